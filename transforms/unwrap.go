@@ -16,7 +16,9 @@ type unwrap struct {
 	plans connect.PlanCache[*connect.Schema, *eventPlan]
 	// optionals are shared, since all tables add the same fields of the source.
 	optionals connect.PlanCache[*connect.Schema, *connect.Schema]
-	space     headerSpace
+	// latest lends its lists of such fields to the next plan.
+	latest eventPlan
+	space  headerSpace
 }
 
 // operationSchema describes the operation header of a tombstone.

@@ -2,6 +2,7 @@ package transforms
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/jsoncodec"
@@ -65,8 +66,24 @@ func (t *unwrap) planEvent(envelope *connect.Schema) (plan *eventPlan, err error
 	if plan.before.schema.Equal(plan.after.schema) {
 		plan.before.schema = plan.after.schema // so that later steps plan once
 	}
-	plan.headers, err = t.resolve(envelope, t.headers)
-	return plan, err
+	if plan.headers, err = t.resolve(envelope, t.headers); err != nil {
+		return nil, err
+	}
+	plan.before.added = reuse(t.latest.before.added, plan.before.added)
+	plan.after.added = reuse(t.latest.after.added, plan.after.added)
+	plan.headers = reuse(t.latest.headers, plan.headers)
+	t.latest = *plan
+	return plan, nil
+}
+
+// reuse returns known in place of an equal list, so that thousands of tables hold one.
+func reuse(known, fields []copiedField) []copiedField {
+	if slices.EqualFunc(known, fields, func(a, b copiedField) bool {
+		return a.Field == b.Field && a.parent == b.parent && a.index == b.index && a.constant.Equal(b.constant)
+	}) {
+		return known
+	}
+	return fields
 }
 
 func (t *unwrap) planRow(envelope *connect.Schema, name, deleted string) (plan rowPlan, err error) {
@@ -92,6 +109,7 @@ func (t *unwrap) planRow(envelope *connect.Schema, name, deleted string) (plan r
 	if plan.added, err = t.addedFields(envelope, deleted); err != nil {
 		return plan, err
 	}
+	plan.schema.Fields = append(make([]connect.Field, 0, len(row.Fields)+len(plan.added)), row.Fields...)
 	for _, added := range plan.added {
 		if err := addField(plan.schema, added.Field, "give it an :alias in add.fields, or leave out the column"); err != nil {
 			return plan, err

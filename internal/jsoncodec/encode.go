@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
+	"unique"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
@@ -57,10 +59,25 @@ func (e *Encoder) openEnvelope(dst []byte, schema *connect.Schema) ([]byte, erro
 		if err != nil {
 			return nil, err
 		}
-		block = append(block, `,"payload":`...)
-		p.opening = block
+		p.opening = sharedPieces(string(append(block, `,"payload":`...)))
 	}
-	return append(dst, p.opening...), nil
+	for _, piece := range p.opening {
+		dst = append(dst, piece.Value()...)
+	}
+	return dst, nil
+}
+
+// sharedPieces cuts a schema block around its lists of fields. Most of them recur in
+// the block, in other tables' and in other encoders, and are then in memory once.
+func sharedPieces(block string) (pieces []unique.Handle[string]) {
+	for block != "" {
+		end := strings.IndexAny(block, "[]") + 1
+		if end == 0 {
+			end = len(block)
+		}
+		pieces, block = append(pieces, unique.Make(block[:end])), block[end:]
+	}
+	return pieces
 }
 
 func (e *Encoder) value(dst []byte, p *plan, v connect.Value) ([]byte, error) {
@@ -109,13 +126,15 @@ func (e *Encoder) structure(dst []byte, p *plan, s *connect.Struct) (_ []byte, e
 	if len(p.fields) == 0 {
 		return append(dst, "{}"...), nil
 	}
+	prefixes := asBytes(p.prefixes.Value())
 	for i, v := range s.Values {
 		field := &p.fields[i]
-		if end := len(dst) + len(field.prefix); len(field.prefix) <= len(field.padded) && len(dst)+len(field.padded) <= cap(dst) {
-			*(*[paddedPrefix]byte)(dst[len(dst):cap(dst)]) = field.padded
-			dst = dst[:end]
+		if size := int(field.end - field.start); size <= paddedPrefix && len(dst)+paddedPrefix <= cap(dst) {
+			padded := [paddedPrefix]byte(prefixes[field.start:])
+			*(*[paddedPrefix]byte)(dst[len(dst):cap(dst)]) = padded
+			dst = dst[:len(dst)+size]
 		} else {
-			dst = append(dst, field.prefix...)
+			dst = append(dst, prefixes[field.start:field.end]...)
 		}
 		// Most columns are text or integers, which are worth a path with no detour.
 		switch typ := v.Type(); {

@@ -133,7 +133,7 @@ func (d *Decoder) structure(p *plan) (connect.Value, error) {
 	s := d.arena.Struct(p.schema)
 	next := 0
 	err := d.each(func() (err error) {
-		index, known := next, next < len(p.fields) && d.accept(p.fields[next].prefix[1:])
+		index, known := next, next < len(p.fields) && d.accept(p.quotedName(next))
 		if !known {
 			name, err := d.key()
 			if err != nil {

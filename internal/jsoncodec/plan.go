@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"unique"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
@@ -16,27 +17,28 @@ type plan struct {
 	// twin is the last other schema that was found to have the same fields.
 	twin *connect.Schema
 	typ  connect.Type
+	// writesNull means that a null is allowed, and stays one.
+	writesNull, decimal bool
 	// ifNull replaces a null, unless it is null itself.
-	ifNull       connect.Value
-	decimal      bool
-	scale        int
-	fields       []fieldPlan
+	ifNull connect.Value
+	scale  int
+	fields []fieldPlan
+	// prefixes holds {"name": for the first field and ,"name": for the others, and then padding.
+	prefixes     unique.Handle[string]
 	keys, values *plan
 	// fieldByName is made when a payload first departs from the schema's order.
 	fieldByName map[string]int
 	// opening is an envelope up to its payload, made on first use.
-	opening []byte
+	opening []unique.Handle[string]
 }
 
 type fieldPlan struct {
-	// prefix is {"name": for the first field, and ,"name": for the others.
-	prefix string
-	// padded is the prefix at a fixed size, which is copied without a call.
-	padded     [paddedPrefix]byte
-	writesNull bool
+	// start and end are its prefix's, in the struct's prefixes.
+	start, end uint32
 	*plan
 }
 
+// paddedPrefix is a fixed size, at which a shorter prefix is copied without a call.
 const paddedPrefix = 16
 
 var errRequired = errors.New("null, but the schema requires a value")
@@ -83,31 +85,48 @@ func (pl *planner) build(schema *connect.Schema) (p *plan, err error) {
 	if pl.options.ReplaceNullWithDefault {
 		p.ifNull = schema.Default
 	}
+	p.writesNull = schema.Optional && p.ifNull.IsNull()
 	if p.decimal {
 		scale, _ := schema.Parameter("scale")
 		if p.scale, err = strconv.Atoi(scale); err != nil {
 			return nil, errors.New(`a decimal's schema needs a whole number as its parameter "scale"`)
 		}
 	}
-	p.fields = make([]fieldPlan, len(schema.Fields))
-	separator := "{"
-	for i, field := range schema.Fields {
-		if field.Schema == nil {
-			return nil, inField(field.Name, errors.New("it has no schema"))
-		}
-		p.fields[i].prefix = string(AppendString([]byte(separator), field.Name)) + ":"
-		if p.fields[i].plan, err = pl.planForField(field.Schema); err != nil {
-			return nil, inField(field.Name, err)
-		}
-		copy(p.fields[i].padded[:], p.fields[i].prefix)
-		p.fields[i].writesNull = field.Schema.Optional && p.fields[i].ifNull.IsNull()
-		separator = ","
+	if err := pl.planFields(p); err != nil {
+		return nil, err
 	}
 	if p.keys, err = pl.planFor(schema.Keys); err != nil {
 		return nil, err
 	}
 	p.values, err = pl.planFor(schema.Values)
 	return p, err
+}
+
+func (pl *planner) planFields(p *plan) (err error) {
+	if len(p.schema.Fields) == 0 {
+		return nil
+	}
+	p.fields = make([]fieldPlan, len(p.schema.Fields))
+	prefixes, separator := []byte(nil), byte('{')
+	for i, field := range p.schema.Fields {
+		if field.Schema == nil {
+			return inField(field.Name, errors.New("it has no schema"))
+		}
+		f := &p.fields[i]
+		if f.plan, err = pl.planForField(field.Schema); err != nil {
+			return inField(field.Name, err)
+		}
+		f.start = uint32(len(prefixes))
+		prefixes = append(AppendString(append(prefixes, separator), field.Name), ':')
+		f.end, separator = uint32(len(prefixes)), ','
+	}
+	p.prefixes = unique.Make(asText(append(prefixes, make([]byte, paddedPrefix)...)))
+	return nil
+}
+
+// quotedName returns "name": for a field.
+func (p *plan) quotedName(index int) string {
+	return p.prefixes.Value()[p.fields[index].start+1 : p.fields[index].end]
 }
 
 // null returns what stands for a null under this schema.

@@ -62,7 +62,7 @@ func (s *Source) newVersion(definition *catalog.Table, ids []int, at Change) (*V
 	}
 	for i := range definition.Columns {
 		// Only a plan tells whether a column has a field, and under which name.
-		alone, err := s.config.Values.Plan(column.Source{
+		alone, err := (&column.Planner{Options: &s.config.Values}).Plan(column.Source{
 			Table: &catalog.Table{ID: definition.ID, Columns: definition.Columns[i : i+1]}, MariaDB: s.server.MariaDB,
 		})
 		if err != nil {

@@ -30,11 +30,59 @@ type codec struct {
 	patch func(d *Decoder, before, diffs []byte) (connect.Value, error)
 }
 
-func (o *Options) codecFor(p *Plan, c *catalog.Column) (codec, error) {
+// likeness is all of a column that its codec and schema depend on.
+type likeness struct {
+	typ                                  catalog.Type
+	jdbcType                             catalog.JDBCType
+	length, scale                        int
+	typeName, charset                    string
+	labels, comment, defaultText         string
+	unsigned, optional, boolean, mariaDB bool
+	hasComment, hasDefault               bool
+}
+
+// sharedCodec returns a codec that must not be changed. After an error it is empty.
+func (pl *Planner) sharedCodec(p *Plan, c *catalog.Column) (*codec, error) {
+	like := likeness{
+		typ: c.Type, jdbcType: c.JDBCType, length: c.Length, scale: c.Scale, typeName: c.TypeName, charset: c.Charset,
+		unsigned: c.Unsigned, optional: c.Optional, mariaDB: p.source.MariaDB,
+		hasDefault: c.Debezium.HasDefault, defaultText: c.Debezium.Default,
+	}
+	if len(c.Labels)+len(c.Debezium.Labels) > 0 {
+		like.labels = fmt.Sprintf("%q%q", c.Labels, c.Debezium.Labels)
+	}
+	if pl.Comments && c.Debezium.HasComment {
+		like.hasComment, like.comment = true, c.Comment
+	}
+	var err error
+	if like.boolean, err = pl.isBoolean(p.table, c); err != nil {
+		return &codec{}, err
+	}
+	return pl.codecs.Get(like, func(like likeness) (*codec, error) {
+		// With a copy of the column, the codec keeps no table's definition alive.
+		built, err := pl.codecFor(new(*c), like)
+		if err == nil {
+			built.describe(like)
+		}
+		return &built, err
+	})
+}
+
+// describe adds to the type's schema what the column says besides.
+func (c *codec) describe(like likeness) {
+	c.schema.Optional = c.schema.Optional || like.optional
+	if like.hasComment {
+		c.schema.Doc, c.schema.EmptyDoc = like.comment, like.comment == ""
+	}
+	if c.literal != nil && like.hasDefault {
+		c.schema.Default = detach(c.literal(&Decoder{Arena: new(connect.Arena)}, like.defaultText))
+	}
+}
+
+func (o *Options) codecFor(c *catalog.Column, like likeness) (codec, error) {
 	switch t := c.Type; {
 	case t.IsInteger():
-		boolean, err := o.isBoolean(p.table, c)
-		return o.integerCodec(c, boolean), err
+		return o.integerCodec(c, like.boolean), nil
 	case t == catalog.Decimal:
 		return o.decimalCodec(c), nil
 	case t == catalog.Float, t == catalog.Double:
@@ -56,11 +104,11 @@ func (o *Options) codecFor(p *Plan, c *catalog.Column) (codec, error) {
 	case t.IsBinary():
 		return o.binaryCodec(c), nil
 	case t == catalog.JSON:
-		return o.jsonCodec(c, p.source.MariaDB), nil
+		return o.jsonCodec(c, like.mariaDB), nil
 	case t.IsSpatial():
 		return spatialCodec(c), nil
 	case t == catalog.Vector:
-		return vectorCodec(p.source.MariaDB), nil
+		return vectorCodec(like.mariaDB), nil
 	case t == catalog.UUID:
 		return uuidCodec(), nil
 	case t == catalog.Inet4, t == catalog.Inet6:

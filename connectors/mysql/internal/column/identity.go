@@ -13,11 +13,11 @@ import (
 // PlanKey plans the decoding of a key alone, whatever the settings are. Its values
 // lose nothing, and are the same from a query as from the binlog.
 func PlanKey(source Source) (*Plan, error) {
-	exact := Options{
+	exact := &Options{
 		decimals: decimalPrecise, times: timeStructured, binaries: binaryBytes, unsigned: unsignedPrecise,
 		onFailure: failureFail, fieldNames: namesUnchanged, uniform: true, keyOnly: true,
 	}
-	return exact.Plan(source)
+	return (&Planner{Options: exact}).Plan(source)
 }
 
 // AppendIdentity appends bytes that are equal for equal keys, and only for them.

@@ -19,7 +19,7 @@ type Layout struct {
 
 // cell is one column of a row image. column is nil if it is passed over.
 type cell struct {
-	wire
+	framing
 	read   reader
 	column *column
 }
@@ -41,7 +41,7 @@ func (p *Plan) Bind(columns []byte) (*Layout, error) {
 			"it is left out as the hidden row id that Aliyun RDS gives a table with no key", p.table)
 	}
 	for i, w := range m.wires {
-		l.cells[i].wire = w
+		l.cells[i].framing = w.framing
 		if w.typ == wireJSON {
 			l.jsonColumns++
 		}
@@ -75,11 +75,11 @@ func (p *Plan) bindCell(target *cell, m *tableMap, i int) error {
 	if c.bind == nil {
 		return nil
 	}
-	found := target.String()
+	found := m.wires[i].String()
 	if m.unsigned != nil && m.unsigned[i] {
 		found += " UNSIGNED"
 	}
-	read := c.bind(target.wire)
+	read := c.bind(m.wires[i])
 	if read == nil || m.unsigned != nil && c.def.Type.IsInteger() && m.unsigned[i] != c.def.Unsigned {
 		return p.mismatch("column %d is %s in the binlog, and %s is tracked", i+1, found, describe(c.def))
 	}

@@ -1,7 +1,7 @@
 // Package column turns MySQL's column values, from binlog row images and from
 // snapshot result rows, into the fields and values that Debezium emits.
 //
-// [Options.Plan] does the work that depends on a table's definition, once.
+// [Planner.Plan] does the work that depends on a table's definition, once.
 // [Plan.Bind] checks that plan against a table-map event. Both results are
 // immutable and may be shared by goroutines, each with a [Decoder] of its own.
 // Decoded strings and bytes may point into the input, which must never change.
@@ -49,44 +49,51 @@ type column struct {
 	// value and key are its places in a Row, or nowhere.
 	value, key int
 	mapValue   mapper
-	codec
+	*codec
 	def *catalog.Column
 }
 
 func (c *column) wanted() bool { return c.value != nowhere || c.key != nowhere }
 
+// Planner makes plans, for one goroutine at a time. Columns that differ only in
+// name share their codec and schema, which keeps thousands of plans small.
+type Planner struct {
+	*Options
+	codecs connect.PlanCache[likeness, *codec]
+}
+
 // Plan plans the decoding of a table.
-func (o *Options) Plan(source Source) (*Plan, error) {
+func (pl *Planner) Plan(source Source) (*Plan, error) {
 	p := &Plan{
 		KeyFields: make([]connect.Field, len(source.Key)),
-		source:    source, table: source.Table.ID.String(), onFailure: o.onFailure,
+		source:    source, table: source.Table.ID.String(), onFailure: pl.onFailure,
 		columns: make([]column, len(source.Table.Columns)),
 	}
-	defaults := &Decoder{Arena: new(connect.Arena)}
 	for i := range source.Table.Columns {
 		def := &source.Table.Columns[i]
-		if o.uniform {
-			def = new(asServerShows(*def))
+		if pl.uniform {
+			def = asServerShows(def)
 		}
 		p.columns[i] = column{def: def, value: nowhere, key: slices.Index(source.Key, i)}
-		if err := o.planColumn(p, &p.columns[i], defaults); err != nil {
+		if err := pl.planColumn(p, &p.columns[i]); err != nil {
 			return nil, fmt.Errorf("column %s.%s: %w", p.table, def.Name, err)
 		}
 	}
 	if slices.ContainsFunc(p.KeyFields, func(f connect.Field) bool { return f.Schema == nil }) {
 		return nil, fmt.Errorf("the key of %s names a column twice; correct message.key.columns", p.table)
 	}
-	o.warnOfLosses(p)
+	p.ValueFields = slices.Clone(p.ValueFields) // without the room that appending left
+	pl.warnOfLosses(p)
 	return p, nil
 }
 
-func (o *Options) planColumn(p *Plan, c *column, d *Decoder) error {
-	included, err := o.includes(p.table + "." + c.def.Name)
+func (pl *Planner) planColumn(p *Plan, c *column) error {
+	included, err := pl.includes(p.table + "." + c.def.Name)
 	if err != nil {
 		return err
 	}
 	// A column that is left out gets a codec too, to check the binlog's layout.
-	c.codec, err = o.codecFor(p, c.def)
+	c.codec, err = pl.sharedCodec(p, c.def)
 	switch {
 	case !included && c.key == nowhere:
 		return nil
@@ -96,21 +103,14 @@ func (o *Options) planColumn(p *Plan, c *column, d *Decoder) error {
 	case err != nil:
 		return err
 	}
-	c.schema.Optional = c.schema.Optional || c.def.Optional
-	if o.Comments && c.def.Debezium.HasComment {
-		c.schema.Doc, c.schema.EmptyDoc = c.def.Comment, c.def.Comment == ""
-	}
-	if c.literal != nil && c.def.Debezium.HasDefault {
-		c.schema.Default = detach(c.literal(d, c.def.Debezium.Default))
-	}
-	field := connect.Field{Name: o.fieldNames.adjust(c.def.Name), Schema: c.schema}
+	field := connect.Field{Name: pl.fieldNames.adjust(c.def.Name), Schema: c.schema}
 	if c.key != nowhere {
 		p.KeyFields[c.key] = field
 	}
 	if !included {
 		return nil
 	}
-	return o.addValueField(p, c, field)
+	return pl.addValueField(p, c, field)
 }
 
 func (o *Options) includes(name string) (bool, error) {

@@ -53,7 +53,7 @@ func planSource(t fataler, s column.Source, settings ...string) *column.Plan {
 	t.Helper()
 	var options column.Options
 	must(t, connect.Parse(&options, props(settings...)))
-	p, err := options.Plan(s)
+	p, err := (&column.Planner{Options: &options}).Plan(s)
 	must(t, err)
 	return p
 }

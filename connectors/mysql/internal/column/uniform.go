@@ -8,7 +8,8 @@ import (
 
 // asServerShows respells a column as SHOW CREATE TABLE has it, so that its field
 // is the same whether it was learnt from a snapshot or from DDL in the binlog.
-func asServerShows(c catalog.Column) catalog.Column {
+func asServerShows(declared *catalog.Column) *catalog.Column {
+	c := *declared
 	switch {
 	case c.JDBCType == catalog.JDBCBoolean:
 		c.TypeName, c.JDBCType, c.Length = "TINYINT", catalog.JDBCTinyInt, 1
@@ -20,6 +21,8 @@ func asServerShows(c catalog.Column) catalog.Column {
 		c.Length = catalog.Unset
 	case c.Charset == "binary" && catalog.Char <= c.Type && c.Type <= catalog.LongText:
 		c.Type, c.Charset = c.Type-catalog.Char+catalog.Binary, ""
+	default:
+		return declared
 	}
-	return c
+	return &c
 }

@@ -57,11 +57,17 @@ var wireTypes = [256]struct {
 	wireJSON: {"JSON", 1, 0}, wireGeometry: {"GEOMETRY", 1, 0}, wireVector: {"VECTOR", 1, 0},
 }
 
+// framing is all that it takes to find a value in a row image.
+type framing struct {
+	// A value has size bytes, or else a length in prefix bytes before it.
+	size   uint16
+	prefix uint8
+	typ    wireType
+}
+
 // wire is how a row image holds one column.
 type wire struct {
-	// A value has size bytes, or else a length in prefix bytes before it.
-	size, prefix int
-	typ          wireType
+	framing
 	// length is a string's most bytes, a decimal's digits or a BIT's bits.
 	length int
 	// scale is the fraction digits of a decimal or a time.
@@ -70,20 +76,20 @@ type wire struct {
 
 // parseWire reads a type's metadata, which has the size that wireTypes gives.
 func parseWire(typ wireType, metadata []byte) (w wire, ok bool) {
-	w = wire{typ: typ, size: wireTypes[typ].size}
+	w = wire{framing: framing{typ: typ, size: uint16(wireTypes[typ].size)}}
 	switch typ {
 	case wireTime, wireDateTime, wireTimestamp:
 		w.scale = int(metadata[0])
-		w.size += (w.scale + 1) / 2
+		w.size += uint16(w.scale+1) / 2
 		return w, w.scale <= 6
 	case wireDecimal:
 		w.length, w.scale = int(metadata[0]), int(metadata[1])
-		w.size = packed.DecimalSize(w.length, w.scale)
+		w.size = uint16(packed.DecimalSize(w.length, w.scale))
 	case wireBit:
 		w.length = int(metadata[1])*8 + int(metadata[0])
-		w.size = (w.length + 7) / 8
+		w.size = uint16((w.length + 7) / 8)
 	case wireBlob, wireCompressedBlob, wireJSON, wireGeometry, wireVector:
-		w.prefix = int(metadata[0])
+		w.prefix = metadata[0]
 	case wireVarChar, wireCompressedVarChar:
 		w = stringWire(typ, int(packed.LittleEndian(metadata)))
 	case wireChar, wireEnum, wireSet:
@@ -92,7 +98,7 @@ func parseWire(typ wireType, metadata []byte) (w wire, ok bool) {
 		if w.typ = wireType(metadata[0] | lengthBits); w.typ == wireChar {
 			w = stringWire(wireChar, int(^metadata[0]&lengthBits)<<4|int(metadata[1]))
 		} else if (w.typ == wireEnum || w.typ == wireSet) && metadata[1] <= 8 {
-			w.size = int(metadata[1])
+			w.size = uint16(metadata[1])
 		}
 	}
 	return w, w.size > 0 || 1 <= w.prefix && w.prefix <= 4
@@ -100,24 +106,24 @@ func parseWire(typ wireType, metadata []byte) (w wire, ok bool) {
 
 func stringWire(typ wireType, length int) wire {
 	if length > 255 {
-		return wire{typ: typ, length: length, prefix: 2}
+		return wire{framing: framing{typ: typ, prefix: 2}, length: length}
 	}
-	return wire{typ: typ, length: length, prefix: 1}
+	return wire{framing: framing{typ: typ, prefix: 1}, length: length}
 }
 
 // cut cuts one value, without its length, off the front of an image.
-func (w *wire) cut(image []byte) (cell, rest []byte, ok bool) {
-	end := w.size
-	if w.prefix > 0 {
-		if len(image) < w.prefix {
+func (f framing) cut(image []byte) (cell, rest []byte, ok bool) {
+	prefix, end := int(f.prefix), int(f.size)
+	if prefix > 0 {
+		if len(image) < prefix {
 			return nil, nil, false
 		}
-		end = w.prefix + int(packed.LittleEndian(image[:w.prefix]))
+		end = prefix + int(packed.LittleEndian(image[:prefix]))
 	}
 	if end > len(image) {
 		return nil, nil, false
 	}
-	return image[w.prefix:end:end], image[end:], true
+	return image[prefix:end:end], image[end:], true
 }
 
 func (w wire) String() string {

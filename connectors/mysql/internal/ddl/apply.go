@@ -137,6 +137,7 @@ func (a *applier) record(c Change) {
 func (a *applier) put(t *catalog.Table) {
 	a.remove(t.ID)
 	a.undo = append(a.undo, func() { a.cat.Remove(t.ID) })
+	t.ShareColumns()
 	a.cat.Put(t)
 }
 

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 
@@ -13,11 +14,20 @@ type record struct {
 	Source struct {
 		Server string `json:"server"`
 	} `json:"source"`
-	Position     map[string]any `json:"position"`
+	Position     storedPosition `json:"position"`
 	DatabaseName string         `json:"databaseName"`
 	DDL          string         `json:"ddl"`
 	TableChanges []tableChange  `json:"tableChanges"`
 	Millrace     extension      `json:"millrace"`
+}
+
+// storedPosition keeps its numbers exact.
+type storedPosition map[string]any
+
+func (p *storedPosition) UnmarshalJSON(text []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode((*map[string]any)(p))
 }
 
 // extension holds what Debezium's format has no place for. It is written only

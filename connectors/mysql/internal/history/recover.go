@@ -1,7 +1,6 @@
 package history
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -91,7 +90,7 @@ func (s *scanner) visit(entry connect.LogRecord) error {
 	if s.repeats.isRepeat(r, at) {
 		return nil
 	}
-	s.latest, s.next = r.Position, nil
+	s.latest, s.next = connect.SourceOffset(r.Position), nil
 	if err := s.noteTail(r, at); err != nil {
 		return err
 	}
@@ -99,10 +98,8 @@ func (s *scanner) visit(entry connect.LogRecord) error {
 }
 
 func decode(value []byte) (r *record, ok bool) {
-	decoder := json.NewDecoder(bytes.NewReader(value))
-	decoder.UseNumber()
 	r = &record{}
-	return r, decoder.Decode(r) == nil && r.Position != nil
+	return r, json.Unmarshal(value, r) == nil && r.Position != nil
 }
 
 // noteTail keeps the catalog as it was before a statement that lies at the offset

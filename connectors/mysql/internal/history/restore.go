@@ -34,6 +34,7 @@ func (s *storedTable) restore(id catalog.TableID, replayed *catalog.Table, sessi
 			t.Key = append(t.Key, name)
 		}
 	}
+	t.ShareColumns()
 	return t
 }
 

@@ -19,17 +19,18 @@ import (
 
 const maxTopicLength = 249
 
-// Format holds what all of a task's records share. It never changes.
+// Format holds what all of a task's records share. Writers see nothing of it change.
 type Format struct {
 	config  *config.Config
 	server  *server.Facts
 	headers []connect.Header
+	planner column.Planner
 	schemas
 }
 
 // NewFormat returns the format of one run of a task.
 func NewFormat(cfg *config.Config, task int, facts *server.Facts) *Format {
-	f := &Format{config: cfg, server: facts, schemas: newSchemas(cfg.Flavor, cfg.Records.Order)}
+	f := &Format{config: cfg, server: facts, planner: column.Planner{Options: &cfg.Values}, schemas: newSchemas(cfg.Flavor, cfg.Records.Order)}
 	if cfg.Records.ContextHeaders {
 		header := func(name, value string) connect.Header {
 			return connect.Header{Key: "__debezium.context." + name, Schema: f.text, Value: connect.String(value)}
@@ -56,7 +57,7 @@ type Table struct {
 
 // Table plans a table's records. Only the goroutine that owns the filter may call it.
 func (f *Format) Table(definition *catalog.Table) (*Table, error) {
-	plan, err := f.config.Values.Plan(column.Source{
+	plan, err := f.planner.Plan(column.Source{
 		Table: definition, Key: f.config.Filter.KeyColumns(definition), MariaDB: f.server.MariaDB,
 	})
 	if err != nil {
