@@ -105,6 +105,7 @@ func (c *WorkerConfig) run(ctx context.Context) error {
 	logger := loggers.Named("millrace")
 	logger.Info("starting", "version", buildinfo.Version, "group.id", c.cluster.Spec.GroupID)
 	heedMemoryLimit(logger)
+	paceCollector()
 	server, err := rest.Listen(ctx, &c.rest, loggers)
 	if err != nil {
 		return err
