@@ -40,6 +40,8 @@ type shape struct {
 	share                          float64
 	transaction, groups, tables    int
 	oneTransaction, hasLargeValues bool
+	// unlike gives each table column names of its own. Otherwise the tables are shards.
+	unlike bool
 	// history is the number of further records in the schema history.
 	history int
 }
@@ -102,21 +104,26 @@ func (s *suite) dropData() error {
 	return db.Close()
 }
 
-func (d *dataset) definition() string {
-	columns := strings.ReplaceAll(groupDefinition, "#", "")
+// definition puts suffix behind the names of the first group's columns.
+func (d *dataset) definition(suffix string) string {
+	columns := strings.ReplaceAll(groupDefinition, "#", suffix)
 	for group := 1; group < d.groups; group++ {
 		columns += ", " + strings.ReplaceAll(groupDefinition, "#", strconv.Itoa(group))
 	}
 	if d.hasLargeValues {
 		columns += ", document MEDIUMTEXT"
 	}
-	return "(" + columns + ", PRIMARY KEY (id))"
+	return "(" + columns + ", PRIMARY KEY (id" + suffix + "))"
 }
 
 func (d *dataset) createTables(ctx context.Context, _ *suite) error {
-	statements := []string{"CREATE DATABASE shop", "CREATE DATABASE seed", "CREATE TABLE seed.orders " + d.definition()}
+	statements := []string{"CREATE DATABASE shop", "CREATE DATABASE seed", "CREATE TABLE seed.orders " + d.definition("")}
 	for n := range max(d.tables, 1) {
-		statements = append(statements, "CREATE TABLE "+d.table(n)+" "+d.definition())
+		suffix := ""
+		if d.unlike {
+			suffix = "_" + strconv.Itoa(n)
+		}
+		statements = append(statements, "CREATE TABLE "+d.table(n)+" "+d.definition(suffix))
 	}
 	random := rand.New(rand.NewPCG(1, 0))
 	var tuples []string

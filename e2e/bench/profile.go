@@ -31,7 +31,7 @@ func (s *suite) profile(ctx context.Context, c *contender, name string, seconds 
 	if err := both.Wait(); err != nil {
 		return "", err
 	}
-	if err := c.saveProfile(ctx, "allocs", filepath.Join(s.opts.profiles, name+"-allocs.pprof")); err != nil {
+	if err := c.saveProfile(ctx, "heap?gc=1", filepath.Join(s.opts.profiles, name+"-heap.pprof")); err != nil {
 		return "", err
 	}
 	top, err := exec.CommandContext(ctx, "go", "tool", "pprof", "-top", "-nodecount=8", "-symbolize=none", cpuFile).CombinedOutput()

@@ -76,7 +76,7 @@ func (s *suite) measureSource(ctx context.Context, w workload) (err error) {
 	if s.opts.profile || result.missesATarget() {
 		seconds := float64(result.rows)/result.ours.rowsPerSecond + result.ours.firstSeconds
 		result.profile, err = s.profile(ctx, contenders[0], w.name, seconds, func() error {
-			_, err := r.capture(ctx, contenders[0])
+			_, err := r.follow(ctx, contenders[0])
 			return err
 		})
 	}
@@ -149,17 +149,22 @@ func (r *race) warmUp(ctx context.Context, contenders []*contender) (first measu
 	return first, ours, nil
 }
 
-// capture follows a worker from the first tenth of the rows to the last, and leaves its connector stopped.
+// capture is follow, and leaves the connector stopped.
 func (r *race) capture(ctx context.Context, c *contender) (measurement, error) {
-	base, err := r.topic.empty(ctx)
-	if err != nil {
-		return measurement{}, err
-	}
-	m, err := r.catchUp(ctx, c, base, int64(r.data.rows))
+	m, err := r.follow(ctx, c)
 	if err != nil {
 		return m, err
 	}
 	return m, c.stop(ctx)
+}
+
+// follow measures a worker from the first tenth of the rows to the last.
+func (r *race) follow(ctx context.Context, c *contender) (measurement, error) {
+	base, err := r.topic.empty(ctx)
+	if err != nil {
+		return measurement{}, err
+	}
+	return r.catchUp(ctx, c, base, int64(r.data.rows))
 }
 
 func (r *race) catchUp(ctx context.Context, c *contender, base, rows int64) (m measurement, err error) {

@@ -5,6 +5,7 @@ package main
 import (
 	"maps"
 	"strconv"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/e2e/servers"
 )
@@ -55,7 +56,9 @@ var workloads = []workload{
 	{name: "history", title: "100,000 history records", shape: shape{history: 100_000}, once: true},
 	{name: "tables-500", title: "500 tables", shape: shape{tables: 500, transaction: 20}},
 	{name: "tables-5000", title: "5,000 tables", shape: shape{tables: 5000, transaction: 20}},
+	{name: "tables-schemas", title: "5,000 tables, envelope with schemas", shape: shape{tables: 5000, transaction: 20}, format: envelopeWithSchemas},
 	{name: "tables-limit", title: "5,000 tables, `GOMEMLIMIT=90MiB`", shape: shape{tables: 5000, transaction: 20}, env: []string{"GOMEMLIMIT=90MiB"}, once: true},
+	{name: "tables-unlike", title: "5,000 tables, no two alike", shape: shape{tables: 5000, transaction: 20, unlike: true}},
 	{name: "rows", title: "Ten times the rows", shape: shape{share: 10}, once: true},
 }
 
@@ -113,7 +116,7 @@ func (d *dataset) sourceConfig(kafkaAddr string, f format, tuning map[string]str
 		config["transforms.unwrap.add.fields"] = "op,table,name,source.ts_ms,file,pos,row"
 	}
 	if d.tables > 1 {
-		config["transforms"] += ",route"
+		config["transforms"] = strings.TrimPrefix(config["transforms"]+",route", ",")
 		config["transforms.route.type"] = "org.apache.kafka.connect.transforms.RegexRouter"
 		config["transforms.route.regex"], config["transforms.route.replacement"] = ".*", d.topicName()
 	}
