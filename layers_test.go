@@ -24,7 +24,7 @@ func layerOf(importPath string) int {
 	folder := strings.TrimPrefix(importPath+"/", module+"/")
 	for layer, prefixes := range map[int]string{
 		programs: "cmd/ examples/ e2e/ docs/",
-		commands: "internal/cli/ internal/dev/ internal/readiness/ internal/warehouse/ internal/reference/",
+		commands: "internal/cli/ internal/dev/ internal/readiness/ internal/restclient/ internal/warehouse/ internal/reference/",
 		runtime:  "rest/ cluster/ internal/task/ internal/state/ internal/kafka/ internal/spec/ internal/gossip/ internal/plugins/ internal/logging/",
 		plugins:  "connectors/ transforms/ converters/",
 	} {

@@ -3,25 +3,28 @@ package readiness
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/restclient"
 	"github.com/millrace-cdc/millrace/internal/spec"
 )
 
-const (
-	requestTimeout = time.Minute
-	maxReplyBytes  = 64 << 20
-)
+var policy = restclient.Policy{
+	Timeout: time.Minute, URLName: "the URL",
+	CheckStatus: func(request *http.Request, reply *http.Response) error {
+		if reply.StatusCode == http.StatusOK {
+			return nil
+		}
+		return fmt.Errorf("%s answered %s; check the URL, or try again if the cluster is rebalancing", request.URL.Redacted(), reply.Status)
+	},
+}
 
 // Verdict is what a move to Millrace would mean for one connector.
 type Verdict struct {
@@ -36,19 +39,19 @@ type Verdict struct {
 
 // Check judges each connector of the cluster at address as a worker with the given settings would.
 func Check(ctx context.Context, address string, worker *spec.Worker) ([]Verdict, error) {
-	base, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, errors.New("expected the URL of a worker, such as http://connect:8083 or https://USER:PASSWORD@connect:8443")
+	api, err := restclient.New(address, policy)
+	if err != nil {
+		return nil, err
 	}
 	var (
 		names     []string
 		installed []struct{ Class, Version string }
 	)
 	// Before Kafka 2.3 there is no expand=info, and the oldest clusters have the most to learn here.
-	if err := get(ctx, base, "/connectors", &names); err != nil {
+	if err := api.Get(ctx, "/connectors", &names); err != nil {
 		return nil, err
 	}
-	if err := get(ctx, base, "/connector-plugins", &installed); err != nil {
+	if err := api.Get(ctx, "/connector-plugins", &installed); err != nil {
 		return nil, err
 	}
 	versions := map[string]string{}
@@ -59,7 +62,7 @@ func Check(ctx context.Context, address string, worker *spec.Worker) ([]Verdict,
 	verdicts := make([]Verdict, len(names))
 	for i, name := range names {
 		var config map[string]*string
-		if err := get(ctx, base, "/connectors/"+url.PathEscape(name)+"/config", &config); err != nil {
+		if err := api.Get(ctx, restclient.ConnectorPath(name, "/config"), &config); err != nil {
 			return nil, err
 		}
 		props := connect.Props{}
@@ -71,31 +74,6 @@ func Check(ctx context.Context, address string, worker *spec.Worker) ([]Verdict,
 		verdicts[i] = judge(name, props, worker, versions)
 	}
 	return verdicts, nil
-}
-
-func get(ctx context.Context, base *url.URL, path string, into any) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(base.String(), "/")+path, nil)
-	if err != nil {
-		return err
-	}
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return fmt.Errorf("cannot reach the cluster; check the URL: %w", err)
-	}
-	defer reply.Body.Close()
-	switch where := request.URL.Redacted(); {
-	case reply.StatusCode == http.StatusUnauthorized:
-		return fmt.Errorf("%s wants a login; give it as %s://USER:PASSWORD@%s", where, base.Scheme, base.Host)
-	case reply.StatusCode != http.StatusOK:
-		return fmt.Errorf("%s answered %s; check the URL, or try again if the cluster is rebalancing", where, reply.Status)
-	default:
-		if err := json.NewDecoder(http.MaxBytesReader(nil, reply.Body, maxReplyBytes)).Decode(into); err != nil {
-			return fmt.Errorf("%s does not answer as a Connect worker does; check the URL: %w", where, err)
-		}
-		return nil
-	}
 }
 
 func judge(name string, config connect.Props, worker *spec.Worker, versions map[string]string) Verdict {

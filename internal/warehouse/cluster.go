@@ -6,78 +6,42 @@
 package warehouse
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/restclient"
 	"github.com/millrace-cdc/millrace/internal/spec"
 )
 
-const (
-	requestTimeout = 2 * time.Minute
-	maxReplyBytes  = 64 << 20
-)
+var policy = restclient.Policy{
+	Timeout: 2 * time.Minute, URLName: "--url",
+	CheckStatus: func(request *http.Request, reply *http.Response) error {
+		if reply.StatusCode < http.StatusMultipleChoices {
+			return nil
+		}
+		var refusal struct{ Message string }
+		_ = json.NewDecoder(reply.Body).Decode(&refusal) // The status alone will do.
+		return fmt.Errorf("%s %s answered %s: %s", request.Method, request.URL.Redacted(), reply.Status, refusal.Message)
+	},
+}
 
 // Cluster is a group of workers, reached through one's REST API.
 type Cluster struct {
-	base   *url.URL
+	api    *restclient.Client
 	worker *spec.Worker
 }
 
 // NewCluster takes a worker's URL, and the settings that its connectors inherit.
 func NewCluster(address string, worker *spec.Worker) (*Cluster, error) {
-	base, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, errors.New("expected the URL of a worker, such as http://connect:8083 or https://USER:PASSWORD@connect:8443")
-	}
-	return &Cluster{base: base, worker: worker}, nil
-}
-
-func connectorPath(name, rest string) string { return "/connectors/" + url.PathEscape(name) + rest }
-
-// call sends body as JSON and decodes the reply into out. Either may be nil.
-func (c *Cluster) call(ctx context.Context, method, path string, body, out any) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	var content bytes.Buffer
-	if body != nil {
-		if err := json.NewEncoder(&content).Encode(body); err != nil {
-			return err
-		}
-	}
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.base.String(), "/")+path, &content)
+	api, err := restclient.New(address, policy)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	request.Header.Set("Content-Type", "application/json")
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return fmt.Errorf("cannot reach the cluster; check --url: %w", err)
-	}
-	defer reply.Body.Close()
-	decoder := json.NewDecoder(io.LimitReader(reply.Body, maxReplyBytes))
-	decoder.UseNumber()
-	switch where := request.URL.Redacted(); {
-	case reply.StatusCode == http.StatusUnauthorized:
-		return fmt.Errorf("%s wants a login; give it as %s://USER:PASSWORD@%s", where, c.base.Scheme, c.base.Host)
-	case reply.StatusCode >= http.StatusMultipleChoices:
-		var refusal struct{ Message string }
-		_ = decoder.Decode(&refusal) // The status alone will do.
-		return fmt.Errorf("%s %s answered %s: %s", method, where, reply.Status, refusal.Message)
-	case out != nil:
-		if err := decoder.Decode(out); err != nil {
-			return fmt.Errorf("%s does not answer as a Connect worker does; check --url: %w", where, err)
-		}
-	}
-	return nil
+	return &Cluster{api: api, worker: worker}, nil
 }
 
 // placedOffset is one entry of /connectors/NAME/offsets.
@@ -93,7 +57,7 @@ type offsetList struct {
 // offsetOf returns nil if the source has committed none.
 func (c *Cluster) offsetOf(ctx context.Context, s *source) (connect.SourceOffset, error) {
 	var list offsetList
-	err := c.call(ctx, http.MethodGet, connectorPath(s.name, "/offsets"), nil, &list)
+	err := c.api.Get(ctx, restclient.ConnectorPath(s.name, "/offsets"), &list)
 	for _, placed := range list.Offsets {
 		if fmt.Sprint(placed.Partition) == fmt.Sprint(s.Partition()) {
 			return placed.Offset, err
@@ -108,5 +72,6 @@ type status struct {
 }
 
 func (c *Cluster) statusOf(ctx context.Context, name string) (s status, err error) {
-	return s, c.call(ctx, http.MethodGet, connectorPath(name, "/status"), nil, &s)
+	err = c.api.Get(ctx, restclient.ConnectorPath(name, "/status"), &s)
+	return s, err
 }

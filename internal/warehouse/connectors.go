@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/inspect"
 	"github.com/millrace-cdc/millrace/connectors/s3/landed"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/restclient"
 	"github.com/millrace-cdc/millrace/internal/spec"
 )
 
@@ -44,7 +44,7 @@ type pipeline struct {
 
 func (c *Cluster) connector(ctx context.Context, name string) (*connector, error) {
 	found := &connector{name: name}
-	if err := c.call(ctx, http.MethodGet, connectorPath(name, "/config"), nil, &found.props); err != nil {
+	if err := c.api.Get(ctx, restclient.ConnectorPath(name, "/config"), &found.props); err != nil {
 		return nil, err
 	}
 	if unresolved := c.worker.Providers.Unresolved(found.props); len(unresolved) > 0 {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/restclient"
 )
 
 // A request stays within the source's limit of keys, and the REST API's of bytes.
@@ -64,7 +65,7 @@ func (r *repairer) send(ctx context.Context, u *subject) error {
 	if delete(r.pending, u); len(batch.Keys) == 0 {
 		return nil
 	}
-	if err := r.cluster.call(ctx, http.MethodPost, "/millrace"+connectorPath(u.source.name, "/tasks/0/repair"), batch, nil); err != nil {
+	if err := r.cluster.api.Call(ctx, http.MethodPost, "/millrace"+restclient.ConnectorPath(u.source.name, "/tasks/0/repair"), batch, nil); err != nil {
 		return fmt.Errorf("repairing %s: %w", u, err)
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/inspect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
+	"github.com/millrace-cdc/millrace/internal/restclient"
 )
 
 // RewindOptions are the flags of millrace rewind.
@@ -131,7 +132,7 @@ func (c *Cluster) setOffsets(ctx context.Context, name string, offsets []placedO
 		return err
 	}
 	if err = c.stop(ctx, name); err == nil {
-		err = c.call(ctx, http.MethodPatch, connectorPath(name, "/offsets"), offsetList{offsets}, nil)
+		err = c.api.Call(ctx, http.MethodPatch, restclient.ConnectorPath(name, "/offsets"), offsetList{offsets}, nil)
 	}
 	action, outcome := "/resume", "resumed"
 	switch before.Connector.State {
@@ -141,8 +142,8 @@ func (c *Cluster) setOffsets(ctx context.Context, name string, offsets []placedO
 		action, outcome = "/pause", "left paused"
 	}
 	// An interrupt must not leave it stopped.
-	if restoreErr := c.call(context.WithoutCancel(ctx), http.MethodPut, connectorPath(name, action), nil, nil); restoreErr != nil {
-		return errors.Join(err, fmt.Errorf("%s may be left stopped; PUT %s: %w", name, connectorPath(name, action), restoreErr))
+	if restoreErr := c.api.Call(context.WithoutCancel(ctx), http.MethodPut, restclient.ConnectorPath(name, action), nil, nil); restoreErr != nil {
+		return errors.Join(err, fmt.Errorf("%s may be left stopped; PUT %s: %w", name, restclient.ConnectorPath(name, action), restoreErr))
 	}
 	if err == nil {
 		fmt.Fprintf(out, "%s was moved, and %s.\n", name, outcome)
@@ -154,7 +155,7 @@ func (c *Cluster) setOffsets(ctx context.Context, name string, offsets []placedO
 func (c *Cluster) stop(ctx context.Context, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
-	err := c.call(ctx, http.MethodPut, connectorPath(name, "/stop"), nil, nil)
+	err := c.api.Call(ctx, http.MethodPut, restclient.ConnectorPath(name, "/stop"), nil, nil)
 	for err == nil {
 		var now status
 		if now, err = c.statusOf(ctx, name); err == nil && now.Connector.State == "STOPPED" && len(now.Tasks) == 0 {
