@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -94,20 +93,4 @@ func (c *Config) loadTLS(d *connect.ConfigDef) {
 	} else if err != nil {
 		d.Reject("listeners", fmt.Sprintf("cannot set up https: %v", err))
 	}
-}
-
-// corsPolicy lets browser pages of other origins call the API.
-type corsPolicy struct{ origins, methods []string }
-
-func (p *corsPolicy) define(d *connect.ConfigDef) {
-	d.List(&p.origins, "access.control.allow.origin", "The origins of web pages that may call the API, or *.")
-	d.List(&p.methods, "access.control.allow.methods", "The methods that they may use. Default: GET, POST and HEAD.")
-}
-
-func (p *corsPolicy) allows(origin string) bool {
-	return origin != "" && (slices.Contains(p.origins, "*") || slices.Contains(p.origins, origin))
-}
-
-func (p *corsPolicy) allowedMethods() string {
-	return strings.ToUpper(cmp.Or(strings.Join(p.methods, ","), "GET,POST,HEAD"))
 }

@@ -13,8 +13,6 @@ import (
 	"github.com/millrace-cdc/millrace/internal/state"
 )
 
-const configShape = `{"setting":"value",…}`
-
 type taskID struct {
 	Connector string `json:"connector"`
 	Task      int    `json:"task"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/millrace-cdc/millrace/cluster"
@@ -50,6 +51,10 @@ func (p reply) write(w http.ResponseWriter, r *http.Request) {
 type httpError struct {
 	Code    int    `json:"error_code"`
 	Message string `json:"message"`
+}
+
+func failure(status int, format string, args ...any) *httpError {
+	return &httpError{Code: status, Message: fmt.Sprintf(format, args...)}
 }
 
 func (e *httpError) Error() string { return e.Message }

@@ -4,20 +4,16 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
 	"mime"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/gorilla/mux"
 
-	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/state"
 )
 
@@ -94,64 +90,4 @@ func (r *request) decode(into any, shape string) error {
 		return failure(http.StatusBadRequest, "The request's body has the wrong shape. Expected %s.", shape)
 	}
 	return nil
-}
-
-// settings is a config as it is sent, where numbers and booleans may lack their quotes.
-type settings map[string]json.RawMessage
-
-// values gives nil for a null.
-func (s settings) values() (map[string]*string, error) {
-	values := make(map[string]*string, len(s))
-	var nested []string
-	for key, raw := range s {
-		var value *string
-		switch raw[0] {
-		case '{', '[':
-			nested = append(nested, key)
-		case '"', 'n':
-			if err := json.Unmarshal(raw, &value); err != nil {
-				return nil, err
-			}
-		default:
-			value = new(string(raw))
-		}
-		values[key] = value
-	}
-	if slices.Sort(nested); len(nested) > 0 {
-		return nil, failure(http.StatusBadRequest, "A config is flat, and a list in it is one comma-separated string. These settings hold an array or an object: %s", strings.Join(nested, ", "))
-	}
-	return values, nil
-}
-
-// props also returns a problem for each null.
-func (s settings) props() (props connect.Props, nulls []connect.ConfigProblem, err error) {
-	values, err := s.values()
-	props = connect.Props{}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if values[key] == nil {
-			nulls = append(nulls, connect.ConfigProblem{Key: key, Reason: "null is not a value; give one, or leave the setting out"})
-		} else {
-			props[key] = *values[key]
-		}
-	}
-	return props, nulls, err
-}
-
-// config returns the settings with the connector's name among them.
-func (s settings) config(name string) (connect.Props, error) {
-	config, nulls, err := s.props()
-	if err != nil {
-		return nil, err
-	}
-	if len(nulls) > 0 {
-		return nil, failure(http.StatusBadRequest, "Connector configuration is invalid and contains the following %d error(s):\n%v", len(nulls), &connect.ConfigError{Problems: nulls})
-	}
-	if given, ok := config.Lookup("name"); ok && strings.TrimSpace(given) != name {
-		return nil, failure(http.StatusBadRequest, "Connector name configuration (%s) doesn't match connector name in the URL (%s)", given, name)
-	}
-	return config.With(connect.Props{"name": name}), nil
-}
-
-func failure(status int, format string, args ...any) *httpError {
-	return &httpError{Code: status, Message: fmt.Sprintf(format, args...)}
 }

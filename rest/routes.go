@@ -123,25 +123,12 @@ func authorized(next handler) handler {
 
 // front deals with browsers and trailing slashes, ahead of the routes.
 func (a *api) front(router http.Handler) http.Handler {
-	crossSite := http.NewCrossOriginProtection()
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if origin := r.Header.Get("Origin"); a.config.cors.allows(origin) {
-			w.Header().Set("Access-Control-Allow-Origin", origin)
-			w.Header().Set("Access-Control-Allow-Methods", a.config.cors.allowedMethods())
-			w.Header().Set("Access-Control-Allow-Headers", "Accept,Authorization,Content-Type,X-Requested-With")
-			w.Header().Set("Vary", "Origin")
-			if r.Method == http.MethodOptions {
-				return
-			}
-		} else if crossSite.Check(r) != nil {
-			failure(http.StatusForbidden, "A page of another origin may not change the cluster; list it in access.control.allow.origin.").reply().write(w, r)
-			return
-		}
+	return a.config.cors.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if path := r.URL.EscapedPath(); len(path) > 1 && strings.HasSuffix(path, "/") {
 			r.URL.Path, r.URL.RawPath = strings.TrimSuffix(r.URL.Path, "/"), strings.TrimSuffix(path, "/")
 		}
 		router.ServeHTTP(w, r)
-	})
+	}))
 }
 
 func (a *api) endpoint(handle handler, bodyLimit int64) http.Handler {

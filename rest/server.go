@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -51,7 +52,7 @@ type routeSets struct{ ordinary, admin http.Handler }
 // Listen binds the listeners. Until [Server.Attach] they answer that the worker is starting.
 func Listen(ctx context.Context, config *Config, loggers *logging.Loggers) (*Server, error) {
 	s := &Server{config: config, loggers: loggers, logger: loggers.Named("millrace.rest"), peers: newPeerClient(config.clientTLS)}
-	for i, u := range append(append([]*url.URL{}, config.listeners...), config.adminListeners...) {
+	for i, u := range slices.Concat(config.listeners, config.adminListeners) {
 		forAdmin := i >= len(config.listeners)
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", u.Host)
 		if err != nil {

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/millrace-cdc/millrace/connectors/mysql/inspect"
 )
 
 // row is a landed line, split.
@@ -33,27 +31,6 @@ func (r row) text(name string) string {
 func (r row) number(name string) int64 {
 	n, _ := strconv.ParseInt(r.text(name), 10, 64)
 	return n
-}
-
-// rank orders a key's rows, as bytes, as the view does.
-func (r *roles) rank(of row) []byte {
-	file := of.text(r.file)
-	rank := append([]byte(of.text(r.order)), 0)
-	rank = append(binary.BigEndian.AppendUint32(rank, uint32(len(file))), file...)
-	rank = binary.BigEndian.AppendUint64(rank, uint64(of.number(r.pos)))
-	return binary.BigEndian.AppendUint64(rank, uint64(of.number(r.row)))
-}
-
-// precedes is the test of [script.precedes].
-func (r *roles) precedes(of row, change inspect.Change) bool {
-	if at := of.number(r.time); r.time != "" && !change.From.IsZero() {
-		if early := at < change.From.UnixMilli(); early || at >= change.Until.UnixMilli() {
-			return early
-		}
-	}
-	file := of.text(r.file)
-	return r.hasPosition() && (len(file) < len(change.File) || len(file) == len(change.File) && file < change.File ||
-		file == change.File && of.number(r.pos) < change.Pos)
 }
 
 // hashBytes is what a column takes in a digest.

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -123,6 +124,15 @@ func (c *Cluster) planSource(ctx context.Context, found *connector, target inspe
 		fmt.Fprintln(out, "  The changes in between will NOT be delivered.")
 	}
 	return []placedOffset{{s.Partition(), boundary.Offset(present)}}, nil
+}
+
+// compact returns JSON for people to read.
+func compact(v any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // It came from JSON.
+	return strings.TrimSpace(text.String())
 }
 
 // setOffsets leaves the connector running, paused or stopped, as it was.

@@ -3,7 +3,6 @@ package warehouse
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -76,18 +75,10 @@ func stillRead(ctx context.Context, client *kafka.Client, found *connector, comm
 	partitions := slices.SortedFunc(maps.Keys(committed), func(a, b connect.TopicPartition) int {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 	})
-	return slices.DeleteFunc(partitions, func(tp connect.TopicPartition) bool {
+	partitions = slices.DeleteFunc(partitions, func(tp connect.TopicPartition) bool {
 		reads, regexErr := found.spec.Sink.Reads(tp.Topic)
 		err = cmp.Or(err, regexErr)
 		return !reads || tp.Partition >= metadata.Partitions[tp.Topic]
-	}), err
-}
-
-// compact returns JSON for people to read.
-func compact(v any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // It came from JSON.
-	return strings.TrimSpace(text.String())
+	})
+	return partitions, err
 }

@@ -22,9 +22,6 @@ type VerifyOptions struct {
 	Terminal bool
 }
 
-// ErrDifferent means that the files are not what MySQL holds.
-var ErrDifferent = errors.New("the landed files differ from MySQL; --repair sends those keys again")
-
 // verifier is one run of millrace verify.
 type verifier struct {
 	*Cluster
@@ -178,7 +175,7 @@ func (v *verifier) judge(ctx context.Context) error {
 	case differences == 0:
 		return nil
 	case !v.options.Repair:
-		return ErrDifferent
+		return errors.New("the landed files differ from MySQL; --repair sends those keys again")
 	}
 	if err := repairs.finish(ctx); err != nil {
 		return err

@@ -12,7 +12,7 @@ import { call, connectorPath } from "./api.js";
  * @typedef {Overview & {connectors: Connector[]}} Cluster
  */
 
-export const plotMillis = 5 * 60 * 1000;
+const plotMillis = 5 * 60 * 1000;
 
 /**
  * @param {Cluster | undefined} last

@@ -1,0 +1,46 @@
+package rest
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/connect"
+)
+
+// corsPolicy lets browser pages of other origins call the API.
+type corsPolicy struct{ origins, methods []string }
+
+func (p *corsPolicy) define(d *connect.ConfigDef) {
+	d.List(&p.origins, "access.control.allow.origin", "The origins of web pages that may call the API, or *.")
+	d.List(&p.methods, "access.control.allow.methods", "The methods that they may use. Default: GET, POST and HEAD.")
+}
+
+func (p *corsPolicy) allows(origin string) bool {
+	return origin != "" && (slices.Contains(p.origins, "*") || slices.Contains(p.origins, origin))
+}
+
+func (p *corsPolicy) allowedMethods() string {
+	return strings.ToUpper(cmp.Or(strings.Join(p.methods, ","), "GET,POST,HEAD"))
+}
+
+// guard answers the preflights of allowed origins, and refuses changes from all others.
+func (p *corsPolicy) guard(next http.Handler) http.Handler {
+	crossSite := http.NewCrossOriginProtection()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if origin := r.Header.Get("Origin"); p.allows(origin) {
+			w.Header().Set("Access-Control-Allow-Origin", origin)
+			w.Header().Set("Access-Control-Allow-Methods", p.allowedMethods())
+			w.Header().Set("Access-Control-Allow-Headers", "Accept,Authorization,Content-Type,X-Requested-With")
+			w.Header().Set("Vary", "Origin")
+			if r.Method == http.MethodOptions {
+				return
+			}
+		} else if crossSite.Check(r) != nil {
+			failure(http.StatusForbidden, "A page of another origin may not change the cluster; list it in access.control.allow.origin.").reply().write(w, r)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
