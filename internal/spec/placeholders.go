@@ -74,15 +74,33 @@ func (providers Providers) ParseResolved(c connect.Configurable, raw connect.Pro
 	return nil
 }
 
+// secret is what a placeholder resolved to. A connector sees its settings trimmed.
+type secret struct{ placeholder, value, trimmed string }
+
+// longestSecretsFirst has that order since one secret may be part of another. It leaves out blank ones.
+func (r resolved) longestSecretsFirst() []secret {
+	var secrets []secret
+	for text, value := range r.secrets {
+		if trimmed := strings.TrimSpace(value); trimmed != "" {
+			secrets = append(secrets, secret{text, value, trimmed})
+		}
+	}
+	slices.SortFunc(secrets, func(a, b secret) int {
+		return cmp.Or(len(b.trimmed)-len(a.trimmed), len(b.value)-len(a.value), cmp.Compare(a.placeholder, b.placeholder))
+	})
+	return secrets
+}
+
 // conceal puts placeholders back where a problem repeats what its key resolved to.
 func (r resolved) conceal(problems []connect.ConfigProblem) []connect.ConfigProblem {
+	secrets := r.longestSecretsFirst()
 	for i, problem := range problems {
 		raw, _ := r.raw.Lookup(problem.Key)
 		var swaps []string
-		for _, text := range placeholder.FindAllString(raw, -1) {
-			if secret := strings.TrimSpace(r.secrets[text]); secret != "" {
-				quoted := strconv.Quote(secret)
-				swaps = append(swaps, quoted[1:len(quoted)-1], text, secret, text)
+		for _, s := range secrets {
+			if strings.Contains(raw, s.placeholder) {
+				quoted := strconv.Quote(s.trimmed)
+				swaps = append(swaps, quoted[1:len(quoted)-1], s.placeholder, s.trimmed, s.placeholder)
 			}
 		}
 		problems[i].Reason = strings.NewReplacer(swaps...).Replace(problem.Reason)
@@ -90,44 +108,52 @@ func (r resolved) conceal(problems []connect.ConfigProblem) []connect.ConfigProb
 	return problems
 }
 
-// restorePlaceholders undoes resolve in a task config. It also finds a secret
+// restorePlaceholders undoes resolve in task configs. It also finds a secret
 // that the connector has copied to another key, where Connect would store it.
-func (r resolved) restorePlaceholders(task connect.Props) (err error) {
-	for key, value := range task {
-		if original, ok := r.props[key]; ok && value == original {
-			task[key] = r.raw[key]
-		} else if key != "task.class" {
-			if task[key], err = r.hideSecrets(value); err != nil {
-				return fmt.Errorf("the connector copies a secret into %s of a task config: %w", key, err)
+func (r resolved) restorePlaceholders(tasks ...connect.Props) (err error) {
+	hider := newSecretHider(r.longestSecretsFirst())
+	for _, task := range tasks {
+		for key, value := range task {
+			if original, ok := r.props[key]; ok && value == original {
+				task[key] = r.raw[key]
+			} else if key != "task.class" {
+				if task[key], err = hider.hide(value); err != nil {
+					return fmt.Errorf("the connector copies a secret into %s of a task config: %w", key, err)
+				}
 			}
 		}
 	}
 	return nil
 }
 
-func (r resolved) hideSecrets(value string) (string, error) {
-	trimmed := func(text string) string { return strings.TrimSpace(r.secrets[text]) }
-	// One secret may be part of another.
-	longestFirst := func(a, b string) int {
-		return cmp.Or(len(trimmed(b))-len(trimmed(a)), len(r.secrets[b])-len(r.secrets[a]), cmp.Compare(a, b))
-	}
-	texts := slices.DeleteFunc(slices.SortedFunc(maps.Keys(r.secrets), longestFirst), func(text string) bool { return trimmed(text) == "" })
+type secretHider struct {
+	longestFirst []secret
+	replacer     *strings.Replacer
+}
+
+func newSecretHider(longestFirst []secret) secretHider {
 	var swaps []string
-	for _, text := range texts {
-		// A connector sees its settings trimmed.
-		if value == trimmed(text) {
-			return text, nil
+	for _, s := range longestFirst {
+		swaps = append(swaps, s.value, s.placeholder)
+	}
+	return secretHider{longestFirst, strings.NewReplacer(swaps...)}
+}
+
+// hide fails for a trimmed secret inside a longer value, since its placeholder would bring the white space back.
+func (h secretHider) hide(value string) (string, error) {
+	for _, s := range h.longestFirst {
+		if value == s.trimmed {
+			return s.placeholder, nil
 		}
 		rest := value
-		for _, other := range texts {
-			if len(trimmed(other)) >= len(trimmed(text)) {
-				rest = strings.ReplaceAll(rest, r.secrets[other], "\x00")
+		for _, other := range h.longestFirst {
+			if len(other.trimmed) >= len(s.trimmed) {
+				rest = strings.ReplaceAll(rest, other.value, "\x00")
 			}
 		}
-		if strings.Contains(rest, trimmed(text)) {
-			return "", fmt.Errorf("%s cannot stand for it there; remove the white space around the secret", text)
+		if strings.Contains(rest, s.trimmed) {
+			return "", fmt.Errorf("%s cannot stand for it there; remove the white space around the secret", s.placeholder)
 		}
-		swaps = append(swaps, r.secrets[text], text)
 	}
-	return strings.NewReplacer(swaps...).Replace(value), nil
+	return h.replacer.Replace(value), nil
 }

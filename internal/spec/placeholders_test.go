@@ -47,3 +47,12 @@ func TestNoSecretReachesAStoredTaskConfig(t *testing.T) {
 		}
 	})
 }
+
+func TestAProblemShowsNoPartOfASecretThatBeginsWithAnother(t *testing.T) {
+	providers := Providers{"v": vault{"user": "XY", "password": "XYZ"}}
+	number := definition(func(d *connect.ConfigDef) { d.Int(new(int), "login", "") })
+	err := providers.ParseResolved(number, connect.Props{"login": "${v:user}:${v:password}"})
+	if err == nil || !strings.Contains(err.Error(), "${v:user}:${v:password}") || strings.ContainsAny(err.Error(), "XYZ") {
+		t.Error(err)
+	}
+}

@@ -30,23 +30,18 @@ func (c *Connector) TaskConfigs() (tasks []connect.Props, err error) {
 	stored := make([]connect.Props, len(tasks))
 	for i, task := range tasks {
 		stored[i] = task.With(added)
-		if err := c.config.restorePlaceholders(stored[i]); err != nil {
-			return nil, err
-		}
+	}
+	if err := c.config.restorePlaceholders(stored...); err != nil {
+		return nil, err
 	}
 	return stored, nil
 }
 
 // TaskInstance returns the connector's plugin, filled in from a stored task config.
 func (w *Worker) TaskInstance(c *Connector, task connect.Props) (connect.Configurable, error) {
-	config := w.Providers.resolve(task)
 	instance := c.Plugin.Instance()
-	problems := config.problems
-	if len(problems) == 0 {
-		problems = connect.Validate(instance, config.props)
-	}
-	if len(problems) > 0 {
-		return nil, &connect.ConfigError{Problems: config.conceal(problems)}
+	if err := w.Providers.ParseResolved(instance, task); err != nil {
+		return nil, err
 	}
 	return instance, nil
 }
