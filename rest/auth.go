@@ -91,7 +91,10 @@ func readAccounts(loginConfig string) (connect.Props, error) {
 		return nil, err
 	}
 	passwords, err := spec.ParseProperties(text)
-	if err != nil || len(passwords) == 0 { // the parser's message may quote a password
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a properties file: %w", match[1], err)
+	}
+	if len(passwords) == 0 {
 		return nil, fmt.Errorf("%s must hold at least one line user=password", match[1])
 	}
 	return passwords, nil

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/magiconair/properties"
-
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 )
@@ -82,20 +80,11 @@ func (f *fileProvider) lookup(path, key string) (string, bool, error) {
 		return "", false, err
 	}
 	props, err := ParseProperties(text)
-	if err != nil { // the parser's message may quote a secret
-		return "", false, fmt.Errorf("%s is not a properties file", path)
+	if err != nil {
+		return "", false, fmt.Errorf("%s is not a properties file: %w", path, err)
 	}
 	value, found := props[key]
 	return value, found, nil
-}
-
-// ParseProperties reads a Java properties file in UTF-8.
-func ParseProperties(text []byte) (connect.Props, error) {
-	parsed, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes(text)
-	if err != nil {
-		return nil, err
-	}
-	return parsed.Map(), nil
 }
 
 type directoryProvider struct{ allowedPaths }
