@@ -26,24 +26,11 @@ type connectorInfo struct {
 }
 
 func (a *api) infoOf(r *request, stored state.Connector) connectorInfo {
-	info := connectorInfo{Name: stored.Name, Config: a.visible(r, stored, stored.Config), Tasks: []taskID{}, Type: a.worker.KindOf(stored)}
+	info := connectorInfo{Name: stored.Name, Config: a.maskFor(r, stored.Config)(stored.Config), Tasks: []taskID{}, Type: a.worker.KindOf(stored)}
 	for task := range stored.Tasks {
 		info.Tasks = append(info.Tasks, taskID{stored.Name, task})
 	}
 	return info
-}
-
-// visible returns a config of the connector or its tasks, as the caller may see it.
-func (a *api) visible(r *request, stored state.Connector, config connect.Props) connect.Props {
-	if r.role == admin {
-		return config
-	}
-	report, _ := a.spec.Validate(stored.Config) // with an unknown class, names alone tell the secrets
-	declared := make([]connect.KeyInfo, len(report.Settings))
-	for i, setting := range report.Settings {
-		declared[i] = setting.KeyInfo
-	}
-	return maskCopies(maskSecrets(config, declared), stored.Config, maskSecrets(stored.Config, declared))
 }
 
 func (a *api) listConnectors(r *request) (reply, error) {
@@ -119,7 +106,7 @@ func (a *api) connectorInfo(r *request) (reply, error) {
 
 func (a *api) connectorConfig(r *request) (reply, error) {
 	stored, err := a.worker.Connector(r.Context(), r.connector())
-	return ok(a.visible(r, stored, stored.Config)), err
+	return ok(a.maskFor(r, stored.Config)(stored.Config)), err
 }
 
 func (a *api) putConfig(r *request) (reply, error) {
@@ -162,8 +149,9 @@ func (a *api) taskConfigs(r *request) (reply, error) {
 	}
 	stored, err := a.worker.Connector(r.Context(), r.connector())
 	tasks := make([]taskInfo, len(stored.Tasks))
+	mask := a.maskFor(r, stored.Config)
 	for task, config := range stored.Tasks {
-		tasks[task] = taskInfo{taskID{stored.Name, task}, a.visible(r, stored, config)}
+		tasks[task] = taskInfo{taskID{stored.Name, task}, mask(config)}
 	}
 	return ok(tasks), err
 }

@@ -17,6 +17,22 @@ var (
 	maskingSalt = regexp.MustCompile(`(?i)(\.with\.salt\.).*`)
 )
 
+// maskFor returns what turns a connector's config, or one of its tasks', into what the caller may see.
+func (a *api) maskFor(r *request, connector connect.Props) func(connect.Props) connect.Props {
+	if r.role == admin {
+		return func(config connect.Props) connect.Props { return config }
+	}
+	report, _ := a.spec.Validate(connector) // with an unknown class, names alone tell the secrets
+	declared := make([]connect.KeyInfo, len(report.Settings))
+	for i, setting := range report.Settings {
+		declared[i] = setting.KeyInfo
+	}
+	masked := maskSecrets(connector, declared)
+	return func(config connect.Props) connect.Props {
+		return maskCopies(maskSecrets(config, declared), connector, masked)
+	}
+}
+
 // maskSecrets returns config as a reader may see it. declared is its plugins' settings.
 func maskSecrets(config connect.Props, declared []connect.KeyInfo) connect.Props {
 	passwords := map[string]bool{}
