@@ -11,8 +11,9 @@ const hidden = "[hidden]"
 
 var (
 	// secretName finds the secrets that no plugin declares, such as those of client overrides.
-	secretName  = regexp.MustCompile(`(?i)passw|secret|token|jaas|credential|user\.info|private|(keystore|access|api|customer)[._]?key|with\.salt`)
-	urlPassword = regexp.MustCompile(`(://[^/@:\s]*:)[^@\s]*@|(?i)(password=)[^&;\s]*`)
+	secretName = regexp.MustCompile(`(?i)passw|secret|token|jaas|credential|user\.info|private|(keystore|access|api|customer)[._]?key|with\.salt`)
+	// urlPassword takes a login to end at its last @, as URL parsers do.
+	urlPassword = regexp.MustCompile(`(://[^/:\s]*:)[^@\s]*@(?:[^/\s]*@)?|(?i)(password=)[^&;\s]*`)
 	// maskingSalt is the secret that Debezium's hashed columns carry in a setting's name.
 	maskingSalt = regexp.MustCompile(`(?i)(\.with\.salt\.).*`)
 )

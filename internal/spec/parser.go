@@ -34,7 +34,10 @@ func (define definition) Define(d *connect.ConfigDef) { define(d) }
 func (p *parser) fill(group, prefix string, part connect.Configurable, props connect.Props) {
 	if group != "" {
 		for i, info := range connect.Describe(part) {
-			info.Name = prefix + info.Name
+			info.Name, info.Aliases = prefix+info.Name, slices.Clone(info.Aliases)
+			for k, alias := range info.Aliases {
+				info.Aliases[k] = prefix + alias
+			}
 			if !slices.ContainsFunc(p.settings, func(s Setting) bool { return s.Name == info.Name }) {
 				p.settings = append(p.settings, Setting{KeyInfo: info, Group: group, Order: i + 1})
 			}
