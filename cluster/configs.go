@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -72,14 +73,7 @@ func (w *Worker) Put(ctx context.Context, name string, config connect.Props) (st
 func (w *Worker) Patch(ctx context.Context, name string, changes map[string]*string) (patched state.Connector, err error) {
 	err = w.changeConnector(ctx, name, func(stored state.Connector) error {
 		patched = stored
-		patched.Config = maps.Clone(stored.Config)
-		for key, value := range changes {
-			if value == nil {
-				delete(patched.Config, key)
-			} else {
-				patched.Config = patched.Config.With(connect.Props{key: *value})
-			}
-		}
+		patched.Config = withChanges(stored.Config, changes)
 		if given := patched.Config.Get(spec.NameKey); given != "" && given != name {
 			return refuse(Invalid, "A connector cannot be renamed; create %s and delete %s", given, name)
 		}
@@ -89,6 +83,23 @@ func (w *Worker) Patch(ctx context.Context, name string, changes map[string]*str
 		return w.stores.Configs.PutConnector(ctx, name, patched.Config, "")
 	})
 	return patched, err
+}
+
+// withChanges takes a key for the stored one that is spelled exactly so, or else for any that a connector would read as it.
+func withChanges(config connect.Props, changes map[string]*string) connect.Props {
+	changed := maps.Clone(config)
+	for key := range changes {
+		_, exact := config[key]
+		maps.DeleteFunc(changed, func(stored, _ string) bool {
+			return stored == key || !exact && strings.EqualFold(strings.TrimSpace(stored), strings.TrimSpace(key))
+		})
+	}
+	for key, value := range changes {
+		if value != nil {
+			changed[key] = *value
+		}
+	}
+	return changed
 }
 
 func (w *Worker) validate(config connect.Props) error {
