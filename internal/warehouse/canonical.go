@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
@@ -30,8 +31,7 @@ func canonical(value json.RawMessage, own *field, to encoding, exactFloats bool)
 	case own.column.SQLType == "json" && value[0] == '"':
 		return canonicalJSON(content)
 	case own.column.SQLType == "timestamp" && value[0] == '"':
-		moment, _ := strings.CutSuffix(content, "Z")
-		return trimFraction(moment)
+		return canonicalInstant(content)
 	case own.column.Precision > 0 && own.form == "" && own.kind != double:
 		content = canonicalNumber(content)
 	}
@@ -58,6 +58,14 @@ func trimFraction(number string) string {
 		return number
 	}
 	return strings.TrimSuffix(strings.TrimRight(number, "0"), ".")
+}
+
+// canonicalInstant keeps the offset from UTC that a transform may have put after the fraction.
+func canonicalInstant(moment string) string {
+	if sign := strings.LastIndexAny(moment, "+-"); sign > len(time.DateOnly) {
+		return trimFraction(moment[:sign]) + moment[sign:]
+	}
+	return trimFraction(strings.TrimSuffix(moment, "Z"))
 }
 
 func canonicalNumber(number string) string {

@@ -52,6 +52,7 @@ func TestValuesThatAreTheSameAndThoseThatAreNot(t *testing.T) {
 		{aFloat, aFloat, "1.2345678", "1.23457", "1.23456"},
 		{aDate, aDatetime, "1", "86400000000", "1"},
 		{aTimestamp, aTimestamp, `"2024-01-01T00:00:10.500Z"`, `"2024-01-01T00:00:10.5Z"`, `"2024-01-01T00:00:10Z"`},
+		{aTimestamp, aTimestamp, `"2024-01-01T00:00:10.500+08:00"`, `"2024-01-01T00:00:10.5+08:00"`, `"2024-01-01T00:00:10+08:00"`},
 		{aDocument, aDocument, `"{\"a\":[1.0E2,null]}"`, `"{\"a\": [100.0, null]}"`, `"{\"a\": [100.0], \"b\": null}"`},
 		{aDocument, aDocument, `"9007199254740993"`, `"9007199254740993"`, `"9007199254740992"`},
 	} {
@@ -103,6 +104,7 @@ func TestKeysGoBackToMySQL(t *testing.T) {
 		{aTime, "-360001500000", `"-100:00:01.5"`},
 		{aTimestamp, "2024-01-02T03:04:05", `"2024-01-02 03:04:05"`},
 		{aTimestamp, "2024-01-02T11:04:05.5+08:00", `"2024-01-02 03:04:05.5"`},
+		{aTimestamp, canonicalInstant("2024-01-01T22:04:05.500-05:00"), `"2024-01-02 03:04:05.5"`},
 		{aTimestamp, "2024-01-02 11:04:05", `"2024-01-02 03:04:05"`},
 		{landedAs("varbinary", `"AQ=="`, connect.TypeBytes, ""), "YWI=", `{"hex":"6162"}`},
 		{landedAs("binary", `"AQ=="`, connect.TypeBytes, ""), "AP8=", `{"hex":"00ff"}`},
