@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/inspect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/restclient"
@@ -28,8 +29,8 @@ type RewindOptions struct {
 }
 
 const (
-	pollInterval = 200 * time.Millisecond
-	stopTimeout  = 2 * time.Minute
+	pollInterval  = 200 * time.Millisecond
+	statusTimeout = 2 * time.Minute
 )
 
 var (
@@ -69,6 +70,9 @@ func parseTarget(text string, now time.Time) (target inspect.Target, err error) 
 	return target, nil
 }
 
+// move gives the offsets to set. It is called once the connector has stopped.
+type move func(ctx context.Context) ([]placedOffset, error)
+
 // Rewind shows where a connector would go on from, and once that is confirmed moves it there.
 func (c *Cluster) Rewind(ctx context.Context, name string, options RewindOptions, out io.Writer) error {
 	target, err := parseTarget(options.To, time.Now())
@@ -83,28 +87,25 @@ func (c *Cluster) Rewind(ctx context.Context, name string, options RewindOptions
 	if found.spec.Sink != nil {
 		plan = planSink
 	}
-	offsets, err := plan(ctx, found, target, options.Forward, out)
-	if err != nil || len(offsets) == 0 {
+	planned, err := plan(ctx, found, target, options.Forward, out)
+	if err != nil || planned == nil {
 		return err
 	}
 	if confirmed, err := options.Confirm(); err != nil || !confirmed {
 		fmt.Fprintln(out, "Nothing was changed.")
 		return err
 	}
-	return c.setOffsets(ctx, name, offsets, out)
+	return c.carryOut(ctx, name, planned, out)
 }
 
-func (c *Cluster) planSource(ctx context.Context, found *connector, target inspect.Target, forward bool, out io.Writer) ([]placedOffset, error) {
+func (c *Cluster) planSource(ctx context.Context, found *connector, target inspect.Target, forward bool, out io.Writer) (move, error) {
 	s, err := c.openSource(ctx, found)
 	if err != nil {
 		return nil, err
 	}
-	present, err := c.offsetOf(ctx, s)
+	present, err := c.movableOffset(ctx, s)
 	if err != nil {
 		return nil, err
-	}
-	if inspect.InSnapshot(present) {
-		return nil, fmt.Errorf("%s has not finished its snapshot, and moving it would leave rows out; wait for it", s.name)
 	}
 	boundary, err := s.Find(ctx, target)
 	if err != nil {
@@ -123,7 +124,23 @@ func (c *Cluster) planSource(ctx context.Context, found *connector, target inspe
 	if !reached {
 		fmt.Fprintln(out, "  The changes in between will NOT be delivered.")
 	}
-	return []placedOffset{{s.Partition(), boundary.Offset(present)}}, nil
+	return c.moveSource(s, boundary), nil
+}
+
+// moveSource reads the offset again, since the source may have set a table aside or been asked for a snapshot while the user thought.
+func (c *Cluster) moveSource(s *source, to *inspect.Boundary) move {
+	return func(ctx context.Context) ([]placedOffset, error) {
+		last, err := c.movableOffset(ctx, s)
+		return []placedOffset{{s.Partition(), to.Offset(last)}}, err
+	}
+}
+
+func (c *Cluster) movableOffset(ctx context.Context, s *source) (connect.SourceOffset, error) {
+	offset, err := c.offsetOf(ctx, s)
+	if err == nil && inspect.InSnapshot(offset) {
+		err = fmt.Errorf("%s has not finished its snapshot, and moving it would leave rows out; wait for it", s.name)
+	}
+	return offset, err
 }
 
 // compact returns JSON for people to read.
@@ -135,15 +152,14 @@ func compact(v any) string {
 	return strings.TrimSpace(text.String())
 }
 
-// setOffsets leaves the connector running, paused or stopped, as it was.
-func (c *Cluster) setOffsets(ctx context.Context, name string, offsets []placedOffset, out io.Writer) error {
-	before, err := c.statusOf(ctx, name)
+// carryOut leaves the connector running, paused or stopped, as it was.
+func (c *Cluster) carryOut(ctx context.Context, name string, planned move, out io.Writer) error {
+	// Only a connector that some worker has shows what it is meant to be.
+	before, err := c.awaitStatus(ctx, name, func(s status) bool { return s.Connector.State != "UNASSIGNED" && s.Connector.State != "RESTARTING" })
 	if err != nil {
-		return err
+		return fmt.Errorf("waiting for a worker to take %s: %w", name, err)
 	}
-	if err = c.stop(ctx, name); err == nil {
-		err = c.api.Call(ctx, http.MethodPatch, restclient.ConnectorPath(name, "/offsets"), offsetList{offsets}, nil)
-	}
+	err = c.stopAndMove(ctx, name, planned)
 	action, outcome := "/resume", "resumed"
 	switch before.Connector.State {
 	case "STOPPED":
@@ -161,18 +177,31 @@ func (c *Cluster) setOffsets(ctx context.Context, name string, offsets []placedO
 	return err
 }
 
-// stop also waits, since a Java worker answers before its tasks have stopped.
-func (c *Cluster) stop(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
-	defer cancel()
+func (c *Cluster) stopAndMove(ctx context.Context, name string, planned move) error {
 	err := c.api.Call(ctx, http.MethodPut, restclient.ConnectorPath(name, "/stop"), nil, nil)
-	for err == nil {
-		var now status
-		if now, err = c.statusOf(ctx, name); err == nil && now.Connector.State == "STOPPED" && len(now.Tasks) == 0 {
-			return nil
-		} else if err == nil {
-			err = backoff.Sleep(ctx, pollInterval)
+	if err == nil { // A Java worker answers before its tasks have stopped.
+		_, err = c.awaitStatus(ctx, name, func(s status) bool { return s.Connector.State == "STOPPED" && len(s.Tasks) == 0 })
+	}
+	if err != nil {
+		return fmt.Errorf("stopping %s: %w", name, err)
+	}
+	offsets, err := planned(ctx)
+	if err != nil {
+		return err
+	}
+	return c.api.Call(ctx, http.MethodPatch, restclient.ConnectorPath(name, "/offsets"), offsetList{offsets}, nil)
+}
+
+func (c *Cluster) awaitStatus(ctx context.Context, name string, wanted func(status) bool) (status, error) {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	for {
+		now, err := c.statusOf(ctx, name)
+		if err != nil || wanted(now) {
+			return now, err
+		}
+		if err := backoff.Sleep(ctx, pollInterval); err != nil {
+			return now, err
 		}
 	}
-	return fmt.Errorf("stopping %s: %w", name, err)
 }

@@ -17,7 +17,8 @@ import (
 )
 
 // planSink moves each partition that the sink has committed to its first record at or after a time.
-func planSink(ctx context.Context, found *connector, target inspect.Target, forward bool, out io.Writer) (offsets []placedOffset, _ error) {
+// The move is nil if there is nothing to do.
+func planSink(ctx context.Context, found *connector, target inspect.Target, forward bool, out io.Writer) (move, error) {
 	if target.Time.IsZero() {
 		return nil, fmt.Errorf("%s is a sink, so --to must be a time", found.name)
 	}
@@ -39,6 +40,7 @@ func planSink(ctx context.Context, found *connector, target inspect.Target, forw
 		return nil, err
 	}
 	fmt.Fprintf(out, "%s will go on from the records of %s.\n", found.name, target.Time.UTC().Format(time.RFC3339Nano))
+	var offsets []placedOffset
 	for _, tp := range partitions {
 		from, to := committed[tp].Offset, wanted[tp]
 		if to == connect.NoOffset {
@@ -60,10 +62,12 @@ func planSink(ctx context.Context, found *connector, target inspect.Target, forw
 	}
 	if len(offsets) == 0 {
 		fmt.Fprintln(out, "  It has committed no record since then, so there is nothing to do.")
-	} else if strings.EqualFold(found.props.Get("millrace.replay.replace"), "true") {
+		return nil, nil
+	}
+	if strings.EqualFold(found.props.Get("millrace.replay.replace"), "true") {
 		fmt.Fprintln(out, "  The old objects will be deleted as their records land again.")
 	}
-	return offsets, nil
+	return func(context.Context) ([]placedOffset, error) { return offsets, nil }, nil
 }
 
 // stillRead returns the committed partitions that exist and that the sink subscribes to, in order.
