@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -283,5 +284,18 @@ func TestOnlyHoldersOfTheRotatingSecretAreHeard(t *testing.T) {
 	}
 	if slices.ContainsFunc(c.workers[0].keys.ring.GetKeys(), func(key []byte) bool { return slices.Equal(key, deriveKey([]byte("first"))) }) {
 		t.Error("the key before last is still accepted")
+	}
+}
+
+// unreachable is a group whose broker does not answer.
+type unreachable struct{ Group }
+
+func (unreachable) Members(context.Context) ([]Member, error) { return nil, errors.New("no broker") }
+
+func TestAVerdictThatKafkaPreventsIsLogged(t *testing.T) {
+	var log strings.Builder
+	n := &Node{logger: slog.New(slog.NewTextHandler(&log, nil))}
+	if n.judge(t.Context(), unreachable{}, "silent"); !strings.Contains(log.String(), "no broker") {
+		t.Errorf("the log has %q", log.String())
 	}
 }

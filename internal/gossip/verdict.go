@@ -24,8 +24,14 @@ var defaultVerdictTimers = verdictTimers{patience: 3 * time.Second, cooldown: 5 
 // name the member id of that moment, so a worker that was alive after all is removed only once.
 func (n *Node) judge(ctx context.Context, group Group, name string) {
 	members, err := group.Members(ctx)
+	if err != nil {
+		if ctx.Err() == nil {
+			n.logger.Warn("cannot look up a worker that has gone silent, so the group will wait for session.timeout.ms", "error", err)
+		}
+		return
+	}
 	i := slices.IndexFunc(members, func(m Member) bool { return m.Name == name })
-	if err != nil || i < 0 { // it has left in good order
+	if i < 0 { // it has left in good order
 		return
 	}
 	suspect := members[i]
