@@ -23,8 +23,8 @@ const (
 func layerOf(importPath string) int {
 	folder := strings.TrimPrefix(importPath+"/", module+"/")
 	for layer, prefixes := range map[int]string{
-		programs: "cmd/ examples/ e2e/ docs/",
-		commands: "internal/cli/ internal/dev/ internal/readiness/ internal/restclient/ internal/warehouse/ internal/reference/",
+		programs: "cmd/ examples/ e2e/",
+		commands: "internal/cli/ internal/dev/ internal/readiness/ internal/restclient/ internal/warehouse/",
 		runtime:  "rest/ cluster/ internal/task/ internal/state/ internal/kafka/ internal/spec/ internal/gossip/ internal/plugins/ internal/logging/",
 		plugins:  "connectors/ transforms/ converters/",
 	} {
