@@ -3,7 +3,6 @@ package warehouse
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +17,8 @@ import (
 )
 
 // planSink moves each partition that the sink has committed to its first record at or after a time.
-func planSink(ctx context.Context, found *connector, target inspect.Target, forward bool, out io.Writer) (offsets []placedOffset, _ error) {
+// The move is nil if there is nothing to do.
+func planSink(ctx context.Context, found *connector, target inspect.Target, forward bool, out io.Writer) (move, error) {
 	if target.Time.IsZero() {
 		return nil, fmt.Errorf("%s is a sink, so --to must be a time", found.name)
 	}
@@ -40,6 +40,7 @@ func planSink(ctx context.Context, found *connector, target inspect.Target, forw
 		return nil, err
 	}
 	fmt.Fprintf(out, "%s will go on from the records of %s.\n", found.name, target.Time.UTC().Format(time.RFC3339Nano))
+	var offsets []placedOffset
 	for _, tp := range partitions {
 		from, to := committed[tp].Offset, wanted[tp]
 		if to == connect.NoOffset {
@@ -61,10 +62,12 @@ func planSink(ctx context.Context, found *connector, target inspect.Target, forw
 	}
 	if len(offsets) == 0 {
 		fmt.Fprintln(out, "  It has committed no record since then, so there is nothing to do.")
-	} else if strings.EqualFold(found.props.Get("millrace.replay.replace"), "true") {
+		return nil, nil
+	}
+	if strings.EqualFold(found.props.Get("millrace.replay.replace"), "true") {
 		fmt.Fprintln(out, "  The old objects will be deleted as their records land again.")
 	}
-	return offsets, nil
+	return func(context.Context) ([]placedOffset, error) { return offsets, nil }, nil
 }
 
 // stillRead returns the committed partitions that exist and that the sink subscribes to, in order.
@@ -76,18 +79,10 @@ func stillRead(ctx context.Context, client *kafka.Client, found *connector, comm
 	partitions := slices.SortedFunc(maps.Keys(committed), func(a, b connect.TopicPartition) int {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 	})
-	return slices.DeleteFunc(partitions, func(tp connect.TopicPartition) bool {
+	partitions = slices.DeleteFunc(partitions, func(tp connect.TopicPartition) bool {
 		reads, regexErr := found.spec.Sink.Reads(tp.Topic)
 		err = cmp.Or(err, regexErr)
 		return !reads || tp.Partition >= metadata.Partitions[tp.Topic]
-	}), err
-}
-
-// compact returns JSON for people to read.
-func compact(v any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // It came from JSON.
-	return strings.TrimSpace(text.String())
+	})
+	return partitions, err
 }
