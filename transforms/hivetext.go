@@ -32,7 +32,7 @@ func (t *hiveText) Apply(arena *connect.Arena, r *connect.Record) (bool, error) 
 		return false, errors.New("the value has no schema to tell its types; put this transform in the source, or use a converter that has schemas")
 	}
 	plan, err := t.plans.Get(r.ValueSchema, t.plan)
-	if plan == nil {
+	if err != nil || plan == nil {
 		return err == nil, err
 	}
 	v, err := t.convert(arena, plan, r.Value)

@@ -59,6 +59,15 @@ func TestHiveTextLeavesNoLogicalType(t *testing.T) {
 	}
 }
 
+func TestHiveTextRefusesADefaultThatIsNoTime(t *testing.T) {
+	steps, err := newChain(t, step(ownPackage+"HiveText", nil))
+	check(t, err)
+	schema := &connect.Schema{Type: connect.TypeString, Name: timeTypes + "ZonedTimestamp", Default: connect.String("never")}
+	if got := summary(t, steps, connect.Record{ValueSchema: schema}); !strings.Contains(got, "not an ISO 8601 time") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestOwnTransformsRefuseSchemalessData(t *testing.T) {
 	for _, name := range []string{"HiveText", "CanalJson"} {
 		steps, err := newChain(t, step(ownPackage+name, nil))

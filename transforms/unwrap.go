@@ -29,7 +29,7 @@ func (t *unwrap) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
 		return t.tombstone(r), nil
 	}
 	plan, err := t.plans.Get(r.ValueSchema, t.planEvent)
-	if plan == nil {
+	if err != nil || plan == nil {
 		return err == nil, err
 	}
 	if r.Value.Type() != connect.TypeStruct {

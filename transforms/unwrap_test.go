@@ -67,6 +67,15 @@ func TestEarlierOptions(t *testing.T) {
 	}
 }
 
+func TestAReferenceToAMissingStructFails(t *testing.T) {
+	for _, setting := range []string{"add.fields", "add.headers"} {
+		got := summary(t, newUnwrap(t, connect.Props{setting: "op,sorce.db"}), loadRecords(t)["insert"])
+		if !strings.Contains(got, "cannot add sorce.db") {
+			t.Errorf("%s: got %s", setting, got)
+		}
+	}
+}
+
 func TestSourceFieldsKeepTheirSchemas(t *testing.T) {
 	r, _, err := newUnwrap(t, connect.Props{"add.source.fields": "pos,snapshot"}).apply(&connect.Arena{}, loadRecords(t)["insert"])
 	check(t, err)
