@@ -150,6 +150,28 @@ func TestOneNameIsOneType(t *testing.T) {
 	}
 }
 
+func TestATimeIsNotWrittenInAnotherUnit(t *testing.T) {
+	timestamp := &connect.Schema{Type: connect.TypeInt64, Name: connect.LogicalTimestamp}
+	for _, c := range []struct {
+		schema  *connect.Schema
+		logical string
+		fits    bool
+	}{
+		{timestamp, "timestamp-millis", true},
+		{timestamp, "local-timestamp-millis", true},
+		{timestamp, "", true},
+		{timestamp, "timestamp-micros", false},
+		{&connect.Schema{Type: connect.TypeInt32, Name: connect.LogicalTime}, "time-micros", false},
+		{&connect.Schema{Type: connect.TypeInt32, Name: connect.LogicalDate}, "timestamp-millis", false},
+		{&connect.Schema{Type: connect.TypeInt64}, "timestamp-micros", true},
+	} {
+		_, err := NewEncoderTo(Definition{Text: `{"type":"long","logicalType":"` + c.logical + `"}`}, c.schema, lossless)
+		if (err == nil) != c.fits || err != nil && !strings.Contains(err.Error(), c.logical) {
+			t.Errorf("%q as %q gave %v", c.schema.Name, c.logical, err)
+		}
+	}
+}
+
 func TestLimits(t *testing.T) {
 	for schema, want := range map[string]string{
 		`{"type":"record","name":"List","fields":[{"name":"next","type":["null","List"]}]}`: "recursive",

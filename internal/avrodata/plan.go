@@ -1,9 +1,11 @@
 package avrodata
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
@@ -36,7 +38,7 @@ func (o Options) plan(s *connect.Schema, n *node) (*writer, error) {
 	}
 	branch := o.chooseBranch(s, n.branches())
 	if branch == none {
-		return nil, fmt.Errorf("%s cannot be written as Avro's %s", s.Type, n.kind)
+		return nil, fmt.Errorf("%s cannot be written as Avro's %s", cmp.Or(s.Name, s.Type.String()), n.describe())
 	}
 	if n.kind == kindUnion {
 		w.node, w.branch = n.members[branch], branch
@@ -59,7 +61,21 @@ func (o Options) chooseBranch(s *connect.Schema, branches []*node) int {
 	return none
 }
 
+// describe names the types that n allows.
+func (n *node) describe() string {
+	var names []string
+	for _, branch := range n.branches() {
+		names = append(names, cmp.Or(branch.properties.text("logicalType"), string(branch.kind)))
+	}
+	return strings.Join(names, " or ")
+}
+
 func fits(s *connect.Schema, n *node) bool {
+	// The same count in another unit would be another time. The local- types have the same units.
+	if ours, theirs := logicalTypes[s.Name].name, n.properties.text("logicalType"); ours != "" && theirs != "" &&
+		ours != strings.TrimPrefix(strings.ToLower(theirs), "local-") {
+		return false
+	}
 	switch n.kind {
 	case kindRecord:
 		return s.Type == connect.TypeStruct
