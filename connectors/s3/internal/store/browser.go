@@ -91,7 +91,7 @@ func (b *bucket) Get(ctx context.Context, key string) (io.ReadCloser, error) {
 	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{
 		Bucket: &b.config.bucket, Key: &key,
 		SSECustomerAlgorithm: p.customerAlgorithm, SSECustomerKey: p.customerKey, SSECustomerKeyMD5: p.customerKeyDigest,
-	})
+	}, func(o *s3.Options) { o.HTTPClient = downloadClient{b.transport} })
 	if err != nil {
 		return nil, b.explain(readAction, key, err)
 	}

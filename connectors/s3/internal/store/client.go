@@ -18,14 +18,7 @@ import (
 	"github.com/aws/smithy-go/logging"
 )
 
-const (
-	maxBackoff = 20 * time.Second
-	// An attempt gets attemptTimeout, and a second more for each slowestRate bytes.
-	attemptTimeout = 30 * time.Second
-	slowestRate    = 128 << 10
-	// Amazon may take minutes to join the parts of an object.
-	completeTimeout = 5 * time.Minute
-)
+const maxBackoff = 20 * time.Second
 
 // Open connects to the bucket, and checks that objects can be written below prefix.
 func (c *Config) Open(ctx context.Context, prefix string, logger *slog.Logger) (Browser, error) {
@@ -103,20 +96,4 @@ func (c *Config) retryer() aws.Retryer {
 			return delay/2 + rand.N(delay/2+1), nil
 		})
 	})
-}
-
-// timedClient ends an attempt that a store leaves hanging. It follows no
-// redirect, which would carry the data to a place that nobody configured.
-type timedClient struct {
-	transport http.RoundTripper
-	timeout   time.Duration
-}
-
-func (c timedClient) Do(request *http.Request) (*http.Response, error) {
-	client := http.Client{
-		Transport:     c.transport,
-		Timeout:       c.timeout + time.Duration(request.ContentLength/slowestRate)*time.Second,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	return client.Do(request)
 }

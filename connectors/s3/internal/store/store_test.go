@@ -1,12 +1,15 @@
 package store
 
 import (
+	"bufio"
 	"bytes"
+	"context"
 	"encoding/pem"
 	"fmt"
 	"io"
 	"log"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -14,6 +17,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -156,5 +160,35 @@ func TestHangingStoreEndsAnAttempt(t *testing.T) {
 	}
 	if err = (&bucket{config: &Config{}}).explain(writeAction, "key", err); !connect.IsRetriable(err) {
 		t.Errorf("got %v, want a retriable error", err)
+	}
+}
+
+func TestADownloadEndsOnlyWhenTheStoreFallsSilent(t *testing.T) {
+	withoutAWSSettings(t)
+	const content = "0123456789"
+	for _, sent := range []string{content, content[:3]} {
+		synctest.Test(t, func(t *testing.T) {
+			config := Config{bucket: "warehouse", region: "eu-west-1", endpoint: "http://127.0.0.1", pathStyle: true}
+			config.identity.accessKey, config.identity.secretKey = "key", "secret"
+			bucket := must(config.connect(t.Context(), slog.New(slog.DiscardHandler)))
+			defer bucket.Close()
+			client, server := net.Pipe()
+			defer server.Close()
+			bucket.transport.DialContext = func(context.Context, string, string) (net.Conn, error) { return client, nil }
+			go func() {
+				must(http.ReadRequest(bufio.NewReader(server)))
+				fmt.Fprintf(server, "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n", len(content))
+				for _, c := range sent {
+					time.Sleep(attemptTimeout * 2 / 3)
+					fmt.Fprintf(server, "%c", c)
+				}
+			}()
+			body := must(bucket.Get(t.Context(), "large"))
+			defer body.Close()
+			time.Sleep(2 * attemptTimeout) // the reader's own pauses do not count
+			if got, err := io.ReadAll(body); string(got) != sent || (err == nil) != (sent == content) {
+				t.Errorf("got %q, %v, want %q", got, err, sent)
+			}
+		})
 	}
 }
