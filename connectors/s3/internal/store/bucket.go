@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/middleware"
@@ -22,27 +23,35 @@ type bucket struct {
 	client    *s3.Client
 	transport *http.Transport
 	logger    *slog.Logger
+	// encrypts is true once the store has confirmed that it does.
+	encrypts atomic.Bool
 }
 
 func (b *bucket) Bucket() string { return b.config.bucket }
 
 func (b *bucket) Close() { b.transport.CloseIdleConnections() }
 
-// check begins an upload and aborts it. That needs the right to write, leaves no
-// object, and unlike HeadBucket gets an answer that says what is wrong.
+// check fails unless objects can be written below prefix.
 func (b *bucket) check(ctx context.Context, prefix string) error {
 	// Some stores would create a misspelt bucket at the first write.
 	_, err := b.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &b.config.bucket}, func(o *s3.Options) { o.Retryer = aws.NopRetryer{} })
 	if errorCode(err) == notFound {
 		return fmt.Errorf("%s: %w", b.missing(), err)
 	}
-	upload, err := b.Begin(ctx, prefix+"_millrace-write-check", "")
-	switch {
-	case errorCode(err) == accessDenied && !b.config.checkWrites:
-		return nil
-	case errorCode(err) == accessDenied:
+	switch err := b.probe(ctx, prefix+"_millrace-write-check"); {
+	case errorCode(err) != accessDenied:
+		return err
+	case b.config.checkWrites:
 		return fmt.Errorf("%w (if the policy only covers deeper directories, set %s=false)", err, writeCheckSetting)
-	case err != nil:
+	}
+	return nil
+}
+
+// probe begins an upload and aborts it. That needs the right to write, leaves no
+// object, and unlike HeadBucket gets an answer that says what is wrong.
+func (b *bucket) probe(ctx context.Context, key string) error {
+	upload, err := b.Begin(ctx, key, "")
+	if err != nil {
 		return err
 	}
 	if err := upload.Abort(ctx); err != nil {
@@ -53,6 +62,11 @@ func (b *bucket) check(ctx context.Context, prefix string) error {
 
 func (b *bucket) Put(ctx context.Context, key, note string, body Body) error {
 	p := &b.config.protection
+	if p.mustConfirm && !b.encrypts.Load() { // the check at the start was denied, and waived
+		if err := b.probe(ctx, key); err != nil {
+			return err
+		}
+	}
 	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
 		Bucket: &b.config.bucket, Key: &key, Metadata: metadata(note),
 		Body: body.Reader(), ContentLength: new(body.Len()), ContentMD5: b.digest(body),
@@ -92,7 +106,9 @@ func (b *bucket) Begin(ctx context.Context, key, note string) (Upload, error) {
 		return nil, fmt.Errorf("%s does not answer as an S3 store does; check %s", b.place(), b.config.names.endpoint)
 	}
 	upload := &multipart{bucket: b, key: key, id: begun.UploadId}
-	if p.mustConfirm && !confirmsEncryption(begun) {
+	if confirmsEncryption(begun) {
+		b.encrypts.Store(true)
+	} else if p.mustConfirm {
 		_ = upload.Abort(ctx) // it is empty
 		return nil, fmt.Errorf("%s does not confirm that it encrypts the objects; set the bucket's default encryption, "+
 			"and remove fs.oss.server-side-encryption-algorithm", b.place())

@@ -90,7 +90,11 @@ func (i *identity) staticKeys(logger *slog.Logger) aws.CredentialsProvider {
 // establish returns credentials that are known to be there, and that renew themselves.
 func (i *identity) establish(ctx context.Context, shared aws.Config, client aws.HTTPClient) (aws.CredentialsProvider, error) {
 	found, err := shared.Credentials.Retrieve(ctx)
-	if err != nil {
+	// The instance's service ends the chain, so it is also what fails where there are no credentials.
+	if isOutage(err) && !aws.IsCredentialsProvider(shared.Credentials, &ec2rolecreds.Provider{}) {
+		return nil, connect.Retriable(fmt.Errorf("cannot get credentials for now; "+
+			"if this lasts, check that the worker reaches the service that its AWS settings name: %w", err))
+	} else if err != nil {
 		return nil, fmt.Errorf("found no credentials; set both aws.access.key.id and aws.secret.access.key, "+
 			"or give the worker AWS_* variables, a profile or a role: %w", err)
 	}
@@ -118,9 +122,26 @@ func (i *identity) assumeRole(ctx context.Context, shared aws.Config, client aws
 	if err == nil {
 		return role, nil
 	}
-	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && reply.HTTPStatusCode() >= http.StatusBadRequest &&
-		isRefusal(reply.HTTPStatusCode()) && errorCode(err) != "Throttling" {
+	if refusesCredentials(err) {
 		return nil, fmt.Errorf("cannot assume the role %s; check %srole.* and the role's trust policy: %w", i.role.arn, rolePrefix, err)
 	}
 	return nil, connect.Retriable(fmt.Errorf("cannot assume the role %s for now: %w", i.role.arn, err))
+}
+
+// statusError is a reply from the token service or from a container's.
+type statusError interface {
+	error
+	HTTPStatusCode() int
+}
+
+func refusesCredentials(err error) bool {
+	reply, ok := errors.AsType[statusError](err)
+	return ok && reply.HTTPStatusCode() >= http.StatusBadRequest && isRefusal(reply.HTTPStatusCode()) && errorCode(err) != "Throttling"
+}
+
+// isOutage reports whether a service was asked for credentials, and was out of reach or busy.
+func isOutage(err error) bool {
+	_, unsent := errors.AsType[*smithyhttp.RequestSendError](err)
+	_, answered := errors.AsType[statusError](err)
+	return (unsent || answered) && !refusesCredentials(err)
 }
