@@ -10,7 +10,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/avrodata"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/schemaregistry"
 )
 
@@ -143,7 +143,7 @@ func (c *avroConverter) Encode(dst []byte, topic string, schema *connect.Schema,
 
 func (c *avroConverter) planWriter(key topicSchema) (*avroWriter, error) {
 	if !c.mapping.KeepNulls {
-		jsoncodec.WarnOfDefaultsUnless(c.env, "AvroConverter", "ignore.default.for.nullables to true", key.schema)
+		connectdata.WarnOfDefaultsUnless(c.env, "AvroConverter", "ignore.default.for.nullables to true", key.schema)
 	}
 	encoder, err := avrodata.NewEncoder(key.schema, c.mapping)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/jsoncodec"
 )
 
@@ -95,7 +96,7 @@ func (c *jsonConverter) warnOfDefaults(schema *connect.Schema) {
 		return
 	}
 	_, _ = c.checked.Get(schema, func(schema *connect.Schema) (struct{}, error) {
-		jsoncodec.WarnOfDefaults(c.env, "JsonConverter", schema)
+		connectdata.WarnOfDefaults(c.env, "JsonConverter", schema)
 		return struct{}{}, nil
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 	"github.com/millrace-cdc/millrace/internal/valuetext"
 )
@@ -31,7 +32,7 @@ func (c *caster) cast(arena *connect.Arena, schema *connect.Schema, v connect.Va
 		return fromInteger(0, to), nil
 	case from.IsInteger():
 		return fromInteger(v.Int(), to), nil
-	case from.IsFloat() && isWholeLiteral(v):
+	case connectdata.IsLongInteger(v):
 		return fromDecimal(v.Literal(), to), nil
 	case from.IsFloat():
 		return fromFloat(v.Float(), to), nil
@@ -44,11 +45,6 @@ func (c *caster) cast(arena *connect.Arena, schema *connect.Schema, v connect.Va
 	return v, fmt.Errorf("%s cannot be cast to %s; correct spec", v.Type(), to)
 }
 
-// isWholeLiteral recognises a JSON integer that was too long for int64.
-func isWholeLiteral(v connect.Value) bool {
-	return v.Literal() != "" && !strings.ContainsAny(v.Literal(), ".eE")
-}
-
 func parseAs(text string, to connect.Type) (connect.Value, error) {
 	switch to {
 	case connect.TypeBoolean:
@@ -59,7 +55,7 @@ func parseAs(text string, to connect.Type) (connect.Value, error) {
 		}
 	default:
 		n, err := strconv.ParseInt(text, 10, 64)
-		if v := fromInteger(n, to); err == nil && v.Int() == n {
+		if v, fits := connectdata.Integer(to, n); err == nil && fits {
 			return v, nil
 		}
 	}
@@ -76,21 +72,15 @@ func floatBits(t connect.Type) int {
 // fromInteger wraps around where n does not fit.
 func fromInteger(n int64, to connect.Type) connect.Value {
 	switch to {
-	case connect.TypeInt8:
-		return connect.Int8(int8(n))
-	case connect.TypeInt16:
-		return connect.Int16(int16(n))
-	case connect.TypeInt32:
-		return connect.Int32(int32(n))
 	case connect.TypeFloat32:
 		return connect.Float32(float32(n))
 	case connect.TypeFloat64:
 		return connect.Float64(float64(n))
 	case connect.TypeBoolean:
 		return connect.Bool(n != 0)
-	default:
-		return connect.Int64(n)
 	}
+	v, _ := connectdata.Integer(to, n)
+	return v
 }
 
 // fromFloat stops at the ends of int32 or int64, and narrower types wrap from there.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/jsoncodec"
 )
 
@@ -72,7 +73,7 @@ func (e *jsonExpander) infer(name string, v connect.Value) (*connect.Schema, err
 		schema.Type = connect.TypeBytes
 	case typ == connect.TypeInt64 && v.Int() == int64(int32(v.Int())):
 		schema.Type = connect.TypeInt32
-	case typ == connect.TypeFloat64 && isWholeLiteral(v):
+	case connectdata.IsLongInteger(v):
 		return nil, errVastNumber
 	case typ == connect.TypeArray:
 		return schema, e.inferElements(schema, name, v.Elements())

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // part is the half of a record that a transform works on.
@@ -84,7 +84,7 @@ func (n *nullPolicy) read(s *connect.Struct, index int) connect.Value {
 // warn is called while planning, with the fields that will be read.
 func (n *nullPolicy) warn(schema *connect.Schema) {
 	if n.replace {
-		jsoncodec.WarnOfDefaultsUnless(n.env, n.transform, n.setting+" to false", schema)
+		connectdata.WarnOfDefaultsUnless(n.env, n.transform, n.setting+" to false", schema)
 	}
 }
 

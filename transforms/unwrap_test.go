@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
 	"github.com/millrace-cdc/millrace/internal/jsoncodec"
 )
@@ -84,7 +85,7 @@ func TestSourceFieldsKeepTheirSchemas(t *testing.T) {
 		t.Errorf("got %+v and %+v", pos, snapshot)
 	}
 	var log strings.Builder
-	jsoncodec.WarnOfDefaults(&connect.TaskEnv{Logger: slog.New(slog.NewTextHandler(&log, nil))}, "JsonConverter", r.ValueSchema)
+	connectdata.WarnOfDefaults(&connect.TaskEnv{Logger: slog.New(slog.NewTextHandler(&log, nil))}, "JsonConverter", r.ValueSchema)
 	if !strings.Contains(log.String(), "note") || strings.Contains(log.String(), "snapshot") {
 		t.Errorf("want a warning of note and not of the snapshot marker, got %s", log.String())
 	}

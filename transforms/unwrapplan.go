@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 const absent = -1
@@ -84,7 +84,7 @@ func (t *unwrap) planRow(envelope *connect.Schema, name, deleted string) (plan r
 		}
 	}
 	if t.replaceNullWithDefault && (t.deletes == deleteRewritten || t.drop.header != "") {
-		jsoncodec.WarnOfDefaults(t.env, "ExtractNewRecordState", row)
+		connectdata.WarnOfDefaults(t.env, "ExtractNewRecordState", row)
 	}
 	if t.replaceNullWithDefault && t.deletes == deleteRewritten {
 		plan.defaulted = defaultedFields(row)

@@ -3,9 +3,9 @@ package avrodata
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // anythingSchema describes schemaless data: a record with one optional field for each type.
@@ -35,7 +35,7 @@ func appendAnything(dst []byte, v connect.Value) (_ []byte, err error) {
 	switch {
 	case typ == connect.TypeInt8 || typ == connect.TypeInt16:
 		typ = connect.TypeInt32
-	case typ == connect.TypeFloat64 && v.Literal() != "" && !strings.ContainsAny(v.Literal(), ".eE"):
+	case connectdata.IsLongInteger(v):
 		return nil, fmt.Errorf("a whole number of %d digits does not fit Avro's long; cast it to a string", len(v.Literal()))
 	case typ != connect.TypeNull && !slices.Contains(anythingFields[:], typ):
 		return nil, fmt.Errorf("%s cannot be written without a schema", typ)

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // spareValues is how many values a datum may hold beyond what its size explains,
@@ -184,7 +185,7 @@ func (r *reader) scalar(typ connect.Type) connect.Value {
 	case connect.TypeFloat64:
 		return connect.Float64(math.Float64frombits(r.littleEndian(8)))
 	}
-	v, fits := integer(typ, r.long())
+	v, fits := connectdata.Integer(typ, r.long())
 	if !fits {
 		r.fail(fmt.Errorf("a number is too large for %s", typ))
 	}

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // defaultJSON returns a default as it stands in a schema. Java widens a float
@@ -28,12 +29,12 @@ func (o Options) defaultJSON(s *connect.Schema, v connect.Value, widen bool) con
 	case connect.TypeMap:
 		for pair := range slices.Chunk(v.Elements(), 2) {
 			entry := []connect.Value{o.defaultJSON(s.Keys, pair[0], widen), o.defaultJSON(s.Values, pair[1], widen)}
-			if !o.hasStringKeys(s) {
+			if !o.IsMap(s) {
 				entry = []connect.Value{connect.Array(entry)}
 			}
 			list = append(list, entry...)
 		}
-		if !o.hasStringKeys(s) {
+		if !o.IsMap(s) {
 			return connect.Array(list)
 		}
 		return connect.Map(list)
@@ -72,7 +73,7 @@ func readDefault(n *node, s *connect.Schema, tree connect.Value) (_ connect.Valu
 		if s == nil {
 			return tree, true
 		}
-		return integer(s.Type, tree.Int())
+		return connectdata.Integer(s.Type, tree.Int())
 	case (n.kind == kindFloat || n.kind == kindDouble) && (typ.IsInteger() || typ.IsFloat()):
 		if typ.IsInteger() {
 			tree = connect.Float64(float64(tree.Int()))
@@ -140,18 +141,4 @@ func readRecordDefault(n *node, s *connect.Schema, tree connect.Value) (_ connec
 		}
 	}
 	return record.Value(), true
-}
-
-// integer returns n as a value of the given type, if it fits.
-func integer(typ connect.Type, n int64) (_ connect.Value, fits bool) {
-	switch typ {
-	case connect.TypeInt8:
-		return connect.Int8(int8(n)), n == int64(int8(n))
-	case connect.TypeInt16:
-		return connect.Int16(int16(n)), n == int64(int16(n))
-	case connect.TypeInt32:
-		return connect.Int32(int32(n)), n == int64(int32(n))
-	default:
-		return connect.Int64(n), true
-	}
 }

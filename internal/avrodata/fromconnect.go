@@ -66,7 +66,7 @@ func (b *avroBuilder) required(s *connect.Schema) (n *node, err error) {
 	case s.Type == connect.TypeArray:
 		n.kind = kindArray
 		n.items, err = b.schema(s.Values)
-	case s.Type == connect.TypeMap && b.hasStringKeys(s):
+	case s.Type == connect.TypeMap && b.IsMap(s):
 		n.kind = kindMap
 		n.items, err = b.schema(s.Values)
 	case s.Type == connect.TypeMap:
@@ -88,7 +88,8 @@ func (b *avroBuilder) required(s *connect.Schema) (n *node, err error) {
 	return n, b.annotate(n, s)
 }
 
-func (o Options) hasStringKeys(s *connect.Schema) bool {
+// IsMap is false for a map that Avro holds as a list of pairs.
+func (o Options) IsMap(s *connect.Schema) bool {
 	return s.Keys != nil && s.Keys.Type == connect.TypeString && (!s.Keys.Optional || o.AllowOptionalMapKeys)
 }
 
@@ -167,13 +168,8 @@ func (b *avroBuilder) addField(record *node, from connect.Field, doc string) (er
 func (b *avroBuilder) annotate(n *node, s *connect.Schema) error {
 	logical := logicalTypes[s.Name].name
 	if s.Name == connect.LogicalDecimal && s.Type == connect.TypeBytes {
-		scaleText, _ := s.Parameter("scale")
-		scale, err := strconv.ParseInt(scaleText, 10, 32)
-		precision := int64(defaultPrecision)
-		if text, ok := s.Parameter(precisionParameter); ok && err == nil {
-			precision, err = strconv.ParseInt(text, 10, 32)
-		}
-		if err != nil {
+		scale, precision, ok := DecimalDigits(s)
+		if !ok {
 			return errors.New("a decimal's schema needs whole numbers as its scale and precision")
 		}
 		n.properties.add("scale", connect.Int64(scale))
@@ -190,6 +186,17 @@ func (b *avroBuilder) annotate(n *node, s *connect.Schema) error {
 		}
 	}
 	return nil
+}
+
+// DecimalDigits returns a Decimal's scale, and its precision or else Confluent's default.
+func DecimalDigits(s *connect.Schema) (scale, precision int64, ok bool) {
+	text, _ := s.Parameter("scale")
+	scale, err := strconv.ParseInt(text, 10, 32)
+	precision = defaultPrecision
+	if text, stated := s.Parameter(precisionParameter); stated && err == nil {
+		precision, err = strconv.ParseInt(text, 10, 32)
+	}
+	return scale, precision, err == nil
 }
 
 func (b *avroBuilder) addMetaData(properties *object, s *connect.Schema) {

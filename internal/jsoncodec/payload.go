@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 )
 
@@ -55,8 +56,12 @@ func (d *Decoder) fit(p *plan, v connect.Value) (_ connect.Value, err error) {
 		return p.null()
 	case p.typ == connect.TypeString, p.typ == connect.TypeBoolean:
 		ok = v.Type() == p.typ
+	case p.typ.IsInteger() && v.Type() == connect.TypeInt64:
+		v, ok = connectdata.Integer(p.typ, v.Int())
 	case p.typ.IsInteger() && isNumber:
-		v, ok = fitInteger(p.typ, v)
+		if whole := scaled(v.Literal(), 0); whole != nil && whole.IsInt64() {
+			v, ok = connectdata.Integer(p.typ, whole.Int64())
+		}
 	case p.typ.IsFloat() && isNumber:
 		v, ok = fitFloat(p.typ, v.Literal())
 	case p.typ.IsFloat() && isText && (v.Text() == "NaN" || v.Text() == "Infinity" || v.Text() == "-Infinity"):
@@ -76,26 +81,6 @@ func (d *Decoder) fit(p *plan, v connect.Value) (_ connect.Value, err error) {
 		err = p.misfit()
 	}
 	return v, err
-}
-
-func fitInteger(typ connect.Type, v connect.Value) (_ connect.Value, ok bool) {
-	if v.Type() == connect.TypeFloat64 {
-		whole := scaled(v.Literal(), 0)
-		if whole == nil || !whole.IsInt64() {
-			return v, false
-		}
-		v = connect.Int64(whole.Int64())
-	}
-	switch n := v.Int(); typ {
-	case connect.TypeInt8:
-		return connect.Int8(int8(n)), n == int64(int8(n))
-	case connect.TypeInt16:
-		return connect.Int16(int16(n)), n == int64(int16(n))
-	case connect.TypeInt32:
-		return connect.Int32(int32(n)), n == int64(int32(n))
-	default:
-		return connect.Int64(n), true
-	}
 }
 
 func fitFloat(typ connect.Type, literal string) (_ connect.Value, ok bool) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // Compatibility says which versions may join an object.
@@ -130,13 +131,8 @@ func widen(from, to connect.Type) conversion {
 	switch {
 	case from.IsInteger() && to.IsInteger() && from < to:
 		return func(_ *connect.Arena, v connect.Value) connect.Value {
-			switch to {
-			case connect.TypeInt16:
-				return connect.Int16(int16(v.Int()))
-			case connect.TypeInt32:
-				return connect.Int32(int32(v.Int()))
-			}
-			return connect.Int64(v.Int())
+			wider, _ := connectdata.Integer(to, v.Int())
+			return wider
 		}
 	case from.IsInteger() && from <= connect.TypeInt16 && to == connect.TypeFloat32:
 		return func(_ *connect.Arena, v connect.Value) connect.Value { return connect.Float32(float32(v.Int())) }

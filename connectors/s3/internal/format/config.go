@@ -126,7 +126,7 @@ func (c *Config) newFormat(k kind) Format {
 	case avroKind:
 		return newAvro(c.avroCodec, c.avroMapping)
 	case parquetKind:
-		return &parquetFormat{parquetConfig: c.parquet, optionalMapKeys: c.avroMapping.AllowOptionalMapKeys}
+		return &parquetFormat{parquetConfig: c.parquet, mapping: c.avroMapping}
 	default:
 		return c.newStream(newJSON(c.decimals))
 	}

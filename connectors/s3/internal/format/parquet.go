@@ -8,6 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/avrodata"
 	"github.com/millrace-cdc/millrace/internal/buildinfo"
 )
 
@@ -26,14 +27,14 @@ var errNoSchema = errors.New("Parquet needs a schema, and a struct for the value
 // parquetFormat writes a row group for each block. A row is a list of leaves.
 type parquetFormat struct {
 	parquetConfig
-	optionalMapKeys bool
-	plans           connect.PlanCache[*connect.Schema, *parquetPlan]
+	mapping avrodata.Options
+	plans   connect.PlanCache[*connect.Schema, *parquetPlan]
 }
 
 func (f *parquetFormat) Extension() string { return f.infix + ".parquet" }
 
 func (f *parquetFormat) plan(schema *connect.Schema) (*parquetPlan, error) {
-	return newParquetPlan(schema, f.optionalMapKeys)
+	return newParquetPlan(schema, f.mapping)
 }
 
 func (f *parquetFormat) AppendRow(dst []byte, schema *connect.Schema, v connect.Value) ([]byte, error) {

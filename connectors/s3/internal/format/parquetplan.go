@@ -3,16 +3,14 @@ package format
 import (
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/avrodata"
 )
 
 const (
-	// defaultPrecision is what Confluent gives a Decimal that states none.
-	defaultPrecision = 64
 	// maxParquetDepth keeps a definition level, which grows by two a step, in a byte.
 	maxParquetDepth = 100
 	// maxParquetColumns is the most that the writer can number.
@@ -22,11 +20,11 @@ const (
 // parquetPlan maps one Connect schema to Parquet's columns, with the types that
 // Java reaches by way of Avro. It never changes once made.
 type parquetPlan struct {
-	schema          *parquet.Schema
-	root            *shape
-	kinds           []parquet.Kind // of each column
-	repeats         bool
-	optionalMapKeys bool
+	schema  *parquet.Schema
+	root    *shape
+	kinds   []parquet.Kind // of each column
+	repeats bool
+	mapping avrodata.Options
 }
 
 // shape is a schema's place among the columns.
@@ -42,11 +40,11 @@ type shape struct {
 	repetition byte
 }
 
-func newParquetPlan(schema *connect.Schema, optionalMapKeys bool) (*parquetPlan, error) {
+func newParquetPlan(schema *connect.Schema, mapping avrodata.Options) (*parquetPlan, error) {
 	if schema == nil || schema.Type != connect.TypeStruct {
 		return nil, errNoSchema
 	}
-	p := &parquetPlan{root: &shape{schema: schema, name: "value"}, optionalMapKeys: optionalMapKeys}
+	p := &parquetPlan{root: &shape{schema: schema, name: "value"}, mapping: mapping}
 	node, err := p.place(p.root, 0, 0)
 	if err == nil && len(p.kinds) > maxParquetColumns {
 		err = fmt.Errorf("it has more than %d columns", maxParquetColumns)
@@ -93,7 +91,7 @@ func (p *parquetPlan) placeGroup(s *shape, fields []connect.Field, depth int, re
 	}
 	for _, field := range fields {
 		child := &shape{schema: field.Schema, name: field.Name, optional: field.Schema != nil && field.Schema.Optional}
-		if s.schema.Type == connect.TypeMap && field.Name == "key" && p.isMap(s.schema) {
+		if s.schema.Type == connect.TypeMap && field.Name == "key" && p.mapping.IsMap(s.schema) {
 			child.optional = false
 		}
 		node, err := p.place(child, depth+1, repetition)
@@ -121,16 +119,10 @@ func (p *parquetPlan) placeRepeated(s *shape, depth int) (parquet.Node, error) {
 		return nil, err
 	case s.schema.Type == connect.TypeArray:
 		return parquet.List(entry.Group["element"]), nil
-	case p.isMap(s.schema):
+	case p.mapping.IsMap(s.schema):
 		return parquet.Map(entry.Group["key"], entry.Group["value"]), nil
 	}
 	return parquet.List(entry), nil
-}
-
-// isMap is false for a map that Avro, and so Java's Parquet, holds as a list of pairs.
-func (p *parquetPlan) isMap(schema *connect.Schema) bool {
-	keys := schema.Keys
-	return keys != nil && keys.Type == connect.TypeString && (!keys.Optional || p.optionalMapKeys)
 }
 
 // orderedGroup keeps its fields in the schema's order, where a Group sorts them.
@@ -174,13 +166,8 @@ func leafNode(schema *connect.Schema) (node parquet.Node, err error) {
 }
 
 func decimalNode(schema *connect.Schema) (parquet.Node, error) {
-	text, _ := schema.Parameter("scale")
-	scale, err := strconv.ParseInt(text, 10, 32)
-	precision := int64(defaultPrecision)
-	if text, stated := schema.Parameter("connect.decimal.precision"); stated && err == nil {
-		precision, err = strconv.ParseInt(text, 10, 32)
-	}
-	if err != nil || scale < 0 || precision < max(scale, 1) {
+	scale, precision, ok := avrodata.DecimalDigits(schema)
+	if !ok || scale < 0 || precision < max(scale, 1) {
 		return nil, errors.New("is a Decimal whose scale is not between 0 and its precision")
 	}
 	return parquet.Decimal(int(scale), int(precision), parquet.ByteArrayType), nil

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // maxKnownPaths bounds the paths that are kept to spare an allocation per record.
@@ -66,7 +67,7 @@ func appendLevel(dst []byte, v connect.Value) ([]byte, error) {
 		return strconv.AppendBool(dst, v.Bool()), nil
 	case t.IsInteger():
 		return strconv.AppendInt(dst, v.Int(), 10), nil
-	case t.IsFloat() && v.Literal() != "" && strings.Trim(v.Literal(), "-0123456789") == "": // an integer past 64 bits
+	case connectdata.IsLongInteger(v):
 		return append(dst, v.Literal()...), nil
 	case t == connect.TypeString && len(v.Text()) <= maxKeyBytes:
 		return appendEscaped(dst, v.Text()), nil
