@@ -9,12 +9,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 )
 
-const (
-	// sourceColumn starts the parameters that column.propagate.source.type adds.
-	sourceColumn = "__debezium.source.column."
-	enumType     = "io.debezium.data.Enum"
-	setType      = "io.debezium.data.EnumSet"
-)
+// sourceColumn starts the parameters that column.propagate.source.type adds.
+const sourceColumn = "__debezium.source.column."
 
 func sourceParameters(schema *connect.Schema) []connect.Parameter {
 	return slices.DeleteFunc(slices.Clone(schema.Parameters), func(p connect.Parameter) bool { return !strings.HasPrefix(p.Name, sourceColumn) })

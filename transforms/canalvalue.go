@@ -108,7 +108,7 @@ func appendGeometry(dst []byte, v connect.Value) ([]byte, error) {
 		return nil, errors.New("the geometry has no bytes")
 	}
 	for shift := 0; shift < 32; shift += 8 {
-		dst = utf8.AppendRune(dst, rune(byte(number(v, "srid")>>shift)))
+		dst = utf8.AppendRune(dst, rune(byte(integerOf(v, "srid")>>shift)))
 	}
 	return appendLatin1(dst, wkb)
 }

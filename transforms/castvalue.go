@@ -3,7 +3,6 @@ package transforms
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"strconv"
 	"strings"
 
@@ -117,40 +116,4 @@ func fromDecimal(text string, to connect.Type) connect.Value {
 		n = -n
 	}
 	return fromInteger(n, to)
-}
-
-func decimalScale(schema *connect.Schema) (scale int, ok bool) {
-	if schema == nil || schema.Type != connect.TypeBytes || schema.Name != connect.LogicalDecimal {
-		return 0, false
-	}
-	text, _ := schema.Parameter("scale")
-	scale, err := strconv.Atoi(text)
-	return scale, err == nil && max(scale, -scale) <= maxScale
-}
-
-// maxScale bounds the zeros that a schema can make us write out.
-const maxScale = 1 << 14
-
-func powerOfTen(exponent int) *big.Rat {
-	power := new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(exponent, -exponent))), nil))
-	if exponent < 0 {
-		power.Inv(power)
-	}
-	return power
-}
-
-func isConnectLogical(schema *connect.Schema) bool {
-	return schema != nil && (schema.Name == connect.LogicalDecimal || isConnectTime(schema))
-}
-
-func isConnectTime(schema *connect.Schema) bool {
-	return schema != nil && (schema.Name == connect.LogicalDate || schema.Name == connect.LogicalTime || schema.Name == connect.LogicalTimestamp)
-}
-
-// detach keeps a schema's default from holding on to an arena's slab.
-func detach(v connect.Value) connect.Value {
-	if v.Type() == connect.TypeString {
-		return connect.String(strings.Clone(v.Text()))
-	}
-	return v.Clone()
 }

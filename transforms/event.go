@@ -6,6 +6,11 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
+// isEnvelope reports whether schema is that of a Debezium change event.
+func isEnvelope(schema *connect.Schema) bool {
+	return schema != nil && schema.Type == connect.TypeStruct && strings.HasSuffix(schema.Name, ".Envelope")
+}
+
 // changeEvent returns a record's value if it is a Debezium change event, or nil.
 func changeEvent(r *connect.Record) *connect.Struct {
 	if !isEnvelope(r.ValueSchema) {
@@ -20,21 +25,6 @@ func schemaChange(r *connect.Record) *connect.Struct {
 		return nil
 	}
 	return structOrNil(r.Value)
-}
-
-func structOrNil(v connect.Value) *connect.Struct {
-	if v.Type() != connect.TypeStruct {
-		return nil
-	}
-	return v.Struct()
-}
-
-// fieldOf returns null unless v is a struct with the field.
-func fieldOf(v connect.Value, name string) connect.Value {
-	if v.Type() != connect.TypeStruct {
-		return connect.Value{}
-	}
-	return v.Struct().Get(name)
 }
 
 // operationOf returns the one letter that says what kind of change an event is.

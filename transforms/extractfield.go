@@ -67,11 +67,9 @@ func cutQuotedName(text string) (name, rest string, more bool, err error) {
 }
 
 func (t *extractField) Apply(_ *connect.Arena, r *connect.Record) (bool, error) {
-	schema, v := t.part.get(r)
-	if !v.IsNull() {
-		if err := t.part.checkFields(schema, v); err != nil {
-			return false, err
-		}
+	schema, v, err := t.part.getFields(r)
+	if err != nil {
+		return false, err
 	}
 	if schema == nil {
 		return true, t.extractMember(r, v)

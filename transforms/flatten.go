@@ -28,12 +28,9 @@ func (t *flatten) Define(d *connect.ConfigDef) {
 }
 
 func (t *flatten) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
-	schema, v := t.part.get(r)
-	if v.IsNull() {
-		return true, nil
-	}
-	if err := t.part.checkFields(schema, v); err != nil {
-		return false, err
+	schema, v, err := t.part.getFields(r)
+	if err != nil || v.IsNull() {
+		return err == nil, err
 	}
 	if schema == nil {
 		t.pairs = t.pairs[:0]

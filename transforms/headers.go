@@ -55,13 +55,3 @@ func (c *fieldsAndHeaders) define(d *connect.ConfigDef, fieldsDoc string) {
 		}
 	})
 }
-
-// requiredList also refuses a list of nothing but commas.
-func requiredList(d *connect.ConfigDef, dst *[]string, name, doc string) {
-	d.List(dst, name, doc).Required()
-	d.Rule(func() {
-		if len(*dst) == 0 {
-			d.Reject(name, "at least one entry is required")
-		}
-	})
-}

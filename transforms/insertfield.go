@@ -66,24 +66,10 @@ func (t *insertField) defineInsertion(d *connect.ConfigDef, key, what string, sc
 	})
 }
 
-func nullUnless(known bool, v connect.Value) connect.Value {
-	if !known {
-		return connect.Value{}
-	}
-	return v
-}
-
-func logicalSchema(typ connect.Type, name string) connect.Schema {
-	return connect.Schema{Type: typ, Name: name, Version: 1}
-}
-
 func (t *insertField) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
-	schema, v := t.part.get(r)
-	if v.IsNull() {
-		return true, nil
-	}
-	if err := t.part.checkFields(schema, v); err != nil {
-		return false, err
+	schema, v, err := t.part.getFields(r)
+	if err != nil || v.IsNull() {
+		return err == nil, err
 	}
 	if t.needsOffset && r.Offset == connect.NoOffset {
 		return false, errors.New("a source's records have no offset yet; remove offset.field")
@@ -99,8 +85,7 @@ func (t *insertField) Apply(arena *connect.Arena, r *connect.Record) (bool, erro
 		return true, nil
 	}
 	s := v.Struct()
-	schema, err := t.plans.Get(s.Schema, t.plan)
-	if err != nil {
+	if schema, err = t.plans.Get(s.Schema, t.plan); err != nil {
 		return false, err
 	}
 	out := t.copyInto(arena, s, schema)

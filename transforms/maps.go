@@ -33,11 +33,3 @@ func member(m connect.Value, key string) connect.Value {
 	v, _ := m.Lookup(key)
 	return v
 }
-
-// textOf returns "" for anything but a string.
-func textOf(v connect.Value) string {
-	if v.Type() != connect.TypeString {
-		return ""
-	}
-	return v.Text()
-}

@@ -56,6 +56,9 @@ func (t *maskField) Apply(arena *connect.Arena, r *connect.Record) (bool, error)
 	}
 	s := v.Struct()
 	positions, err := t.plans.Get(s.Schema, t.plan)
+	if err != nil {
+		return false, err
+	}
 	out := t.copyInto(arena, s, s.Schema)
 	for _, i := range positions {
 		if out.Values[i], err = t.mask(s.Schema.Fields[i].Schema, out.Values[i]); err != nil {
@@ -63,7 +66,7 @@ func (t *maskField) Apply(arena *connect.Arena, r *connect.Record) (bool, error)
 		}
 	}
 	t.part.set(r, schema, out.Value())
-	return true, err
+	return true, nil
 }
 
 func (t *maskField) plan(schema *connect.Schema) (positions []int, _ error) {
@@ -123,4 +126,12 @@ func (t *maskField) replacementNumber(typ connect.Type, scale int) (connect.Valu
 		return connect.Value{}, fmt.Errorf("replacement has more digits than the decimal's scale of %d allows", scale)
 	}
 	return connect.Bytes(javafmt.BigIntegerBytes(number.Num())), nil
+}
+
+func powerOfTen(exponent int) *big.Rat {
+	power := new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(exponent, -exponent))), nil))
+	if exponent < 0 {
+		power.Inv(power)
+	}
+	return power
 }

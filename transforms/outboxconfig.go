@@ -75,10 +75,7 @@ func (c *outboxConfig) defineExtras(d *connect.ConfigDef) {
 }
 
 func parseExtraColumn(entry string) (extraColumn, error) {
-	words := strings.Split(entry, ":")
-	for i := range words {
-		words[i] = strings.TrimSpace(words[i])
-	}
+	words := splitTrimmed(entry, ":")
 	if len(words) == 2 {
 		words = append(words, words[0])
 	}

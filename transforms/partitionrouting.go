@@ -28,11 +28,7 @@ func (t *partitionRouting) Define(d *connect.ConfigDef) {
 	d.Rule(func() {
 		t.function = strings.ToLower(t.function)
 		for _, field := range fields {
-			path := strings.Split(field, ".")
-			for i := range path {
-				path[i] = strings.TrimSpace(path[i])
-			}
-			t.paths = append(t.paths, path)
+			t.paths = append(t.paths, splitTrimmed(field, "."))
 		}
 	})
 }

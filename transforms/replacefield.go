@@ -47,12 +47,9 @@ func (t *replaceField) newName(old string) (name string, keep bool) {
 }
 
 func (t *replaceField) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
-	schema, v := t.part.get(r)
-	if v.IsNull() {
-		return true, nil
-	}
-	if err := t.part.checkFields(schema, v); err != nil {
-		return false, err
+	schema, v, err := t.part.getFields(r)
+	if err != nil || v.IsNull() {
+		return err == nil, err
 	}
 	if schema == nil {
 		return true, t.replaceMembers(arena, r, v.Elements())

@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	variableDecimalType = "io.debezium.data.VariableScaleDecimal"
 	// trimmedFraction writes a fraction of a second without its trailing zeros.
 	trimmedFraction = -1
 	nanosPerSecond  = int64(time.Second)
@@ -27,11 +26,6 @@ type sqlText struct {
 	zone javafmt.Zone
 	// digits is the length of a fraction of a second, or trimmedFraction.
 	digits int
-}
-
-// clockTicks has the ticks per second of the types that count from midnight.
-var clockTicks = map[string]int64{
-	connect.LogicalTime: 1e3, timeTypes + "Time": 1e3, timeTypes + "MicroTime": 1e6, timeTypes + "NanoTime": 1e9,
 }
 
 // writer returns nil for a schema of any other type.
@@ -137,23 +131,15 @@ func (w sqlText) appendISO(dst []byte, v connect.Value) ([]byte, error) {
 	return w.appendFraction(dst, int64(nanos)), nil
 }
 
-// number returns 0 for a field that is missing or null.
-func number(v connect.Value, field string) int64 {
-	if v = fieldOf(v, field); v.Type().IsInteger() {
-		return v.Int()
-	}
-	return 0
-}
-
 // appendStructured writes the fields as they are, since they may hold a date such as 0000-00-00.
 func (w sqlText) appendStructured(dst []byte, v connect.Value) ([]byte, error) {
 	if special := textOf(fieldOf(v, "specialValue")); special != "" {
 		return append(dst, special...), nil
 	}
-	year, month, day := number(v, "year"), number(v, "month"), number(v, "day")
-	seconds, nanos := 3600*number(v, "hour")+60*number(v, "minute")+number(v, "second"), number(v, "nanos")
+	year, month, day := integerOf(v, "year"), integerOf(v, "month"), integerOf(v, "day")
+	seconds, nanos := 3600*integerOf(v, "hour")+60*integerOf(v, "minute")+integerOf(v, "second"), integerOf(v, "nanos")
 	if !fieldOf(v, "offsetSeconds").IsNull() && month != 0 && day != 0 {
-		seconds -= number(v, "offsetSeconds")
+		seconds -= integerOf(v, "offsetSeconds")
 		return w.appendInstant(dst, time.Date(int(year), time.Month(month), int(day), 0, 0, int(seconds), int(nanos), time.UTC)), nil
 	}
 	dst = javafmt.AppendPadded(append(javafmt.AppendPadded(dst, year, 4), '-'), month, 2)
@@ -164,15 +150,15 @@ func (w sqlText) appendStructured(dst []byte, v connect.Value) ([]byte, error) {
 }
 
 func (w sqlText) appendStructuredDuration(dst []byte, v connect.Value) ([]byte, error) {
-	if number(v, "years") != 0 || number(v, "months") != 0 {
+	if integerOf(v, "years") != 0 || integerOf(v, "months") != 0 {
 		return nil, errors.New("a duration in months has no length in hours")
 	}
-	hours := 24*number(v, "days") + number(v, "hours")
-	return w.appendClock(dst, 3600*hours+60*number(v, "minutes")+number(v, "seconds"), number(v, "nanos")), nil
+	hours := 24*integerOf(v, "days") + integerOf(v, "hours")
+	return w.appendClock(dst, 3600*hours+60*integerOf(v, "minutes")+integerOf(v, "seconds"), integerOf(v, "nanos")), nil
 }
 
 func appendVariableDecimal(dst []byte, v connect.Value) ([]byte, error) {
-	unscaled, scale := fieldOf(v, "value"), number(v, "scale")
+	unscaled, scale := fieldOf(v, "value"), integerOf(v, "scale")
 	if unscaled.Type() != connect.TypeBytes || max(scale, -scale) > maxScale {
 		return nil, errors.New("the decimal has no digits, or a scale beyond " + strconv.Itoa(maxScale))
 	}

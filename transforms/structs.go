@@ -2,14 +2,17 @@ package transforms
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// isEnvelope reports whether schema is that of a Debezium change event.
-func isEnvelope(schema *connect.Schema) bool {
-	return schema != nil && schema.Type == connect.TypeStruct && strings.HasSuffix(schema.Name, ".Envelope")
+// absent is the position of a field that a struct lacks.
+const absent = -1
+
+// selection is a struct made of some fields of another.
+type selection struct {
+	schema *connect.Schema
+	from   []int
 }
 
 // requiredCopy is the start of a derived struct schema, which in Java is neither
@@ -46,7 +49,25 @@ func widen(arena *connect.Arena, s *connect.Struct, schema *connect.Schema) *con
 	return wider
 }
 
-func notAStruct(what string, v connect.Value) error {
-	return fmt.Errorf("the %s is %s where a struct is needed; read it with a converter that has schemas, "+
-		"and put this transform before any that changes it", what, v.Type())
+func structOrNil(v connect.Value) *connect.Struct {
+	if v.Type() != connect.TypeStruct {
+		return nil
+	}
+	return v.Struct()
+}
+
+// fieldOf returns null unless v is a struct with the field.
+func fieldOf(v connect.Value, name string) connect.Value {
+	if v.Type() != connect.TypeStruct {
+		return connect.Value{}
+	}
+	return v.Struct().Get(name)
+}
+
+// integerOf returns 0 for a field that is missing or null.
+func integerOf(v connect.Value, field string) int64 {
+	if v = fieldOf(v, field); v.Type().IsInteger() {
+		return v.Int()
+	}
+	return 0
 }

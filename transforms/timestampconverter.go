@@ -10,8 +10,6 @@ import (
 	"github.com/millrace-cdc/millrace/internal/valuetext"
 )
 
-const millisPerDay = 24 * 60 * 60 * 1000
-
 type timeTarget string
 
 const (

@@ -10,20 +10,12 @@ import (
 )
 
 const (
-	timeTypes = "io.debezium.time."
-	bitsType  = "io.debezium.data.Bits"
-
 	isoTime     = "15:04:05.999999999"
 	isoDateTime = "2006-01-02T" + isoTime
 )
 
-// Ticks per second of the types that count from the epoch, and of source's times.
-var (
-	timestampTicks = map[string]int64{
-		connect.LogicalTimestamp: 1e3, timeTypes + "Timestamp": 1e3, timeTypes + "MicroTimestamp": 1e6, timeTypes + "NanoTimestamp": 1e9,
-	}
-	sourceTicks = map[string]int64{"ts_ms": 1e3, "ts_us": 1e6, "ts_ns": 1e9}
-)
+// sourceTicks has the ticks per second of source's times.
+var sourceTicks = map[string]int64{"ts_ms": 1e3, "ts_us": 1e6, "ts_ns": 1e9}
 
 // timezoneConverter is Debezium's TimezoneConverter.
 type timezoneConverter struct {

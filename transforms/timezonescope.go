@@ -40,10 +40,7 @@ func (s *timezoneScope) parse(entries []string) error {
 	s.fields = map[scopeName][]string{}
 	var prefix string
 	for _, entry := range entries {
-		words := strings.Split(entry, ":")
-		for i := range words {
-			words[i] = strings.TrimSpace(words[i])
-		}
+		words := splitTrimmed(entry, ":")
 		if first := strings.ToLower(words[0]); len(words) > 1 && (first == "source" || first == "topic") {
 			prefix, words = first, words[1:]
 		}

@@ -62,8 +62,8 @@ func (f *fieldDropper) without(arena *connect.Arena, s *connect.Struct, names []
 	rest := arena.Struct(f.subset(s.Schema))
 	values := rest.Values[:0]
 	for i, v := range s.Values {
-		if v.IsNull() && useDefaults {
-			v = s.Schema.Fields[i].Schema.Default
+		if useDefaults {
+			v = orDefault(s, i)
 		}
 		if f.marks[i] == 0 {
 			values = append(values, v)

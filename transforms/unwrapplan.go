@@ -7,8 +7,6 @@ import (
 	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
-const absent = -1
-
 var deletedSchema = connect.Schema{Type: connect.TypeString, Optional: true}
 
 // eventPlan is how to unwrap the events of one envelope schema.

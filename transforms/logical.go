@@ -1,0 +1,52 @@
+package transforms
+
+import (
+	"strconv"
+
+	"github.com/millrace-cdc/millrace/connect"
+)
+
+// The names of Debezium's logical types.
+const (
+	timeTypes           = "io.debezium.time."
+	bitsType            = "io.debezium.data.Bits"
+	enumType            = "io.debezium.data.Enum"
+	setType             = "io.debezium.data.EnumSet"
+	variableDecimalType = "io.debezium.data.VariableScaleDecimal"
+)
+
+const millisPerDay = 24 * 60 * 60 * 1000
+
+// timestampTicks has the ticks per second of the types that count from the epoch.
+var timestampTicks = map[string]int64{
+	connect.LogicalTimestamp: 1e3, timeTypes + "Timestamp": 1e3, timeTypes + "MicroTimestamp": 1e6, timeTypes + "NanoTimestamp": 1e9,
+}
+
+// clockTicks has the ticks per second of the types that count from midnight.
+var clockTicks = map[string]int64{
+	connect.LogicalTime: 1e3, timeTypes + "Time": 1e3, timeTypes + "MicroTime": 1e6, timeTypes + "NanoTime": 1e9,
+}
+
+func logicalSchema(typ connect.Type, name string) connect.Schema {
+	return connect.Schema{Type: typ, Name: name, Version: 1}
+}
+
+func isConnectLogical(schema *connect.Schema) bool {
+	return schema != nil && (schema.Name == connect.LogicalDecimal || isConnectTime(schema))
+}
+
+func isConnectTime(schema *connect.Schema) bool {
+	return schema != nil && (schema.Name == connect.LogicalDate || schema.Name == connect.LogicalTime || schema.Name == connect.LogicalTimestamp)
+}
+
+// maxScale bounds the zeros that a schema can make us write out.
+const maxScale = 1 << 14
+
+func decimalScale(schema *connect.Schema) (scale int, ok bool) {
+	if schema == nil || schema.Type != connect.TypeBytes || schema.Name != connect.LogicalDecimal {
+		return 0, false
+	}
+	text, _ := schema.Parameter("scale")
+	scale, err := strconv.Atoi(text)
+	return scale, err == nil && max(scale, -scale) <= maxScale
+}
