@@ -33,6 +33,15 @@ func (c *Config) Open(ctx context.Context, prefix string, logger *slog.Logger) (
 	return b, nil
 }
 
+// Connect implements [Settings].
+func (c *Config) Connect(ctx context.Context, logger *slog.Logger) (Browser, error) {
+	b, err := c.connect(ctx, logger)
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
 func (c *Config) connect(ctx context.Context, logger *slog.Logger) (*bucket, error) {
 	shared, err := c.load(ctx, logger)
 	if err != nil {

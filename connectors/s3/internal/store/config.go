@@ -69,6 +69,9 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	})
 }
 
+// Bucket implements [Settings].
+func (c *Config) Bucket() string { return c.bucket }
+
 func (c *Config) defineBucket(d *connect.ConfigDef) {
 	connect.Parsed(d, &c.bucket, c.names.bucket, "Bucket to write to.",
 		matching(`^[\w][\w.-]{0,254}$`, "expected a bucket's bare name; put a directory in topics.dir")).Required()

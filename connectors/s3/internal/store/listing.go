@@ -7,9 +7,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
-// noteName follows x-amz-meta- in a header.
-const noteName = "millrace-cut"
-
 func (b *bucket) List(ctx context.Context, prefix string, visit func(key string)) error {
 	_, err := b.Search(ctx, prefix, func(key string) bool {
 		visit(key)
@@ -18,23 +15,34 @@ func (b *bucket) List(ctx context.Context, prefix string, visit func(key string)
 	return err
 }
 
-func (b *bucket) Note(ctx context.Context, key string) (string, error) {
-	p := &b.config.protection
-	object, err := b.client.HeadObject(ctx, &s3.HeadObjectInput{
-		Bucket: &b.config.bucket, Key: &key,
-		SSECustomerAlgorithm: p.customerAlgorithm, SSECustomerKey: p.customerKey, SSECustomerKeyMD5: p.customerKeyDigest,
-	})
-	if errorCode(err) == notFound {
-		return "", nil
-	} else if err != nil {
-		return "", b.explain(readAction, key, err)
+func (b *bucket) Search(ctx context.Context, prefix string, visit func(key string) bool) (bool, error) {
+	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.config.bucket, Prefix: &prefix})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return false, b.explain(listAction, prefix, err)
+		}
+		for _, object := range page.Contents {
+			if visit(aws.ToString(object.Key)) {
+				return true, nil
+			}
+		}
 	}
-	return object.Metadata[noteName], nil
+	return false, nil
 }
 
-func (b *bucket) Delete(ctx context.Context, key string) error {
-	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.config.bucket, Key: &key})
-	return b.explain(deleteAction, key, err)
+func (b *bucket) Directories(ctx context.Context, prefix string) (directories []string, _ error) {
+	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.config.bucket, Prefix: &prefix, Delimiter: new("/")})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, b.explain(listAction, prefix, err)
+		}
+		for _, common := range page.CommonPrefixes {
+			directories = append(directories, aws.ToString(common.Prefix))
+		}
+	}
+	return directories, nil
 }
 
 // Unfinished gives no prefix, since MinIO takes one for a whole key.

@@ -4,6 +4,9 @@ package store
 import (
 	"context"
 	"io"
+	"log/slog"
+
+	"github.com/millrace-cdc/millrace/connect"
 )
 
 // MinPartSize is the least that any part but an upload's last may hold.
@@ -38,6 +41,27 @@ type Store interface {
 	// Unfinished visits the bucket's uploads, whoever began them. They can only be aborted.
 	Unfinished(ctx context.Context, visit func(key string, upload Upload)) error
 	Close()
+}
+
+// Browser is a [Store] that can also be looked through.
+type Browser interface {
+	Store
+	// Search is List up to the first key for which visit returns true.
+	Search(ctx context.Context, prefix string, visit func(key string) (found bool)) (found bool, err error)
+	// Directories lists those just below prefix, each with the prefix and a final slash.
+	Directories(ctx context.Context, prefix string) ([]string, error)
+	// Get returns an object's content, which the caller closes.
+	Get(ctx context.Context, key string) (io.ReadCloser, error)
+}
+
+// Settings is [Config] or [OSSConfig].
+type Settings interface {
+	connect.Configurable
+	Bucket() string
+	// Open checks that objects can be written below prefix.
+	Open(ctx context.Context, prefix string, logger *slog.Logger) (Browser, error)
+	// Connect sends no request.
+	Connect(ctx context.Context, logger *slog.Logger) (Browser, error)
 }
 
 // Contents are the records of an object.
