@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/backoff"
 )
 
 // pollInterval is how often the end of a file, or a missing file, is looked at again.
@@ -79,7 +80,7 @@ func (t *sourceTask) follow(ctx context.Context, out connect.SourceOutput) error
 		case size > 0:
 			err = t.emit(ctx, out, lines, size)
 		default:
-			err = errors.Join(t.checkLength(file, reader.offset), pause(ctx))
+			err = errors.Join(t.checkLength(file, reader.offset), backoff.Sleep(ctx, pollInterval))
 		}
 	}
 	return err
@@ -95,7 +96,7 @@ func (t *sourceTask) open(ctx context.Context) (*os.File, error) {
 			return os.Open(t.path)
 		}
 		t.env.WarnOnce(t.path + " does not exist; waiting for it")
-		if err := pause(ctx); err != nil {
+		if err := backoff.Sleep(ctx, pollInterval); err != nil {
 			return nil, err
 		}
 	}
@@ -125,12 +126,3 @@ func (t *sourceTask) emit(ctx context.Context, out connect.SourceOutput, lines [
 }
 
 func (*sourceTask) Close() error { return nil }
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pollInterval):
-		return nil
-	}
-}

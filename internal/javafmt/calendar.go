@@ -3,7 +3,11 @@ package javafmt
 import "time"
 
 const (
-	millisPerDay = 24 * 60 * 60 * 1000
+	millisPerSecond = 1000
+	millisPerMinute = 60 * millisPerSecond
+	millisPerHour   = 60 * millisPerMinute
+	millisPerDay    = 24 * millisPerHour
+
 	// firstGregorianDay is 15 October 1582. Java counts earlier days in the Julian calendar.
 	firstGregorianDay = -141427
 	// julianMarchFirst is 1 March of the Julian year 0, in days since the epoch.

@@ -3,7 +3,6 @@ package javafmt
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -77,19 +76,6 @@ func (f *DateFormat) Append(dst []byte, instant int64) []byte {
 		}
 	}
 	return dst
-}
-
-// AppendPadded appends n with zeros before it, up to width digits.
-func AppendPadded(dst []byte, n int64, width int) []byte {
-	if n < 0 {
-		dst, n = append(dst, '-'), -n
-	}
-	for rest := n / 10; width > 1; width, rest = width-1, rest/10 {
-		if rest == 0 {
-			dst = append(dst, '0')
-		}
-	}
-	return strconv.AppendInt(dst, n, 10)
 }
 
 type moment struct {

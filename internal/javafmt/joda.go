@@ -2,7 +2,6 @@ package javafmt
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -102,7 +101,7 @@ func jodaLetters(letter byte, count int, locale string, zone Zone) (jodaField, e
 		if shortYear {
 			n = max(n, -n) % 100
 		}
-		return appendJodaNumber(dst, n, count)
+		return AppendPadded(dst, int64(n), count)
 	}, nil
 }
 
@@ -148,18 +147,7 @@ func jodaWeekday(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }
 func jodaFraction(digits int) jodaField {
 	return func(dst []byte, t time.Time) []byte {
 		end := len(dst) + digits
-		dst = appendJodaNumber(dst, t.Nanosecond()/int(time.Millisecond), 3)
+		dst = AppendPadded(dst, int64(t.Nanosecond())/int64(time.Millisecond), 3)
 		return append(dst, strings.Repeat("0", digits)...)[:end]
 	}
-}
-
-func appendJodaNumber(dst []byte, n, width int) []byte {
-	if n < 0 {
-		dst, n = append(dst, '-'), -n
-	}
-	digits := strconv.Itoa(n)
-	for range width - len(digits) {
-		dst = append(dst, '0')
-	}
-	return append(dst, digits...)
 }

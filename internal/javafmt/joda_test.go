@@ -75,7 +75,7 @@ func TestZoneTransitions(t *testing.T) {
 		if following, _ := zone.Day(next); next <= instant || following != next {
 			t.Errorf("%q: the next day starts at %d", in, next)
 		}
-		return fmt.Sprint(zone.Instant(local-local%zoneHour), zone.Instant(local-local%zoneDay), start)
+		return fmt.Sprint(zone.Instant(local-local%millisPerHour), zone.Instant(local-local%millisPerDay), start)
 	})
 }
 

@@ -103,7 +103,7 @@ func (s *isoScanner) date() (local int64, ok bool) {
 
 // time reads hours, minutes and seconds, of which the last given may have a fraction.
 func (s *isoScanner) time() (sinceMidnight int64, ok bool) {
-	for unit, most := int64(zoneHour), 23; ; unit, most = unit/60, 59 {
+	for unit, most := int64(millisPerHour), 23; ; unit, most = unit/60, 59 {
 		n, ok := s.number(2, 0, most)
 		sinceMidnight += int64(n) * unit
 		switch {
@@ -112,7 +112,7 @@ func (s *isoScanner) time() (sinceMidnight int64, ok bool) {
 		case s.accept('.') || s.accept(','):
 			part, ok := s.fraction(unit, 18)
 			return sinceMidnight + part, ok
-		case unit == zoneSecond || !s.accept(':'):
+		case unit == millisPerSecond || !s.accept(':'):
 			return sinceMidnight, true
 		}
 	}
@@ -143,8 +143,8 @@ func (s *isoScanner) offset() (offset int64, ok bool) {
 		return 0, false
 	}
 	colons := len(s.rest) > 2 && s.rest[2] == ':'
-	for unit, most := int64(zoneHour), 23; unit >= zoneSecond; unit, most = unit/60, 59 {
-		if unit != zoneHour && (s.rest == "" || colons && !s.accept(':')) {
+	for unit, most := int64(millisPerHour), 23; unit >= millisPerSecond; unit, most = unit/60, 59 {
+		if unit != millisPerHour && (s.rest == "" || colons && !s.accept(':')) {
 			return sign * offset, true
 		}
 		paired := s.digits() >= 2
@@ -158,7 +158,7 @@ func (s *isoScanner) offset() (offset int64, ok bool) {
 		if colons {
 			s.rest = s.rest[1:]
 		}
-		part, ok := s.fraction(zoneSecond, 3)
+		part, ok := s.fraction(millisPerSecond, 3)
 		return sign * (offset + part), ok
 	}
 	return sign * offset, true

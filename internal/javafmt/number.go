@@ -96,6 +96,19 @@ func AppendPlainDecimal(dst, unscaled []byte, scale int) []byte {
 	}
 }
 
+// AppendPadded appends n with zeros before it, up to width digits.
+func AppendPadded(dst []byte, n int64, width int) []byte {
+	if n < 0 {
+		dst, n = append(dst, '-'), -n
+	}
+	for rest := n / 10; width > 1; width, rest = width-1, rest/10 {
+		if rest == 0 {
+			dst = append(dst, '0')
+		}
+	}
+	return strconv.AppendInt(dst, n, 10)
+}
+
 func appendZeros(dst []byte, count int) []byte {
 	for range count {
 		dst = append(dst, '0')

@@ -7,13 +7,6 @@ import (
 	"time"
 )
 
-const (
-	zoneSecond = 1000
-	zoneMinute = 60 * zoneSecond
-	zoneHour   = 60 * zoneMinute
-	zoneDay    = 24 * zoneHour
-)
-
 // Zone is a time zone with Joda-Time's conversions. An instant is milliseconds
 // since the epoch, and a local time is the same count read off the zone's
 // clocks. The zero Zone is UTC.
@@ -26,7 +19,7 @@ func ParseZone(id string) (Zone, error) {
 			return Zone{time.UTC}, nil
 		}
 		name := string(appendZoneOffset(nil, offset, ":"))
-		return Zone{time.FixedZone(name, int(offset/zoneSecond))}, nil
+		return Zone{time.FixedZone(name, int(offset/millisPerSecond))}, nil
 	}
 	// Go gives these two names a meaning of its own.
 	if id != "" && id != "Local" {
@@ -56,7 +49,7 @@ func fixedZoneOffset(id string) (offset int64, ok bool) {
 	}
 	s := isoScanner{rest: id}
 	offset, ok = s.offset()
-	return offset, ok && s.rest == "" && offset%zoneSecond == 0
+	return offset, ok && s.rest == "" && offset%millisPerSecond == 0
 }
 
 // SystemZone returns the machine's zone, which stands for the JVM's default.
@@ -74,7 +67,7 @@ func (z Zone) at(instant int64) time.Time {
 
 func (z Zone) offset(instant int64) int64 {
 	_, seconds := z.at(instant).Zone()
-	return int64(seconds) * zoneSecond
+	return int64(seconds) * millisPerSecond
 }
 
 // OffsetAt returns the zone's offset at a Unix time. Both are in seconds.
@@ -86,7 +79,7 @@ func (z Zone) OffsetAt(second int64) int64 {
 // OffsetAtLocal is java.time's ZoneRules.getOffset(LocalDateTime), in seconds. A
 // time that the clocks skip or repeat has the offset from before the change.
 func (z Zone) OffsetAtLocal(second int64) int64 {
-	const day = zoneDay / zoneSecond
+	const day = millisPerDay / millisPerSecond
 	before, after := z.OffsetAt(second-day), z.OffsetAt(second+day)
 	if z.OffsetAt(second-before) != before && z.OffsetAt(second-after) == after {
 		return after
@@ -111,7 +104,7 @@ func (z Zone) Instant(local int64) int64 {
 
 // firstInstant returns when the clocks first show local, unless they skip it.
 func (z Zone) firstInstant(local int64) (instant int64, ok bool) {
-	for _, near := range [...]int64{local - zoneDay, local + zoneDay} {
+	for _, near := range [...]int64{local - millisPerDay, local + millisPerDay} {
 		if instant = local - z.offset(near); z.Local(instant) == local {
 			return instant, true
 		}
@@ -123,9 +116,10 @@ func (z Zone) firstInstant(local int64) (instant int64, ok bool) {
 // first of the next day.
 func (z Zone) Day(instant int64) (start, next int64) {
 	local := z.Local(instant)
-	midnight := local - (local%zoneDay+zoneDay)%zoneDay
+	_, sinceMidnight := FloorDivMod(local, millisPerDay)
+	midnight := local - sinceMidnight
 	start, _ = z.firstInstant(midnight)
-	next, _ = z.firstInstant(midnight + zoneDay)
+	next, _ = z.firstInstant(midnight + millisPerDay)
 	return start, next
 }
 
@@ -134,6 +128,6 @@ func appendZoneOffset(dst []byte, offset int64, separator string) []byte {
 	if offset < 0 {
 		sign, offset = '-', -offset
 	}
-	dst = appendJodaNumber(append(dst, sign), int(offset/zoneHour), 2)
-	return appendJodaNumber(append(dst, separator...), int(offset%zoneHour/zoneMinute), 2)
+	dst = AppendPadded(append(dst, sign), offset/millisPerHour, 2)
+	return AppendPadded(append(dst, separator...), offset%millisPerHour/millisPerMinute, 2)
 }

@@ -108,9 +108,6 @@ func (c *Config) uses(k kind) bool {
 // StoresKeys reports whether there is a [View] of the keys.
 func (c *Config) StoresKeys() bool { return c.storeKeys }
 
-// IsJSON reports whether values are written as JSON.
-func (c *Config) IsJSON() bool { return c.values == jsonKind }
-
 // HasLines reports whether values are written one after another, as they are.
 func (c *Config) HasLines() bool { return c.values == jsonKind || c.values == byteArrayKind }
 

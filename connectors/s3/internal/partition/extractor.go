@@ -43,23 +43,14 @@ func instantOf(v connect.Value, schema *connect.Schema) (int64, error) {
 		return 0, fmt.Errorf("is a %s", schema.Name)
 	case schema != nil && t != connect.TypeInt32 && t != connect.TypeInt64:
 		return 0, fmt.Errorf("has the type %s", t)
-	case t.IsInteger() && fitsInt64(v.Literal()):
+	case t.IsInteger():
 		return v.Int(), nil
 	case t.IsFloat() && math.Abs(v.Float()) <= maxTime:
 		return int64(v.Float()), nil
-	case t.IsInteger() || t.IsFloat():
+	case t.IsFloat():
 		return 0, errors.New("is a number out of range")
 	}
 	return 0, errors.New("is neither a number nor text")
-}
-
-// fitsInt64 is false for the text of an integer whose value has wrapped around.
-func fitsInt64(literal string) bool {
-	if len(literal) < 19 {
-		return true
-	}
-	_, err := strconv.ParseInt(literal, 10, 64)
-	return err == nil
 }
 
 func parseInstant(text string) (int64, error) {

@@ -21,9 +21,6 @@ type Pool struct {
 // Usage is an amount of memory and of disk space, in bytes.
 type Usage struct{ Memory, Disk int64 }
 
-// Plus returns the sum of two usages.
-func (u Usage) Plus(o Usage) Usage { return Usage{u.Memory + o.Memory, u.Disk + o.Disk} }
-
 // NewPool returns a pool that charges its memory to budget.
 func NewPool(budget *connect.Budget) *Pool { return &Pool{budget: budget} }
 

@@ -6,25 +6,17 @@
 package success
 
 import (
-	"context"
-	"path"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 )
 
 // Setting turns the markers on.
 const Setting = "millrace.success.sources"
 
-const (
-	markerName = "_SUCCESS"
-	// markerNote tells our markers from those of other jobs, and from none.
-	markerNote = "complete"
-	// minDuration bounds how fast markers are written.
-	minDuration = 1000
-)
+// minDuration bounds how fast markers are written.
+const minDuration = 1000
 
 // Config holds the markers' settings.
 type Config struct {
@@ -48,10 +40,3 @@ func (c *Config) Define(d *connect.ConfigDef, partitioner *partition.Config) {
 
 // Enabled reports whether markers are written.
 func (c *Config) Enabled() bool { return len(c.sources) > 0 }
-
-// IsLate reports whether an object's directory is marked already.
-func IsLate(ctx context.Context, bucket store.Store, key string) (bool, error) {
-	directory, _ := path.Split(key)
-	note, err := bucket.Note(ctx, directory+markerName)
-	return note == markerNote, err
-}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,9 @@ import (
 const watermarkKey, setAsideKey = "millrace_watermark", "millrace_set_aside"
 
 const (
+	markerName = "_SUCCESS"
+	// markerNote tells our markers from those of other jobs, and from none.
+	markerNote = "complete"
 	// lookBack is how many spans a sink's first markers may reach back: a week of hours.
 	lookBack    = 168
 	maxRequests = 8
@@ -199,6 +203,13 @@ func (m *Marker) sinceFirstObject(ctx context.Context, tables []string, spans []
 		}
 	}
 	return nil, nil
+}
+
+// IsLate reports whether an object's directory is marked already.
+func IsLate(ctx context.Context, bucket store.Store, key string) (bool, error) {
+	directory, _ := path.Split(key)
+	note, err := bucket.Note(ctx, directory+markerName)
+	return note == markerNote, err
 }
 
 type empty struct{}
