@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,8 +12,11 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
@@ -101,5 +105,20 @@ func TestAnOutageOfTheChainsTokenServicePasses(t *testing.T) {
 			t.Errorf("status %d gave %v", status, err)
 		}
 		tokens.Close()
+	}
+}
+
+// noInstance fails as the instance's service does off AWS, without sending anything.
+type noInstance struct{}
+
+func (noInstance) GetMetadata(context.Context, *imds.GetMetadataInput, ...func(*imds.Options)) (*imds.GetMetadataOutput, error) {
+	return nil, &smithyhttp.RequestSendError{Err: os.ErrDeadlineExceeded}
+}
+
+func TestHavingNoCredentialsIsNoOutage(t *testing.T) {
+	chain := aws.NewCredentialsCache(ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = noInstance{} }))
+	_, err := new(identity).establish(t.Context(), aws.Config{Credentials: chain}, nil)
+	if !strings.Contains(fmt.Sprint(err), "found no credentials") || connect.IsRetriable(err) {
+		t.Errorf("got %v", err)
 	}
 }
