@@ -3,11 +3,11 @@ package transforms
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"strconv"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 	"github.com/millrace-cdc/millrace/internal/valuetext"
 )
@@ -31,7 +31,7 @@ func (c *caster) cast(arena *connect.Arena, schema *connect.Schema, v connect.Va
 		return fromInteger(0, to), nil
 	case from.IsInteger():
 		return fromInteger(v.Int(), to), nil
-	case from.IsFloat() && isWholeLiteral(v):
+	case connectdata.IsLongInteger(v):
 		return fromDecimal(v.Literal(), to), nil
 	case from.IsFloat():
 		return fromFloat(v.Float(), to), nil
@@ -44,11 +44,6 @@ func (c *caster) cast(arena *connect.Arena, schema *connect.Schema, v connect.Va
 	return v, fmt.Errorf("%s cannot be cast to %s; correct spec", v.Type(), to)
 }
 
-// isWholeLiteral recognises a JSON integer that was too long for int64.
-func isWholeLiteral(v connect.Value) bool {
-	return v.Literal() != "" && !strings.ContainsAny(v.Literal(), ".eE")
-}
-
 func parseAs(text string, to connect.Type) (connect.Value, error) {
 	switch to {
 	case connect.TypeBoolean:
@@ -59,7 +54,7 @@ func parseAs(text string, to connect.Type) (connect.Value, error) {
 		}
 	default:
 		n, err := strconv.ParseInt(text, 10, 64)
-		if v := fromInteger(n, to); err == nil && v.Int() == n {
+		if v, fits := connectdata.Integer(to, n); err == nil && fits {
 			return v, nil
 		}
 	}
@@ -76,21 +71,15 @@ func floatBits(t connect.Type) int {
 // fromInteger wraps around where n does not fit.
 func fromInteger(n int64, to connect.Type) connect.Value {
 	switch to {
-	case connect.TypeInt8:
-		return connect.Int8(int8(n))
-	case connect.TypeInt16:
-		return connect.Int16(int16(n))
-	case connect.TypeInt32:
-		return connect.Int32(int32(n))
 	case connect.TypeFloat32:
 		return connect.Float32(float32(n))
 	case connect.TypeFloat64:
 		return connect.Float64(float64(n))
 	case connect.TypeBoolean:
 		return connect.Bool(n != 0)
-	default:
-		return connect.Int64(n)
 	}
+	v, _ := connectdata.Integer(to, n)
+	return v
 }
 
 // fromFloat stops at the ends of int32 or int64, and narrower types wrap from there.
@@ -127,40 +116,4 @@ func fromDecimal(text string, to connect.Type) connect.Value {
 		n = -n
 	}
 	return fromInteger(n, to)
-}
-
-func decimalScale(schema *connect.Schema) (scale int, ok bool) {
-	if schema == nil || schema.Type != connect.TypeBytes || schema.Name != connect.LogicalDecimal {
-		return 0, false
-	}
-	text, _ := schema.Parameter("scale")
-	scale, err := strconv.Atoi(text)
-	return scale, err == nil && max(scale, -scale) <= maxScale
-}
-
-// maxScale bounds the zeros that a schema can make us write out.
-const maxScale = 1 << 14
-
-func powerOfTen(exponent int) *big.Rat {
-	power := new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(exponent, -exponent))), nil))
-	if exponent < 0 {
-		power.Inv(power)
-	}
-	return power
-}
-
-func isConnectLogical(schema *connect.Schema) bool {
-	return schema != nil && (schema.Name == connect.LogicalDecimal || isConnectTime(schema))
-}
-
-func isConnectTime(schema *connect.Schema) bool {
-	return schema != nil && (schema.Name == connect.LogicalDate || schema.Name == connect.LogicalTime || schema.Name == connect.LogicalTimestamp)
-}
-
-// detach keeps a schema's default from holding on to an arena's slab.
-func detach(v connect.Value) connect.Value {
-	if v.Type() == connect.TypeString {
-		return connect.String(strings.Clone(v.Text()))
-	}
-	return v.Clone()
 }

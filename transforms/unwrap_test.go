@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
 	"github.com/millrace-cdc/millrace/internal/jsoncodec"
 )
@@ -67,6 +68,15 @@ func TestEarlierOptions(t *testing.T) {
 	}
 }
 
+func TestAReferenceToAMissingStructFails(t *testing.T) {
+	for _, setting := range []string{"add.fields", "add.headers"} {
+		got := summary(t, newUnwrap(t, connect.Props{setting: "op,sorce.db"}), loadRecords(t)["insert"])
+		if !strings.Contains(got, "cannot add sorce.db") {
+			t.Errorf("%s: got %s", setting, got)
+		}
+	}
+}
+
 func TestSourceFieldsKeepTheirSchemas(t *testing.T) {
 	r, _, err := newUnwrap(t, connect.Props{"add.source.fields": "pos,snapshot"}).apply(&connect.Arena{}, loadRecords(t)["insert"])
 	check(t, err)
@@ -75,7 +85,7 @@ func TestSourceFieldsKeepTheirSchemas(t *testing.T) {
 		t.Errorf("got %+v and %+v", pos, snapshot)
 	}
 	var log strings.Builder
-	jsoncodec.WarnOfDefaults(&connect.TaskEnv{Logger: slog.New(slog.NewTextHandler(&log, nil))}, "JsonConverter", r.ValueSchema)
+	connectdata.WarnOfDefaults(&connect.TaskEnv{Logger: slog.New(slog.NewTextHandler(&log, nil))}, "JsonConverter", r.ValueSchema)
 	if !strings.Contains(log.String(), "note") || strings.Contains(log.String(), "snapshot") {
 		t.Errorf("want a warning of note and not of the snapshot marker, got %s", log.String())
 	}
