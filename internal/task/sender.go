@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -67,7 +67,7 @@ func (s *sender) run(ctx context.Context, parcels <-chan *parcel) error {
 		err = s.drainAndCommit(ctx)
 	case errors.As(err, &unfilled):
 		err = errors.Join(unfilled.error, s.drainAndCommit(ctx))
-	case !s.transactional:
+	case !s.transactional && ctx.Err() == nil:
 		err = errors.Join(err, s.commit(ctx))
 	}
 	if kafka.IsFenced(err) {
@@ -165,7 +165,8 @@ func (s *sender) retireOldest() error {
 	s.inFlight[0], s.inFlight = nil, s.inFlight[1:]
 	s.inFlightWeight -= p.weight()
 	for _, position := range p.positions {
-		same := func(known connect.SourcePosition) bool { return maps.Equal(known.Partition, position.Partition) }
+		// == would panic on a plugin's partition that is not flat, and end the worker.
+		same := func(known connect.SourcePosition) bool { return reflect.DeepEqual(known.Partition, position.Partition) }
 		if i := slices.IndexFunc(s.acknowledged, same); i >= 0 {
 			s.acknowledged[i] = position
 		} else {
@@ -210,8 +211,11 @@ func (s *sender) commitPeriodically(ctx context.Context) error {
 }
 
 func (s *sender) commit(ctx context.Context) error {
-	if len(s.acknowledged) == 0 || ctx.Err() != nil {
+	if len(s.acknowledged) == 0 {
 		return nil
+	}
+	if err := ctx.Err(); err != nil { // an abandoned task must not overwrite its successor's offsets
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.host.Config.FlushTimeout)
 	defer cancel()

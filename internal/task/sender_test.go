@@ -2,12 +2,14 @@ package task
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -73,6 +75,27 @@ func TestACommitOutlivesOneThatWasGivenUp(t *testing.T) {
 		offset, err := offsets.Offset(t.Context(), at(0)[0].Partition)
 		if check(err); offset["pos"] != int64(i+1) {
 			t.Errorf("the offset is %v", offset)
+		}
+	}
+}
+
+func TestAnAbandonedTaskLearnsThatNothingWasCommitted(t *testing.T) {
+	ctx, abandon := context.WithCancel(t.Context())
+	abandon()
+	s := &sender{acknowledged: []connect.SourcePosition{{Offset: connect.SourceOffset{"pos": 1}}}}
+	if err := s.commit(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("the commit gave %v", err)
+	}
+}
+
+func TestANestedPartitionDoesNotEndTheWorker(t *testing.T) {
+	counter := prometheus.NewCounter(prometheus.CounterOpts{Name: "unused"})
+	s := &sender{records: counter, bytes: counter}
+	for pos := range 2 {
+		p := newParcel()
+		p.positions = []connect.SourcePosition{{Partition: connect.SourcePartition{"shards": []int{1}}, Offset: connect.SourceOffset{"pos": pos}}}
+		if s.inFlight = []*parcel{p}; s.retireOldest() != nil || len(s.acknowledged) != 1 || s.acknowledged[0].Offset["pos"] != pos {
+			t.Fatalf("after parcel %d the offsets to commit are %v", pos, s.acknowledged)
 		}
 	}
 }
