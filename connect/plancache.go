@@ -1,5 +1,7 @@
 package connect
 
+import "strings"
+
 // maxPlans bounds a cache that is fed ever new schemas.
 const maxPlans = 1 << 15
 
@@ -19,6 +21,9 @@ func (c *PlanCache[K, P]) Get(key K, build func(K) (P, error)) (P, error) {
 	}
 	plan, ok := c.plans[key]
 	if !ok {
+		if text, isText := any(key).(string); isText { // a record's text would keep its whole batch in memory
+			key = any(strings.Clone(text)).(K)
+		}
 		var err error
 		if plan, err = build(key); err != nil {
 			return plan, err
