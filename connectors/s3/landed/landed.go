@@ -70,7 +70,7 @@ func (s *Sink) Prepare() error {
 	case len(views) > 1:
 		return errors.New("readers would take the objects of store.kafka.keys and store.kafka.headers for rows; turn them off")
 	case !s.config.Partition.Names.Traceable():
-		return errors.New("readers need / as directory.delim")
+		return errors.New("readers need / as directory.delim and not in file.delim")
 	}
 	s.format, s.partitioner = views[0].Format, s.config.Partition.New()
 	return nil

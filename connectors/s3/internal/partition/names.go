@@ -68,7 +68,9 @@ func (n *Names) Key(r *connect.Record, original connect.TopicPartition, path, ex
 }
 
 // Traceable reports whether [Names.Origin] can tell where a key's file name starts.
-func (n *Names) Traceable() bool { return n.directoryDelimiter == "/" }
+func (n *Names) Traceable() bool {
+	return n.directoryDelimiter == "/" && !strings.Contains(n.fileDelimiter, "/")
+}
 
 // Origin reads the partition and the first offset from a key such as [Names.Key] makes.
 func (n *Names) Origin(key string) (tp connect.TopicPartition, offset int64, ok bool) {

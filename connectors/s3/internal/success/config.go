@@ -33,7 +33,7 @@ func (c *Config) Define(d *connect.ConfigDef, partitioner *partition.Config) {
 			return
 		}
 		if calendar := partitioner.Calendar(); calendar == nil || calendar.Duration() < minDuration || !partitioner.Names.Traceable() {
-			d.Reject(Setting, "needs directories that depend on time alone and span a second or more, as TimeBasedPartitioner's do, and / as directory.delim")
+			d.Reject(Setting, "needs directories that depend on time alone and span a second or more, as TimeBasedPartitioner's do, and / as directory.delim and not in file.delim")
 		}
 	})
 }
