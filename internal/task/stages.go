@@ -12,48 +12,33 @@ import (
 type stages struct {
 	spec               *spec.Connector
 	key, value, header connect.Converter
-	steps              []step
+	chain              spec.Chain
 	// traits holds for the whole chain.
 	traits  connect.Traits
 	closers []io.Closer
 }
 
-type step struct {
-	*spec.Step
-	transform connect.Transform
-	predicate connect.Predicate
-}
-
 func newStages(c *spec.Connector, env *connect.TaskEnv) (*stages, error) {
 	s := &stages{spec: c, traits: connect.Traits{Stateless: true, IgnoresContent: true}}
-	var failures []error
-	s.key, s.value, s.header = build(s, c.Key, env, &failures), build(s, c.Value, env, &failures), build(s, c.Header, env, &failures)
-	for i := range c.Chain {
-		next := step{Step: &c.Chain[i], transform: build(s, c.Chain[i].Transform, env, &failures)}
-		s.narrowTraits(next.transform)
-		if next.Predicate != nil {
-			next.predicate = build(s, *next.Predicate, env, &failures)
-			s.narrowTraits(next.predicate)
+	prepare := func(plugin any) {
+		if user, ok := plugin.(connect.EnvUser); ok {
+			user.UseEnv(env)
+			if closer, ok := user.(io.Closer); ok {
+				s.closers = append(s.closers, closer)
+			}
 		}
-		s.steps = append(s.steps, next)
 	}
-	if len(failures) > 0 {
-		return nil, errors.Join(append(failures, s.close())...)
+	var converterErr, chainErr error
+	s.key, s.value = c.Key.Prepared(prepare, &converterErr), c.Value.Prepared(prepare, &converterErr)
+	s.header = c.Header.Prepared(prepare, &converterErr)
+	s.chain, chainErr = spec.NewChain(c.Chain, func(plugin any) {
+		prepare(plugin)
+		s.narrowTraits(plugin)
+	})
+	if err := errors.Join(converterErr, chainErr); err != nil {
+		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
-}
-
-func build[T connect.Configurable](s *stages, component spec.Component[T], env *connect.TaskEnv, failures *[]error) T {
-	instance, err := component.Build()
-	if err != nil {
-		*failures = append(*failures, err)
-	} else if user, ok := any(instance).(connect.EnvUser); ok {
-		user.UseEnv(env)
-		if closer, ok := user.(io.Closer); ok {
-			s.closers = append(s.closers, closer)
-		}
-	}
-	return instance
 }
 
 func (s *stages) narrowTraits(plugin any) {
@@ -66,26 +51,11 @@ func (s *stages) narrowTraits(plugin any) {
 }
 
 func (s *stages) transform(arena *connect.Arena, r *connect.Record) (keep bool, _ *fault) {
-	for i := range s.steps {
-		step := &s.steps[i]
-		if step.predicate != nil {
-			chosen, err := step.predicate.Test(r)
-			if err != nil {
-				return false, &fault{stage: stageTransform, class: step.Predicate.Class, setting: "transforms." + step.Alias + ".predicate", cause: err}
-			}
-			if chosen == step.Negate {
-				continue
-			}
-		}
-		keep, err := step.transform.Apply(arena, r)
-		if err != nil {
-			return false, &fault{stage: stageTransform, class: step.Transform.Class, setting: "transforms." + step.Alias, cause: err}
-		}
-		if !keep {
-			return false, nil
-		}
+	keep, failure := s.chain.Apply(arena, r)
+	if failure != nil {
+		return false, &fault{stage: stageTransform, class: failure.Class, setting: failure.Setting, cause: failure.Cause}
 	}
-	return true, nil
+	return keep, nil
 }
 
 func (s *stages) keyFault(cause error) *fault {

@@ -12,14 +12,8 @@ import (
 // conveyor does to a source's record all that the workers do to it on its way into a file.
 type conveyor struct {
 	sink          *sink
-	before, after []step
+	before, after spec.Chain
 	key, value    crossing
-}
-
-type step struct {
-	spec.Step
-	transform connect.Transform
-	predicate connect.Predicate
 }
 
 // crossing is the way through Kafka. The zero crossing changes nothing.
@@ -36,21 +30,20 @@ type arrival struct {
 }
 
 func newConveyor(from *source, to *sink) (*conveyor, error) {
-	var failures []error
+	before, beforeErr := spec.NewChain(from.spec.Chain, silence)
+	after, afterErr := spec.NewChain(to.spec.Chain, silence)
+	failures := errors.Join(beforeErr, afterErr)
 	c := &conveyor{
-		sink: to, before: newSteps(from.spec.Chain, &failures), after: newSteps(to.spec.Chain, &failures),
+		sink: to, before: before, after: after,
 		key: newCrossing(from.spec.Key, to.spec.Key, &failures), value: newCrossing(from.spec.Value, to.spec.Value, &failures),
 	}
-	return c, errors.Join(failures...)
+	return c, failures
 }
 
-func build[T connect.Configurable](component spec.Component[T], failures *[]error) T {
-	instance, err := component.Build()
-	if user, ok := any(instance).(connect.EnvUser); ok && err == nil {
+func silence(plugin any) {
+	if user, ok := plugin.(connect.EnvUser); ok {
 		user.UseEnv(&connect.TaskEnv{Logger: quiet, Metrics: noMetrics{}})
 	}
-	*failures = append(*failures, err)
-	return instance
 }
 
 type noMetrics struct{}
@@ -60,22 +53,12 @@ func (noMetrics) Gauge(string, string, ...string) connect.Gauge     { return noM
 func (noMetrics) Add(float64)                                       {}
 func (noMetrics) Set(float64)                                       {}
 
-func newSteps(chain []spec.Step, failures *[]error) []step {
-	steps := make([]step, len(chain))
-	for i, s := range chain {
-		if steps[i] = (step{Step: s, transform: build(s.Transform, failures)}); s.Predicate != nil {
-			steps[i].predicate = build(*s.Predicate, failures)
-		}
-	}
-	return steps
-}
-
-func newCrossing(in, out spec.Component[connect.Converter], failures *[]error) crossing {
+func newCrossing(in, out spec.Component[connect.Converter], failures *error) crossing {
 	// Avro keeps schema and value, and encoding would register schemas.
 	if strings.HasSuffix(in.Class, "AvroConverter") {
 		return crossing{}
 	}
-	return crossing{build(in, failures), build(out, failures)}
+	return crossing{in.Prepared(silence, failures), out.Prepared(silence, failures)}
 }
 
 func (c crossing) carry(arena *connect.Arena, topic string, schema **connect.Schema, v *connect.Value) error {
@@ -92,22 +75,12 @@ func (c crossing) carry(arena *connect.Arena, topic string, schema **connect.Sch
 	return err
 }
 
-func transform(steps []step, arena *connect.Arena, r *connect.Record) (keep bool, err error) {
-	for _, s := range steps {
-		if s.predicate != nil {
-			if holds, err := s.predicate.Test(r); err != nil {
-				return false, fmt.Errorf("transforms.%s.predicate: %w", s.Alias, err)
-			} else if holds == s.Negate {
-				continue
-			}
-		}
-		if keep, err := s.transform.Apply(arena, r); err != nil {
-			return false, fmt.Errorf("transforms.%s: %w", s.Alias, err)
-		} else if !keep {
-			return false, nil
-		}
+func transform(chain spec.Chain, arena *connect.Arena, r *connect.Record) (keep bool, err error) {
+	keep, failure := chain.Apply(arena, r)
+	if failure != nil {
+		return false, fmt.Errorf("%s: %w", failure.Setting, failure.Cause)
 	}
-	return true, nil
+	return keep, nil
 }
 
 func (c *conveyor) convey(arena *connect.Arena, r connect.Record) (a arrival, err error) {
