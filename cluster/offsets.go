@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -114,9 +113,7 @@ type sinkOffsets struct {
 func (s sinkOffsets) All(ctx context.Context) ([]connect.SourcePosition, error) {
 	commits, err := s.client.Committed(ctx, s.group)
 	var positions []connect.SourcePosition
-	for _, tp := range slices.SortedFunc(maps.Keys(commits), func(a, b connect.TopicPartition) int {
-		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
-	}) {
+	for _, tp := range slices.SortedFunc(maps.Keys(commits), connect.TopicPartition.Compare) {
 		positions = append(positions, connect.SourcePosition{
 			Partition: connect.SourcePartition{topicMember: tp.Topic, partitionMember: tp.Partition},
 			Offset:    connect.SourceOffset{offsetMember: commits[tp].Offset},

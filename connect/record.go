@@ -1,6 +1,9 @@
 package connect
 
-import "strconv"
+import (
+	"cmp"
+	"strconv"
+)
 
 const (
 	// NoPartition lets the producer choose a source record's partition.
@@ -44,4 +47,9 @@ type TopicPartition struct {
 // String returns Kafka's form, such as orders-3.
 func (tp TopicPartition) String() string {
 	return tp.Topic + "-" + strconv.Itoa(int(tp.Partition))
+}
+
+// Compare orders partitions by topic and then by number.
+func (tp TopicPartition) Compare(other TopicPartition) int {
+	return cmp.Or(cmp.Compare(tp.Topic, other.Topic), cmp.Compare(tp.Partition, other.Partition))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 )
 
@@ -107,7 +108,7 @@ func (t *canalJSON) rowList(arena *connect.Arena, table *canalTable, row, other 
 		}
 		if write := table.columns[i].write; write != nil && !v.IsNull() {
 			if t.text, err = write(t.text[:0], v); err != nil {
-				return v, inField(row.Schema.Fields[i].Name, err)
+				return v, connectdata.InField(row.Schema.Fields[i].Name, err)
 			}
 			v = arena.String(t.text)
 		}

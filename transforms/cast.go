@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 type cast struct {
@@ -126,7 +127,7 @@ func (t *cast) castMap(arena *connect.Arena, from connect.Value) (connect.Value,
 	for _, field := range t.fields {
 		v, err := t.caster.cast(arena, nil, member(from, field.name), field.to)
 		if err != nil {
-			return v, inField(field.name, err)
+			return v, connectdata.InField(field.name, err)
 		}
 		out = out.put(field.name, v)
 	}
@@ -142,7 +143,7 @@ func (t *cast) castStruct(arena *connect.Arena, s *connect.Struct) (*connect.Sch
 	for _, i := range plan.changed {
 		field := s.Schema.Fields[i]
 		if out.Values[i], err = t.caster.cast(arena, field.Schema, out.Values[i], plan.schema.Fields[i].Schema.Type); err != nil {
-			return nil, connect.Value{}, inField(field.Name, err)
+			return nil, connect.Value{}, connectdata.InField(field.Name, err)
 		}
 	}
 	return plan.schema, out.Value(), nil
@@ -158,7 +159,7 @@ func (t *cast) planStruct(old *connect.Schema) (plan *castPlan, err error) {
 			continue
 		}
 		if plan.schema.Fields[i].Schema, err = t.castSchema(old.Fields[i].Schema, field.to); err != nil {
-			return nil, inField(field.name, err)
+			return nil, connectdata.InField(field.name, err)
 		}
 		plan.changed = append(plan.changed, i)
 	}

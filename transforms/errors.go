@@ -17,8 +17,6 @@ func nameOf(schema *connect.Schema) string {
 	return schema.Name
 }
 
-func inField(name string, err error) error { return fmt.Errorf("field %q: %w", name, err) }
-
 func notAStruct(what string, v connect.Value) error {
 	return fmt.Errorf("the %s is %s where a struct is needed; read it with a converter that has schemas, "+
 		"and put this transform before any that changes it", what, v.Type())

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 )
 
@@ -57,7 +58,7 @@ func (t *hiveText) convert(arena *connect.Arena, plan *textPlan, v connect.Value
 				continue
 			}
 			if out.Values[i], err = t.convert(arena, field, out.Values[i]); err != nil {
-				return v, inField(plan.schema.Fields[i].Name, err)
+				return v, connectdata.InField(plan.schema.Fields[i].Name, err)
 			}
 		}
 		return out.Value(), nil

@@ -1,6 +1,9 @@
 package transforms
 
-import "github.com/millrace-cdc/millrace/connect"
+import (
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/avroname"
+)
 
 // logicalRouter is Debezium's ByLogicalTableRouter and ToLogicalTopicRouter.
 type logicalRouter struct {
@@ -9,7 +12,7 @@ type logicalRouter struct {
 	topic, shard    rewrite
 	uniqueKeys      bool
 	keyField        string
-	adjustment      nameAdjustment
+	adjustment      avroname.Mode
 	routes          connect.PlanCache[string, *route]
 }
 
@@ -40,8 +43,7 @@ func (t *logicalRouter) Define(d *connect.ConfigDef) {
 	t.shard.define(d,
 		"key.field.regex", "If it matches the whole old topic name, key.field.replacement gives the added field's value.",
 		"key.field.replacement", "The added key field's value, which is otherwise the old topic name.")
-	connect.Enum(d, &t.adjustment, "schema.name.adjustment.mode", "How new schema names are made valid for Avro.",
-		adjustNone, adjustAvro, adjustAvroUnicode).Default(string(adjustNone))
+	t.adjustment.Define(d, "schema.name.adjustment.mode", "How new schema names are made valid for Avro.")
 }
 
 func (t *logicalRouter) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
@@ -136,6 +138,6 @@ func (rt *route) planEnvelope(old *connect.Schema) (*routedEnvelope, error) {
 
 func (rt *route) renamed(old *connect.Schema, suffix string) *connect.Schema {
 	schema := old.Copy()
-	schema.Name, schema.Default = rt.router.adjustment.applyToSchema(rt.topic+suffix), connect.Value{}
+	schema.Name, schema.Default = rt.router.adjustment.Schema(rt.topic+suffix), connect.Value{}
 	return schema
 }

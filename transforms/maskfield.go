@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 	"github.com/millrace-cdc/millrace/internal/valuetext"
 )
@@ -47,7 +48,7 @@ func (t *maskField) Apply(arena *connect.Arena, r *connect.Record) (bool, error)
 		for _, name := range t.fields {
 			masked, err := t.mask(nil, member(v, name))
 			if err != nil {
-				return false, inField(name, err)
+				return false, connectdata.InField(name, err)
 			}
 			out = out.put(name, masked)
 		}
@@ -62,7 +63,7 @@ func (t *maskField) Apply(arena *connect.Arena, r *connect.Record) (bool, error)
 	out := t.copyInto(arena, s, s.Schema)
 	for _, i := range positions {
 		if out.Values[i], err = t.mask(s.Schema.Fields[i].Schema, out.Values[i]); err != nil {
-			return false, inField(s.Schema.Fields[i].Name, err)
+			return false, connectdata.InField(s.Schema.Fields[i].Name, err)
 		}
 	}
 	t.part.set(r, schema, out.Value())

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/avroname"
 	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/jsoncodec"
 )
@@ -27,7 +28,7 @@ var (
 type jsonExpander struct {
 	enabled            bool
 	nulls, emptyArrays string
-	adjustment         nameAdjustment
+	adjustment         avroname.Mode
 	decoder            *jsoncodec.Decoder
 	// known gives equal shapes one schema, so that later steps plan once.
 	known     connect.PlanCache[string, *connect.Schema]
@@ -40,8 +41,7 @@ func (e *jsonExpander) define(d *connect.ConfigDef) {
 		"ignore", "optional_bytes").Default("ignore")
 	connect.Enum(d, &e.emptyArrays, "table.json.payload.empty.array.behavior", "Whether an expanded payload leaves out an empty array, or gives it a type.",
 		"ignore", "optional_string").Default("ignore")
-	connect.Enum(d, &e.adjustment, "field.name.adjustment.mode", "How the names in an expanded payload are made valid for Avro.",
-		adjustNone, adjustAvro, adjustAvroUnicode).Default(string(adjustNone))
+	e.adjustment.Define(d, "field.name.adjustment.mode", "How the names in an expanded payload are made valid for Avro.")
 	e.decoder = jsoncodec.NewDecoder(jsoncodec.Options{})
 }
 
@@ -99,7 +99,7 @@ func (e *jsonExpander) inferFields(schema *connect.Schema, object connect.Value)
 			continue
 		}
 		seen = append(seen, pair[0].Text())
-		name := strings.Clone(e.adjustment.applyToField(pair[0].Text()))
+		name := strings.Clone(e.adjustment.Field(pair[0].Text()))
 		child, err := e.infer(prefix+name, member(object, pair[0].Text()))
 		switch {
 		case err != nil:
@@ -187,7 +187,7 @@ func (e *jsonExpander) convert(arena *connect.Arena, schema *connect.Schema, v c
 		out := arena.Struct(schema)
 		for pair := range slices.Chunk(v.Elements(), 2) {
 			key := pair[0].Text()
-			if i := schema.FieldIndex(e.adjustment.applyToField(key)); i != absent && err == nil {
+			if i := schema.FieldIndex(e.adjustment.Field(key)); i != absent && err == nil {
 				out.Values[i], err = e.convert(arena, schema.Fields[i].Schema, member(v, key))
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 	"github.com/millrace-cdc/millrace/internal/valuetext"
 )
@@ -60,7 +61,7 @@ func (t *partitionRouting) Apply(_ *connect.Arena, r *connect.Record) (bool, err
 		}
 		hash, err := t.hash(schema, v)
 		if err != nil {
-			return false, inField(strings.Join(path, "."), err)
+			return false, connectdata.InField(strings.Join(path, "."), err)
 		}
 		sum, found = sum+hash, true
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 	"github.com/millrace-cdc/millrace/internal/valuetext"
 )
@@ -82,7 +83,7 @@ func (t *timestampConverter) convertField(arena *connect.Arena, schema *connect.
 	if schema == nil {
 		v, err := t.convert(arena, nil, member(from, t.field))
 		if err != nil {
-			return v, inField(t.field, err)
+			return v, connectdata.InField(t.field, err)
 		}
 		return copyMembers(arena, from, 1).put(t.field, v).value(), nil
 	}
@@ -90,7 +91,7 @@ func (t *timestampConverter) convertField(arena *connect.Arena, schema *connect.
 	out := t.copyInto(arena, from.Struct(), plan.schema)
 	if i := plan.index; i != absent {
 		if out.Values[i], err = t.convert(arena, schema.Fields[i].Schema, out.Values[i]); err != nil {
-			err = inField(t.field, err)
+			err = connectdata.InField(t.field, err)
 		}
 	}
 	return out.Value(), err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 )
 
@@ -65,7 +66,7 @@ func (t *timezoneConverter) Apply(arena *connect.Arena, r *connect.Record) (bool
 			continue
 		}
 		if row.Values[field.index], err = field.convert(arena, row.Values[field.index]); err != nil {
-			return false, inField(row.Schema.Fields[field.index].Name, err)
+			return false, connectdata.InField(row.Schema.Fields[field.index].Name, err)
 		}
 	}
 	r.Value = event.Value()

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // Encoder writes the values of one Connect schema. It is safe for concurrent use.
@@ -127,7 +128,7 @@ func (w *writer) appendStruct(dst []byte, s *connect.Struct) (_ []byte, err erro
 			v = s.Values[f.index]
 		}
 		if dst, err = f.append(dst, v); err != nil {
-			return nil, inField(w.node.fields[i].name, err)
+			return nil, connectdata.InField(w.node.fields[i].name, err)
 		}
 	}
 	return dst, nil

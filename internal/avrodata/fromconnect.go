@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // avroBuilder makes the Avro schema for one Connect schema.
@@ -45,7 +46,7 @@ func (b *avroBuilder) union(s *connect.Schema) (*node, error) {
 	for _, f := range s.Fields {
 		member, err := b.required(f.Schema)
 		if err != nil {
-			return nil, inField(f.Name, err)
+			return nil, connectdata.InField(f.Name, err)
 		}
 		if slices.ContainsFunc(n.members, func(m *node) bool { return m.kind == member.kind && m.name == member.name }) {
 			return nil, fmt.Errorf("a union cannot hold %s twice", b.memberName(member))
@@ -156,7 +157,7 @@ func (b *avroBuilder) addField(record *node, from connect.Field, doc string) (er
 		return fmt.Errorf("two fields of %s are named %s in Avro; rename one with ReplaceField", record.name, f.name)
 	}
 	if f.node, err = b.schema(from.Schema); err != nil {
-		return inField(from.Name, err)
+		return connectdata.InField(from.Name, err)
 	}
 	f.defaultValue = b.defaultJSON(from.Schema, from.Schema.Default, true)
 	_, f.hasDefault = readDefault(f.node, nil, f.defaultValue)

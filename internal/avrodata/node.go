@@ -1,7 +1,6 @@
 package avrodata
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -126,5 +125,3 @@ func splitName(full string) (space, name string) {
 	dot := strings.LastIndexByte(full, '.')
 	return full[:max(dot, 0)], full[dot+1:]
 }
-
-func inField(name string, err error) error { return fmt.Errorf("field %q: %w", name, err) }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/jsoncodec"
 )
 
@@ -132,7 +133,7 @@ func (p *parser) fields(n *node) (err error) {
 		f := field{name: o.text("name"), doc: o.text("doc")}
 		f.defaultValue, f.hasDefault = tree.Lookup("default")
 		if f.node, err = p.schema(o.get("type"), space); err != nil {
-			return inField(f.name, err)
+			return connectdata.InField(f.name, err)
 		}
 		n.fields = append(n.fields, f)
 	}

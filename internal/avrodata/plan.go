@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // none is the position of a branch or field that does not exist.
@@ -129,7 +130,7 @@ func (o Options) planRecord(w *writer) (err error) {
 	for i, f := range w.node.fields {
 		if w.fields[i].writer == nil {
 			if w.fields[i], err = o.planMissingField(f); err != nil {
-				return inField(f.name, err)
+				return connectdata.InField(f.name, err)
 			}
 		}
 	}
@@ -138,7 +139,7 @@ func (o Options) planRecord(w *writer) (err error) {
 
 func (o Options) planField(from connect.Field, index int, n *node) (f fieldWriter, err error) {
 	if f.writer, err = o.plan(from.Schema, n); err != nil {
-		return f, inField(from.Name, err)
+		return f, connectdata.InField(from.Name, err)
 	}
 	if f.index = index; !o.KeepNulls {
 		f.ifNull = from.Schema.Default

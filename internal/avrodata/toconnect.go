@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // maxTypes bounds a schema whose named types, used again and again, unfold to a vast size.
@@ -139,7 +140,7 @@ func (b *connectBuilder) shapeRecord(s *connect.Schema, n *node) error {
 		b.note(s, fieldDocPrefix+f.name, f.doc)
 		schema, err := b.schema(f.node, &f)
 		if err != nil {
-			return inField(f.name, err)
+			return connectdata.InField(f.name, err)
 		}
 		s.Fields = append(s.Fields, connect.Field{Name: f.name, Schema: schema})
 	}

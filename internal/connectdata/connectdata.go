@@ -3,6 +3,7 @@
 package connectdata
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -27,3 +28,6 @@ func Integer(typ connect.Type, n int64) (_ connect.Value, fits bool) {
 func IsLongInteger(v connect.Value) bool {
 	return v.Type().IsFloat() && v.Literal() != "" && !strings.ContainsAny(v.Literal(), ".eE")
 }
+
+// InField says which field an error is about.
+func InField(name string, err error) error { return fmt.Errorf("field %q: %w", name, err) }

@@ -11,6 +11,7 @@ import (
 	"unique"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 )
 
@@ -146,7 +147,7 @@ func (e *Encoder) structure(dst []byte, p *plan, s *connect.Struct) (_ []byte, e
 			dst = append(dst, "null"...)
 		default:
 			if dst, err = e.value(dst, field.plan, v); err != nil {
-				return nil, inField(p.schema.Fields[i].Name, err)
+				return nil, connectdata.InField(p.schema.Fields[i].Name, err)
 			}
 		}
 	}

@@ -131,14 +131,14 @@ func (d *Decoder) structure(p *plan) (connect.Value, error) {
 		}
 		next = index + 1
 		if s.Values[index], err = d.value(p.fields[index].plan); err != nil {
-			return inField(p.schema.Fields[index].Name, err)
+			return connectdata.InField(p.schema.Fields[index].Name, err)
 		}
 		return nil
 	})
 	for i := 0; err == nil && i < len(s.Values); i++ {
 		if s.Values[i].IsNull() {
 			if s.Values[i], err = p.fields[i].null(); err != nil {
-				err = inField(p.schema.Fields[i].Name, err)
+				err = connectdata.InField(p.schema.Fields[i].Name, err)
 			}
 		}
 	}

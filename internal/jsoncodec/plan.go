@@ -8,6 +8,7 @@ import (
 	"unique"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // plan is what reading and writing need to know of one schema. A nil plan
@@ -110,11 +111,11 @@ func (pl *planner) planFields(p *plan) (err error) {
 	prefixes, separator := []byte(nil), byte('{')
 	for i, field := range p.schema.Fields {
 		if field.Schema == nil {
-			return inField(field.Name, errors.New("it has no schema"))
+			return connectdata.InField(field.Name, errors.New("it has no schema"))
 		}
 		f := &p.fields[i]
 		if f.plan, err = pl.planForField(field.Schema); err != nil {
-			return inField(field.Name, err)
+			return connectdata.InField(field.Name, err)
 		}
 		f.start = uint32(len(prefixes))
 		prefixes = append(AppendString(append(prefixes, separator), field.Name), ':')
@@ -160,8 +161,6 @@ func (p *plan) fieldIndex(name string) (index int, ok bool) {
 	index, ok = p.fieldByName[name]
 	return index, ok
 }
-
-func inField(name string, err error) error { return fmt.Errorf("field %q: %w", name, err) }
 
 // typeName returns the name of t in a schema block, or "".
 func typeName(t connect.Type) string {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 const (
@@ -186,7 +187,7 @@ func (r *schemaReader) fields(block connect.Value) (fields []connect.Field, err 
 		seen[name.Text()] = true
 		schema, err := r.schema(fieldBlock)
 		if err != nil {
-			return nil, inField(name.Text(), err)
+			return nil, connectdata.InField(name.Text(), err)
 		}
 		fields = append(fields, connect.Field{Name: name.Text(), Schema: schema})
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // schemaBlock appends p's schema, as that of a struct's field if one is given.
@@ -41,7 +42,7 @@ func (e *Encoder) nestedSchemas(dst []byte, p *plan) (_ []byte, err error) {
 		dst = append(dst, `,"fields":[`...)
 		for i, field := range p.schema.Fields {
 			if dst, err = e.schemaBlock(appendComma(dst, i), p.fields[i].plan, &field); err != nil {
-				return nil, inField(field.Name, err)
+				return nil, connectdata.InField(field.Name, err)
 			}
 		}
 		return append(dst, ']'), nil

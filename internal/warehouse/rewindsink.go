@@ -76,9 +76,7 @@ func stillRead(ctx context.Context, client *kafka.Client, found *connector, comm
 	if err != nil {
 		return nil, err
 	}
-	partitions := slices.SortedFunc(maps.Keys(committed), func(a, b connect.TopicPartition) int {
-		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
-	})
+	partitions := slices.SortedFunc(maps.Keys(committed), connect.TopicPartition.Compare)
 	partitions = slices.DeleteFunc(partitions, func(tp connect.TopicPartition) bool {
 		reads, regexErr := found.spec.Sink.Reads(tp.Topic)
 		err = cmp.Or(err, regexErr)

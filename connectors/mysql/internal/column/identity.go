@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/internal/avroname"
 )
 
 // PlanKey plans the decoding of a key alone, whatever the settings are. Its values
@@ -15,7 +16,7 @@ import (
 func PlanKey(source Source) (*Plan, error) {
 	exact := &Options{
 		decimals: decimalPrecise, times: timeStructured, binaries: binaryBytes, unsigned: unsignedPrecise,
-		onFailure: failureFail, fieldNames: namesUnchanged, uniform: true, keyOnly: true,
+		onFailure: failureFail, fieldNames: avroname.Unchanged, uniform: true, keyOnly: true,
 	}
 	return (&Planner{Options: exact}).Plan(source)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/avroname"
 )
 
 type (
@@ -54,7 +55,7 @@ type Options struct {
 	uniform     bool
 	keyOnly     bool
 	placeholder string
-	fieldNames  nameMode
+	fieldNames  avroname.Mode
 
 	include, exclude patterns
 	rules            []rule
@@ -98,15 +99,14 @@ func (o *Options) defineFields(d *connect.ConfigDef) {
 		"Regexes for the database.table.column names that rows keep.", parsePatterns).Alias("column.whitelist")
 	connect.Parsed(d, &o.exclude, "column.exclude.list",
 		"Regexes for the database.table.column names that rows leave out.", parsePatterns).Alias("column.blacklist")
-	connect.Enum(d, &o.fieldNames, "field.name.adjustment.mode", "How column names are made valid for Avro.",
-		namesUnchanged, namesAvro, namesAvroUnicode).Default(string(namesUnchanged))
+	o.fieldNames.Define(d, "field.name.adjustment.mode", "How column names are made valid for Avro.")
 	var sanitize bool
 	d.Bool(&sanitize, "sanitize.field.names", "The older form of field.name.adjustment.mode=avro.")
 	d.Bool(&o.Comments, "include.schema.comments", "Whether schemas carry the comments of tables and columns.").
 		Default("false")
 	d.Rule(func() {
 		if sanitize && !d.IsSet("field.name.adjustment.mode") {
-			o.fieldNames = namesAvro
+			o.fieldNames = avroname.Underscores
 		}
 		if len(o.include) > 0 && len(o.exclude) > 0 {
 			d.Reject("column.exclude.list", "cannot be set together with column.include.list; remove one of them")

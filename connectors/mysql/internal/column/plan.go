@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/internal/avroname"
 )
 
 // Source is the table that a plan is made for.
@@ -103,7 +104,7 @@ func (pl *Planner) planColumn(p *Plan, c *column) error {
 	case err != nil:
 		return err
 	}
-	field := connect.Field{Name: pl.fieldNames.adjust(c.def.Name), Schema: c.schema}
+	field := connect.Field{Name: pl.fieldNames.Field(c.def.Name), Schema: c.schema}
 	if c.key != nowhere {
 		p.KeyFields[c.key] = field
 	}
@@ -126,7 +127,7 @@ func (o *Options) includes(name string) (bool, error) {
 
 func (o *Options) addValueField(p *Plan, c *column, field connect.Field) error {
 	sameName := func(f connect.Field) bool { return f.Name == field.Name }
-	if o.fieldNames != namesUnchanged && slices.ContainsFunc(p.ValueFields, sameName) {
+	if o.fieldNames != avroname.Unchanged && slices.ContainsFunc(p.ValueFields, sameName) {
 		return fmt.Errorf("another column's field is also named %s; set field.name.adjustment.mode=avro_unicode", field.Name)
 	}
 	rules, err := o.rulesFor(p.table, c.def)

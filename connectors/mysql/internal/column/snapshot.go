@@ -58,3 +58,5 @@ func (p *Plan) DecodeText(d *Decoder, packet []byte, row Row) error {
 	}
 	return nil
 }
+
+func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

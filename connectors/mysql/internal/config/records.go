@@ -6,23 +6,14 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-)
-
-// NameMode says how schema names are made safe for Avro.
-type NameMode string
-
-// The name modes.
-const (
-	NamesAsTheyAre   NameMode = "none"
-	NamesAvro        NameMode = "avro"
-	NamesAvroUnicode NameMode = "avro_unicode"
+	"github.com/millrace-cdc/millrace/internal/avroname"
 )
 
 // Records holds the settings that choose records and shape all but their rows.
 type Records struct {
 	Prefix, Delimiter                 string
 	HeartbeatTopic, TransactionTopic  string
-	SchemaNames                       NameMode
+	SchemaNames                       avroname.Mode
 	Tombstones, ContextHeaders, Query bool
 	SchemaChanges, Comments           bool
 	Transactions, SkipUnchanged       bool
@@ -34,8 +25,7 @@ type Records struct {
 
 func (r *Records) define(d *connect.ConfigDef) {
 	r.defineTopics(d)
-	connect.Enum(d, &r.SchemaNames, "schema.name.adjustment.mode", "How to make schema names safe for Avro.",
-		NamesAsTheyAre, NamesAvro, NamesAvroUnicode).Default(string(NamesAsTheyAre))
+	r.SchemaNames.Define(d, "schema.name.adjustment.mode", "How to make schema names safe for Avro.")
 	d.Bool(&r.Tombstones, "tombstones.on.delete", "Follow each delete with a tombstone.").Default("true")
 	d.Bool(&r.ContextHeaders, "extended.headers.enabled", "Add the __debezium.context headers.").Default("true")
 	d.Bool(&r.Query, "include.query", "Put the statement in source.query, if the server logs it.").Default("false")

@@ -3,7 +3,6 @@
 package record
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -68,11 +67,12 @@ func (f *Format) Table(definition *catalog.Table) (*Table, error) {
 		id = catalog.TableID{Database: strings.ToLower(id.Database), Name: strings.ToLower(id.Name)}
 	}
 	t := &Table{ID: id, Name: id.String(), Plan: plan, topic: f.topic(catalog.TableID{Database: id.Database, Name: definition.ID.Name})}
+	names := f.config.Records.SchemaNames
 	if len(plan.KeyFields) > 0 {
-		t.key = &connect.Schema{Type: connect.TypeStruct, Name: f.schemaName(t.topic + ".Key"), Fields: plan.KeyFields}
+		t.key = &connect.Schema{Type: connect.TypeStruct, Name: names.Schema(t.topic + ".Key"), Fields: plan.KeyFields}
 	}
-	t.row = &connect.Schema{Type: connect.TypeStruct, Optional: true, Name: f.schemaName(t.topic + ".Value"), Fields: plan.ValueFields}
-	t.envelope = f.envelopeOf(f.schemaName(t.topic+".Envelope"), t.row)
+	t.row = &connect.Schema{Type: connect.TypeStruct, Optional: true, Name: names.Schema(t.topic + ".Value"), Fields: plan.ValueFields}
+	t.envelope = f.envelopeOf(names.Schema(t.topic+".Envelope"), t.row)
 	return t, nil
 }
 
@@ -86,28 +86,4 @@ func (f *Format) topic(id catalog.TableID) string {
 		topic = append(topic, byte(unit))
 	}
 	return string(topic[:min(len(topic), maxTopicLength)])
-}
-
-// schemaName applies schema.name.adjustment.mode to a name made of a topic's characters.
-func (f *Format) schemaName(name string) string {
-	mode := f.config.Records.SchemaNames
-	if mode == config.NamesAsTheyAre {
-		return name
-	}
-	var adjusted strings.Builder
-	for i, c := range name {
-		digitFirst := i == 0 && '0' <= c && c <= '9'
-		invalid := c == '-' || digitFirst || i == 0 && c == '.'
-		switch {
-		case mode == config.NamesAvroUnicode && (invalid || c == '_'):
-			fmt.Fprintf(&adjusted, "_u%04x", c)
-		case digitFirst:
-			adjusted.WriteString("_" + string(c))
-		case invalid:
-			adjusted.WriteByte('_')
-		default:
-			adjusted.WriteRune(c)
-		}
-	}
-	return adjusted.String()
 }

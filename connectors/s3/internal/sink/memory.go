@@ -83,10 +83,7 @@ func (t *Task) shrinkLargest(room int64, measure func(*draft) int64, shrink func
 		}
 	}
 	slices.SortFunc(writers, func(a, b measured) int {
-		if a.measure != b.measure {
-			return cmp.Compare(b.measure, a.measure)
-		}
-		return cmp.Or(cmp.Compare(a.partition.Topic, b.partition.Topic), cmp.Compare(a.partition.Partition, b.partition.Partition))
+		return cmp.Or(cmp.Compare(b.measure, a.measure), a.partition.Compare(b.partition))
 	})
 	for _, w := range writers {
 		if total <= room {

@@ -1,9 +1,7 @@
 package column
 
 import (
-	"fmt"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 )
@@ -36,37 +34,3 @@ func (list patterns) match(name string) (bool, error) {
 	}
 	return false, nil
 }
-
-type nameMode string
-
-const (
-	namesUnchanged   nameMode = "none"
-	namesAvro        nameMode = "avro"
-	namesAvroUnicode nameMode = "avro_unicode"
-)
-
-// adjust returns the name of a column's field.
-func (mode nameMode) adjust(name string) string {
-	if mode == namesUnchanged {
-		return name
-	}
-	var out []byte
-	for i, c := range utf16.Encode([]rune(name)) {
-		letter, digit := 'a' <= c|0x20 && c|0x20 <= 'z', '0' <= c && c <= '9'
-		switch {
-		case letter || digit && i > 0:
-			out = append(out, byte(c))
-		case mode == namesAvroUnicode && c <= 0xff:
-			out = fmt.Appendf(out, "_u00%x", c)
-		case mode == namesAvroUnicode:
-			out = fmt.Appendf(out, "_u%x", c)
-		case digit:
-			out = append(out, '_', byte(c))
-		default:
-			out = append(out, '_')
-		}
-	}
-	return string(out)
-}
-
-func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
