@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -52,6 +54,7 @@ func TestStatusPage(t *testing.T) {
 	p.Open(t, "http://admin:a@"+p.workers[1].ID+"/millrace")
 	t.Run("shows the pipeline", p.showsPipeline)
 	t.Run("pauses, resumes and restarts", p.controls)
+	t.Run("shows a snapshot's progress", p.showsSnapshot)
 	t.Run("creates and edits", p.edits)
 	t.Run("another site changes nothing", p.resistsOtherSites)
 	t.Run("a reader only reads", p.obeysRoles)
@@ -84,6 +87,39 @@ func (p page) controls(t *testing.T) {
 	p.AwaitText(t, sinkCard+".state", "PAUSED")
 	p.Click(t, sinkCard+`[data-action="resume"]`)
 	p.workers[0].AwaitTasks(t, "warehouse", "RUNNING")
+}
+
+func (p page) showsSnapshot(t *testing.T) {
+	const rows, perSecond = 900, 60
+	p.db.Exec(t, "CREATE DATABASE archive", "USE archive", "CREATE TABLE first (id INT PRIMARY KEY)", "CREATE TABLE second LIKE first",
+		fmt.Sprintf("INSERT INTO first WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) SELECT i FROM n", rows),
+		"INSERT INTO second SELECT * FROM first", "ANALYZE TABLE first, second")
+	source := p.load(t, "mysql-source.json")
+	maps.Copy(source.Config, map[string]any{
+		"database.include.list": "archive", "database.server.id": 5402, "topic.prefix": "old", "schema.history.internal.kafka.topic": "history.old",
+		"millrace.snapshot.resumable": true, "millrace.snapshot.max.rows.per.second": perSecond, "incremental.snapshot.chunk.size": perSecond,
+	})
+	p.workers[0].CreateConnector(t, "archive", source.Config)
+
+	for _, table := range []string{"archive.first", "archive.second"} {
+		testenv.Eventually(t, func() error {
+			bar := p.Evaluate(t, `[...document.querySelectorAll('[data-connector="archive"] .snapshot label')]
+				.map((l) => l.textContent + "; " + l.control.value).join()`)
+			var read, percent, secondsLeft, filled float64
+			if _, err := fmt.Sscanf(fmt.Sprint(bar), table+": %g rows, %g%%, %g s left; %g", &read, &percent, &secondsLeft, &filled); err != nil {
+				return fmt.Errorf("the page shows %q: %w", bar, err)
+			}
+			share, wantLeft := read/rows, (rows-read)/perSecond
+			if share < 0.25 || math.Abs(percent-100*share) > 2 || math.Abs(filled-share) > 0.02 || secondsLeft < wantLeft/2 || secondsLeft > 2*wantLeft {
+				return fmt.Errorf("the page shows %q for %d rows at %d a second", bar, rows, perSecond)
+			}
+			return nil
+		})
+		p.picture(t, "snapshot-"+table)
+	}
+	p.expect(t, `document.querySelector(".snapshot")`, nil)
+	p.workers[0].Call(t, http.MethodDelete, "/connectors/archive", nil, nil)
+	p.expect(t, `document.querySelector('[data-connector="archive"]')`, nil)
 }
 
 func (p page) edits(t *testing.T) {
