@@ -23,6 +23,7 @@
 //	-- compat: session NAME  go on in another session; the first is "main"
 //	-- compat: error         the next statement must fail
 //	-- compat: sync          wait until all so far is in Kafka; needed before a statement that fails a task
+//	-- compat: await TEXT    wait until the key or value of a record holds TEXT
 //	-- compat: stop          sync, and stop the connectors
 //	-- compat: resume        resume them, and wait until they read the binlog
 //
@@ -34,6 +35,7 @@
 //
 //	{
 //	  "about": "What the case shows.",
+//	  "setupOf": "gtids-on", "streamOf": "restart",  // another case's file, in place of a copy
 //	  "config": {"decimal.handling.mode": "string"},
 //	  "javaConfig": {}, "millraceConfig": {},  // for one side alone
 //	  "server": {"version": "8.0", "flags": ["--default-time-zone=+08:00"], "gtids": false},

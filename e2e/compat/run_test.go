@@ -75,6 +75,12 @@ func (r *run) play(t *testing.T, steps []cases.Step) {
 			r.useSession(t, step.Text)
 		case cases.Sync:
 			r.sync(t)
+		case cases.Await:
+			for _, k := range r.connectors {
+				k.awaitOrFailure(t, "written "+step.Text, func() bool {
+					return slices.ContainsFunc(k.records(t, r.Case), func(record capture.Record) bool { return record.Contains(step.Text) })
+				})
+			}
 		case cases.Stop:
 			r.sync(t)
 			for _, k := range r.connectors {

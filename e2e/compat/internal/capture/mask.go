@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -14,11 +15,13 @@ const ServerUUID = "00000000-0000-0000-0000-00000000c0de"
 const runIDHeader = "__debezium.context.runId"
 
 var (
-	clockField    = regexp.MustCompile(`(ts_(?:ms|us|ns|sec))(" ?: ?|=)(\d+)`)
+	clockField    = regexp.MustCompile(`(ts_(?:ms|us|ns|sec)|timestamp)(" ?: ?|=)(\d+)`)
 	clockHeader   = regexp.MustCompile(`ts_(?:ms|us|ns|sec)$`)
 	sourceVersion = regexp.MustCompile(`version(":"|=)[^",]+("?,"?connector["=])`)
 	addedVersion  = regexp.MustCompile(`__(source_)?version":"[^"]+"`)
 	position      = regexp.MustCompile(`pos(" ?: ?|=)\d+`)
+	drawnID       = regexp.MustCompile(`"id":"` + uuid.String() + `"`)
+	details       = regexp.MustCompile(`"additional_data":\{[^}]*\}`)
 	uuid          = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 )
 
@@ -29,8 +32,8 @@ type Run struct {
 	ServerUUID string
 }
 
-// Mask replaces readings of the real clock, the connector's version, the run id and the server's UUID. Binlog times
-// come from the case's own clock, which is years behind, so they stay.
+// Mask replaces readings of the real clock, the connector's version, the ids of the run and of notifications, and the
+// server's UUID. Binlog times come from the case's own clock, which is years behind, so they stay.
 func (run Run) Mask(records []Record) []Record {
 	masked := rewrite(records, run.maskBody)
 	for _, record := range masked {
@@ -69,6 +72,8 @@ func (run Run) maskBody(body []byte) []byte {
 	}
 	body = sourceVersion.ReplaceAll(body, []byte(`version${1}<version>${2}`))
 	body = addedVersion.ReplaceAll(body, []byte(`__${1}version":"<version>"`))
+	body = drawnID.ReplaceAll(body, []byte(`"id":"<uuid>"`))
+	body = details.ReplaceAllFunc(body, sortDetails)
 	return clockField.ReplaceAllFunc(body, func(field []byte) []byte {
 		part := clockField.FindSubmatch(field)
 		if mask, ok := run.clock(string(part[1]), part[3]); ok {
@@ -76,6 +81,17 @@ func (run Run) maskBody(body []byte) []byte {
 		}
 		return field
 	})
+}
+
+// sortDetails sorts a notification's additional_data, whose order varies from one JVM to the next.
+func sortDetails(member []byte) []byte {
+	name, object, _ := bytes.Cut(member, []byte(":"))
+	var pairs map[string]json.RawMessage
+	if json.Unmarshal(object, &pairs) != nil {
+		return member
+	}
+	sorted, _ := json.Marshal(pairs) // Its parts are valid JSON.
+	return fmt.Appendf(nil, "%s:%s", name, sorted)
 }
 
 func (run Run) maskHeader(header Header) []byte {
@@ -92,6 +108,7 @@ func (run Run) maskHeader(header Header) []byte {
 func (run Run) clock(field string, digits []byte) (mask string, ok bool) {
 	units := map[string]time.Duration{
 		"ts_sec": time.Second, "ts_ms": time.Millisecond, "ts_us": time.Microsecond, "ts_ns": time.Nanosecond,
+		"timestamp": time.Millisecond, // of a notification
 	}
 	n, err := strconv.ParseFloat(string(digits), 64)
 	unit, named := units[field]

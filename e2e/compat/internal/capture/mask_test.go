@@ -17,6 +17,10 @@ func TestMaskHidesOnlyWhatVaries(t *testing.T) {
 		`{"version":"3.7.1.Final","connector":"mysql"}`:       `{"version":"<version>","connector":"mysql"}`,
 		`{"__version":"dev"}`:                                 `{"__version":"<version>"}`,
 		`{"gtid":"3e11fa47-71ca-11e1-9e33-c80aa9429562:7"}`:   `{"gtid":"` + ServerUUID + `:7"}`,
+		`{"additional_data":{"b":"1","a":"2"}}`:               `{"additional_data":{"a":"2","b":"1"}}`,
+		`{"timestamp":1800000001234}`:                         `{"timestamp":"<clock>"}`,
+		`{"id":"019b5a2e-7c1d-7abc-8def-0123456789ab"}`:       `{"id":"<uuid>"}`,
+		`{"id":"3e11fa47-71ca-11e1-9e33-c80aa9429562:7"}`:     `{"id":"` + ServerUUID + `:7"}`,
 
 		`{"ts_ms":1700000001000}`:     "", // a binlog time
 		`{"ts_us":1800000001234}`:     "", // the wrong unit

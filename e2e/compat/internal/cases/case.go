@@ -23,6 +23,8 @@ type Case struct {
 	Stream []Step `json:"-"`
 
 	About             string              `json:"about"`
+	SetupOf           string              `json:"setupOf"`
+	StreamOf          string              `json:"streamOf"`
 	Config            Config              `json:"config"`
 	JavaConfig        Config              `json:"javaConfig"`
 	MillraceConfig    Config              `json:"millraceConfig"`
@@ -86,23 +88,32 @@ func load(dir string) (*Case, error) {
 		c.Generate.fill(c)
 		return c, c.validate()
 	}
-	if c.Setup, err = readScript(filepath.Join(dir, "setup.sql")); err != nil {
+	if c.Setup, err = readScript(dir, "setup.sql", c.SetupOf); err != nil {
 		return nil, err
 	}
-	if c.Stream, err = readScript(filepath.Join(dir, "stream.sql")); err != nil {
+	if c.Stream, err = readScript(dir, "stream.sql", c.StreamOf); err != nil {
 		return nil, err
 	}
 	return c, c.validate()
 }
 
-func readScript(path string) ([]Step, error) {
-	text, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+// readScript reads a case's own file, which it need not have, or that of the case called lender.
+func readScript(dir, file, lender string) ([]Step, error) {
+	text, err := os.ReadFile(filepath.Join(dir, file))
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && lender == "":
+		return nil, nil
+	case missing:
+		text, err = os.ReadFile(filepath.Join(dir, "..", lender, file))
+	case lender != "":
+		err = fmt.Errorf("it has a %s and also names that of %s; keep one", file, lender)
+	}
+	if err != nil {
 		return nil, err
 	}
 	steps, err := parseScript(string(text))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", filepath.Base(path), err)
+		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	return steps, nil
 }

@@ -2,8 +2,12 @@ package cases
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/millrace-cdc/millrace/e2e/compat/internal/capture"
 )
@@ -14,9 +18,32 @@ func TestScriptIsCutAtSemicolonsThatEndALine(t *testing.T) {
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q and %v", got, err)
 	}
-	for _, bad := range []string{"DO 1", "-- compat: error", "-- compat: session", "-- compat: sleep", "-- compat: sync 1"} {
+	for _, bad := range []string{"DO 1", "-- compat: error", "-- compat: session", "-- compat: await", "-- compat: sleep", "-- compat: sync 1"} {
 		if _, err := parseScript(bad); err == nil {
 			t.Errorf("%q was accepted", bad)
+		}
+	}
+}
+
+func TestACaseUsesAnothersSQL(t *testing.T) {
+	root := t.TempDir()
+	if err := os.CopyFS(root, fstest.MapFS{
+		"lender/setup.sql":    {Data: []byte("DO 1;")},
+		"borrower/case.json":  {Data: []byte(`{"about": "x", "setupOf": "lender"}`)},
+		"borrower/stream.sql": {Data: []byte("DO 2;")},
+		"both/case.json":      {Data: []byte(`{"about": "x", "setupOf": "lender"}`)},
+		"both/setup.sql":      {Data: []byte("DO 3;")},
+		"absent/case.json":    {Data: []byte(`{"about": "x", "setupOf": "lender", "streamOf": "lender"}`)},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	c, err := load(filepath.Join(root, "borrower"))
+	if err != nil || !slices.Equal(slices.Concat(c.Setup, c.Stream), []Step{{Execute, "DO 1"}, {Execute, "DO 2"}}) {
+		t.Errorf("got %+v and %v", c, err)
+	}
+	for name, want := range map[string]string{"both": "keep one", "absent": "lender/stream.sql"} {
+		if _, err := load(filepath.Join(root, name)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", name, err, want)
 		}
 	}
 }

@@ -15,11 +15,12 @@ const (
 	Session Action = "session"
 	Fail    Action = "error"
 	Sync    Action = "sync"
+	Await   Action = "await"
 	Stop    Action = "stop"
 	Resume  Action = "resume"
 )
 
-// Step is one thing to do. Text is the statement for Execute and Fail, and the session's name for Session.
+// Step is one thing to do. Text is the statement, or what follows the action's name.
 type Step struct {
 	Action Action
 	Text   string
@@ -60,10 +61,10 @@ func parseScript(script string) ([]Step, error) {
 func parseDirective(directive string) (Step, error) {
 	word, argument, _ := strings.Cut(strings.TrimSpace(directive), " ")
 	switch action := Action(word); action {
-	case Session, Fail, Sync, Stop, Resume:
-		if (argument != "") == (action == Session) {
+	case Session, Fail, Sync, Await, Stop, Resume:
+		if (argument != "") == (action == Session || action == Await) {
 			return Step{action, argument}, nil
 		}
 	}
-	return Step{}, fmt.Errorf("%q is none of session NAME, error, sync, stop and resume", directive)
+	return Step{}, fmt.Errorf("%q is none of session NAME, error, sync, await TEXT, stop and resume", directive)
 }

@@ -1,3 +1,0 @@
-CREATE DATABASE shop;
-USE shop;
-CREATE TABLE items (id INT PRIMARY KEY);

@@ -1,7 +1,0 @@
-CREATE DATABASE shop;
-USE shop;
-CREATE TABLE items (id INT PRIMARY KEY, name VARCHAR(20) NOT NULL, stock INT);
-INSERT INTO items VALUES (1, 'bolt', 10), (2, 'nut', NULL), (3, 'washer', 30);
-CREATE TABLE hidden (id INT);
-CREATE DATABASE elsewhere;
-CREATE TABLE elsewhere.t (id INT);
