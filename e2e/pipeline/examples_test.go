@@ -16,9 +16,9 @@ func TestExamplesAreLossless(t *testing.T) {
 	t.Parallel()
 	kafka, store, db := testenv.Kafka(t), testenv.MinIO(t), testenv.StartMySQL(t)
 	store.CreateBucket(t, sinkName)
-	const values = "18446744073709551615, 12.30, NULL"
+	const values = "18446744073709551615, 12.30, NULL, '0001-01-01', 1.2345678"
 	db.Exec(t, "CREATE DATABASE shop",
-		"CREATE TABLE shop.orders_0 (id INT PRIMARY KEY, big BIGINT UNSIGNED, amount DECIMAL(6,2), n INT DEFAULT 7)",
+		"CREATE TABLE shop.orders_0 (id INT PRIMARY KEY, big BIGINT UNSIGNED, amount DECIMAL(6,2), n INT DEFAULT 7, day DATE, ratio FLOAT)",
 		"INSERT INTO shop.orders_0 VALUES (1, "+values+")")
 
 	file, err := properties.LoadFile("../../examples/worker.properties", properties.UTF8)
@@ -40,8 +40,8 @@ func TestExamplesAreLossless(t *testing.T) {
 			got[row.Row.String()]++
 		}
 		return shop.Diff(got, map[string]int{
-			`amount="12.30" big=18446744073709551615 id=1 n=null`: 1, // from the snapshot
-			`amount="12.30" big=18446744073709551615 id=2 n=null`: 1, // from the binlog
+			`amount="12.30" big=18446744073709551615 day=-719162 id=1 n=null ratio=1.2345678`: 1, // from the snapshot
+			`amount="12.30" big=18446744073709551615 day=-719162 id=2 n=null ratio=1.2345678`: 1, // from the binlog
 		})
 	})
 }
