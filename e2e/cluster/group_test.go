@@ -24,7 +24,7 @@ func TestOnlyTheTasksThatMoveAreStopped(t *testing.T) {
 
 			second := startWorker(t, with(group, "connect.protocol", protocol))
 			awaitSpread(t, map[*testenv.Worker]int{first: 2, second: 2}, four)
-			awaitLog(t, first, "protocol="+protocol)
+			first.AwaitLog(t, "protocol="+protocol)
 			two := addCounter(t, second, "tasks.max", "2")
 			awaitSpread(t, map[*testenv.Worker]int{first: 3, second: 3}, four, two)
 			check(t, differ("the starts of tasks", []int{taskStarts(first), taskStarts(second)}, []int{5, 3}))
@@ -45,7 +45,7 @@ func TestOneEagerWorkerMakesTheGroupEager(t *testing.T) {
 
 	eager := startWorker(t, with(group, "connect.protocol", "eager"))
 	awaitSpread(t, map[*testenv.Worker]int{first: 2, eager: 2}, name)
-	awaitLog(t, first, "protocol=default")
+	first.AwaitLog(t, "protocol=default")
 	awaitProgress(t, 4, reader(t, name))
 
 	eager.Terminate(t)
@@ -61,7 +61,7 @@ func TestADepartedWorkersTasksWaitForItsReplacement(t *testing.T) {
 	awaitSpread(t, map[*testenv.Worker]int{first: 2, second: 2}, name)
 
 	second.Terminate(t)
-	awaitLog(t, first, "wait for its return")
+	first.AwaitLog(t, "wait for its return")
 	testenv.Eventually(t, func() error {
 		status, _ := first.REST.Status(t.Context(), name)
 		return differ("the unassigned tasks", strings.Count(fmt.Sprint(status.Tasks), "UNASSIGNED"), 2)

@@ -125,11 +125,6 @@ func awaitState(t testing.TB, w *testenv.Worker, connector, state string) (trace
 	return trace
 }
 
-func awaitLog(t testing.TB, w *testenv.Worker, text string) {
-	t.Helper()
-	testenv.Eventually(t, func() error { return lacks("the log", w.Log(), text) })
-}
-
 func metric(t testing.TB, w *testenv.Worker, series string) string {
 	t.Helper()
 	for line := range strings.Lines(string(w.Do(t, "GET", "/metrics", nil).Body)) {

@@ -4,6 +4,7 @@ package compat
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -119,10 +120,7 @@ func (k *connector) stop(t *testing.T, db *database) {
 	k.command(t, "/stop")
 	await(t, func() error {
 		status, err := k.worker.REST.Status(t.Context(), k.name)
-		if err == nil && (status.Connector.State != "STOPPED" || len(status.Tasks) > 0) {
-			err = fmt.Errorf("%s has not stopped: %+v", k.side, status)
-		}
-		return err
+		return cmp.Or(err, status.Stopped())
 	})
 	// The server notices that a replica has left only when it next has an event for it.
 	db.endSessions(t, "user = '"+k.user+"'")

@@ -115,9 +115,7 @@ func (h handover) awaitRow(t *testing.T, w worker, id int) {
 			}
 		}
 		status, _ := w.Status(t.Context(), h.name) // There is none for a moment after the start.
-		if len(status.Tasks) > 0 && status.Tasks[0].State == "FAILED" {
-			t.Fatal(status.Tasks[0].Trace)
-		}
+		must(t, status.Failure())
 		return fmt.Errorf("row %d has not arrived; the status is %+v", id, status)
 	})
 }

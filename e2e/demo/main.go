@@ -116,8 +116,8 @@ func (d *demo) await(ctx context.Context, condition func() error) error {
 	var failure error
 	err := servers.Poll(ctx, patience, func() error {
 		for _, name := range d.connectors {
-			if status, err := d.dev.Status(ctx, name); err == nil && status.TasksAre("FAILED") == nil {
-				failure = fmt.Errorf("connector %s failed: %s", name, status.Tasks[0].Trace)
+			if status, err := d.dev.Status(ctx, name); err == nil && status.Failure() != nil {
+				failure = fmt.Errorf("%s: %w", name, status.Failure())
 				return nil
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -15,13 +14,6 @@ import (
 	"github.com/millrace-cdc/millrace/e2e/servers"
 	"github.com/millrace-cdc/millrace/e2e/testenv"
 )
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	check(t, err)
-	return string(text)
-}
 
 func TestAlertsFireAndTheDashboardsQueriesParse(t *testing.T) {
 	promtool, err := servers.PromtoolProgram(t.Context())

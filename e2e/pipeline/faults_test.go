@@ -166,7 +166,7 @@ func (r faultRig) checkRecovers(t *testing.T, source shop.Connector) {
 	kafka.AwaitRecords(t, topic, 1)
 	r.db.Exec(t, "INSERT INTO shop.users VALUES (2)", "DELETE FROM shop.users WHERE id = 2")
 	kafka.AwaitRecords(t, topic, 3)
-	stop(t, r.worker, source.Name) // The next source uses the same server id.
+	r.worker.StopConnector(t, source.Name) // The next source uses the same server id.
 }
 
 func (r faultRig) restart(t *testing.T, connector shop.Connector) {

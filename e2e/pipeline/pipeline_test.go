@@ -90,19 +90,6 @@ func post(t *testing.T, w *testenv.Worker, connector shop.Connector) {
 	w.AwaitTasks(t, connector.Name, "RUNNING")
 }
 
-// stop stops a connector, and waits until its tasks are gone.
-func stop(t *testing.T, w *testenv.Worker, connector string) {
-	t.Helper()
-	w.Call(t, http.MethodPut, "/connectors/"+connector+"/stop", nil, nil)
-	testenv.Eventually(t, func() error {
-		status, err := w.REST.Status(t.Context(), connector)
-		if err == nil && (status.Connector.State != "STOPPED" || len(status.Tasks) > 0) {
-			return fmt.Errorf("%s has not stopped: %+v", connector, status)
-		}
-		return err
-	})
-}
-
 func resume(t *testing.T, w *testenv.Worker, connector string) {
 	t.Helper()
 	w.Call(t, http.MethodPut, "/connectors/"+connector+"/resume", nil, nil)
@@ -122,12 +109,7 @@ func (p *pipeline) eventually(t *testing.T, w *testenv.Worker, condition func() 
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		for _, name := range p.connectors() {
-			status, _ := w.REST.Status(t.Context(), name) // The connector may not exist yet.
-			for _, task := range status.Tasks {
-				if task.State == "FAILED" {
-					t.Fatalf("task %d of %s failed: %s", task.ID, name, task.Trace)
-				}
-			}
+			w.RequireNoFailure(t, name)
 		}
 		return condition()
 	})

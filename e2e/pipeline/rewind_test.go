@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-
 	"github.com/millrace-cdc/millrace/e2e/internal/shop"
 	"github.com/millrace-cdc/millrace/e2e/testenv"
 )
@@ -41,7 +39,7 @@ func (p *pipeline) markBinlogs(t *testing.T) []mark {
 // once more, under the column names of its time, and no earlier one.
 func (p *pipeline) rewindSource(t *testing.T, w *testenv.Worker, s *shop.Shop, to mark) {
 	t.Helper()
-	stop(t, w, sourceName(s))
+	w.StopConnector(t, sourceName(s))
 	want := p.capturedCounts(t, s)
 	withOldName := 0
 	for _, change := range s.Journal[to.changes:] {
@@ -79,7 +77,7 @@ func (p *pipeline) partitionOf(t *testing.T, topic, key string) string {
 // rewindSink empties the bucket and resets the sink's offsets with Kafka's own kafka-consumer-groups.
 func (p *pipeline) rewindSink(t *testing.T, w *testenv.Worker) {
 	t.Helper()
-	stop(t, w, sinkName)
+	w.StopConnector(t, sinkName)
 	group, admin := "connect-"+sinkName, p.kafka.Admin(t)
 	testenv.Eventually(t, func() error {
 		groups, err := admin.DescribeGroups(t.Context(), group)
@@ -88,9 +86,8 @@ func (p *pipeline) rewindSink(t *testing.T, w *testenv.Worker) {
 		}
 		return err
 	})
-	for _, key := range p.objectKeys(t) {
-		_, err := p.store.Client.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: new(sinkName), Key: &key})
-		check(t, err)
+	for _, key := range p.store.Keys(t, sinkName) {
+		p.store.DeleteObject(t, sinkName, key)
 	}
 	out, err := exec.CommandContext(t.Context(), "java", "-XX:TieredStopAtLevel=1", "-cp", testenv.JavaClasspath(t),
 		"org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", "--bootstrap-server", p.kafka.Addr,
@@ -100,18 +97,4 @@ func (p *pipeline) rewindSink(t *testing.T, w *testenv.Worker) {
 		t.Fatalf("kafka-consumer-groups: %v\n%s", err, out)
 	}
 	resume(t, w, sinkName)
-}
-
-func (p *pipeline) objectKeys(t *testing.T) []string {
-	t.Helper()
-	var keys []string
-	pages := s3.NewListObjectsV2Paginator(p.store.Client, &s3.ListObjectsV2Input{Bucket: new(sinkName)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(t.Context())
-		check(t, err)
-		for _, object := range page.Contents {
-			keys = append(keys, *object.Key)
-		}
-	}
-	return keys
 }

@@ -161,9 +161,9 @@ func write(ctx context.Context, s *shop.Shop) error {
 // awaitMoreObjects returns as soon as the sink publishes, so a kill that follows tends to fall inside a rotation.
 func (p *pipeline) awaitMoreObjects(t *testing.T, w *testenv.Worker) {
 	t.Helper()
-	before := len(p.objectKeys(t))
+	before := len(p.store.Keys(t, sinkName))
 	p.eventually(t, w, func() error {
-		if len(p.objectKeys(t)) <= before {
+		if len(p.store.Keys(t, sinkName)) <= before {
 			return fmt.Errorf("the bucket still has %d objects", before)
 		}
 		return nil

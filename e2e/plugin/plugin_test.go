@@ -11,8 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
@@ -32,9 +30,7 @@ func check(t *testing.T, err error) {
 // goCommand builds as this test was built, so as to share its compiled packages.
 func goCommand(t *testing.T, verb string, args ...string) {
 	t.Helper()
-	info, ok := debug.ReadBuildInfo()
-	race := ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	command := exec.CommandContext(t.Context(), "go", append([]string{verb, "-buildvcs=false", fmt.Sprint("-race=", race)}, args...)...)
+	command := exec.CommandContext(t.Context(), "go", append([]string{verb, "-buildvcs=false", fmt.Sprint("-race=", testenv.Race())}, args...)...)
 	command.Dir = example
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("go %s: %v\n%s", verb, err, output)

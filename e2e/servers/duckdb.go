@@ -12,14 +12,19 @@ import (
 // duckDBVersion is exact, since an extension loads only into the release that it was built for.
 const duckDBVersion = "1.5.1"
 
+// DuckDBCommand returns the command line of a duckdb that fetches no extension, and prints only rows.
+func DuckDBCommand(ctx context.Context) ([]string, error) {
+	program, err := condaProgram(ctx, "duckdb", "duckdb-cli="+duckDBVersion)
+	return []string{program, "-init", os.DevNull, "-bail", "-list", "-noheader", "-cmd", "SET autoinstall_known_extensions = false; SET threads = 1"}, err
+}
+
 // DuckDB runs SQL in a folder, and returns what the last statement selects, as one JSON object a line.
 func DuckDB(ctx context.Context, dir, sql string) (string, error) {
-	program, err := condaProgram(ctx, "duckdb", "duckdb-cli="+duckDBVersion)
+	command, err := DuckDBCommand(ctx)
 	if err != nil {
 		return "", err
 	}
-	cmd := exec.CommandContext(ctx, program, "-init", os.DevNull, "-bail", "-jsonlines",
-		"-c", "SET autoinstall_known_extensions = false; SET threads = 1; SET TimeZone = 'UTC'; "+sql)
+	cmd := exec.CommandContext(ctx, command[0], append(command[1:], "-jsonlines", "-c", "SET TimeZone = 'UTC'; "+sql)...)
 	var stderr strings.Builder
 	cmd.Dir, cmd.Stderr = dir, &stderr
 	out, err := cmd.Output()

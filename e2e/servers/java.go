@@ -13,6 +13,8 @@ import (
 const (
 	kafkaVersion    = "4.3.1"
 	debeziumVersion = "3.7.1.Final"
+
+	dependencyPlugin = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0"
 )
 
 // KafkaJars returns the folder that holds the jars of Apache Kafka and Connect.
@@ -78,7 +80,7 @@ func mavenBundle(ctx context.Context, name string, artifacts []string, flags ...
 		}
 		return run(ctx, "mvn", append([]string{
 			"--batch-mode", "--quiet", "--file", pom,
-			"org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies",
+			dependencyPlugin + ":copy-dependencies",
 			"-DincludeScope=runtime", "-DoutputDirectory=" + filepath.Join(dir, jars),
 		}, flags...)...)
 	})

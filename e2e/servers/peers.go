@@ -5,6 +5,7 @@ import "context"
 const (
 	canalVersion           = "1.1.7"
 	confluentPythonVersion = "2.16.2"
+	connectClientVersion   = "1.0.0"
 )
 
 // RecentJavaProgram returns the path of a java of release 21 or 25. Those before 19 print some doubles differently.
@@ -25,4 +26,9 @@ func CanalJars(ctx context.Context) (string, error) {
 // ConfluentPython returns the path of a python that has Confluent's Avro serializers.
 func ConfluentPython(ctx context.Context) (string, error) {
 	return pythonWith(ctx, "confluent-python-"+confluentPythonVersion, "confluent-kafka[avro,schemaregistry]=="+confluentPythonVersion)
+}
+
+// ConnectClientPython returns the path of a python that has kafka-connect-py, a client for Connect's REST API.
+func ConnectClientPython(ctx context.Context) (string, error) {
+	return pythonWith(ctx, "kafka-connect-py-"+connectClientVersion, "kafka-connect-py=="+connectClientVersion)
 }

@@ -93,3 +93,15 @@ func condaProgram(ctx context.Context, program, spec string) (string, error) {
 	})
 	return filepath.Join(dir, "bin", program), err
 }
+
+// pythonWith installs a package from PyPI into a virtual environment of its own.
+func pythonWith(ctx context.Context, name, requirement string) (string, error) {
+	python := filepath.Join("bin", "python")
+	dir, err := cached(name, func(dir string) error {
+		if err := run(ctx, "python3", "-m", "venv", dir); err != nil {
+			return err
+		}
+		return run(ctx, filepath.Join(dir, python), "-m", "pip", "install", "--quiet", requirement)
+	})
+	return filepath.Join(dir, python), err
+}

@@ -113,3 +113,21 @@ func (s Status) TasksAre(state string) error {
 	}
 	return nil
 }
+
+// Stopped returns an error unless the connector is stopped and its tasks are gone.
+func (s Status) Stopped() error {
+	if s.Connector.State != "STOPPED" || len(s.Tasks) > 0 {
+		return fmt.Errorf("the connector has not stopped: %+v", s)
+	}
+	return nil
+}
+
+// Failure returns the trace of the first task that has failed, or nil.
+func (s Status) Failure() error {
+	for _, task := range s.Tasks {
+		if task.State == "FAILED" {
+			return fmt.Errorf("task %d failed: %s", task.ID, task.Trace)
+		}
+	}
+	return nil
+}

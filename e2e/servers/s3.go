@@ -66,25 +66,35 @@ func S3Client(url string) *s3.Client {
 	})
 }
 
-// Objects returns every object of a bucket by key.
-func Objects(ctx context.Context, client *s3.Client, bucket string) (map[string][]byte, error) {
-	objects := map[string][]byte{}
-	pages := s3.NewListObjectsV2Paginator(client, &s3.ListObjectsV2Input{Bucket: &bucket})
-	for pages.HasMorePages() {
+// Keys returns the keys of a bucket's objects.
+func Keys(ctx context.Context, client *s3.Client, bucket string) ([]string, error) {
+	var keys []string
+	for pages := s3.NewListObjectsV2Paginator(client, &s3.ListObjectsV2Input{Bucket: &bucket}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, err
 		}
 		for _, object := range page.Contents {
-			if objects[*object.Key], err = readObject(ctx, client, bucket, *object.Key); err != nil {
-				return nil, err
-			}
+			keys = append(keys, *object.Key)
 		}
 	}
-	return objects, nil
+	return keys, nil
 }
 
-func readObject(ctx context.Context, client *s3.Client, bucket, key string) ([]byte, error) {
+// Objects returns every object of a bucket by key.
+func Objects(ctx context.Context, client *s3.Client, bucket string) (map[string][]byte, error) {
+	keys, err := Keys(ctx, client, bucket)
+	objects := map[string][]byte{}
+	for _, key := range keys {
+		if objects[key], err = ReadObject(ctx, client, bucket, key); err != nil {
+			return nil, err
+		}
+	}
+	return objects, err
+}
+
+// ReadObject returns one object's content.
+func ReadObject(ctx context.Context, client *s3.Client, bucket, key string) ([]byte, error) {
 	object, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key})
 	if err != nil {
 		return nil, err

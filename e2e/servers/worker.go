@@ -98,40 +98,6 @@ func startWorker(ctx context.Context, name string, prepare func(*Process, map[st
 	return &Worker{Process: process, REST: rest}, nil
 }
 
-// Dev is `millrace dev`: a worker with its embedded broker and S3 server.
-type Dev struct {
-	Worker
-	KafkaAddr string
-	S3URL     string
-}
-
-// StartDev runs `binary dev` with one bucket.
-func StartDev(ctx context.Context, binary, bucket string) (*Dev, error) {
-	binary, err := filepath.Abs(binary)
-	if err != nil {
-		return nil, err
-	}
-	ports, err := FreePorts(ctx, 3)
-	if err != nil {
-		return nil, err
-	}
-	d := &Dev{KafkaAddr: address(ports[1]), S3URL: "http://" + address(ports[2])}
-	d.URL = "http://" + address(ports[0])
-	d.Process, err = launch(ctx, "dev", func(p *Process) error {
-		p.ready = d.healthy
-		p.command = []string{
-			binary, "dev", "--dir", filepath.Join(p.Dir, "data"), "--bucket", bucket,
-			"--rest-port", strconv.Itoa(ports[0]), "--kafka-port", strconv.Itoa(ports[1]),
-			"--s3-port", strconv.Itoa(ports[2]),
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return d, nil
-}
-
 func (r REST) healthy(ctx context.Context) error {
 	return r.Call(ctx, http.MethodGet, "/health", nil, nil)
 }

@@ -39,7 +39,7 @@ func TestFaultsAndResets(t *testing.T) {
 // replay lands the records again from an offset, with other settings.
 func (s site) replay(t *testing.T, w *testenv.Worker, f *feed, name string, from int64, edits map[string]string) {
 	t.Helper()
-	stop(t, w, name)
+	w.StopConnector(t, name)
 	var offsets []any
 	for _, o := range f.origins {
 		offsets = append(offsets, map[string]any{
@@ -47,9 +47,9 @@ func (s site) replay(t *testing.T, w *testenv.Worker, f *feed, name string, from
 			"offset":    map[string]any{"kafka_offset": from},
 		})
 	}
-	call(t, w, http.MethodPatch, "/connectors/"+name+"/offsets", map[string]any{"offsets": offsets})
-	call(t, w, http.MethodPut, "/connectors/"+name+"/config", s.config(name, f, edits))
-	call(t, w, http.MethodPut, "/connectors/"+name+"/resume", nil)
+	w.Call(t, http.MethodPatch, "/connectors/"+name+"/offsets", map[string]any{"offsets": offsets}, nil)
+	w.Call(t, http.MethodPut, "/connectors/"+name+"/config", s.config(name, f, edits), nil)
+	w.Call(t, http.MethodPut, "/connectors/"+name+"/resume", nil, nil)
 }
 
 func (s site) resets(t *testing.T, w *testenv.Worker, f *feed) {
@@ -84,16 +84,16 @@ func (s site) retention(t *testing.T, w *testenv.Worker, f *feed) {
 	check(t, f.produce(t, 10, 10))
 	name := s.create(t, w, f, nil)
 	f.awaitCommits(t, s.kafka, w, name)
-	stop(t, w, name)
+	w.StopConnector(t, name)
 	check(t, f.produce(t, 10, 10))
 	var upTo kadm.Offsets
 	upTo.AddOffset(f.origins[0].Topic, 0, 17, -1)
 	_, err := s.kafka.Admin(t).DeleteRecords(t.Context(), upTo)
 	check(t, err)
-	call(t, w, http.MethodPut, "/connectors/"+name+"/resume", nil)
+	w.Call(t, http.MethodPut, "/connectors/"+name+"/resume", nil, nil)
 	f.awaitCommits(t, s.kafka, w, name)
-	awaitLog(t, w, "first_missing=10 last_missing=16")
-	if missing, repeated := s.census(t, name).faults(f); missing != 7 || repeated != 0 || metric(t, w, "millrace_sink_offsets_missed") != 7 {
+	w.AwaitLog(t, "first_missing=10 last_missing=16")
+	if missing, repeated := s.census(t, name).faults(f); missing != 7 || repeated != 0 || w.Metric(t, "millrace_sink_offsets_missed") != 7 {
 		t.Errorf("%d records are missing and %d repeated", missing, repeated)
 	}
 }
@@ -167,5 +167,5 @@ func TestReadingUncommittedBesideExactlyOnceSourcesIsWarnedOf(t *testing.T) {
 		t.Error("a sink that reads committed data was warned")
 	}
 	s.create(t, w, f, nil)
-	awaitLog(t, w, warning)
+	w.AwaitLog(t, warning)
 }

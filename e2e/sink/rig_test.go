@@ -91,13 +91,7 @@ func (f *feed) awaitCommits(t *testing.T, kafka *testenv.KafkaServer, w *testenv
 	t.Helper()
 	admin := kafka.Admin(t)
 	testenv.Within(t, 5*testenv.Timeout, func() error {
-		if status, err := w.REST.Status(t.Context(), connector); err == nil {
-			for _, task := range status.Tasks {
-				if task.State == "FAILED" {
-					t.Fatalf("task %d failed: %s", task.ID, task.Trace)
-				}
-			}
-		}
+		w.RequireNoFailure(t, connector)
 		commits, err := admin.FetchOffsets(t.Context(), "connect-"+connector)
 		for o, end := range f.ends {
 			if commit, _ := commits.Lookup(o.Topic, o.Partition); err == nil && commit.At != end {

@@ -5,8 +5,7 @@ package sink
 import (
 	"fmt"
 	"maps"
-	"net/http"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,12 +27,12 @@ func onEachStore(t *testing.T, test func(t *testing.T, s site)) {
 
 // config merges the feed's topics into one tree by the hour of their rows.
 func (s site) config(name string, f *feed, edits map[string]string) map[string]string {
-	topics := map[string]bool{}
+	var topics []string
 	for _, o := range f.origins {
-		topics[o.Topic] = true
+		topics = append(topics, o.Topic)
 	}
 	config := map[string]string{
-		"connector.class": "io.confluent.connect.s3.S3SinkConnector", "tasks.max": "4",
+		"connector.class": "io.confluent.connect.s3.S3SinkConnector", "tasks.max": "4", "topics": strings.Join(slices.Compact(topics), ","),
 		"storage.class": "S3Storage", "store.url": s.store.URL, "s3.region": s.store.Region, "s3.bucket.name": name,
 		"aws.access.key.id": s.store.AccessKey, "aws.secret.access.key": s.store.SecretKey,
 		"format.class": "JsonFormat", "value.converter": "org.apache.kafka.connect.json.JsonConverter", "value.converter.schemas.enable": "false",
@@ -43,9 +42,6 @@ func (s site) config(name string, f *feed, edits map[string]string) map[string]s
 		"transforms": "merge", "transforms.merge.type": "org.apache.kafka.connect.transforms.RegexRouter",
 		"transforms.merge.regex": ".*", "transforms.merge.replacement": "merged",
 		"consumer.override.session.timeout.ms": "3000", "consumer.override.heartbeat.interval.ms": "300",
-	}
-	for topic := range topics {
-		config["topics"] = strings.TrimPrefix(config["topics"]+","+topic, ",")
 	}
 	maps.Copy(config, edits)
 	return config
@@ -71,53 +67,12 @@ func (s site) uploads(t *testing.T, bucket string) int {
 	return len(listed.Uploads)
 }
 
-// metric sums a worker's series of one name.
-func metric(t *testing.T, w *testenv.Worker, name string) (sum float64) {
-	t.Helper()
-	for line := range strings.Lines(string(w.Do(t, http.MethodGet, "/metrics", nil).Body)) {
-		if strings.HasPrefix(line, name+"{") || strings.HasPrefix(line, name+" ") {
-			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
-			check(t, err)
-			sum += value
-		}
-	}
-	return sum
-}
-
 func awaitMetric(t *testing.T, w *testenv.Worker, name string) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
-		if metric(t, w, name) == 0 {
+		if w.Metric(t, name) == 0 {
 			return fmt.Errorf("%s of %s is still 0", name, w.ID)
 		}
 		return nil
-	})
-}
-
-func awaitLog(t *testing.T, w *testenv.Worker, text string) {
-	t.Helper()
-	testenv.Eventually(t, func() error {
-		if !strings.Contains(w.Log(), text) {
-			return fmt.Errorf("the log does not say %q", text)
-		}
-		return nil
-	})
-}
-
-// call repeats a request that a pending rebalance may refuse.
-func call(t *testing.T, w *testenv.Worker, method, path string, body any) {
-	t.Helper()
-	testenv.Eventually(t, func() error { return w.REST.Call(t.Context(), method, path, body, nil) })
-}
-
-func stop(t *testing.T, w *testenv.Worker, connector string) {
-	t.Helper()
-	call(t, w, http.MethodPut, "/connectors/"+connector+"/stop", nil)
-	testenv.Eventually(t, func() error {
-		status, err := w.REST.Status(t.Context(), connector)
-		if err == nil && (status.Connector.State != "STOPPED" || len(status.Tasks) > 0) {
-			return fmt.Errorf("%s has not stopped: %+v", connector, status)
-		}
-		return err
 	})
 }

@@ -4,12 +4,10 @@ package sink
 
 import (
 	"fmt"
-	"io"
 	"strconv"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-
+	"github.com/millrace-cdc/millrace/e2e/servers"
 	"github.com/millrace-cdc/millrace/e2e/testenv"
 )
 
@@ -35,10 +33,10 @@ func TestTwoThousandPartitionsStayWithinTheBudget(t *testing.T) {
 	var buffered, spilled, resident float64
 	watchUntil := func(series string, want int) {
 		testenv.Within(t, 5*testenv.Timeout, func() error {
-			buffered = max(buffered, metric(t, w, "millrace_worker_buffered_bytes"))
-			spilled = max(spilled, metric(t, w, "millrace_s3_spilled_bytes"))
-			resident = max(resident, metric(t, w, "process_resident_memory_bytes"))
-			if got := metric(t, w, series); got < float64(want) {
+			buffered = max(buffered, w.Metric(t, "millrace_worker_buffered_bytes"))
+			spilled = max(spilled, w.Metric(t, "millrace_s3_spilled_bytes"))
+			resident = max(resident, w.Metric(t, "process_resident_memory_bytes"))
+			if got := w.Metric(t, series); got < float64(want) {
 				return fmt.Errorf("%s is %v of %d", series, got, want)
 			}
 			return nil
@@ -49,7 +47,7 @@ func TestTwoThousandPartitionsStayWithinTheBudget(t *testing.T) {
 	watchUntil("millrace_s3_records_total", rows*len(f.origins))
 	f.awaitCommits(t, kafka, w, name)
 
-	objects, bytes := metric(t, w, "millrace_s3_objects_total"), metric(t, w, "millrace_s3_bytes_total")
+	objects, bytes := w.Metric(t, "millrace_s3_objects_total"), w.Metric(t, "millrace_s3_bytes_total")
 	t.Logf("%.0f MiB in %.0f objects; at most %.0f MiB buffered, %.0f MiB on disk and %.0f MiB resident",
 		bytes/mebibyte, objects, buffered/mebibyte, spilled/mebibyte, resident/mebibyte)
 	// Each task may pass the budget by the one batch that it is adding.
@@ -61,18 +59,11 @@ func TestTwoThousandPartitionsStayWithinTheBudget(t *testing.T) {
 
 // streamedCensus holds one object at a time.
 func (s site) streamedCensus(t *testing.T, bucket string) census {
-	c, pages := census{}, s3.NewListObjectsV2Paginator(s.store.Client, &s3.ListObjectsV2Input{Bucket: &bucket})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(t.Context())
+	c := census{}
+	for _, key := range s.store.Keys(t, bucket) {
+		content, err := servers.ReadObject(t.Context(), s.store.Client, bucket, key)
 		check(t, err)
-		for _, entry := range page.Contents {
-			object, err := s.store.Client.GetObject(t.Context(), &s3.GetObjectInput{Bucket: &bucket, Key: entry.Key})
-			check(t, err)
-			content, err := io.ReadAll(object.Body)
-			check(t, err)
-			check(t, object.Body.Close())
-			c.add(t, *entry.Key, content)
-		}
+		c.add(t, key, content)
 	}
 	return c
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/millrace-cdc/millrace/e2e/servers"
 )
 
-// S3Server is a MinIO server.
+// S3Server is a MinIO or SeaweedFS server.
 type S3Server struct {
 	process
 	URL, Region          string
@@ -33,6 +33,14 @@ func StartMinIO(t testing.TB) *S3Server {
 	return newS3Server(own(t, m.Process), m.URL)
 }
 
+// StartSeaweedFS starts a second kind of S3 server, for this test alone.
+func StartSeaweedFS(t testing.TB) *S3Server {
+	t.Helper()
+	s, err := servers.StartSeaweedFS(t.Context())
+	check(t, err)
+	return newS3Server(own(t, s.Process), s.URL)
+}
+
 func newS3Server(p process, url string) *S3Server {
 	return &S3Server{
 		process: p, URL: url, Region: servers.S3Region, Client: servers.S3Client(url),
@@ -53,4 +61,19 @@ func (s *S3Server) Objects(t testing.TB, bucket string) map[string][]byte {
 	objects, err := servers.Objects(t.Context(), s.Client, bucket)
 	check(t, err)
 	return objects
+}
+
+// Keys returns the keys of a bucket's objects.
+func (s *S3Server) Keys(t testing.TB, bucket string) []string {
+	t.Helper()
+	keys, err := servers.Keys(t.Context(), s.Client, bucket)
+	check(t, err)
+	return keys
+}
+
+// DeleteObject deletes one object.
+func (s *S3Server) DeleteObject(t testing.TB, bucket, key string) {
+	t.Helper()
+	_, err := s.Client.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: &bucket, Key: &key})
+	check(t, err)
 }

@@ -1,16 +1,9 @@
 package testenv
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"io/fs"
+	"cmp"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime/debug"
-	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -35,43 +28,6 @@ func (k *KafkaServer) WorkerProps() map[string]string {
 	props["session.timeout.ms"] = "6000"
 	props["heartbeat.interval.ms"] = "500"
 	return props
-}
-
-// Binary returns the path of the millrace program. It is built once, with the race detector if the tests have it.
-func Binary(t testing.TB) string {
-	t.Helper()
-	return shared.binary.get(t, func() (string, error) {
-		if err := dependOnSources(t.Context()); err != nil {
-			return "", err
-		}
-		dir, err := os.MkdirTemp("", "millrace-binary-") //nolint:usetesting // It outlives the first test that asks.
-		if err != nil {
-			return "", err
-		}
-		info, ok := debug.ReadBuildInfo()
-		race := ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-		binary, err := servers.BuildMillrace(t.Context(), dir, race)
-		if err != nil {
-			return "", errors.Join(err, os.RemoveAll(dir))
-		}
-		return binary, nil
-	}, func(binary string) error { return os.RemoveAll(filepath.Dir(binary)) })
-}
-
-// dependOnSources reads the module's folders, which makes `go test` drop its cached result when a file in them
-// changes. It cannot see what the compiler reads for a binary that the test builds.
-func dependOnSources(ctx context.Context) error {
-	goMod, err := exec.CommandContext(ctx, "go", "env", "GOMOD").Output()
-	if err != nil {
-		return fmt.Errorf("go env GOMOD: %w", err)
-	}
-	root := filepath.Dir(strings.TrimSpace(string(goMod)))
-	return filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "testdata") {
-			return fs.SkipDir
-		}
-		return err
-	})
 }
 
 // StartWorker runs `millrace worker` on a listener of its own, with env (NAME=value) added to its environment. A data
@@ -139,12 +95,41 @@ func (w *Worker) AwaitTasks(t testing.TB, connector, state string) servers.Statu
 		if status, err = w.REST.Status(t.Context(), connector); err != nil {
 			return err
 		}
-		for _, task := range status.Tasks {
-			if task.State == "FAILED" && state != "FAILED" {
-				t.Fatalf("task %d of %s failed: %s", task.ID, connector, task.Trace)
-			}
+		if failure := status.Failure(); failure != nil && state != "FAILED" {
+			t.Fatalf("%s: %v", connector, failure)
 		}
 		return status.TasksAre(state)
 	})
 	return status
+}
+
+// RequireNoFailure ends the test if a task of the connector has failed. The connector need not exist yet.
+func (w *Worker) RequireNoFailure(t testing.TB, connector string) {
+	t.Helper()
+	if status, err := w.REST.Status(t.Context(), connector); err == nil && status.Failure() != nil {
+		t.Fatalf("%s: %v", connector, status.Failure())
+	}
+}
+
+// StopConnector stops a connector, and waits until its tasks are gone.
+func (w *Worker) StopConnector(t testing.TB, connector string) {
+	t.Helper()
+	w.Call(t, http.MethodPut, "/connectors/"+connector+"/stop", nil, nil)
+	Eventually(t, func() error {
+		status, err := w.REST.Status(t.Context(), connector)
+		return cmp.Or(err, status.Stopped())
+	})
+}
+
+// Metric sums the worker's series of one name.
+func (w *Worker) Metric(t testing.TB, name string) (sum float64) {
+	t.Helper()
+	for line := range strings.Lines(string(w.Do(t, http.MethodGet, "/metrics", nil).Body)) {
+		if strings.HasPrefix(line, name+"{") || strings.HasPrefix(line, name+" ") {
+			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
+			check(t, err)
+			sum += value
+		}
+	}
+	return sum
 }

@@ -43,7 +43,7 @@ func TestRewind(t *testing.T) {
 		// The same offsets give the same object, so it is deleted to see it come again.
 		for key, content := range s.objects(t) {
 			if strings.Contains(string(content), `"id":600`) {
-				s.deleteObject(t, key)
+				testenv.MinIO(t).DeleteObject(t, s.bucket, key)
 			}
 		}
 		before := s.landedIDs(t, "east")

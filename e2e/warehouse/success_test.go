@@ -4,15 +4,11 @@ package warehouse_test
 
 import (
 	"fmt"
-	"net/http"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/millrace-cdc/millrace/e2e/testenv"
 )
@@ -34,8 +30,8 @@ type markerWatch struct {
 func (w *markerWatch) look(t *testing.T) {
 	t.Helper()
 	// A listing is no snapshot, so the markers are those of an earlier one.
-	markers, contents := w.keys(t), map[string][]string{}
-	for _, key := range w.keys(t) {
+	markers, contents := testenv.MinIO(t).Keys(t, w.bucket), map[string][]string{}
+	for _, key := range testenv.MinIO(t).Keys(t, w.bucket) {
 		contents[path.Dir(key)] = append(contents[path.Dir(key)], path.Base(key))
 	}
 	for _, key := range markers {
@@ -53,18 +49,6 @@ func (w *markerWatch) look(t *testing.T) {
 // has also wants the marker of a table that is idle.
 func (w *markerWatch) has(at time.Time) bool {
 	return w.marked[directoryOf("shop_orders", at)] != nil && w.marked[directoryOf("shop_keyless", at)] != nil
-}
-
-func (s *site) keys(t *testing.T) (keys []string) {
-	t.Helper()
-	for pages := s3.NewListObjectsV2Paginator(testenv.MinIO(t).Client, &s3.ListObjectsV2Input{Bucket: &s.bucket}); pages.HasMorePages(); {
-		page, err := pages.NextPage(t.Context())
-		check(t, err)
-		for _, object := range page.Contents {
-			keys = append(keys, *object.Key)
-		}
-	}
-	return keys
 }
 
 func (w *markerWatch) await(t *testing.T, at time.Time) {
@@ -111,21 +95,12 @@ func TestMarkers(t *testing.T) {
 		}
 	}
 
-	late := func() (total int) {
-		series := regexp.MustCompile(`(?m)^millrace_s3_late_records_total\{.*\} (\d+)$`)
-		for _, match := range series.FindAllStringSubmatch(string(s.worker.Do(t, http.MethodGet, "/metrics", nil).Body), -1) {
-			var n int
-			_, err := fmt.Sscan(match[1], &n)
-			check(t, err)
-			total += n
-		}
-		return total
-	}
+	late := func() float64 { return s.worker.Metric(t, "millrace_s3_late_records_total") }
 	if s.settle(t); late() != 0 || strings.Contains(s.worker.Log(), "process it again") {
-		t.Errorf("%d rows count as late", late())
+		t.Errorf("%v rows count as late", late())
 	}
 	s.dbs["west"].Exec(t, fmt.Sprintf("SET timestamp = %d", s.snapshotted.Unix()), "INSERT INTO shop.orders_0 (id) VALUES (510), (511), (512)")
 	if s.settle(t); late() != 3 || !strings.Contains(s.worker.Log(), "process it again") {
-		t.Errorf("%d rows count as late, want 3", late())
+		t.Errorf("%v rows count as late, want 3", late())
 	}
 }

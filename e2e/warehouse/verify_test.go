@@ -67,12 +67,6 @@ func (r result) expectDifferences(t *testing.T, want ...string) {
 	}
 }
 
-func (s *site) deleteObject(t *testing.T, key string) {
-	t.Helper()
-	_, err := testenv.MinIO(t).Client.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: &s.bucket, Key: &key})
-	check(t, err)
-}
-
 func TestVerifyFindsAndRepairsDamage(t *testing.T) {
 	dbs := twoShops(t)
 	east, west := dbs["east"], dbs["west"]
@@ -95,7 +89,7 @@ func TestVerifyFindsAndRepairsDamage(t *testing.T) {
 	}
 	deleted, _ := objectWith(501)
 	edited, content := objectWith(502)
-	s.deleteObject(t, deleted)
+	testenv.MinIO(t).DeleteObject(t, s.bucket, deleted)
 	_, err := testenv.MinIO(t).Client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &s.bucket, Key: &edited, Body: strings.NewReader(strings.Replace(content, "row 502", "wrong", 1))})
 	check(t, err)
 	east.Exec(t, "SET sql_log_bin = 0", "DELETE FROM shop.`keys` WHERE v = 0", "UPDATE shop.`keys` SET v = 2", "UPDATE shop.`odd-one` SET doc = '[]'")

@@ -2,7 +2,6 @@ package servers
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 )
 
@@ -25,7 +24,7 @@ func SparkSQLCommand(ctx context.Context) ([]string, error) {
 		if err := writeFile(pom, renderPOM(nil)); err != nil {
 			return err
 		}
-		return run(ctx, "mvn", "--batch-mode", "--quiet", "--file", pom, "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy",
+		return run(ctx, "mvn", "--batch-mode", "--quiet", "--file", pom, dependencyPlugin+":copy",
 			"-Dartifact=org.apache.hive.hcatalog:hive-hcatalog-core:"+hiveVersion, "-DoutputDirectory="+dir)
 	})
 	return []string{
@@ -34,10 +33,4 @@ func SparkSQLCommand(ctx context.Context) ([]string, error) {
 		"--driver-class-path", filepath.Join(serde, "*"), "--driver-java-options", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
 		"--conf", "spark.ui.enabled=false", "--conf", "spark.sql.shuffle.partitions=1",
 	}, err
-}
-
-// DuckDBCommand returns the command line of a duckdb that fetches no extension, and prints only rows.
-func DuckDBCommand(ctx context.Context) ([]string, error) {
-	program, err := condaProgram(ctx, "duckdb", "duckdb-cli="+duckDBVersion)
-	return []string{program, "-init", os.DevNull, "-bail", "-list", "-noheader", "-cmd", "SET autoinstall_known_extensions = false; SET threads = 1"}, err
 }
