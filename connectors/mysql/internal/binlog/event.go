@@ -13,7 +13,6 @@ type Type uint8
 // The types that this package or its callers treat specially.
 const (
 	TypeQuery             Type = 2
-	TypeStop              Type = 3
 	TypeRotate            Type = 4
 	TypeFormatDescription Type = 15
 	TypeXID               Type = 16
@@ -102,52 +101,4 @@ func (e *Event) IsKnown() bool {
 	const firstMySQL5, lastMySQL5, lastMariaDB = 2, 19, 164
 	return firstMySQL5 <= e.Type && e.Type <= lastMySQL5 || TypeWriteRowsV1 <= e.Type && e.Type <= TypeTaggedGTID ||
 		TypeAnnotateRows <= e.Type && e.Type <= lastMariaDB || e.flags&flagIgnorable != 0
-}
-
-// cursor reads an event's fields. Past the end it gives zeros, and err says so.
-type cursor struct {
-	rest  []byte
-	short bool
-}
-
-func (c *cursor) bytes(n int) []byte {
-	if n < 0 || n > len(c.rest) {
-		c.rest, c.short = nil, true
-		return nil
-	}
-	b := c.rest[:n]
-	c.rest = c.rest[n:]
-	return b
-}
-
-// uint reads a little-endian number of n bytes.
-func (c *cursor) uint(n int) (v uint64) {
-	for i, b := range c.bytes(n) {
-		v |= uint64(b) << (8 * i)
-	}
-	return v
-}
-
-// counted reads bytes that follow a one-byte length.
-func (c *cursor) counted() []byte { return c.bytes(int(c.uint(1))) }
-
-// packed reads the client protocol's length-encoded number.
-func (c *cursor) packed() uint64 {
-	switch first := c.uint(1); first {
-	case 0xfc:
-		return c.uint(2)
-	case 0xfd:
-		return c.uint(3)
-	case 0xfe:
-		return c.uint(8)
-	default:
-		return first
-	}
-}
-
-func (c *cursor) err() error {
-	if c.short {
-		return ErrMalformed
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package binlog
 
 import (
-	"math/bits"
 	"strconv"
 	"strings"
 
@@ -99,16 +98,6 @@ func (p *GTIDParser) parseTagged(c *cursor) (o Opening) {
 	}
 	o.GTID.Source = p.sourceOf(id, tag)
 	return o
-}
-
-// varint reads a number whose first byte's trailing ones count the further bytes.
-func (c *cursor) varint() uint64 {
-	first := c.uint(1)
-	more := bits.TrailingZeros8(^uint8(first))
-	if more == 8 {
-		return c.uint(8)
-	}
-	return (first | c.uint(more)<<8) >> (more + 1)
 }
 
 func parseMariaDB(c *cursor, serverID uint32) Opening {

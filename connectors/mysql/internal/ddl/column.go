@@ -136,22 +136,6 @@ func (p *parser) inlineConstraint(e *edit, column string) {
 	}
 }
 
-func (p *parser) acceptCharsetKeyword() bool {
-	return p.accept("CHARSET") || p.accept("CHARACTER", "SET") || p.accept("CHAR", "SET")
-}
-
-// charsetOfCollation returns "" for a collation that suits several charsets.
-func charsetOfCollation(collation string) string {
-	name, _, _ := strings.Cut(strings.ToLower(collation), "_")
-	switch name {
-	case "utf8":
-		return "utf8mb3"
-	case "default", "uca1400":
-		return ""
-	}
-	return name
-}
-
 func (d *definition) makeSerial() {
 	d.AutoIncrement, d.Debezium.Automatic, d.unique = true, true, true
 	d.Optional = d.Optional && d.nullabilitySet

@@ -127,15 +127,6 @@ func (e *edit) applyTo(old *catalog.Table, databaseCharset string) (*catalog.Tab
 	return t, nil
 }
 
-// charsetOr returns the charset that the options choose, or else the present
-// one. The word DEFAULT chooses the inherited one.
-func (o options) charsetOr(present, inherited string) string {
-	if strings.EqualFold(o.charset, "DEFAULT") {
-		return inherited
-	}
-	return cmp.Or(o.charset, charsetOfCollation(o.collation), present)
-}
-
 // arrange lays out the new table's columns. As in Debezium, dropping a missing
 // column or adding a present one is no error: a schema read without a lock may
 // show the statement's effect already.

@@ -5,6 +5,7 @@ package ddl_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -95,6 +96,7 @@ func (j *judge) try(sql string) (refusal error) {
 		return refusal
 	}
 	j.query("COMMIT") // CREATE TABLE ... START TRANSACTION leaves one open.
+	j.followRenamedColumns(sql)
 	for _, change := range j.followBinlog() {
 		for _, id := range []catalog.TableID{change.ID, change.PreviousID} {
 			if id.Name == "" {
@@ -112,6 +114,18 @@ func (j *judge) try(sql string) (refusal error) {
 		j.t.Fatalf("after %s the catalog has %d tables and the server %d", sql, j.cat.Len(), want)
 	}
 	return nil
+}
+
+var renamedColumn = regexp.MustCompile("(?i)RENAME COLUMN (`(?:[^`]|``)+`|[^ ,]+) TO (`(?:[^`]|``)+`|[^ ,]+)")
+
+// followRenamedColumns keeps everInKey true: a column that has left the key stays NOT NULL under any name.
+func (j *judge) followRenamedColumns(sql string) {
+	before := maps.Clone(j.everInKey)
+	for _, pair := range renamedColumn.FindAllStringSubmatch(strings.ToLower(sql), -1) {
+		if before[ddl.Unquote(pair[1], ddl.NoBackslashEscapes)] {
+			j.everInKey[ddl.Unquote(pair[2], ddl.NoBackslashEscapes)] = true
+		}
+	}
 }
 
 func (j *judge) dropEverything() {

@@ -1,12 +1,6 @@
 package ddl
 
-import (
-	"slices"
-	"strconv"
-	"strings"
-
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
-)
+import "github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 
 type keyKind uint8
 
@@ -76,65 +70,4 @@ func (k key) resolve(l layout) ([]string, error) {
 		names = append(names, name)
 	}
 	return names, nil
-}
-
-// generatedInfix lies between table and number in a foreign key's generated name.
-const generatedInfix = "_ibfk_"
-
-func (e *edit) changeForeignKeys(t *catalog.Table, l layout) {
-	number := highestForeignKeyNumber(t)
-	dropped := func(name string) bool { return containsFold(e.droppedConstraints, name) }
-	t.OtherForeignKeys = slices.DeleteFunc(t.OtherForeignKeys, dropped)
-	t.Cascades = slices.DeleteFunc(t.Cascades, func(fk catalog.ForeignKey) bool { return dropped(fk.Name) })
-	for i := range t.Cascades {
-		t.Cascades[i].Columns = l.follow(t.Cascades[i].Columns)
-	}
-	if e.options.ignoresForeignKeys {
-		return
-	}
-	for _, fk := range e.foreignKeys {
-		if fk.Name == "" {
-			number++
-			fk.Name = t.ID.Name + generatedInfix + strconv.Itoa(number)
-		}
-		if fk.OnDelete == "" && fk.OnUpdate == "" {
-			t.OtherForeignKeys = append(t.OtherForeignKeys, fk.Name)
-		} else {
-			t.Cascades = append(t.Cascades, fk)
-		}
-	}
-}
-
-func foreignKeyNames(t *catalog.Table) []*string {
-	var names []*string
-	for i := range t.Cascades {
-		names = append(names, &t.Cascades[i].Name)
-	}
-	for i := range t.OtherForeignKeys {
-		names = append(names, &t.OtherForeignKeys[i])
-	}
-	return names
-}
-
-func highestForeignKeyNumber(t *catalog.Table) int {
-	highest := 0
-	for _, name := range foreignKeyNames(t) {
-		if digits, ok := strings.CutPrefix(*name, t.ID.Name+generatedInfix); ok {
-			n, _ := strconv.Atoi(digits)
-			highest = max(highest, n)
-		}
-	}
-	return highest
-}
-
-// renamed returns t under another name, which its generated names follow.
-func renamed(t *catalog.Table, id catalog.TableID) *catalog.Table {
-	moved := t.Clone()
-	moved.ID = id
-	for _, name := range foreignKeyNames(moved) {
-		if number, ok := strings.CutPrefix(*name, t.ID.Name+generatedInfix); ok {
-			*name = id.Name + generatedInfix + number
-		}
-	}
-	return moved
 }

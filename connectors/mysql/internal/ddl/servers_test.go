@@ -90,6 +90,10 @@ func judgeScripts(j *judge) {
 		"CREATE TABLE padded (a ENUM(x'72', x'4E2D') CHARSET ucs2, b SET(x'72') CHARSET utf32)",
 		"CREATE TABLE wide (v VARCHAR(30000)) CHARSET latin1", "ALTER TABLE wide CONVERT TO CHARSET utf8mb4",
 	)
+	if j.session.Version >= 80000 {
+		j.must("CREATE TABLE keyed (a INT PRIMARY KEY, b INT)", "ALTER TABLE keyed MODIFY a BIGINT",
+			"ALTER TABLE keyed DROP PRIMARY KEY, RENAME COLUMN a TO b, RENAME COLUMN b TO a", "ALTER TABLE keyed RENAME COLUMN b TO c")
+	}
 	j.setMode("ANSI_QUOTES,REAL_AS_FLOAT", ddl.ANSIQuotes|ddl.RealAsFloat)
 	j.must(`CREATE TABLE "q""t" ("a\" REAL, "b c" VARCHAR(3) DEFAULT '"')`, `ALTER TABLE "q""t" CHANGE "a\" "z" REAL AFTER "b c"`)
 	j.setMode("NO_BACKSLASH_ESCAPES", ddl.NoBackslashEscapes)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
 )
 
 type typeInfo struct {
@@ -128,14 +129,9 @@ func widenOversized(c *catalog.Column) {
 }
 
 // widestCharacter returns how many bytes a character may take.
-func widestCharacter(charset string) int {
-	switch charset {
-	case "utf8mb4", "utf16", "utf16le", "utf32", "gb18030":
-		return 4
-	case "utf8", "utf8mb3", "ujis", "eucjpms":
-		return 3
-	case "big5", "sjis", "euckr", "gb2312", "gbk", "ucs2", "cp932":
-		return 2
+func widestCharacter(charsetName string) int {
+	if c, known := charset.ByName(charsetName); known {
+		return c.MaxBytes()
 	}
 	return 1
 }

@@ -1,0 +1,119 @@
+package ddl
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+)
+
+func (p *parser) foreignKey(e *edit, name string) {
+	p.accept("IF", "NOT", "EXISTS")
+	if !p.at("(") {
+		index := p.name()
+		// MySQL 5.7 does so in ALTER TABLE alone.
+		indexNamesConstraint := p.ctx.MariaDB || p.ctx.Version != 0 && p.ctx.Version < 80016 && (p.ctx.Version >= 80000 || !e.creates)
+		if name == "" && indexNamesConstraint {
+			name = index
+		}
+	}
+	fk := catalog.ForeignKey{Name: name}
+	fk.Columns, _ = p.keyParts()
+	p.expect("REFERENCES")
+	p.references(&fk)
+	p.countClause(e)
+	e.foreignKeys = append(e.foreignKeys, fk)
+}
+
+func (p *parser) references(fk *catalog.ForeignKey) {
+	fk.Parent = p.tableNameIn(p.subject.Database)
+	if p.at("(") {
+		p.skip()
+	}
+	for {
+		switch {
+		case p.accept("MATCH"):
+			p.next()
+		case p.accept("ON", "DELETE"):
+			fk.OnDelete = p.referenceAction()
+		case p.accept("ON", "UPDATE"):
+			fk.OnUpdate = p.referenceAction()
+		default:
+			return
+		}
+	}
+}
+
+func (p *parser) referenceAction() string {
+	switch {
+	case p.accept("CASCADE"):
+		return "CASCADE"
+	case p.accept("SET", "NULL"):
+		return "SET NULL"
+	}
+	p.acceptAny("SET", "NO")
+	p.next()
+	return ""
+}
+
+// generatedInfix lies between table and number in a foreign key's generated name.
+const generatedInfix = "_ibfk_"
+
+func (e *edit) changeForeignKeys(t *catalog.Table, l layout) {
+	number := highestForeignKeyNumber(t)
+	dropped := func(name string) bool { return containsFold(e.droppedConstraints, name) }
+	t.OtherForeignKeys = slices.DeleteFunc(t.OtherForeignKeys, dropped)
+	t.Cascades = slices.DeleteFunc(t.Cascades, func(fk catalog.ForeignKey) bool { return dropped(fk.Name) })
+	for i := range t.Cascades {
+		t.Cascades[i].Columns = l.follow(t.Cascades[i].Columns)
+	}
+	if e.options.ignoresForeignKeys {
+		return
+	}
+	for _, fk := range e.foreignKeys {
+		if fk.Name == "" {
+			number++
+			fk.Name = t.ID.Name + generatedInfix + strconv.Itoa(number)
+		}
+		if fk.OnDelete == "" && fk.OnUpdate == "" {
+			t.OtherForeignKeys = append(t.OtherForeignKeys, fk.Name)
+		} else {
+			t.Cascades = append(t.Cascades, fk)
+		}
+	}
+}
+
+func foreignKeyNames(t *catalog.Table) []*string {
+	var names []*string
+	for i := range t.Cascades {
+		names = append(names, &t.Cascades[i].Name)
+	}
+	for i := range t.OtherForeignKeys {
+		names = append(names, &t.OtherForeignKeys[i])
+	}
+	return names
+}
+
+func highestForeignKeyNumber(t *catalog.Table) int {
+	highest := 0
+	for _, name := range foreignKeyNames(t) {
+		if digits, ok := strings.CutPrefix(*name, t.ID.Name+generatedInfix); ok {
+			n, _ := strconv.Atoi(digits)
+			highest = max(highest, n)
+		}
+	}
+	return highest
+}
+
+// renamed returns t under another name, which its generated names follow.
+func renamed(t *catalog.Table, id catalog.TableID) *catalog.Table {
+	moved := t.Clone()
+	moved.ID = id
+	for _, name := range foreignKeyNames(moved) {
+		if number, ok := strings.CutPrefix(*name, t.ID.Name+generatedInfix); ok {
+			*name = id.Name + generatedInfix + number
+		}
+	}
+	return moved
+}
