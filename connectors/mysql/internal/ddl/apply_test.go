@@ -158,6 +158,8 @@ func TestClausesTakeEffectTogether(t *testing.T) {
 		script{"add before drop", table + "ADD b BLOB FIRST, DROP b", "d.t(b blob, a int key, c date)"},
 		script{"key before drop", table + "ADD PRIMARY KEY (c), DROP PRIMARY KEY", "d.t(a int, b text, c date key)"},
 		script{"a key's column is replaced", table + "DROP a, ADD a BIGINT", "d.t(b text, c date, a bigint key)"},
+		script{"a key's name is taken by an earlier column", table + "RENAME COLUMN a TO z, ADD a INT FIRST", "d.t(a int key, z int, b text, c date)"},
+		script{"or by a later one", table + "ADD a INT, CHANGE a z INT", "d.t(z int key, b text, c date, a int)"},
 	)
 }
 

@@ -78,11 +78,17 @@ func (l layout) successor(oldName string) int {
 	return slices.IndexFunc(l, func(s *slot) bool { return s.oldName == "" && strings.EqualFold(s.Name, oldName) })
 }
 
-// follow returns the new names of the old columns that are left.
-func (l layout) follow(oldNames []string) []string {
+// keySuccessor is successor for a part of a key. The server gives it to the first
+// column that had its name or is added under it, even if the old one is only renamed.
+func (l layout) keySuccessor(oldName string) int {
+	return slices.IndexFunc(l, func(s *slot) bool { return strings.EqualFold(cmp.Or(s.oldName, s.Name), oldName) })
+}
+
+// follow returns the new names of the old columns for which successor finds one.
+func (l layout) follow(oldNames []string, successor func(string) int) []string {
 	var names []string
 	for _, name := range oldNames {
-		i := l.successor(name)
+		i := successor(name)
 		if i < 0 {
 			continue
 		}

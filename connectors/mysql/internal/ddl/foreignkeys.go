@@ -66,7 +66,7 @@ func (e *edit) changeForeignKeys(t *catalog.Table, l layout) {
 	t.OtherForeignKeys = slices.DeleteFunc(t.OtherForeignKeys, dropped)
 	t.Cascades = slices.DeleteFunc(t.Cascades, func(fk catalog.ForeignKey) bool { return dropped(fk.Name) })
 	for i := range t.Cascades {
-		t.Cascades[i].Columns = l.follow(t.Cascades[i].Columns)
+		t.Cascades[i].Columns = l.follow(t.Cascades[i].Columns, l.successor)
 	}
 	if e.options.ignoresForeignKeys {
 		return

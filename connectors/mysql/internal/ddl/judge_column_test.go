@@ -108,6 +108,8 @@ func (j *judge) defaults(s serverColumn, c *catalog.Column) (want, got any, comp
 		return nil, nil, false // An old server supplies one.
 	case kind == catalog.DefaultLiteral && (family(s.dataType) == "blob" || family(s.dataType) == "text"):
 		return nil, nil, false // Outside strict mode, MySQL drops it with a warning.
+	case kind == catalog.DefaultLiteral && c.Generated:
+		return nil, nil, false // MySQL 5.7 accepts SET DEFAULT, and ignores it.
 	case kind == catalog.DefaultNone, kind == catalog.DefaultNull:
 		return text, null, true
 	case kind == catalog.DefaultCurrentTimestamp:

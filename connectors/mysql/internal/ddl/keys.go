@@ -24,7 +24,7 @@ type key struct {
 func (e *edit) chooseKey(old *catalog.Table, l layout) ([]string, error) {
 	var chosen []string
 	if !e.dropsPrimaryKey {
-		chosen = l.follow(old.Key)
+		chosen = l.follow(old.Key, l.keySuccessor)
 	}
 	for _, k := range e.keys {
 		if k.kind != primaryKey && len(chosen) > 0 {

@@ -92,7 +92,9 @@ func judgeScripts(j *judge) {
 	)
 	if j.session.Version >= 80000 {
 		j.must("CREATE TABLE keyed (a INT PRIMARY KEY, b INT)", "ALTER TABLE keyed MODIFY a BIGINT",
-			"ALTER TABLE keyed DROP PRIMARY KEY, RENAME COLUMN a TO b, RENAME COLUMN b TO a", "ALTER TABLE keyed RENAME COLUMN b TO c")
+			"ALTER TABLE keyed DROP PRIMARY KEY, RENAME COLUMN a TO b, RENAME COLUMN b TO a", "ALTER TABLE keyed RENAME COLUMN b TO c",
+			"ALTER TABLE keyed ADD PRIMARY KEY (a)", "ALTER TABLE keyed CHANGE a old INT, ADD a INT FIRST",
+			"ALTER TABLE keyed CHANGE a older INT, ADD a INT")
 	}
 	j.setMode("ANSI_QUOTES,REAL_AS_FLOAT", ddl.ANSIQuotes|ddl.RealAsFloat)
 	j.must(`CREATE TABLE "q""t" ("a\" REAL, "b c" VARCHAR(3) DEFAULT '"')`, `ALTER TABLE "q""t" CHANGE "a\" "z" REAL AFTER "b c"`)

@@ -1,0 +1,3 @@
+CREATE TABLE keyed (id INT PRIMARY KEY);
+ALTER TABLE keyed CHANGE id legacy INT NOT NULL, ADD id INT NOT NULL FIRST;
+INSERT INTO keyed (id, legacy) VALUES (1, 7), (2, 7);
