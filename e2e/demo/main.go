@@ -116,9 +116,10 @@ func (d *demo) await(ctx context.Context, condition func() error) error {
 	var failure error
 	err := servers.Poll(ctx, patience, func() error {
 		for _, name := range d.connectors {
-			if status, err := d.dev.Status(ctx, name); err == nil && status.Failure() != nil {
-				failure = fmt.Errorf("%s: %w", name, status.Failure())
-				return nil
+			status, _ := d.dev.Status(ctx, name) // A new connector has none for a moment.
+			if failure = status.Failure(); failure != nil {
+				failure = fmt.Errorf("%s: %w", name, failure)
+				return nil //nolint:nilerr // It ends the polling, and is returned below.
 			}
 		}
 		return condition()
