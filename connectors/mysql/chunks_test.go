@@ -24,6 +24,29 @@ var rangeScenarios = []scenario{
 	{"resuming, and a new key", resumingAndNewKey, anyServer},
 	{"changes that do not stand for their row", changesInWindow, anyServer},
 	{"wide rows", wideRows, anyServer},
+	{"rate limit on a locked snapshot", func(r *rig) { rateLimit(r, "false", "PRIMARY KEY") }, anyServer},
+	{"rate limit on chunks", func(r *rig) { rateLimit(r, "true", "PRIMARY KEY") }, anyServer},
+	{"rate limit without a key", func(r *rig) { rateLimit(r, "true", "") }, anyServer},
+}
+
+// rateLimit has only a lower bound on time, which a slow machine cannot break.
+func rateLimit(r *rig, resumable, key string) {
+	const rows, rate = 2000, 1000
+	r.exec("CREATE TABLE logs (id INT " + key + ", line TEXT)")
+	r.insertEach("logs", rows, "$n, REPEAT('x', 1000)")
+	r.props["millrace.snapshot.resumable"], r.props["snapshot.max.threads"] = resumable, "2"
+	r.props["millrace.snapshot.max.rows.per.second"], r.props["incremental.snapshot.chunk.size"] = fmt.Sprint(rate), "100"
+	var first, last time.Time
+	r.deliver = func(record *connect.Record) (string, error) {
+		if last = time.Now(); first.IsZero() {
+			first = last
+		}
+		return describe(record), nil
+	}
+	r.start()
+	if lines := r.drain(); len(lines) != rows || last.Sub(first) < rows*time.Second/rate*8/10 {
+		r.Errorf("%d rows of %d came within %v, under a limit of %d a second", len(lines), rows, last.Sub(first), rate)
+	}
 }
 
 func (r *rig) resumable(chunk string) {

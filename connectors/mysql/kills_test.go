@@ -29,7 +29,7 @@ func TestResumableSnapshotThroughKills(t *testing.T) {
 	for _, rows := range []int{*tableRows / 10, *tableRows} {
 		t.Run(strconv.Itoa(rows), func(t *testing.T) { peaks = append(peaks, loadThroughKills(t, rows)) })
 	}
-	if !t.Failed() && len(peaks) == 2 && peaks[1] > peaks[0]*13/10 {
+	if !t.Failed() && len(peaks) == 2 && peaks[1] > peaks[0]*12/10 {
 		t.Errorf("ten times the rows took the peak memory from %d to %d KiB", peaks[0], peaks[1])
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
@@ -14,6 +13,7 @@ import (
 var orderScenarios = []scenario{
 	{"order across crashes, rewinds and snapshots", orderOfRandomHistory, anyServer},
 	{"watermark", watermark, anyServer},
+	{"watermark and a prepared XA transaction", watermarkAndXA, anyServer},
 	{"lag and retention", lagFigures, func(s server) bool { return s.gtids && isMySQL8(s) }},
 }
 
@@ -71,38 +71,6 @@ func orderAcrossServers(r *rig, replica server) {
 	r.props["snapshot.mode"] = "when_needed"
 	r.start()
 	r.expectMirrored(m)
-}
-
-func (r *rig) watermark() time.Time {
-	millis, _ := r.offset()["millrace_watermark"].(int64)
-	return time.UnixMilli(millis)
-}
-
-func watermark(r *rig) {
-	r.props["millrace.source.watermark"] = "true"
-	r.exec("CREATE TABLE slow (id INT PRIMARY KEY)", "INSERT INTO slow VALUES (1), (2), (3)")
-	r.useAccount("SELECT, PROCESS, REPLICATION SLAVE, REPLICATION CLIENT ON *.*")
-	r.resumable("1")
-	r.props["millrace.snapshot.max.rows.per.second"] = "2"
-	r.deliver = func(record *connect.Record) (string, error) {
-		if dated := time.UnixMilli(record.Value.Struct().Get("source").Struct().Get("ts_ms").Int()); dated.Before(r.watermark()) {
-			return "", fmt.Errorf("a record of %v follows the watermark %v", dated, r.watermark())
-		}
-		return describe(record), nil
-	}
-	r.exec("BEGIN", "INSERT INTO items VALUES (1, 'pen')")
-	r.start()
-	r.await("a watermark", func() bool { return r.watermark().UnixMilli() > 0 })
-	for _, c := range locked(r.worker, func() []commit { return slices.Clone(r.commits) }) {
-		if c.offset["millrace_watermark"] != nil && c.lines < 3 {
-			r.Fatalf("the offset %v has a watermark before the snapshot's last row", c.offset)
-		}
-	}
-	time.Sleep(1500 * time.Millisecond) // The watermark gets its chance to pass the open transaction.
-	r.exec("COMMIT")
-	r.expect("r slow id=1", "r slow id=2", "r slow id=3", "c items id=1 name=pen")
-	now := time.Now()
-	r.await("the watermark to move while idle", func() bool { return r.watermark().After(now) })
 }
 
 // lagFigures watches an idle task, and then one that has ended.
