@@ -79,9 +79,13 @@ func (p *parser) topicGroup(alias string, fallback kafka.TopicSpec) topicGroup {
 	g := topicGroup{spec: kafka.TopicSpec{
 		Partitions: fallback.Partitions, Replication: fallback.Replication, Settings: connect.Props{}, Origin: prefix + "*",
 	}}
+	note := " of a new topic; -1 is the broker's default."
+	if alias == defaultGroup {
+		note += " Needed only once any topic.creation setting is given."
+	}
 	p.define("Topic Creation: "+alias, prefix, func(d *connect.ConfigDef) {
-		partitions := defineCount(d, &g.spec.Partitions, "partitions", "Partitions of a new topic; -1 is the broker's default.")
-		replicas := defineCount(d, &g.spec.Replication, "replication.factor", "Replicas of a new topic; -1 is the broker's default.")
+		partitions := defineCount(d, &g.spec.Partitions, "partitions", "Partitions"+note)
+		replicas := defineCount(d, &g.spec.Replication, "replication.factor", "Replicas"+note)
 		if alias == defaultGroup {
 			partitions.Required()
 			replicas.Required()
