@@ -198,6 +198,14 @@ func modesByFlags(r *rig) {
 	r.exec("INSERT INTO items VALUES (2, 'ink')")
 	r.expect("c items id=2 name=ink")
 	r.stop()
+	r.history = nil
+	r.exec("DELETE FROM items WHERE id = 2", "INSERT INTO items VALUES (2, 'ink')")
+	r.launch()
+	r.expectFailure("holds no definitions")
+	r.props[prefix+"snapshot.on.schema.error"] = "true"
+	r.start()
+	r.expect("d items id=2 name=ink", "tombstone items id=2", "c items id=2 name=ink")
+	r.stop()
 	r.props[prefix+"snapshot.data"], r.props[prefix+"start.stream"] = "true", "false"
 	r.launch()
 	r.check(r.awaitEnd())

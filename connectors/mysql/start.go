@@ -124,7 +124,7 @@ func (t *task) recoverDefinitions(ctx context.Context, finder *resume.Finder, ma
 	case t.takesSnapshot:
 		t.Report.Warn(report.BinlogGap, "", "the schema history lacks the unfinished snapshot; rows deleted since then get no delete record")
 		t.from = nil
-	case mode == config.Recovery:
+	case mode == config.Recovery, t.Config.Snapshot.Recovers && found.Records == 0:
 		t.rebuildsHistory = true
 	case found.Records == 0:
 		return fmt.Errorf("the schema history topic %s holds no definitions for the offset %s; "+

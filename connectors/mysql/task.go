@@ -3,7 +3,6 @@ package mysql
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
@@ -12,6 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/snapshot"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
+	"github.com/millrace-cdc/millrace/internal/backoff"
 )
 
 // task carries out what start-up decided.
@@ -64,7 +64,9 @@ func (t *task) run(ctx context.Context) error {
 func (t *task) Close() error { return errors.Join(t.loader.Close(), t.Task.Close()) }
 
 func (t *task) snapshot(ctx context.Context) error {
-	pause(ctx, t.Config.Snapshot.Delay)
+	if err := backoff.Sleep(ctx, t.Config.Snapshot.Delay); err != nil {
+		return err
+	}
 	s, err := snapshot.Begin(ctx, t.Task)
 	if err != nil {
 		return err
@@ -87,13 +89,5 @@ func (t *task) snapshot(ctx context.Context) error {
 		return err
 	}
 	t.from = s.Next()
-	pause(ctx, t.Config.Stream.Delay)
-	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
+	return backoff.Sleep(ctx, t.Config.Stream.Delay)
 }

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
+
+const epochSource = "millrace-order:"
 
 // epochRecord lies in the schema history, where no edit of the offset reaches it. To
 // every other reader it is a record of another server.
@@ -41,7 +44,7 @@ func (t *Task) SettleEpoch(ctx context.Context, conn *server.Conn, afresh, untou
 		return nil
 	}
 	var r epochRecord
-	r.Source.Server = "millrace-order:" + t.Config.Records.Prefix
+	r.Source.Server = epochSource + t.Config.Records.Prefix
 	last, err := t.lastEpoch(ctx, r.Source.Server)
 	if err != nil {
 		return err
@@ -78,7 +81,7 @@ func (t *Task) SettleEpoch(ctx context.Context, conn *server.Conn, afresh, untou
 func (t *Task) lastEpoch(ctx context.Context, source string) (last epoch, err error) {
 	_, err = t.historyLog.Read(ctx, 0, func(entry connect.LogRecord) error {
 		var r epochRecord
-		if json.Unmarshal(entry.Value, &r) == nil && r.Source.Server == source {
+		if bytes.Contains(entry.Value, []byte(epochSource)) && json.Unmarshal(entry.Value, &r) == nil && r.Source.Server == source {
 			last = r.Epoch
 		}
 		return nil

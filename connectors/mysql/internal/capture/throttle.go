@@ -3,6 +3,8 @@ package capture
 import (
 	"context"
 	"time"
+
+	"github.com/millrace-cdc/millrace/internal/backoff"
 )
 
 // Throttle keeps a snapshot within its rows per second. One goroutine at a time may use it.
@@ -21,10 +23,5 @@ func (t *Throttle) Wait(ctx context.Context, rows int) error {
 		t.due = earliest
 	}
 	t.due = t.due.Add(time.Duration(rows) * time.Second / time.Duration(t.Rate))
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(time.Until(t.due)):
-		return nil
-	}
+	return backoff.Sleep(ctx, time.Until(t.due))
 }

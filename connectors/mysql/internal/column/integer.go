@@ -18,7 +18,7 @@ func (o *Options) isBoolean(table string, c *catalog.Column) (bool, error) {
 		if converter.checkLength && c.Length != 1 {
 			continue
 		}
-		if found, err := converter.selector.match(table + "." + c.Name); found || err != nil || len(converter.selector) == 0 {
+		if found, err := converter.selector.Match(table + "." + c.Name); found || err != nil || len(converter.selector) == 0 {
 			return true, err
 		}
 	}

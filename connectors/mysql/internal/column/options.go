@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 	"github.com/millrace-cdc/millrace/internal/avroname"
 )
 
@@ -57,7 +58,7 @@ type Options struct {
 	placeholder string
 	fieldNames  avroname.Mode
 
-	include, exclude patterns
+	include, exclude patterns.List
 	rules            []rule
 	booleans         []booleanConverter
 }
@@ -96,9 +97,9 @@ func (o *Options) defineValues(d *connect.ConfigDef) {
 
 func (o *Options) defineFields(d *connect.ConfigDef) {
 	connect.Parsed(d, &o.include, "column.include.list",
-		"Regexes for the database.table.column names that rows keep.", parsePatterns).Alias("column.whitelist")
+		"Regexes for the database.table.column names that rows keep.", patterns.Parse).Alias("column.whitelist")
 	connect.Parsed(d, &o.exclude, "column.exclude.list",
-		"Regexes for the database.table.column names that rows leave out.", parsePatterns).Alias("column.blacklist")
+		"Regexes for the database.table.column names that rows leave out.", patterns.Parse).Alias("column.blacklist")
 	o.fieldNames.Define(d, "field.name.adjustment.mode", "How column names are made valid for Avro.")
 	var sanitize bool
 	d.Bool(&sanitize, "sanitize.field.names", "The older form of field.name.adjustment.mode=avro.")
@@ -118,7 +119,7 @@ func (o *Options) defineFields(d *connect.ConfigDef) {
 type booleanConverter struct {
 	alias       string
 	class       string
-	selector    patterns
+	selector    patterns.List
 	checkLength bool
 }
 
@@ -130,7 +131,7 @@ func (c *booleanConverter) Define(d *connect.ConfigDef) {
 		}
 		return class, nil
 	}).Required()
-	connect.Parsed(d, &c.selector, c.alias+".selector", "Regexes for the columns to convert.", parsePatterns)
+	connect.Parsed(d, &c.selector, c.alias+".selector", "Regexes for the columns to convert.", patterns.Parse)
 	d.Bool(&c.checkLength, c.alias+".length.checker", "Whether only TINYINT(1) is converted.").Default("true")
 }
 

@@ -119,9 +119,9 @@ func (o *Options) includes(name string) (bool, error) {
 		return false, nil
 	}
 	if len(o.include) > 0 {
-		return o.include.match(name)
+		return o.include.Match(name)
 	}
-	excluded, err := o.exclude.match(name)
+	excluded, err := o.exclude.Match(name)
 	return !excluded, err
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 )
 
 // ruleKind is in Debezium's order of precedence: a column gets only the first
@@ -43,7 +44,7 @@ type rule struct {
 	kind ruleKind
 	// setting is the key, without the salt that it may hold.
 	setting string
-	columns patterns
+	columns patterns.List
 	length  int
 	newHash func() hash.Hash
 	salt    string
@@ -55,9 +56,9 @@ func (o *Options) defineRules(d *connect.ConfigDef) {
 	byName := rule{kind: rulePropagateByName, setting: "column.propagate.source.type"}
 	byType := rule{kind: rulePropagateByType, setting: "datatype.propagate.source.type"}
 	connect.Parsed(d, &byName.columns, byName.setting,
-		"Regexes for the database.table.column names whose schemas give the MySQL type.", parsePatterns)
+		"Regexes for the database.table.column names whose schemas give the MySQL type.", patterns.Parse)
 	connect.Parsed(d, &byType.columns, byType.setting,
-		"Regexes for the database.table.TYPE names whose schemas give the MySQL type.", parsePatterns)
+		"Regexes for the database.table.TYPE names whose schemas give the MySQL type.", patterns.Parse)
 	d.Rule(func() {
 		o.rules = []rule{byName, byType}
 		for _, key := range slices.Sorted(maps.Keys(d.Props())) {
@@ -93,7 +94,7 @@ func parseRule(key, columns string) (r rule, err error) {
 			"column.mask.hash.[v2.]ALGORITHM.with.salt.SALT")
 	}
 	if err == nil {
-		r.columns, err = parsePatterns(columns)
+		r.columns, err = patterns.Parse(columns)
 	}
 	return r, err
 }
@@ -114,7 +115,7 @@ func (o *Options) rulesFor(table string, c *catalog.Column) ([]*rule, error) {
 		if r.kind == rulePropagateByType {
 			name = c.TypeName
 		}
-		found, err := r.columns.match(table + "." + name)
+		found, err := r.columns.Match(table + "." + name)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.setting, err)
 		}

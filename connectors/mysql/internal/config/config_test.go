@@ -73,7 +73,6 @@ func TestSnapshotSettingsThatContradict(t *testing.T) {
 		{connect.Props{"signal.enabled.channels": "kafka"}, "signal.kafka.bootstrap.servers"},
 		{connect.Props{"notification.enabled.channels": "sink"}, "notification.sink.topic.name"},
 		{connect.Props{"snapshot.mode": "configuration_based"}, flags + "snapshot.schema"},
-		{connect.Props{"snapshot.mode": "configuration_based", flags + "snapshot.on.schema.error": "true"}, flags + "snapshot.on.schema.error"},
 	} {
 		if problems := connect.Validate(&Config{}, least.With(c.props)); len(problems) != 1 || problems[0].Key != c.named {
 			t.Errorf("%v has the problems %v; want one with %s", c.props, problems, c.named)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
 
@@ -38,18 +39,6 @@ func (c *Connection) Options() (server.Options, error) {
 		Addr: net.JoinHostPort(host, strconv.Itoa(c.port)), User: c.user, Password: c.password,
 		TLS: secure, TLSOptional: c.tls.mode == tlsPreferred,
 		ConnectTimeout: c.connectTimeout, QueryTimeout: c.queryTimeout,
-		Statements: split(c.statements, ";", ";;"),
+		Statements: patterns.Split(c.statements, ";", ";;"),
 	}, err
-}
-
-// split cuts text at each separator that is not part of escaped, and drops blanks.
-func split(text, separator, escaped string) []string {
-	const standIn = "\x00"
-	var parts []string
-	for part := range strings.SplitSeq(strings.ReplaceAll(text, escaped, standIn), separator) {
-		if part = strings.TrimSpace(part); part != "" {
-			parts = append(parts, strings.ReplaceAll(part, standIn, separator))
-		}
-	}
-	return parts
 }

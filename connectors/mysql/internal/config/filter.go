@@ -3,13 +3,12 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 )
 
 // Filter holds the settings that choose by regex. One goroutine at a time may use
@@ -19,15 +18,13 @@ type Filter struct {
 	DropsForeignRows bool
 
 	databases, tables, sources choice
-	snapshotted, keyColumns    patterns
+	snapshotted, keyColumns    patterns.List
 	ignoreBuiltIn              bool
 	signalTable                string
 	err                        error
 }
 
-type patterns []*javafmt.Regex
-
-type choice struct{ include, exclude patterns }
+type choice struct{ include, exclude patterns.List }
 
 func (f *Filter) define(d *connect.ConfigDef) {
 	f.databases.define(d, "database.include.list", "database.exclude.list", "databases", "database.whitelist", "database.blacklist")
@@ -36,14 +33,14 @@ func (f *Filter) define(d *connect.ConfigDef) {
 	d.Bool(&f.ignoreBuiltIn, "table.ignore.builtin", "Leave out the server's own databases.").Default("true")
 	d.Bool(&f.DropsForeignRows, "gtid.source.filter.dml.events", "Drop rows from GTID sources that are left out.").Default("true")
 	connect.Parsed(d, &f.snapshotted, "snapshot.include.collection.list",
-		"Regexes of the captured tables whose rows a snapshot reads. Default: all.", parsePatterns)
+		"Regexes of the captured tables whose rows a snapshot reads. Default: all.", patterns.Parse)
 	connect.Parsed(d, &f.keyColumns, "message.key.columns",
 		"Key columns for some tables, as database.table:column,column;... with regexes.", parseKeyColumns)
 }
 
 func (c *choice) define(d *connect.ConfigDef, include, exclude, what string, oldNames ...string) {
-	included := connect.Parsed(d, &c.include, include, "Regexes of the "+what+" to capture.", parsePatterns)
-	excluded := connect.Parsed(d, &c.exclude, exclude, "Regexes of the "+what+" to leave out.", parsePatterns)
+	included := connect.Parsed(d, &c.include, include, "Regexes of the "+what+" to capture.", patterns.Parse)
+	excluded := connect.Parsed(d, &c.exclude, exclude, "Regexes of the "+what+" to leave out.", patterns.Parse)
 	if len(oldNames) > 0 {
 		included.Alias(oldNames[0])
 		excluded.Alias(oldNames[1])
@@ -55,43 +52,27 @@ func (c *choice) define(d *connect.ConfigDef, include, exclude, what string, old
 	})
 }
 
-func parsePatterns(text string) (patterns, error) { return compile(split(text, ",", `\,`)) }
-
-func parseKeyColumns(text string) (patterns, error) {
+func parseKeyColumns(text string) (patterns.List, error) {
 	var expressions []string
-	for _, entry := range split(text, ";", `\;`) {
+	for _, entry := range patterns.Split(text, ";", `\;`) {
 		table, columns, found := strings.Cut(entry, ":")
 		if !found {
 			return nil, errors.New("expected database.table:column,column, with semicolons between tables")
 		}
-		for _, name := range split(columns, ",", `\,`) {
+		for _, name := range patterns.Split(columns, ",", `\,`) {
 			expressions = append(expressions, strings.TrimSpace(table)+"."+name)
 		}
 	}
-	return compile(expressions)
-}
-
-func compile(expressions []string) (compiled patterns, err error) {
-	compiled = make(patterns, len(expressions))
-	for i, expression := range expressions {
-		if compiled[i], err = javafmt.CompileRegexFold(expression); err != nil {
-			return nil, err
-		}
-	}
-	return compiled, nil
+	return patterns.Compile(expressions)
 }
 
 // Err reports a regex that took too long, whose answer was a guess.
 func (f *Filter) Err() error { return f.err }
 
-func (f *Filter) index(list patterns, name string) int {
-	return slices.IndexFunc(list, func(re *javafmt.Regex) bool {
-		matches, err := re.Matches(name)
-		if err != nil && f.err == nil {
-			f.err = fmt.Errorf("cannot match %q against %s: %w; simplify that regex", name, re, err)
-		}
-		return matches
-	})
+func (f *Filter) index(list patterns.List, name string) int {
+	i, err := list.Index(name)
+	f.err = cmp.Or(f.err, err)
+	return i
 }
 
 func (f *Filter) chooses(c choice, name string) bool {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 )
 
 // lists are the settings that decide which tables are captured.
@@ -17,7 +18,7 @@ type lists struct {
 
 // Lists returns the lists of databases and tables as text, for [Filter.AddedSince].
 func (f *Filter) Lists() string {
-	texts := func(list patterns) (texts []string) {
+	texts := func(list patterns.List) (texts []string) {
 		for _, re := range list {
 			texts = append(texts, re.String())
 		}
@@ -33,8 +34,8 @@ func (f *Filter) Lists() string {
 func (f *Filter) AddedSince(earlier string, captured []catalog.TableID) ([]catalog.TableID, error) {
 	var l lists
 	err := json.Unmarshal([]byte(earlier), &l)
-	parse := func(expressions []string) patterns {
-		list, failure := compile(expressions)
+	parse := func(expressions []string) patterns.List {
+		list, failure := patterns.Compile(expressions)
 		err = errors.Join(err, failure)
 		return list
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 	"github.com/millrace-cdc/millrace/internal/avroname"
 )
 
@@ -72,7 +73,7 @@ func parseTopicPart(text string) (string, error) {
 }
 
 func parseOperations(text string) (letters string, err error) {
-	for _, operation := range split(strings.ToLower(text), ",", `\,`) {
+	for _, operation := range patterns.Split(strings.ToLower(text), ",", `\,`) {
 		switch operation {
 		case "c", "u", "d", "t":
 			letters += operation

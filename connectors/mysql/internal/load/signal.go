@@ -82,7 +82,7 @@ func (l *Loader) execute(ctx context.Context, id string, data signalData) error 
 		return fmt.Errorf(`its "data-collections", %q, match no captured table; give regexes of database.table`, data.Tables)
 	}
 	for _, t := range r.Tables {
-		t.Condition = data.Condition
+		t.Condition = strings.TrimRight(data.Condition, "; ")
 	}
 	for _, condition := range slices.Backward(data.Conditions) { // The first that matches counts.
 		ids, err := matching(chosen, condition.Table)

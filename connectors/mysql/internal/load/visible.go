@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
+	"github.com/millrace-cdc/millrace/internal/backoff"
 )
 
 // mark is a place in the stream.
@@ -23,7 +24,6 @@ func (r *reader) mark(turn stream.Turn) mark {
 // awaitVisible returns once a query sees every transaction before a mark. The server
 // writes one to the binlog first, and may then wait long for a disk or a replica.
 func (r *reader) awaitVisible(ctx context.Context, m mark) error {
-	const longestPause = 100 * time.Millisecond
 	isVisible := func() (bool, error) { return r.hasCommitted(m) }
 	switch {
 	case r.Server.MariaDB:
@@ -38,14 +38,12 @@ func (r *reader) awaitVisible(ctx context.Context, m mark) error {
 			return len(m.gtids.Minus(head.GTIDs)) == 0, err
 		}
 	}
-	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
+	for pauses := (backoff.Backoff{Min: time.Millisecond, Max: 100 * time.Millisecond}); ; {
 		if visible, err := isVisible(); visible || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
+		if err := pauses.Wait(ctx); err != nil {
+			return err
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
+	"github.com/millrace-cdc/millrace/internal/backoff"
 )
 
 // commitLag is how long a transaction that is in the binlog gets to count as executed.
@@ -17,11 +18,9 @@ func (f *Finder) byGTID(ctx context.Context, p position.Position) (Start, error)
 	wanted := f.config.Filter.CapturesSource
 	head, err := f.server.Head(f.conn)
 	if err == nil && len(p.GTIDs.From(wanted).Minus(head.GTIDs)) > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(commitLag):
+		if err = backoff.Sleep(ctx, commitLag); err == nil {
+			head, err = f.server.Head(f.conn)
 		}
-		head, err = f.server.Head(f.conn)
 	}
 	if err != nil {
 		return Start{}, err

@@ -1,0 +1,57 @@
+// Package patterns reads Debezium's lists of regexes, which match a whole name in any letter case.
+package patterns
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/internal/javafmt"
+)
+
+// List is regexes in the order in which they were given.
+type List []*javafmt.Regex
+
+// Parse splits at commas, except those that follow a backslash.
+func Parse(text string) (List, error) { return Compile(Split(text, ",", `\,`)) }
+
+// Compile makes a list of single expressions.
+func Compile(expressions []string) (list List, err error) {
+	list = make(List, len(expressions))
+	for i, expression := range expressions {
+		if list[i], err = javafmt.CompileRegexFold(expression); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}
+
+// Split cuts text at each separator that is not part of escaped, and drops blanks.
+func Split(text, separator, escaped string) []string {
+	const standIn = "\x00"
+	var parts []string
+	for part := range strings.SplitSeq(strings.ReplaceAll(text, escaped, standIn), separator) {
+		if part = strings.TrimSpace(part); part != "" {
+			parts = append(parts, strings.ReplaceAll(part, standIn, separator))
+		}
+	}
+	return parts
+}
+
+// Index returns the position of the first regex that matches name, or -1. It fails if one takes too long.
+func (l List) Index(name string) (int, error) {
+	for i, re := range l {
+		switch matches, err := re.Matches(name); {
+		case err != nil:
+			return -1, fmt.Errorf("cannot match %q against %s: %w; simplify that regex", name, re, err)
+		case matches:
+			return i, nil
+		}
+	}
+	return -1, nil
+}
+
+// Match reports whether any regex matches name.
+func (l List) Match(name string) (bool, error) {
+	i, err := l.Index(name)
+	return i >= 0, err
+}
