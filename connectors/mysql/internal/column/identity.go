@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/internal/avroname"
 )
 
@@ -44,7 +45,7 @@ func (p *Plan) KeySelectList() string {
 	var list []string
 	for i := range p.columns {
 		if c := &p.columns[i]; c.key != nowhere {
-			list = append(list, fmt.Sprintf(cmp.Or(c.selectAs, "%s"), quoteName(c.def.Name)))
+			list = append(list, fmt.Sprintf(cmp.Or(c.selectAs, "%s"), server.Quote(c.def.Name)))
 		}
 	}
 	return strings.Join(list, ", ")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
 
 // SnapshotSession must run on a connection before [Plan.SelectList] is used on
@@ -21,7 +22,7 @@ func (p *Plan) SelectList() string {
 	var list []string
 	for i := range p.columns {
 		if c := &p.columns[i]; c.wanted() {
-			list = append(list, fmt.Sprintf(cmp.Or(c.selectAs, "%s"), quoteName(c.def.Name)))
+			list = append(list, fmt.Sprintf(cmp.Or(c.selectAs, "%s"), server.Quote(c.def.Name)))
 		}
 	}
 	return cmp.Or(strings.Join(list, ", "), "NULL")
@@ -58,5 +59,3 @@ func (p *Plan) DecodeText(d *Decoder, packet []byte, row Row) error {
 	}
 	return nil
 }
-
-func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
