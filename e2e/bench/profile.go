@@ -11,35 +11,48 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 )
 
-// profile saves Millrace's CPU and memory profiles of one more pass, which takes about the given time. It returns the
-// top entries for CPU.
-func (s *suite) profile(ctx context.Context, c *contender, name string, seconds float64, pass func() error) (string, error) {
+// profiles holds the top entries of a pass's CPU profile, and of the heap that was in use at its end.
+type profiles struct{ cpu, heap string }
+
+// profile saves Millrace's profiles of one more pass, which takes about the given time.
+func (s *suite) profile(ctx context.Context, c *contender, name string, seconds float64, pass func() error) (top profiles, err error) {
 	if err := os.MkdirAll(s.opts.profiles, 0o750); err != nil {
-		return "", err
+		return top, err
 	}
-	cpuFile := filepath.Join(s.opts.profiles, name+"-cpu.pprof")
+	cpuFile, heapFile := filepath.Join(s.opts.profiles, name+"-cpu.pprof"), filepath.Join(s.opts.profiles, name+"-heap.pprof")
 	var both errgroup.Group
 	both.Go(func() error {
 		return c.saveProfile(ctx, fmt.Sprint("profile?seconds=", math.Ceil(seconds+0.5)), cpuFile)
 	})
 	both.Go(pass)
 	if err := both.Wait(); err != nil {
-		return "", err
+		return top, err
 	}
-	if err := c.saveProfile(ctx, "heap?gc=1", filepath.Join(s.opts.profiles, name+"-heap.pprof")); err != nil {
-		return "", err
+	if err := c.saveProfile(ctx, "heap?gc=1", heapFile); err != nil {
+		return top, err
 	}
-	top, err := exec.CommandContext(ctx, "go", "tool", "pprof", "-top", "-nodecount=8", "-symbolize=none", cpuFile).CombinedOutput()
+	if top.cpu, err = topEntries(ctx, cpuFile); err == nil {
+		top.heap, err = topEntries(ctx, heapFile)
+	}
+	return top, err
+}
+
+var typeArguments = regexp.MustCompile(`\[go\.shape.*\]`)
+
+func topEntries(ctx context.Context, file string) (string, error) {
+	top, err := exec.CommandContext(ctx, "go", "tool", "pprof", "-top", "-nodecount=8", "-symbolize=none", file).CombinedOutput()
 	_, entries, found := strings.Cut(string(top), "      flat")
 	if err != nil || !found {
 		return "", errors.Join(err, fmt.Errorf("go tool pprof said: %s", top))
 	}
-	return strings.NewReplacer("github.com/millrace-cdc/millrace/", "", "github.com/", "").Replace("      flat" + entries), nil
+	entries = typeArguments.ReplaceAllString("      flat"+entries, "")
+	return strings.NewReplacer("github.com/millrace-cdc/millrace/", "", "github.com/", "").Replace(entries), nil
 }
 
 // allocations returns the runtime's exact count, which ends the text form of a heap profile.

@@ -171,13 +171,18 @@ func (r *results) printStart() {
 func (r *results) printProfiles() {
 	show := func(title, top string) {
 		if top != "" {
-			fmt.Printf("\n### Profile: %s\n\n```\n%s```\n", title, top)
+			fmt.Printf("\n### %s\n\n```\n%s```\n", title, top)
 		}
 	}
 	for _, s := range r.sources {
-		show(s.title, s.profile)
+		if s.peakVerdict().met || s.missesASpeedTarget() {
+			show("CPU: "+s.title, s.profile.cpu)
+		}
+		if !s.peakVerdict().met {
+			show("Heap in use: "+s.title, s.profile.heap)
+		}
 	}
 	if r.sink != nil {
-		show("the sink", r.sink.profile)
+		show("CPU: the sink", r.sink.profile.cpu)
 	}
 }

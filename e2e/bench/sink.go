@@ -29,7 +29,7 @@ const (
 type sinkResult struct {
 	rows          int
 	ours, reading measurement
-	profile       string
+	profile       profiles
 }
 
 // lineSum is a checksum of lines in any order.

@@ -18,7 +18,7 @@ type sourceResult struct {
 	ours, reading, floor      measurement
 	java                      *measurement
 	allocationsPerRow         float64
-	profile                   string
+	profile                   profiles
 }
 
 // race is a workload under way.

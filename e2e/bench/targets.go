@@ -49,8 +49,10 @@ func (r sourceResult) peakVerdict() judged {
 	return judged{fmt.Sprintf("%.0f", r.ours.peakMiB), r.ours.peakMiB <= targetPeakMiB}
 }
 
-func (r sourceResult) missesATarget() bool {
-	return !r.peakVerdict().met || r.java != nil && (!r.cpuVerdict().met || !r.rateVerdict().met)
+func (r sourceResult) missesATarget() bool { return !r.peakVerdict().met || r.missesASpeedTarget() }
+
+func (r sourceResult) missesASpeedTarget() bool {
+	return r.java != nil && (!r.cpuVerdict().met || !r.rateVerdict().met)
 }
 
 // sinkVerdicts holds the sink against Java's unwrapped source, if that was measured.
