@@ -51,9 +51,22 @@ func (w *Worker) Create(ctx context.Context, name string, config connect.Props, 
 		if _, exists := snapshot.Connectors[name]; exists {
 			return refuse(Exists, "Connector %s already exists", name)
 		}
+		if err := refuseTwin(snapshot, name); err != nil {
+			return err
+		}
 		return w.stores.Configs.PutConnector(ctx, name, config, initial)
 	})
 	return state.Connector{Name: name, Config: config}, err
+}
+
+// refuseTwin checks a new name. Offsets and the consumer group go by the name without the white space around it.
+func refuseTwin(snapshot *state.Snapshot, name string) error {
+	for other := range snapshot.Connectors {
+		if strings.TrimSpace(other) == strings.TrimSpace(name) {
+			return refuse(Exists, "Connector %q would share the offsets of %q; use that name, or one that differs in more than white space", name, other)
+		}
+	}
+	return nil
 }
 
 // Put stores a connector's config, and returns it with the tasks that the connector had before.
@@ -62,7 +75,11 @@ func (w *Worker) Put(ctx context.Context, name string, config connect.Props) (st
 		return stored, false, err
 	}
 	err = w.asLeader(ctx, func(snapshot *state.Snapshot) error {
-		stored, existed = snapshot.Connectors[name]
+		if stored, existed = snapshot.Connectors[name]; !existed {
+			if err := refuseTwin(snapshot, name); err != nil {
+				return err
+			}
+		}
 		return w.stores.Configs.PutConnector(ctx, name, config, "")
 	})
 	stored.Name, stored.Config = name, config
@@ -74,7 +91,7 @@ func (w *Worker) Patch(ctx context.Context, name string, changes map[string]*str
 	err = w.changeConnector(ctx, name, func(stored state.Connector) error {
 		patched = stored
 		patched.Config = withChanges(stored.Config, changes)
-		if given := patched.Config.Get(spec.NameKey); given != "" && given != name {
+		if given := patched.Config.Get(spec.NameKey); given != "" && given != strings.TrimSpace(name) {
 			return refuse(Invalid, "A connector cannot be renamed; create %s and delete %s", given, name)
 		}
 		if err := w.validate(patched.Config); err != nil {

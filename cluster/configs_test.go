@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/state"
 )
 
 func TestAPatchChangesTheKeyThatAConnectorWouldRead(t *testing.T) {
@@ -22,6 +23,15 @@ func TestAPatchChangesTheKeyThatAConnectorWouldRead(t *testing.T) {
 	} {
 		if got := withChanges(c.stored, c.changes); !maps.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestNoNewConnectorSharesAnothersOffsets(t *testing.T) {
+	snapshot := &state.Snapshot{Connectors: map[string]state.Connector{"orders": {}, "users ": {}}}
+	for name, refused := range map[string]bool{"orders ": true, " orders": true, "users": true, "ord ers": false, "items ": false} {
+		if err := refuseTwin(snapshot, name); (err != nil) != refused {
+			t.Errorf("%q: %v", name, err)
 		}
 	}
 }

@@ -55,10 +55,6 @@ func (s settings) props() (props connect.Props, nulls []connect.ConfigProblem, e
 
 // config returns the settings with the connector's name among them.
 func (s settings) config(name string) (connect.Props, error) {
-	// Offsets and the consumer group go by the trimmed name, which may be another connector's.
-	if name != strings.TrimSpace(name) {
-		return nil, failure(http.StatusBadRequest, "The connector name in the URL (%q) has white space around it; remove that", name)
-	}
 	config, nulls, err := s.props()
 	if err != nil {
 		return nil, err

@@ -120,7 +120,7 @@ func TestOSSConfigs(t *testing.T) {
 }
 
 func TestReplacingNeedsADirectoryOfItsOwn(t *testing.T) {
-	for _, props := range []connect.Props{{"topics.dir": ""}, {"directory.delim": "_"}, {"file.delim": "/"}} {
+	for _, props := range []connect.Props{{"topics.dir": ""}, {"directory.delim": "_"}} {
 		props["millrace.replay.replace"] = "true"
 		if problems := connect.Validate(Plugins()[0].Instance(), example(t, "today").With(props)); len(problems) != 1 {
 			t.Errorf("%v gave %v", props, problems)

@@ -111,7 +111,7 @@ func (id *Identity) KeyStore(t testing.TB, storeType, password, keyPassword stri
 	source, err := pkcs12.Modern2023.Encode(id.Key, id.Chain[0], id.Chain[1:], password)
 	check(t, err)
 	path := filepath.Join(t.TempDir(), "keystore")
-	keytool(t, "-importkeystore", "-srckeystore", File(t, string(source)), "-srcstorepass", password, "-srcalias", "1",
+	Keytool(t, "-importkeystore", "-srckeystore", File(t, string(source)), "-srcstorepass", password, "-srcalias", "1",
 		"-destkeystore", path, "-deststoretype", storeType, "-deststorepass", password, "-destkeypass", keyPassword)
 	return path
 }
@@ -120,12 +120,12 @@ func (id *Identity) KeyStore(t testing.TB, storeType, password, keyPassword stri
 func (id *Identity) TrustStore(t testing.TB, storeType, password string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "truststore")
-	keytool(t, "-importcert", "-file", File(t, id.ChainPEM()), "-keystore", path, "-storetype", storeType, "-storepass", password)
+	Keytool(t, "-importcert", "-file", File(t, id.ChainPEM()), "-keystore", path, "-storetype", storeType, "-storepass", password)
 	return path
 }
 
-// keytool runs Java's keytool.
-func keytool(t testing.TB, args ...string) {
+// Keytool runs Java's keytool.
+func Keytool(t testing.TB, args ...string) {
 	t.Helper()
 	args = append(args, "-noprompt", "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-J-XX:-UsePerfData")
 	if out, err := exec.CommandContext(t.Context(), "keytool", args...).CombinedOutput(); err != nil {

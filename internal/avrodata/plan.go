@@ -71,9 +71,17 @@ func (n *node) describe() string {
 	return strings.Join(names, " or ")
 }
 
+// debeziumUnits names the Avro type that counts as each of Debezium's does.
+var debeziumUnits = map[string]string{
+	"io.debezium.time.Date": "date", "io.debezium.time.Time": "time-millis",
+	"io.debezium.time.MicroTime": "time-micros", "io.debezium.time.NanoTime": "time-nanos",
+	"io.debezium.time.Timestamp": "timestamp-millis", "io.debezium.time.MicroTimestamp": "timestamp-micros",
+	"io.debezium.time.NanoTimestamp": "timestamp-nanos",
+}
+
 func fits(s *connect.Schema, n *node) bool {
 	// The same count in another unit would be another time. The local- types have the same units.
-	if ours, theirs := logicalTypes[s.Name].name, n.properties.text("logicalType"); ours != "" && theirs != "" &&
+	if ours, theirs := cmp.Or(logicalTypes[s.Name].name, debeziumUnits[s.Name]), n.properties.text("logicalType"); ours != "" && theirs != "" &&
 		ours != strings.TrimPrefix(strings.ToLower(theirs), "local-") {
 		return false
 	}

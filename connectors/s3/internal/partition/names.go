@@ -67,9 +67,12 @@ func (n *Names) Key(r *connect.Record, original connect.TopicPartition, path, ex
 	return key, nil
 }
 
+// HasDirectories reports whether readers see the levels of a key as directories.
+func (n *Names) HasDirectories() bool { return n.directoryDelimiter == "/" }
+
 // Traceable reports whether [Names.Origin] can tell where a key's file name starts.
 func (n *Names) Traceable() bool {
-	return n.directoryDelimiter == "/" && !strings.Contains(n.fileDelimiter, "/")
+	return n.HasDirectories() && !strings.Contains(n.fileDelimiter, "/")
 }
 
 // Origin reads the partition and the first offset from a key such as [Names.Key] makes.

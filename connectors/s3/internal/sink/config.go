@@ -60,8 +60,8 @@ func (c *Config) Define(d *connect.ConfigDef, vendor classes.Vendor) {
 	d.Long(&c.spillBytes, "millrace.spill.max.bytes", "Temporary disk space that a task may use when memory is short.").
 		Default("4294967296").Min(0)
 	d.Rule(func() {
-		if names := &c.Partition.Names; c.replace && (names.Prefix() == "" || !names.Traceable()) {
-			d.Reject(replace.Setting, "needs a topics.dir that holds only this connector's objects, and / as directory.delim and not in file.delim")
+		if names := &c.Partition.Names; c.replace && (names.Prefix() == "" || !names.HasDirectories()) {
+			d.Reject(replace.Setting, "needs a topics.dir that holds only this connector's objects, and / as directory.delim")
 		}
 		if c.Success.Enabled() && c.rotation.schedule <= 0 && c.rotation.interval <= 0 {
 			d.Reject(success.Setting, "needs rotate.schedule.interval.ms, or an idle table's last records would never land")

@@ -3,6 +3,7 @@ package sink
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/sinktest"
 )
 
 func TestNullValues(t *testing.T) {
@@ -202,5 +204,17 @@ func TestSlowStorePushesBack(t *testing.T) {
 				r.Errorf("read %d records, landed %d and committed %d", r.next, landed, committed)
 			}
 		})
+	}
+}
+
+func TestASlashInFileNamesIsSaidToDisableReplacing(t *testing.T) {
+	for delimiter, warns := range map[string]bool{"/": true, "+": false} {
+		var log strings.Builder
+		env := new(sinktest.Worker).Env(1 << 20)
+		env.Logger = slog.New(slog.NewTextHandler(&log, nil))
+		config := parse(t, hourly("RecordField").With(connect.Props{"file.delim": delimiter, "millrace.replay.replace": "true"}))
+		if err := NewTask(config, newMemoryStore(), env).Close(); err != nil || strings.Contains(log.String(), "file.delim") != warns {
+			t.Errorf("file.delim=%s gave %v and logged %q", delimiter, err, log.String())
+		}
 	}
 }

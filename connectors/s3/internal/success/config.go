@@ -32,8 +32,8 @@ func (c *Config) Define(d *connect.ConfigDef, partitioner *partition.Config) {
 		if !c.Enabled() {
 			return
 		}
-		if calendar := partitioner.Calendar(); calendar == nil || calendar.Duration() < minDuration || !partitioner.Names.Traceable() {
-			d.Reject(Setting, "needs directories that depend on time alone and span a second or more, as TimeBasedPartitioner's do, and / as directory.delim and not in file.delim")
+		if calendar := partitioner.Calendar(); calendar == nil || calendar.Duration() < minDuration || !partitioner.Names.HasDirectories() {
+			d.Reject(Setting, "needs directories that depend on time alone and span a second or more, as TimeBasedPartitioner's do, and / as directory.delim")
 		}
 	})
 }
