@@ -43,14 +43,12 @@ func (b *Boundary) Offset(present connect.SourceOffset) connect.SourceOffset {
 	}
 	for key, value := range present {
 		isOwn := strings.HasPrefix(key, "millrace_") || strings.HasPrefix(key, "incremental_snapshot_")
-		if isOwn && !slices.Contains(positionKeys, key) {
+		if isOwn && !position.IsOfPlace(key) {
 			offset[key] = value
 		}
 	}
 	return offset
 }
-
-var positionKeys = []string{"millrace_seal", "millrace_event", position.KeyWatermark}
 
 // ReachedBy reports whether a connector with this offset has delivered all that lies before b.
 func (b *Boundary) ReachedBy(offset connect.SourceOffset) (bool, error) {
@@ -76,7 +74,7 @@ func InSnapshot(offset connect.SourceOffset) bool {
 // IsLoading reports whether an offset has tables that are still being read beside the binlog.
 func IsLoading(offset connect.SourceOffset) bool {
 	var queue struct{ Requests []json.RawMessage }
-	text, _ := offset["millrace_snapshot"].(string)
+	text, _ := offset[position.KeyQueue].(string)
 	return json.Unmarshal([]byte(text), &queue) == nil && len(queue.Requests) > 0
 }
 

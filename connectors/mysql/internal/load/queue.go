@@ -10,10 +10,10 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/keyset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 )
 
 const (
-	keyQueue = "millrace_snapshot"
 	keyLists = "millrace_lists"
 	// keyDebezium lists the tables of an incremental snapshot that Debezium left unfinished.
 	keyDebezium = "incremental_snapshot_collections"
@@ -95,11 +95,11 @@ func targetsOf(ids []catalog.TableID) []*target {
 }
 
 func parseQueue(offset connect.SourceOffset) (q queue, err error) {
-	if text, _ := offset[keyQueue].(string); text != "" {
+	if text, _ := offset[position.KeyQueue].(string); text != "" {
 		err = json.Unmarshal([]byte(text), &q)
 	}
 	if err != nil || slices.ContainsFunc(q.Requests, func(r *request) bool { return r == nil || len(r.Tables) == 0 || slices.Contains(r.Tables, nil) }) {
-		return q, fmt.Errorf("the offset's %s is damaged; remove that key, and request the unfinished snapshots again", keyQueue)
+		return q, fmt.Errorf("the offset's %s is damaged; remove that key, and request the unfinished snapshots again", position.KeyQueue)
 	}
 	return q, nil
 }
@@ -158,7 +158,7 @@ func (l *Loader) drop(r *request, drops func(*target) bool) {
 
 // save puts the queue in later offsets, and shows it.
 func (l *Loader) save() {
-	l.Out.Carry(keyQueue, l.queue.encode())
+	l.Out.Carry(position.KeyQueue, l.queue.encode())
 	shown := &overview{Paused: l.queue.Paused, Waiting: []string{}}
 	for _, r := range l.queue.Requests {
 		for _, t := range r.Tables {

@@ -17,11 +17,17 @@ import (
 // KeyWatermark holds the time, in epoch milliseconds, before which an offset leaves no change unread.
 const KeyWatermark = "millrace_watermark"
 
+// KeyQueue holds the snapshots that are yet to be read beside the binlog.
+const KeyQueue = "millrace_snapshot"
+
 const (
 	// keySeal tells an offset as it was written from one that was edited.
 	keySeal     = "millrace_seal"
 	keyOwnCount = "millrace_event"
 )
+
+// IsOfPlace reports whether one of Millrace's own keys holds only for the offset's place in the binlog.
+func IsOfPlace(key string) bool { return key == keySeal || key == keyOwnCount || key == KeyWatermark }
 
 // Partition returns the source partition of the connector with a topic prefix.
 func Partition(prefix string) connect.SourcePartition {
