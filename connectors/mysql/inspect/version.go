@@ -60,9 +60,10 @@ func (s *Source) newVersion(definition *catalog.Table, ids []int, at Change) (*V
 			v.Key = append(v.Key, field.Name)
 		}
 	}
+	planner := column.Planner{Options: &s.config.Values}
 	for i := range definition.Columns {
 		// Only a plan tells whether a column has a field, and under which name.
-		alone, err := (&column.Planner{Options: &s.config.Values}).Plan(column.Source{
+		alone, err := planner.Plan(column.Source{
 			Table: &catalog.Table{ID: definition.ID, Columns: definition.Columns[i : i+1]}, MariaDB: s.server.MariaDB,
 		})
 		if err != nil {

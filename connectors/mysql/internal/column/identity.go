@@ -1,14 +1,11 @@
 package column
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
-	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/internal/avroname"
 )
 
@@ -42,13 +39,7 @@ func (p *Plan) Source() Source { return p.source }
 
 // KeySelectList is [Plan.SelectList] for the key's columns alone.
 func (p *Plan) KeySelectList() string {
-	var list []string
-	for i := range p.columns {
-		if c := &p.columns[i]; c.key != nowhere {
-			list = append(list, fmt.Sprintf(cmp.Or(c.selectAs, "%s"), server.Quote(c.def.Name)))
-		}
-	}
-	return strings.Join(list, ", ")
+	return p.selectList(func(c *column) bool { return c.key != nowhere })
 }
 
 // DecodeAbsent decodes a result row of [Plan.KeySelectList] as a row that no longer

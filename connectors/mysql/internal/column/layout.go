@@ -75,12 +75,12 @@ func (p *Plan) bindCell(target *cell, m *tableMap, i int) error {
 	if c.bind == nil {
 		return nil
 	}
-	found := m.wires[i].String()
-	if m.unsigned != nil && m.unsigned[i] {
-		found += " UNSIGNED"
-	}
 	read := c.bind(m.wires[i])
 	if read == nil || m.unsigned != nil && c.def.Type.IsInteger() && m.unsigned[i] != c.def.Unsigned {
+		found := m.wires[i].String()
+		if m.unsigned != nil && m.unsigned[i] {
+			found += " UNSIGNED"
+		}
 		return p.mismatch("column %d is %s in the binlog, and %s is tracked", i+1, found, describe(c.def))
 	}
 	if c.wanted() {

@@ -18,14 +18,16 @@ const SnapshotSession = "SET NAMES utf8mb4"
 const nullCell = 0xfb
 
 // SelectList returns the expressions to put between SELECT and FROM.
-func (p *Plan) SelectList() string {
+func (p *Plan) SelectList() string { return cmp.Or(p.selectList((*column).wanted), "NULL") }
+
+func (p *Plan) selectList(includes func(*column) bool) string {
 	var list []string
 	for i := range p.columns {
-		if c := &p.columns[i]; c.wanted() {
+		if c := &p.columns[i]; includes(c) {
 			list = append(list, fmt.Sprintf(cmp.Or(c.selectAs, "%s"), server.Quote(c.def.Name)))
 		}
 	}
-	return cmp.Or(strings.Join(list, ", "), "NULL")
+	return strings.Join(list, ", ")
 }
 
 // DecodeText decodes the payload of one text-protocol result row of a query
