@@ -2,6 +2,10 @@ package connect
 
 import "errors"
 
+// ErrUint64 is the error of a plugin that cannot carry a [TypeUint64] value. Wrap it with the field's name.
+var ErrUint64 = errors.New("a BIGINT UNSIGNED from 2^63 on does not fit int64; " +
+	"set bigint.unsigned.handling.mode=precise on the source, which makes the field a decimal")
+
 // Retriable marks an error as one that may pass by itself, such as a lost
 // connection. The worker then tries again with a growing delay, and meanwhile
 // shows the task as RESTARTING with the error as its trace.

@@ -5,7 +5,7 @@ import "slices"
 // Type is the physical type of a schema or a value.
 type Type uint8
 
-// Connect's types, and two that only values have.
+// Connect's types, and three that only values have.
 const (
 	// TypeNull is the type of the zero Value.
 	TypeNull Type = iota
@@ -23,17 +23,19 @@ const (
 	TypeStruct
 	// TypeRawJSON reaches only a sink that asks for it; see [Shortcuts].
 	TypeRawJSON
+	// TypeUint64 is a number from 2^63 on under an int64 schema; see [Uint64].
+	TypeUint64
 )
 
 // String returns Connect's name for the type, such as INT32.
 func (t Type) String() string {
 	return [...]string{
 		"NULL", "INT8", "INT16", "INT32", "INT64", "FLOAT32", "FLOAT64",
-		"BOOLEAN", "STRING", "BYTES", "ARRAY", "MAP", "STRUCT", "RAW_JSON",
+		"BOOLEAN", "STRING", "BYTES", "ARRAY", "MAP", "STRUCT", "RAW_JSON", "UINT64",
 	}[t]
 }
 
-// IsInteger reports whether t is one of the four integer types.
+// IsInteger reports whether t is one of the four signed integer types.
 func (t Type) IsInteger() bool { return TypeInt8 <= t && t <= TypeInt64 }
 
 // IsFloat reports whether t is one of the two floating-point types.

@@ -49,6 +49,16 @@ func Int32(v int32) Value { return Value{form: form{typ: TypeInt32}, num: uint64
 // Int64 returns an int64 value.
 func Int64(v int64) Value { return Value{form: form{typ: TypeInt64}, num: uint64(v)} }
 
+// Uint64 returns a value for an int64 field that stands for an unsigned column. It is an
+// int64 value if v fits one. Otherwise its type is [TypeUint64] and [Value.Int] panics,
+// so that no plugin takes it for a negative number.
+func Uint64(v uint64) Value {
+	if v <= math.MaxInt64 {
+		return Int64(int64(v))
+	}
+	return Value{form: form{typ: TypeUint64}, num: v}
+}
+
 // Float32 returns a float32 value.
 func Float32(v float32) Value {
 	return Value{form: form{typ: TypeFloat32}, num: math.Float64bits(float64(v))}
@@ -104,10 +114,16 @@ func (v Value) Type() Type { return v.typ }
 // IsNull reports whether v is null.
 func (v Value) IsNull() bool { return v.typ == TypeNull }
 
-// Int returns the number in a value of any integer type.
+// Int returns the number in a value of any signed integer type.
 func (v Value) Int() int64 {
 	v.expect(v.typ.IsInteger(), TypeInt64)
 	return int64(v.num)
+}
+
+// Uint returns the number in a [TypeUint64] value.
+func (v Value) Uint() uint64 {
+	v.expect(v.typ == TypeUint64, TypeUint64)
+	return v.num
 }
 
 // Float returns the number in a value of either floating-point type.
@@ -227,6 +243,8 @@ func (v Value) String() string {
 		return fmt.Sprint(v.typ, v.Elements())
 	case TypeStruct:
 		return fmt.Sprint(v.typ, v.Struct().Values)
+	case TypeUint64:
+		return fmt.Sprintf("%s(%d)", v.typ, v.num)
 	default:
 		return fmt.Sprintf("%s(%d)", v.typ, v.Int())
 	}
@@ -245,5 +263,8 @@ func (v Value) expect(ok bool, want Type) {
 type wrongType struct{ got, want Type }
 
 func (e wrongType) Error() string {
+	if e.got == TypeUint64 {
+		return ErrUint64.Error()
+	}
 	return fmt.Sprintf("connect: a %s value was read as %s", e.got, e.want)
 }

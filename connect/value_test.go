@@ -46,3 +46,19 @@ func TestValuesOfOtherTypesOrContentDiffer(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnsignedNumberIsNeverReadAsANegativeOne(t *testing.T) {
+	if fits := Uint64(1<<63 - 1); !fits.Equal(Int64(1<<63 - 1)) {
+		t.Errorf("2^63-1 is %v", fits)
+	}
+	large := Uint64(1 << 63)
+	if large.Uint() != 1<<63 {
+		t.Errorf("2^63 is %v", large)
+	}
+	defer func() {
+		if err, ok := recover().(error); !ok || err.Error() != ErrUint64.Error() {
+			t.Errorf("reading it as an int64 gave %v", err)
+		}
+	}()
+	large.Int()
+}
