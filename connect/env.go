@@ -18,6 +18,8 @@ type TaskEnv struct {
 	Metrics Metrics
 	Logs    LogOpener
 	Routes  Router
+	// Supervisor is behind [TaskEnv.Go] and [TaskEnv.Waiting]. A test may leave it nil.
+	Supervisor Supervisor
 
 	warned sync.Map
 }
@@ -27,6 +29,23 @@ func (e *TaskEnv) WarnOnce(message string) {
 	if _, seen := e.warned.LoadOrStore(message, struct{}{}); !seen {
 		e.Logger.Warn(message)
 	}
+}
+
+// Waiting says that the task cannot go on until something happens, such as "the server to
+// answer". If done is not called within ten seconds, the task's trace shows the wait.
+func (e *TaskEnv) Waiting(what string) (done func()) {
+	if e.Supervisor == nil {
+		return func() {}
+	}
+	return e.Supervisor.Waiting(what)
+}
+
+// Supervisor keeps a task's status. It is safe for concurrent use.
+type Supervisor interface {
+	// Fail ends the task's contexts, and makes err the cause of its end.
+	Fail(err error)
+	// Waiting is [TaskEnv.Waiting].
+	Waiting(what string) (done func())
 }
 
 // EnvUser is a transform, predicate or converter that needs its task's

@@ -2,8 +2,8 @@ package s3
 
 import (
 	"context"
-	"sync"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/sink"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/success"
 )
@@ -12,18 +12,21 @@ import (
 type markingTask struct {
 	*sink.Task
 	stop    context.CancelFunc
-	marking sync.WaitGroup
+	stopped chan struct{}
 }
 
-func startMarking(ctx context.Context, task *sink.Task, marker *success.Marker) *markingTask {
-	t := &markingTask{Task: task}
+func startMarking(ctx context.Context, env *connect.SinkEnv, task *sink.Task, marker *success.Marker) *markingTask {
+	t := &markingTask{Task: task, stopped: make(chan struct{})}
 	ctx, t.stop = context.WithCancel(ctx)
-	t.marking.Go(func() { marker.Run(ctx) })
+	env.Go(func() {
+		defer close(t.stopped)
+		marker.Run(ctx)
+	})
 	return t
 }
 
 func (t *markingTask) Close() error {
 	t.stop()
-	t.marking.Wait()
+	<-t.stopped
 	return t.Task.Close()
 }

@@ -63,7 +63,7 @@ func (c *connector) StartTask(ctx context.Context, env *connect.SinkEnv) (connec
 	}
 	task := sink.NewTask(&c.sink, bucket, env)
 	if c.sink.Success.Enabled() && env.Task == 0 {
-		return startMarking(ctx, task, success.NewMarker(&c.sink.Success, &c.sink.Partition, bucket, env)), nil
+		return startMarking(ctx, env, task, success.NewMarker(&c.sink.Success, &c.sink.Partition, bucket, env)), nil
 	}
 	return task, nil
 }

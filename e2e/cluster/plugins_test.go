@@ -68,6 +68,9 @@ func (c *counter) StartTask(ctx context.Context, env *connect.SourceEnv) (connec
 		}
 		return nil, err
 	}
+	if c.panicIn == "background" {
+		env.Go(func() { c.reach("background") })
+	}
 	offset, err := env.Offsets.Offset(ctx, c.partition())
 	c.next, _ = offset["next"].(int64)
 	return c, err
@@ -75,6 +78,11 @@ func (c *counter) StartTask(ctx context.Context, env *connect.SourceEnv) (connec
 
 func (c *counter) Run(ctx context.Context, out connect.SourceOutput) error {
 	c.reach("run")
+	group, _ := connect.NewGroup(ctx)
+	group.Go(func() error { c.reach("group"); return nil })
+	if err := group.Wait(); err != nil {
+		return err
+	}
 	prefix := c.secret
 	if prefix == "" {
 		prefix = strconv.Itoa(c.task)

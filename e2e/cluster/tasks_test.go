@@ -32,6 +32,7 @@ func TestTasks(t *testing.T) {
 		"connector.client.config.override.allowlist", "compression.type,max.request.size,auto.offset.reset")
 	r.Worker = startWorker(t, r.group, "PHRASE=hush-env")
 	bystander := addCounter(t, r.Worker)
+	stalled := addCounter(t, r.Worker, pickyAbout("0:0", "transforms.p.how", "retriable", "errors.retry.timeout", "-1")...)
 	t.Run("panics", r.panics)
 	t.Run("source errors", r.sourceErrors)
 	t.Run("dead letters", r.deadLetters)
@@ -43,6 +44,10 @@ func TestTasks(t *testing.T) {
 	t.Run("config providers", r.providers)
 	t.Run("pause", r.pause)
 	t.Run("stray offset edits", r.strayEdits)
+	testenv.Eventually(t, func() error {
+		return lacks("the stalled task's trace", awaitState(t, r.Worker, stalled, "RUNNING"), "Waiting since", "not to my taste")
+	})
+	check(t, differ("the bystander's trace", awaitState(t, r.Worker, bystander, "RUNNING"), ""))
 	awaitProgress(t, 1, reader(t, bystander))
 	check(t, differ("the bystander's starts", strings.Count(r.Log(), `has started" connector=`+bystander+" "), 1))
 }
@@ -52,7 +57,7 @@ func pickyAbout(value string, more ...string) []string {
 }
 
 func (r taskRig) panics(t *testing.T) {
-	for _, place := range []string{"start", "run", "fill"} {
+	for _, place := range []string{"start", "run", "fill", "group", "background"} {
 		check(t, lacks("the trace", awaitState(t, r.Worker, addCounter(t, r.Worker, "panic.in", place), "FAILED"), "on purpose in "+place))
 	}
 	source := addCounter(t, r.Worker, pickyAbout("0:1", "transforms.p.how", "panic", "errors.tolerance", "all")...)

@@ -102,7 +102,7 @@ func (w *Worker) parse(config connect.Props) (*Connector, Report, error) {
 	}
 	c := &Connector{Plugin: plugin, config: w.Providers.resolve(config)}
 	p := &parser{worker: w, props: c.config.props, problems: c.config.problems}
-	err = plugins.Guard(func() error { c.parse(p); return nil })
+	err = connect.Guard(func() error { c.parse(p); return nil })
 	return c, Report{Settings: p.settings, Problems: c.config.conceal(p.problems)}, err
 }
 

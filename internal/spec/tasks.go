@@ -5,12 +5,11 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/plugins"
 )
 
 // TaskConfigs returns the task configs to store, with placeholders in place of secrets.
 func (c *Connector) TaskConfigs() (tasks []connect.Props, err error) {
-	err = plugins.Guard(func() (err error) {
+	err = connect.Guard(func() (err error) {
 		tasks, err = c.instance.TaskConfigs(c.config.props.With(nil), c.maxTasks)
 		return err
 	})

@@ -9,7 +9,6 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
-	"github.com/millrace-cdc/millrace/internal/plugins"
 )
 
 // Bounds on the framing that Kafka adds to a batch of one record, and to each header.
@@ -42,7 +41,9 @@ type lane struct {
 // serve ends when out is closed. Retries end with patience, and all work with ctx.
 func (l *lane) serve(ctx, patience context.Context, out *sourceOutput) {
 	for p := range out.unfilled {
-		p.err = plugins.Guard(func() error { return l.encodeParcel(ctx, patience, p) })
+		done := out.waiting("a batch to be decoded, transformed and converted")
+		p.err = connect.Guard(func() error { return l.encodeParcel(ctx, patience, p) })
+		done()
 		l.batch.Reset()
 		out.input.Release(p.inputBytes)
 		p.fill = nil
@@ -74,6 +75,7 @@ func (l *lane) encodeParcel(ctx, patience context.Context, p *parcel) error {
 
 // mend returns nil if a retry succeeds or the record may be skipped.
 func (l *lane) mend(ctx, patience context.Context, p *parcel, original *connect.Record, f *fault) (err error) {
+	defer l.topics.attempt.Waiting("a retry to succeed, since " + f.Error())()
 	f = l.faults.retry(patience, f, func() (again *fault) {
 		again, err = l.encodeRecord(ctx, p, original)
 		return again

@@ -11,9 +11,6 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
-	"github.com/millrace-cdc/millrace/internal/kafka"
-	"github.com/millrace-cdc/millrace/internal/plugins"
-	"github.com/millrace-cdc/millrace/internal/spec"
 	"github.com/millrace-cdc/millrace/internal/state"
 )
 
@@ -39,6 +36,8 @@ type Runner struct {
 	mu    sync.Mutex
 	state state.State
 	trace string
+	// notes are the lines of the trace while the task runs, by subject.
+	notes map[any]string
 }
 
 // Start runs a task in the background.
@@ -106,6 +105,9 @@ func (r *Runner) report(next state.State, trace string) {
 }
 
 func (r *Runner) reportLocked(next state.State, trace string) {
+	if next == state.Running {
+		trace = r.notesLocked()
+	}
 	if paused, _ := r.pause.get(); paused && next == state.Running {
 		next = state.Paused
 	}
@@ -125,8 +127,8 @@ func (r *Runner) supervise() {
 		restarts     = r.metrics.Counter("millrace_task_restarts_total", "How often the task was started again after an error.")
 	)
 	for r.awaitResume() == nil {
-		a := &attempt{Runner: r}
-		err := plugins.Guard(a.run)
+		a := newAttempt(r)
+		err := a.end(connect.Guard(a.run))
 		if r.running.Err() != nil {
 			if err != nil && !errors.Is(err, context.Canceled) {
 				r.logger.Warn("the task stopped with an error", "error", err)
@@ -170,65 +172,4 @@ func (r *Runner) awaitResume() error {
 		r.report(state.Running, "")
 	}
 	return r.pause.wait(r.running)
-}
-
-// attempt is one life of a task, from its start to its first error.
-type attempt struct {
-	*Runner
-	spec      *spec.Connector
-	env       *connect.TaskEnv
-	startedAt time.Time
-}
-
-func (a *attempt) errors() spec.Errors {
-	if a.spec == nil {
-		return spec.Errors{}
-	}
-	return a.spec.Errors
-}
-
-func (a *attempt) run() (err error) {
-	if a.spec, err = a.host.Spec.Parse(a.job.ConnectorConfig); err != nil {
-		return err
-	}
-	instance, err := a.host.Spec.TaskInstance(a.spec, a.job.TaskConfig)
-	if err != nil {
-		return err
-	}
-	a.env = &connect.TaskEnv{
-		Connector: a.job.ID.Connector, Task: a.job.ID.Task, Logger: a.namedLogger(a.spec.Plugin.Info().Class),
-		Memory: a.host.Memory, Metrics: a.metrics, Routes: a.Runner,
-		Logs: kafka.LogOpener{ClientID: a.clientID("log"), Logger: a.logger},
-	}
-	// life outlasts a request to stop, so that the task can finish. But a task that
-	// is still starting has nothing to finish.
-	life, end := context.WithCancel(a.alive)
-	defer end()
-	stopInterrupting := context.AfterFunc(a.running, end)
-	started := func() {
-		stopInterrupting()
-		a.startedAt = time.Now()
-		a.logger.Info("the task has started")
-		a.report(state.Running, "")
-	}
-	if source, ok := instance.(connect.SourceConnector); ok {
-		return runSource(life, a, source, started)
-	}
-	return runSink(life, a, instance.(connect.SinkConnector), started)
-}
-
-func (a *attempt) clientID(role string) string { return "connector-" + role + "-" + a.job.ID.String() }
-
-// named gives a client Connect's id for its role, unless the config has one.
-func (a *attempt) named(config kafka.Config, role string) kafka.Config {
-	if config.ClientID == "" {
-		config.ClientID = a.clientID(role)
-	}
-	return config
-}
-
-func (a *attempt) noteTopic(topic string) {
-	if a.host.Config.TrackTopics && a.running.Err() == nil {
-		a.host.Stores.Statuses.NoteTopic(a.job.ID, topic)
-	}
 }

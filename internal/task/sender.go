@@ -17,6 +17,9 @@ import (
 // maxTransactionAge ends a busy source's transaction under transaction.boundary=poll.
 const maxTransactionAge = 100 * time.Millisecond
 
+// uncommitted is the subject of the note on offsets that cannot be committed.
+const uncommitted = "uncommitted offsets"
+
 // sender produces parcels in order, and commits the offsets behind Kafka's
 // acknowledgements. One goroutine runs it.
 type sender struct {
@@ -26,6 +29,8 @@ type sender struct {
 
 	inFlight       []*parcel
 	inFlightWeight int64
+	// endWait ends the wait for the oldest parcel in flight, unless it is nil.
+	endWait func()
 	// acknowledged holds the latest uncommitted position of each source partition.
 	acknowledged []connect.SourcePosition
 
@@ -49,6 +54,9 @@ func newSender(ctx context.Context, a *attempt, topics *sourceTopics, offsets st
 }
 
 func (s *sender) close() {
+	s.inFlight = nil
+	s.awaitOldest()
+	s.note(uncommitted, "")
 	if !s.transactionStart.IsZero() {
 		ctx, cancel := context.WithTimeout(s.alive, time.Second)
 		defer cancel()
@@ -140,7 +148,9 @@ func (s *sender) send(p *parcel) error {
 		}
 		s.transactionStart = time.Now()
 	}
-	s.inFlight = append(s.inFlight, p)
+	if s.inFlight = append(s.inFlight, p); len(s.inFlight) == 1 {
+		s.awaitOldest()
+	}
 	s.inFlightWeight += p.weight()
 	p.unsettled.Store(int64(len(p.messages)) + 1)
 	for i := range p.messages {
@@ -155,6 +165,18 @@ func (s *sender) transactionIsDue(waiting int) bool {
 		(waiting == 0 || time.Since(s.transactionStart) > maxTransactionAge)
 }
 
+// awaitOldest is called whenever another parcel has become the oldest in flight, or none is left.
+func (s *sender) awaitOldest() {
+	if s.endWait != nil {
+		s.endWait()
+		s.endWait = nil
+	}
+	if len(s.inFlight) > 0 && len(s.inFlight[0].messages) > 0 {
+		s.endWait = s.Waiting("Kafka to acknowledge a batch that begins with a record for " + s.inFlight[0].messages[0].Topic +
+			"; check the brokers, and that the topic has its min.insync.replicas")
+	}
+}
+
 // retireOldest is called once the oldest parcel has settled.
 func (s *sender) retireOldest() error {
 	p := s.inFlight[0]
@@ -164,6 +186,7 @@ func (s *sender) retireOldest() error {
 	}
 	s.inFlight[0], s.inFlight = nil, s.inFlight[1:]
 	s.inFlightWeight -= p.weight()
+	s.awaitOldest()
 	for _, position := range p.positions {
 		// == would panic on a plugin's partition that is not flat, and end the worker.
 		same := func(known connect.SourcePosition) bool { return reflect.DeepEqual(known.Partition, position.Partition) }
@@ -205,8 +228,10 @@ func (s *sender) commitPeriodically(ctx context.Context) error {
 	err := s.commit(ctx)
 	if connect.IsRetriable(err) {
 		s.logger.Warn("the offsets are not committed yet; trying again at the next interval", "error", err)
+		s.note(uncommitted, "The offsets are not committed, so a restart would repeat records: "+err.Error())
 		return nil
 	}
+	s.note(uncommitted, "")
 	return err
 }
 
@@ -232,6 +257,7 @@ func (s *sender) commitTransaction(ctx context.Context) error {
 	if s.transactionStart.IsZero() {
 		return nil
 	}
+	defer s.Waiting("Kafka to commit a transaction; check the brokers, the offset topic and __transaction_state")()
 	messages, err := s.offsets.Messages(s.acknowledged)
 	if err != nil {
 		return err

@@ -11,7 +11,6 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
-	"github.com/millrace-cdc/millrace/internal/plugins"
 	"github.com/millrace-cdc/millrace/internal/spec"
 )
 
@@ -82,7 +81,7 @@ func pump(life context.Context, a *attempt, task connect.SourceTask, lanes []*la
 	defer context.AfterFunc(a.running, stopReading)()
 
 	out := &sourceOutput{
-		pause: a.pause, ended: sending, input: semaphore.NewWeighted(maxQueuedInput),
+		pause: a.pause, waiting: a.Waiting, ended: sending, input: semaphore.NewWeighted(maxQueuedInput),
 		unfilled: make(chan *parcel, 2*len(lanes)+1), ordered: make(chan *parcel, 2*len(lanes)),
 	}
 	var (
@@ -100,7 +99,7 @@ func pump(life context.Context, a *attempt, task connect.SourceTask, lanes []*la
 		defer stopSending()
 		sendErr = sender.run(sending, out.ordered)
 	})
-	runErr := plugins.Guard(func() error { return task.Run(reading, out) })
+	runErr := connect.Guard(func() error { return task.Run(reading, out) })
 	close(out.unfilled)
 	close(out.ordered)
 	running.Wait()
@@ -112,7 +111,8 @@ func pump(life context.Context, a *attempt, task connect.SourceTask, lanes []*la
 
 // sourceOutput implements [connect.SourceOutput].
 type sourceOutput struct {
-	pause *pauseSwitch
+	pause   *pauseSwitch
+	waiting func(what string) (done func())
 	// ended is done when the sender has given up.
 	ended             context.Context
 	input             *semaphore.Weighted

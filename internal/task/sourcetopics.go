@@ -54,6 +54,7 @@ func (t *sourceTopics) prepare(ctx context.Context, topic string) (limit int, er
 	if limit = t.batchLimit(topic); limit > 0 {
 		return limit, nil
 	}
+	defer t.attempt.Waiting("Kafka to create or describe the topic " + topic)()
 	creation, err := t.attempt.spec.Source.NewTopic(topic)
 	if err != nil {
 		return 0, err

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/keyset"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
@@ -80,7 +79,7 @@ func (c *chunker) readWave() (err error) {
 		}
 	}
 	rest := keyset.Range{After: c.cursor.After, Until: c.cursor.Until}
-	var group errgroup.Group
+	group, _ := connect.NewGroup(context.Background())
 	for i, conn := range c.conns {
 		next := &chunk{Range: rest}
 		if i < len(c.conns)-1 {

@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
@@ -151,7 +150,7 @@ func (l *Loader) capturedTables(ctx context.Context) ([]catalog.TableID, error) 
 // Run implements [stream.Guest].
 func (l *Loader) Run(ctx context.Context, host *stream.Host) error {
 	l.host = host
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := connect.NewGroup(ctx)
 	group.Go(func() error { return l.work(ctx) })
 	group.Go(func() error { return l.runErrands(ctx) })
 	if l.signalLog != nil {

@@ -4,8 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/keyset"
@@ -54,7 +53,7 @@ func (s *Snapshot) readRanges(ctx context.Context, id catalog.TableID, query str
 		}
 	}
 	var visiting sync.Mutex
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := connect.NewGroup(ctx)
 	deliver := func(packets [][]byte) error {
 		visiting.Lock()
 		defer visiting.Unlock()

@@ -8,8 +8,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
@@ -49,7 +47,7 @@ type stream struct {
 func Follow(ctx context.Context, t *capture.Task, from resume.Start, guest Guest) error {
 	t.Report.Log.Info("reading the binlog", "position", from.String(), "by_gtid", from.ByGTID)
 	s := newStream(t, from)
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := connect.NewGroup(ctx)
 	if t.Config.Stream.Watermark {
 		s.watermarks.samples = make(chan sample, maxSamples)
 		group.Go(func() error { return s.takeSamples(ctx) })

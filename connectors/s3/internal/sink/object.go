@@ -120,18 +120,19 @@ func (o *object) sendPart(ctx context.Context) {
 	o.parts++
 	previous, done := o.lastPart, make(chan struct{})
 	o.lastPart = done
-	go func() {
+	o.env.Go(func() {
 		defer close(done)
 		if previous != nil {
 			<-previous
 		}
 		if o.partErr == nil {
-			o.partErr = o.request(ctx, func() error { return o.appendPart(ctx, &body) })
+			// After a panic, too, the object must not be published without this part.
+			o.partErr = connect.Guard(func() error { return o.request(ctx, func() error { return o.appendPart(ctx, &body) }) })
 			o.fail(ctx, o.partErr)
 		}
 		body.Free()
 		o.signal()
-	}()
+	})
 }
 
 func (o *object) appendPart(ctx context.Context, body store.Body) (err error) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/spool"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
@@ -92,7 +90,7 @@ func (s *shared) await(ctx context.Context, done func() bool) error {
 
 // forEach works on as many items at once as the store is sent requests, up to the first error.
 func forEach[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := connect.NewGroup(ctx)
 	group.SetLimit(maxRequests)
 	for _, item := range items {
 		group.Go(func() error { return work(ctx, item) })

@@ -41,10 +41,10 @@ func (t *Task) newWriter(ctx context.Context, o *opening) *writer {
 	}
 	// Pending cuts are still finished while the task is being stopped.
 	w.background, w.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	go func() {
+	t.env.Go(func() {
 		defer close(w.stopped)
 		w.publisher.run(w.background)
-	}()
+	})
 	return w
 }
 

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
@@ -175,7 +173,7 @@ func (m *Marker) mark(ctx context.Context, r *round) error {
 		}
 	}
 	for _, span := range spans {
-		group, ctx := errgroup.WithContext(ctx)
+		group, ctx := connect.NewGroup(ctx)
 		group.SetLimit(maxRequests)
 		for _, table := range tables {
 			group.Go(func() error { return m.bucket.Put(ctx, table+span.Path+"/"+markerName, markerNote, empty{}) })
