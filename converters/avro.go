@@ -10,7 +10,6 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/avrodata"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/schemaregistry"
 )
 
@@ -142,9 +141,6 @@ func (c *avroConverter) Encode(dst []byte, topic string, schema *connect.Schema,
 }
 
 func (c *avroConverter) planWriter(key topicSchema) (*avroWriter, error) {
-	if !c.mapping.KeepNulls {
-		connectdata.WarnOfDefaultsUnless(c.env, "AvroConverter", "ignore.default.for.nullables to true", key.schema)
-	}
 	encoder, err := avrodata.NewEncoder(key.schema, c.mapping)
 	if err != nil {
 		return nil, err

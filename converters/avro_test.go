@@ -2,7 +2,6 @@ package converters
 
 import (
 	"encoding/hex"
-	"log/slog"
 	"strings"
 	"testing"
 
@@ -96,21 +95,6 @@ func TestAvroSubjects(t *testing.T) {
 	}
 	c := newAvro(t, startRegistry(t).URL(), connect.Props{"value.subject.name.strategy": string(byRecord)})
 	wantText(t, encodeHex(c, "t", &connect.Schema{Type: connect.TypeInt32}, connect.Int32(1)), "RecordNameStrategy needs a struct")
-}
-
-func TestAvroNullsAndDefaults(t *testing.T) {
-	url := startRegistry(t).URL()
-	for ignore, want := range map[string]string{"false": `{"id":1,"note":"n/a"}`, "true": `{"id":1,"note":null}`} {
-		var log strings.Builder
-		c := newAvro(t, url, connect.Props{"ignore.default.for.nullables": ignore})
-		c.UseEnv(&connect.TaskEnv{Logger: slog.New(slog.NewTextHandler(&log, nil))})
-		data, _, err := c.Encode(nil, "t", orderSchema, order(connect.Value{}))
-		check(t, err)
-		wantText(t, decodeJSON(c, "t", data), want)
-		if warned := strings.Contains(log.String(), "note of shop.Order; to keep NULLs, set its ignore.default.for.nullables to true"); warned != (ignore == "false") {
-			t.Errorf("with %s it logged %q", ignore, log.String())
-		}
-	}
 }
 
 func TestAvroWithoutRegistering(t *testing.T) {

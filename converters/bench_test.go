@@ -32,7 +32,7 @@ func landedRow() (bare, enveloped []byte) {
 func sinkPaths(t testing.TB) map[string]func() {
 	bare, enveloped := landedRow()
 	schemaless, withSchemas := newJSON(t, connect.Props{"schemas.enable": "false"}), newJSON(t, nil)
-	encoder, timePath := jsoncodec.NewEncoder(jsoncodec.Options{ReplaceNullWithDefault: true}), []string{"__source_ts_ms"}
+	encoder, timePath := jsoncodec.NewEncoder(jsoncodec.Options{}), []string{"__source_ts_ms"}
 	var arena connect.Arena
 	var out []byte
 	land := func(decode func(*connect.Arena, string, []byte) (*connect.Schema, connect.Value, error), data []byte, want connect.Type) func() {

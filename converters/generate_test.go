@@ -11,32 +11,37 @@ import (
 	"github.com/millrace-cdc/millrace/internal/randomdata"
 )
 
-const jsonClass = "org.apache.kafka.connect.json.JsonConverter"
+const (
+	jsonClass       = "org.apache.kafka.connect.json.JsonConverter"
+	replaceNullsKey = "replace.null.with.default"
+)
 
 func TestGeneratedDataMatchesJava(t *testing.T) {
 	javatest.ReplayGenerated(t, 400, func(seed int) javatest.Question { return generate(t, seed) }, answer)
 }
 
-// generate keeps clear of maps, bytes as text and early dates, where we differ on purpose.
+// generate keeps clear of maps, bytes as text, and early dates and nulls with defaults in headers, where we differ on purpose.
 func generate(t *testing.T, seed int) javatest.Question {
 	random := randomdata.New(seed)
 	flag := func() string { return strconv.FormatBool(random.OneIn(2)) }
+	// Java is asked with false where the setting is left out.
+	nulls := func() connect.Props {
+		return randomdata.Pick(random, connect.Props{}, connect.Props{replaceNullsKey: "true"}, connect.Props{replaceNullsKey: "false"})
+	}
 	writer := []javatest.Plugin{
-		{Class: "org.apache.kafka.connect.storage.StringConverter"},
-		{Class: "org.apache.kafka.connect.storage.SimpleHeaderConverter"},
-		{Class: jsonClass, Config: connect.Props{
-			"schemas.enable": flag(), "replace.null.with.default": flag(), "decimal.format": randomdata.Pick(random, "BASE64", "numeric"),
-		}},
+		{Class: stringClass},
+		{Class: headerClass},
+		{Class: jsonClass, Config: nulls().With(connect.Props{"schemas.enable": flag(), "decimal.format": randomdata.Pick(random, "BASE64", "numeric")})},
 	}[min(seed%4, 2)]
 	isText := seed%4 == 0
-	random.After1970 = seed%4 == 1
+	random.After1970, random.NoNullWithDefault = seed%4 == 1, seed%4 == 1
 	schema := random.Schema(2)
 	for holds(schema, func(s *connect.Schema) bool {
 		return s.Type == connect.TypeMap || isText && s.Type == connect.TypeBytes && s.Name == ""
 	}) {
 		schema = random.Schema(2)
 	}
-	reader := javatest.Plugin{Class: jsonClass, Config: connect.Props{"replace.null.with.default": flag()}}
+	reader := javatest.Plugin{Class: jsonClass, Config: nulls()}
 	ask := javatest.Question{Op: "convert", Plugins: []javatest.Plugin{reader, writer}}
 	for range 4 {
 		text, err := jsoncodec.NewEncoder(jsoncodec.Options{}).AppendEnvelope(nil, schema, random.Value(schema))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/jsoncodec"
 )
 
@@ -24,8 +23,6 @@ type jsonConverter struct {
 
 	encoder *jsoncodec.Encoder
 	decoder *jsoncodec.Decoder
-	env     *connect.TaskEnv
-	checked connect.PlanCache[*connect.Schema, struct{}]
 }
 
 func (c *jsonConverter) Define(d *connect.ConfigDef) {
@@ -35,7 +32,7 @@ func (c *jsonConverter) Define(d *connect.ConfigDef) {
 	connect.Enum(d, &decimals, "decimal.format", "How decimals are written. Both forms are read.",
 		decimalBase64, decimalNumeric).Default(string(decimalBase64))
 	d.Bool(&c.options.ReplaceNullWithDefault, "replace.null.with.default",
-		"Replace a null with its field's default, even in an optional field.").Default("true")
+		"Replace a null with its field's default, even in an optional field.").Default("false")
 	d.String(&schemaContent, "schema.content", "A schema, in JSON, for reading payloads that carry none. Needs schemas.enable.")
 	d.Rule(func() {
 		c.options.NumericDecimals = decimals == decimalNumeric
@@ -47,13 +44,10 @@ func (c *jsonConverter) Define(d *connect.ConfigDef) {
 	})
 }
 
-func (c *jsonConverter) UseEnv(env *connect.TaskEnv) { c.env = env }
-
 func (c *jsonConverter) Encode(dst []byte, _ string, schema *connect.Schema, v connect.Value) (out []byte, null bool, err error) {
 	if schema == nil && v.IsNull() {
 		return dst, true, nil
 	}
-	c.warnOfDefaults(schema)
 	if c.withSchemas {
 		out, err = c.encoder.AppendEnvelope(dst, schema, v)
 	} else {
@@ -79,7 +73,6 @@ func (c *jsonConverter) Decode(arena *connect.Arena, _ string, data []byte) (sch
 	if err != nil {
 		return nil, connect.Value{}, err
 	}
-	c.warnOfDefaults(schema)
 	return schema, v, nil
 }
 
@@ -89,14 +82,4 @@ func (c *jsonConverter) DecodeRawJSON(arena *connect.Arena, topic string, data [
 	}
 	v, err := c.decoder.DecodeRaw(arena, data)
 	return nil, v, err
-}
-
-func (c *jsonConverter) warnOfDefaults(schema *connect.Schema) {
-	if schema == nil || !c.options.ReplaceNullWithDefault {
-		return
-	}
-	_, _ = c.checked.Get(schema, func(schema *connect.Schema) (struct{}, error) {
-		connectdata.WarnOfDefaults(c.env, "JsonConverter", schema)
-		return struct{}{}, nil
-	})
 }

@@ -34,6 +34,8 @@ func (c *numberConverter) Encode(dst []byte, _ string, schema *connect.Schema, v
 		return dst, true, nil
 	case isTime:
 		return dst, false, c.misfit("a date or time")
+	case v.Type() == connect.TypeUint64:
+		return dst, false, connect.ErrUint64
 	case v.Type() != typ:
 		return dst, false, c.misfit(v.Type())
 	case typ == connect.TypeFloat32:

@@ -86,7 +86,7 @@ func TestWeReadPythonsOwnSchemas(t *testing.T) {
 
 func TestGeneratedDataSurvivesPython(t *testing.T) {
 	url := startRegistry(t).URL()
-	c := newAvro(t, url, connect.Props{"ignore.default.for.nullables": "true"})
+	c := newAvro(t, url, nil)
 	var asks []exchange
 	var want []string
 	for seed := range 500 {

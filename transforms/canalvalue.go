@@ -26,8 +26,11 @@ func canalWriter(schema *connect.Schema, unsigned bool) appendText {
 		return appendLatin1
 	case schema.Type == connect.TypeStruct && schema.FieldIndex("wkb") != absent:
 		return appendGeometry
-	case schema.Type == connect.TypeInt64 && unsigned: // which bigint.unsigned.handling.mode=long has wrapped
+	case schema.Type == connect.TypeInt64 && unsigned: // which Debezium wraps around from 2^63 on
 		return func(dst []byte, v connect.Value) ([]byte, error) {
+			if v.Type() == connect.TypeUint64 {
+				return strconv.AppendUint(dst, v.Uint(), 10), nil
+			}
 			return strconv.AppendUint(dst, uint64(v.Int()), 10), nil
 		}
 	}

@@ -35,7 +35,7 @@ func (t *cast) Define(d *connect.ConfigDef) {
 	var entries []string
 	requiredList(d, &entries, "spec", "A list of field:type, or one type for the whole key or value. "+
 		"The types are int8, int16, int32, int64, float32, float64, boolean and string.")
-	t.nullPolicy.define(d, "Cast", replaceNullsKey)
+	t.nullPolicy.define(d)
 	d.Rule(func() {
 		for _, entry := range entries {
 			if err := t.addEntry(entry, len(entries) == 1); err != nil {
@@ -116,7 +116,9 @@ func (t *cast) planWhole(old *connect.Schema) (*castPlan, error) {
 
 func (t *cast) castSchema(old *connect.Schema, to connect.Type) (*connect.Schema, error) {
 	defaultValue, err := t.caster.cast(&connect.Arena{}, old, old.Default, to)
-	if err != nil {
+	if errors.Is(err, connect.ErrUint64) {
+		defaultValue = connect.Value{}
+	} else if err != nil {
 		return nil, fmt.Errorf("its default: %w", err)
 	}
 	return &connect.Schema{Type: to, Optional: old.Optional, Default: detach(defaultValue)}, nil
@@ -150,7 +152,6 @@ func (t *cast) castStruct(arena *connect.Arena, s *connect.Struct) (*connect.Sch
 }
 
 func (t *cast) planStruct(old *connect.Schema) (plan *castPlan, err error) {
-	t.warn(old)
 	plan = &castPlan{schema: old.Copy()}
 	plan.schema.Default = connect.Value{}
 	for _, field := range t.fields {

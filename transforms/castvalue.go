@@ -19,7 +19,11 @@ func (c *caster) cast(arena *connect.Arena, schema *connect.Schema, v connect.Va
 	switch from := v.Type(); {
 	case from == connect.TypeNull, from == connect.TypeString && to == connect.TypeString:
 		return v, nil
-	case from > connect.TypeBytes:
+	case from == connect.TypeUint64 && to.IsInteger():
+		return v, connect.ErrUint64
+	case from == connect.TypeUint64 && to != connect.TypeString:
+		return fromDecimal(strconv.FormatUint(v.Uint(), 10), to), nil
+	case connectdata.SchemaType(v) > connect.TypeBytes:
 	case to == connect.TypeString:
 		c.text = valuetext.AppendHeader(c.text[:0], schema, v)
 		return arena.String(c.text), nil

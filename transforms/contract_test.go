@@ -1,9 +1,7 @@
 package transforms
 
 import (
-	"log/slog"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -44,42 +42,6 @@ func TestBuiltInsKeepTheContract(t *testing.T) {
 		if p := first.Predicate; p != nil {
 			_, err := connecttest.CheckPredicate(find(t, p.Class).(connect.PredicatePlugin), p.Config, inputs...)
 			check(t, err)
-		}
-	}
-}
-
-func TestEachLostNullIsWarnedOf(t *testing.T) {
-	row := structSchema("Row", connect.Field{Name: "note", Schema: &connect.Schema{Type: connect.TypeString, Optional: true, Default: connect.String("n/a")}})
-	for class, config := range map[string]connect.Props{
-		kafkaPackage + "Cast$Value":               {"spec": "other:int8"},
-		kafkaPackage + "ExtractField$Value":       {"field": "note"},
-		kafkaPackage + "Flatten$Value":            {},
-		kafkaPackage + "HeaderFrom$Value":         {"fields": "note", "headers": "note", "operation": "copy"},
-		kafkaPackage + "InsertField$Value":        {"topic.field": "topic"},
-		kafkaPackage + "MaskField$Value":          {"fields": "other"},
-		kafkaPackage + "ReplaceField$Value":       {},
-		kafkaPackage + "SetSchemaMetadata$Value":  {"schema.version": "2"},
-		kafkaPackage + "TimestampConverter$Value": {"field": "other", "target.type": "unix"},
-		kafkaPackage + "ValueToKey":               {"fields": "note"},
-		debeziumPackage + "HeaderToValue":         {"fields": "h", "headers": "h", "operation": "copy"},
-	} {
-		run := func(config connect.Props) (output, logged string) {
-			var log strings.Builder
-			steps, err := newChain(t, step(class, config))
-			check(t, err)
-			steps[0].(connect.EnvUser).UseEnv(&connect.TaskEnv{Logger: slog.New(slog.NewTextHandler(&log, nil))})
-			r, _, err := steps.apply(&connect.Arena{}, connect.Record{
-				ValueSchema: row, Value: structOf(row, connect.Value{}), Headers: []connect.Header{{Key: "h", Schema: &operationSchema, Value: connect.String("")}},
-			})
-			check(t, err)
-			return r.Key.String() + r.Value.String() + r.Headers[len(r.Headers)-1].Value.String(), log.String()
-		}
-		output, logged := run(config)
-		advice := regexp.MustCompile(`in note.*set its (\S+) to false`).FindStringSubmatch(logged)
-		if advice == nil || !strings.Contains(output, "n/a") {
-			t.Errorf("%s gave %s and logged %q", class, output, logged)
-		} else if output, logged = run(config.With(connect.Props{advice[1]: "false"})); logged != "" || strings.Contains(output, "n/a") {
-			t.Errorf("%s with %s=false gave %s and logged %q", class, advice[1], output, logged)
 		}
 	}
 }

@@ -21,7 +21,7 @@ func (t *extractField) Define(d *connect.ConfigDef) {
 	d.String(&field, "field", "The field that takes the place of the key or value.").Required()
 	connect.Enum(d, &syntax, "field.syntax.version",
 		"V2 reads field as a path with dots, in which backticks enclose a name that has a dot.", "V1", "V2").Default("V1")
-	t.nullPolicy.define(d, "ExtractField", replaceNullsKey)
+	t.nullPolicy.define(d)
 	d.Rule(func() {
 		t.path = []string{field}
 		if syntax == "V2" {
@@ -110,9 +110,6 @@ func (t *extractField) plan(schema *connect.Schema) (*selection, error) {
 			return nil, noSuchField("field", plan.schema, name)
 		}
 		plan.schema, plan.from = plan.schema.Fields[index].Schema, append(plan.from, index)
-	}
-	if !plan.schema.Default.IsNull() {
-		t.warn(&connect.Schema{Name: schema.Name, Fields: []connect.Field{{Name: strings.Join(t.path, "."), Schema: plan.schema}}})
 	}
 	return plan, nil
 }

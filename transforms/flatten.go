@@ -10,7 +10,6 @@ import (
 
 type flatten struct {
 	stateless
-	nullPolicy
 	part      part
 	delimiter string
 	plans     connect.PlanCache[*connect.Schema, *connect.Schema]
@@ -23,7 +22,6 @@ type flatten struct {
 
 func (t *flatten) Define(d *connect.ConfigDef) {
 	d.String(&t.delimiter, "delimiter", "What goes between the names of a field and its parent.").Default(".")
-	t.nullPolicy.define(d, "Flatten", ownReplaceNullsKey)
 	t.joined = map[string]bool{}
 }
 
@@ -91,14 +89,13 @@ func (t *flatten) appendLeaves(dst []connect.Value, schema *connect.Schema, v co
 		case v.IsNull():
 			dst = append(dst, child)
 		default:
-			dst = append(dst, t.read(v.Struct(), i))
+			dst = append(dst, v.Struct().Values[i])
 		}
 	}
 	return dst
 }
 
 func (t *flatten) plan(nested *connect.Schema) (*connect.Schema, error) {
-	t.warn(nested)
 	flat := requiredCopy(nested)
 	flat.Fields = nil
 	return flat, t.addFields(flat, "", nested)

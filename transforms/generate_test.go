@@ -63,7 +63,19 @@ type generator struct {
 }
 
 func generate(t *testing.T, seed int) javatest.Question {
-	g := &generator{Source: randomdata.New(seed), t: t, ask: javatest.Question{Op: "transform"}}
+	random := randomdata.New(seed)
+	random.NoNullWithDefault = slices.ContainsFunc(draw(t, seed, randomdata.New(seed)).Plugins, javaCannotKeepNulls)
+	return draw(t, seed, random)
+}
+
+// javaCannotKeepNulls is true of a step that in Java replaces a null with its default under any setting.
+func javaCannotKeepNulls(step javatest.Plugin) bool {
+	return strings.Contains(step.Class, ".Flatten$") || strings.HasSuffix(step.Class, ".HeaderToValue") || strings.HasSuffix(step.Class, ".EventRouter") ||
+		step.Config["drop.fields.header.name"] != "" && step.Config[replaceNullsKey] != "true"
+}
+
+func draw(t *testing.T, seed int, random *randomdata.Source) javatest.Question {
+	g := &generator{Source: random, t: t, ask: javatest.Question{Op: "transform"}}
 	g.fixtures = fixtures{Schemas: map[string]json.RawMessage{}, Records: map[string]recordFixture{}}
 	g.suffix = g.pick("$Key", "$Value")
 	generators[seed%len(generators)](g)

@@ -84,7 +84,7 @@ func (g *generator) unwrap() {
 		g.step(debeziumPackage+"ExtractChangedRecordState", "header.unchanged.name", "same")
 		g.ask.Plugins[0].Predicate, g.ask.Plugins[0].Negate = nil, false
 		g.step(debeziumPackage+"ExtractNewRecordState", "drop.fields.header.name", "same", "delete.tombstone.handling.mode", g.pick("drop", "rewrite"),
-			"drop.fields.from.key", g.flag(), "drop.fields.keep.schema.compatible", g.flag())
+			replaceNullsKey, g.flag(), "drop.fields.from.key", g.flag(), "drop.fields.keep.schema.compatible", g.flag())
 		return
 	}
 	g.step(debeziumPackage+"ExtractNewRecordState", replaceNullsKey, g.flag(),

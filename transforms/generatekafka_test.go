@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
 	"github.com/millrace-cdc/millrace/internal/randomdata"
 )
 
@@ -182,7 +183,10 @@ func (g *generator) furtherStep() {
 	case 2:
 		g.step(kafkaPackage+"HoistField"+g.suffix, "field", fresh)
 	case 3:
-		g.step(kafkaPackage+"Flatten"+g.suffix, "delimiter", "/")
+		// A null struct gives null leaves, which Java's second Flatten would replace.
+		if !slices.ContainsFunc(g.ask.Plugins, func(p javatest.Plugin) bool { return strings.Contains(p.Class, "Flatten") }) {
+			g.step(kafkaPackage+"Flatten"+g.suffix, "delimiter", "/")
+		}
 	default:
 		g.contentBlindStep()
 	}

@@ -23,7 +23,7 @@ type headerFromPlan struct {
 
 func (t *headerFrom) Define(d *connect.ConfigDef) {
 	t.fieldsAndHeaders.define(d, "The fields whose values become headers.")
-	t.nullPolicy.define(d, "HeaderFrom", replaceNullsKey)
+	t.nullPolicy.define(d)
 }
 
 func (t *headerFrom) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
@@ -70,22 +70,17 @@ func (t *headerFrom) fromMap(arena *connect.Arena, r *connect.Record, from conne
 func (t *headerFrom) plan(schema *connect.Schema) (*headerFromPlan, error) {
 	plan := &headerFromPlan{rest: selection{schema: requiredCopy(schema)}}
 	plan.rest.schema.Fields = nil
-	read := &connect.Schema{Name: schema.Name}
 	for _, name := range t.fields {
 		index := schema.FieldIndex(name)
 		if index == absent {
 			return nil, noSuchField("fields", schema, name)
 		}
-		plan.sources, read.Fields = append(plan.sources, index), append(read.Fields, schema.Fields[index])
+		plan.sources = append(plan.sources, index)
 	}
 	for i, field := range schema.Fields {
 		if !slices.Contains(plan.sources, i) {
 			plan.rest.schema.Fields, plan.rest.from = append(plan.rest.schema.Fields, field), append(plan.rest.from, i)
 		}
 	}
-	if t.operation == operationMove {
-		read = schema
-	}
-	t.warn(read)
 	return plan, nil
 }

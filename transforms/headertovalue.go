@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // maxHeaderShapes bounds the plans for one schema, since records choose their own headers.
@@ -14,7 +15,6 @@ const maxHeaderShapes = 64
 // headerToValue is Debezium's HeaderToValue.
 type headerToValue struct {
 	stateless
-	nullPolicy
 	fieldsAndHeaders
 	space headerSpace
 	// found holds the listed headers of the record in hand.
@@ -48,7 +48,6 @@ type target struct {
 
 func (t *headerToValue) Define(d *connect.ConfigDef) {
 	t.fieldsAndHeaders.define(d, "The fields that take the headers' values. A dot leads into a struct.")
-	t.nullPolicy.define(d, "HeaderToValue", ownReplaceNullsKey)
 	d.Rule(func() {
 		for _, field := range t.fields {
 			if strings.Contains(field, " ") || slices.Contains(strings.Split(field, "."), "") {
@@ -97,7 +96,7 @@ func (t *headerToValue) build(arena *connect.Arena, g *graft, from connect.Value
 	case from.IsNull():
 		return from, nil
 	default:
-		out = t.copyInto(arena, from.Struct(), g.schema)
+		out = widen(arena, from.Struct(), g.schema)
 	}
 	for _, child := range g.nested {
 		if out.Values[child.atIndex], err = t.build(arena, child, out.Values[child.atIndex]); err != nil {
@@ -118,7 +117,7 @@ func fitsField(header connect.Header, field *connect.Schema) bool {
 	switch {
 	case header.Value.IsNull():
 		return field.Optional
-	case header.Value.Type() != field.Type:
+	case connectdata.SchemaType(header.Value) != field.Type:
 		return false
 	case field.Type > connect.TypeBytes || isConnectLogical(field) || isConnectLogical(header.Schema):
 		if header.Schema == field {
@@ -139,7 +138,6 @@ func (t *headerToValue) planFor(schema *connect.Schema) (*graft, error) {
 			return plan.root, nil
 		}
 	}
-	t.warn(schema)
 	plan, targets := &graftPlan{}, make([]target, len(t.found))
 	for i, header := range t.found {
 		plan.headers = append(plan.headers, connect.Header{Key: header.Key, Schema: header.Schema})

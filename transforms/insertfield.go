@@ -39,7 +39,7 @@ func (t *insertField) Define(d *connect.ConfigDef) {
 	t.defineInsertion(d, "static.field", "static.value", connect.Schema{Type: connect.TypeString},
 		func(*connect.Record) connect.Value { return connect.String(static) })
 	d.String(&static, "static.value", "The text for static.field.")
-	t.nullPolicy.define(d, "InsertField", replaceNullsKey)
+	t.nullPolicy.define(d)
 	d.Rule(func() {
 		t.needsOffset = d.Props().Get("offset.field") != ""
 		if len(t.insertions) == 0 {
@@ -97,7 +97,6 @@ func (t *insertField) Apply(arena *connect.Arena, r *connect.Record) (bool, erro
 }
 
 func (t *insertField) plan(old *connect.Schema) (*connect.Schema, error) {
-	t.warn(old)
 	schema := requiredCopy(old)
 	for _, added := range t.insertions {
 		if err := addField(schema, added.Field, "choose another name"); err != nil {

@@ -35,7 +35,7 @@ type maskedType struct {
 func (t *maskField) Define(d *connect.ConfigDef) {
 	requiredList(d, &t.fields, "fields", "The fields to mask.")
 	d.String(&t.replacement, "replacement", "The new value of text and number fields. Without it, each gets the zero of its type.")
-	t.nullPolicy.define(d, "MaskField", replaceNullsKey)
+	t.nullPolicy.define(d)
 }
 
 func (t *maskField) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
@@ -71,7 +71,6 @@ func (t *maskField) Apply(arena *connect.Arena, r *connect.Record) (bool, error)
 }
 
 func (t *maskField) plan(schema *connect.Schema) (positions []int, _ error) {
-	t.warn(schema)
 	for i, field := range schema.Fields {
 		if slices.Contains(t.fields, field.Name) {
 			positions = append(positions, i)
@@ -87,7 +86,7 @@ func (t *maskField) mask(schema *connect.Schema, v connect.Value) (connect.Value
 	if _, isDate := valuetext.Instant(nil, v); isDate && t.replacement == "" {
 		return valuetext.SchemalessDate(&connect.Arena{}, 0), nil
 	}
-	return t.masks.Get(maskedType{v.Type(), schema}, t.maskFor)
+	return t.masks.Get(maskedType{connectdata.SchemaType(v), schema}, t.maskFor)
 }
 
 func (t *maskField) maskFor(masked maskedType) (connect.Value, error) {

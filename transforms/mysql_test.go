@@ -47,7 +47,7 @@ func (c capture) start(t *testing.T, name string, settings map[string]string) {
 		"connector.class": "io.debezium.connector.mysql.MySqlConnector", "topic.prefix": name, "database.include.list": "shop",
 		"database.hostname": c.db.Host, "database.port": fmt.Sprint(c.db.Port), "database.user": c.db.User, "database.password": c.db.Password,
 		"schema.history.internal.kafka.bootstrap.servers": c.dev.KafkaAddr, "schema.history.internal.kafka.topic": "history-" + name,
-		"value.converter": "JsonConverter", "value.converter.schemas.enable": "false", "value.converter.replace.null.with.default": "false",
+		"value.converter": "JsonConverter", "value.converter.schemas.enable": "false",
 		"transforms.merge.type": "RegexRouter", "transforms.merge.regex": ".+", "transforms.merge.replacement": name,
 		"topic.creation.default.partitions": "1", "topic.creation.default.replication.factor": "1",
 	}

@@ -1,29 +1,15 @@
 package transforms
 
-import (
-	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-)
+import "github.com/millrace-cdc/millrace/connect"
 
-const (
-	replaceNullsKey = "replace.null.with.default"
-	// ownReplaceNullsKey is for the transforms that in Java always replace nulls.
-	ownReplaceNullsKey = "millrace." + replaceNullsKey
-)
+const replaceNullsKey = "replace.null.with.default"
 
 // nullPolicy says whether a field that is null is read as its default.
-type nullPolicy struct {
-	replace            bool
-	transform, setting string
-	env                *connect.TaskEnv
-}
+type nullPolicy struct{ replace bool }
 
-func (n *nullPolicy) define(d *connect.ConfigDef, transform, setting string) {
-	n.transform, n.setting = transform, setting
-	d.Bool(&n.replace, setting, "Replace a null with its field's default, even in an optional field.").Default("true")
+func (n *nullPolicy) define(d *connect.ConfigDef) {
+	d.Bool(&n.replace, replaceNullsKey, "Replace a null with its field's default, even in an optional field.").Default("false")
 }
-
-func (n *nullPolicy) UseEnv(env *connect.TaskEnv) { n.env = env }
 
 // read returns a field's value.
 func (n *nullPolicy) read(s *connect.Struct, index int) connect.Value {
@@ -31,13 +17,6 @@ func (n *nullPolicy) read(s *connect.Struct, index int) connect.Value {
 		return orDefault(s, index)
 	}
 	return s.Values[index]
-}
-
-// warn is called while planning, with the fields that will be read.
-func (n *nullPolicy) warn(schema *connect.Schema) {
-	if n.replace {
-		connectdata.WarnOfDefaultsUnless(n.env, n.transform, n.setting+" to false", schema)
-	}
 }
 
 // copyInto fills the start of a new struct with the fields of s.

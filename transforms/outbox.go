@@ -12,8 +12,8 @@ import (
 // outboxRouter is Debezium's outbox EventRouter.
 type outboxRouter struct {
 	stateless
-	nullPolicy
 	outboxConfig
+	env      *connect.TaskEnv
 	space    headerSpace
 	plans    connect.PlanCache[*connect.Schema, *outboxPlan]
 	topics   connect.PlanCache[string, string]
@@ -34,10 +34,9 @@ type wrapperKey struct {
 	version      int32
 }
 
-func (t *outboxRouter) Define(d *connect.ConfigDef) {
-	t.outboxConfig.define(d)
-	t.nullPolicy.define(d, "EventRouter", ownReplaceNullsKey)
-}
+func (t *outboxRouter) Define(d *connect.ConfigDef) { t.outboxConfig.define(d) }
+
+func (t *outboxRouter) UseEnv(env *connect.TaskEnv) { t.env = env }
 
 func (t *outboxRouter) Apply(arena *connect.Arena, r *connect.Record) (keep bool, err error) {
 	event := changeEvent(r)
@@ -86,7 +85,7 @@ func (t *outboxRouter) address(r *connect.Record, plan *outboxPlan, event, row *
 	if r.Topic, err = t.topics.Get(row.Values[plan.route].Text(), t.route); err != nil {
 		return err
 	}
-	r.KeySchema, r.Key = row.Schema.Fields[plan.key].Schema, t.read(row, plan.key)
+	r.KeySchema, r.Key = row.Schema.Fields[plan.key].Schema, row.Values[plan.key]
 	r.Partition, r.Timestamp = connect.NoPartition, connect.NoTimestamp
 	for i, index := range plan.extras {
 		if t.extras[i].place == placeAsPartition && index != absent && !row.Values[index].IsNull() {
@@ -115,20 +114,20 @@ func (t *outboxRouter) route(value string) (string, error) {
 }
 
 func (t *outboxRouter) addHeaders(r *connect.Record, plan *outboxPlan, row *connect.Struct) {
-	r.Headers = append(t.space.withRoom(r.Headers, 1+len(plan.extras)), t.header("id", row, plan.id))
+	r.Headers = append(t.space.withRoom(r.Headers, 1+len(plan.extras)), columnHeader("id", row, plan.id))
 	for i, index := range plan.extras {
 		if t.extras[i].place == placeInHeader && index != absent {
-			r.Headers = append(r.Headers, t.header(t.extras[i].alias, row, index))
+			r.Headers = append(r.Headers, columnHeader(t.extras[i].alias, row, index))
 		}
 	}
 }
 
-func (t *outboxRouter) header(name string, row *connect.Struct, index int) connect.Header {
-	return connect.Header{Key: name, Schema: row.Schema.Fields[index].Schema, Value: t.read(row, index)}
+func columnHeader(name string, row *connect.Struct, index int) connect.Header {
+	return connect.Header{Key: name, Schema: row.Schema.Fields[index].Schema, Value: row.Values[index]}
 }
 
 func (t *outboxRouter) setValue(arena *connect.Arena, r *connect.Record, plan *outboxPlan, row *connect.Struct) error {
-	schema, payload := row.Schema.Fields[plan.payload].Schema, t.read(row, plan.payload)
+	schema, payload := row.Schema.Fields[plan.payload].Schema, row.Values[plan.payload]
 	isEmpty := payload.IsNull() || payload.Type() == connect.TypeString && javafmt.Trim(payload.Text()) == ""
 	if t.expander.enabled && !payload.IsNull() {
 		if expanded, err := t.expander.expand(arena, t.payloadColumn, payload); err == nil {
@@ -163,7 +162,7 @@ func (t *outboxRouter) wrap(arena *connect.Arena, plan *outboxPlan, row *connect
 	wrapper.Values = append(wrapper.Values[:0], payload)
 	for i, index := range plan.extras {
 		if t.extras[i].place == placeInEnvelope && index != absent {
-			wrapper.Values = append(wrapper.Values, t.read(row, index))
+			wrapper.Values = append(wrapper.Values, row.Values[index])
 		}
 	}
 	return wrapper, nil
@@ -191,15 +190,12 @@ func (t *outboxRouter) planWrapper(key wrapperKey) (*connect.Schema, error) {
 func (t *outboxRouter) plan(row *connect.Schema) (*outboxPlan, error) {
 	const anyType = connect.TypeNull
 	var problems []error
-	read := &connect.Schema{Name: row.Name}
 	find := func(setting, column string, want connect.Type) int {
 		index := row.FieldIndex(column)
 		switch {
 		case index == absent:
 			problems = append(problems, noSuchField(setting, row, column))
-		case want == anyType:
-			read.Fields = append(read.Fields, row.Fields[index])
-		case row.Fields[index].Schema.Type != want:
+		case want != anyType && row.Fields[index].Schema.Type != want:
 			problems = append(problems, fmt.Errorf("%s: the column %q is %s, and must be %s", setting, column, row.Fields[index].Schema.Type, want))
 		}
 		return index
@@ -225,6 +221,5 @@ func (t *outboxRouter) plan(row *connect.Schema) (*outboxPlan, error) {
 			plan.extras = append(plan.extras, find(placementKey, extra.name, anyType))
 		}
 	}
-	t.warn(read)
 	return plan, errors.Join(problems...)
 }

@@ -86,6 +86,7 @@ func follow(s *connect.Struct, path []string, changed string) (*connect.Schema, 
 	if index == absent {
 		return nil, connect.Value{}
 	}
+	// A null is hashed as its default, so that its row keeps the partition that Debezium gives it. The value stays null.
 	return s.Schema.Fields[index].Schema, orDefault(s, index)
 }
 
@@ -116,6 +117,8 @@ func hashCode(schema *connect.Schema, v connect.Value) (uint32, error) {
 		return uint32(v.Int()), nil
 	case connect.TypeInt64:
 		return javafmt.LongHash(uint64(v.Int())), nil
+	case connect.TypeUint64: // Debezium hashes the same 64 bits
+		return javafmt.LongHash(v.Uint()), nil
 	case connect.TypeFloat32:
 		return math.Float32bits(float32(v.Float())), nil
 	case connect.TypeFloat64:

@@ -22,7 +22,7 @@ func (t *replaceField) Define(d *connect.ConfigDef) {
 	d.List(&t.exclude, "exclude", "The fields to remove. This wins over include.").Alias("blacklist")
 	d.List(&t.include, "include", "If set, the only fields to keep, under their old names.").Alias("whitelist")
 	d.List(&renames, "renames", "A list of old:new.")
-	t.nullPolicy.define(d, "ReplaceField", replaceNullsKey)
+	t.nullPolicy.define(d)
 	d.Rule(func() {
 		t.renames = map[string]string{}
 		for _, entry := range renames {
@@ -106,6 +106,5 @@ func (t *replaceField) plan(old *connect.Schema) (*selection, error) {
 		}
 		plan.from = append(plan.from, i)
 	}
-	t.warn(plan.schema)
 	return plan, nil
 }

@@ -18,7 +18,7 @@ type setSchemaMetadata struct {
 func (t *setSchemaMetadata) Define(d *connect.ConfigDef) {
 	d.String(&t.name, "schema.name", "The schema's new name.")
 	d.Int(&t.version, "schema.version", "The schema's new version.").Min(1)
-	t.nullPolicy.define(d, "SetSchemaMetadata", replaceNullsKey)
+	t.nullPolicy.define(d)
 	d.Rule(func() {
 		if t.name == "" && !d.IsSet("schema.version") {
 			d.Reject("schema.name", "set this, schema.version or both")
@@ -45,7 +45,6 @@ func (t *setSchemaMetadata) Apply(arena *connect.Arena, r *connect.Record) (bool
 }
 
 func (t *setSchemaMetadata) plan(old *connect.Schema) (*connect.Schema, error) {
-	t.warn(old)
 	schema := old.Copy()
 	if t.name != "" {
 		schema.Name = t.name

@@ -48,7 +48,7 @@ func (t *timestampConverter) Define(d *connect.ConfigDef) {
 	connect.Parsed(d, &t.format, "format", "A SimpleDateFormat pattern for writing or reading text, in UTC.", javafmt.CompileDateFormat)
 	connect.Enum(d, &precision, "unix.precision", "The unit of Unix times, whether read or written.",
 		"seconds", "milliseconds", "microseconds", "nanoseconds").Default("milliseconds")
-	t.nullPolicy.define(d, "TimestampConverter", replaceNullsKey)
+	t.nullPolicy.define(d)
 	d.Rule(func() {
 		if t.unit = nanosPerUnit[precision]; t.target == targetString && t.format == nil {
 			d.Reject("format", "a value is required when target.type is string")
@@ -101,7 +101,6 @@ func (t *timestampConverter) plan(old *connect.Schema) (*timestampPlan, error) {
 	if t.field == "" {
 		return &timestampPlan{schema: t.targetSchema(old)}, nil
 	}
-	t.warn(old)
 	plan := &timestampPlan{schema: old.Copy(), index: old.FieldIndex(t.field)}
 	plan.schema.Default = connect.Value{}
 	if plan.index != absent {
@@ -162,6 +161,8 @@ func (t *timestampConverter) instant(schema *connect.Schema, v connect.Value) (i
 		return instant, nil
 	case v.Type() == connect.TypeInt64:
 		return changeUnit(v.Int(), t.unit, 1e6), nil
+	case v.Type() == connect.TypeUint64:
+		return 0, connect.ErrUint64
 	case v.Type() != connect.TypeString:
 		return 0, notATime(v.Type())
 	case t.format == nil:

@@ -12,7 +12,6 @@ const deletedField = "__deleted"
 type unwrap struct {
 	stateless
 	unwrapConfig
-	env   *connect.TaskEnv
 	plans connect.PlanCache[*connect.Schema, *eventPlan]
 	// optionals are shared, since all tables add the same fields of the source.
 	optionals connect.PlanCache[*connect.Schema, *connect.Schema]
@@ -23,8 +22,6 @@ type unwrap struct {
 
 // operationSchema describes the operation header of a tombstone.
 var operationSchema = connect.Schema{Type: connect.TypeString}
-
-func (t *unwrap) UseEnv(env *connect.TaskEnv) { t.env = env }
 
 func (t *unwrap) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
 	if r.Value.IsNull() {

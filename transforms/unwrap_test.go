@@ -1,12 +1,10 @@
 package transforms
 
 import (
-	"log/slog"
 	"strings"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
 	"github.com/millrace-cdc/millrace/internal/jsoncodec"
 )
@@ -38,7 +36,7 @@ func summary(t *testing.T, steps chain, input connect.Record) string {
 
 // Debezium 3.7 ignores these options, so no golden file can cover them.
 func TestEarlierOptions(t *testing.T) {
-	const row = `{"id":1,"note":"n/a","price":"BM4=","region":"north","qty":2,`
+	const row = `{"id":1,"note":null,"price":"BM4=","region":"north","qty":2,`
 	records := loadRecords(t)
 	for _, c := range []struct {
 		props                 connect.Props
@@ -84,37 +82,14 @@ func TestSourceFieldsKeepTheirSchemas(t *testing.T) {
 	if pos, snapshot := fields[len(fields)-2].Schema, fields[len(fields)-1].Schema; pos.Optional || snapshot.Default.IsNull() {
 		t.Errorf("got %+v and %+v", pos, snapshot)
 	}
-	var log strings.Builder
-	connectdata.WarnOfDefaults(&connect.TaskEnv{Logger: slog.New(slog.NewTextHandler(&log, nil))}, "JsonConverter", r.ValueSchema)
-	if !strings.Contains(log.String(), "note") || strings.Contains(log.String(), "snapshot") {
-		t.Errorf("want a warning of note and not of the snapshot marker, got %s", log.String())
-	}
 }
 
 // Debezium puts the default in here whatever the setting says.
 func TestDroppingFieldsCanKeepNulls(t *testing.T) {
 	input := loadRecords(t)["insert"]
 	input.Headers = loadRecords(t)["listedUpdate"].Headers
-	steps := newUnwrap(t, connect.Props{"drop.fields.header.name": "unchanged", "replace.null.with.default": "false"})
+	steps := newUnwrap(t, connect.Props{"drop.fields.header.name": "unchanged"})
 	if got, want := summary(t, steps, input), `{"id":1,"note":null,"qty":2}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-func TestUnwrapWarnsOnceOfLostNulls(t *testing.T) {
-	records := loadRecords(t)
-	for _, c := range []struct {
-		mode, replace string
-		warnings      int
-	}{{"rewrite", "true", 1}, {"rewrite", "false", 0}, {"tombstone", "true", 0}} {
-		var log strings.Builder
-		steps := newUnwrap(t, connect.Props{"delete.tombstone.handling.mode": c.mode, "replace.null.with.default": c.replace})
-		steps[0].(connect.EnvUser).UseEnv(&connect.TaskEnv{Logger: slog.New(slog.NewTextHandler(&log, nil))})
-		summary(t, steps, records["insert"])
-		summary(t, steps, records["delete"])
-		const want = "in note of east.shop.orders_0.Value; to keep NULLs, set its replace.null.with.default"
-		if strings.Count(log.String(), "\n") != c.warnings || strings.Count(log.String(), want) != c.warnings {
-			t.Errorf("%+v logged:\n%s", c, log.String())
-		}
 	}
 }

@@ -37,8 +37,8 @@ func (c *unwrapConfig) Define(d *connect.ConfigDef) {
 	defineReferences(d, &c.fields, "add.fields", "fields to add to the row")
 	defineReferences(d, &c.headers, "add.headers", "fields to add as headers")
 	d.String(&c.routeByField, "route.by.field", "A string column whose value, unless blank, becomes the topic.")
-	d.Bool(&c.replaceNullWithDefault, "replace.null.with.default",
-		"In the rewrite modes, replace a NULL with its column's default.").Default("true")
+	d.Bool(&c.replaceNullWithDefault, replaceNullsKey,
+		"In the rewrite modes, replace a NULL with its column's default.").Default("false")
 	c.drop.define(d)
 	c.defineEarlyOptions(d)
 }

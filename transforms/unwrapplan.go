@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 var deletedSchema = connect.Schema{Type: connect.TypeString, Optional: true}
@@ -97,9 +96,6 @@ func (t *unwrap) planRow(envelope *connect.Schema, name, deleted string) (plan r
 			return plan, fmt.Errorf("route.by.field: %s has no string column %q; name one that it has, "+
 				"or limit the transform with a predicate", row.Name, t.routeByField)
 		}
-	}
-	if t.replaceNullWithDefault && (t.deletes == deleteRewritten || t.drop.header != "") {
-		connectdata.WarnOfDefaults(t.env, "ExtractNewRecordState", row)
 	}
 	if t.replaceNullWithDefault && t.deletes == deleteRewritten {
 		plan.defaulted = defaultedFields(row)

@@ -19,7 +19,7 @@ type valueToKey struct {
 func (t *valueToKey) Define(d *connect.ConfigDef) {
 	var listed []string
 	requiredList(d, &listed, "fields", "The fields of the value that make up the key.")
-	t.nullPolicy.define(d, "ValueToKey", replaceNullsKey)
+	t.nullPolicy.define(d)
 	d.Rule(func() {
 		for _, name := range listed {
 			if !slices.Contains(t.fields, name) {
@@ -59,6 +59,5 @@ func (t *valueToKey) plan(value *connect.Schema) (*selection, error) {
 		}
 		plan.schema.Fields, plan.from = append(plan.schema.Fields, value.Fields[index]), append(plan.from, index)
 	}
-	t.warn(plan.schema)
 	return plan, nil
 }

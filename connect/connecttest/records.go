@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // CheckValue checks that a value is what its schema says, as converters require.
@@ -17,7 +18,7 @@ func CheckValue(schema *connect.Schema, v connect.Value) error {
 		return errors.New("a required value is null")
 	case v.IsNull():
 		return nil
-	case schema != nil && schema.Type != v.Type():
+	case schema != nil && schema.Type != connectdata.SchemaType(v):
 		return fmt.Errorf("a value is %s, and its schema says %s", v.Type(), schema.Type)
 	case v.Type() == connect.TypeStruct:
 		return checkStruct(schema, v.Struct())

@@ -35,6 +35,8 @@ func appendAnything(dst []byte, v connect.Value) (_ []byte, err error) {
 	switch {
 	case typ == connect.TypeInt8 || typ == connect.TypeInt16:
 		typ = connect.TypeInt32
+	case typ == connect.TypeUint64:
+		return nil, connect.ErrUint64
 	case connectdata.IsLongInteger(v):
 		return nil, fmt.Errorf("a whole number of %d digits does not fit Avro's long; cast it to a string", len(v.Literal()))
 	case typ != connect.TypeNull && !slices.Contains(anythingFields[:], typ):
@@ -63,8 +65,11 @@ func appendAnythings(dst []byte, v connect.Value) (_ []byte, err error) {
 	if count > 0 {
 		dst = appendCount(dst, count)
 	}
-	for _, element := range v.Elements() {
+	for i, element := range v.Elements() {
 		if dst, err = appendAnything(dst, element); err != nil {
+			if key := v.Elements()[i&^1]; v.Type() == connect.TypeMap && key.Type() == connect.TypeString {
+				err = connectdata.InField(key.Text(), err)
+			}
 			return nil, err
 		}
 	}

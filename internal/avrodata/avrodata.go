@@ -27,7 +27,7 @@ func (o *Options) Define(d *connect.ConfigDef) {
 	d.Bool(&o.Enhanced, "enhanced.avro.schema.support", "Keep Avro's enums, and name the members of a union in full.").Default("false")
 	d.Bool(&o.ScrubInvalidNames, "scrub.invalid.names", "Rewrite the names that Avro does not allow, in place of failing.").Default("false")
 	d.Bool(&o.AllowOptionalMapKeys, "allow.optional.map.keys", "Write a map with optional string keys as an Avro map.").Default("false")
-	d.Bool(&o.KeepNulls, "ignore.default.for.nullables", "Write a null even where its field has a default.").Default("false")
+	d.Bool(&o.KeepNulls, "ignore.default.for.nullables", "Write a null even where its field has a default.").Default("true")
 	d.Unsupported("generalized.sum.type.support", "remove it, and use enhanced.avro.schema.support", "false")
 	d.Unsupported("discard.type.doc.default", "remove it", "false")
 	d.Unsupported("flatten.singleton.union", "remove it", "true")

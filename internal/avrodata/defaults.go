@@ -9,6 +9,24 @@ import (
 	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
+// writableDefault is null for a default that Avro's long cannot hold.
+func writableDefault(s *connect.Schema) connect.Value {
+	if holdsUint64(s.Default) {
+		return connect.Value{}
+	}
+	return s.Default
+}
+
+func holdsUint64(v connect.Value) bool {
+	switch v.Type() {
+	case connect.TypeArray, connect.TypeMap:
+		return slices.ContainsFunc(v.Elements(), holdsUint64)
+	case connect.TypeStruct:
+		return slices.ContainsFunc(v.Struct().Values, holdsUint64)
+	}
+	return v.Type() == connect.TypeUint64
+}
+
 // defaultJSON returns a default as it stands in a schema. Java widens a float
 // on its way into a field's default, but not into connect.default.
 func (o Options) defaultJSON(s *connect.Schema, v connect.Value, widen bool) connect.Value {
@@ -49,7 +67,7 @@ func (o Options) structJSON(s *connect.Schema, from *connect.Struct, widen bool)
 	for i, f := range s.Fields {
 		v := from.Values[i]
 		if v.IsNull() {
-			v = f.Schema.Default
+			v = writableDefault(f.Schema)
 		}
 		if isUnion(s) {
 			return o.defaultJSON(f.Schema, v, widen)

@@ -87,7 +87,7 @@ func (w *writer) append(dst []byte, v connect.Value) ([]byte, error) {
 	case v.IsNull():
 		return appendCount(dst, w.nullBranch), nil
 	case v.Type() != w.schema.Type:
-		return nil, fmt.Errorf("the value is %s, but its schema says %s", v.Type(), w.schema.Type)
+		return nil, connectdata.Misfit(v, w.schema.Type)
 	case w.branch != none:
 		dst = appendCount(dst, w.branch)
 	}

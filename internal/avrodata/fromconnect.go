@@ -29,7 +29,7 @@ func (b *avroBuilder) schema(s *connect.Schema) (*node, error) {
 	switch null := (&node{kind: kindNull}); {
 	case err != nil || !s.Optional:
 		return n, err
-	case s.Default.IsNull() || s.Type == connect.TypeStruct:
+	case writableDefault(s).IsNull() || s.Type == connect.TypeStruct:
 		return union(null, n), nil
 	default: // a union's default is of its first type
 		return union(n, null), nil
@@ -159,7 +159,7 @@ func (b *avroBuilder) addField(record *node, from connect.Field, doc string) (er
 	if f.node, err = b.schema(from.Schema); err != nil {
 		return connectdata.InField(from.Name, err)
 	}
-	f.defaultValue = b.defaultJSON(from.Schema, from.Schema.Default, true)
+	f.defaultValue = b.defaultJSON(from.Schema, writableDefault(from.Schema), true)
 	_, f.hasDefault = readDefault(f.node, nil, f.defaultValue)
 	record.fields = append(record.fields, f)
 	return nil
@@ -216,7 +216,7 @@ func (b *avroBuilder) addMetaData(properties *object, s *connect.Schema) {
 	if len(parameters) > 0 {
 		properties.add("connect.parameters", connect.Map(parameters))
 	}
-	if _, ofField := s.Parameter(fieldDefaultParameter); !s.Default.IsNull() && !ofField {
+	if _, ofField := s.Parameter(fieldDefaultParameter); !writableDefault(s).IsNull() && !ofField {
 		properties.add("connect.default", b.defaultJSON(s, s.Default, false))
 	}
 	properties.addText("connect.name", s.Name)

@@ -31,3 +31,19 @@ func IsLongInteger(v connect.Value) bool {
 
 // InField says which field an error is about.
 func InField(name string, err error) error { return fmt.Errorf("field %q: %w", name, err) }
+
+// SchemaType returns the type of the schemas that v fits.
+func SchemaType(v connect.Value) connect.Type {
+	if v.Type() == connect.TypeUint64 {
+		return connect.TypeInt64
+	}
+	return v.Type()
+}
+
+// Misfit is the error for a value whose type is not that of its schema.
+func Misfit(v connect.Value, want connect.Type) error {
+	if v.Type() == connect.TypeUint64 && want == connect.TypeInt64 {
+		return connect.ErrUint64
+	}
+	return fmt.Errorf("the value is %s, but its schema says %s", v.Type(), want)
+}

@@ -15,6 +15,6 @@ type Options struct {
 	// accepts both.
 	NumericDecimals bool
 	// ReplaceNullWithDefault gives a null the default of its schema, even where
-	// the schema is optional. Java's default is true.
+	// the schema is optional.
 	ReplaceNullWithDefault bool
 }

@@ -16,10 +16,14 @@ import (
 )
 
 // Encoder writes values as JSON. One goroutine at a time may use it.
-type Encoder struct{ planner }
+type Encoder struct {
+	planner
+	// inEnvelope means that readers will hold the value to its schema's types.
+	inEnvelope bool
+}
 
 // NewEncoder returns an encoder with no plans yet.
-func NewEncoder(options Options) *Encoder { return &Encoder{planner{options: options}} }
+func NewEncoder(options Options) *Encoder { return &Encoder{planner: planner{options: options}} }
 
 // Append appends v without its schema, which is nil for schemaless data. After
 // an error it returns dst as it was.
@@ -37,10 +41,12 @@ func (e *Encoder) Append(dst []byte, schema *connect.Schema, v connect.Value) ([
 
 // AppendEnvelope is [Encoder.Append] in the form {"schema":…,"payload":…}.
 func (e *Encoder) AppendEnvelope(dst []byte, schema *connect.Schema, v connect.Value) ([]byte, error) {
+	e.inEnvelope = true
 	out, err := e.openEnvelope(dst, schema)
 	if err == nil {
 		out, err = e.Append(out, schema, v)
 	}
+	e.inEnvelope = false
 	if err != nil {
 		return dst, err
 	}
@@ -116,8 +122,12 @@ func (e *Encoder) otherType(dst []byte, p *plan, v connect.Value) ([]byte, error
 			return append(dst, "null"...), err
 		}
 		return e.value(dst, p, v)
+	case connect.TypeUint64:
+		if p.typ == connect.TypeInt64 && !e.inEnvelope {
+			return appendScalar(dst, v), nil
+		}
 	}
-	return nil, fmt.Errorf("the value is %s, but its schema says %s", v.Type(), p.typ)
+	return nil, connectdata.Misfit(v, p.typ)
 }
 
 func (e *Encoder) structure(dst []byte, p *plan, s *connect.Struct) (_ []byte, err error) {
@@ -241,6 +251,8 @@ func appendScalar(dst []byte, v connect.Value) []byte {
 		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), v.Bytes()), '"')
 	case connect.TypeFloat32, connect.TypeFloat64:
 		return appendFloat(dst, v)
+	case connect.TypeUint64:
+		return strconv.AppendUint(dst, v.Uint(), 10)
 	default:
 		return appendInt(dst, v.Int())
 	}

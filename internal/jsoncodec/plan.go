@@ -132,10 +132,14 @@ func (p *plan) quotedName(index int) string {
 
 // null returns what stands for a null under this schema.
 func (p *plan) null() (connect.Value, error) {
-	if p.ifNull.IsNull() && !p.schema.Optional {
+	switch {
+	case p.schema.Optional || !p.ifNull.IsNull():
+		return p.ifNull, nil
+	case p.schema.Default.IsNull():
 		return connect.Value{}, errRequired
+	default:
+		return connect.Value{}, fmt.Errorf("%w; to take its default, set JsonConverter's replace.null.with.default=true", errRequired)
 	}
-	return p.ifNull, nil
 }
 
 func (p *plan) accepts(schema *connect.Schema) bool {
@@ -168,6 +172,6 @@ func typeName(t connect.Type) string {
 		connect.TypeInt8: "int8", connect.TypeInt16: "int16", connect.TypeInt32: "int32", connect.TypeInt64: "int64",
 		connect.TypeFloat32: "float", connect.TypeFloat64: "double", connect.TypeBoolean: "boolean",
 		connect.TypeString: "string", connect.TypeBytes: "bytes", connect.TypeArray: "array",
-		connect.TypeMap: "map", connect.TypeStruct: "struct", connect.TypeRawJSON: "",
+		connect.TypeMap: "map", connect.TypeStruct: "struct", connect.TypeRawJSON: "", connect.TypeUint64: "",
 	}[t]
 }

@@ -1,6 +1,7 @@
 package jsoncodec
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -19,7 +20,10 @@ func (e *Encoder) schemaBlock(dst []byte, p *plan, field *connect.Field) (_ []by
 	}
 	dst = appendDescription(dst, p.schema)
 	if !p.schema.Default.IsNull() {
-		if dst, err = e.value(append(dst, `,"default":`...), p, p.schema.Default); err != nil {
+		withDefault, err := e.value(append(dst, `,"default":`...), p, p.schema.Default)
+		if err == nil {
+			dst = withDefault
+		} else if !errors.Is(err, connect.ErrUint64) { // no row needs the default, so it is left out
 			return nil, fmt.Errorf("its default: %w", err)
 		}
 	}

@@ -17,6 +17,8 @@ type Source struct {
 	*rand.Rand
 	// After1970 keeps dates and timestamps from being negative.
 	After1970 bool
+	// NoNullWithDefault draws the default in place of a null. It changes no other draw.
+	NoNullWithDefault bool
 	// Texts are drawn as strings, beside the built-in ones.
 	Texts   []string
 	structs int
@@ -98,6 +100,9 @@ func (s *Source) Struct(depth int) *connect.Schema {
 // Value draws a value, which may be null if the schema is optional.
 func (s *Source) Value(schema *connect.Schema) connect.Value {
 	if schema.Optional && s.OneIn(4) {
+		if s.NoNullWithDefault {
+			return schema.Default
+		}
 		return connect.Value{}
 	}
 	return s.Present(schema)

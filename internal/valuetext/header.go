@@ -58,11 +58,7 @@ func appendHeaderStruct(dst []byte, s *connect.Struct) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		v := s.Values[i]
-		if v.IsNull() {
-			v = field.Schema.Default
-		}
-		dst = appendHeaderElement(append(appendHeaderString(dst, field.Name), ':'), field.Schema, v)
+		dst = appendHeaderElement(append(appendHeaderString(dst, field.Name), ':'), field.Schema, s.Values[i])
 	}
 	return append(dst, '}')
 }

@@ -51,6 +51,8 @@ func AppendScalar(dst []byte, schema *connect.Schema, v connect.Value) []byte {
 		return append(dst, v.Text()...)
 	case connect.TypeRawJSON:
 		return append(dst, v.Bytes()...)
+	case connect.TypeUint64:
+		return strconv.AppendUint(dst, v.Uint(), 10)
 	case connect.TypeBoolean:
 		return strconv.AppendBool(dst, v.Bool())
 	case connect.TypeBytes:

@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // A Parquet row waits as its size in four bytes, and then its leaves. A leaf is
@@ -37,6 +38,8 @@ func (s *shape) appendLeaves(dst []byte, v connect.Value, at levels) (_ []byte, 
 		return s.appendAbsent(dst, at), nil
 	case t == connect.TypeNull:
 		return dst, fmt.Errorf("the required field %q is null", s.name)
+	case t == connect.TypeUint64:
+		return dst, connectdata.InField(s.name, connect.ErrUint64)
 	case t != s.schema.Type || t == connect.TypeStruct && len(v.Struct().Values) != len(s.children):
 		return dst, fmt.Errorf("the field %q holds a %s that its schema does not describe", s.name, t)
 	case s.optional:

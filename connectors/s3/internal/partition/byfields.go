@@ -67,6 +67,8 @@ func appendLevel(dst []byte, v connect.Value) ([]byte, error) {
 		return strconv.AppendBool(dst, v.Bool()), nil
 	case t.IsInteger():
 		return strconv.AppendInt(dst, v.Int(), 10), nil
+	case t == connect.TypeUint64:
+		return strconv.AppendUint(dst, v.Uint(), 10), nil
 	case connectdata.IsLongInteger(v):
 		return append(dst, v.Literal()...), nil
 	case t == connect.TypeString && len(v.Text()) <= maxKeyBytes:

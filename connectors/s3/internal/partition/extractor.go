@@ -37,6 +37,8 @@ func instantOf(v connect.Value, schema *connect.Schema) (int64, error) {
 	switch t := v.Type(); {
 	case t == connect.TypeNull:
 		return 0, errors.New("is null")
+	case t == connect.TypeUint64:
+		return 0, fmt.Errorf("is no time: %w", connect.ErrUint64)
 	case t == connect.TypeString:
 		return parseInstant(v.Text())
 	case schema != nil && (schema.Name == connect.LogicalDate || schema.Name == connect.LogicalTime):

@@ -87,8 +87,13 @@ public class Oracle {
         return Class.forName(plugin.get("class").asText()).getConstructor().newInstance();
     }
 
+    /** Where a question leaves one of these unset, Millrace's default meets Java's lossless value. */
+    static final Map<String, String> LOSSLESS = Map.of("replace.null.with.default", "false");
+
     static Map<String, String> config(JsonNode plugin) {
-        return plugin.has("config") ? JSON.convertValue(plugin.get("config"), new TypeReference<>() {}) : new HashMap<>();
+        Map<String, String> config = new HashMap<>(LOSSLESS);
+        if (plugin.has("config")) config.putAll(JSON.convertValue(plugin.get("config"), new TypeReference<Map<String, String>>() {}));
+        return config;
     }
 
     static HeaderConverter converter(JsonNode plugin) throws Exception {

@@ -1,0 +1,84 @@
+package converters
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
+)
+
+const (
+	stringClass = "org.apache.kafka.connect.storage.StringConverter"
+	headerClass = "org.apache.kafka.connect.storage.SimpleHeaderConverter"
+	avroClass   = "io.confluent.connect.avro.AvroConverter"
+)
+
+func newConverter(t *testing.T, class string, config connect.Props) connect.Converter {
+	t.Helper()
+	c, err := javatest.Plugin{Class: class, Config: config}.Instance(t, Plugins())
+	check(t, err)
+	return c.(connect.Converter)
+}
+
+func TestANullIsReplacedOnlyOnRequest(t *testing.T) {
+	url := startRegistry(t).URL()
+	for _, c := range []struct {
+		class         string
+		config, lossy connect.Props
+	}{
+		{jsonClass, connect.Props{"schemas.enable": "false"}, connect.Props{replaceNullsKey: "true"}},
+		{jsonClass, nil, connect.Props{replaceNullsKey: "true"}},
+		{avroClass, connect.Props{"schema.registry.url": url}, connect.Props{"ignore.default.for.nullables": "false"}},
+		{stringClass, nil, nil},
+		{headerClass, nil, nil},
+	} {
+		roundTrip := func(config connect.Props) string {
+			converter := newConverter(t, c.class, config)
+			data, _, err := converter.Encode(nil, "t", orderSchema, order(connect.Value{}))
+			check(t, err)
+			_, v, err := converter.Decode(&connect.Arena{}, "t", data)
+			check(t, err)
+			return v.String()
+		}
+		if got := roundTrip(c.config); strings.Contains(got, "n/a") {
+			t.Errorf("%s %v gave %s", c.class, c.config, got)
+		}
+		if got := roundTrip(c.config.With(c.lossy)); c.lossy != nil && !strings.Contains(got, "n/a") {
+			t.Errorf("%s %v gave %s", c.class, c.lossy, got)
+		}
+	}
+}
+
+func TestAnUnsignedNumberKeepsItsDigitsOrStops(t *testing.T) {
+	large := connect.Uint64(math.MaxUint64 - 1)
+	column := &connect.Schema{Type: connect.TypeInt64, Optional: true, Default: connect.Uint64(math.MaxUint64)}
+	schema := &connect.Schema{Type: connect.TypeStruct, Name: "Row", Fields: []connect.Field{{Name: "n", Schema: column}}}
+	row := func(v connect.Value) connect.Value {
+		return (&connect.Struct{Schema: schema, Values: []connect.Value{v}}).Value()
+	}
+	for class, config := range map[string]connect.Props{jsonClass: {"schemas.enable": "false"}, stringClass: nil, headerClass: nil} {
+		for _, in := range []connect.Header{{Schema: schema, Value: row(large)}, {Schema: column, Value: large}, {Value: large}} {
+			data, _, err := newConverter(t, class, config).Encode(nil, "t", in.Schema, in.Value)
+			check(t, err)
+			wantText(t, string(data), "18446744073709551614")
+		}
+	}
+	for class, config := range map[string]connect.Props{jsonClass: nil, avroClass: {"schema.registry.url": startRegistry(t).URL()}} {
+		c := newConverter(t, class, config)
+		if _, _, err := c.Encode(nil, "t", schema, row(large)); !errors.Is(err, connect.ErrUint64) || !strings.Contains(err.Error(), `field "n"`) {
+			t.Errorf("%s: got %v", class, err)
+		}
+		data, _, err := c.Encode(nil, "t", schema, row(connect.Int64(5)))
+		check(t, err)
+		if read, v, err := c.Decode(&connect.Arena{}, "t", data); err != nil || !read.Fields[0].Schema.Default.IsNull() || v.Struct().Values[0].Int() != 5 {
+			t.Errorf("%s: got %v, %v, want 5 in a field with no default", class, v, err)
+		}
+	}
+	long := newConverter(t, "org.apache.kafka.connect.converters.LongConverter", nil)
+	if _, _, err := long.Encode(nil, "t", column, large); !errors.Is(err, connect.ErrUint64) {
+		t.Errorf("LongConverter: got %v", err)
+	}
+}

@@ -1,0 +1,148 @@
+package transforms
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connect/connecttest"
+	"github.com/millrace-cdc/millrace/internal/valuetext"
+)
+
+// passingSteps are configs under which the column n of recordFor reaches the output.
+var passingSteps = map[string]connect.Props{
+	kafkaPackage + "Cast$Value":                     {"spec": "n:string"},
+	kafkaPackage + "ExtractField$Value":             {"field": "n"},
+	kafkaPackage + "Flatten$Value":                  {},
+	kafkaPackage + "HeaderFrom$Value":               {"fields": "n", "headers": "n", "operation": "move"},
+	kafkaPackage + "HoistField$Value":               {"field": "row"},
+	kafkaPackage + "InsertField$Value":              {"topic.field": "topic"},
+	kafkaPackage + "MaskField$Value":                {"fields": "route"},
+	kafkaPackage + "ReplaceField$Value":             {"renames": "n:m"},
+	kafkaPackage + "SetSchemaMetadata$Value":        {"schema.version": "2"},
+	kafkaPackage + "TimestampConverter$Value":       {"field": "other", "target.type": "unix"},
+	kafkaPackage + "ValueToKey":                     {"fields": "n"},
+	debeziumPackage + "HeaderToValue":               {"fields": "n", "headers": "h", "operation": "move"},
+	debeziumPackage + "ExtractNewRecordState":       {"delete.tombstone.handling.mode": "rewrite"},
+	debeziumPackage + "ByLogicalTableRouter":        {"topic.regex": ".*", "topic.replacement": "all"},
+	debeziumPackage + "ExtractChangedRecordState":   {"header.changed.name": "changed"},
+	debeziumPackage + "TimezoneConverter":           {"converted.timezone": "+08:00"},
+	debeziumPackage + "partitions.PartitionRouting": {"partition.payload.fields": "change.n", "partition.topic.num": "7"},
+	debeziumPackage + "outbox.EventRouter": {
+		"route.by.field": "route", "table.field.event.id": "n", "table.field.event.key": "n", "table.field.event.payload": "n", placementKey: "n:envelope:m",
+	},
+	ownPackage + "HiveText":  {},
+	ownPackage + "CanalJson": {},
+}
+
+// recordFor returns a row whose column n holds v, within a change event if the class takes those.
+func recordFor(class string, column *connect.Schema, v connect.Value) connect.Record {
+	row := structSchema("Row", connect.Field{Name: "n", Schema: column}, field("route", connect.TypeString, false))
+	r := connect.Record{Topic: "t", ValueSchema: row, Value: structOf(row, v, connect.String("r"))}
+	switch {
+	case strings.HasSuffix(class, ".HeaderToValue"):
+		r.Headers = []connect.Header{{Key: "h", Schema: column, Value: v}}
+	case !strings.HasPrefix(class, kafkaPackage):
+		source := structOf(sourceSchema, connect.Int64(1), connect.Value{}, connect.Value{}, connect.String("shop"), connect.String("t"), connect.Int32(0))
+		r.ValueSchema = envelopeSchema(row)
+		r.Value = structOf(r.ValueSchema, connect.Value{}, r.Value, source, connect.String("c"), connect.Int64(1))
+	}
+	return r
+}
+
+// textAfter returns the key, value and headers that one step makes of r.
+func textAfter(t *testing.T, class string, config connect.Props, r connect.Record) string {
+	t.Helper()
+	kept, err := connecttest.CheckTransform(find(t, class).(connect.TransformPlugin), config, r)
+	if err != nil {
+		t.Fatalf("%s: %v", class, err)
+	}
+	text := valuetext.AppendJava(valuetext.AppendJava(nil, nil, kept[0].Key), nil, kept[0].Value)
+	for _, header := range kept[0].Headers {
+		text = valuetext.AppendJava(text, nil, header.Value)
+	}
+	return string(text)
+}
+
+func TestANullIsReplacedOnlyOnRequest(t *testing.T) {
+	column := &connect.Schema{Type: connect.TypeInt64, Optional: true, Default: connect.Int64(4242)}
+	for class, config := range passingSteps {
+		r := recordFor(class, column, connect.Value{})
+		// A stored config may still hold this key, which has no effect.
+		if got := textAfter(t, class, config.With(connect.Props{"millrace." + replaceNullsKey: "true"}), r); strings.Contains(got, "4242") {
+			t.Errorf("%s gave %s", class, got)
+		}
+		for _, setting := range connect.Describe(find(t, class).Instance()) {
+			if setting.Name != replaceNullsKey {
+				continue
+			}
+			if got := textAfter(t, class, config.With(connect.Props{replaceNullsKey: "true"}), r); !strings.Contains(got, "4242") {
+				t.Errorf("%s with %s=true gave %s", class, replaceNullsKey, got)
+			}
+		}
+	}
+}
+
+func TestAnUnsignedNumberKeepsItsDigits(t *testing.T) {
+	column := &connect.Schema{
+		Type: connect.TypeInt64, Default: connect.Uint64(math.MaxUint64), Parameters: []connect.Parameter{{Name: sourceColumn + "type", Value: "BIGINT UNSIGNED"}},
+	}
+	for class, config := range passingSteps {
+		for _, schema := range []*connect.Schema{column, {Type: connect.TypeInt64}} {
+			if got := textAfter(t, class, config, recordFor(class, schema, connect.Uint64(math.MaxUint64-1))); !strings.Contains(got, "18446744073709551614") {
+				t.Errorf("%s gave %s", class, got)
+			}
+		}
+	}
+}
+
+func TestAnUnsignedNumberThatIsConverted(t *testing.T) {
+	column := &connect.Schema{Type: connect.TypeInt64, Default: connect.Uint64(math.MaxUint64)}
+	for _, c := range []struct {
+		name   string
+		config connect.Props
+		// want is empty for a stop.
+		want string
+	}{
+		{"Cast", connect.Props{"spec": "n:int64"}, ""},
+		{"Cast", connect.Props{"spec": "n:int8"}, ""},
+		{"Cast", connect.Props{"spec": "n:float64"}, "n=9.223372036854776E18"},
+		{"Cast", connect.Props{"spec": "n:boolean"}, "n=true"},
+		{"MaskField", connect.Props{"fields": "n"}, "n=0"},
+		{"MaskField", connect.Props{"fields": "n", "replacement": "7"}, "n=7"},
+		{"TimestampConverter", connect.Props{"field": "n", "target.type": "unix"}, ""},
+	} {
+		class := kafkaPackage + c.name + "$Value"
+		textAfter(t, class, c.config, recordFor(class, column, connect.Int64(1))) // the default stops nothing
+		large := recordFor(class, column, connect.Uint64(1<<63))
+		if c.want != "" {
+			if got := textAfter(t, class, c.config, large); !strings.Contains(got, c.want) {
+				t.Errorf("%s %v gave %s", c.name, c.config, got)
+			}
+			continue
+		}
+		steps, err := newChain(t, step(class, c.config))
+		check(t, err)
+		if _, _, err := steps.apply(&connect.Arena{}, large); !errors.Is(err, connect.ErrUint64) || !strings.Contains(err.Error(), `field "n"`) {
+			t.Errorf("%s %v: got %v", c.name, c.config, err)
+		}
+	}
+}
+
+func TestSchemalessDigitsSurviveTheTransformsOfASink(t *testing.T) {
+	records := parseRecords(t, []byte(`{"schemas":{},"records":{"r":{"topic":"t","value":{"payload":{"n":18446744073709551614,"route":"r"}}}}}`))
+	for class, config := range passingSteps {
+		if !strings.HasPrefix(class, kafkaPackage) || strings.Contains(class, "SetSchemaMetadata") {
+			continue
+		}
+		steps, err := newChain(t, step(class, config))
+		check(t, err)
+		r, _, err := steps.apply(&connect.Arena{}, records["r"])
+		check(t, err)
+		if got := (&describer{}).record(r); !strings.Contains(got, "18446744073709551614") {
+			t.Errorf("%s gave %s", class, got)
+		}
+	}
+}
