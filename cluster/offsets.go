@@ -65,7 +65,10 @@ func (w *Worker) changeOffsets(ctx context.Context, name string, change func(off
 					return err
 				}
 			}
-			return change(keeper)
+			if err := change(keeper); err != nil {
+				return err
+			}
+			return w.stores.Statuses.ForgetOffsets(ctx, name)
 		})
 	})
 	if errors.Is(err, kafka.ErrGroupActive) {

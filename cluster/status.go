@@ -29,7 +29,9 @@ func (w *Worker) Status(name string) (Status, error) {
 		return Status{}, refuse(NotFound, "No status found for connector %s", name)
 	}
 	maps.DeleteFunc(statuses, func(task int, _ state.Status) bool { return task < 0 || task >= len(stored.Tasks) })
-	return Status{Name: stored.Name, Kind: w.KindOf(stored), Connector: own, Tasks: statuses}, nil
+	status := Status{Name: stored.Name, Kind: w.KindOf(stored), Connector: own, Tasks: statuses}
+	status.showGaps(w.stores.Statuses.Gaps(name))
+	return status, nil
 }
 
 // Topics lists the topics that a connector has used.

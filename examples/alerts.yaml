@@ -58,11 +58,12 @@ groups:
         annotations:
           summary: "{{ $labels.connector }} has not landed a record that is {{ $value | humanizeDuration }} old."
 
+      # Every worker reports it, until it is acknowledged.
       - alert: MillraceRecordsMissed
-        expr: millrace_sink_offsets_missed > 0
+        expr: max by (connector, topic) (millrace_sink_offsets_missed) > 0
         labels: { severity: critical }
         annotations:
-          summary: "Kafka removed records of {{ $labels.topic }} before {{ $labels.connector }} read them. Rewind the source."
+          summary: "Kafka removed records of {{ $labels.topic }} before {{ $labels.connector }} read them. Its trace names the remedy, and how to acknowledge this."
 
       - alert: MillraceRecordsSkipped
         expr: increase(kafka_connect_task_error_total_records_skipped[1h]) > 0

@@ -70,6 +70,8 @@ func (a *api) routeSets() *routeSets {
 		{http.MethodGet, "/millrace/page/{file}", pageFile},
 		{http.MethodGet, "/millrace/overview", a.overview},
 		{http.MethodGet, "/millrace/series", a.series},
+		{http.MethodGet, "/millrace" + connector + "/missed", a.gaps},
+		{http.MethodDelete, "/millrace" + connector + "/missed", a.acknowledgeGaps},
 	})
 	ordinary.Handle("/millrace"+connector+"/tasks/{task}/{route}", a.endpoint(authorized(a.taskRoute), maxBodyBytes))
 	// Probes have no login, and workers sign their requests instead.

@@ -98,7 +98,7 @@ func (r *run) createConnectors(t *testing.T) {
 		// With one directory for a table, the order of the objects' names is that of their offsets.
 		"s3-sink.json": {
 			"s3.bucket.name": r.name, "topics.regex": r.name + `\.shop\..*`, "tasks.max": 3, "path.format": "'all'", "flush.size": 200,
-			"rotate.schedule.interval.ms": 1500, "consumer.override.isolation.level": "read_committed", "consumer.override.group.id": r.name + "-sink",
+			"rotate.schedule.interval.ms": 1500, "consumer.override.group.id": r.name + "-sink",
 		},
 	} {
 		connector, err := shop.LoadConnector("../../examples/"+file, at)

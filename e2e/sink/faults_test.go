@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/millrace-cdc/millrace/e2e/servers"
@@ -156,16 +157,24 @@ func (s site) outage(t *testing.T, w *testenv.Worker, f *feed) {
 	s.census(t, name).wantEachOnce(t, f)
 }
 
-func TestReadingUncommittedBesideExactlyOnceSourcesIsWarnedOf(t *testing.T) {
-	s := site{testenv.Kafka(t), testenv.MinIO(t)}
-	props := s.kafka.WorkerProps()
-	props["exactly.once.source.support"] = "enabled"
-	w, f := testenv.StartWorker(t, props), newFeed(t, s.kafka, 1, testenv.Unique("rows"))
-	const warning = "consumer.override.isolation.level=read_committed"
-	w.AwaitTasks(t, s.create(t, w, f, map[string]string{"consumer.override.isolation.level": "read_committed"}), "RUNNING")
-	if strings.Contains(w.Log(), warning) {
-		t.Error("a sink that reads committed data was warned")
-	}
-	s.create(t, w, f, nil)
-	w.AwaitLog(t, warning)
+func onEachStore(t *testing.T, test func(t *testing.T, s site)) {
+	t.Run("MinIO", func(t *testing.T) { test(t, site{testenv.Kafka(t), testenv.StartMinIO(t)}) })
+	t.Run("SeaweedFS", func(t *testing.T) { test(t, site{testenv.Kafka(t), testenv.StartSeaweedFS(t)}) })
+}
+
+func (s site) uploads(t *testing.T, bucket string) int {
+	t.Helper()
+	listed, err := s.store.Client.ListMultipartUploads(t.Context(), &s3.ListMultipartUploadsInput{Bucket: &bucket})
+	check(t, err)
+	return len(listed.Uploads)
+}
+
+func awaitMetric(t *testing.T, w *testenv.Worker, name string) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		if w.Metric(t, name) == 0 {
+			return fmt.Errorf("%s of %s is still 0", name, w.ID)
+		}
+		return nil
+	})
 }

@@ -1,15 +1,12 @@
-//go:build servers && long
+//go:build servers
 
 package sink
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/millrace-cdc/millrace/e2e/testenv"
 )
@@ -18,11 +15,6 @@ import (
 type site struct {
 	kafka *testenv.KafkaServer
 	store *testenv.S3Server
-}
-
-func onEachStore(t *testing.T, test func(t *testing.T, s site)) {
-	t.Run("MinIO", func(t *testing.T) { test(t, site{testenv.Kafka(t), testenv.StartMinIO(t)}) })
-	t.Run("SeaweedFS", func(t *testing.T) { test(t, site{testenv.Kafka(t), testenv.StartSeaweedFS(t)}) })
 }
 
 // config merges the feed's topics into one tree by the hour of their rows.
@@ -58,21 +50,4 @@ func (s site) create(t *testing.T, w *testenv.Worker, f *feed, edits map[string]
 func (s site) census(t *testing.T, bucket string) census {
 	t.Helper()
 	return censusOf(t, s.store.Objects(t, bucket))
-}
-
-func (s site) uploads(t *testing.T, bucket string) int {
-	t.Helper()
-	listed, err := s.store.Client.ListMultipartUploads(t.Context(), &s3.ListMultipartUploadsInput{Bucket: &bucket})
-	check(t, err)
-	return len(listed.Uploads)
-}
-
-func awaitMetric(t *testing.T, w *testenv.Worker, name string) {
-	t.Helper()
-	testenv.Eventually(t, func() error {
-		if w.Metric(t, name) == 0 {
-			return fmt.Errorf("%s of %s is still 0", name, w.ID)
-		}
-		return nil
-	})
 }

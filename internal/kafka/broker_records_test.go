@@ -42,7 +42,7 @@ func testTransactions(t *testing.T, c cluster) {
 	begin(t, b, tp, "open")
 	check(t, a.Commit(ctx))
 
-	everything := c.read(t, tp, 0)
+	everything := c.with("isolation.level", "read_uncommitted").read(t, tp, 0)
 	expect(t, "read_uncommitted", valuesOf(everything), "aborted1 kept1 aborted2 loose kept2 aborted3 kept3 open")
 	stable := Offsets{tp: everything[len(everything)-1].Offset}
 	// One batch per reply splits each transaction over several.

@@ -106,7 +106,7 @@ func (c *ConsumerConfig) Define(d *connect.ConfigDef) {
 	d.String(&c.Group.ID, "group.id", "The consumer group.")
 	c.Group.DefineTimers(d, "max.poll.interval.ms", "300000")
 	connect.Enum(d, &c.OffsetReset, "auto.offset.reset", "Where to start without a usable offset.", resetEarliest, resetLatest, resetNone).Default(resetEarliest)
-	connect.Enum(d, &c.Isolation, "isolation.level", "Whether aborted and open transactions are read.", "read_uncommitted", "read_committed").Default("read_uncommitted")
+	connect.Enum(d, &c.Isolation, "isolation.level", "Whether aborted and open transactions are read.", "read_uncommitted", "read_committed").Default("read_committed")
 	d.Int(&c.FetchMinBytes, "fetch.min.bytes", "How many bytes a fetch waits for.").Default("1").Min(0)
 	d.Int(&c.FetchMaxBytes, "fetch.max.bytes", "About the most that one fetch returns, once unpacked.").Default("4194304").Min(1)
 	d.Int(&c.PartitionMaxBytes, "max.partition.fetch.bytes", "About the most that it returns of one partition, as stored.").Default("1048576").Min(1)

@@ -22,7 +22,7 @@ func (o LogOpener) OpenLog(ctx context.Context, config connect.LogConfig) (conne
 		producerConfig ProducerConfig
 		consumerConfig ConsumerConfig
 	)
-	defaults := connect.Props{"client.id": o.ClientID, "linger.ms": "0", "isolation.level": "read_committed"}
+	defaults := connect.Props{"client.id": o.ClientID, "linger.ms": "0"}
 	err := errors.Join(
 		connect.Parse(&producerConfig, defaults.With(config.Producer)),
 		connect.Parse(&consumerConfig, defaults.With(config.Consumer)),

@@ -59,10 +59,16 @@ type StatusStore struct {
 	topic
 	statuses map[string]map[int]Status
 	topics   map[string]map[string]bool
+	// gaps and progress are by connector, and then by the record's key.
+	gaps     map[string]map[string]Gap
+	progress map[string]map[string]Progress
 }
 
 func newStatusStore(logger *slog.Logger) *StatusStore {
-	s := &StatusStore{statuses: map[string]map[int]Status{}, topics: map[string]map[string]bool{}}
+	s := &StatusStore{
+		statuses: map[string]map[int]Status{}, topics: map[string]map[string]bool{},
+		gaps: map[string]map[string]Gap{}, progress: map[string]map[string]Progress{},
+	}
 	s.logger = logger
 	s.apply = func(fetched kafka.Fetched) {
 		for _, r := range fetched.Records {
@@ -88,6 +94,12 @@ func (s *StatusStore) applyRecord(key string, value []byte) error {
 			setNested(s.topics, connector, topic, true, value != nil)
 			return nil
 		}
+	}
+	if strings.HasPrefix(key, keyGap) {
+		return applyByConnector(s.gaps, key, value)
+	}
+	if strings.HasPrefix(key, keyProgress) {
+		return applyByConnector(s.progress, key, value)
 	}
 	return errors.New("its key is of no known kind")
 }

@@ -74,6 +74,17 @@ func (b *backlog) committed(commits kafka.Commits) {
 	}
 }
 
+// commits returns how far each partition has come.
+func (b *backlog) commits() kafka.Offsets {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	offsets := kafka.Offsets{}
+	for tp, p := range b.partitions {
+		offsets[tp] = p.committed
+	}
+	return offsets
+}
+
 func (b *backlog) lag() (offsets float64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -3,7 +3,6 @@ package task
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/kafka"
-	"github.com/millrace-cdc/millrace/internal/spec"
 )
 
 const (
@@ -35,10 +33,6 @@ type sinkRun struct {
 func runSink(life context.Context, a *attempt, connector connect.SinkConnector, started func()) (err error) {
 	config := &a.spec.Consumer
 	config.Config = a.named(config.Config, "consumer")
-	if a.host.Spec.ExactlyOnce == spec.ExactlyOnceEnabled && !config.ReadsCommitted() {
-		a.logger.Warn("this cluster's sources write in transactions, and this sink also reads aborted ones, which shows as duplicates; " +
-			"set consumer.override.isolation.level=read_committed")
-	}
 	s := &sinkRun{attempt: a, life: life, client: kafka.NewClient(config.Config)}
 	defer s.client.Close()
 	s.consumer = kafka.NewConsumer(s.client, config)
@@ -104,13 +98,17 @@ func (s *sinkRun) runGeneration(topics *topicWatcher) error {
 	if err != nil {
 		return kafka.ForTask(err)
 	}
+	if err := s.noteGaps(claims); err != nil {
+		return err
+	}
 	s.logger.Info("the task has its partitions", "count", len(partitions), "generation", generation.ID)
 	s.delivered = kafka.Offsets{}
 	for _, claim := range claims {
 		s.delivered[claim.TopicPartition] = claim.Start
-		s.reportGap(claim)
 	}
 	s.backlog.claimed(claims, s.metrics)
+	s.saveProgress()
+	defer s.saveProgress()
 	s.committer.begin(generation)
 	if err = s.task.Open(s.life, claims); err == nil {
 		err = s.consume(generation, topicsChanged)
@@ -130,15 +128,6 @@ func (s *sinkRun) runGeneration(topics *topicWatcher) error {
 	return err
 }
 
-func (s *sinkRun) reportGap(claim connect.Claim) {
-	if committed := claim.Committed.Offset; committed != connect.NoOffset && claim.Start > committed {
-		s.logger.Error("records were removed from Kafka before the sink read them; raise the topic's retention, and have the source send them again",
-			"partition", claim.String(), "first_missing", committed, "last_missing", claim.Start-1)
-		s.metrics.Gauge("millrace_sink_offsets_missed", "Offsets that retention removed before the sink read them, at the latest gap.",
-			"topic", claim.Topic, "partition", fmt.Sprint(claim.Partition)).Set(float64(claim.Start - committed))
-	}
-}
-
 // consume returns nil when it is time to give the partitions back.
 func (s *sinkRun) consume(generation *kafka.Generation, topicsChanged <-chan struct{}) error {
 	fetched, fetchFailed, stopFetching := s.startFetching()
@@ -146,6 +135,8 @@ func (s *sinkRun) consume(generation *kafka.Generation, topicsChanged <-chan str
 	ticks, flushes := time.NewTicker(tickInterval), time.NewTicker(s.host.Spec.FlushInterval)
 	defer ticks.Stop()
 	defer flushes.Stop()
+	saves := time.NewTicker(progressInterval)
+	defer saves.Stop()
 	for {
 		paused, flipped := s.pause.get()
 		arrivals := fetched
@@ -170,6 +161,8 @@ func (s *sinkRun) consume(generation *kafka.Generation, topicsChanged <-chan str
 			err = s.flush()
 		case <-flushes.C:
 			err = s.flush()
+		case <-saves.C:
+			s.saveProgress()
 		case <-ticks.C:
 			if err = s.task.Tick(s.life); err == nil {
 				err = s.committer.failure()

@@ -1,0 +1,107 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/state"
+)
+
+// maxGapsInTrace keeps a trace readable when a sink of many tables has been down.
+const maxGapsInTrace = 10
+
+// Gaps returns the offsets that a sink has missed, and that nobody has acknowledged.
+func (w *Worker) Gaps(ctx context.Context, name string) ([]state.Gap, error) {
+	if _, err := w.Connector(ctx, name); err != nil {
+		return nil, err
+	}
+	return w.stores.Statuses.Gaps(name), nil
+}
+
+// AcknowledgeGaps takes a sink's gaps out of its status and metrics, and returns them.
+func (w *Worker) AcknowledgeGaps(ctx context.Context, name string) ([]state.Gap, error) {
+	if _, err := w.Connector(ctx, name); err != nil {
+		return nil, err
+	}
+	return w.stores.Statuses.AcknowledgeGaps(ctx, name)
+}
+
+// showGaps adds each gap to the trace of the task that found it, or to the connector's if that task is gone.
+// They are added as the status is read, so that no restart or rebalance can overwrite them.
+func (s *Status) showGaps(gaps []state.Gap) {
+	byTask := map[int][]state.Gap{}
+	for _, gap := range gaps {
+		if _, exists := s.Tasks[gap.Task]; !exists {
+			gap.Task = state.ConnectorItself
+		}
+		byTask[gap.Task] = append(byTask[gap.Task], gap)
+	}
+	for task, gaps := range byTask {
+		add := func(status state.Status) state.Status {
+			trace := describeGaps(s.Name, gaps)
+			if status.Trace != nil {
+				trace = *status.Trace + "\n\n" + trace
+			}
+			status.Trace = &trace
+			return status
+		}
+		if task == state.ConnectorItself {
+			s.Connector = add(s.Connector)
+		} else {
+			s.Tasks[task] = add(s.Tasks[task])
+		}
+	}
+}
+
+func describeGaps(connector string, gaps []state.Gap) string {
+	route := "/millrace/connectors/" + url.PathEscape(connector) + "/missed"
+	lines := []string{"The sink has missed records:"}
+	for _, gap := range gaps[:min(len(gaps), maxGapsInTrace)] {
+		lines = append(lines, fmt.Sprintf("- %s (found at %s).", describeGap(gap), time.UnixMilli(gap.FoundMs).UTC().Format(time.RFC3339)))
+	}
+	if more := len(gaps) - maxGapsInTrace; more > 0 {
+		lines = append(lines, fmt.Sprintf("- GET %s lists %d more.", route, more))
+	}
+	return strings.Join(append(lines, "Have the source send them again, with millrace rewind or millrace verify --repair. "+
+		"To acknowledge this message, DELETE "+route), "\n")
+}
+
+func describeGap(gap state.Gap) string {
+	removed := fmt.Sprintf("Kafka removed offsets %d to %d of %s", gap.First, gap.Last, gap.Place())
+	if gap.Cause == state.GapExpiry {
+		return removed + ", and also the group's offset, so the sink may not have read them; raise retention.ms and offsets.retention.minutes"
+	}
+	return removed + " before the sink read them; raise the topic's retention.ms"
+}
+
+// gapMetrics is served by every worker, so that an alert outlasts the task and the worker that found the gap.
+type gapMetrics struct{ stores *state.Stores }
+
+var missedOffsets = prometheus.NewDesc("millrace_sink_offsets_missed",
+	"Offsets that Kafka removed before the sink read them, until that is acknowledged.", []string{"connector", "task", "topic", "partition"}, nil)
+
+func (gapMetrics) Describe(out chan<- *prometheus.Desc) { out <- missedOffsets }
+
+func (m gapMetrics) Collect(out chan<- prometheus.Metric) {
+	type series struct {
+		connect.TopicPartition
+		task int
+	}
+	for name := range m.stores.Configs.Snapshot().Connectors {
+		sums := map[series]int64{}
+		for _, gap := range m.stores.Statuses.Gaps(name) {
+			sums[series{gap.Place(), gap.Task}] += gap.Offsets()
+		}
+		for s, sum := range sums {
+			out <- prometheus.MustNewConstMetric(missedOffsets, prometheus.GaugeValue, float64(sum),
+				strings.ToValidUTF8(name, "\uFFFD"), strconv.Itoa(s.task), s.Topic, strconv.Itoa(int(s.Partition)))
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+)
+
+// keyProgress starts a key of the status topic.
+const keyProgress = "millrace-progress-"
+
+// Progress is what the cluster remembers of a sink's partition. It outlasts the
+// group's offset, which Kafka drops when the group has been idle for a week.
+type Progress struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	// Offset is one that the sink has reached, or [connect.NoOffset] after an operator has changed the group's.
+	Offset int64 `json:"offset"`
+}
+
+func (p Progress) key(connector string) string {
+	return fmt.Sprintf("%s%s:%d%s%s", keyProgress, p.Topic, p.Partition, keyTopicConnector, connector)
+}
+
+// Progress returns what is remembered of a sink's partition.
+func (s *StatusStore) Progress(connector string, tp connect.TopicPartition) (_ Progress, known bool) {
+	blank := Progress{Topic: tp.Topic, Partition: tp.Partition, Offset: connect.NoOffset}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if held, known := s.progress[connector][blank.key(connector)]; known {
+		return held, true
+	}
+	return blank, false
+}
+
+// PutProgress stores what has changed, and waits for Kafka.
+func (s *StatusStore) PutProgress(ctx context.Context, connector string, all []Progress) error {
+	var messages []*kafka.Message
+	s.mu.Lock()
+	for _, p := range all {
+		if key := p.key(connector); s.progress[connector][key] != p {
+			messages = append(messages, s.message(key, p))
+		}
+	}
+	s.mu.Unlock()
+	return s.writeAndRead(ctx, messages)
+}
+
+// ForgetOffsets keeps an operator's change of a sink's offsets from being taken for their expiry.
+func (s *StatusStore) ForgetOffsets(ctx context.Context, connector string) error {
+	if err := s.ReadToEnd(ctx); err != nil {
+		return err
+	}
+	var all []Progress
+	s.mu.Lock()
+	for _, p := range s.progress[connector] {
+		p.Offset = connect.NoOffset
+		all = append(all, p)
+	}
+	s.mu.Unlock()
+	return s.PutProgress(ctx, connector, all)
+}
+
+func (s *StatusStore) writeAndRead(ctx context.Context, messages []*kafka.Message) error {
+	if len(messages) == 0 {
+		return nil
+	}
+	if err := s.producer.Write(ctx, messages...); err != nil {
+		return err
+	}
+	return s.ReadToEnd(ctx)
+}
+
+// applyByConnector keeps a record whose key ends in a connector's name.
+func applyByConnector[V any](into map[string]map[string]V, key string, value []byte) error {
+	_, connector, ok := strings.Cut(key, keyTopicConnector)
+	if !ok {
+		return errors.New("its key names no connector")
+	}
+	var decoded V
+	if value != nil {
+		if err := json.Unmarshal(value, &decoded); err != nil {
+			return err
+		}
+	}
+	setNested(into, connector, key, decoded, value != nil)
+	return nil
+}
