@@ -36,8 +36,10 @@ type avroConverter struct {
 	role     string
 	strategy subjectStrategy
 
-	env     *connect.TaskEnv
-	client  *schemaregistry.Client
+	env    *connect.TaskEnv
+	client *schemaregistry.Client
+	// call is nil outside a task.
+	call    connect.Caller
 	writers connect.PlanCache[topicSchema, *avroWriter]
 	readers connect.PlanCache[topicID, *avrodata.Decoder]
 	// These keep a schema that comes again under a new pointer from being asked for again.
@@ -97,12 +99,19 @@ func (c *avroConverter) Define(d *connect.ConfigDef) {
 
 func (c *avroConverter) UseEnv(env *connect.TaskEnv) { c.env = env }
 
-// connection opens the client late, since validating a config must read no key store.
-func (c *avroConverter) connection() (_ *schemaregistry.Client, err error) {
+func (c *avroConverter) UseCaller(call connect.Caller) { c.call = call }
+
+// ask opens the client late, since validating a config must read no key store.
+func (c *avroConverter) ask(request func(context.Context) error) (err error) {
 	if c.client == nil {
-		c.client, err = schemaregistry.NewClient(&c.registry)
+		if c.client, err = schemaregistry.NewClient(&c.registry); err != nil {
+			return err
+		}
 	}
-	return c.client, err
+	if c.call == nil {
+		return request(context.Background())
+	}
+	return c.call(c.client.String(), request)
 }
 
 func (c *avroConverter) subject(topic string, record interface{ RecordName() (string, bool) }) (string, error) {
@@ -163,31 +172,31 @@ func (c *avroConverter) planWriter(key topicSchema) (*avroWriter, error) {
 	return &avroWriter{encoder, target.ID}, nil
 }
 
-func (c *avroConverter) identify(key subjectText) (int, error) {
-	client, err := c.connection()
-	if err != nil {
-		return 0, err
-	}
-	if c.autoRegister {
-		return client.Register(context.Background(), key.subject, key.text)
-	}
-	id, err := client.Find(context.Background(), key.subject, key.text)
-	if errors.Is(err, schemaregistry.ErrNotFound) {
+func (c *avroConverter) identify(key subjectText) (id int, err error) {
+	err = c.ask(func(ctx context.Context) (err error) {
+		if c.autoRegister {
+			id, err = c.client.Register(ctx, key.subject, key.text)
+		} else {
+			id, err = c.client.Find(ctx, key.subject, key.text)
+		}
+		return err
+	})
+	if !c.autoRegister && errors.Is(err, schemaregistry.ErrNotFound) {
 		err = fmt.Errorf("%w; register it, or set auto.register.schemas or use.latest.version to true. The schema: %s", err, key.text)
 	}
 	return id, err
 }
 
-func (c *avroConverter) fetchTarget(subject string) (*schemaregistry.Schema, error) {
-	client, err := c.connection()
-	switch {
-	case err != nil:
-		return nil, err
-	case c.fixedID >= 0:
-		return client.ByID(context.Background(), c.fixedID)
-	default:
-		return client.Latest(context.Background(), subject)
-	}
+func (c *avroConverter) fetchTarget(subject string) (target *schemaregistry.Schema, err error) {
+	err = c.ask(func(ctx context.Context) (err error) {
+		if c.fixedID >= 0 {
+			target, err = c.client.ByID(ctx, subject, c.fixedID)
+		} else {
+			target, err = c.client.Latest(ctx, subject)
+		}
+		return err
+	})
+	return target, err
 }
 
 func (c *avroConverter) Decode(arena *connect.Arena, topic string, data []byte) (*connect.Schema, connect.Value, error) {
@@ -209,15 +218,23 @@ func (c *avroConverter) Decode(arena *connect.Arena, topic string, data []byte) 
 	return decoder.Schema(), v, err
 }
 
-func (c *avroConverter) planReader(key topicID) (*avrodata.Decoder, error) {
+func (c *avroConverter) planReader(key topicID) (decoder *avrodata.Decoder, err error) {
 	if c.useLatest && c.env != nil {
 		c.env.WarnOnce("AvroConverter reads each record with the schema that it was written with; use.latest.version applies only to writing")
 	}
-	client, err := c.connection()
-	if err != nil {
-		return nil, err
+	err = c.ask(func(ctx context.Context) (err error) {
+		decoder, err = c.fetchReader(ctx, key)
+		return err
+	})
+	return decoder, err
+}
+
+func (c *avroConverter) fetchReader(ctx context.Context, key topicID) (*avrodata.Decoder, error) {
+	var subject string // the other strategies need the schema to name its subject
+	if c.strategy == byTopic {
+		subject = key.topic + "-" + c.role
 	}
-	schema, err := client.ByID(context.Background(), int(key.id))
+	schema, err := c.client.ByID(ctx, subject, int(key.id))
 	if errors.Is(err, schemaregistry.ErrNotFound) {
 		err = fmt.Errorf("%w; set schema.registry.url to the registry that the topic was written with", err)
 	}
@@ -231,12 +248,11 @@ func (c *avroConverter) planReader(key topicID) (*avrodata.Decoder, error) {
 	if !decoder.LacksVersion() {
 		return decoder, nil
 	}
-	subject, err := c.subject(key.topic, decoder)
-	if err != nil {
+	if subject, err = c.subject(key.topic, decoder); err != nil {
 		return nil, err
 	}
 	// A topic that was copied or renamed has no subject, and its records then have no version.
-	version, err := client.Version(context.Background(), subject, schema)
+	version, err := c.client.Version(ctx, subject, schema)
 	if err != nil && !errors.Is(err, schemaregistry.ErrNotFound) {
 		return nil, err
 	}

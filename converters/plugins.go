@@ -20,6 +20,7 @@ func Plugins() []connect.Plugin {
 			"Header values as text, whose type is guessed on reading."),
 		plugin[avroConverter]("io.confluent.connect.avro.AvroConverter",
 			"Avro in Confluent's wire format, with its schemas in a Schema Registry."),
+		binaryDataPlugin(),
 		numberPlugin("BooleanConverter", connect.TypeBoolean, 1, "A boolean in one byte."),
 		numberPlugin("ShortConverter", connect.TypeInt16, 2, "An int16 in two bytes, high byte first."),
 		numberPlugin("IntegerConverter", connect.TypeInt32, 4, "An int32 in four bytes, high byte first."),

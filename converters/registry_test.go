@@ -128,7 +128,7 @@ func TestRegistryRefusalsAreNotRepeated(t *testing.T) {
 		status     int
 		body, want string
 	}{
-		{http.StatusConflict, `{"error_code":409,"message":"incompatible"}`, "incompatible; change the subject's compatibility level"},
+		{http.StatusUnprocessableEntity, `{"error_code":42201,"message":"invalid"}`, "status 422: invalid"},
 		{http.StatusOK, `{}`, "has no schema id"},
 		{http.StatusOK, `<html>`, "names a Schema Registry"},
 		{http.StatusOK, strings.Repeat(" ", 16<<20+1), "longer than 16 MiB"},

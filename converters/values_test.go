@@ -8,12 +8,14 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
+	"github.com/millrace-cdc/millrace/internal/plugins"
 )
 
 const (
-	stringClass = "org.apache.kafka.connect.storage.StringConverter"
-	headerClass = "org.apache.kafka.connect.storage.SimpleHeaderConverter"
-	avroClass   = "io.confluent.connect.avro.AvroConverter"
+	stringClass     = "org.apache.kafka.connect.storage.StringConverter"
+	headerClass     = "org.apache.kafka.connect.storage.SimpleHeaderConverter"
+	binaryDataClass = "io.debezium.converters.BinaryDataConverter"
+	avroClass       = "io.confluent.connect.avro.AvroConverter"
 )
 
 func newConverter(t *testing.T, class string, config connect.Props) connect.Converter {
@@ -80,5 +82,21 @@ func TestAnUnsignedNumberKeepsItsDigitsOrStops(t *testing.T) {
 	long := newConverter(t, "org.apache.kafka.connect.converters.LongConverter", nil)
 	if _, _, err := long.Encode(nil, "t", column, large); !errors.Is(err, connect.ErrUint64) {
 		t.Errorf("LongConverter: got %v", err)
+	}
+}
+
+func TestByteBufferConverterIsBinaryDataConverter(t *testing.T) {
+	c := newConverter(t, "io.debezium.converters.ByteBufferConverter", nil)
+	if data, _, err := c.Encode(nil, "t", nil, connect.Bytes([]byte("raw"))); string(data) != "raw" {
+		t.Errorf("got %q, %v", data, err)
+	}
+	problems := connect.Validate(c, connect.Props{delegateKey: "JsonConverter", delegateKey + ".schemas.enable": "perhaps"})
+	if len(problems) != 1 || !strings.Contains(problems[0].Reason, "schemas.enable") {
+		t.Errorf("got %v", problems)
+	}
+	registry, err := plugins.New(Plugins()...)
+	check(t, err)
+	if found, err := registry.Find("ByteArrayConverter"); err != nil || !strings.HasPrefix(found.Info().Class, "org.apache.kafka") {
+		t.Errorf("the short name gives %v, %v", found, err)
 	}
 }

@@ -18,6 +18,7 @@ func testPlugins() []connect.Plugin {
 	return []connect.Plugin{
 		connect.SourcePlugin{PluginInfo: connect.PluginInfo{Class: "test.Counter"}, New: func() connect.SourceConnector { return &counter{} }},
 		connect.TransformPlugin{PluginInfo: connect.PluginInfo{Class: "test.Picky"}, New: func() connect.Transform { return &picky{} }},
+		connect.TransformPlugin{PluginInfo: connect.PluginInfo{Class: "test.Versioned"}, New: func() connect.Transform { return versioned{} }},
 	}
 }
 
@@ -130,4 +131,21 @@ func (p *picky) Apply(_ *connect.Arena, r *connect.Record) (bool, error) {
 		err = connect.Retriable(err)
 	}
 	return false, err
+}
+
+// versioned gives a counter's value T:N a schema of version N+1. An even N takes longer, so that lanes overtake each other.
+type versioned struct{}
+
+func (versioned) Define(*connect.ConfigDef) {}
+
+func (versioned) Traits() connect.Traits { return connect.Traits{Stateless: true} }
+
+func (versioned) Apply(_ *connect.Arena, r *connect.Record) (bool, error) {
+	_, text, _ := strings.Cut(r.Value.Text(), ":")
+	n, err := strconv.Atoi(text)
+	if n%2 == 0 {
+		time.Sleep(50 * time.Millisecond)
+	}
+	r.ValueSchema = &connect.Schema{Type: connect.TypeString, Version: int32(n + 1)}
+	return true, err
 }

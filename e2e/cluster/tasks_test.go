@@ -32,9 +32,11 @@ func TestTasks(t *testing.T) {
 		"connector.client.config.override.allowlist", "compression.type,max.request.size,auto.offset.reset")
 	r.Worker = startWorker(t, r.group, "PHRASE=hush-env")
 	bystander := addCounter(t, r.Worker)
-	stalled := addCounter(t, r.Worker, pickyAbout("0:0", "transforms.p.how", "retriable", "errors.retry.timeout", "-1")...)
+	stalled := addCounter(t, r.Worker, pickyAbout("0:0", "transforms.p.how", "retriable", "errors.tolerance", "all")...)
 	t.Run("panics", r.panics)
 	t.Run("source errors", r.sourceErrors)
+	t.Run("registry outage", r.registryOutage)
+	t.Run("registry order", r.registryOrder)
 	t.Run("dead letters", r.deadLetters)
 	t.Run("sink stops at a bad record", r.sinkStops)
 	t.Run("oversized record", r.oversized)
@@ -45,7 +47,7 @@ func TestTasks(t *testing.T) {
 	t.Run("pause", r.pause)
 	t.Run("stray offset edits", r.strayEdits)
 	testenv.Eventually(t, func() error {
-		return lacks("the stalled task's trace", awaitState(t, r.Worker, stalled, "RUNNING"), "Waiting since", "not to my taste")
+		return lacks("the stalled task's trace", awaitState(t, r.Worker, stalled, "RESTARTING"), "not to my taste")
 	})
 	check(t, differ("the bystander's trace", awaitState(t, r.Worker, bystander, "RUNNING"), ""))
 	awaitProgress(t, 1, reader(t, bystander))
@@ -77,13 +79,13 @@ func (r taskRig) sourceErrors(t *testing.T) {
 	tolerant := addCounter(t, r.Worker, pickyAbout("0:2", "count", "4", "errors.tolerance", "all")...)
 	retriable := pickyAbout("0:2", "count", "4", "transforms.p.how", "retriable", "errors.retry.delay.max.ms", "50")
 	patient := addCounter(t, r.Worker, slices.Concat(retriable, []string{"transforms.p.times", "3", "errors.retry.timeout", "-1"})...)
-	impatient := addCounter(t, r.Worker, slices.Concat(retriable, []string{"errors.retry.timeout", "300"})...)
+	impatient := addCounter(t, r.Worker, slices.Concat(retriable, []string{"errors.retry.timeout", "300", "errors.tolerance", "all"})...)
 
 	stuck := addCounter(t, r.Worker, pickyAbout("none", "topic", strings.Repeat("a", 60)+"b", "transforms.p.predicate", "slow",
 		"predicates", "slow", "predicates.slow.type", "TopicNameMatches", "predicates.slow.pattern", `(a+)+\1`)...)
 	check(t, lacks("the trace", awaitState(t, r.Worker, stuck, "FAILED"), "transforms.p.predicate", "TopicNameMatches"))
-	for _, name := range []string{strict, impatient} {
-		check(t, lacks("the trace", awaitState(t, r.Worker, name, "FAILED"), "transforms.p", "not to my taste", "errors.tolerance"))
+	for name, setting := range map[string]string{strict: "errors.tolerance", impatient: "errors.retry.timeout"} {
+		check(t, lacks("the trace", awaitState(t, r.Worker, name, "FAILED"), "transforms.p", "not to my taste", setting))
 		awaitValues(t, reader(t, name), "0:0", "0:1")
 		check(t, lacks("the offsets", string(r.Do(t, http.MethodGet, "/connectors/"+name+"/offsets", nil).Body), `"next":2`))
 	}

@@ -83,6 +83,10 @@ func (r *Registry) Find(name string, kinds ...Kind) (connect.Plugin, error) {
 			matches = append(matches, plugin)
 		}
 	}
+	answersByClass := func(plugin connect.Plugin) bool { return answersTo(plugin.Info().Class, name) }
+	if slices.ContainsFunc(matches, answersByClass) { // another plugin's alias takes no short name away
+		matches = slices.DeleteFunc(matches, func(plugin connect.Plugin) bool { return !answersByClass(plugin) })
+	}
 	switch len(matches) {
 	case 1:
 		return matches[0], nil

@@ -2,10 +2,7 @@ package schemaregistry
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -19,11 +16,9 @@ import (
 
 const maxReplyBytes = 16 << 20
 
-// ErrNotFound means that the registry has no such subject, version or schema.
-var ErrNotFound = errors.New("not found")
-
 // Client sends requests, and caches nothing. One goroutine at a time may use it.
-// An error that outlasts its retries but may yet pass is [connect.Retriable].
+// An error that outlasts its retries but may yet pass is [connect.Retriable], and
+// one that has nothing to do with the schema is [connect.Fatal].
 type Client struct {
 	config    *Config
 	transport *http.Transport
@@ -42,7 +37,7 @@ type server struct {
 func NewClient(config *Config) (*Client, error) {
 	tlsConfig, err := config.ssl.Client()
 	if err != nil {
-		return nil, fmt.Errorf("%s%w", sslPrefix, err)
+		return nil, connect.Fatal(fmt.Errorf("%s%w", sslPrefix, err))
 	}
 	c := &Client{config: config, transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: config.connectTimeout}).DialContext,
@@ -68,6 +63,9 @@ func NewClient(config *Config) (*Client, error) {
 	}
 	return c, nil
 }
+
+// String names the registry for a task's status.
+func (c *Client) String() string { return "the Schema Registry " + c.servers[c.current].address }
 
 type roundTripper func(*http.Request) (*http.Response, error)
 
@@ -107,38 +105,4 @@ func call[T any](ctx context.Context, c *Client, what string, request func(*sr.C
 			return reply, err
 		}
 	}
-}
-
-// explain adds the remedy, and marks what may pass.
-func explain(err error) error {
-	const outage = "check schema.registry.url; to wait out an outage, set the connector's errors.retry.timeout"
-	var reply *sr.ResponseError
-	var network net.Error
-	var untrusted *tls.CertificateVerificationError
-	var tooLarge *http.MaxBytesError
-	switch {
-	case errors.As(err, &untrusted):
-		return fmt.Errorf("%w; put its authority in %sssl.truststore.location", untrusted, sslPrefix)
-	case errors.As(err, &tooLarge):
-		return errors.New("its reply is longer than 16 MiB; check schema.registry.url")
-	case errors.As(err, &reply):
-	case errors.As(err, &network), errors.Is(err, io.ErrUnexpectedEOF):
-		return connect.Retriable(fmt.Errorf("%w; %s", err, outage))
-	default:
-		return fmt.Errorf("%.300s; check that schema.registry.url names a Schema Registry", err.Error())
-	}
-	said := fmt.Sprintf("status %d: %.1000s", reply.StatusCode, reply.Message)
-	switch status := reply.StatusCode; {
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return fmt.Errorf("%s; check %s with basic.auth.credentials.source=USER_INFO, or %s, and the account's rights", said, userInfoKey, tokenKey)
-	case status == http.StatusNotFound:
-		return fmt.Errorf("%w (%s)", ErrNotFound, said)
-	case status == http.StatusConflict:
-		return fmt.Errorf("%s; change the subject's compatibility level, or use a new topic", said)
-	case status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
-		return connect.Retriable(fmt.Errorf("%s; %s", said, outage))
-	case status < http.StatusBadRequest:
-		return fmt.Errorf("%s; set schema.registry.url to the address that it redirects to", said)
-	}
-	return errors.New(said)
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/avrodata"
 )
 
@@ -17,14 +20,23 @@ const maxReferences = 1000
 type Schema struct {
 	ID int
 	avrodata.Definition
-	stored sr.Schema
+	stored sr.SubjectSchema
 }
 
 // Register stores a schema under a subject unless it is there, and returns its id.
 func (c *Client) Register(ctx context.Context, subject, text string) (id int, err error) {
-	id, err = call(ctx, c, "register a schema under "+subject, func(api *sr.Client) (int, error) {
-		return api.RegisterSchema(c.normalizing(ctx), subject, sr.Schema{Schema: text}, -1, -1)
-	})
+	// Apicurio also answers with a conflict if another client creates the subject at the same moment.
+	for range 2 {
+		id, err = call(ctx, c, "register a schema under "+subject, func(api *sr.Client) (int, error) {
+			return api.RegisterSchema(c.normalizing(ctx), subject, sr.Schema{Schema: text}, -1, -1)
+		})
+		if !errors.Is(err, errConflict) {
+			break
+		}
+		if id, err := c.Find(ctx, subject, text); err == nil || connect.IsRetriable(err) {
+			return id, err
+		}
+	}
 	return checkID(id, err)
 }
 
@@ -36,7 +48,7 @@ func (c *Client) Find(ctx context.Context, subject, text string) (id int, err er
 
 // Version returns a schema's version within a subject.
 func (c *Client) Version(ctx context.Context, subject string, schema *Schema) (int, error) {
-	found, err := c.lookUp(ctx, subject, schema.stored)
+	found, err := c.lookUp(ctx, inContextOf(schema.stored.Subject, subject), schema.stored.Schema)
 	return found.Version, err
 }
 
@@ -56,18 +68,26 @@ func (c *Client) normalizing(ctx context.Context) context.Context {
 // checkID keeps a reply from some other service out of the records.
 func checkID(id int, err error) (int, error) {
 	if err == nil && (id <= 0 || id != int(int32(id))) {
-		err = errors.New("the reply has no schema id; check that schema.registry.url names a Schema Registry")
+		err = connect.Fatal(errors.New("the reply has no schema id; " + checkURL))
 	}
 	return id, err
 }
 
-// ByID returns the schema with an id.
-func (c *Client) ByID(ctx context.Context, id int) (*Schema, error) {
-	stored, err := call(ctx, c, fmt.Sprint("get schema ", id), func(api *sr.Client) (sr.Schema, error) { return api.SchemaByID(ctx, id) })
+// ByID returns the schema with an id. Each of a registry's contexts counts its own ids, and
+// subject, unless it is empty, lets the registry find the context that is meant.
+func (c *Client) ByID(ctx context.Context, subject string, id int) (*Schema, error) {
+	found, err := call(ctx, c, fmt.Sprint("get schema ", id), func(api *sr.Client) (found sr.SubjectSchema, err error) {
+		err = api.Do(sr.WithParams(ctx, sr.Subject(subject)), http.MethodGet, fmt.Sprint("/schemas/ids/", id), nil, &found)
+		return found, err
+	})
+	if errors.Is(err, ErrNotFound) && subject != "" { // a copied topic has no subject of its own
+		return c.ByID(ctx, "", id)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return c.complete(ctx, id, stored)
+	found.ID = id
+	return c.complete(ctx, found)
 }
 
 // Latest returns a subject's newest schema.
@@ -77,7 +97,7 @@ func (c *Client) Latest(ctx context.Context, subject string) (*Schema, error) {
 	if _, err = checkID(found.ID, err); err != nil {
 		return nil, err
 	}
-	return c.complete(ctx, found.ID, found.Schema)
+	return c.complete(ctx, found)
 }
 
 func (c *Client) byVersion(ctx context.Context, subject string, version int) (sr.SubjectSchema, error) {
@@ -86,20 +106,22 @@ func (c *Client) byVersion(ctx context.Context, subject string, version int) (sr
 	})
 }
 
-func (c *Client) complete(ctx context.Context, id int, stored sr.Schema) (*Schema, error) {
+func (c *Client) complete(ctx context.Context, found sr.SubjectSchema) (*Schema, error) {
+	id, stored := found.ID, found.Schema
 	if stored.Type != sr.TypeAvro {
 		return nil, fmt.Errorf("schema %d is %s, and AvroConverter takes only Avro", id, stored.Type)
 	}
 	if rules := stored.SchemaRuleSet; rules != nil && len(rules.DomainRules) > 0 {
 		return nil, fmt.Errorf("schema %d has rules, such as field encryption, which Millrace does not run; use a schema without them", id)
 	}
-	schema := &Schema{ID: id, Definition: avrodata.Definition{Text: stored.Schema}, stored: stored}
-	return schema, c.addReferences(ctx, schema, stored.References, map[sr.SchemaReference]bool{})
+	schema := &Schema{ID: id, Definition: avrodata.Definition{Text: stored.Schema}, stored: found}
+	return schema, c.addReferences(ctx, schema, found, map[sr.SchemaReference]bool{})
 }
 
 // addReferences puts each schema after those that it uses.
-func (c *Client) addReferences(ctx context.Context, schema *Schema, references []sr.SchemaReference, seen map[sr.SchemaReference]bool) error {
-	for _, reference := range references {
+func (c *Client) addReferences(ctx context.Context, schema *Schema, user sr.SubjectSchema, seen map[sr.SchemaReference]bool) error {
+	for _, reference := range user.References {
+		reference.Subject = inContextOf(user.Subject, reference.Subject)
 		if seen[reference] {
 			continue
 		}
@@ -108,7 +130,7 @@ func (c *Client) addReferences(ctx context.Context, schema *Schema, references [
 		}
 		found, err := c.byVersion(ctx, reference.Subject, reference.Version)
 		if err == nil {
-			err = c.addReferences(ctx, schema, found.References, seen)
+			err = c.addReferences(ctx, schema, found, seen)
 		}
 		if err != nil {
 			return err
@@ -116,4 +138,14 @@ func (c *Client) addReferences(ctx context.Context, schema *Schema, references [
 		schema.References = append(schema.References, found.Schema.Schema)
 	}
 	return nil
+}
+
+// inContextOf gives a plain subject the context of another, which is written as :.context:subject.
+func inContextOf(other, subject string) string {
+	rest, qualified := strings.CutPrefix(other, ":.")
+	if !qualified || strings.HasPrefix(subject, ":.") {
+		return subject
+	}
+	name, _, _ := strings.Cut(rest, ":")
+	return ":." + name + ":" + subject
 }

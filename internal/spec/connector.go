@@ -148,7 +148,7 @@ func parseName(name string) (string, error) {
 }
 
 func (e *Errors) define(d *connect.ConfigDef, worker *Worker) {
-	d.Millis(&e.RetryTimeout, "errors.retry.timeout", "How many milliseconds to retry a transform or converter after a passing error; -1 is for ever.").Default("0")
+	d.Millis(&e.RetryTimeout, "errors.retry.timeout", "How many milliseconds to retry a transform or converter after a passing error, before the task fails; -1 is for ever.").Default("-1")
 	d.Millis(&e.RetryMaxDelay, "errors.retry.delay.max.ms", "The longest wait between those retries.").Default("60000").Min(0)
 	connect.Enum(d, &e.Tolerance, "errors.tolerance", "Whether a record that cannot be handled fails the task (none) or is skipped (all).", "none", "all").Default("none")
 	d.Bool(&e.Log, "errors.log.enable", "Whether to log each such record's error. Skips are counted and summed up in the log regardless.").Default("false")

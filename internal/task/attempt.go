@@ -17,6 +17,8 @@ type attempt struct {
 	spec      *spec.Connector
 	env       *connect.TaskEnv
 	startedAt time.Time
+	// outages holds the cause of each that lasts. The runner's mu guards it.
+	outages map[*outage]string
 
 	// running and alive are the runner's, but also end with the attempt.
 	running, alive context.Context
@@ -26,7 +28,7 @@ type attempt struct {
 }
 
 func newAttempt(r *Runner) *attempt {
-	a := &attempt{Runner: r}
+	a := &attempt{Runner: r, outages: map[*outage]string{}}
 	a.running, a.stop = context.WithCancel(r.running)
 	a.alive, a.abandon = context.WithCancel(r.alive)
 	return a

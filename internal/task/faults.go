@@ -40,6 +40,9 @@ func (f *fault) Error() string {
 	return fmt.Sprintf("%s (%s) failed: %v", f.setting, f.class, f.cause)
 }
 
+// isOfRecord is false if any record would have failed, so that skipping this one mends nothing.
+func (f *fault) isOfRecord() bool { return !connect.IsRetriable(f.cause) && !connect.IsFatal(f.cause) }
+
 const skipSummaryInterval = time.Minute
 
 // faultPolicy applies a connector's errors.* settings. It is safe for concurrent use.
@@ -63,14 +66,22 @@ func newFaultPolicy(a *attempt) *faultPolicy {
 }
 
 // retry repeats again while its fault is retriable and errors.retry.timeout lasts.
-func (p *faultPolicy) retry(ctx context.Context, f *fault, again func() *fault) *fault {
+func (p *faultPolicy) retry(ctx context.Context, status *outage, f *fault, again func() *fault) *fault {
+	if !connect.IsRetriable(f.cause) {
+		return f
+	}
+	defer status.end()
 	if p.RetryTimeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, p.RetryTimeout)
 		defer cancel()
 	}
 	delays := backoff.Backoff{Min: 300 * time.Millisecond, Max: p.RetryMaxDelay}
-	for f != nil && p.RetryTimeout != 0 && connect.IsRetriable(f.cause) && delays.Wait(ctx) == nil {
+	for f != nil && p.RetryTimeout != 0 && connect.IsRetriable(f.cause) {
+		status.show(f.Error())
+		if delays.Wait(ctx) != nil {
+			break
+		}
 		p.retried.Add(1)
 		f = again()
 	}
@@ -79,6 +90,12 @@ func (p *faultPolicy) retry(ctx context.Context, f *fault, again func() *fault) 
 
 // judge returns nil if the record is to be skipped.
 func (p *faultPolicy) judge(r *connect.Record, f *fault) error {
+	switch {
+	case connect.IsRetriable(f.cause):
+		return fmt.Errorf("%w\nGave up as errors.retry.timeout says; remove that setting to wait out an outage, and restart the task", f)
+	case connect.IsFatal(f.cause):
+		return fmt.Errorf("%w\nMend the cause and restart the task", f)
+	}
 	p.failed.Add(1)
 	if p.Log {
 		attributes := []any{"stage", f.stage, "topic", r.Topic, "error", f}

@@ -46,7 +46,7 @@ func newFeeder(life context.Context, a *attempt) (*feeder, error) {
 	if err != nil {
 		return nil, err
 	}
-	stages, err := newStages(a.spec, a.env)
+	stages, err := newStages(a)
 	if err != nil {
 		letters.close()
 		return nil, err
@@ -103,7 +103,7 @@ func (f *feeder) fillBatch() error {
 	for i := range f.originals {
 		original := &f.originals[i]
 		if problem := f.add(original); problem != nil {
-			if problem = f.faults.retry(f.attempt.running, problem, func() *fault { return f.add(original) }); problem == nil {
+			if problem = f.faults.retry(f.attempt.running, f.outage, problem, func() *fault { return f.add(original) }); problem == nil {
 				continue
 			}
 			err := f.attempt.running.Err() // retries that were cut short are no verdict on the record
@@ -179,6 +179,8 @@ func (f *feeder) Reject(_ context.Context, r *connect.Record, cause error) error
 }
 
 func (f *feeder) reject(original *kafka.Record, problem *fault) error {
-	f.deadLetters.send(f.batch.Original, original, problem)
+	if problem.isOfRecord() {
+		f.deadLetters.send(f.batch.Original, original, problem)
+	}
 	return f.faults.judge(new(f.blankRecord(original)), problem)
 }

@@ -24,6 +24,7 @@ type lane struct {
 	topics  *sourceTopics
 	handler connect.RecordFaultHandler
 	polled  connect.Counter
+	order   *laneOrder
 
 	batch connect.SourceBatch
 	// working is the record under way, so that the batch keeps its original.
@@ -40,10 +41,17 @@ type lane struct {
 
 // serve ends when out is closed. Retries end with patience, and all work with ctx.
 func (l *lane) serve(ctx, patience context.Context, out *sourceOutput) {
-	for p := range out.unfilled {
+	var number int64
+	l.awaitTurn = func() error { return l.order.awaitEarlier(number) }
+	for {
+		var p *parcel
+		if p, number = l.order.take(out.unfilled); p == nil {
+			return
+		}
 		done := out.waiting("a batch to be decoded, transformed and converted")
 		p.err = connect.Guard(func() error { return l.encodeParcel(ctx, patience, p) })
 		done()
+		l.order.finish(number, p.err)
 		l.batch.Reset()
 		out.input.Release(p.inputBytes)
 		p.fill = nil
@@ -75,8 +83,7 @@ func (l *lane) encodeParcel(ctx, patience context.Context, p *parcel) error {
 
 // mend returns nil if a retry succeeds or the record may be skipped.
 func (l *lane) mend(ctx, patience context.Context, p *parcel, original *connect.Record, f *fault) (err error) {
-	defer l.topics.attempt.Waiting("a retry to succeed, since " + f.Error())()
-	f = l.faults.retry(patience, f, func() (again *fault) {
+	f = l.faults.retry(patience, l.outage, f, func() (again *fault) {
 		again, err = l.encodeRecord(ctx, p, original)
 		return again
 	})
@@ -86,7 +93,7 @@ func (l *lane) mend(ctx, patience context.Context, p *parcel, original *connect.
 	if patience.Err() != nil { // the retries were cut short, so this is no verdict on the record
 		return patience.Err()
 	}
-	if err = l.faults.judge(original, f); err != nil && l.handler != nil {
+	if err = l.faults.judge(original, f); err != nil && l.handler != nil && f.isOfRecord() {
 		return l.handler.HandleRecordFault(ctx, original, err)
 	}
 	return err

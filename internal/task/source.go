@@ -59,14 +59,14 @@ func runSource(life context.Context, a *attempt, connector connect.SourceConnect
 
 func newLanes(a *attempt, topics *sourceTopics) ([]*lane, error) {
 	var lanes []*lane
-	faults := newFaultPolicy(a)
+	faults, order := newFaultPolicy(a), newLaneOrder()
 	polled := a.metrics.Counter("kafka_connect_source_task_source_record_poll_total", "Records that the source has made, before transforms.")
 	for len(lanes) == 0 || lanes[0].traits.Stateless && len(lanes) < min(runtime.GOMAXPROCS(0), maxLanes) {
-		stages, err := newStages(a.spec, a.env)
+		stages, err := newStages(a)
 		if err != nil {
 			return lanes, err
 		}
-		lanes = append(lanes, &lane{stages: stages, faults: faults, topics: topics, polled: polled})
+		lanes = append(lanes, &lane{stages: stages, faults: faults, topics: topics, polled: polled, order: order})
 	}
 	return lanes, nil
 }

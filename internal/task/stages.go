@@ -1,6 +1,7 @@
 package task
 
 import (
+	"context"
 	"errors"
 	"io"
 
@@ -16,13 +17,20 @@ type stages struct {
 	// traits holds for the whole chain.
 	traits  connect.Traits
 	closers []io.Closer
+	outage  *outage
+	// awaitTurn, if set, comes before each request to a service.
+	awaitTurn func() error
 }
 
-func newStages(c *spec.Connector, env *connect.TaskEnv) (*stages, error) {
-	s := &stages{spec: c, traits: connect.Traits{Stateless: true, IgnoresContent: true}}
+func newStages(a *attempt) (*stages, error) {
+	c := a.spec
+	s := &stages{spec: c, outage: &outage{a}, traits: connect.Traits{Stateless: true, IgnoresContent: true}}
 	prepare := func(plugin any) {
+		if user, ok := plugin.(connect.ServiceUser); ok {
+			user.UseCaller(s.call)
+		}
 		if user, ok := plugin.(connect.EnvUser); ok {
-			user.UseEnv(env)
+			user.UseEnv(a.env)
 			if closer, ok := user.(io.Closer); ok {
 				s.closers = append(s.closers, closer)
 			}
@@ -39,6 +47,16 @@ func newStages(c *spec.Connector, env *connect.TaskEnv) (*stages, error) {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
+}
+
+// call is the plugins' [connect.Caller].
+func (s *stages) call(service string, request func(context.Context) error) error {
+	if s.awaitTurn != nil {
+		if err := s.awaitTurn(); err != nil {
+			return connect.Fatal(err)
+		}
+	}
+	return s.outage.call(service, request)
 }
 
 func (s *stages) narrowTraits(plugin any) {

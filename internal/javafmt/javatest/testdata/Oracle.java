@@ -101,6 +101,7 @@ public class Oracle {
         Map<String, String> config = config(plugin);
         config.put("converter.type", "value");
         converter.configure(config);
+        if (config.containsKey("delegate.converter.type")) ((Converter) converter).configure(config, false);
         return converter;
     }
 
@@ -146,8 +147,12 @@ public class Oracle {
             }
         }
         Describer describer = new Describer(new ArrayList<>(), ask.has("ordered"));
+        Headers previous = null;
         for (JsonNode name : ask.get("inputs")) {
-            ConnectRecord<?> input = record(fixtures.get("schemas"), fixtures.get("records").get(name.asText()));
+            JsonNode fixture = fixtures.get("records").get(name.asText());
+            // Debezium's source gives a tombstone the very header list of its delete.
+            ConnectRecord<?> input = record(fixtures.get("schemas"), fixture, fixture.has("sharesHeaders") ? previous : new ConnectHeaders());
+            previous = input.headers();
             answers.add(attempt(() -> {
                 ConnectRecord<?> r = input;
                 for (Step step : chain) r = r == null ? null : step.apply(r);
@@ -157,9 +162,8 @@ public class Oracle {
     }
 
     /** A record with an offset is a sink's. */
-    static ConnectRecord<?> record(JsonNode schemas, JsonNode record) throws Exception {
+    static ConnectRecord<?> record(JsonNode schemas, JsonNode record, Headers headers) throws Exception {
         SchemaAndValue key = datum(schemas, record.path("key")), value = datum(schemas, record.path("value"));
-        Headers headers = new ConnectHeaders();
         for (JsonNode header : record.path("headers")) headers.add(header.get("name").asText(), datum(schemas, header));
         String topic = record.get("topic").asText();
         Integer partition = record.has("partition") ? record.get("partition").asInt() : null;
