@@ -89,7 +89,11 @@ func (s *site) uploads(key string) int {
 }
 
 // On SeaweedFS the same tests run in the long suite.
-func TestMinIO(t *testing.T) { testStore(t, testenv.StartMinIO(t)) }
+func TestMinIO(t *testing.T) {
+	server := testenv.StartMinIO(t)
+	t.Run("a bucket may have Object Lock", func(t *testing.T) { objectLock(t, server) })
+	testStore(t, server)
+}
 
 func testStore(t *testing.T, server *testenv.S3Server) {
 	for _, c := range []struct {

@@ -2,8 +2,7 @@ package store
 
 import (
 	"context"
-	"crypto/md5"
-	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -25,6 +24,8 @@ type bucket struct {
 	logger    *slog.Logger
 	// encrypts is true once the store has confirmed that it does.
 	encrypts atomic.Bool
+	// needsDigest is true once it has refused a body without Content-MD5.
+	needsDigest atomic.Bool
 }
 
 func (b *bucket) Bucket() string { return b.config.bucket }
@@ -39,7 +40,7 @@ func (b *bucket) check(ctx context.Context, prefix string) error {
 		return fmt.Errorf("%s: %w", b.missing(), err)
 	}
 	switch err := b.probe(ctx, prefix+"_millrace-write-check"); {
-	case errorCode(err) != accessDenied:
+	case errorCode(err) != accessDenied, errors.As(err, new(credentialsError)):
 		return err
 	case b.config.checkWrites:
 		return fmt.Errorf("%w (if the policy only covers deeper directories, set %s=false)", err, writeCheckSetting)
@@ -67,12 +68,18 @@ func (b *bucket) Put(ctx context.Context, key, note string, body Body) error {
 			return err
 		}
 	}
-	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
-		Bucket: &b.config.bucket, Key: &key, Metadata: metadata(note),
-		Body: body.Reader(), ContentLength: new(body.Len()), ContentMD5: b.digest(body),
-		ACL: p.acl, ServerSideEncryption: p.encryption, SSEKMSKeyId: p.kmsKey,
-		SSECustomerAlgorithm: p.customerAlgorithm, SSECustomerKey: p.customerKey, SSECustomerKeyMD5: p.customerKeyDigest,
+	err := b.withDigest(body, func(digest *string) error {
+		_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
+			Bucket: &b.config.bucket, Key: &key, Metadata: metadata(note),
+			Body: body.Reader(), ContentLength: new(body.Len()), ContentMD5: digest,
+			ACL: p.acl, ServerSideEncryption: p.encryption, SSEKMSKeyId: p.kmsKey,
+			SSECustomerAlgorithm: p.customerAlgorithm, SSECustomerKey: p.customerKey, SSECustomerKeyMD5: p.customerKeyDigest,
+		})
+		return err
 	})
+	if b.isRetainedAlready(ctx, key, note, err) {
+		return nil
+	}
 	return b.explain(writeAction, key, err)
 }
 
@@ -81,15 +88,6 @@ func metadata(note string) map[string]string {
 		return nil
 	}
 	return map[string]string{noteName: note}
-}
-
-func (b *bucket) digest(body Body) *string {
-	if !b.config.sendDigest {
-		return nil
-	}
-	hash := md5.New()
-	_, _ = io.Copy(hash, body.Reader()) // a body that cannot be read fails the request too
-	return new(base64.StdEncoding.EncodeToString(hash.Sum(nil)))
 }
 
 func (b *bucket) Get(ctx context.Context, key string) (io.ReadCloser, error) {

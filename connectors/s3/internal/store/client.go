@@ -26,6 +26,9 @@ func (c *Config) Open(ctx context.Context, prefix string, logger *slog.Logger) (
 	if err != nil {
 		return nil, err
 	}
+	for _, warning := range c.protection.warnings {
+		logger.Warn(warning)
+	}
 	if err := b.check(ctx, prefix); err != nil {
 		b.Close()
 		return nil, err
@@ -65,7 +68,10 @@ func (c *Config) connect(ctx context.Context, logger *slog.Logger) (*bucket, err
 		if c.endpoint != "" {
 			o.BaseEndpoint = &c.endpoint
 		}
-		o.UsePathStyle, o.UseAccelerate, o.HTTPClient = c.pathStyle, c.accelerate, client
+		o.UsePathStyle, o.UseAccelerate, o.HTTPClient = c.addressing != bucketInHost, c.accelerate, client
+		if c.addressing == bucketImplied {
+			o.EndpointResolverV2 = customDomain{s3.NewDefaultEndpointResolverV2()}
+		}
 		o.Retryer, o.RetryMaxAttempts = c.retryer(), 0
 		// Over HTTPS the default checksum is a trailer of an aws-chunked body,
 		// which many stores refuse.

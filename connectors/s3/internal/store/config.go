@@ -20,7 +20,7 @@ type Config struct {
 	names          settingNames
 	bucket, region string
 	endpoint       string
-	pathStyle      bool
+	addressing     addressing
 	accelerate     bool
 	proxy          *url.URL
 	identity       identity
@@ -34,12 +34,12 @@ type Config struct {
 }
 
 // settingNames are what a remedy tells the user to correct.
-type settingNames struct{ bucket, endpoint, region, keys, address, proxy string }
+type settingNames struct{ bucket, endpoint, region, keys, address, proxy, acl string }
 
 // Define implements [connect.Configurable] for Confluent's settings.
 func (c *Config) Define(d *connect.ConfigDef) {
 	c.names = settingNames{
-		bucket: "s3.bucket.name", endpoint: "store.url", region: "s3.region", proxy: "s3.proxy.*",
+		bucket: "s3.bucket.name", endpoint: "store.url", region: "s3.region", proxy: "s3.proxy.*", acl: "s3.acl.canned",
 		keys: "aws.access.key.id and aws.secret.access.key", address: "store.url, s3.region and s3.path.style.access.enabled",
 	}
 	classes.Define(d, new(bool), "storage.class", "Kind of store.",
@@ -48,7 +48,8 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	connect.Parsed(d, &c.region, "s3.region", "Region of the bucket.",
 		matching(regionPattern, "expected a region such as us-east-1")).Default("us-west-2")
 	d.String(&c.endpoint, "store.url", "URL of a store other than Amazon S3.")
-	d.Bool(&c.pathStyle, "s3.path.style.access.enabled", "Put the bucket in the path, not the host name.").Default("true")
+	var pathStyle bool
+	d.Bool(&pathStyle, "s3.path.style.access.enabled", "Put the bucket in the path, not the host name.").Default("true")
 	d.Bool(&c.accelerate, "s3.wan.mode", "Use Amazon's accelerated endpoint.").Default("false")
 	d.Int(&c.attempts, "s3.part.retries", "Attempts at a request before the task starts over.").Default("3").Min(0)
 	d.Long(&c.backoffMillis, "s3.retry.backoff.ms", "Wait before the second attempt; it doubles.").Default("200").Min(0)
@@ -63,7 +64,10 @@ func (c *Config) Define(d *connect.ConfigDef) {
 		if c.endpoint, err = normalEndpoint(c.endpoint, "https"); err != nil {
 			d.Reject("store.url", err.Error())
 		}
-		if c.accelerate && (c.pathStyle || c.endpoint != "") {
+		if pathStyle {
+			c.addressing = bucketInPath
+		}
+		if c.accelerate && (pathStyle || c.endpoint != "") {
 			d.Reject("s3.wan.mode", "needs s3.path.style.access.enabled=false, and no store.url")
 		}
 	})

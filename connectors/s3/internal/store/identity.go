@@ -2,10 +2,8 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -15,7 +13,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
@@ -24,6 +21,8 @@ import (
 const (
 	providerSetting = "s3.credentials.provider.class"
 	rolePrefix      = "s3.credentials.provider.sts."
+	// profileSource starts the source of keys from ~/.aws.
+	profileSource = "SharedConfigCredentials"
 )
 
 // identity is who the sink is to the store.
@@ -46,6 +45,9 @@ func providers() map[string]provider {
 		"io.confluent.connect.s3.auth.AwsAssumeRoleCredentialsProvider": {assumesRole: true},
 
 		v1 + "DefaultAWSCredentialsProviderChain":      {},
+		v1 + "EC2ContainerCredentialsProviderWrapper":  {},
+		v1 + "profile.ProfileCredentialsProvider":      {source: profileSource},
+		v2 + "ProfileCredentialsProvider":              {source: profileSource},
 		v2 + "DefaultCredentialsProvider":              {},
 		v2 + "WebIdentityTokenFileCredentialsProvider": {source: stscreds.WebIdentityProviderName},
 		v1 + "WebIdentityTokenCredentialsProvider":     {source: stscreds.WebIdentityProviderName},
@@ -89,14 +91,18 @@ func (i *identity) staticKeys(logger *slog.Logger) aws.CredentialsProvider {
 
 // establish returns credentials that are known to be there, and that renew themselves.
 func (i *identity) establish(ctx context.Context, shared aws.Config, client aws.HTTPClient) (aws.CredentialsProvider, error) {
+	shared.Credentials = explainedCredentials{
+		CredentialsProvider: shared.Credentials,
+		refusal: "found no credentials; set both aws.access.key.id and aws.secret.access.key, " +
+			"or give the worker AWS_* variables, a profile or a role",
+		guessed: aws.IsCredentialsProvider(shared.Credentials, &ec2rolecreds.Provider{}) && i.provider.source != ec2rolecreds.ProviderName,
+	}
 	found, err := shared.Credentials.Retrieve(ctx)
-	// The instance's service ends the chain, so it is also what fails where there are no credentials.
-	if isOutage(err) && !aws.IsCredentialsProvider(shared.Credentials, &ec2rolecreds.Provider{}) {
-		return nil, connect.Retriable(fmt.Errorf("cannot get credentials for now; "+
-			"if this lasts, check that the worker reaches the service that its AWS settings name: %w", err))
-	} else if err != nil {
-		return nil, fmt.Errorf("found no credentials; set both aws.access.key.id and aws.secret.access.key, "+
-			"or give the worker AWS_* variables, a profile or a role: %w", err)
+	if err != nil {
+		return nil, err
+	}
+	if found.Source == ec2rolecreds.ProviderName {
+		onInstance.Store(true)
 	}
 	if found.Source != credentials.StaticCredentialsName && !strings.HasPrefix(found.Source, i.provider.source) {
 		return nil, fmt.Errorf("%s asks for credentials from %s, but AWS's chain finds others first, from %s; "+
@@ -118,30 +124,10 @@ func (i *identity) assumeRole(ctx context.Context, shared aws.Config, client aws
 				o.ExternalID = &i.role.externalID
 			}
 		}), func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = completeTimeout })
-	_, err := role.Retrieve(ctx)
-	if err == nil {
-		return role, nil
+	explained := explainedCredentials{
+		CredentialsProvider: role,
+		refusal:             fmt.Sprintf("cannot assume the role %s; check %srole.* and the role's trust policy", i.role.arn, rolePrefix),
 	}
-	if refusesCredentials(err) {
-		return nil, fmt.Errorf("cannot assume the role %s; check %srole.* and the role's trust policy: %w", i.role.arn, rolePrefix, err)
-	}
-	return nil, connect.Retriable(fmt.Errorf("cannot assume the role %s for now: %w", i.role.arn, err))
-}
-
-// statusError is a reply from the token service or from a container's.
-type statusError interface {
-	error
-	HTTPStatusCode() int
-}
-
-func refusesCredentials(err error) bool {
-	reply, ok := errors.AsType[statusError](err)
-	return ok && reply.HTTPStatusCode() >= http.StatusBadRequest && isRefusal(reply.HTTPStatusCode()) && errorCode(err) != "Throttling"
-}
-
-// isOutage reports whether a service was asked for credentials, and was out of reach or busy.
-func isOutage(err error) bool {
-	_, unsent := errors.AsType[*smithyhttp.RequestSendError](err)
-	_, answered := errors.AsType[statusError](err)
-	return (unsent || answered) && !refusesCredentials(err)
+	_, err := explained.Retrieve(ctx)
+	return explained, err
 }

@@ -51,6 +51,7 @@ func TestCredentialsChain(t *testing.T) {
 	want("", "found no credentials")
 	must(0, os.WriteFile(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), []byte("[default]\naws_access_key_id=profile\naws_secret_access_key=s\n"), 0o600))
 	want("com.amazonaws.auth.DefaultAWSCredentialsProviderChain", "Credential=profile/")
+	want("ProfileCredentialsProvider", "Credential=profile/")
 	want("EnvironmentVariableCredentialsProvider", "finds others first")
 	t.Setenv("AWS_ACCESS_KEY_ID", "variable")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "s")

@@ -17,13 +17,20 @@ func (b *bucket) Begin(ctx context.Context, key, note string) (Upload, error) {
 		ACL: p.acl, ServerSideEncryption: p.encryption, SSEKMSKeyId: p.kmsKey,
 		SSECustomerAlgorithm: p.customerAlgorithm, SSECustomerKey: p.customerKey, SSECustomerKeyMD5: p.customerKeyDigest,
 	})
-	if err != nil {
+	if b.isRetainedAlready(ctx, key, note, err) {
+		return published{}, nil
+	} else if err != nil {
 		return nil, b.explain(writeAction, key, err)
 	}
 	if begun.UploadId == nil {
 		return nil, fmt.Errorf("%s does not answer as an S3 store does; check %s", b.place(), b.config.names.endpoint)
 	}
-	upload := &multipart{bucket: b, key: key, id: begun.UploadId}
+	upload := &multipart{bucket: b, key: key, note: note, id: begun.UploadId}
+	// An endpoint that serves many buckets takes the key's first directory for one.
+	if b.config.addressing == bucketImplied && begun.Bucket != nil && *begun.Bucket != b.config.bucket {
+		_ = upload.Abort(ctx) // it is empty
+		return nil, fmt.Errorf("the reply from %s is for bucket %s; %s", b.place(), *begun.Bucket, b.customDomainRemedy())
+	}
 	if confirmsEncryption(begun) {
 		b.encrypts.Store(true)
 	} else if p.mustConfirm {
@@ -41,17 +48,21 @@ func confirmsEncryption(begun *s3.CreateMultipartUploadOutput) bool {
 
 type multipart struct {
 	*bucket
-	key   string
-	id    *string
-	parts []types.CompletedPart
+	key, note string
+	id        *string
+	parts     []types.CompletedPart
 }
 
 func (m *multipart) Append(ctx context.Context, body Body) error {
 	number, p := int32(len(m.parts)+1), &m.config.protection
-	sent, err := m.client.UploadPart(ctx, &s3.UploadPartInput{
-		Bucket: &m.config.bucket, Key: &m.key, UploadId: m.id, PartNumber: &number,
-		Body: body.Reader(), ContentLength: new(body.Len()), ContentMD5: m.digest(body),
-		SSECustomerAlgorithm: p.customerAlgorithm, SSECustomerKey: p.customerKey, SSECustomerKeyMD5: p.customerKeyDigest,
+	var sent *s3.UploadPartOutput
+	err := m.withDigest(body, func(digest *string) (err error) {
+		sent, err = m.client.UploadPart(ctx, &s3.UploadPartInput{
+			Bucket: &m.config.bucket, Key: &m.key, UploadId: m.id, PartNumber: &number,
+			Body: body.Reader(), ContentLength: new(body.Len()), ContentMD5: digest,
+			SSECustomerAlgorithm: p.customerAlgorithm, SSECustomerKey: p.customerKey, SSECustomerKeyMD5: p.customerKeyDigest,
+		})
+		return err
 	})
 	if err == nil {
 		m.parts = append(m.parts, types.CompletedPart{PartNumber: &number, ETag: sent.ETag})
@@ -66,6 +77,10 @@ func (m *multipart) Complete(ctx context.Context) error {
 		MultipartUpload:      &types.CompletedMultipartUpload{Parts: m.parts},
 		SSECustomerAlgorithm: p.customerAlgorithm, SSECustomerKey: p.customerKey, SSECustomerKeyMD5: p.customerKeyDigest,
 	}, func(o *s3.Options) { o.HTTPClient = timedClient{m.transport, completeTimeout} })
+	if m.isRetainedAlready(ctx, m.key, m.note, err) {
+		_ = m.Abort(ctx) // the next owner of the partition aborts what is left
+		return nil
+	}
 	return m.explain(writeAction, m.key, err)
 }
 

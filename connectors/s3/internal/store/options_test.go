@@ -64,6 +64,10 @@ func TestProtectionReachesEachRequestThatNeedsIt(t *testing.T) {
 		{connect.Props{"s3.ssea.name": "aes256", "s3.acl.canned": "private"}, starts, map[string]string{sse: "AES256", "X-Amz-Acl": "private"}},
 		{connect.Props{"s3.ssea.name": "aws:kms"}, starts, map[string]string{sse: "aws:kms"}},
 		{connect.Props{"s3.ssea.name": "aws:kms", "s3.sse.kms.key.id": "k"}, starts, map[string]string{sse + "-Aws-Kms-Key-Id": "k"}},
+		{connect.Props{"s3.ssea.name": "aws:kms:dsse", "s3.sse.kms.key.id": "k"}, starts, map[string]string{sse: "aws:kms:dsse", sse + "-Aws-Kms-Key-Id": "k"}},
+		{connect.Props{"s3.ssea.name": "none", "s3.sse.kms.key.id": "k", "s3.sse.customer.key": zeros}, all, map[string]string{
+			sse: "", sse + "-Aws-Kms-Key-Id": "", sse + "-Customer-Key": "",
+		}},
 		{connect.Props{"s3.ssea.name": "AES256", "s3.sse.customer.key": zeros}, all, map[string]string{
 			sse: "", sse + "-Customer-Algorithm": "AES256", sse + "-Customer-Key": zeros, sse + "-Customer-Key-Md5": "cLyPS3KoaSFGi/joRB3OUQ==",
 		}},
@@ -132,22 +136,6 @@ func TestProxy(t *testing.T) {
 		_, err := open(t, url, props.With(connect.Props{"s3.proxy.password": "hunter2"}))
 		if err == nil || connect.IsRetriable(err) || !strings.Contains(err.Error(), "s3.proxy.*") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gave %v", url, err)
-		}
-	}
-}
-
-func TestOSSEndpoints(t *testing.T) {
-	for given, want := range map[string]string{
-		"oss-cn-hangzhou.aliyuncs.com":                 "https://s3.oss-cn-hangzhou.aliyuncs.com cn-hangzhou <nil>",
-		"HTTP://oss-cn-beijing-internal.aliyuncs.com/": "http://s3.oss-cn-beijing-internal.aliyuncs.com cn-beijing <nil>",
-		"s3.oss-us-west-1.aliyuncs.com:443":            "https://s3.oss-us-west-1.aliyuncs.com:443 us-west-1 <nil>",
-		"oss-accelerate.aliyuncs.com":                  "https://s3.oss-accelerate.aliyuncs.com aws-global <nil>",
-		"oss-cn-hangzhou.private.test":                 "https://oss-cn-hangzhou.private.test cn-hangzhou <nil>",
-		"warehouse.oss-cn-hangzhou.aliyuncs.com":       "without the bucket's name",
-	} {
-		endpoint, region, err := s3Endpoint(given, true)
-		if got := fmt.Sprintln(endpoint, region, err); !strings.Contains(got, want) {
-			t.Errorf("%s gave %s", given, got)
 		}
 	}
 }

@@ -29,7 +29,7 @@ type OSSConfig struct {
 func (c *OSSConfig) Define(d *connect.ConfigDef) {
 	c.config = Config{attempts: 3, backoffMillis: 200, names: settingNames{
 		bucket: "oss.bucket", endpoint: "fs.oss.endpoint", region: "fs.oss.endpoint", address: "fs.oss.endpoint",
-		keys: "fs.oss.accessKeyId and fs.oss.accessKeySecret", proxy: "fs.oss.proxy.*",
+		keys: "fs.oss.accessKeyId and fs.oss.accessKeySecret", proxy: "fs.oss.proxy.*", acl: "fs.oss.acl.default",
 	}}
 	classes.Define(d, new(bool), "storage.class", "Kind of store.",
 		map[string]bool{"com.aliyun.oss.connect.kafka.storage.OSSStorage": true}).Required()
@@ -85,13 +85,14 @@ func (c *OSSConfig) resolve() (*Config, error) {
 	if err := connect.Parse(&h, site.With(c.given)); err != nil {
 		return nil, fmt.Errorf("in the core-site.xml of HADOOP_CONF_DIR: %w", err)
 	}
-	for _, setting := range [][2]string{{"endpoint", h.endpoint}, {"accessKeyId", h.keys.accessKey}, {"accessKeySecret", h.keys.secretKey}} {
+	for _, setting := range [][2]string{{"endpoint", h.endpoint.url}, {"accessKeyId", h.keys.accessKey}, {"accessKeySecret", h.keys.secretKey}} {
 		if setting[1] == "" {
 			return nil, fmt.Errorf("%s%s is not set; add it to the connector, or to a core-site.xml in the folder "+
 				"that the worker's HADOOP_CONF_DIR names", hadoopPrefix, setting[0])
 		}
 	}
 	config := c.config
-	config.endpoint, config.region, config.proxy, config.identity, config.protection = h.endpoint, h.region, h.proxy, h.keys, h.protection
+	config.endpoint, config.region, config.addressing = h.endpoint.url, h.endpoint.region, h.endpoint.addressing
+	config.proxy, config.identity, config.protection = h.proxy, h.keys, h.protection
 	return &config, nil
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"crypto/md5"
 	"encoding/base64"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
@@ -21,37 +22,52 @@ type protection struct {
 	customerAlgorithm, customerKey, customerKeyDigest *string
 	// mustConfirm is for a store that might ignore the encryption header.
 	mustConfirm bool
+	// warnings name the settings that have no effect.
+	warnings []string
 }
 
 func (p *protection) define(d *connect.ConfigDef) {
-	var kmsKey, customerKey string
+	var algorithm, kmsKey, customerKey string
 	connect.Enum(d, &p.acl, "s3.acl.canned", "Canned access list of each object.", p.acl.Values()...)
-	connect.Enum(d, &p.encryption, "s3.ssea.name", "Server-side encryption.",
-		types.ServerSideEncryptionAes256, types.ServerSideEncryptionAwsKms)
+	d.String(&algorithm, "s3.ssea.name", "Server-side encryption: AES256, aws:kms or aws:kms:dsse.")
 	d.String(&kmsKey, "s3.sse.kms.key.id", "Key for aws:kms. The default is the account's own for S3.")
 	d.Password(&customerKey, "s3.sse.customer.key", "Your own 256-bit key for AES256, in base64.")
 	d.Rule(func() {
-		if kmsKey != "" {
-			if p.kmsKey = &kmsKey; p.encryption != types.ServerSideEncryptionAwsKms {
-				d.Reject("s3.sse.kms.key.id", "would not be used; set s3.ssea.name=aws:kms")
+		for _, known := range []types.ServerSideEncryption{
+			types.ServerSideEncryptionAes256, types.ServerSideEncryptionAwsKms, types.ServerSideEncryptionAwsKmsDsse,
+		} {
+			if strings.EqualFold(algorithm, string(known)) {
+				p.encryption = known
 			}
 		}
-		if customerKey != "" {
+		// Java's sink runs with each of these mistakes, and leaves the objects to the bucket's default encryption.
+		if algorithm != "" && p.encryption == "" {
+			p.warnings = append(p.warnings, "s3.ssea.name has no effect; expected AES256, aws:kms or aws:kms:dsse")
+		}
+		if kmsKey != "" && p.usesKMS() {
+			p.kmsKey = &kmsKey
+		} else if kmsKey != "" {
+			p.warnings = append(p.warnings, "s3.sse.kms.key.id has no effect without s3.ssea.name=aws:kms")
+		}
+		if customerKey != "" && p.encryption == types.ServerSideEncryptionAes256 {
 			p.useCustomerKey(d, customerKey)
+		} else if customerKey != "" {
+			p.warnings = append(p.warnings, "s3.sse.customer.key has no effect without s3.ssea.name=AES256")
 		}
 	})
 }
 
+func (p *protection) usesKMS() bool {
+	return p.encryption == types.ServerSideEncryptionAwsKms || p.encryption == types.ServerSideEncryptionAwsKmsDsse
+}
+
 func (p *protection) useCustomerKey(d *connect.ConfigDef, text string) {
 	key, err := base64.StdEncoding.DecodeString(text)
-	switch {
-	case err != nil || len(key) != customerKeyBytes:
+	if err != nil || len(key) != customerKeyBytes {
 		d.Reject("s3.sse.customer.key", "expected 32 bytes in base64")
-	case p.encryption != types.ServerSideEncryptionAes256:
-		d.Reject("s3.sse.customer.key", "would not be used; set s3.ssea.name=AES256")
-	default:
-		digest := md5.Sum(key)
-		p.customerAlgorithm, p.encryption = new(string(p.encryption)), ""
-		p.customerKey, p.customerKeyDigest = &text, new(base64.StdEncoding.EncodeToString(digest[:]))
+		return
 	}
+	digest := md5.Sum(key)
+	p.customerAlgorithm, p.encryption = new(string(p.encryption)), ""
+	p.customerKey, p.customerKeyDigest = &text, new(base64.StdEncoding.EncodeToString(digest[:]))
 }

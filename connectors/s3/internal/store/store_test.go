@@ -111,6 +111,17 @@ func TestRepliesAreSortedIntoLastingAndPassing(t *testing.T) {
 		{302, "Found", "check store.url", 1},
 		{405, "MethodNotAllowed", "check store.url", 1},
 		{501, "NotImplemented", "check store.url", 1},
+		{400, "AccessControlListNotSupported", "remove s3.acl.canned", 1},
+		{400, "KMS.DisabledException", "KMS key", 1},
+		{400, "PublicEndpointForbidden", "custom domain", 1},
+		{403, "UserDisable", "account", 1},
+		{400, "KMS.ThrottlingException", "for now", 1},
+		{400, "ThrottlingException", "for now", 5},
+		{400, "TokenRefreshRequired", "for now", 1},
+		{403, "SecurityTokenExpired", "for now", 1},
+		{400, "XAmzContentSHA256Mismatch", "for now", 1},
+		{400, "InvalidDigest", "for now", 1},
+		{499, "ClientDisconnected", "for now", 1},
 		{404, "NoSuchUpload", "for now", 1},
 		{400, "RequestTimeout", "for now", 5},
 		{500, "InternalError", "for now", 5},
@@ -129,6 +140,14 @@ func TestRepliesAreSortedIntoLastingAndPassing(t *testing.T) {
 			attempts.Load() != c.attempts {
 			t.Errorf("%s: got %v after %d attempts", c.code, err, attempts.Load())
 		}
+	}
+}
+
+func TestADenialNamesTheRightsOfEncryptionAndAccessLists(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusForbidden, "AccessDenied") })
+	_, err := open(t, url, connect.Props{"s3.ssea.name": "aws:kms", "s3.acl.canned": "private"})
+	if !strings.Contains(fmt.Sprint(err), "s3:PutObjectAcl, and kms:GenerateDataKey and kms:Decrypt") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -168,7 +187,7 @@ func TestADownloadEndsOnlyWhenTheStoreFallsSilent(t *testing.T) {
 	const content = "0123456789"
 	for _, sent := range []string{content, content[:3]} {
 		synctest.Test(t, func(t *testing.T) {
-			config := Config{bucket: "warehouse", region: "eu-west-1", endpoint: "http://127.0.0.1", pathStyle: true}
+			config := Config{bucket: "warehouse", region: "eu-west-1", endpoint: "http://127.0.0.1", addressing: bucketInPath}
 			config.identity.accessKey, config.identity.secretKey = "key", "secret"
 			bucket := must(config.connect(t.Context(), slog.New(slog.DiscardHandler)))
 			defer bucket.Close()

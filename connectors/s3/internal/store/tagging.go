@@ -29,6 +29,9 @@ func (t *tagging) define(d *connect.ConfigDef) {
 	d.List(&pairs, pairsSetting, "Further tags, as key:value.")
 	connect.Enum(d, &t.onError, "s3.object.behavior.on.tagging.error", "What to do when tagging fails.", "ignore", "fail").Default("ignore")
 	d.Rule(func() {
+		if !t.enabled {
+			return
+		}
 		for _, pair := range pairs {
 			key, value, found := strings.Cut(pair, ":")
 			key, value = strings.TrimSpace(key), strings.TrimSpace(value)
