@@ -10,7 +10,7 @@ export CGO_ENABLED = 0
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
-.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-plugins reference compat-record compat-replay ddl-corpus demo spark bench bench-all bench-failover clean
+.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-plugins reference compat-record compat-replay ddl-corpus demo spark hive bench bench-all bench-failover clean
 
 # The suites start servers and measure, so they must not overlap.
 .NOTPARALLEL:
@@ -51,7 +51,7 @@ soak: servers
 ## lint: check formatting, and run go vet and golangci-lint
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
-	go vet -tags servers,long,soak,bench,compat,corpus,spark ./...
+	go vet -tags servers,long,soak,bench,compat,corpus,spark,hive ./...
 	linter=$$(go run ./e2e/install golangci-lint) && "$$linter" run
 
 ## servers: install the programs that the tests run
@@ -95,6 +95,10 @@ demo: build
 ## spark: run the SQL of millrace hive in Spark, with Hive's metastore and JsonSerDe; downloads 460 MB once
 spark: servers
 	go test -tags servers,spark -count 1 -v -timeout 60m ./e2e/warehouse -run TestSpark
+
+## hive: run the SQL of millrace hive, and read the sink's Parquet, in Hive 3 and 4; downloads 700 MB once
+hive: servers
+	go test -tags servers,hive -count 1 -p 1 -v -timeout 60m ./connectors/s3/internal/format ./e2e/warehouse -run 'TestHive|TestParquetAvro'
 
 ## bench: measure binlog to Kafka; BENCHFLAGS=-h lists the options
 bench: build

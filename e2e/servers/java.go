@@ -67,6 +67,7 @@ func JavaClasspath(ctx context.Context) (string, error) {
 }
 
 // mavenBundle downloads group:artifact:version coordinates, with what they need at run time, into one folder.
+// An entry -group:artifact is a dependency to leave out.
 func mavenBundle(ctx context.Context, name string, artifacts []string, flags ...string) (string, error) {
 	jars := filepath.Join("bundle", "jars")
 	dir, err := cached(name, func(dir string) error {
@@ -88,13 +89,20 @@ func mavenBundle(ctx context.Context, name string, artifacts []string, flags ...
 }
 
 func renderPOM(artifacts []string) string {
-	var pom strings.Builder
+	var pom, exclusions strings.Builder
+	for _, artifact := range artifacts {
+		if excluded, ok := strings.CutPrefix(artifact, "-"); ok {
+			group, name, _ := strings.Cut(excluded, ":")
+			fmt.Fprintf(&exclusions, "<exclusion><groupId>%s</groupId><artifactId>%s</artifactId></exclusion>", group, name)
+		}
+	}
 	pom.WriteString("<project><modelVersion>4.0.0</modelVersion><groupId>millrace</groupId>" +
 		"<artifactId>bundle</artifactId><version>1</version><dependencies>\n")
 	for _, artifact := range artifacts {
-		part := strings.Split(artifact, ":")
-		fmt.Fprintf(&pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId>"+
-			"<version>%s</version></dependency>\n", part[0], part[1], part[2])
+		if part := strings.Split(artifact, ":"); !strings.HasPrefix(artifact, "-") {
+			fmt.Fprintf(&pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version>"+
+				"<exclusions>%s</exclusions></dependency>\n", part[0], part[1], part[2], &exclusions)
+		}
 	}
 	return pom.String() + "</dependencies></project>\n"
 }

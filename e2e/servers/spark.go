@@ -7,8 +7,8 @@ import (
 
 const (
 	sparkVersion = "4.3.0"
-	// hiveVersion is the release that this Spark bundles.
-	hiveVersion = "2.3.10"
+	// sparkHiveVersion is the release that this Spark bundles.
+	sparkHiveVersion = "2.3.10"
 )
 
 // SparkSQLCommand returns the command line of a spark-sql that has Hive's own JsonSerDe, and prints only rows.
@@ -19,13 +19,13 @@ func SparkSQLCommand(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	// Only the jar itself: its dependencies name a part of the JDK that is gone.
-	serde, err := cached("hcatalog-"+hiveVersion, func(dir string) error {
+	serde, err := cached("hcatalog-"+sparkHiveVersion, func(dir string) error {
 		pom := filepath.Join(dir, "pom.xml")
 		if err := writeFile(pom, renderPOM(nil)); err != nil {
 			return err
 		}
 		return run(ctx, "mvn", "--batch-mode", "--quiet", "--file", pom, dependencyPlugin+":copy",
-			"-Dartifact=org.apache.hive.hcatalog:hive-hcatalog-core:"+hiveVersion, "-DoutputDirectory="+dir)
+			"-Dartifact=org.apache.hive.hcatalog:hive-hcatalog-core:"+sparkHiveVersion, "-DoutputDirectory="+dir)
 	})
 	return []string{
 		"env", "SPARK_LOCAL_IP=" + loopback, "PYSPARK_PYTHON=" + python, "PYSPARK_DRIVER_PYTHON=" + python,

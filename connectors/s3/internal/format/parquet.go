@@ -69,9 +69,11 @@ func (p *parquetPacker) Held() int64 {
 func (p *parquetPacker) Pack(block Block) error {
 	if p.writer == nil {
 		// Version 1 pages are Java's default, and all that older readers know.
-		p.writer = parquet.NewGenericWriter[any](p.out, p.plan.schema, parquet.Compression(p.config.codec), parquet.DataPageVersion(1),
+		p.writer = parquet.NewGenericWriter[any](p.out, append([]parquet.WriterOption{
+			p.plan.schema, parquet.Compression(p.config.codec), parquet.DataPageVersion(1),
 			parquet.PageBufferSize(p.config.pageSize), parquet.DictionaryMaxBytes(maxDictionary),
-			parquet.WriteBufferSize(0), parquet.CreatedBy("millrace", buildinfo.Version, buildinfo.Commit))
+			parquet.WriteBufferSize(0), parquet.CreatedBy("millrace", buildinfo.Version, buildinfo.Commit),
+		}, p.plan.metadata...)...)
 	}
 	reader := parquetRowReader{plan: p.plan, in: bufio.NewReaderSize(block.Rows, 32<<10)}
 	for left := block.Count; left > 0; left -= rowsAtOnce {

@@ -25,6 +25,8 @@ type parquetPlan struct {
 	kinds   []parquet.Kind // of each column
 	repeats bool
 	mapping avrodata.Options
+	// metadata goes into the footer.
+	metadata []parquet.WriterOption
 }
 
 // shape is a schema's place among the columns.
@@ -56,7 +58,7 @@ func newParquetPlan(schema *connect.Schema, mapping avrodata.Options) (*parquetP
 	if name == "" {
 		name = "io.confluent.connect.avro.ConnectDefault"
 	}
-	p.schema = parquet.NewSchema(name, node)
+	p.schema, p.metadata = parquet.NewSchema(name, node), avroMetadata(schema, mapping)
 	return p, nil
 }
 
@@ -136,7 +138,7 @@ func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 func leafNode(schema *connect.Schema) (node parquet.Node, err error) {
 	switch t, name := schema.Type, schema.Name; {
 	case t == connect.TypeBoolean:
-		return parquet.Leaf(parquet.BooleanType), nil
+		return withoutLength(parquet.Leaf(parquet.BooleanType)), nil
 	case t == connect.TypeInt32 && name == connect.LogicalDate:
 		node = parquet.Date()
 	case t == connect.TypeInt32 && name == connect.LogicalTime:
@@ -162,7 +164,7 @@ func leafNode(schema *connect.Schema) (node parquet.Node, err error) {
 	default:
 		return nil, fmt.Errorf("has the type %s", t)
 	}
-	return parquet.Encoded(node, &parquet.RLEDictionary), nil
+	return parquet.Encoded(withoutLength(node), &parquet.RLEDictionary), nil
 }
 
 func decimalNode(schema *connect.Schema) (parquet.Node, error) {
