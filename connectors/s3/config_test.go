@@ -60,7 +60,6 @@ func TestRefusedSettingsAreNamed(t *testing.T) {
 		{"storage.class", "com.example.Storage", "S3Storage"},
 		{"format.class", "com.example.CsvFormat", "JsonFormat"},
 		{"partitioner.class", "com.example.Partitioner", "not supported"},
-		{"flush.size", "0", "at least 1"},
 		{"s3.part.size", "1024", "at least 5242880"},
 		{"s3.compression.level", "10", "at most 9"},
 		{"path.format", "dt=YYYY", "single quotes"},
@@ -77,8 +76,6 @@ func TestRefusedSettingsAreNamed(t *testing.T) {
 		{"topics.dir", strings.Repeat("a", 1025), "1024 bytes"},
 		{"file.delim", "", "one name"},
 		{"behavior.on.null.values", "write", "store.kafka.keys=true"},
-		{"schema.compatibility", "SIDEWAYS", "BACKWARD"},
-		{"format.bytearray.extension", "/x", "slash"},
 		{"s3.acl.canned", "open", "bucket-owner-full-control"},
 		{"s3.proxy.url", "ftp://me:hunter2@proxy", "http://"},
 		{"s3.wan.mode", "true", "s3.path.style.access.enabled=false"},
@@ -92,11 +89,44 @@ func TestRefusedSettingsAreNamed(t *testing.T) {
 	}
 }
 
+func TestASettingIsRefusedOnlyIfItIsUsed(t *testing.T) {
+	untimed := connect.Props{"partitioner.class": "DefaultPartitioner", "rotate.schedule.interval.ms": "-1", "s3.compression.type": "none"}
+	for _, c := range []struct{ key, value, usedBy, usedAs string }{
+		{"timezone", "CST", "rotate.schedule.interval.ms", "60000"},
+		{"timezone", "CST", "partitioner.class", "HourlyPartitioner"},
+		{"timestamp.extractor", "com.example.Extractor", "partitioner.class", "HourlyPartitioner"},
+		{"keys.format.class", "com.example.CsvFormat", "store.kafka.keys", "true"},
+		{"headers.format.class", "com.example.CsvFormat", "store.kafka.headers", "true"},
+		{"parquet.codec", "lzo", "format.class", "ParquetFormat"},
+		{"format.bytearray.extension", "/x", "format.class", "ByteArrayFormat"},
+		{"s3.object.tagging.key.value.pairs", "team", "s3.object.tagging", "true"},
+		{"s3.object.tagging.key.value.pairs", "recordCount:1", "s3.object.tagging", "true"},
+		{"s3.sse.customer.key", "hunter2", "s3.ssea.name", "AES256"},
+		{key: "s3.sse.kms.key.id", value: "alias/ods"},
+		{key: "s3.ssea.name", value: "none"},
+		{key: "schema.compatibility", value: "BACKWARD_TRANSITIVE"},
+		{key: "flush.size", value: "-1"},
+	} {
+		props := example(t, "today").With(untimed).With(connect.Props{c.key: c.value})
+		if problems := connect.Validate(Plugins()[0].Instance(), props); len(problems) > 0 {
+			t.Errorf("%s=%s is not used, and gave %v", c.key, c.value, problems)
+		}
+		problems := connect.Validate(Plugins()[0].Instance(), props.With(connect.Props{c.usedBy: c.usedAs}))
+		if c.usedBy != "" && (len(problems) != 1 || problems[0].Key != c.key || strings.Contains(problems[0].Reason, "hunter2")) {
+			t.Errorf("%s=%s with %s=%s gave %v", c.key, c.value, c.usedBy, c.usedAs, problems)
+		}
+	}
+}
+
 func TestOSSConfigs(t *testing.T) {
 	for _, c := range []struct{ key, value, want string }{
 		{"oss.compression.type", " GZIP\r", ""},
 		{"format.class", "com.aliyun.oss.connect.kafka.format.parquet.ParquetAvroFormat", ""},
 		{"format.class", "com.aliyun.oss.connect.kafka.format.parquet.ParquetJsonFormat", "not supported"},
+		{"oss.parquet.compression.codec", "lzo", ""},
+		{"oss.parquet.page.size", "8388608", ""},
+		{"fs.oss.acl.default", "Default", ""},
+		{"fs.oss.proxy.port", "-1", ""},
 		{"oss.bucket", "", "required"},
 		{"oss.bucket", "ware.house", "lower-case"},
 		{"fs.oss.endpoint", "127.0.0.1:9000", ""},

@@ -35,6 +35,9 @@ type column struct {
 
 // tables returns the tables with the given names, or all that exist today.
 func (p *pipeline) tables(ctx context.Context, names []string) ([]*table, error) {
+	if err := p.sink.FindKeys(ctx); err != nil {
+		return nil, fmt.Errorf("%s: %w", p.sink.name, err)
+	}
 	byName := map[string]*table{}
 	for _, s := range p.sources {
 		captured, err := s.Tables(ctx)

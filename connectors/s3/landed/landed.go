@@ -95,7 +95,7 @@ func (s *Sink) HadoopURL() string {
 }
 
 // Directory returns what the keys of a routed topic's objects start with.
-func (s *Sink) Directory(topic string) string { return s.config.Partition.Names.Prefix() + topic + "/" }
+func (s *Sink) Directory(topic string) string { return s.config.Partition.Names.Directory(topic) }
 
 // Extension returns that of the objects before any compression, such as .json.
 func (s *Sink) Extension() string {
@@ -105,7 +105,7 @@ func (s *Sink) Extension() string {
 // Path returns the directories below its topic's in which a transformed record would land.
 func (s *Sink) Path(r *connect.Record) (string, error) {
 	place, err := s.partitioner.Place(r, 0)
-	return place.Path, err
+	return s.config.Partition.Names.Path(place.Path), err
 }
 
 // Line returns what a transformed record would add to its object.
@@ -119,12 +119,28 @@ func (s *Sink) TopicOf(key string) string {
 	return tp.Topic
 }
 
+// FindKeys learns how the bucket spells the keys, where the config does not tell. It must come before Directory and Path.
+func (s *Sink) FindKeys(ctx context.Context) error {
+	if s.vendor != classes.Aliyun {
+		return nil
+	}
+	return s.connect(ctx)
+}
+
+func (s *Sink) connect(ctx context.Context) (err error) {
+	if s.bucket != nil {
+		return nil
+	}
+	if s.bucket, err = s.settings.Connect(ctx, slog.New(slog.DiscardHandler)); err == nil {
+		_, err = s.config.Partition.Names.FollowBucket(ctx, s.bucket)
+	}
+	return err
+}
+
 // search visits the objects that readers take for data.
 func (s *Sink) search(ctx context.Context, topic string, visit func(key string) bool) (found bool, err error) {
-	if s.bucket == nil {
-		if s.bucket, err = s.settings.Connect(ctx, slog.New(slog.DiscardHandler)); err != nil {
-			return false, err
-		}
+	if err := s.connect(ctx); err != nil {
+		return false, err
 	}
 	return s.bucket.Search(ctx, s.Directory(topic), func(key string) bool {
 		_, name := path.Split(key)

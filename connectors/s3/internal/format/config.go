@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/deferred"
 	"github.com/millrace-cdc/millrace/internal/avrodata"
 )
 
@@ -52,10 +53,11 @@ func (c *Config) Define(d *connect.ConfigDef, vendor classes.Vendor) {
 	d.Bool(&c.avroMapping.ConnectMetaData, "connect.meta.data", "Add connect.* properties to Avro schemas.").Default("true")
 	d.Bool(&c.avroMapping.AllowOptionalMapKeys, "allow.optional.map.keys",
 		"Write a map with optional string keys as a map, not as a list of pairs.").Default("false")
-	c.parquet.define(d, vendor)
+	codec := c.parquet.define(d, vendor)
 	d.Rule(func() {
+		codec.UseIf(c.uses(parquetKind))
 		extension := c.byteArray.extension
-		if strings.ContainsAny(extension, `/\`) || strings.IndexFunc(extension, unicode.IsDigit) == 0 {
+		if c.uses(byteArrayKind) && (strings.ContainsAny(extension, `/\`) || strings.IndexFunc(extension, unicode.IsDigit) == 0) {
 			d.Reject("format.bytearray.extension", "cannot hold a slash or start with a digit; try .bin")
 		}
 	})
@@ -72,10 +74,14 @@ func (c *Config) defineKinds(d *connect.ConfigDef, vendor classes.Vendor) {
 	}
 	classes.Define(d, &c.values, "format.class", "Format of the objects.", kinds).Required()
 	d.Bool(&c.storeKeys, "store.kafka.keys", "Write the keys to objects beside the values.").Default("false")
-	classes.Define(d, &c.keys, "keys.format.class", "Format of the keys.", kinds).Default(java + "avro.AvroFormat")
+	keys := deferred.Define(d, &c.keys, "keys.format.class", "Format of the keys.", classes.Parser(kinds))
+	keys.Default(java + "avro.AvroFormat")
 	d.Bool(&c.storeHeaders, "store.kafka.headers", "Write the headers to objects beside the values.").Default("false")
-	classes.Define(d, &c.headers, "headers.format.class", "Format of the headers.", kinds).Default(java + "avro.AvroFormat")
+	headers := deferred.Define(d, &c.headers, "headers.format.class", "Format of the headers.", classes.Parser(kinds))
+	headers.Default(java + "avro.AvroFormat")
 	d.Rule(func() {
+		keys.UseIf(c.storeKeys)
+		headers.UseIf(c.storeHeaders)
 		if c.storeHeaders && c.headers == byteArrayKind {
 			d.Reject("headers.format.class", "ByteArrayFormat cannot hold headers; use JsonFormat")
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/deferred"
 )
 
 // maxRowGroup bounds the rows that are turned into columns at once, in memory.
@@ -28,18 +29,23 @@ type parquetCodec struct {
 	infix string
 }
 
-func (c *parquetConfig) define(d *connect.ConfigDef, vendor classes.Vendor) {
-	const doc = "Compression inside Parquet objects."
-	if vendor == classes.Confluent {
-		connect.Parsed(d, &c.parquetCodec, "parquet.codec", doc, parseParquetCodec).Default("snappy")
-		c.blockSize, c.pageSize = maxRowGroup, 64<<10
-		return
+func (c *parquetConfig) define(d *connect.ConfigDef, vendor classes.Vendor) (codec *deferred.Setting) {
+	name := "parquet.codec"
+	if vendor == classes.Aliyun {
+		name = "oss.parquet.compression.codec"
 	}
-	connect.Parsed(d, &c.parquetCodec, "oss.parquet.compression.codec", doc, parseParquetCodec).Default("snappy")
-	d.Int(&c.blockSize, "oss.parquet.block.size", "Bytes of a row group, of which 32 MiB count at most.").
-		Default("268435456").Min(1 << 20)
-	d.Int(&c.pageSize, "oss.parquet.page.size", "Bytes of a page.").Default("131072").Min(1 << 10).Max(1 << 20)
-	d.Rule(func() { c.infix, c.blockSize = "", min(c.blockSize, maxRowGroup) })
+	codec = deferred.Define(d, &c.parquetCodec, name, "Compression inside Parquet objects.", parseParquetCodec)
+	codec.Default("snappy")
+	if vendor == classes.Confluent {
+		c.blockSize, c.pageSize = maxRowGroup, 64<<10
+		return codec
+	}
+	d.Int(&c.blockSize, "oss.parquet.block.size", "Bytes of a row group. It is kept between 1 and 32 MiB.").Default("268435456")
+	d.Int(&c.pageSize, "oss.parquet.page.size", "Bytes of a page. It is kept between 1 KiB and 1 MiB.").Default("131072")
+	d.Rule(func() {
+		c.infix, c.blockSize, c.pageSize = "", min(max(c.blockSize, 1<<20), maxRowGroup), min(max(c.pageSize, 1<<10), 1<<20)
+	})
+	return codec
 }
 
 func parseParquetCodec(text string) (parquetCodec, error) {

@@ -7,7 +7,10 @@ import (
 
 // Calendar lists a time partitioner's directories. It is for one goroutine at a time.
 // Times are in milliseconds since the epoch.
-type Calendar struct{ times *byTime }
+type Calendar struct {
+	times *byTime
+	names *Names
+}
 
 // Calendar returns nil unless time alone decides a record's directory.
 func (c *Config) Calendar() *Calendar {
@@ -15,7 +18,7 @@ func (c *Config) Calendar() *Calendar {
 		return nil
 	}
 	if times, alone := c.New().(*byTime); alone {
-		return &Calendar{times}
+		return &Calendar{times, &c.Names}
 	}
 	return nil
 }
@@ -46,7 +49,7 @@ func (c *Calendar) Closed(from, until int64) (closed []Span, next int64) {
 		if slices.Contains(open, path) {
 			return closed, next
 		}
-		if len(closed) == 0 || closed[len(closed)-1].Path != path {
+		if path = c.names.Path(path); len(closed) == 0 || closed[len(closed)-1].Path != path {
 			closed = append(closed, Span{path, next})
 		}
 	}

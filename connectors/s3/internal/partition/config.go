@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/deferred"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 )
 
@@ -45,6 +46,8 @@ type Config struct {
 	field      string
 	fields     []string
 	affix      affix
+
+	zoneSetting, sourceSetting *deferred.Setting
 }
 
 // Define implements [connect.Configurable].
@@ -65,9 +68,10 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	d.Long(&c.duration, "partition.duration.ms", "Span of time that one directory covers.").Default("-1")
 	d.String(&c.pathFormat, "path.format", "Joda pattern of a directory, such as 'dt'=YYYY-MM-dd/'hour'=HH.")
 	d.String(&c.locale, "locale", "Language of the month and day names in path.format, such as en.")
-	connect.Parsed(d, &c.Zone, "timezone", "Time zone of directories and of scheduled rotation.", javafmt.ParseZone)
-	connect.Parsed(d, &c.source, "timestamp.extractor", "Source of a record's time: Wallclock, Record or RecordField.",
-		parseTimeSource).Default(string(wallclock))
+	c.zoneSetting = deferred.Define(d, &c.Zone, "timezone", "Time zone of directories and of scheduled rotation.", javafmt.ParseZone)
+	c.sourceSetting = deferred.Define(d, &c.source, "timestamp.extractor", "Source of a record's time: Wallclock, Record or RecordField.",
+		parseTimeSource)
+	c.sourceSetting.Default(string(wallclock))
 	d.String(&c.field, "timestamp.field", "Dotted path of the field that RecordField reads.").Default("timestamp")
 	d.Rule(func() {
 		if c.prepare != nil {
@@ -90,6 +94,9 @@ func (c *Config) New() Partitioner {
 func (c *Config) nest(outer, inner Partitioner) Partitioner {
 	return &nested{outer: outer, inner: inner, delimiter: c.Names.directoryDelimiter}
 }
+
+// UseZone lets a rule refuse a timezone that is not known.
+func (c *Config) UseZone() { c.zoneSetting.UseIf(true) }
 
 // Timed reports whether a [Place] has a Time.
 func (c *Config) Timed() bool { return c.timed }
@@ -137,6 +144,8 @@ func (c *Config) prepareTimeBased(d *connect.ConfigDef) {
 			d.Reject(setting, "a time partitioner needs "+what)
 		}
 	}
+	c.UseZone()
+	c.sourceSetting.UseIf(true)
 	require(c.duration > 0, "partition.duration.ms", "a positive value, such as 3600000 for an hour")
 	require(c.pathFormat != "" && c.pathFormat != c.Names.directoryDelimiter,
 		"path.format", "a pattern, such as 'dt'=YYYY-MM-dd/'hour'=HH")

@@ -20,6 +20,7 @@ type Names struct {
 	directoryDelimiter string
 	fileDelimiter      string
 	offsetWidth        int
+	collapses          bool
 	fileName           *regexp.Regexp
 }
 
@@ -53,14 +54,14 @@ func (n *Names) Prefix() string {
 	if n.root == "" {
 		return ""
 	}
-	return n.root + n.directoryDelimiter
+	return n.collapse(n.root + n.directoryDelimiter)
 }
 
 // Key names the object that starts with r. The routed topic names the directory
 // and the original one the file, so that merged topics never share a key.
 func (n *Names) Key(r *connect.Record, original connect.TopicPartition, path, extension string) (string, error) {
-	key := fmt.Sprintf("%s%s%s%s%s%s%s%d%s%0*d%s", n.Prefix(), r.Topic, n.directoryDelimiter, path, n.directoryDelimiter,
-		original.Topic, n.fileDelimiter, original.Partition, n.fileDelimiter, n.offsetWidth, r.Offset, extension)
+	key := n.collapse(fmt.Sprintf("%s%s%s%s%s%s%s%d%s%0*d%s", n.Prefix(), r.Topic, n.directoryDelimiter, path, n.directoryDelimiter,
+		original.Topic, n.fileDelimiter, original.Partition, n.fileDelimiter, n.offsetWidth, r.Offset, extension))
 	if err := checkKey(key); err != nil {
 		return "", fmt.Errorf("%w, as %.200q would; change the transform or setting that gives this name", err, key)
 	}

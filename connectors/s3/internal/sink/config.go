@@ -43,6 +43,9 @@ type Config struct {
 func (c *Config) Define(d *connect.ConfigDef, vendor classes.Vendor) {
 	c.Format.Define(d, vendor)
 	c.Partition.Define(d)
+	if vendor == classes.Aliyun {
+		c.Partition.Names.CollapseSlashes()
+	}
 	c.rotation.define(d, &c.Partition)
 	c.Success.Define(d, &c.Partition)
 	d.Long(&c.partSize, "s3.part.size", "Bytes at which an open object uploads a part.").
@@ -54,8 +57,11 @@ func (c *Config) Define(d *connect.ConfigDef, vendor classes.Vendor) {
 	}
 	d.String(&c.tombstonePath, "tombstone.encoded.partition", "Directory of the tombstones that are written.").Default("tombstone")
 	d.Bool(&c.reportNulls, "report.null.values.to.dlq", "Send ignored records to the dead-letter queue.").Default("true")
-	connect.Enum(d, &c.compatibility, "schema.compatibility", "Which versions of a schema may join an open object.",
-		evolve.None, evolve.Backward, evolve.Forward, evolve.Full).Default(string(evolve.None))
+	connect.Parsed(d, &c.compatibility, "schema.compatibility",
+		"Which versions of a schema may join an open object: BACKWARD, FORWARD or FULL. Any other value means none.",
+		func(text string) (evolve.Compatibility, error) {
+			return evolve.Compatibility(strings.ToUpper(text)), nil
+		}).Default(string(evolve.None))
 	d.Bool(&c.replace, replace.Setting, "After an offset reset, delete the old objects as their records land again.").Default("false")
 	d.Long(&c.spillBytes, "millrace.spill.max.bytes", "Temporary disk space that a task may use when memory is short.").
 		Default("4294967296").Min(0)

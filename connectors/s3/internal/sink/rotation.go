@@ -26,7 +26,7 @@ type rotation struct {
 }
 
 func (r *rotation) define(d *connect.ConfigDef, partitioner *partition.Config) {
-	d.Int(&r.records, "flush.size", "Records of one Kafka partition at which its objects are published.").Required().Min(1)
+	d.Int(&r.records, "flush.size", "Records of one Kafka partition at which its objects are published.").Required()
 	d.Long(&r.bytes, "millrace.rotate.bytes", "Size of one object at which its partition's objects are published.").Default("-1")
 	d.Long(&r.interval, "rotate.interval.ms", "Span of record time at which objects are published.").Default("-1")
 	d.Long(&r.schedule, "rotate.schedule.interval.ms", "Publish at each multiple of this after midnight.").Default("-1")
@@ -37,7 +37,10 @@ func (r *rotation) define(d *connect.ConfigDef, partitioner *partition.Config) {
 		if r.schedule > 0 && !d.IsSet("timezone") {
 			d.Reject("timezone", "rotate.schedule.interval.ms needs a zone, such as UTC or Asia/Shanghai")
 		}
-		r.zone = partitioner.Zone
+		if r.schedule > 0 {
+			partitioner.UseZone()
+		}
+		r.zone, r.records = partitioner.Zone, max(r.records, 1)
 		if r.interval > 0 && !partitioner.Timed() {
 			r.interval, r.intervalIgnored = -1, true
 		}
