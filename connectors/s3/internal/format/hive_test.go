@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -81,7 +82,8 @@ func TestHiveReadsParquet(t *testing.T) {
 			hive.Dir, hive.Stderr = dir, &stderr
 			out, err := hive.Output()
 			if got := strings.ReplaceAll(string(out), "\t", "|"); err != nil || got != want {
-				t.Errorf("got\n%s\nwant\n%s\n%v\n%s", got, want, err, &stderr)
+				log, _ := os.ReadFile(filepath.Join(dir, "hive.log"))
+				t.Errorf("got\n%s\nwant\n%s\n%v\n%s%s", got, want, err, &stderr, regexp.MustCompile("Caused by: .*\n.*\n").FindAll(log, 10))
 			}
 		})
 	}
