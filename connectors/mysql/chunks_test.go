@@ -14,7 +14,8 @@ import (
 
 var chunkScenarios = []scenario{
 	{"resumable under writes, crashes and DDL", resumableUnderWrites, anyServer},
-	{"a commit that the binlog is ahead of", slowCommit, func(s server) bool { return !s.mariaDB }},
+	{"a commit that the binlog is ahead of", func(r *rig) { r.resumable("10"); slowCommit(r) }, func(s server) bool { return !s.mariaDB }},
+	{"such a commit as an unlocked snapshot begins", func(r *rig) { r.unlocked(); slowCommit(r) }, func(s server) bool { return !s.mariaDB }},
 }
 
 var rangeScenarios = []scenario{
@@ -53,6 +54,9 @@ func (r *rig) resumable(chunk string) {
 	r.props["millrace.snapshot.resumable"], r.props["incremental.snapshot.chunk.size"] = "true", chunk
 }
 
+// unlocked takes no lock.
+func (r *rig) unlocked() { r.props["snapshot.locking.mode"] = "none" }
+
 // crash loses the last few offsets, as a killed worker does.
 func (r *rig) crash(lost int) {
 	r.stop()
@@ -87,7 +91,6 @@ func slowCommit(r *rig) {
 // startDuringCommit takes the names and values of the settings that slow a commit down.
 func startDuringCommit(r *rig, settings ...string) {
 	r.exec("INSERT INTO items VALUES (1, 'old')")
-	r.resumable("10")
 	m, before, conn := r.mirror(), r.head(), r.db.Conn(r)
 	for setting := range slices.Chunk(settings, 2) {
 		r.setGlobal(setting[0], setting[1])

@@ -14,6 +14,8 @@ var orderScenarios = []scenario{
 	{"order across crashes, rewinds and snapshots", orderOfRandomHistory, anyServer},
 	{"watermark", watermark, anyServer},
 	{"watermark and a prepared XA transaction", watermarkAndXA, anyServer},
+	{"watermark and an XA transaction from before the start", watermarkAndEarlierXA, anyServer},
+	{"watermark without the PROCESS grant", watermarkWithoutProcessGrant, anyServer},
 	{"lag and retention", lagFigures, func(s server) bool { return s.gtids && isMySQL8(s) }},
 }
 

@@ -15,11 +15,17 @@ func TestCommitThatWaitsForAReplica(t *testing.T) {
 		"GTIDs": testenv.GTIDs(true), "no GTIDs": testenv.GTIDs(false), "MariaDB": testenv.MySQLVersion(servers.MariaDB),
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, startServer(t, option))
-			if !r.db.mariaDB {
-				r.exec("INSTALL PLUGIN rpl_semi_sync_master SONAME 'semisync_master.so'")
+			db := startServer(t, option)
+			if !db.mariaDB {
+				db.Exec(t, "INSTALL PLUGIN rpl_semi_sync_master SONAME 'semisync_master.so'")
 			}
-			startDuringCommit(r, "rpl_semi_sync_master_wait_point", "AFTER_SYNC", "rpl_semi_sync_master_timeout", "4000", "rpl_semi_sync_master_enabled", "1")
+			for kind, choose := range map[string]func(*rig){"resumable": func(r *rig) { r.resumable("10") }, "unlocked": (*rig).unlocked} {
+				t.Run(kind, func(t *testing.T) {
+					r := newRig(t, db)
+					choose(r)
+					startDuringCommit(r, "rpl_semi_sync_master_wait_point", "AFTER_SYNC", "rpl_semi_sync_master_timeout", "4000", "rpl_semi_sync_master_enabled", "1")
+				})
+			}
 		})
 	}
 }

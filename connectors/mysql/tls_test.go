@@ -64,5 +64,9 @@ func TestTLS(t *testing.T) {
 		r.expectFailure("lower database.ssl.mode")
 		r.props["database.ssl.mode"] = "preferred"
 		r.start()
+		r.stop()
+		maps.Copy(r.props, trusting)
+		r.launch()
+		r.expectFailure("remove any " + trust)
 	})
 }

@@ -37,8 +37,17 @@ func watermark(r *rig) {
 	r.await("the watermark to move while idle", func() bool { return r.watermark().After(now) })
 }
 
-// refuseLateRecords turns the watermark on, and fails the task on a record that is dated before it.
+// refuseLateRecords turns the watermark on, and fails the task on a record that is dated before it, or had to be dated anew.
 func (r *rig) refuseLateRecords() {
+	r.Cleanup(func() {
+		if r.metric("millrace_mysql_warnings_total", "kind", "late_change", "table", "shop.items") > 0 {
+			r.Error("the watermark did not wait for a change")
+		}
+	})
+	r.refuseEarlyDates()
+}
+
+func (r *rig) refuseEarlyDates() {
 	r.props["millrace.source.watermark"] = "true"
 	r.deliver = func(record *connect.Record) (string, error) {
 		if dated := time.UnixMilli(record.Value.Struct().Get("source").Struct().Get("ts_ms").Int()); dated.Before(r.watermark()) {
@@ -60,6 +69,29 @@ func watermarkAndXA(r *rig) {
 	r.await("the watermark to move on", func() bool { return r.watermark().After(now) })
 }
 
+func watermarkAndEarlierXA(r *rig) {
+	r.refuseEarlyDates()
+	end := r.prepare("early", "INSERT INTO items VALUES (1, 'pen')")
+	prepared := time.Now()
+	r.props["snapshot.mode"], r.props["snapshot.locking.mode"] = "no_data", "none"
+	r.useAccount(captureGrants)
+	r.start()
+	r.await("the watermark to pass the prepared rows", func() bool { return r.watermark().After(prepared) })
+	end("COMMIT")
+	r.expect("c items id=1 name=pen")
+	r.expectWarning("late_change", "shop.items")
+}
+
+func watermarkWithoutProcessGrant(r *rig) {
+	r.refuseEarlyDates()
+	r.start()
+	r.exec("BEGIN", "INSERT INTO items VALUES (1, 'pen')")
+	inserted := time.Now()
+	r.await("the watermark to pass the open transaction", func() bool { return r.watermark().After(inserted) })
+	r.exec("COMMIT")
+	r.expect("c items id=1 name=pen")
+}
+
 func TestWatermarkOfADelayedReplica(t *testing.T) {
 	t.Parallel()
 	primary := startServer(t)
@@ -67,7 +99,7 @@ func TestWatermarkOfADelayedReplica(t *testing.T) {
 	r := newRig(t, primary)
 	r.awaitReplica(replica)
 	r.moveTo(replica)
-	r.exec("STOP REPLICA", "CHANGE REPLICATION SOURCE TO SOURCE_DELAY=4", "START REPLICA", "SET GLOBAL read_only=ON")
+	r.exec("STOP REPLICA", "CHANGE REPLICATION SOURCE TO SOURCE_DELAY=4", "START REPLICA")
 	r.refuseLateRecords()
 	r.start()
 	r.await("a watermark", func() bool { return r.watermark().UnixMilli() > 0 })

@@ -27,6 +27,7 @@ type worker struct {
 	computed map[string]func() float64
 	signals  *worker
 	routes   map[string]http.Handler
+	waits    sync.Map
 
 	batch   connect.SourceBatch
 	handler connect.RecordFaultHandler
@@ -51,8 +52,26 @@ func newWorker() *worker {
 func (w *worker) env() *connect.SourceEnv {
 	return &connect.SourceEnv{Offsets: w, TaskEnv: &connect.TaskEnv{
 		Connector: "capture", Logger: slog.New(slog.NewTextHandler(w, nil)), Memory: connect.NewBudget(1 << 30),
-		Metrics: w, Logs: w, Routes: w,
+		Metrics: w, Logs: w, Routes: w, Supervisor: supervisor{w},
 	}}
+}
+
+type supervisor struct{ *worker }
+
+func (supervisor) Fail(err error) { panic(err) }
+
+func (w *worker) Waiting(what string) (done func()) {
+	w.waits.Store(&what, what)
+	return func() { w.waits.Delete(&what) }
+}
+
+func (w *worker) waitsFor(text string) bool {
+	for _, what := range w.waits.Range {
+		if strings.Contains(what.(string), text) {
+			return true
+		}
+	}
+	return false
 }
 
 func locked[T any](w *worker, read func() T) T {

@@ -26,7 +26,7 @@ func (e engine) checkFailover(t *testing.T) *site {
 		}
 		time.Sleep(2 * time.Second) // Only positions can place a row that is this close to DDL.
 		primary.Kill(t)
-		replica.Exec(t, "STOP REPLICA")
+		replica.Exec(t, "STOP REPLICA", "RESET REPLICA ALL")
 		s.dbs["east"] = replica
 		s.worker.Call(t, http.MethodPatch, "/connectors/east/config", props{"database.port": strconv.Itoa(replica.Port)}, nil)
 	})

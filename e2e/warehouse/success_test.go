@@ -81,7 +81,9 @@ func (w *markerWatch) checkHeldBy(t *testing.T, id int, hold, release func()) {
 }
 
 func TestMarkers(t *testing.T) {
-	s := startSite(t, twoShops(t), nil, props{"partition.duration.ms": "2000", "path.format": "'at'=YYYYMMddHHmmss", "tasks.max": "2"})
+	shops := twoShops(t)
+	shops["west"].Exec(t, "GRANT PROCESS ON *.* TO cdc") // Then a row keeps even a date before the watermark.
+	s := startSite(t, shops, nil, props{"partition.duration.ms": "2000", "path.format": "'at'=YYYYMMddHHmmss", "tasks.max": "2"})
 	w := &markerWatch{s, map[string][]string{}}
 	w.await(t, s.snapshotted)
 	w.checkHeldBy(t, 500, func() { s.put(t, "west", "stop") }, func() { s.put(t, "west", "resume") })

@@ -104,16 +104,10 @@ func explainDumpError(err error) error {
 	case code == erMariaDBSameID, strings.Contains(err.Error(), "same server_uuid/server_id"):
 		return fmt.Errorf("another reader took this connector's place: %w; give each connector and replica of the "+
 			"server its own database.server.id", err)
-	case code == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG && isPassing(err.Error()):
-		return connect.Retriable(fmt.Errorf("the server stopped sending its binlog: %w", err))
+	case code == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG && connect.IsRetriable(err):
+		return fmt.Errorf("the server stopped sending its binlog: %w", err)
 	case code == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG:
 		return fmt.Errorf("the server cannot send its binlog: %w; restart the task to check the offset against it", err)
 	}
 	return err
-}
-
-// isPassing recognises a file that was purged or reset under the reader, which
-// the next start explains or mends.
-func isPassing(message string) bool {
-	return strings.Contains(strings.ToLower(message), "could not find next log")
 }

@@ -32,6 +32,7 @@ type Task struct {
 
 // Open connects to the schema history. offset is the stored one, or nil.
 func Open(ctx context.Context, env *connect.TaskEnv, cfg *config.Config, srv *server.Server, offset connect.SourceOffset) (*Task, error) {
+	srv.Waiting = env.Waiting
 	reporter := report.New(env, string(cfg.Flavor), cfg.Records.Prefix, srv.Retention())
 	aside := report.NewSetAside(reporter)
 	if err := aside.Restore(offset, cfg.Failures.SetAside); err != nil {

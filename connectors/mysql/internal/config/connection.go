@@ -37,7 +37,7 @@ func (c *Connection) Options() (server.Options, error) {
 	secure, err := c.tls.load(host)
 	return server.Options{
 		Addr: net.JoinHostPort(host, strconv.Itoa(c.port)), User: c.user, Password: c.password,
-		TLS: secure, TLSOptional: c.tls.mode == tlsPreferred,
+		TLS: secure, TLSOptional: c.tls.isOptional(),
 		ConnectTimeout: c.connectTimeout, QueryTimeout: c.queryTimeout,
 		Statements: patterns.Split(c.statements, ";", ";;"),
 	}, err

@@ -40,13 +40,35 @@ func (t *tlsSettings) define(d *connect.ConfigDef, flavor Flavor) {
 	d.Password(&t.keys.Password, "database.ssl.keystore.password", "Password of the key store.")
 	d.String(&t.trust.Path, "database.ssl.truststore", "JKS, PKCS12 or PEM file of trusted authorities. Default: the system's.")
 	d.Password(&t.trust.Password, "database.ssl.truststore.password", "Password of the trust store.")
+	d.Rule(func() {
+		if t.trust.Path != "" && !d.IsSet("database.ssl.mode") {
+			t.mode = tlsVerifyCA
+		}
+	})
+}
+
+// isOptional reports whether a server without TLS is spoken to in plain text. With a
+// trust store that would let anyone who poses as the server avoid the check.
+func (t *tlsSettings) isOptional() bool { return t.mode == tlsPreferred && t.trust.Path == "" }
+
+// cipherSuites adds RSA key exchange to Go's ciphers. MySQL 5.7 is often built without
+// ECDHE, and Go has no DHE.
+func cipherSuites() []uint16 {
+	ids := []uint16{
+		tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_256_GCM_SHA384,
+		tls.TLS_RSA_WITH_AES_128_CBC_SHA, tls.TLS_RSA_WITH_AES_256_CBC_SHA,
+	}
+	for _, suite := range tls.CipherSuites() {
+		ids = append(ids, suite.ID)
+	}
+	return ids
 }
 
 func (t *tlsSettings) load(host string) (*tls.Config, error) {
 	if t.mode == tlsDisabled || t.mode == mariaDBDisable {
 		return nil, nil
 	}
-	config := &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12}
+	config := &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12, CipherSuites: cipherSuites()}
 	var err error
 	if t.keys.Path != "" {
 		if config.Certificates, err = t.keys.Identities(); err != nil {

@@ -27,8 +27,7 @@ type row struct{ identity, cells []byte }
 // dial makes sure of so many connections.
 func (r *reader) dial(ctx context.Context, count int) error {
 	for len(r.conns) < count {
-		conn, err := r.Server.DialReader(ctx, column.SnapshotSession, keyset.Session,
-			"SET SESSION autocommit=1", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY")
+		conn, err := r.Server.Dial(ctx, column.SnapshotSession, keyset.Session, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY")
 		if err != nil {
 			return err
 		}

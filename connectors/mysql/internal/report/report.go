@@ -26,6 +26,7 @@ const (
 	SkippedSnapshot     Kind = "skipped_snapshot"
 	IgnoredSignal       Kind = "ignored_signal"
 	BinlogGap           Kind = "binlog_gap"
+	LateChange          Kind = "late_change"
 )
 
 // quietTime is how long the log leaves out repeats of a warning.

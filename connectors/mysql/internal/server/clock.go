@@ -43,28 +43,3 @@ func (f *Facts) Identity() string { return fmt.Sprintf("%d/%s", f.ID, f.variable
 
 // DatesByCommit reports whether records bear their transaction's commit time, and not its start.
 func (f *Facts) DatesByCommit() bool { return f.GTIDs && !f.MariaDB && f.Version >= 80000 }
-
-// ReplicationDelay returns how far a replica is behind, and 0 for a primary. It is
-// not known while a read-only replica is cut off; one that takes writes has been promoted.
-func (s *Server) ReplicationDelay(conn *Conn) (delay time.Duration, known bool, err error) {
-	const secondsBehind, firstWithReplica = 32, 80022
-	query := "SHOW REPLICA STATUS"
-	if s.MariaDB || s.Version < firstWithReplica {
-		query = "SHOW SLAVE STATUS"
-	}
-	channels, err := conn.Query(query)
-	for _, channel := range channels {
-		seconds, unknown := strconv.Atoi(channel[secondsBehind])
-		if unknown != nil {
-			if readOnly, err := conn.Number("SELECT @@GLOBAL.read_only + 0"); readOnly != 0 || err != nil {
-				return 0, false, err
-			}
-			continue
-		}
-		delay = max(delay, time.Duration(seconds+1)*time.Second) // The figure is rounded down.
-	}
-	return delay, err == nil, err
-}
-
-// CommitsInOrder reports whether transactions become visible in the order of the binlog.
-func (f *Facts) CommitsInOrder() bool { return f.variables["binlog_order_commits"] == "ON" }

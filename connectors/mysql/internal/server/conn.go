@@ -13,6 +13,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 )
 
 // Options say how to reach a server.
@@ -28,6 +30,17 @@ type Options struct {
 	ConnectTimeout, QueryTimeout time.Duration
 	// Statements run on each new connection.
 	Statements []string
+	// Waiting, unless nil, is told of each wait for the server, as connect.TaskEnv.Waiting is.
+	Waiting func(what string) (done func())
+
+	forUser bool
+}
+
+func (o *Options) waiting(what string) (done func()) {
+	if o.Waiting == nil {
+		return func() {}
+	}
+	return o.Waiting(what)
 }
 
 // Conn is one session. It closes when the context given to [Dial] ends.
@@ -38,9 +51,6 @@ type Conn struct {
 	packets *Packets
 	release func() bool
 }
-
-// A reader that waits for Kafka, or is paused, must not be dropped for it.
-const patientSession = "SET SESSION net_write_timeout=2147483, wait_timeout=2147483"
 
 // Dial logs in. Errors that may pass by themselves, here and from every method,
 // are marked with connect.Retriable.
@@ -53,7 +63,7 @@ func Dial(ctx context.Context, opts Options) (*Conn, error) {
 		return nil, explainLogin(opts, err)
 	}
 	c.socket.silence = opts.QueryTimeout
-	if err := c.Exec(append([]string{"SET NAMES utf8mb4", patientSession}, opts.Statements...)...); err != nil {
+	if err := c.setUpSession(opts); err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -61,6 +71,7 @@ func Dial(ctx context.Context, opts Options) (*Conn, error) {
 }
 
 func login(ctx context.Context, opts Options, secure *tls.Config) (*Conn, error) {
+	defer opts.waiting("MySQL at " + opts.Addr + " to take a connection")()
 	dialer := net.Dialer{
 		Timeout:         opts.ConnectTimeout,
 		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 3},
@@ -69,7 +80,7 @@ func login(ctx context.Context, opts Options, secure *tls.Config) (*Conn, error)
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{addr: opts.Addr, socket: newSocket(raw, opts.ConnectTimeout)}
+	c := &Conn{addr: opts.Addr, socket: newSocket(raw, opts.ConnectTimeout, opts.waiting)}
 	c.release = context.AfterFunc(ctx, func() { _ = raw.Close() })
 	dial := func(context.Context, string, string) (net.Conn, error) { return c.socket, nil }
 	c.client, err = client.ConnectWithDialer(ctx, "tcp", opts.Addr, opts.User, opts.Password, "", dial,
@@ -77,6 +88,11 @@ func login(ctx context.Context, opts Options, secure *tls.Config) (*Conn, error)
 			conn.SetTLSConfig(secure)
 			conn.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES) // Rows writes its own COM_QUERY.
 			conn.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
+			if opts.forUser {
+				if err := errors.Join(conn.SetCapability(mysql.CLIENT_MULTI_STATEMENTS), conn.SetCapability(mysql.CLIENT_MULTI_RESULTS)); err != nil {
+					return err
+				}
+			}
 			conn.SetAttributes(map[string]string{"program_name": "millrace"})
 			return conn.SetCollation("utf8mb4_general_ci") // known to every server
 		})
@@ -148,22 +164,36 @@ func (c *Conn) Rows(query string, visit func(packet []byte) error) error {
 	if err != nil {
 		return err
 	}
-	for inRows, first := false, true; ; first = false {
+	c.socket.awaited = fmt.Sprintf("MySQL at %s to answer %.40s; its SHOW PROCESSLIST tells why", c.addr, query)
+	defer func() { c.socket.awaited = "" }()
+	for inRows, first := false, true; ; {
 		packet, err := packets.Next()
 		switch {
 		case err != nil:
 			return fmt.Errorf("%.120s: %w", query, err)
 		case first && packet[0] == mysql.OK_HEADER, inRows && IsEOF(packet):
-			packets.open = false
-			return nil
+			if packets.open = hasMoreResults(packet); !packets.open {
+				return nil
+			}
+			inRows, first = false, true
 		case inRows:
 			if err := visit(packet); err != nil {
 				return err
 			}
 		default:
-			inRows = IsEOF(packet) // which ends the column definitions
+			inRows, first = IsEOF(packet), false // which ends the column definitions
 		}
 	}
+}
+
+// hasMoreResults reads the status in the packet that ends a result.
+func hasMoreResults(end []byte) bool {
+	status := end[min(3, len(end)):] // after an EOF's count of warnings
+	if end[0] == mysql.OK_HEADER {
+		_, status, _ = packed.CutInt(end[1:]) // the affected rows
+		_, status, _ = packed.CutInt(status)  // the insert id
+	}
+	return len(status) > 0 && uint16(status[0])&mysql.SERVER_MORE_RESULTS_EXISTS != 0
 }
 
 // Command sends a command and returns the packets of its answer. silence, unless

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -16,14 +14,8 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// Codes that the client library does not name.
-const (
-	erMariaDBConnectionKilled = 1927
-	erServerOffline           = 3032
-	erSecureTransportRequired = 3159
-	erSessionKilled           = 3169
-	erClientIdleTooLong       = 4031
-)
+// erSecureTransportRequired has no name in the client library.
+const erSecureTransportRequired = 3159
 
 // Code returns the number of the server's error in err, or 0.
 func Code(err error) uint16 {
@@ -41,27 +33,16 @@ func IsDenied(err error) bool {
 	}, Code(err))
 }
 
-func isTransient(code uint16) bool {
-	return slices.Contains([]uint16{
-		mysql.ER_CON_COUNT_ERROR, mysql.ER_SERVER_SHUTDOWN, mysql.ER_TOO_MANY_USER_CONNECTIONS,
-		mysql.ER_USER_LIMIT_REACHED, mysql.ER_QUERY_INTERRUPTED, mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK,
-		mysql.ER_NET_READ_ERROR, mysql.ER_NET_READ_INTERRUPTED, mysql.ER_NET_ERROR_ON_WRITE,
-		mysql.ER_NET_WRITE_INTERRUPTED, mysql.ER_TABLE_DEF_CHANGED,
-		erMariaDBConnectionKilled, erServerOffline, erSessionKilled, erClientIdleTooLong,
-	}, code)
-}
-
 func parseError(payload []byte) error {
-	const messageStart = 9 // after the header, the code, '#' and the SQL state
-	if len(payload) < messageStart {
+	const codeEnd, stateEnd = 3, 9
+	if len(payload) < codeEnd {
 		return errors.New("the server sent a malformed error")
 	}
-	err := &mysql.MyError{
-		Code:    binary.LittleEndian.Uint16(payload[1:]),
-		State:   string(payload[4:messageStart]),
-		Message: string(payload[messageStart:]),
+	err := &mysql.MyError{Code: binary.LittleEndian.Uint16(payload[1:]), State: mysql.DEFAULT_MYSQL_STATE, Message: string(payload[codeEnd:])}
+	if len(payload) >= stateEnd && payload[codeEnd] == '#' { // A proxy may leave the state out.
+		err.State, err.Message = string(payload[codeEnd+1:stateEnd]), string(payload[stateEnd:])
 	}
-	if isTransient(err.Code) {
+	if isPassing(err) {
 		return connect.Retriable(err)
 	}
 	return err
@@ -85,7 +66,6 @@ func isTLSUnavailable(err error) bool {
 
 func explainLogin(opts Options, err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	_, network := errors.AsType[*net.OpError](err)
 	var remedy string
 	switch code := Code(err); {
 	case code == mysql.ER_ACCESS_DENIED_ERROR, code == mysql.ER_HOST_NOT_PRIVILEGED:
@@ -96,9 +76,12 @@ func explainLogin(opts Options, err error) error {
 	case untrusted:
 		remedy = "put the server's CA in database.ssl.truststore, connect by a name in its certificate, " +
 			"or lower database.ssl.mode"
+	case code == mysql.ER_HOST_IS_BLOCKED:
+		remedy = "empty the server's host cache, and raise its max_connect_errors"
 	case isTLSUnavailable(err):
-		remedy = "set up TLS 1.2 or later on the server, or lower database.ssl.mode"
-	case isTransient(code), code == 0 && (network || errors.Is(err, io.EOF) || errors.Is(err, mysql.ErrBadConn)):
+		remedy = "set up TLS 1.2 or later on the server, with an ECDHE or RSA cipher for AES; " +
+			"or, to go without TLS, remove any database.ssl.truststore and lower database.ssl.mode"
+	case isPassing(err):
 		return connect.Retriable(fmt.Errorf("cannot reach MySQL at %s (database.hostname, database.port): %w", opts.Addr, err))
 	default:
 		remedy = "check database.hostname, database.port and the account"

@@ -25,10 +25,13 @@ type socket struct {
 	silence time.Duration
 	// failure keeps the cause, which the client library turns into text.
 	failure error
+	// awaited describes the answer that is due, if its delay is to be reported to waiting.
+	awaited string
+	waiting func(what string) (done func())
 }
 
-func newSocket(raw net.Conn, silence time.Duration) *socket {
-	return &socket{Conn: raw, buffer: bufio.NewReaderSize(raw, socketBuffer), silence: silence}
+func newSocket(raw net.Conn, silence time.Duration, waiting func(string) func()) *socket {
+	return &socket{Conn: raw, buffer: bufio.NewReaderSize(raw, socketBuffer), silence: silence, waiting: waiting}
 }
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -38,6 +41,9 @@ func (s *socket) Read(p []byte) (int, error) {
 			deadline = time.Now().Add(s.silence)
 		}
 		_ = s.SetReadDeadline(deadline) // If the socket is closed, Read says so.
+		if s.awaited != "" {
+			defer s.waiting(s.awaited)()
+		}
 	}
 	n, err := s.buffer.Read(p)
 	if err != nil {

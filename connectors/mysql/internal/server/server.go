@@ -48,9 +48,21 @@ func Open(ctx context.Context, opts Options) (*Server, *Conn, error) {
 }
 
 // Dial opens another session, and makes sure that the address still leads to
-// the same server, on which alone the task's positions have a meaning.
-func (s *Server) Dial(ctx context.Context) (*Conn, error) {
-	conn, err := Dial(ctx, s.Options)
+// the same server, on which alone the task's positions have a meaning. The session
+// then runs the given statements.
+func (s *Server) Dial(ctx context.Context, statements ...string) (*Conn, error) {
+	return s.dial(ctx, s.Options, statements)
+}
+
+// DialForUser opens a session for the user's own SQL. It keeps the server's sql_mode, and takes several statements at once.
+func (s *Server) DialForUser(ctx context.Context) (*Conn, error) {
+	opts := s.Options
+	opts.forUser = true
+	return s.dial(ctx, opts, nil)
+}
+
+func (s *Server) dial(ctx context.Context, opts Options, statements []string) (*Conn, error) {
+	conn, err := Dial(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +70,9 @@ func (s *Server) Dial(ctx context.Context) (*Conn, error) {
 	if err == nil && row[0] != s.variables["server_id"] {
 		err = connect.Retriable(fmt.Errorf("%s now leads to server %s and not to server %d; "+
 			"database.hostname must lead to one server at a time", s.Addr, row[0], s.ID))
+	}
+	if err == nil {
+		err = conn.Exec(statements...)
 	}
 	if err != nil {
 		conn.Close()
@@ -131,11 +146,8 @@ func (s *Server) HidesReplicatedChanges(conn *Conn) bool {
 	if cmp.Or(s.variables["log_replica_updates"], s.variables["log_slave_updates"]) != "OFF" {
 		return false
 	}
-	rows, err := conn.Query("SHOW REPLICA STATUS")
-	if err != nil {
-		rows, _ = conn.Query("SHOW SLAVE STATUS") // An account that may not ask gets no warning.
-	}
-	return len(rows) > 0
+	replication, _ := s.Replication(conn) // An account that may not ask gets no warning.
+	return replication != Replication{}
 }
 
 // MissingGrant explains err if it is a refusal, and otherwise returns it as it is.

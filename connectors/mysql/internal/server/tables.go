@@ -1,38 +1,14 @@
 package server
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 )
 
 // QuoteTable returns a table's name as SQL.
 func QuoteTable(id catalog.TableID) string { return Quote(id.Database) + "." + Quote(id.Name) }
-
-// DialReader opens a session for reading tables, which then runs the given statements.
-func (s *Server) DialReader(ctx context.Context, statements ...string) (*Conn, error) {
-	conn, err := s.Dial(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// A server that lacks one of these has no such limit or cache.
-	for _, setting := range []string{"max_execution_time", "max_statement_time", "information_schema_stats_expiry"} {
-		if failure := conn.Exec("SET SESSION " + setting + "=0"); connect.IsRetriable(failure) {
-			err = failure
-		}
-	}
-	if err == nil {
-		err = conn.Exec(append([]string{"SET SESSION sql_mode='', sql_quote_show_create=1, sql_select_limit=18446744073709551615"}, statements...)...)
-	}
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return conn, nil
-}
 
 // Tables lists the tables that the account can see.
 func (c *Conn) Tables() ([]catalog.TableID, error) {

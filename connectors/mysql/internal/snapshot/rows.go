@@ -68,11 +68,21 @@ func (s *scanner) read(ctx context.Context, id catalog.TableID, marker record.Ma
 	if err != nil {
 		return s.explain(id, err)
 	}
+	unchecked, err := s.needsUnchanged(id, len(table.Plan.KeyFields) > 0)
+	if err != nil {
+		return s.explain(id, err)
+	}
 	progress, uncounted := s.task.Report.BeginScan(table.Name, 0, estimate), 0
 	defer progress.End(false)
 	s.notify.InProgress(id)
 	var flushErr error
 	visit := func(packet []byte) error {
+		if unchecked {
+			if err := s.checkUnchanged(ctx, id); err != nil {
+				return err
+			}
+			unchecked = false
+		}
 		if len(s.rows) > 0 && (s.table != table || s.size >= capture.BatchSize) {
 			size, count := s.size, len(s.rows)
 			s.queue()
@@ -92,7 +102,7 @@ func (s *scanner) read(ctx context.Context, id catalog.TableID, marker record.Ma
 	switch {
 	case flushErr != nil:
 		return flushErr
-	case err != nil && chosen != "":
+	case server.Code(err) != 0 && chosen != "":
 		return fmt.Errorf("%w; snapshot.select.statement.overrides.%s must select each captured column", s.explain(id, err), id)
 	case err != nil:
 		return s.explain(id, err)

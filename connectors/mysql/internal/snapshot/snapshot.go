@@ -19,10 +19,6 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
 
-// unlockedSettling is the time that transactions in the binlog get to become
-// visible, when no lock waits for them.
-const unlockedSettling = 500 * time.Millisecond
-
 // Snapshot is an open read view.
 type Snapshot struct {
 	// Position is where the binlog takes over from it.
@@ -39,6 +35,7 @@ type Snapshot struct {
 	// must not look older than its rows.
 	seconds, micros int64
 	notify          capture.Notifier
+	later           laterChanges
 	definitions
 }
 
@@ -65,7 +62,7 @@ func connectTo(ctx context.Context, t *capture.Task) (s *Snapshot, err error) {
 }
 
 func (s *Snapshot) dial(ctx context.Context, statements ...string) (*server.Conn, error) {
-	return s.task.Server.DialReader(ctx, append(statements,
+	return s.task.Server.Dial(ctx, append(statements,
 		column.SnapshotSession, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", s.lockTimeout())...)
 }
 
@@ -101,8 +98,8 @@ func (s *Snapshot) open(ctx context.Context) error {
 		return err
 	}
 	s.task.Report.Log.Info("read the snapshot's position", "position", s.Position.String())
-	if mode := s.task.Config.Snapshot.Locking; mode == config.LockNone || mode.IsPercona() {
-		time.Sleep(unlockedSettling)
+	if err := s.awaitCommits(ctx); err != nil {
+		return err
 	}
 	if err := s.onAll("START TRANSACTION WITH CONSISTENT SNAPSHOT"); err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
@@ -91,12 +90,12 @@ func (s *stream) beat(ctx context.Context, now time.Time) {
 	}
 	var err error
 	if h.conn == nil {
-		h.conn, err = s.Server.Dial(ctx)
+		h.conn, err = s.Server.DialForUser(ctx)
 	}
 	if err == nil {
-		err = h.conn.Exec(settings.HeartbeatQuery)
+		err = h.conn.Exec(settings.HeartbeatQuery, "COMMIT") // The query may have begun a transaction.
 	}
-	if connect.IsRetriable(err) {
+	if err != nil {
 		h.close()
 	}
 	if err != nil && ctx.Err() == nil {

@@ -81,6 +81,7 @@ func (s *stream) rows(ctx context.Context, e *binlog.Event, tx *binlog.Transacti
 	rows := &s.lastRows
 	*rows = record.RowsEvent{Table: m.table, Layout: m.layout, Kind: kind, Body: body, Origin: originOf(e, tx)}
 	rows.Origin.Query, rows.Origin.Order = s.query, s.order(tx)
+	s.keepWatermark(m.name, tx, &rows.Origin)
 	if tx.Events == s.delivered.Event+1 {
 		rows.Origin.Row = int32(s.delivered.Row)
 	}

@@ -2,10 +2,14 @@ package stream
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
 
@@ -25,6 +29,8 @@ type sample struct {
 type watermarks struct {
 	samples chan sample
 	next    *sample
+	// seeOpen means that the samples wait for open transactions.
+	seeOpen atomic.Bool
 }
 
 // takeSamples runs beside the stream, on a connection of its own.
@@ -34,16 +40,24 @@ func (s *stream) takeSamples(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
+	awaited, endWait := "", func() {}
+	defer func() { endWait() }()
 	for tick := time.Tick(sampleInterval); ; {
-		before, known, err := s.settledTime(conn)
+		before, unknown, err := s.settledTime(conn)
 		if err != nil {
 			return err
+		}
+		if unknown != awaited {
+			endWait()
+			if awaited, endWait = unknown, func() {}; unknown != "" {
+				endWait = s.Env.Waiting(unknown + ". Until then the watermark stands")
+			}
 		}
 		head, err := s.Server.Head(conn)
 		if err != nil {
 			return err
 		}
-		if known && len(s.watermarks.samples) < maxSamples {
+		if unknown == "" && len(s.watermarks.samples) < maxSamples {
 			s.watermarks.samples <- sample{before, head}
 		}
 		select {
@@ -54,28 +68,26 @@ func (s *stream) takeSamples(ctx context.Context) error {
 	}
 }
 
-// settledTime returns a time that no change which has yet to reach the binlog will precede.
-func (s *stream) settledTime(conn *server.Conn) (settled time.Time, known bool, err error) {
+// settledTime returns a time that no change which has yet to reach the binlog will precede,
+// or what must happen for one to be known.
+func (s *stream) settledTime(conn *server.Conn) (settled time.Time, unknown string, err error) {
 	now, err := conn.Now()
 	if err != nil {
-		return now, false, err
+		return now, "", err
 	}
-	delay, known, err := s.Server.ReplicationDelay(conn)
-	if server.IsDenied(err) {
-		s.Env.WarnOnce("the watermark cannot allow for a replica's delay: " + err.Error())
-		known, err = true, nil
-	}
-	if err != nil || s.Server.DatesByCommit() {
-		return now.Add(-delay), known, err
+	replication, err := s.Server.Replication(conn)
+	if now = now.Add(-replication.Delay); err != nil || s.Server.DatesByCommit() {
+		return now, replication.Unknown, err
 	}
 	// These records bear the second in which their statement began, however late it commits.
 	age, err := conn.Number("SELECT COALESCE(MAX(TIMESTAMPDIFF(SECOND, trx_started, " +
 		"CONVERT_TZ(NOW(), @@time_zone, 'SYSTEM'))), 0) + 1 FROM information_schema.innodb_trx WHERE trx_lock_structs > 0")
+	s.watermarks.seeOpen.Store(err == nil)
 	if err != nil && !connect.IsRetriable(err) {
-		s.Env.WarnOnce("the watermark cannot wait for open transactions, whose rows may come late; run GRANT PROCESS ON *.* TO " + s.Server.Account)
+		s.Env.WarnOnce("the watermark cannot wait for open transactions, whose rows are then dated later; run GRANT PROCESS ON *.* TO " + s.Server.Account)
 		err = nil
 	}
-	return now.Add(-delay - time.Duration(max(age, 1))*time.Second).Truncate(time.Second), known, err
+	return now.Add(-time.Duration(max(age, 1)) * time.Second).Truncate(time.Second), replication.Unknown, err
 }
 
 // passSamples moves the watermark as far as the stream has come.
@@ -96,5 +108,15 @@ func (s *stream) passSamples() {
 		if millis > s.Watermark && !s.guest.HoldsWatermark() {
 			s.Watermark, s.moved = millis, true
 		}
+	}
+}
+
+// keepWatermark dates a change at the watermark if the samples could not wait for its transaction,
+// which began before the watermark and commits after it. That is still a time within the transaction.
+func (s *stream) keepWatermark(table string, tx *binlog.Transaction, origin *record.Origin) {
+	earliest := s.Watermark * 1000
+	if origin.Micros < earliest && s.Config.Stream.Watermark && (tx.XA || !s.Server.DatesByCommit() && !s.watermarks.seeOpen.Load()) {
+		s.Report.Warn(report.LateChange, table, "a transaction began before the watermark, so its changes are dated at the watermark")
+		origin.Micros = earliest
 	}
 }
