@@ -33,6 +33,9 @@ func (t *task) bridgeHistory(ctx context.Context, finder *resume.Finder) error {
 		return err
 	}
 	if from != nil {
+		if whole {
+			latest.GTIDs = from.GTIDs
+		}
 		// As after any restart there, the history then knows a statement that comes again.
 		if _, err := t.Schema.Recover(ctx, latest); err != nil {
 			return err

@@ -16,6 +16,7 @@ func TestMatrix(t *testing.T) {
 		"8.0":              {testenv.MySQLVersion("8.0")},
 		"8.4 without GTID": {testenv.GTIDs(false), testenv.MySQLFlags("--binlog-row-metadata=FULL")},
 		"9":                {testenv.MySQLVersion("9")},
+		"MariaDB 11":       {testenv.MySQLVersion(servers.MariaDB11)},
 		"MariaDB":          {testenv.MySQLVersion(servers.MariaDB)},
 	} {
 		t.Run(name, func(t *testing.T) {

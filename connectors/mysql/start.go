@@ -115,17 +115,21 @@ func (t *task) planFrom(ctx context.Context, finder *resume.Finder, offset conne
 
 func (t *task) recoverDefinitions(ctx context.Context, finder *resume.Finder, mayBeEdited bool) error {
 	found, err := t.Schema.Recover(ctx, t.from.Position)
+	usable := found.Applied > 0 && !found.Truncated
 	switch mode, topic := t.Config.Snapshot.Mode, t.Config.History.Topic; {
 	case err != nil:
 		return err
-	case mayBeEdited && !t.takesSnapshot && found.Applied > 0:
+	case mayBeEdited && !t.takesSnapshot && usable:
 		return t.bridgeHistory(ctx, finder)
-	case found.Applied > 0, mode == config.Never:
+	case usable, mode == config.Never && !found.Truncated:
 	case t.takesSnapshot:
 		t.Report.Warn(report.BinlogGap, "", "the schema history lacks the unfinished snapshot; rows deleted since then get no delete record")
 		t.from = nil
-	case mode == config.Recovery, t.Config.Snapshot.Recovers && found.Records == 0:
+	case mode == config.Recovery, t.Config.Snapshot.Recovers && (found.Records == 0 || found.Truncated):
 		t.rebuildsHistory = true
+	case found.Truncated:
+		return fmt.Errorf("the schema history topic %s has lost its first records, so the definitions at the offset %s are incomplete; "+
+			"give the topic retention.ms=-1 and retention.bytes=-1. %s", topic, t.from.Position, t.historyRemedy())
 	case found.Records == 0:
 		return fmt.Errorf("the schema history topic %s holds no definitions for the offset %s; "+
 			"it must never be deleted, compacted or expired. %s", topic, t.from.Position, t.historyRemedy())

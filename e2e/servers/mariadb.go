@@ -12,6 +12,14 @@ import (
 // MariaDB is the MySQLOptions.Version that stands for the system's MariaDB, which always has GTIDs.
 const MariaDB = "mariadb"
 
+// MariaDB11 is the MySQLOptions.Version that stands for the MariaDB 11.8 of Debian 13.
+const MariaDB11 = "mariadb11"
+
+func isMariaDB(version string) bool { return version == MariaDB || version == MariaDB11 }
+
+// mariaDBBase tells a MariaDB that is not installed in its usual place where its messages and charsets are.
+func mariaDBBase(program string) string { return "--basedir=" + filepath.Join(program, "..", "..") }
+
 // mariaDBLogSize keeps the data folder quick to copy.
 const mariaDBLogSize = "--innodb-log-file-size=16M"
 
@@ -42,7 +50,7 @@ func initializeMariaDB(ctx context.Context, program, data string, flags []string
 	if err := os.MkdirAll(data, 0o750); err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, program, append(flags, mariaDBLogSize, "--bootstrap")...)
+	cmd := exec.CommandContext(ctx, program, append(flags, mariaDBLogSize, mariaDBBase(program), "--bootstrap")...)
 	cmd.Stdin = strings.NewReader(script + "FLUSH PRIVILEGES;\n" + mysqlAccounts)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("mariadbd: %w\n%s", err, lastLines(string(out)))

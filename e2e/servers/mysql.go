@@ -55,8 +55,8 @@ func StartMySQL(ctx context.Context, opts MySQLOptions) (*MySQL, error) {
 		p.command = append(p.command, "--bind-address="+loopback, "--port="+port, "--socket=mysql.sock",
 			"--tmpdir="+p.Dir, "--server-id="+port, "--log-bin=binlog", "--sync-binlog=0")
 		switch {
-		case opts.Version == MariaDB:
-			p.command = append(p.command, "--binlog-format=ROW", "--log-slave-updates", mariaDBLogSize)
+		case isMariaDB(opts.Version):
+			p.command = append(p.command, "--binlog-format=ROW", "--log-slave-updates", mariaDBLogSize, mariaDBBase(program))
 		case !opts.NoGTID:
 			p.command = append(p.command, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
 		}
@@ -97,7 +97,7 @@ func initializedMySQLFolder(ctx context.Context, program string, opts MySQLOptio
 	name := "mysql-data-" + fingerprint(slices.Concat([]string{program, mysqlAccounts}, mysqlFlags(""), fixed)...)
 	dir, err := cached(name, func(dir string) error {
 		data, accounts := filepath.Join(dir, "data"), filepath.Join(dir, "accounts.sql")
-		if opts.Version == MariaDB {
+		if isMariaDB(opts.Version) {
 			return initializeMariaDB(ctx, program, data, slices.Concat(mysqlFlags(data), fixed))
 		}
 		if err := writeFile(accounts, mysqlAccounts); err != nil {

@@ -16,8 +16,11 @@ const linterVersion = "2.12.2"
 
 // MySQLProgram returns the path of a mysqld of the given version, such as "8.4", "8.0.33" or MariaDB.
 func MySQLProgram(ctx context.Context, version string) (string, error) {
-	if version == MariaDB {
+	switch version {
+	case MariaDB:
 		return MariaDBProgram(ctx)
+	case MariaDB11:
+		return debianProgram(ctx, "trixie", "mariadb-server-core", "usr/sbin/mariadbd")
 	}
 	if path, ok := onPath(ctx, "mysqld", " Ver "+version); ok {
 		return path, nil

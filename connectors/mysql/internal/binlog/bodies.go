@@ -85,7 +85,7 @@ func (q *Query) HasPrefix(text string) bool { return bytes.HasPrefix(q.SQL, []by
 type Session struct {
 	SQLMode uint64
 	// The collation ids are 0 if the event does not give them.
-	ClientCollation, ServerCollation int
+	ClientCollation, ConnectionCollation, ServerCollation int
 }
 
 // Session reads the status variables that shape the meaning of DDL. Servers write
@@ -103,7 +103,7 @@ func (q *Query) Session() Session {
 			c.counted()
 		case charsets:
 			s.ClientCollation = int(c.uint(2))
-			c.bytes(2) // the connection's
+			s.ConnectionCollation = int(c.uint(2))
 			s.ServerCollation = int(c.uint(2))
 		default:
 			return s

@@ -19,6 +19,9 @@ type Opening struct {
 	// Begins means that the event stands for BEGIN, as in MariaDB, and XA that
 	// it stands for XA START.
 	Begins, XA bool
+	// Void means that its statement takes no effect here: it is the start or the
+	// rollback of an ALTER that MariaDB logs in two phases.
+	Void bool
 }
 
 // GTIDParser parses GTID events, without allocating while their source stays the same.
@@ -101,12 +104,21 @@ func (p *GTIDParser) parseTagged(c *cursor) (o Opening) {
 }
 
 func parseMariaDB(c *cursor, serverID uint32) Opening {
-	const standalone, preparedXA = 1, 64
+	const standalone, hasCommitID, preparedXA, completedXA = 1, 2, 64, 128
+	const startsAlter, rollsBackAlter = 2, 8
 	number, domain, flags := c.uint(8), c.uint(4), c.uint(1)
+	if flags&hasCommitID != 0 {
+		c.bytes(8)
+	}
+	var extraFlags uint64
+	if flags&(preparedXA|completedXA) == 0 && len(c.rest) > 0 { // An XA id would come first.
+		extraFlags = c.uint(1)
+	}
 	return Opening{
 		GTID:   position.GTID{Source: strconv.FormatUint(domain, 10), Server: serverID, Number: number},
 		Begins: flags&standalone == 0,
 		XA:     flags&preparedXA != 0,
+		Void:   extraFlags&(startsAlter|rollsBackAlter) != 0,
 	}
 }
 
@@ -129,5 +141,5 @@ func (e *Event) EarlierGTIDs() (position.GTIDSet, error) {
 	if c.short {
 		return nil, ErrMalformed
 	}
-	return position.ParseGTIDSet(strings.Join(gtids, ","))
+	return position.ParseGTIDState(strings.Join(gtids, ","))
 }

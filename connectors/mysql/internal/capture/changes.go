@@ -24,6 +24,9 @@ func (s *Schema) Store(ctx context.Context, at connect.SourceOffset, changes []d
 
 func (s *Schema) stores(c ddl.Change) bool {
 	switch cfg := s.task.Config; {
+	case c.Reindexed.Name != "" && cfg.Filter.Captures(c.Reindexed), // A recovery must know which unique keys are left,
+		c.Kind == ddl.RenameTable && cfg.Filter.Captures(c.PreviousID): // and that a name is free.
+		return true
 	case !s.publishes(c):
 		return false
 	case cfg.History.OnlyTables && c.ID == (catalog.TableID{}):

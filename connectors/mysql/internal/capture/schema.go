@@ -33,6 +33,7 @@ type Schema struct {
 func newSchema(t *Task, format *record.Format) *Schema {
 	s := &Schema{task: t, format: format, history: history.New(t.historyLog, history.Options{
 		Server: t.Config.Records.Prefix, MariaDB: t.Server.MariaDB, Comments: t.Config.Records.Comments,
+		Partial:         t.Config.History.OnlyTables || t.Config.History.OnlyDatabases,
 		SkipUnparseable: t.Config.History.SkipUnparseable, GTIDSource: t.Config.Filter.CapturesSource, Logger: t.Report.Log,
 	})}
 	s.Reset()
@@ -47,10 +48,8 @@ func (s *Schema) Reset() {
 
 // Recover restores the definitions as of a position.
 func (s *Schema) Recover(ctx context.Context, at position.Position) (history.Recovery, error) {
-	offset := at.Offset()
-	offset["event"] = at.Event // The history knows no other key for it.
 	s.Reset()
-	found, err := s.history.Recover(ctx, s.catalog, offset)
+	found, err := s.history.RecoverAt(ctx, s.catalog, at)
 	s.task.Report.ChangesRecovered.Set(float64(found.Applied))
 	return found, errors.Join(err, s.task.Config.Filter.Err())
 }

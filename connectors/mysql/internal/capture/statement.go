@@ -18,9 +18,13 @@ func (s *Schema) Session(database string) ddl.Context {
 }
 
 // Statement returns a query event's text as UTF-8, and the session that it ran in.
+// The text is empty if the statement takes no effect.
 func (s *Schema) Statement(e *binlog.Event, tx *binlog.Transaction) (string, ddl.Context, error) {
 	q, err := e.Query()
 	state, session := q.Session(), s.Session(string(q.Database))
+	if tx.Void {
+		return "", session, err
+	}
 	if session.SQLMode = ddl.SQLMode(state.SQLMode); tx.Begun && q.HasPrefix("CREATE ") {
 		session = session.InTransaction()
 	}
@@ -28,6 +32,9 @@ func (s *Schema) Statement(e *binlog.Event, tx *binlog.Transaction) (string, ddl
 		session.ServerCharset = server.Name()
 	}
 	if client, ok := charset.ByCollation(state.ClientCollation); ok && client.Name() != "binary" && !ddl.SpelledOut(q.SQL) {
+		if connection, ok := charset.ByCollation(state.ConnectionCollation); ok {
+			session.LiteralCharsets = [2]string{client.Name(), connection.Name()}
+		}
 		return client.Decode(q.SQL), session, err
 	}
 	return strings.ToValidUTF8(string(q.SQL), "\ufffd"), session, err

@@ -35,10 +35,14 @@ type Column struct {
 	// Generated means AS (expression), virtual or stored.
 	Generated bool
 	Invisible bool
-	Default   Default
+	// RowEnd means MariaDB's AS ROW END.
+	RowEnd  bool
+	Default Default
 	// Labels are the members of an ENUM or SET as the server holds them: UTF-8,
 	// without quotes, escapes or trailing spaces.
 	Labels []string
+	// LabelBytes, unless nil, are the bytes of labels that CONVERT TO has garbled.
+	LabelBytes []string
 	// Comment keeps its SQL escapes, as in Debezium.
 	Comment  string
 	Debezium Notation

@@ -27,10 +27,11 @@ type Table struct {
 	Charset string
 	// Columns are in the order of a row event's values.
 	Columns []Column
-	// Key names the columns of a record's key as Debezium chooses them: the
-	// primary key, else the first unique key that qualifies, else none. Letter
-	// case may differ from the columns', so use [Table.ColumnIndex].
+	// Key names the columns of a record's key: the primary key, else a unique key
+	// whose columns are never NULL, else none. Letter case may differ from the
+	// columns', so use [Table.ColumnIndex].
 	Key []string
+	Traits
 	// Cascades are the foreign keys through which the server changes this
 	// table's rows without writing them to the binlog.
 	Cascades []ForeignKey
@@ -39,6 +40,19 @@ type Table struct {
 	// Comment keeps its SQL escapes, as in Debezium.
 	Comment    string
 	HasComment bool
+}
+
+// Traits is what the tables in Debezium's history records have no place for.
+type Traits struct {
+	// Indexes lacks those that the server adds for foreign keys.
+	Indexes []Index `json:"indexes,omitempty"`
+	// Versioned means that MariaDB keeps the rows' earlier versions in the table. Unless a
+	// column is the RowEnd, two hidden ones follow the others: the row's start and its end.
+	Versioned bool `json:"versioned,omitempty"`
+	// Period names the end and the start of MariaDB's application-time period.
+	Period []string `json:"period,omitempty"`
+	// InMemory means the MEMORY engine, whose rows a restart of the server deletes.
+	InMemory bool `json:"inMemory,omitempty"`
 }
 
 // ForeignKey is a reference with CASCADE or SET NULL as one of its actions.
@@ -64,12 +78,13 @@ func (t *Table) ColumnIndex(name string) int {
 	return -1
 }
 
-// Clone returns a copy whose fields, columns, key and foreign keys may be
+// Clone returns a copy whose fields, columns, indexes and keys may be
 // replaced without affecting t.
 func (t *Table) Clone() *Table {
 	c := *t
 	c.Columns = slices.Clone(t.Columns)
 	c.Key = slices.Clone(t.Key)
+	c.Indexes = slices.Clone(t.Indexes)
 	c.Cascades = slices.Clone(t.Cascades)
 	c.OtherForeignKeys = slices.Clone(t.OtherForeignKeys)
 	return &c

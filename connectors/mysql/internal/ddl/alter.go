@@ -25,6 +25,7 @@ func (a *applier) alterTable() {
 	if old == nil {
 		if !ifExists {
 			a.remove(alt.newID)
+			a.unrecorded.Undefined = alt.newID
 		}
 		return
 	}
@@ -124,7 +125,8 @@ func (p *parser) partitionClause(alt *alteration) bool {
 }
 
 func (p *parser) addClause(e *edit) {
-	if p.at("SYSTEM", "VERSIONING") {
+	if p.accept("SYSTEM", "VERSIONING") {
+		e.options.versioned = true
 		return
 	}
 	p.accept("COLUMN")
@@ -156,13 +158,21 @@ func (p *parser) addedList(e *edit, lenient bool) {
 func (p *parser) dropClause(e *edit) {
 	switch {
 	case p.accept("PRIMARY", "KEY"):
-		e.dropsPrimaryKey = true
-	case p.accept("FOREIGN", "KEY"), p.accept("CONSTRAINT"):
-		p.accept("IF", "EXISTS")
-		if !p.atItemEnd() {
+		e.dropIndex(catalog.Primary)
+	case p.accept("FOREIGN", "KEY"):
+		if p.accept("IF", "EXISTS"); !p.atItemEnd() {
 			e.droppedConstraints = append(e.droppedConstraints, p.columnName())
 		}
-	case p.peek().isAny("INDEX", "KEY", "CHECK"), p.at("SYSTEM", "VERSIONING"), p.at("PERIOD", "FOR"), p.at("PERIOD", "IF"):
+	case p.accept("CONSTRAINT"):
+		if p.accept("IF", "EXISTS"); !p.atItemEnd() {
+			e.droppedOfAnyKind = append(e.droppedOfAnyKind, p.columnName())
+		}
+	case p.acceptAny("INDEX", "KEY"):
+		p.accept("IF", "EXISTS")
+		e.dropIndex(p.columnName())
+	case p.accept("SYSTEM", "VERSIONING"):
+		e.dropsVersioning = true
+	case p.at("CHECK"), p.at("PERIOD", "FOR"), p.at("PERIOD", "IF"):
 	default:
 		p.accept("COLUMN")
 		p.accept("IF", "EXISTS")
@@ -210,7 +220,11 @@ func (p *parser) renameClause(alt *alteration) {
 		name := p.name()
 		t.apply = func(c *catalog.Column) { c.Name = name }
 		alt.tweaks = append(alt.tweaks, t)
-	case p.peek().isAny("INDEX", "KEY"):
+	case p.acceptAny("INDEX", "KEY"):
+		p.accept("IF", "EXISTS")
+		old := p.columnName()
+		p.expect("TO")
+		alt.indexes.renamed = append(alt.indexes.renamed, [2]string{old, p.columnName()})
 	default:
 		p.acceptAny("TO", "AS", "=")
 		alt.newID = p.tableName()

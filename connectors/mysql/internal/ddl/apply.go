@@ -10,7 +10,7 @@ import (
 // the records that Debezium makes of it. An error is an [*Error], and leaves cat
 // as it was.
 func Apply(cat *catalog.Catalog, sql string, ctx Context) ([]Change, error) {
-	a := applier{parser: newParser(sql, ctx), cat: cat}
+	a := applier{parser: newParser(sql, ctx), cat: cat, unrecorded: Change{Kind: Other}}
 	a.tokens = make([]token, 0, min(len(sql)/4, 1<<10))
 	for a.peek().kind != tokEnd {
 		if !a.accept(";") && !a.statement() {
@@ -24,7 +24,9 @@ func Apply(cat *catalog.Catalog, sql string, ctx Context) ([]Change, error) {
 		return nil, a.err
 	}
 	if len(a.changes) == 0 && a.pos > 0 {
-		a.changes = []Change{{Kind: a.unrecordedKind(), Database: ctx.Database, SQL: a.wholeText(0), Session: ctx}}
+		c := a.unrecorded
+		c.Database, c.SQL, c.Session = ctx.Database, a.wholeText(0), ctx
+		a.changes = []Change{c}
 	}
 	return a.changes, nil
 }
@@ -34,17 +36,11 @@ type applier struct {
 	*parser
 	cat *catalog.Catalog
 	// first is the present statement's first token.
-	first           int
-	changes         []Change
-	undo            []func()
-	alteredDatabase bool
-}
-
-func (a *applier) unrecordedKind() Kind {
-	if a.alteredDatabase {
-		return AlterDatabase
-	}
-	return Other
+	first   int
+	changes []Change
+	undo    []func()
+	// unrecorded is the start of the change for a text that records none.
+	unrecorded Change
 }
 
 // statement returns false for one that it does not know. Where that ends is
@@ -61,6 +57,9 @@ func (a *applier) statement() bool {
 		return a.drop()
 	case verb.is("RENAME") && a.acceptAny("TABLE", "TABLES"):
 		a.renameTables()
+	case verb.is("UNIQUE") && a.at("INDEX"):
+		a.pos--
+		a.createIndex(false)
 	case verb.is("TRUNCATE"):
 		a.truncate()
 	case verb.is("USE"):
@@ -81,9 +80,12 @@ func (a *applier) create() bool {
 		a.createTable()
 	case a.acceptAny("DATABASE", "SCHEMA"):
 		a.createDatabase(replace)
-	case a.accept("UNIQUE", "INDEX"):
-		a.createUniqueIndex()
-	case a.peek().isAny("TEMPORARY", "INDEX", "FULLTEXT", "SPATIAL", "VECTOR"):
+	case a.peek().isAny("INDEX", "UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR"):
+		a.createIndex(replace)
+	case replace && a.accept("SEQUENCE"):
+		a.remove(a.subjectName())
+		a.skipStatement()
+	case a.at("TEMPORARY"):
 		// A temporary table has no row events, and may hide a real one.
 		a.skipStatement()
 	default:
@@ -112,7 +114,9 @@ func (a *applier) drop() bool {
 		a.dropTables()
 	case a.acceptAny("DATABASE", "SCHEMA"):
 		a.dropDatabase()
-	case a.peek().isAny("TEMPORARY", "INDEX"):
+	case a.accept("INDEX"):
+		a.dropIndexStatement()
+	case a.at("TEMPORARY"):
 		a.skipStatement()
 	default:
 		return false
@@ -153,7 +157,7 @@ func (a *applier) edited(old *catalog.Table, e *edit) *catalog.Table {
 	if a.err != nil {
 		return nil
 	}
-	t, err := e.applyTo(old, a.cat.DatabaseCharset(old.ID.Database))
+	t, err := e.applyTo(old, a.cat.DatabaseCharset(old.ID.Database), a.ctx)
 	if err != nil {
 		a.fail("%v", err)
 	}

@@ -14,11 +14,12 @@ const (
 	// Schema is any statement to hand to [Apply], TRUNCATE among them.
 	Schema Class = iota
 	// Ignored statements change neither structure nor rows, and Debezium records
-	// none of them: SAVEPOINT, GRANT, users, views, routines, RDS housekeeping.
+	// none of them: GRANT, users, views, routines, RDS housekeeping.
 	Ignored
 	Begin
 	Commit
 	Rollback
+	Savepoint
 	RollbackToSavepoint
 	XAStart
 	XAEnd
@@ -35,6 +36,11 @@ type Query struct {
 	Class Class
 	// XID is an XA statement's id as the server logged it: X'61',X'',1.
 	XID string
+	// Savepoint is a savepoint's name, in lower case.
+	Savepoint string
+	// EmptiesTable means that DML is worded as MySQL 5.7 words its own, when a
+	// restart has emptied a MEMORY table.
+	EmptiesTable bool
 	// Tables are those that DML may write. It is empty if the statement does not
 	// tell, as when it calls a stored function.
 	Tables []catalog.TableID
@@ -51,13 +57,22 @@ func Classify(sql string, ctx Context) Query {
 	p := newParser(sql, ctx)
 	p.skipSetStatement()
 	if class, ok := p.transactionControl(); ok {
-		return Query{Class: class}
+		q := Query{Class: class}
+		if class == Savepoint || class == RollbackToSavepoint {
+			q.Savepoint = strings.ToLower(p.name())
+		}
+		return q
 	}
 	switch {
 	case p.accept("XA"):
 		return p.xa()
 	case p.atDML():
-		return dmlQuery(p.writtenTables())
+		q := dmlQuery(p.writtenTables())
+		if len(q.Tables) == 1 {
+			rest, deletes := strings.CutPrefix(sql, "DELETE FROM "+backtickedID(q.Tables[0]))
+			q.EmptiesTable = deletes && newParser(rest, ctx).atStatementEnd()
+		}
+		return q
 	case p.accept("CREATE"), p.accept("ALTER"), p.accept("DROP"):
 		return p.definitionQuery()
 	case p.atHousekeeping():
@@ -72,7 +87,10 @@ func (p *parser) transactionControl() (class Class, ok bool) {
 		return Begin, true
 	case p.at("COMMIT"):
 		return Commit, true
-	case p.at("ROLLBACK", "TO"), p.at("ROLLBACK", "WORK", "TO"):
+	case p.accept("SAVEPOINT"):
+		return Savepoint, true
+	case p.accept("ROLLBACK", "TO"), p.accept("ROLLBACK", "WORK", "TO"):
+		p.accept("SAVEPOINT")
 		return RollbackToSavepoint, true
 	}
 	return Rollback, p.at("ROLLBACK")
@@ -102,7 +120,7 @@ func (p *parser) xa() Query {
 
 func (p *parser) atHousekeeping() bool {
 	return p.peek().kind == tokEnd && p.err == nil ||
-		p.peek().isAny("SAVEPOINT", "RELEASE", "GRANT", "REVOKE", "ANALYZE", "OPTIMIZE", "REPAIR", "END") ||
+		p.peek().isAny("RELEASE", "GRANT", "REVOKE", "ANALYZE", "OPTIMIZE", "REPAIR", "END") ||
 		p.at("FLUSH", "PRIVILEGES") || p.at("FLUSH", "RELAY", "LOGS") || p.at("SET", "PASSWORD")
 }
 

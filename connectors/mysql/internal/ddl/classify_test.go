@@ -12,6 +12,7 @@ func TestClassify(t *testing.T) {
 		ddl.Begin:               {"BEGIN", "/* x */ begin", "START TRANSACTION"},
 		ddl.Commit:              {"COMMIT", "commit /* xid=5 */"},
 		ddl.Rollback:            {"ROLLBACK"},
+		ddl.Savepoint:           {"SAVEPOINT `s`"},
 		ddl.RollbackToSavepoint: {"ROLLBACK TO `s`", "rollback work to savepoint s"},
 		ddl.Schema: {
 			"CREATE TABLE t (a INT)", "CREATE TABLE t (a INT) START TRANSACTION", "CREATE TABLE user (view INT)", "TRUNCATE t",
@@ -20,7 +21,7 @@ func TestClassify(t *testing.T) {
 			"CREATE DEFINER=`root`@`%` EVENT e ON SCHEDULE EVERY 1 DAY DO DELETE FROM t", "SET STATEMENT a=1 FOR DROP TABLE t",
 		},
 		ddl.Ignored: {
-			"", "# Dummy event", "SAVEPOINT s", "RELEASE SAVEPOINT s", "GRANT ALL ON *.* TO u", "REVOKE r FROM u", "FLUSH PRIVILEGES",
+			"", "# Dummy event", "RELEASE SAVEPOINT s", "GRANT ALL ON *.* TO u", "REVOKE r FROM u", "FLUSH PRIVILEGES",
 			"CREATE USER u IDENTIFIED BY 'secret'", "ALTER USER u IDENTIFIED BY 'secret'", "SET PASSWORD FOR u = 'secret'", "DROP ROLE r",
 			"ANALYZE TABLE t", "OPTIMIZE TABLE t", "DROP TRIGGER g",
 			"CREATE OR REPLACE ALGORITHM=UNDEFINED DEFINER=`root`@`%` SQL SECURITY DEFINER VIEW v AS SELECT 1",

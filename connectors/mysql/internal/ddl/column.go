@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
@@ -39,6 +40,13 @@ func (p *parser) columnDefinition(e *edit, d definition) {
 		}
 	}
 	e.definitions = append(e.definitions, &d)
+	if d.primary || d.unique {
+		index := addedIndex{catalog.Index{Columns: []string{d.Name}, Unique: true}, d.lenient && d.replaces == ""}
+		if d.primary {
+			index.Name = catalog.Primary
+		}
+		e.indexes.added = append(e.indexes.added, index)
+	}
 	switch {
 	case d.primary:
 		d.Optional = false
@@ -92,7 +100,7 @@ func (p *parser) valueAttribute(d *definition) bool {
 	case p.accept("SERIAL", "DEFAULT", "VALUE"):
 		d.makeSerial()
 	case p.accept("AS"):
-		d.Generated = true
+		d.Generated, d.RowEnd = true, p.at("ROW", "END")
 	default:
 		return false
 	}
@@ -114,6 +122,8 @@ func (p *parser) otherAttribute(e *edit, d *definition) bool {
 		p.inlineConstraint(e, d.Name)
 	case p.acceptAny("COLUMN_FORMAT", "STORAGE"):
 		p.next()
+	case p.accept("WITH", "SYSTEM", "VERSIONING"):
+		e.options.versioned = true
 	case p.accept("FIRST"):
 		d.first = true
 	case p.accept("AFTER"):
@@ -142,7 +152,7 @@ func (d *definition) makeSerial() {
 }
 
 // resolve finishes a column once its table's default charset is known.
-func (d *definition) resolve(tableCharset string) {
+func (d *definition) resolve(tableCharset string, ctx Context) {
 	if !d.Type.HasCharset() {
 		widenOversized(&d.Column)
 		return
@@ -152,6 +162,11 @@ func (d *definition) resolve(tableCharset string) {
 	}
 	setCharset(&d.Column, d.Debezium.Charset)
 	if decoder, known := charset.ByName(d.Charset); known {
+		for i, label := range d.Labels {
+			if !slices.Contains(d.encodedLabels, i) {
+				d.Labels[i] = storedLabel(label, decoder, ctx)
+			}
+		}
 		for _, i := range d.encodedLabels {
 			d.Labels[i] = decoder.Decode(aligned(d.Labels[i], d.Charset))
 			d.Debezium.Labels[i] = "'" + strings.NewReplacer(`'`, `''`, `\`, `\\`).Replace(d.Labels[i]) + "'"
@@ -166,14 +181,19 @@ func (d *definition) resolve(tableCharset string) {
 
 // aligned pads bytes to whole characters, as the server does for a wide charset.
 func aligned(raw, charsetName string) []byte {
-	unit := 1
+	unit := unitSize(charsetName)
+	return append(make([]byte, (unit-len(raw)%unit)%unit), raw...)
+}
+
+// unitSize returns the size of a charset's shortest character.
+func unitSize(charsetName string) int {
 	switch charsetName {
 	case "ucs2", "utf16", "utf16le":
-		unit = 2
+		return 2
 	case "utf32":
-		unit = 4
+		return 4
 	}
-	return append(make([]byte, (unit-len(raw)%unit)%unit), raw...)
+	return 1
 }
 
 func setCharset(c *catalog.Column, name string) {

@@ -43,7 +43,7 @@ func (a *applier) alterDatabase() {
 		name = a.name()
 	}
 	a.setDatabaseOptions(name, a.cat.DatabaseCharset(name))
-	a.alteredDatabase = true
+	a.unrecorded.Kind = AlterDatabase
 }
 
 // databaseNameFollows tells a name from the first option.

@@ -16,6 +16,11 @@ type Context struct {
 	// ServerCharset is the session's character_set_server. If it is empty, the
 	// catalog's is used.
 	ServerCharset string
+	// LiteralCharsets are character_set_client and character_set_connection, which a
+	// label passes through on its way to a column. They are empty if unknown.
+	LiteralCharsets [2]string
+	// DoubtfulEscapes means that it is not known whether a backslash is an escape.
+	DoubtfulEscapes bool
 	// Version, such as 80402, decides which /*!80023 ... */ comments count. With
 	// 0 they all do.
 	Version int
@@ -83,6 +88,13 @@ type Change struct {
 	Partitions string
 	// Exchanged is the other table of an EXCHANGE or CONVERT.
 	Exchanged catalog.TableID
+	// Copied means that a new table's columns are not in SQL, as it is LIKE another.
+	Copied bool
+	// Undefined is a table that has come to be from one that the catalog does not know: by
+	// a rename, or LIKE Model.
+	Undefined, Model catalog.TableID
+	// Reindexed is the table whose unique indexes an [Other] change has altered.
+	Reindexed catalog.TableID
 	// Session is where the statement ran.
 	Session Context
 }

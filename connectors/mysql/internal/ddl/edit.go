@@ -22,6 +22,10 @@ type edit struct {
 
 	dropsPrimaryKey bool
 	keys            []key
+	indexes         indexEdit
+	// droppedOfAnyKind are the names after DROP CONSTRAINT.
+	droppedOfAnyKind []string
+	dropsVersioning  bool
 
 	droppedConstraints []string
 	foreignKeys        []catalog.ForeignKey
@@ -102,7 +106,7 @@ func (l layout) follow(oldNames []string, successor func(string) int) []string {
 }
 
 // applyTo returns the table that the edit makes of old.
-func (e *edit) applyTo(old *catalog.Table, databaseCharset string) (*catalog.Table, error) {
+func (e *edit) applyTo(old *catalog.Table, databaseCharset string, ctx Context) (*catalog.Table, error) {
 	t := old.Clone()
 	converted := e.convertTo.charsetOr("", databaseCharset)
 	t.Charset = e.options.charsetOr(cmp.Or(converted, old.Charset), databaseCharset)
@@ -110,13 +114,18 @@ func (e *edit) applyTo(old *catalog.Table, databaseCharset string) (*catalog.Tab
 		t.Comment, t.HasComment = e.options.comment, true
 	}
 	for _, d := range e.definitions {
-		d.resolve(t.Charset)
+		if converted != "" && d.Labels != nil && !strings.EqualFold(d.Debezium.Charset, "binary") {
+			d.Debezium.Charset = converted
+		}
+		d.resolve(t.Charset, ctx)
 	}
 	columns, err := e.arrange(old)
 	if err != nil {
 		return nil, err
 	}
-	if t.Key, err = e.chooseKey(old, columns); err != nil {
+	e.sortDroppedConstraints(old)
+	e.changeTraits(t, columns)
+	if t.Key, err = e.chooseKey(t, columns); err != nil {
 		return nil, err
 	}
 	e.changeForeignKeys(t, columns)
@@ -126,10 +135,14 @@ func (e *edit) applyTo(old *catalog.Table, databaseCharset string) (*catalog.Tab
 			s.Type, s.TypeName, s.JDBCType = catalog.LongText, "LONGTEXT", catalog.JDBCVarChar
 		}
 		if converted != "" && s.Type.HasCharset() && s.Charset != "binary" {
+			if err := convertLabels(&s.Column, converted); err != nil {
+				return nil, err
+			}
 			setCharset(&s.Column, converted)
 		}
 		t.Columns[i] = s.Column
 	}
+	replaceLostKey(t)
 	return t, nil
 }
 

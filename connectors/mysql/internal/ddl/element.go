@@ -23,16 +23,22 @@ func (p *parser) constraint(e *edit) bool {
 	name := p.constraintName()
 	switch {
 	case p.accept("PRIMARY", "KEY"):
-		kind := primaryKey
-		if p.accept("IF", "NOT", "EXISTS") {
-			kind = primaryKeyIfNone
-		}
-		p.keyDefinition(e, kind)
+		p.keyDefinition(e, catalog.Primary, primaryKey)
 	case p.accept("UNIQUE"):
-		p.keyDefinition(e, uniqueKey)
+		p.keyDefinition(e, name, uniqueKey)
 	case p.accept("FOREIGN", "KEY"):
 		p.foreignKey(e, name)
-	case named, p.atIndex():
+	case named, p.at("CHECK"):
+	case p.at("PERIOD", "FOR"), p.at("PERIOD", "IF"):
+		p.next()
+		p.period(e)
+	case p.atIndex():
+		if !p.peek().isAny("KEY", "INDEX") {
+			p.next()
+		}
+		var index addedIndex
+		p.indexHead(&index)
+		p.indexBody(e, index)
 	default:
 		return false
 	}
@@ -40,12 +46,11 @@ func (p *parser) constraint(e *edit) bool {
 	return true
 }
 
-// atIndex finds what is neither a column nor of interest. A word before KEY or
-// INDEX is a kind of index, such as VECTOR, since no type has those names.
+// atIndex finds an index that is not unique. A word before KEY or INDEX is a kind
+// of index, such as VECTOR, since no type has those names.
 func (p *parser) atIndex() bool {
-	return p.peek().isAny("KEY", "INDEX", "FULLTEXT", "SPATIAL", "CHECK") ||
-		p.peek().kind == tokWord && p.ahead(1).isAny("KEY", "INDEX") ||
-		p.at("VECTOR", "(") || p.at("PERIOD", "FOR") || p.at("PERIOD", "IF")
+	return p.peek().isAny("KEY", "INDEX", "FULLTEXT", "SPATIAL") ||
+		p.peek().kind == tokWord && p.ahead(1).isAny("KEY", "INDEX") || p.at("VECTOR", "(")
 }
 
 func (p *parser) constraintName() string {
@@ -59,30 +64,12 @@ func (p *parser) constraintName() string {
 	return p.columnName()
 }
 
-func (p *parser) keyDefinition(e *edit, kind keyKind) {
-	for !p.atItemEnd() && !p.at("(") {
-		p.next()
+func (p *parser) keyDefinition(e *edit, name string, kind keyKind) {
+	index := addedIndex{Index: catalog.Index{Name: name, Unique: true}}
+	if p.indexHead(&index); index.lenient && kind == primaryKey {
+		kind = primaryKeyIfNone
 	}
-	if columns, plain := p.keyParts(); plain {
-		e.keys = append(e.keys, key{kind: kind, columns: columns, order: p.countClause(e)})
+	if columns := p.indexBody(e, index); columns != nil {
+		e.keys = append(e.keys, key{kind: kind, columns: columns, order: e.clauses})
 	}
-}
-
-// keyParts reads a key's columns. plain is false if a part is an expression.
-func (p *parser) keyParts() (columns []string, plain bool) {
-	p.expect("(")
-	plain = true
-	for more := true; more; more = p.accept(",") {
-		if p.at("(") {
-			plain = false
-		} else if name := p.name(); !p.at("WITHOUT", "OVERLAPS") {
-			columns = append(columns, name)
-		}
-		if len(columns) > maxColumns {
-			p.fail("a key has more than %d columns", maxColumns)
-		}
-		p.skipItem()
-	}
-	p.expect(")")
-	return columns, plain
 }

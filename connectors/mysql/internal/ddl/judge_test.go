@@ -211,6 +211,12 @@ func (j *judge) describeKeys(id catalog.TableID, t *catalog.Table) (want, got []
 		}
 		want, got = []string{strings.ToLower("key " + primary)}, []string{strings.ToLower("key " + strings.Join(t.Key, ","))}
 	}
+	if len(t.Key) > 0 {
+		got = append(got, "the key is unique")
+	}
+	if len(t.Key) > 0 && j.isUnique(id, t.Key) {
+		want = append(want, "the key is unique")
+	}
 	if j.ignoresForeignKeys {
 		return want, got
 	}
@@ -228,6 +234,18 @@ func (j *judge) describeKeys(id catalog.TableID, t *catalog.Table) (want, got []
 	slices.Sort(want)
 	slices.Sort(got)
 	return want, got
+}
+
+// isUnique reports whether the server has a unique index on some of the columns, none of which may be NULL.
+func (j *judge) isUnique(id catalog.TableID, columns []string) bool {
+	serves := map[string]bool{}
+	for _, part := range j.query("SELECT INDEX_NAME, COLUMN_NAME, NULLABLE FROM information_schema.STATISTICS "+
+		"WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0", id.Database, id.Name) {
+		soFar, seen := serves[part[0]]
+		serves[part[0]] = (soFar || !seen) && part[2] != "YES" &&
+			slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, part[1]) })
+	}
+	return slices.Contains(slices.Collect(maps.Values(serves)), true)
 }
 
 func canonical(charset string) string {

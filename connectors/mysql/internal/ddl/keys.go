@@ -1,6 +1,10 @@
 package ddl
 
-import "github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+import (
+	"slices"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+)
 
 type keyKind uint8
 
@@ -9,7 +13,7 @@ const (
 	primaryKeyIfNone
 	// uniqueKey is a clause of its own, and serves only if no column may be NULL.
 	uniqueKey
-	// uniqueColumn is a column's attribute, and always serves.
+	// uniqueColumn is a column's attribute, which Debezium takes even if the column may be NULL.
 	uniqueColumn
 )
 
@@ -19,17 +23,29 @@ type key struct {
 	order   int
 }
 
-// chooseKey follows Debezium, which keeps a unique key after its index is dropped,
-// and does not look for another when the primary key goes.
-func (e *edit) chooseKey(old *catalog.Table, l layout) ([]string, error) {
+// replaceLostKey gives up a key that two rows could share, since its index is gone or
+// allows NULL. Another unique key takes its place, if there is one.
+func replaceLostKey(t *catalog.Table) {
+	if len(t.Key) == 0 || t.IsKey(t.Key) {
+		return
+	}
+	t.Key = nil
+	if i := slices.IndexFunc(t.Indexes, t.TellsRowsApart); i >= 0 {
+		t.Key = t.Indexes[i].Columns
+	}
+}
+
+// chooseKey follows Debezium, which does not look for another key when the primary key goes.
+func (e *edit) chooseKey(t *catalog.Table, l layout) ([]string, error) {
 	var chosen []string
 	if !e.dropsPrimaryKey {
-		chosen = l.follow(old.Key, l.keySuccessor)
+		chosen = l.follow(t.Key, l.keySuccessor)
 	}
 	for _, k := range e.keys {
 		if k.kind != primaryKey && len(chosen) > 0 {
 			continue
 		}
+		k.columns = withPeriod(k.columns, t.Period)
 		names, err := k.resolve(l)
 		if err != nil {
 			return nil, err

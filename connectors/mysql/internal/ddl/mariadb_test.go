@@ -28,6 +28,9 @@ func mariaDBScripts() []script {
 			"d.t(a char latin1, b int key)"},
 		{"periods", "CREATE TABLE t (id INT, s DATE NOT NULL, e DATE NOT NULL, period INT, PERIOD FOR p (s, e))",
 			"d.t(id int, s date, e date, period int)"},
+		{"a key without overlaps", "CREATE TABLE t (id INT, s DATE, e DATE, PERIOD FOR p (s, e), PRIMARY KEY (id, p WITHOUT OVERLAPS))",
+			"d.t(id int key, s date key, e date key)"},
+		{"OR REPLACE INDEX", "CREATE TABLE t (a INT NOT NULL, UNIQUE u (a))\nCREATE OR REPLACE INDEX u ON t (a)", "d.t(a int)"},
 		{"versioning with named columns", "CREATE TABLE t (a INT, s TIMESTAMP(6) AS ROW START, e TIMESTAMP(6) AS ROW END, " +
 			"PERIOD FOR SYSTEM_TIME (s, e)) WITH SYSTEM VERSIONING", "d.t(a int, s timestamp, e timestamp)"},
 		{"a collation for several charsets", "CREATE TABLE t (a TEXT COLLATE uca1400_ai_ci) CHARSET utf16", "d.t(a text utf16)"},

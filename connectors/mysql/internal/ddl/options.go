@@ -12,6 +12,9 @@ type options struct {
 	hasComment         bool
 	// ignoresForeignKeys is set by an engine that reads them and keeps none.
 	ignoresForeignKeys bool
+	engine             string
+	// versioned and sequence are MariaDB's WITH SYSTEM VERSIONING and SEQUENCE=1.
+	versioned, sequence bool
 }
 
 // tableOption is option for a table, where Debezium takes the charset's spelling
@@ -34,11 +37,15 @@ func (p *parser) option(o *options) {
 		o.collation = p.name()
 	case p.accept("COMMENT"):
 		o.comment, o.hasComment = p.comment(), true
+	case p.accept("WITH", "SYSTEM", "VERSIONING"):
+		o.versioned = true
+	case p.accept("SEQUENCE", "=", "1"), p.accept("SEQUENCE", "1"):
+		o.sequence = true
 	case p.peek().isAny("=", "TABLESPACE", "ENGINE"):
 		isEngine := p.next().is("ENGINE")
 		if p.accept("="); isEngine {
-			engine := strings.Trim(p.peek().text, "`'\"")
-			o.ignoresForeignKeys = containsFold([]string{"MyISAM", "Aria", "MEMORY", "CSV", "ARCHIVE", "BLACKHOLE"}, engine)
+			o.engine = strings.Trim(p.peek().text, "`'\"")
+			o.ignoresForeignKeys = containsFold([]string{"MyISAM", "Aria", "MEMORY", "CSV", "ARCHIVE", "BLACKHOLE"}, o.engine)
 		}
 		if !p.atItemEnd() {
 			p.skip()

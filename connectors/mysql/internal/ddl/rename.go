@@ -5,9 +5,12 @@ import "github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 func (a *applier) renameTables() {
 	ifExists := a.accept("IF", "EXISTS")
 	prefix, first := a.prefix(), len(a.changes)
+	filled := map[catalog.TableID]bool{}
 	for more := true; more; more = a.accept(",") {
 		pair := a.pos
 		from, to := a.renamePair()
+		filled[a.cat.Fold(from)] = false
+		filled[a.cat.Fold(to)] = !ifExists
 		if old := a.cat.Table(from); old != nil {
 			a.remove(from)
 			a.put(renamed(old, to))
@@ -18,7 +21,10 @@ func (a *applier) renameTables() {
 	}
 	a.skipStatement()
 	for i := first; i < len(a.changes); i++ {
-		a.changes[i].Table = a.cat.Table(a.changes[i].ID)
+		c := &a.changes[i]
+		if c.Table = a.cat.Table(c.ID); c.Table == nil && filled[a.cat.Fold(c.ID)] {
+			c.Undefined = c.ID
+		}
 	}
 }
 

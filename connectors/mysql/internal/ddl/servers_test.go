@@ -19,6 +19,10 @@ func TestOnAServer(t *testing.T) { judgeRelease(t, servers.DefaultMySQLVersion, 
 func judgeRelease(t *testing.T, release string, tables int) {
 	j := newJudge(t, release)
 	judgeScripts(j)
+	for _, s := range keyScripts() {
+		j.dropEverything()
+		j.must(strings.Split(s.sql, "\n")...)
+	}
 	if j.session.MariaDB {
 		for _, s := range mariaDBScripts() {
 			j.dropEverything()

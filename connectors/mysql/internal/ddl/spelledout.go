@@ -3,6 +3,8 @@ package ddl
 import (
 	"regexp"
 	"unicode/utf8"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 )
 
 // A server logs its own text in place of CREATE ... SELECT, of CREATE ... LIKE a
@@ -22,4 +24,18 @@ func SpelledOut(sql []byte) bool { return serverLayout.Match(sql) && utf8.Valid(
 func (c Context) InTransaction() Context {
 	c.SQLMode &^= NoBackslashEscapes
 	return c
+}
+
+// Readings returns the table that a CREATE TABLE makes if a backslash is an ordinary
+// character, and the one that it makes if that is an escape. Either may be nil.
+func Readings(sql string, ctx Context, databaseCharset string) (plain, escaped *catalog.Table) {
+	read := func(mode SQLMode) *catalog.Table {
+		ctx.SQLMode = mode
+		changes, err := Apply(catalog.New(databaseCharset, 0), sql, ctx)
+		if err != nil || len(changes) == 0 {
+			return nil
+		}
+		return changes[0].Table
+	}
+	return read(ctx.SQLMode | NoBackslashEscapes), read(ctx.SQLMode &^ NoBackslashEscapes)
 }

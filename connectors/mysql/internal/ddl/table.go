@@ -9,19 +9,24 @@ func (a *applier) createTable() {
 		a.skipStatement()
 		return
 	}
-	t := a.newTable(id)
+	if a.ctx.DoubtfulEscapes {
+		a.fail("under NO_BACKSLASH_ESCAPES the binlog does not tell whether a backslash in its labels or defaults is doubled, " +
+			"and the table has changed since. Take a new snapshot")
+	}
+	copies := a.at("LIKE") || a.at("(", "LIKE")
+	t := a.newTable(id, copies)
 	sql := a.finish()
 	if t == nil {
 		a.remove(id)
 		return
 	}
 	a.put(t)
-	a.record(Change{Kind: CreateTable, ID: id, Table: t, SQL: sql})
+	a.record(Change{Kind: CreateTable, ID: id, Table: t, SQL: sql, Copied: copies})
 }
 
-// newTable returns nil if the structure cannot be known.
-func (a *applier) newTable(id catalog.TableID) *catalog.Table {
-	if a.at("LIKE") || a.at("(", "LIKE") {
+// newTable returns nil if the structure cannot be known, or is that of a sequence.
+func (a *applier) newTable(id catalog.TableID, copies bool) *catalog.Table {
+	if copies {
 		return a.tableLike(id)
 	}
 	// A row-based binlog spells out the columns of CREATE ... SELECT instead.
@@ -34,17 +39,22 @@ func (a *applier) newTable(id catalog.TableID) *catalog.Table {
 	for !a.atStatementEnd() && !a.at("PARTITION", "BY") {
 		a.tableOption(&e.options)
 	}
+	if e.options.sequence {
+		return nil
+	}
 	return a.edited(&catalog.Table{ID: id, Charset: a.cat.DatabaseCharset(id.Database)}, e)
 }
 
 func (a *applier) tableLike(id catalog.TableID) *catalog.Table {
 	parenthesised := a.accept("(")
 	a.expect("LIKE")
-	model := a.cat.Table(a.tableName())
+	modelID := a.tableName()
+	model := a.cat.Table(modelID)
 	if parenthesised {
 		a.expect(")")
 	}
 	if model == nil {
+		a.unrecorded.Undefined, a.unrecorded.Model = id, modelID
 		return nil
 	}
 	t := model.Clone()
@@ -68,26 +78,6 @@ func (p *parser) selectFollows() bool {
 		}
 	}
 	return false
-}
-
-func (a *applier) createUniqueIndex() {
-	for !a.atStatementEnd() && !a.accept("ON") {
-		a.next()
-	}
-	old := a.cat.Table(a.subjectName())
-	e := &edit{}
-	a.keyDefinition(e, uniqueKey)
-	if !a.ctx.MariaDB {
-		a.first++ // Debezium's record lacks the word CREATE.
-	}
-	sql := a.finish()
-	if old == nil || len(old.Key) > 0 || len(e.keys) == 0 {
-		return
-	}
-	if t := a.edited(old, e); t != nil {
-		a.put(t)
-		a.record(Change{Kind: CreateIndex, ID: t.ID, Table: t, SQL: sql})
-	}
 }
 
 // prefix returns the statement up to the next token, to repeat for each table.

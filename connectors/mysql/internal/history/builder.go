@@ -22,12 +22,15 @@ type builder struct {
 type pendingTable struct {
 	change  tableChange
 	session ddl.Context
+	details *details
+	// unfollowed means that its statement could not be run.
+	unfollowed bool
 }
 
 func (b *builder) apply(r *record) error {
 	session := ddl.Context{
 		Database: r.DatabaseName, MariaDB: b.opts.MariaDB,
-		SQLMode: r.Millrace.SQLMode, ServerCharset: r.Millrace.ServerCharset,
+		SQLMode: r.Millrace.SQLMode, ServerCharset: r.Millrace.ServerCharset, LiteralCharsets: r.Millrace.LiteralCharsets,
 	}
 	from, to, renames := ddl.Renaming(r.DDL, session)
 	runnable := true
@@ -37,9 +40,11 @@ func (b *builder) apply(r *record) error {
 	if runnable && len(r.TableChanges) == 0 {
 		return b.applyStatement(r.DDL, session)
 	}
+	unfollowed := !runnable
 	if runnable {
 		// A failure costs only the details, as the stored table stands in.
-		_, _ = ddl.Apply(b.cat, r.DDL, session)
+		_, err := ddl.Apply(b.cat, r.DDL, session)
+		unfollowed = err != nil
 	}
 	if runnable && renames && r.TableChanges[0].PreviousID == "" {
 		from.Database = cmp.Or(from.Database, session.Database)
@@ -55,8 +60,11 @@ func (b *builder) apply(r *record) error {
 		if change.Type == typeDrop {
 			b.remove(id)
 		} else {
-			b.pending[b.cat.Fold(id)] = pendingTable{change, session}
+			b.pending[b.cat.Fold(id)] = pendingTable{change, session, r.Millrace.Details, unfollowed}
 		}
+	}
+	if unfollowed || r.Millrace.Details != nil { // The next statement must build on the stored table.
+		return b.settle()
 	}
 	return nil
 }
@@ -110,7 +118,7 @@ func (b *builder) settle() error {
 			return fmt.Errorf("the stored structure of %s is damaged: %w", id, err)
 		}
 		stored.Comment = cmp.Or(stored.Comment, p.change.Comment)
-		b.cat.Put(stored.restore(parseID(p.change.ID), b.cat.Table(id), p.session))
+		b.cat.Put(stored.restore(parseID(p.change.ID), b.cat.Table(id), p))
 	}
 	if len(b.pending) > 0 {
 		// A cleared map would keep its size, and cost that much on every call.

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -34,6 +35,14 @@ func (o Options) encode(position connect.SourceOffset, now time.Time, c ddl.Chan
 				w.key("sqlMode").scalar(uint64(extra.SQLMode))
 				w.key("serverCharset").text(extra.ServerCharset)
 				w.key("repeat").scalar(extra.Repeat)
+				if extra.LiteralCharsets[0] != "" {
+					w.key("literalCharsets").texts(extra.LiteralCharsets[:])
+				}
+				if extra.Details != nil {
+					text, _ := json.Marshal(extra.Details) // Strings and booleans always encode.
+					w.key("details")
+					w.out = append(w.out, text...)
+				}
 			})
 		}
 	})

@@ -37,6 +37,10 @@ type extension struct {
 	ServerCharset string      `json:"serverCharset,omitempty"`
 	// Repeat counts the statement's earlier records that look like this one.
 	Repeat int `json:"repeat,omitempty"`
+	// LiteralCharsets is set if they garbled a label.
+	LiteralCharsets [2]string `json:"literalCharsets"`
+	// Details is set if the table came from one whose statements may not be stored.
+	Details *details `json:"details,omitempty"`
 }
 
 type tableChange struct {

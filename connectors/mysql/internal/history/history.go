@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
@@ -27,6 +28,8 @@ type Options struct {
 	MariaDB bool
 	// Comments is include.schema.comments.
 	Comments bool
+	// Partial means that the DDL of some tables is not stored.
+	Partial bool
 	// SkipUnparseable is schema.history.internal.skip.unparseable.ddl.
 	SkipUnparseable bool
 	// GTIDSource, unless nil, tells which server UUIDs gtid.source.* lets through.
@@ -145,6 +148,18 @@ func (h *History) extensionFor(c ddl.Change) extension {
 	}
 	if (c.Kind == ddl.CreateDatabase || c.Kind == ddl.AlterDatabase) && h.serverCharset != "" && c.Session.ServerCharset != h.serverCharset {
 		extra.ServerCharset = c.Session.ServerCharset
+	}
+	if c.Table == nil {
+		return extra
+	}
+	if h.opts.Partial && (c.Copied || c.Kind == ddl.RenameTable) {
+		extra.Details = detailsOf(c.Table)
+	}
+	garbled := func(column catalog.Column) bool {
+		return slices.ContainsFunc(column.Labels, func(label string) bool { return strings.Contains(label, "?") })
+	}
+	if slices.ContainsFunc(c.Table.Columns, garbled) && strings.ContainsFunc(c.SQL, func(r rune) bool { return r > unicode.MaxASCII }) {
+		extra.LiteralCharsets = c.Session.LiteralCharsets
 	}
 	return extra
 }

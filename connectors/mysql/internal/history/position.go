@@ -4,18 +4,17 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
+	binlog "github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 )
 
 // position is a record's or an offset's place in the binlog.
 type position struct {
 	coordinates
 	// gtids is nil if the position has none.
-	gtids    mysql.GTIDSet
+	gtids    binlog.GTIDSet
 	snapshot bool
 }
 
@@ -38,10 +37,11 @@ func (o Options) parsePosition(offset map[string]any) (position, error) {
 	if strings.TrimSpace(text) == "" {
 		return p, nil
 	}
-	var err error
-	if p.gtids, err = o.parseGTIDs(text); err != nil {
+	set, err := binlog.ParseGTIDSet(strings.Join(strings.Fields(text), ""))
+	if err != nil {
 		return p, fmt.Errorf("gtids %q is no GTID set: %w", text, err)
 	}
+	p.gtids = o.wanted(set)
 	return p, nil
 }
 
@@ -62,36 +62,12 @@ func integer(v any) int64 {
 	return integer(fmt.Sprint(v))
 }
 
-func (o Options) parseGTIDs(text string) (mysql.GTIDSet, error) {
-	members := strings.Split(strings.Join(strings.Fields(text), ""), ",")
-	if !strings.Contains(text, ":") {
-		return parseMariaDBGTIDs(members)
+// wanted leaves out the UUIDs that gtid.source.* does. The result is not nil.
+func (o Options) wanted(set binlog.GTIDSet) binlog.GTIDSet {
+	if o.GTIDSource != nil && len(set.Servers()) == 0 {
+		set = set.From(o.GTIDSource)
 	}
-	if o.GTIDSource != nil {
-		members = slices.DeleteFunc(members, func(member string) bool {
-			uuid, _, _ := strings.Cut(member, ":")
-			return !o.GTIDSource(uuid)
-		})
-	}
-	return mysql.ParseMysqlGTIDSet(strings.Join(members, ","))
-}
-
-// parseMariaDBGTIDs keeps each domain's highest number. Which server wrote it does
-// not bear on the order.
-func parseMariaDBGTIDs(members []string) (mysql.GTIDSet, error) {
-	highest := map[uint32]uint64{}
-	for _, member := range members {
-		gtid, err := mysql.ParseMariadbGTID(member)
-		if err != nil {
-			return nil, err
-		}
-		highest[gtid.DomainID] = max(highest[gtid.DomainID], gtid.SequenceNumber)
-	}
-	members = members[:0]
-	for domain, number := range highest {
-		members = append(members, fmt.Sprintf("%d-1-%d", domain, number))
-	}
-	return mysql.ParseMariadbGTIDSet(strings.Join(members, ","))
+	return append(binlog.GTIDSet{}, set...)
 }
 
 // compare orders c and other. Files of another name count as older, as in Java.
@@ -108,7 +84,7 @@ func (c coordinates) sameEvent(other coordinates) bool {
 }
 
 func (p position) sameGTIDs(other position) bool {
-	return p.gtids != nil && other.gtids != nil && p.gtids.Equal(other.gtids)
+	return p.gtids != nil && other.gtids != nil && p.gtids.String() == other.gtids.String()
 }
 
 // compare orders p and other by GTIDs if both have them, and else by coordinates.
@@ -117,9 +93,9 @@ func (p position) compare(other position) int {
 	switch {
 	case p.gtids == nil || other.gtids == nil:
 		return p.coordinates.compare(other.coordinates)
-	case !other.gtids.Contain(p.gtids):
+	case !other.gtids.Contains(p.gtids):
 		return 1
-	case !p.gtids.Contain(other.gtids):
+	case !p.gtids.Contains(other.gtids):
 		return -1
 	case !p.snapshot && other.snapshot:
 		// A statement's set lacks its own GTID, so the snapshot came first.
@@ -132,5 +108,5 @@ func (p position) compare(other position) int {
 // coordinates, which shows a failover between the two.
 func (p position) onAnotherServer(previous position) bool {
 	return p.gtids != nil && previous.gtids != nil && p.base == previous.base &&
-		p.coordinates.compare(previous.coordinates) < 0 && !previous.gtids.Contain(p.gtids)
+		p.coordinates.compare(previous.coordinates) < 0 && !previous.gtids.Contains(p.gtids)
 }

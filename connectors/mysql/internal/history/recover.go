@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/maphash"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	binlog "github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 )
 
 // Recovery tells what [History.Recover] found.
@@ -17,6 +19,9 @@ type Recovery struct {
 	// offset. With no Records the history is missing; with none Applied the offset
 	// lies before the first snapshot.
 	Records, Applied int
+	// Truncated means that the topic has lost its first records, and that no snapshot
+	// at or before the offset makes up for them.
+	Truncated bool
 }
 
 // Recover fills cat, which should be empty, with the structure as of offset. A
@@ -26,8 +31,24 @@ func (h *History) Recover(ctx context.Context, cat *catalog.Catalog, offset conn
 	if err != nil {
 		return Recovery{}, fmt.Errorf("the stored offset cannot be used: %w", err)
 	}
-	s, err := h.scan(ctx, cat.Clone(), selector{stop: stop, all: offset == nil})
-	if err == nil && s.failover > 0 && stop.gtids == nil && offset != nil {
+	return h.recover(ctx, cat, stop, offset == nil)
+}
+
+// RecoverAt is Recover for a position, which on MariaDB tells more than its offset.
+func (h *History) RecoverAt(ctx context.Context, cat *catalog.Catalog, at binlog.Position) (Recovery, error) {
+	stop, err := h.opts.parsePosition(connect.SourceOffset{"file": at.File, "pos": at.Pos, "event": at.Event, "row": at.Row})
+	if err != nil {
+		return Recovery{}, err
+	}
+	if len(at.GTIDs) > 0 {
+		stop.gtids = h.opts.wanted(at.GTIDs)
+	}
+	return h.recover(ctx, cat, stop, false)
+}
+
+func (h *History) recover(ctx context.Context, cat *catalog.Catalog, stop position, all bool) (Recovery, error) {
+	s, err := h.scan(ctx, cat.Clone(), selector{stop: stop, all: all})
+	if err == nil && s.failover > 0 && stop.gtids == nil && !all {
 		// A bare file and pos belong to the latest server, which only the end shows.
 		s, err = h.scan(ctx, cat.Clone(), selector{stop: stop, allBefore: s.failover})
 	}
@@ -48,6 +69,8 @@ type scanner struct {
 	latest  connect.SourceOffset
 	// next is the position of the record after latest.
 	next *position
+	// begun means that an entry has been read.
+	begun bool
 }
 
 func (h *History) scan(ctx context.Context, cat *catalog.Catalog, sel selector) (*scanner, error) {
@@ -69,6 +92,9 @@ func (h *History) scan(ctx context.Context, cat *catalog.Catalog, sel selector) 
 }
 
 func (s *scanner) visit(entry connect.LogRecord) error {
+	if !s.begun {
+		s.begun, s.Truncated = true, entry.Offset > 0
+	}
 	r, ok := decode(entry.Value)
 	if !ok {
 		s.opts.Logger.Warn("Passing over an entry of the schema history that is no history record", "offset", entry.Offset)
@@ -87,6 +113,9 @@ func (s *scanner) visit(entry connect.LogRecord) error {
 		return nil
 	}
 	s.Applied++
+	if at.snapshot && strings.HasPrefix(r.DDL, "SET character_set_server") { // Every snapshot begins so.
+		s.Truncated = false
+	}
 	if s.repeats.isRepeat(r, at) {
 		return nil
 	}
@@ -154,7 +183,11 @@ type repeatFilter struct {
 // Then a new snapshot or a statement that was missed before has come in between.
 func (f *repeatFilter) isRepeat(r *record, at position) bool {
 	if !at.snapshot && f.note(r, at) {
-		if order := at.compare(f.latest); order < 0 || order == 0 && !f.latest.snapshot {
+		order := at.compare(f.latest)
+		if order > 0 && !at.gtids.Comparable(f.latest.gtids) {
+			order = at.coordinates.compare(f.latest.coordinates)
+		}
+		if order < 0 || order == 0 && !f.latest.snapshot {
 			return true
 		}
 	}

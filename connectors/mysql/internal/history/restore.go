@@ -12,15 +12,16 @@ import (
 
 // restore returns the stored table. replayed, unless nil, is what its statements
 // made of it, and supplies the details where the two agree.
-func (s *storedTable) restore(id catalog.TableID, replayed *catalog.Table, session ddl.Context) *catalog.Table {
+func (s *storedTable) restore(id catalog.TableID, replayed *catalog.Table, p pendingTable) *catalog.Table {
+	session := p.session
 	if replayed == nil {
 		replayed = &catalog.Table{}
 	}
 	t := &catalog.Table{
 		ID: id, Charset: s.DefaultCharsetName,
 		Comment: cmp.Or(s.Comment, replayed.Comment), HasComment: s.Comment != "" || replayed.HasComment,
-		Columns:  make([]catalog.Column, len(s.Columns)),
-		Cascades: replayed.Cascades, OtherForeignKeys: replayed.OtherForeignKeys,
+		Columns: make([]catalog.Column, len(s.Columns)),
+		Traits:  replayed.Traits, Cascades: replayed.Cascades, OtherForeignKeys: replayed.OtherForeignKeys,
 	}
 	for i := range s.Columns {
 		stored := &s.Columns[i]
@@ -33,6 +34,16 @@ func (s *storedTable) restore(id catalog.TableID, replayed *catalog.Table, sessi
 		if t.ColumnIndex(name) >= 0 {
 			t.Key = append(t.Key, name)
 		}
+	}
+	if p.details != nil {
+		p.details.addTo(t)
+	}
+	switch {
+	case len(t.Key) == 0, t.IsKey(t.Key):
+	case !p.unfollowed && slices.EqualFunc(t.Columns, replayed.Columns, sameName):
+		t.Key = replayed.Key // Debezium stores a key whose index is gone, or allows NULL.
+	default:
+		t.Indexes = append(slices.Clone(t.Indexes), catalog.Index{Columns: t.Key, Unique: true})
 	}
 	t.ShareColumns()
 	return t
@@ -54,15 +65,22 @@ func (s *storedColumn) restore(session ddl.Context) catalog.Column {
 		c.Debezium.Labels = s.EnumValues
 	}
 	if c.Type == catalog.Enum || c.Type == catalog.Set {
-		for _, quoted := range s.EnumValues {
-			c.Labels = append(c.Labels, strings.TrimRight(ddl.Unquote(quoted, session.SQLMode), " "))
-		}
+		c.Labels = unquoteLabels(s.EnumValues, session.SQLMode)
 	}
 	if s.DefaultValueExpression != nil {
 		c.Debezium.Default, c.Debezium.HasDefault = *s.DefaultValueExpression, true
 		c.Default = guessDefault(c.Type, c.Debezium.Default, session.SQLMode)
 	}
 	return c
+}
+
+func sameName(a, b catalog.Column) bool { return strings.EqualFold(a.Name, b.Name) }
+
+func unquoteLabels(quoted []string, mode ddl.SQLMode) (labels []string) {
+	for _, label := range quoted {
+		labels = append(labels, strings.TrimRight(ddl.Unquote(label, mode), " "))
+	}
+	return labels
 }
 
 func sizeOrUnset(size *int) int {
@@ -88,7 +106,7 @@ func guessDefault(t catalog.Type, text string, mode ddl.SQLMode) catalog.Default
 // complete adds to a stored column what only its statements tell. A record from
 // before Debezium 1.8 is early, and has neither default nor labels.
 func complete(c, replayed *catalog.Column, early bool) {
-	c.Generated, c.Invisible = replayed.Generated, replayed.Invisible
+	c.Generated, c.Invisible, c.RowEnd = replayed.Generated, replayed.Invisible, replayed.RowEnd
 	c.AutoIncrement, c.OnUpdate = replayed.AutoIncrement, replayed.OnUpdate
 	if c.Comment == "" {
 		c.Comment, c.Debezium.HasComment = replayed.Comment, replayed.Debezium.HasComment
@@ -102,7 +120,7 @@ func complete(c, replayed *catalog.Column, early bool) {
 	}
 	// Debezium loses the labels of an ENUM BINARY.
 	if len(c.Debezium.Labels) == 0 || slices.Equal(c.Debezium.Labels, replayed.Debezium.Labels) {
-		c.Labels, c.Debezium.Labels = replayed.Labels, replayed.Debezium.Labels
+		c.Labels, c.LabelBytes, c.Debezium.Labels = replayed.Labels, replayed.LabelBytes, replayed.Debezium.Labels
 	}
 	// It also makes a charset such as `gbk of a quoted collation.
 	if _, known := charset.ByName(c.Charset); c.Type.HasCharset() && !known {

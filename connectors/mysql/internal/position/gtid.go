@@ -47,24 +47,32 @@ const uuidLength = 36
 
 func isDomain(source string) bool { return len(source) < uuidLength }
 
-// GTIDSet is a set of transactions. MariaDB keeps only each domain's latest
-// number, which stands for all up to it. Only Add changes a set in place.
+// GTIDSet is a set of transactions. On MariaDB it is each domain's latest one, which
+// stands for all before it in the binlog. Only Add changes a set in place.
 type GTIDSet []sourceSet
 
 type sourceSet struct {
 	source string
 	server uint32
 	spans  []span
+	// others holds what is known of a MariaDB domain's other servers.
+	others []serverMark
 }
 
 // span runs from first to last, both included.
 type span struct{ first, last uint64 }
 
-// ParseGTIDSet reads a set in MySQL's or MariaDB's form.
-func ParseGTIDSet(text string) (GTIDSet, error) {
+// ParseGTIDSet reads a set in MySQL's or MariaDB's form. Debezium lists each server
+// that has written to a domain, in no order; the highest number counts as the latest.
+func ParseGTIDSet(text string) (GTIDSet, error) { return parseGTIDs(text, false) }
+
+// ParseGTIDState reads a set as a server gives it. MariaDB lists a domain's latest GTID last.
+func ParseGTIDState(text string) (GTIDSet, error) { return parseGTIDs(text, true) }
+
+func parseGTIDs(text string, ordered bool) (GTIDSet, error) {
 	var set GTIDSet
 	for part := range strings.SplitSeq(strings.ToLower(text), ",") {
-		if part = strings.TrimSpace(part); part != "" && !set.parseUUID(part) && !set.parseDomain(part) {
+		if part = strings.TrimSpace(part); part != "" && !set.parseUUID(part) && !set.parseDomain(part, ordered) {
 			return nil, fmt.Errorf("%q is neither UUID:FIRST-LAST nor MariaDB's DOMAIN-SERVER-NUMBER", part)
 		}
 	}
@@ -96,7 +104,7 @@ func (s *GTIDSet) parseUUID(text string) bool {
 	return true
 }
 
-func (s *GTIDSet) parseDomain(text string) bool {
+func (s *GTIDSet) parseDomain(text string, ordered bool) bool {
 	parts := strings.Split(text, "-")
 	if len(parts) != 3 {
 		return false
@@ -107,9 +115,11 @@ func (s *GTIDSet) parseDomain(text string) bool {
 	if err1 != nil || err2 != nil || err3 != nil {
 		return false
 	}
-	// Debezium lists each server that has written to a domain; the latest counts.
-	if g := (GTID{strconv.FormatUint(domain, 10), uint32(server), number}); !s.Has(g) {
+	g := GTID{strconv.FormatUint(domain, 10), uint32(server), number}
+	if latest, found := s.Latest(g.Source); ordered || !found || latest.Number < g.Number {
 		s.Add(g)
+	} else {
+		s.Reach(g)
 	}
 	return true
 }
@@ -145,7 +155,7 @@ func (s *GTIDSet) Add(g GTID) {
 	}
 	e := s.entry(g.Source)
 	if isDomain(g.Source) {
-		e.server, e.spans = g.Server, append(e.spans[:0], span{1, g.Number})
+		e.advance(g)
 		return
 	}
 	e.add(span{g.Number, g.Number})
@@ -154,6 +164,9 @@ func (s *GTIDSet) Add(g GTID) {
 // Has reports whether g is in the set.
 func (s GTIDSet) Has(g GTID) bool {
 	i, found := s.search(g.Source)
+	if found && isDomain(g.Source) {
+		return s[i].hasInDomain(g)
+	}
 	return found && slices.ContainsFunc(s[i].spans, func(r span) bool { return r.first <= g.Number && g.Number <= r.last })
 }
 
@@ -161,7 +174,7 @@ func (s GTIDSet) Has(g GTID) bool {
 func (s GTIDSet) Clone() GTIDSet {
 	clone := slices.Clone(s)
 	for i := range clone {
-		clone[i].spans = slices.Clone(clone[i].spans)
+		clone[i].spans, clone[i].others = slices.Clone(clone[i].spans), slices.Clone(clone[i].others)
 	}
 	return clone
 }
@@ -171,7 +184,10 @@ func (s GTIDSet) Union(o GTIDSet) GTIDSet {
 	union := s.Clone()
 	for _, from := range o.Minus(s) {
 		e := union.entry(from.source)
-		e.server = from.server
+		if isDomain(from.source) {
+			*e = from
+			continue
+		}
 		for _, r := range from.spans {
 			e.add(r)
 		}
@@ -183,7 +199,13 @@ func (s GTIDSet) Union(o GTIDSet) GTIDSet {
 func (s GTIDSet) Minus(o GTIDSet) GTIDSet {
 	var rest GTIDSet
 	for _, e := range s.Clone() {
-		if i, found := o.search(e.source); found {
+		switch i, found := o.search(e.source); {
+		case !found:
+		case isDomain(e.source):
+			if o[i].covers(&e) {
+				continue
+			}
+		default:
 			for _, cut := range o[i].spans {
 				e.spans = without(e.spans, cut)
 			}
@@ -249,3 +271,6 @@ func (s GTIDSet) String() string {
 	}
 	return string(text)
 }
+
+// Contains reports whether s has every transaction of o.
+func (s GTIDSet) Contains(o GTIDSet) bool { return len(o.Minus(s)) == 0 }

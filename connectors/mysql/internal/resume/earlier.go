@@ -28,8 +28,11 @@ func (f *Finder) Since(ctx context.Context, p position.Position) (from *Start, w
 }
 
 func (f *Finder) sinceGTIDs(ctx context.Context, p position.Position) (from *Start, whole bool, err error) {
-	purged, err := f.server.Purged(f.conn, f.files[0])
+	purged, err := f.purged(ctx)
 	if err != nil {
+		return nil, false, err
+	}
+	if p.GTIDs, err = f.completed(ctx, p.GTIDs); err != nil {
 		return nil, false, err
 	}
 	whole, p.GTIDs = len(purged.Minus(p.GTIDs)) == 0, p.GTIDs.Union(purged)

@@ -3,9 +3,11 @@ package resume
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/internal/backoff"
 )
@@ -28,7 +30,10 @@ func (f *Finder) byGTID(ctx context.Context, p position.Position) (Start, error)
 	if missing := p.GTIDs.From(wanted).Minus(head.GTIDs); len(missing) > 0 {
 		return Start{}, f.lacks(missing)
 	}
-	purged, err := f.server.Purged(f.conn, f.files[0])
+	if p.GTIDs, err = f.withOtherServers(ctx, p.GTIDs, head.GTIDs); err != nil {
+		return Start{}, err
+	}
+	purged, err := f.purged(ctx)
 	if err != nil {
 		return Start{}, err
 	}
@@ -42,6 +47,60 @@ func (f *Finder) byGTID(ctx context.Context, p position.Position) (Start, error)
 	})
 	p.GTIDs = p.GTIDs.Union(purged).Union(untracked)
 	return Start{Position: p, ByGTID: true}, f.config.Filter.Err()
+}
+
+// completed is withOtherServers as of the binlog's present end.
+func (f *Finder) completed(ctx context.Context, set position.GTIDSet) (position.GTIDSet, error) {
+	if !f.server.MariaDB {
+		return set, nil
+	}
+	head, err := f.server.Head(f.conn)
+	if err != nil {
+		return nil, err
+	}
+	return f.withOtherServers(ctx, set, head.GTIDs)
+}
+
+// byOwnGTIDs takes an offset as Millrace wrote it, whose GTIDs may be from before gtid_mode was ON.
+func (f *Finder) byOwnGTIDs(ctx context.Context, s position.Stored) (Start, error) {
+	if f.server.MariaDB {
+		return f.byGTID(ctx, s.Position)
+	}
+	head, err := f.server.Head(f.conn)
+	if err != nil {
+		return Start{}, err
+	}
+	isHere := s.ServerID == f.server.ID && f.checkFile(s.Position) == nil
+	if isHere {
+		if err := f.refuseAnonymous(ctx, s.Position); err != nil {
+			return Start{}, err
+		}
+	}
+	if isHere && s.GTIDs.LacksBeginningOf(head.GTIDs) {
+		switch found, err := f.locate(ctx, s); {
+		case connect.IsRetriable(err):
+			return Start{}, err
+		case err == nil && s.GTIDs.IsEndOf(found.GTIDs):
+			s.GTIDs = found.GTIDs
+		}
+	}
+	s.GTIDs = s.GTIDs.WithBeginnings()
+	return f.byGTID(ctx, s.Position)
+}
+
+// refuseAnonymous finds transactions from a time without GTIDs, which a dump by GTID passes over in silence.
+func (f *Finder) refuseAnonymous(ctx context.Context, p position.Position) error {
+	err := binlog.ScanToEnd(ctx, f.server, binlog.Request{File: p.File, Pos: p.Pos}, func(e *binlog.Event, _ binlog.Step, _ *binlog.Transaction) (bool, error) {
+		return !e.IsGTID(), nil
+	})
+	switch {
+	case connect.IsRetriable(err):
+		return err
+	case err != nil && strings.Contains(err.Error(), "anonymous transaction"):
+		return fmt.Errorf("%w: transactions without GTIDs follow %s:%d, and %s does not send those under gtid_mode=ON. "+
+			"Set gtid_mode=ON_PERMISSIVE until the connector has caught up", ErrUnavailable, p.File, p.Pos, f.server.Addr)
+	}
+	return nil // The place may be another server's, if two have the same id.
 }
 
 func (f *Finder) lacks(missing position.GTIDSet) error {

@@ -30,6 +30,9 @@ func (f *Finder) locate(ctx context.Context, s position.Stored) (spot, error) {
 	if !f.server.GTIDs {
 		l.GTIDs = nil
 	}
+	if err == nil {
+		l.GTIDs, err = f.completed(ctx, l.GTIDs)
+	}
 	return l.spot, err
 }
 
@@ -80,4 +83,11 @@ func (l *locator) visit(e *binlog.Event, step binlog.Step, tx *binlog.Transactio
 
 func (l *locator) misplaced(inside string, start int64) error {
 	return fmt.Errorf(`the offset's position %s:%d lies inside %s; set "pos" to %d`, l.File, l.stored.Pos, inside, start)
+}
+
+// GTIDsAt reads a file up to the start of a transaction, and returns those that were executed before it.
+func GTIDsAt(ctx context.Context, srv *server.Server, file string, pos int64) (position.GTIDSet, error) {
+	l := locator{stored: position.Stored{Position: position.Position{File: file, Pos: pos}}}
+	err := binlog.Scan(ctx, srv, file, position.FirstEvent, l.visit)
+	return l.GTIDs, err
 }

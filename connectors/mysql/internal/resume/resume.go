@@ -69,7 +69,7 @@ func (f *Finder) Find(ctx context.Context, s position.Stored) (Start, error) {
 	case !hasGTIDs, f.config.Stream.IgnoreGTIDs:
 		return f.byPlace(ctx, s)
 	case s.Untouched():
-		return f.byGTID(ctx, s.Position)
+		return f.byOwnGTIDs(ctx, s)
 	case s.Sealed && !s.PlaceEdited:
 		f.log.Info(`the offset's "gtids" were edited, and overrule its "file" and "pos"`)
 		return f.byGTID(ctx, s.Position)

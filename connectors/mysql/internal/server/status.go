@@ -14,7 +14,7 @@ const firstWithBinaryLogStatus = 80200
 func (s *Server) Head(conn *Conn) (position.Position, error) {
 	var head position.Position
 	var err error
-	if head.GTIDs, err = s.gtids(conn, "gtid_executed", "gtid_binlog_pos"); err != nil {
+	if head.GTIDs, err = s.gtids(conn, "gtid_executed", "gtid_binlog_state"); err != nil {
 		return head, err
 	}
 	query := "SHOW BINARY LOG STATUS"
@@ -30,16 +30,9 @@ func (s *Server) Head(conn *Conn) (position.Position, error) {
 	return head, err
 }
 
-// Purged returns the transactions that the binlog no longer holds.
-func (s *Server) Purged(conn *Conn, oldest File) (position.GTIDSet, error) {
-	if !s.MariaDB {
-		return s.gtids(conn, "gtid_purged", "")
-	}
-	row, err := conn.Row(fmt.Sprintf("SELECT BINLOG_GTID_POS(X'%x', %d)", oldest.Name, position.FirstEvent), 1)
-	if err != nil {
-		return nil, err
-	}
-	return position.ParseGTIDSet(row[0])
+// Purged returns the transactions that MySQL's binlog no longer holds.
+func (s *Server) Purged(conn *Conn) (position.GTIDSet, error) {
+	return s.gtids(conn, "gtid_purged", "")
 }
 
 func (s *Server) gtids(conn *Conn, variable, mariaDBVariable string) (position.GTIDSet, error) {
@@ -53,7 +46,7 @@ func (s *Server) gtids(conn *Conn, variable, mariaDBVariable string) (position.G
 	if err != nil {
 		return nil, err
 	}
-	return position.ParseGTIDSet(row[0])
+	return position.ParseGTIDState(row[0])
 }
 
 // File is one binlog file.

@@ -123,9 +123,18 @@ func (g Generator) clause(t *catalog.Table) string {
 		"ALTER"+column+x+" "+g.pick("SET DEFAULT 1", "SET DEFAULT '1'", "DROP DEFAULT", "SET INVISIBLE", "SET VISIBLE"),
 		g.pick("DROP PRIMARY KEY", "ADD PRIMARY KEY ("+x+")", "ADD PRIMARY KEY ("+x+", "+y+"), DROP PRIMARY KEY"),
 		g.pick("ADD "+g.foreignKey(x), "DROP FOREIGN KEY `"+t.ID.Name+"_ibfk_1`"),
+		g.pick("ADD UNIQUE ("+x+")", "ADD UNIQUE KEY ("+x+", "+y+")", "ADD CONSTRAINT u UNIQUE ("+x+")", "ADD KEY ("+x+")"),
+		g.pick("DROP INDEX "+x, "DROP KEY "+g.index(t), "DROP CONSTRAINT "+g.index(t), "RENAME INDEX "+g.index(t)+" TO u"),
 		g.pick(g.conversion(t), "DEFAULT "+g.charsetClause(), "COMMENT = 'x' "+g.collation()),
 		g.pick("ALGORITHM = DEFAULT", "FORCE", "ADD CHECK (1 > 0)", "RENAME TO "+g.pick("", "other.")+fmt.Sprint("t", g.Uint32())),
 	)
+}
+
+func (g Generator) index(t *catalog.Table) string {
+	if len(t.Indexes) == 0 {
+		return "u"
+	}
+	return "`" + strings.ReplaceAll(t.Indexes[g.IntN(len(t.Indexes))].Name, "`", "``") + "`"
 }
 
 // conversion spares tables whose labels the server would garble: it keeps their

@@ -1,0 +1,46 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+)
+
+// Primary is the name of a primary key's index.
+const Primary = "PRIMARY"
+
+// Index is one index of a table.
+type Index struct {
+	// Name is empty for the index behind a key whose DDL is not known.
+	Name string `json:"name"`
+	// Columns is empty if a part is an expression.
+	Columns []string `json:"columns"`
+	Unique  bool     `json:"unique,omitempty"`
+	// Prefixed means that it holds only the start of some column.
+	Prefixed  bool `json:"prefixed,omitempty"`
+	UsingHash bool `json:"usingHash,omitempty"`
+}
+
+// TellsRowsApart reports whether an index keeps every two rows from having the same values in its columns.
+func (t *Table) TellsRowsApart(index Index) bool {
+	mayBeNull := func(name string) bool {
+		i := t.ColumnIndex(name)
+		return i < 0 || t.Columns[i].Optional && !t.Columns[i].AutoIncrement && !t.Columns[i].RowEnd
+	}
+	return index.Unique && len(index.Columns) > 0 &&
+		(index.Name == Primary || index.Name == "" || !slices.ContainsFunc(index.Columns, mayBeNull))
+}
+
+// IsKey reports whether an index keeps every two rows from having the same values in the named columns.
+func (t *Table) IsKey(names []string) bool {
+	outside := func(part string) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, part) })
+	}
+	return slices.ContainsFunc(t.Indexes, func(index Index) bool {
+		return t.TellsRowsApart(index) && !slices.ContainsFunc(index.Columns, outside)
+	})
+}
+
+// RowEndIndex returns the position of the column that is declared AS ROW END, or -1.
+func (t *Table) RowEndIndex() int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.RowEnd })
+}

@@ -1,0 +1,223 @@
+package ddl
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+)
+
+// overlapsPart stands for the period in a key that is WITHOUT OVERLAPS. No column can have its name.
+const overlapsPart = "\x00"
+
+// indexEdit is what a statement asks of a table's indexes.
+type indexEdit struct {
+	added   []addedIndex
+	dropped []string
+	renamed [][2]string
+	period  []string
+}
+
+type addedIndex struct {
+	catalog.Index
+	// lenient is MariaDB's IF NOT EXISTS.
+	lenient bool
+}
+
+// indexHead reads what lies between the kind of an index and its parts, or its table.
+func (p *parser) indexHead(index *addedIndex) {
+	p.acceptAny("KEY", "INDEX")
+	index.lenient = p.accept("IF", "NOT", "EXISTS")
+	hasType := func() bool { return p.at("USING") || p.at("TYPE") && p.ahead(1).isAny("BTREE", "HASH", "RTREE") }
+	if !p.at("(") && !p.at("ON") && !hasType() {
+		if name := p.columnName(); index.Name != catalog.Primary {
+			index.Name = name
+		}
+	}
+	for !p.atItemEnd() && !p.at("(") && !p.at("ON") {
+		index.UsingHash = p.next().is("HASH")
+	}
+}
+
+// indexBody reads an index's parts and options, and adds it to e.
+func (p *parser) indexBody(e *edit, index addedIndex) (columns []string) {
+	index.Columns, index.Prefixed = p.keyParts()
+	for ; !p.atItemEnd(); p.skip() {
+		index.UsingHash = index.UsingHash || p.at("USING", "HASH")
+	}
+	p.countClause(e)
+	e.indexes.added = append(e.indexes.added, index)
+	return index.Columns
+}
+
+// keyParts reads a key's columns. It returns none if a part is an expression.
+func (p *parser) keyParts() (columns []string, prefixed bool) {
+	p.expect("(")
+	plain := true
+	for more := true; more; more = p.accept(",") {
+		if p.at("(") {
+			plain = false
+		} else if name := p.name(); p.at("WITHOUT", "OVERLAPS") {
+			columns = append(columns, overlapsPart)
+		} else {
+			columns, prefixed = append(columns, name), prefixed || p.at("(")
+		}
+		if len(columns) > maxColumns {
+			p.fail("a key has more than %d columns", maxColumns)
+		}
+		p.skipItem()
+	}
+	if p.expect(")"); !plain {
+		return nil, false
+	}
+	return columns, prefixed
+}
+
+// period reads on from PERIOD.
+func (p *parser) period(e *edit) {
+	p.accept("IF", "NOT", "EXISTS")
+	if p.expect("FOR"); !p.accept("SYSTEM_TIME") {
+		p.name()
+		e.indexes.period, _ = p.keyParts()
+		slices.Reverse(e.indexes.period) // as the server orders them in an index
+	}
+}
+
+func (e *edit) dropIndex(name string) {
+	e.indexes.dropped = append(e.indexes.dropped, name)
+	e.dropsPrimaryKey = e.dropsPrimaryKey || strings.EqualFold(name, catalog.Primary)
+}
+
+func withPeriod(columns, period []string) []string {
+	if i := slices.Index(columns, overlapsPart); i >= 0 {
+		return slices.Concat(columns[:i], period, columns[i+1:])
+	}
+	return columns
+}
+
+func (e *edit) changeIndexes(t *catalog.Table, l layout) {
+	for _, name := range e.indexes.dropped {
+		if i := findDropped(t.Indexes, name); i >= 0 {
+			t.Indexes = slices.Delete(t.Indexes, i, i+1)
+		}
+	}
+	var kept []catalog.Index
+	for _, index := range t.Indexes {
+		if i := slices.IndexFunc(e.indexes.renamed, func(r [2]string) bool { return strings.EqualFold(r[0], index.Name) }); i >= 0 {
+			index.Name = e.indexes.renamed[i][1]
+		}
+		hadColumns := len(index.Columns) > 0
+		if index.Columns = l.follow(index.Columns, l.keySuccessor); len(index.Columns) > 0 || !hadColumns {
+			kept = append(kept, index)
+		}
+	}
+	const maxIndexes = 1 << 8 // Servers allow 64, or 128 if they were built for it.
+	for _, added := range e.indexes.added[:min(len(e.indexes.added), maxIndexes)] {
+		index := added.Index
+		index.Columns = withPeriod(index.Columns, t.Period)
+		base := index.Name
+		if base == "" && len(index.Columns) > 0 {
+			base = index.Columns[0]
+		}
+		if base = cmp.Or(base, "functional_index"); added.lenient && findIndex(kept, base) >= 0 {
+			continue
+		}
+		if index.Name == "" {
+			index.Name = freeName(kept, base)
+		}
+		kept = append(kept, index)
+	}
+	t.Indexes = kept
+}
+
+func findIndex(indexes []catalog.Index, name string) int {
+	return slices.IndexFunc(indexes, func(index catalog.Index) bool { return strings.EqualFold(index.Name, name) })
+}
+
+// findDropped allows for an index that is not tracked having taken the name that a unique one
+// would have got, and for a primary key whose DDL is not known.
+func findDropped(indexes []catalog.Index, name string) int {
+	if i := findIndex(indexes, name); i >= 0 {
+		return i
+	}
+	if strings.EqualFold(name, catalog.Primary) {
+		return findIndex(indexes, "")
+	}
+	base, numbered := strings.CutSuffix(strings.TrimRight(name, "0123456789"), "_")
+	if i := findIndex(indexes, base); numbered && base != "" && i >= 0 && len(indexes[i].Columns) > 0 && strings.EqualFold(indexes[i].Columns[0], base) {
+		return i
+	}
+	return -1
+}
+
+func freeName(indexes []catalog.Index, base string) string {
+	name := base
+	for n := 2; findIndex(indexes, name) >= 0 || strings.EqualFold(name, catalog.Primary); n++ {
+		name = base + "_" + strconv.Itoa(n)
+	}
+	return name
+}
+
+// createIndex reads on from CREATE. Debezium's record of a unique index lacks that word.
+func (a *applier) createIndex(replace bool) {
+	index := addedIndex{Index: catalog.Index{Unique: a.at("UNIQUE")}}
+	a.acceptAny("UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR")
+	a.indexHead(&index)
+	a.expect("ON")
+	old := a.cat.Table(a.subjectName())
+	a.skipWait()
+	e := &edit{}
+	if replace {
+		e.dropIndex(index.Name)
+	}
+	if columns := a.indexBody(e, index); index.Unique && columns != nil {
+		e.keys = append(e.keys, key{kind: uniqueKey, columns: columns, order: e.clauses})
+	}
+	offersKey := old != nil && len(old.Key) == 0 && len(e.keys) > 0
+	if offersKey && !a.ctx.MariaDB && a.tokens[a.first].is("CREATE") {
+		a.first++
+	}
+	a.editIndexes(old, e, offersKey)
+}
+
+// dropIndexStatement reads on from DROP INDEX.
+func (a *applier) dropIndexStatement() {
+	e := &edit{}
+	a.accept("IF", "EXISTS")
+	e.dropIndex(a.name())
+	a.expect("ON")
+	a.editIndexes(a.cat.Table(a.subjectName()), e, false)
+}
+
+// editIndexes records a change of the table only where the record's key is concerned.
+func (a *applier) editIndexes(old *catalog.Table, e *edit, offersKey bool) {
+	sql := a.finish()
+	if old == nil {
+		return
+	}
+	t := a.edited(old, e)
+	if t == nil {
+		return
+	}
+	a.put(t)
+	switch {
+	case offersKey:
+		a.record(Change{Kind: CreateIndex, ID: t.ID, Table: t, SQL: sql})
+	case !slices.Equal(old.Key, t.Key):
+		a.record(Change{Kind: AlterTable, ID: t.ID, Table: t, SQL: sql})
+	case !reflect.DeepEqual(uniqueIndexes(old), uniqueIndexes(t)):
+		a.unrecorded.Reindexed = t.ID
+	}
+}
+
+func uniqueIndexes(t *catalog.Table) (unique []catalog.Index) {
+	for _, index := range t.Indexes {
+		if index.Unique {
+			unique = append(unique, index)
+		}
+	}
+	return unique
+}

@@ -1,0 +1,43 @@
+package history
+
+import (
+	"slices"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+)
+
+// details is what a stored table lacks, and a recovery otherwise learns from its statements.
+type details struct {
+	catalog.Traits
+	RowEnd string `json:"rowEnd,omitempty"`
+	// Labels holds, by column, those that the server does not keep as the DDL spelled them.
+	Labels map[string][]string `json:"labels,omitempty"`
+}
+
+// detailsOf returns nil if the stored table tells all that matters.
+func detailsOf(t *catalog.Table) *details {
+	d := &details{Traits: t.Traits, Labels: map[string][]string{}}
+	for _, c := range t.Columns {
+		if c.RowEnd {
+			d.RowEnd = c.Name
+		}
+		if len(c.Labels) > 0 && !slices.Equal(c.Labels, unquoteLabels(c.Debezium.Labels, 0)) {
+			d.Labels[c.Name] = c.Labels
+		}
+	}
+	hasUniqueKey := slices.ContainsFunc(t.Indexes, func(index catalog.Index) bool { return index.Unique && index.Name != catalog.Primary })
+	if !hasUniqueKey && !t.Versioned && !t.InMemory && t.Period == nil && len(d.Labels) == 0 {
+		return nil
+	}
+	return d
+}
+
+func (d *details) addTo(t *catalog.Table) {
+	t.Traits = d.Traits
+	for i := range t.Columns {
+		c := &t.Columns[i]
+		if c.RowEnd = c.Name == d.RowEnd; d.Labels[c.Name] != nil {
+			c.Labels = d.Labels[c.Name]
+		}
+	}
+}
