@@ -1,0 +1,143 @@
+//go:build servers && long
+
+package registry
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/e2e/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+type rig struct {
+	registry *servers.Apicurio
+	db       *testenv.MySQLServer
+	kafka    *testenv.KafkaServer
+	worker   *testenv.Worker
+}
+
+func TestApicurio(t *testing.T) {
+	registry, err := servers.StartApicurio(t.Context())
+	check(t, err)
+	defer registry.Close()
+	check(t, registry.Call(t.Context(), http.MethodPut, "/config", `{"compatibility":"BACKWARD"}`, nil))
+	r := rig{registry: registry, db: testenv.StartMySQL(t), kafka: testenv.Kafka(t)}
+	props := r.kafka.WorkerProps()
+	props["millrace.file.connectors.enable"] = "true"
+	for _, role := range []string{"key", "value"} {
+		props[role+".converter"], props[role+".converter.schema.registry.url"] = "io.confluent.connect.avro.AvroConverter", registry.URL
+	}
+	r.worker = testenv.StartWorker(t, props, "GOMAXPROCS=4")
+	r.db.Exec(t, "CREATE DATABASE shop", "CREATE TABLE shop.digits (n INT PRIMARY KEY)",
+		"INSERT INTO shop.digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)")
+	t.Run("new connectors start", r.newConnectors)
+	t.Run("a replay registers versions in order", r.replay)
+	t.Run("an unknown id is the fault of its record", r.unknownID)
+}
+
+// capture starts a source of one table, and returns the table's topic.
+func (r rig) capture(t *testing.T, name, table string) string {
+	r.worker.CreateConnector(t, name, map[string]string{
+		"connector.class": "io.debezium.connector.mysql.MySqlConnector", "topic.prefix": name, "table.include.list": table,
+		"database.hostname": r.db.Host, "database.port": fmt.Sprint(r.db.Port), "database.user": r.db.User, "database.password": r.db.Password,
+		"schema.history.internal.kafka.bootstrap.servers": r.kafka.Addr, "schema.history.internal.kafka.topic": "history-" + name,
+	})
+	return name + "." + table
+}
+
+func (r rig) await(t *testing.T, name, topic string, count int) (records []*kgo.Record) {
+	testenv.Eventually(t, func() error {
+		r.worker.RequireNoFailure(t, name)
+		if records, _ = servers.ReadTopic(t.Context(), r.kafka.Addr, topic); len(records) < count {
+			return fmt.Errorf("%s has %d of %d records", topic, len(records), count)
+		}
+		return nil
+	})
+	return records
+}
+
+// land starts a sink, and returns what it has written once that holds a text.
+func (r rig) land(t *testing.T, topic, last, tolerance string) (text string) {
+	name, path := testenv.Unique("sink"), filepath.Join(t.TempDir(), "out.txt")
+	r.worker.CreateConnector(t, name, map[string]string{"connector.class": "FileStreamSink", "topics": topic, "file": path, "errors.tolerance": tolerance})
+	testenv.Eventually(t, func() error {
+		r.worker.RequireNoFailure(t, name)
+		data, _ := os.ReadFile(path) // The task may not have started.
+		if text = string(data); !strings.Contains(text, last) {
+			return fmt.Errorf("the sink has not written %s", last)
+		}
+		return nil
+	})
+	return text
+}
+
+func (r rig) newConnectors(t *testing.T) {
+	r.db.Exec(t, "CREATE TABLE shop.many (n INT PRIMARY KEY) SELECT a.n + 10*b.n + 100*c.n + 1000*d.n AS n "+
+		"FROM shop.digits a, shop.digits b, shop.digits c, shop.digits d")
+	for range 6 {
+		name := testenv.Unique("source")
+		r.await(t, name, r.capture(t, name, "shop.many"), 10000)
+		r.worker.StopConnector(t, name)
+	}
+}
+
+func (r rig) replay(t *testing.T) {
+	const rowsBetween = 1000
+	r.db.Exec(t, "CREATE TABLE shop.wide (id INT PRIMARY KEY AUTO_INCREMENT, a INT, b INT, c INT, d INT, note VARCHAR(9) DEFAULT 'n/a')",
+		"INSERT INTO shop.wide (note) VALUES (NULL)")
+	name := testenv.Unique("source")
+	topic := r.capture(t, name, "shop.wide")
+	r.await(t, name, topic, 1)
+	r.worker.StopConnector(t, name)
+	for _, column := range []string{"a", "b", "c", "d"} {
+		r.db.Exec(t, "ALTER TABLE shop.wide MODIFY "+column+" BIGINT",
+			"INSERT INTO shop.wide ("+column+", note) SELECT 5000000000, NULL FROM shop.digits a, shop.digits b, shop.digits c")
+	}
+	r.db.Exec(t, "INSERT INTO shop.wide (note) VALUES ('last')")
+	r.worker.Call(t, http.MethodPut, "/connectors/"+name+"/resume", nil, nil)
+
+	var written []int
+	for _, record := range r.await(t, name, topic, 4*rowsBetween+2) {
+		if id := int(binary.BigEndian.Uint32(record.Value[1:])); len(written) == 0 || id != written[len(written)-1] {
+			written = append(written, id)
+		}
+	}
+	if len(written) != 5 {
+		t.Fatalf("the records have the schemas %v, want five", written)
+	}
+	for i, id := range written {
+		var stored struct{ ID int }
+		check(t, r.registry.Call(t.Context(), http.MethodGet, fmt.Sprintf("/subjects/%s-value/versions/%d", topic, i+1), nil, &stored))
+		if stored.ID != id {
+			t.Errorf("version %d is schema %d, and the records have %v in turn", i+1, stored.ID, written)
+		}
+	}
+	if text := r.land(t, topic, "note=last", "none"); strings.Count(text, "=5000000000") != 4*rowsBetween || strings.Contains(text, "n/a") {
+		t.Errorf("the sink read %.1000s", text)
+	}
+}
+
+func (r rig) unknownID(t *testing.T) {
+	name, copied := testenv.Unique("source"), testenv.Unique("copy")
+	good := r.await(t, name, r.capture(t, name, "shop.digits"), 10)[9]
+	r.kafka.CreateTopic(t, copied, 1)
+	r.kafka.Produce(t, &kgo.Record{Topic: copied, Value: []byte("\x00\x00\x01\x00\x00")}, &kgo.Record{Topic: copied, Key: good.Key, Value: good.Value})
+	r.land(t, copied, "n=9", "all")
+}
