@@ -18,8 +18,8 @@ func Retriable(err error) error {
 
 // IsRetriable reports whether err, or an error it wraps, came from [Retriable].
 func IsRetriable(err error) bool {
-	var r retriableError
-	return errors.As(err, &r)
+	_, found := errors.AsType[retriableError](err)
+	return found
 }
 
 type retriableError struct{ error }

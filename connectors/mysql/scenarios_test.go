@@ -39,7 +39,7 @@ func playAll(t *testing.T, db server, groups ...[]scenario) {
 }
 
 func allScenarios() []scenario {
-	return slices.Concat(captureScenarios, tableScenarios, snapshotScenarios, offsetScenarios, xaScenarios, faultScenarios, accessScenarios,
+	return slices.Concat(captureScenarios, valueScenarios, tableScenarios, snapshotScenarios, offsetScenarios, xaScenarios, faultScenarios, accessScenarios,
 		chunkScenarios, rangeScenarios, signalScenarios, repairScenarios, orderScenarios)
 }
 

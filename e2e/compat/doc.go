@@ -38,6 +38,7 @@
 //	  "setupOf": "gtids-on", "streamOf": "restart",  // another case's file, in place of a copy
 //	  "config": {"decimal.handling.mode": "string"},
 //	  "javaConfig": {}, "millraceConfig": {},  // for one side alone
+//	  "lossless": true,                        // see below
 //	  "server": {"version": "8.0", "flags": ["--default-time-zone=+08:00"], "gtids": false},
 //	  "workerTimeZone": "Asia/Shanghai",
 //	  "grants": "SELECT, REPLICATION SLAVE",   // in place of those that Debezium documents
@@ -52,6 +53,9 @@
 // Addresses and credentials are filled in. The connector's name and topic.prefix are the case's name, and the history
 // topic is history.NAME. Every topic must have that name between dots. In a config, null removes a key, and {{kafka}}
 // is the broker's address. Other flags or another zone cost another server or worker, so prefer SET GLOBAL.
+//
+// Where Java's default loses data, both sides get that value written down. In a lossless case Millrace gets no such
+// setting, and Java gets the value that loses nothing.
 //
 // # Allow a difference
 //

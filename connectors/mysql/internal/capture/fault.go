@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
@@ -67,13 +68,18 @@ func (o *Output) RecordFault(r *connect.Record, cause error) error {
 func (o *Output) setsAside(f Fault) bool { return o.config.Failures.SetAside && f.Table != "" }
 
 func (o *Output) settle(f Fault) error {
+	if connect.IsRetriable(f.Cause) {
+		return f.Cause
+	}
 	o.report.ErroneousEvents.Add(1)
-	mode, setting := o.config.Failures.Processing, "event.processing.failure.handling.mode=warn"
+	mode, passOver := o.config.Failures.Processing, "pass over such changes, set event.processing.failure.handling.mode=warn"
 	switch {
 	case errors.Is(f.Cause, ErrUnknownTable):
-		mode, setting = o.config.Failures.UnknownTable, "inconsistent.schema.handling.mode=warn"
+		mode, passOver = o.config.Failures.UnknownTable, "pass over such changes, set inconsistent.schema.handling.mode=warn"
 	case errors.Is(f.Cause, errUnparseable):
-		mode, setting = config.Fail, "schema.history.internal.skip.unparseable.ddl=true"
+		mode, passOver = config.Fail, "pass over such DDL, set schema.history.internal.skip.unparseable.ddl=true"
+	case errors.Is(f.Cause, column.ErrMisfit):
+		passOver = "write null or the nearest value in its place, set event.converting.failure.handling.mode=warn"
 	}
 	switch {
 	case o.setsAside(f):
@@ -81,10 +87,10 @@ func (o *Output) settle(f Fault) error {
 	case mode != config.Fail:
 		o.report.Warn(report.SkippedEvent, f.Table, "passing over changes that cannot be captured", "at", f.At.String(), "cause", f.Cause.Error())
 	case f.Table == "":
-		return fmt.Errorf("cannot capture the change at %s: %w. To pass over it, set %s", f.At, f.Cause, setting)
+		return fmt.Errorf("cannot capture the change at %s: %w. To %s", f.At, f.Cause, passOver)
 	default:
-		return fmt.Errorf("cannot capture %s at %s: %w. To go on without that table, set millrace.set.aside.bad.tables=true; "+
-			"to pass over such changes, set %s", f.Table, f.At, f.Cause, setting)
+		return fmt.Errorf("cannot capture %s at %s: %w. To go on without that table, set millrace.set.aside.bad.tables=true; to %s",
+			f.Table, f.At, f.Cause, passOver)
 	}
 	return nil
 }

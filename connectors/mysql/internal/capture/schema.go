@@ -171,9 +171,4 @@ func (s *Schema) review(definition *catalog.Table) {
 		t.Report.Warn(report.CascadingForeignKey, definition.ID.String(), fmt.Sprintf(
 			"the foreign key %s changes this table when %s changes, and the binlog does not show it", key.Name, key.Parent))
 	}
-	if plan, err := s.format.Table(definition); err == nil { // An error is reported with the table's first row.
-		for _, warning := range plan.Plan.Warnings {
-			t.Env.WarnOnce(warning)
-		}
-	}
 }

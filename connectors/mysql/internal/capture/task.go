@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
@@ -46,6 +48,9 @@ func Open(ctx context.Context, env *connect.TaskEnv, cfg *config.Config, srv *se
 		return nil, fmt.Errorf("cannot open the schema history topic %s (schema.history.internal.kafka.*): %w", cfg.History.Topic, err)
 	}
 	format := record.NewFormat(cfg, env.Task, &srv.Facts)
+	format.HiddenLabels = &column.HiddenLabels{Ask: func(id catalog.TableID, c *catalog.Column, index int) (string, error) {
+		return srv.Label(ctx, id, c, index)
+	}}
 	t := &Task{Env: env, Config: cfg, Server: srv, Report: reporter, historyLog: log}
 	t.Out = newOutput(cfg, format, reporter, aside)
 	t.Schema = newSchema(t, format)

@@ -43,6 +43,9 @@ type Column struct {
 	Labels []string
 	// LabelBytes, unless nil, are the bytes of labels that CONVERT TO has garbled.
 	LabelBytes []string
+	// LabelsAsShown means that the labels come from the server's own text, which has
+	// a "?" for each character beyond U+FFFF.
+	LabelsAsShown bool
 	// Comment keeps its SQL escapes, as in Debezium.
 	Comment  string
 	Debezium Notation

@@ -22,9 +22,9 @@ type codec struct {
 	// literal converts the text that Debezium notes of a DEFAULT clause, to null
 	// if it makes no default of it. It is nil if the type's schemas have none.
 	literal func(d *Decoder, text string) connect.Value
-	// epoch stands for a zero date in a required field that has no default.
+	// epoch is null unless the type has a zero date. It fills a required field of a row that is gone.
 	epoch connect.Value
-	// placeholder stands for a BLOB or TEXT that a row image leaves out.
+	// placeholder stands for a BLOB or TEXT that a row image leaves out. If it is null, nothing may.
 	placeholder connect.Value
 	// patch reads a cell of JSON diffs.
 	patch func(d *Decoder, before, diffs []byte) (connect.Value, error)
@@ -53,6 +53,11 @@ func (pl *Planner) sharedCodec(p *Plan, c *catalog.Column) (*codec, error) {
 	}
 	if pl.Comments && c.Debezium.HasComment {
 		like.hasComment, like.comment = true, c.Comment
+	}
+	if p.source.HiddenLabels != nil && mayHideLabels(c) {
+		built := p.source.HiddenLabels.codec(p.source.Table.ID, new(*c))
+		built.describe(like)
+		return &built, nil
 	}
 	var err error
 	if like.boolean, err = pl.isBoolean(p.table, c); err != nil {
@@ -86,7 +91,7 @@ func (o *Options) codecFor(c *catalog.Column, like likeness) (codec, error) {
 	case t == catalog.Decimal:
 		return o.decimalCodec(c), nil
 	case t == catalog.Float, t == catalog.Double:
-		return o.floatCodec(c), nil
+		return floatCodec(c), nil
 	case t == catalog.Bit:
 		return bitCodec(c), nil
 	case t == catalog.Year:
@@ -98,7 +103,7 @@ func (o *Options) codecFor(c *catalog.Column, like likeness) (codec, error) {
 	case t == catalog.Timestamp:
 		return o.timestampCodec(c), nil
 	case t == catalog.Enum, t == catalog.Set:
-		return o.labelCodec(c), nil
+		return labelCodec(c, trackedLabels(c)), nil
 	case t.HasCharset():
 		return o.textCodec(c)
 	case t.IsBinary():

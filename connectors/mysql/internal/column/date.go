@@ -12,10 +12,15 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 )
 
-const timeNames = "io.debezium.time."
+const (
+	timeNames = "io.debezium.time."
+	keepDates = "set time.precision.mode=structured to keep such dates"
+)
 
 var (
-	errNoSuchDate = errors.New("the date is not on the calendar; " + keepDates)
+	errZeroDate   = errors.New("zero date")
+	errNoSuchDate = errors.New("the date is not on the calendar, as with 30 February or a month of 0; " + keepDates)
+	errMovedYear  = errors.New("a year before 100 is written as another, as enable.time.adjuster=true asks")
 	errNanosRange = errors.New("nanoseconds cover only the years 1677 to 2262; set time.precision.mode=microseconds")
 )
 
@@ -26,7 +31,6 @@ type timeWriter func(d *Decoder, t packed.Time) (connect.Value, error)
 type dates struct {
 	write                   timeWriter
 	adjustYears, structured bool
-	hasClock                bool
 }
 
 func (o *Options) dateCodec(c *catalog.Column) codec {
@@ -34,19 +38,19 @@ func (o *Options) dateCodec(c *catalog.Column) codec {
 	if c.Type == catalog.DateTime {
 		schema, write = o.dateTimeFormat(c.Length)
 	}
-	f := &dates{write: write, adjustYears: o.adjustYears, structured: o.times == timeStructured, hasClock: c.Type == catalog.DateTime}
-	convertText := f.fromSnapshot
-	if o.uniform {
-		convertText = f.fromBinlog
-	}
+	f := &dates{write: write, adjustYears: o.adjustYears, structured: o.times == timeStructured}
 	result := codec{
 		schema: schema,
 		bind:   func(w wire) reader { return f.bind(c, w) },
 		text: func(d *Decoder, cell []byte) (connect.Value, error) {
-			if t, ok := parseDateTime(cell); ok {
-				return convertText(d, t)
+			switch t, ok := parseDateTime(cell); {
+			case !ok:
+				return connect.Value{}, errUnreadable
+			case f.structured && !o.uniform: // Debezium's adjuster leaves these alone.
+				return write(d, t)
+			default:
+				return f.value(d, t)
 			}
-			return connect.Value{}, errUnreadable
 		},
 	}
 	if !f.structured {
@@ -61,67 +65,33 @@ func (f *dates) bind(c *catalog.Column, w wire) reader {
 	case w.typ == wireDate && c.Type == catalog.Date:
 		return func(d *Decoder, cell []byte) (connect.Value, error) {
 			n := uint32(packed.LittleEndian(cell))
-			return f.fromBinlog(d, packed.Time{Year: n >> 9, Month: n >> 5 & 15, Day: n & 31})
+			return f.value(d, packed.Time{Year: n >> 9, Month: n >> 5 & 15, Day: n & 31})
 		}
 	case w.typ == wireDateTime && isDateTime:
 		return func(d *Decoder, cell []byte) (connect.Value, error) {
 			seconds := uint64(cell[0])<<32 | uint64(binary.BigEndian.Uint32(cell[1:]))
-			return f.fromBinlog(d, packed.DateTime(seconds, storedMicros(cell[5:])))
+			return f.value(d, packed.DateTime(seconds, storedMicros(cell[5:])))
 		}
 	case w.typ == wireOldDateTime && isDateTime:
 		return func(d *Decoder, cell []byte) (connect.Value, error) {
-			return f.fromBinlog(d, fromDecimalDigits(binary.LittleEndian.Uint64(cell)))
+			return f.value(d, fromDecimalDigits(binary.LittleEndian.Uint64(cell)))
 		}
 	}
 	return nil
 }
 
-func (f *dates) fromBinlog(d *Decoder, t packed.Time) (connect.Value, error) {
-	if t.Year == 0 || !onCalendar(t) {
-		return f.offCalendar(d, t)
-	}
-	return f.adjusted(d, t)
-}
-
-// fromSnapshot takes year 0 for a year, and leaves structured dates unadjusted.
-func (f *dates) fromSnapshot(d *Decoder, t packed.Time) (connect.Value, error) {
-	if f.structured || !onCalendar(t) {
-		return f.offCalendar(d, t)
-	}
-	if t.Year == 0 && f.hasClock { // Debezium's driver has no year 0 for a DATETIME.
-		return f.inYear(d, t, f.year(1))
-	}
-	return f.adjusted(d, t)
-}
-
-func (f *dates) year(stored uint32) uint32 {
-	if f.adjustYears {
-		return adjustYear(stored)
-	}
-	return stored
-}
-
-func (f *dates) adjusted(d *Decoder, t packed.Time) (connect.Value, error) {
-	if year := f.year(t.Year); year != t.Year {
-		return f.inYear(d, t, year)
-	}
-	return f.write(d, t)
-}
-
-func (f *dates) inYear(d *Decoder, t packed.Time, year uint32) (connect.Value, error) {
-	t.Year = year
-	v, err := f.write(d, t)
-	return v, cmp.Or(err, errMovedYear)
-}
-
-func (f *dates) offCalendar(d *Decoder, t packed.Time) (connect.Value, error) {
-	switch {
-	case f.structured:
+func (f *dates) value(d *Decoder, t packed.Time) (connect.Value, error) {
+	switch valid := onCalendar(t); {
+	case f.structured && (!valid || t.Year == 0):
+		return f.write(d, t)
+	case valid && f.adjustYears && t.Year < 100:
+		t.Year = adjustYear(t.Year)
+		v, err := f.write(d, t)
+		return v, cmp.Or(err, errMovedYear)
+	case valid:
 		return f.write(d, t)
 	case t == packed.Time{}:
 		return connect.Value{}, errZeroDate
-	case t.Year == 0 || t.Month == 0 || t.Day == 0:
-		return connect.Value{}, errPartlyZeroDate
 	}
 	return connect.Value{}, errNoSuchDate
 }
@@ -135,7 +105,9 @@ func (f *dates) literal(d *Decoder, text string, optional bool) connect.Value {
 		}
 		t = epochTime()
 	}
-	t.Year = f.year(t.Year)
+	if f.adjustYears {
+		t.Year = adjustYear(t.Year)
+	}
 	return orNull(f.write(d, t))
 }
 

@@ -153,13 +153,14 @@ func (n *wideInt) value(d *Decoder) connect.Value {
 	return d.Arena.Bytes(bigEndian[32-size:])
 }
 
-func (o *Options) floatCodec(c *catalog.Column) codec {
+func floatCodec(c *catalog.Column) codec {
 	stored, storedBits, typ := wireDouble, 64, connect.TypeFloat64
 	if c.Type == catalog.Float {
 		stored, storedBits = wireFloat, 32
 	}
-	// Debezium widens FLOAT(M,D) and FLOAT4, and narrows REAL.
-	if c.JDBCType == catalog.JDBCReal || c.Type == catalog.Float && c.Scale == catalog.Unset && !strings.HasPrefix(c.TypeName, "FLOAT4") {
+	// Debezium widens FLOAT(M,D) and FLOAT4.
+	isWidened := c.JDBCType != catalog.JDBCReal && (c.Scale != catalog.Unset || strings.HasPrefix(c.TypeName, "FLOAT4"))
+	if c.Type == catalog.Float && !isWidened {
 		typ = connect.TypeFloat32
 	}
 	read := reader(func(_ *Decoder, cell []byte) (connect.Value, error) {
@@ -168,18 +169,15 @@ func (o *Options) floatCodec(c *catalog.Column) codec {
 		}
 		return floatValue(typ, math.Float64frombits(binary.LittleEndian.Uint64(cell))), nil
 	})
-	result := codec{
-		schema: plain(typ),
-		bind:   func(w wire) reader { return readerIf(w.typ == stored, read) },
-		text:   func(_ *Decoder, cell []byte) (connect.Value, error) { return parseFloat(cell, storedBits, typ) },
+	return codec{
+		schema:   plain(typ),
+		selectAs: "%s * 1e0", // The server prints every digit only of a plain DOUBLE.
+		bind:     func(w wire) reader { return readerIf(w.typ == stored, read) },
+		text:     func(_ *Decoder, cell []byte) (connect.Value, error) { return parseFloat(cell, storedBits, typ) },
 		literal: func(_ *Decoder, text string) connect.Value {
 			return orNull(parseFloat([]byte(numberLiteral(text)), 64, typ))
 		},
 	}
-	if o.uniform {
-		result.selectAs = "%s * 1e0" // the server prints every digit only of a plain DOUBLE
-	}
-	return result
 }
 
 func parseFloat(text []byte, bitSize int, typ connect.Type) (connect.Value, error) {

@@ -2,7 +2,6 @@ package column
 
 import (
 	"errors"
-	"fmt"
 	"unsafe"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -16,15 +15,11 @@ var (
 	// ErrMalformed means that an event or a result row cannot be parsed.
 	ErrMalformed = errors.New("malformed row data")
 
-	errZeroDate       = errors.New("zero date")
-	errPartlyZeroDate = errors.New("a date with a zero year, month or day is written as a zero date; " + keepDates)
-	errMovedYear      = errors.New("a year before 100 is written as another; set enable.time.adjuster=false to keep the years from 1 on")
-	errBadCharacter   = errors.New("bytes that are no character in the column's charset are written as U+FFFD")
+	errBadCharacter = errors.New("the text has bytes that are no character in the column's charset; " +
+		"correct the row and take a new snapshot, or put the column in column.exclude.list")
 	errUnreadable     = errors.New("the value is not in the format of the column's type")
 	errUnexpectedNull = errors.New("NULL in a column that is tracked as NOT NULL")
 )
-
-const keepDates = "time.precision.mode=structured keeps such dates"
 
 // Row is where one row is decoded to, usually the Values of two new structs.
 type Row struct {
@@ -49,9 +44,7 @@ type Failure struct {
 type Decoder struct {
 	// Arena supplies what a value needs beyond the input. Set it for each batch.
 	Arena *connect.Arena
-	// OnFailure hears of each value that was left out or changed. Under
-	// event.converting.failure.handling.mode=fail, decoding returns an error in
-	// place of leaving one out.
+	// OnFailure hears of each value that was left out or changed because a setting asks for that.
 	OnFailure func(Failure)
 
 	scratch []byte
@@ -92,35 +85,4 @@ func (c *column) checkNull() error {
 		return nil
 	}
 	return errUnexpectedNull
-}
-
-// settle decides what is written after a reader returned v and cause.
-func (p *Plan) settle(d *Decoder, c *column, v connect.Value, cause error) (connect.Value, error) {
-	switch {
-	case errors.Is(cause, errZeroDate):
-		return c.substitute(), nil
-	case errors.Is(cause, errPartlyZeroDate):
-		v = c.substitute()
-	case errors.Is(cause, errBadCharacter), errors.Is(cause, errMovedYear):
-	case errors.Is(cause, ErrMalformed), p.onFailure == failureFail:
-		return v, fmt.Errorf("column %s.%s: %w", p.table, c.def.Name, cause)
-	case c.key != nowhere, !c.schema.Optional && c.schema.Default.IsNull():
-		return v, fmt.Errorf("column %s.%s, which a record cannot leave out: %w", p.table, c.def.Name, cause)
-	default:
-		v = c.substitute()
-	}
-	if d.OnFailure != nil {
-		d.OnFailure(Failure{Table: p.table, Column: c.def.Name, Err: cause, Quiet: p.onFailure == failureSkip})
-	}
-	return v, nil
-}
-
-func (c *column) substitute() connect.Value {
-	switch {
-	case c.schema.Optional:
-		return connect.Value{}
-	case !c.schema.Default.IsNull():
-		return c.schema.Default
-	}
-	return c.epoch
 }

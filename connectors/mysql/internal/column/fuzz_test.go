@@ -3,6 +3,7 @@ package column_test
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"testing"
 	"unicode/utf8"
 
@@ -12,13 +13,15 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 )
 
+const warnOfMisfits = "event.converting.failure.handling.mode=warn"
+
 // modes has every value of each setting that chooses a codec.
 var modes = [][]string{
 	{},
-	{"time.precision.mode=connect", "decimal.handling.mode=double", "binary.handling.mode=base64"},
+	{"time.precision.mode=connect", "decimal.handling.mode=double", "binary.handling.mode=base64", warnOfMisfits},
 	{"time.precision.mode=microseconds", "decimal.handling.mode=string", "binary.handling.mode=hex"},
-	{"time.precision.mode=nanoseconds", "bigint.unsigned.handling.mode=precise", "binary.handling.mode=base64-url-safe"},
-	{"time.precision.mode=isostring", "enable.time.adjuster=false"},
+	{"time.precision.mode=nanoseconds", "bigint.unsigned.handling.mode=precise", "binary.handling.mode=base64-url-safe", warnOfMisfits},
+	{"time.precision.mode=isostring", "enable.time.adjuster=true", "bigint.unsigned.handling.mode=long", warnOfMisfits},
 	{"time.precision.mode=structured", "millrace.uniform.values=true"},
 }
 
@@ -81,7 +84,7 @@ func FuzzRows(f *testing.F) {
 			t.Fatal("decoding changed the event")
 		}
 		if err != nil {
-			if !errors.Is(err, column.ErrMalformed) && !errors.Is(err, column.ErrLayoutMismatch) && !errors.Is(err, column.ErrMinimalImage) {
+			if !isAny(err, column.ErrMalformed, column.ErrMisfit, column.ErrLayoutMismatch, column.ErrMinimalImage) {
 				t.Fatalf("an error of no stated kind: %v", err)
 			}
 			return
@@ -111,16 +114,20 @@ func FuzzResultRow(f *testing.F) {
 		row := d.newRow()
 		if err := d.plan.DecodeText(&d.Decoder, packet, row); err == nil {
 			checkValues(t, d.plan.ValueFields, row.Value)
-		} else if !errors.Is(err, column.ErrMalformed) {
+		} else if !isAny(err, column.ErrMalformed, column.ErrMisfit) {
 			t.Fatalf("an error of no stated kind: %v", err)
 		}
 	})
 }
 
+func isAny(err error, kinds ...error) bool {
+	return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
+}
+
 func checkValues(t *testing.T, fields []connect.Field, values []connect.Value) {
 	for i, field := range fields {
 		switch v := values[i]; {
-		case v.IsNull() && field.Schema.Optional:
+		case v.IsNull() && field.Schema.Optional, v.Type() == connect.TypeUint64 && field.Schema.Type == connect.TypeInt64:
 		case v.Type() != field.Schema.Type, v.Type() == connect.TypeString && !utf8.ValidString(v.Text()):
 			t.Fatalf("field %s, of type %v, holds %v", field.Name, field.Schema.Type, v)
 		case v.Type() == connect.TypeStruct:

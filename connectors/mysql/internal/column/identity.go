@@ -2,7 +2,6 @@ package column
 
 import (
 	"encoding/binary"
-	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
@@ -50,7 +49,7 @@ func (p *Plan) DecodeAbsent(d *Decoder, packet []byte, row Row) error {
 		case c.key != nowhere:
 			cell, rest, ok := packed.CutBytes(packet)
 			if !ok {
-				return fmt.Errorf("column %s.%s: %w", p.table, c.def.Name, errUnreadable)
+				return p.columnError(c, errUnreadable)
 			}
 			v, err := c.text(d, cell)
 			if packet = rest; err != nil {
@@ -60,12 +59,20 @@ func (p *Plan) DecodeAbsent(d *Decoder, packet []byte, row Row) error {
 			}
 			c.store(d, row, v)
 		case c.value != nowhere && !c.schema.Optional:
-			if row.Value[c.value] = c.substitute(); row.Value[c.value].IsNull() {
-				row.Value[c.value] = empty(d.Arena, c.schema)
-			}
+			row.Value[c.value] = c.filler(d.Arena)
 		}
 	}
 	return nil
+}
+
+func (c *column) filler(arena *connect.Arena) connect.Value {
+	switch {
+	case !c.schema.Default.IsNull():
+		return c.schema.Default
+	case c.hasZeroDate():
+		return c.epoch
+	}
+	return empty(arena, c.schema)
 }
 
 func empty(arena *connect.Arena, schema *connect.Schema) connect.Value {

@@ -70,7 +70,8 @@ func (l *Layout) shapeOf(present []byte) (s shape, err error) {
 			s.count++
 		} else if c != nil && c.placeholder.IsNull() {
 			return s, fmt.Errorf("%w: a row of %s lacks column %s; set binlog_row_image=FULL on the server and in "+
-				"the sessions that write, then take a new snapshot", ErrMinimalImage, l.plan.table, c.def.Name)
+				"the sessions that write, then take a new snapshot. For a BLOB or TEXT, unavailable.value.placeholder "+
+				"names a text to write in its place", ErrMinimalImage, l.plan.table, c.def.Name)
 		}
 	}
 	if s.count == 0 {
@@ -131,7 +132,7 @@ func cutBitmap(b []byte, bits int) (bitmap, rest []byte, ok bool) {
 }
 
 // Next decodes the next image. A BLOB or TEXT that a NOBLOB image leaves out
-// becomes the placeholder, and a partial JSON update becomes the whole document.
+// becomes the configured placeholder, and a partial JSON update becomes the whole document.
 func (im *Images) Next(d *Decoder, row Row) error {
 	l := im.layout
 	img, ok := im.open()

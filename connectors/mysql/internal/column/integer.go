@@ -1,6 +1,7 @@
 package column
 
 import (
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 )
+
+var errNotBoolean = errors.New("the BOOL is neither 0 nor 1; set millrace.uniform.values=true, which makes its field a number")
 
 func (o *Options) isBoolean(table string, c *catalog.Column) (bool, error) {
 	if c.TypeName != "TINYINT" && c.TypeName != "TINYINT UNSIGNED" {
@@ -27,29 +30,27 @@ func (o *Options) isBoolean(table string, c *catalog.Column) (bool, error) {
 
 func (o *Options) integerCodec(c *catalog.Column, boolean bool) codec {
 	schema := o.integerSchema(c, boolean)
-	typ, unsigned := schema.Type, c.Unsigned
+	f := integers{
+		typ: schema.Type, exact: c.Type == catalog.BigInt && c.Unsigned && o.unsigned == unsignedExact,
+		declaredBool: c.JDBCType == catalog.JDBCBoolean,
+	}
 	stored := [...]wireType{wireTiny, wireShort, wireInt24, wireLong, wireLongLong}[c.Type-catalog.TinyInt]
 	spareBits := uint(64 - 8*wireTypes[stored].size)
-	if unsigned {
+	if c.Unsigned {
 		spareBits = 0
 	}
 	read := reader(func(d *Decoder, cell []byte) (connect.Value, error) {
-		return integerValue(d, typ, int64(packed.LittleEndian(cell)<<spareBits)>>spareBits), nil
+		return f.value(d, int64(packed.LittleEndian(cell)<<spareBits)>>spareBits)
 	})
-	text := func(d *Decoder, cell []byte) (connect.Value, error) {
-		n, err := parseInteger(cell)
-		return integerValue(d, typ, n), err
-	}
 	return codec{
-		schema: schema, text: text,
+		schema: schema, literal: f.literal,
 		bind: func(w wire) reader { return readerIf(w.typ == stored, read) },
-		literal: func(d *Decoder, text string) connect.Value {
-			number := numberLiteral(text)
-			if typ == connect.TypeBytes {
-				return orNull(decimalPrecise.literal(d, number, 0))
+		text: func(d *Decoder, cell []byte) (connect.Value, error) {
+			n, err := parseInteger(cell)
+			if err != nil {
+				return connect.Value{}, err
 			}
-			f, err := strconv.ParseFloat(number, 64)
-			return orNull(integerValue(d, typ, roundAsJava(f)), err)
+			return f.value(d, n)
 		},
 	}
 }
@@ -70,21 +71,56 @@ func (o *Options) integerSchema(c *catalog.Column, boolean bool) *connect.Schema
 	return plain(connect.TypeInt8)
 }
 
-// integerValue makes a value of the given type. For a Decimal, n is unsigned.
-func integerValue(d *Decoder, typ connect.Type, n int64) connect.Value {
-	switch typ {
+// integers converts the values of one integer column.
+type integers struct {
+	typ connect.Type
+	// exact keeps a BIGINT UNSIGNED from turning negative.
+	exact bool
+	// declaredBool means that the DDL made the field a boolean, and not a converter that the user chose.
+	declaredBool bool
+}
+
+// value takes n for unsigned if the column is a BIGINT UNSIGNED.
+func (f integers) value(d *Decoder, n int64) (connect.Value, error) {
+	switch f.typ {
 	case connect.TypeInt64:
-		return connect.Int64(n)
+		if f.exact {
+			return connect.Uint64(uint64(n)), nil
+		}
+		return connect.Int64(n), nil
 	case connect.TypeInt32:
-		return connect.Int32(int32(n))
+		return connect.Int32(int32(n)), nil
 	case connect.TypeInt16:
-		return connect.Int16(int16(n))
+		return connect.Int16(int16(n)), nil
 	case connect.TypeInt8:
-		return connect.Int8(int8(n))
+		return connect.Int8(int8(n)), nil
 	case connect.TypeBoolean:
-		return connect.Bool(n != 0)
+		if f.declaredBool && uint64(n) > 1 {
+			return connect.Bool(true), errNotBoolean
+		}
+		return connect.Bool(n != 0), nil
 	}
-	return (&wideInt{uint64(n)}).value(d)
+	return (&wideInt{uint64(n)}).value(d), nil
+}
+
+func (f integers) literal(d *Decoder, text string) connect.Value {
+	number := numberLiteral(text)
+	if f.typ == connect.TypeBytes {
+		return orNull(decimalPrecise.literal(d, number, 0))
+	}
+	if n, err := strconv.ParseUint(number, 10, 64); err == nil && f.exact {
+		return connect.Uint64(n)
+	}
+	n, err := strconv.ParseInt(number, 10, 64)
+	if err != nil {
+		rounded, err := strconv.ParseFloat(number, 64)
+		if err != nil {
+			return connect.Value{}
+		}
+		n = roundAsJava(rounded)
+	}
+	v, _ := f.value(d, n) // Any default but 0 makes a boolean true, as in Debezium.
+	return v
 }
 
 // parseInteger reads a number that MySQL printed. From 2^63 on it wraps.

@@ -12,18 +12,13 @@ import (
 // jsonReader writes binary JSON as text.
 type jsonReader struct {
 	style mysqljson.Style
-	// empty is the value of a cell with no bytes, which a lenient INSERT can leave.
-	empty connect.Value
 	utf8  reader
 }
 
 func (o *Options) jsonCodec(c *catalog.Column, mariaDB bool) codec {
 	r := &jsonReader{style: mysqljson.Compact, utf8: utf8Reader()}
-	switch {
-	case o.uniform:
-		r.style, r.empty = mysqljson.Server, connect.String("null")
-	case !c.Optional:
-		r.empty = connect.String("{}")
+	if o.uniform {
+		r.style = mysqljson.Server
 	}
 	result := codec{
 		schema: logical(connect.TypeString, "io.debezium.data.Json"), text: r.utf8, patch: r.patch,
@@ -36,7 +31,7 @@ func (o *Options) jsonCodec(c *catalog.Column, mariaDB bool) codec {
 		literal: textLiteral,
 	}
 	if mariaDB {
-		result.placeholder = connect.String(o.placeholder)
+		result.placeholder = o.placeholderAs(r.utf8)
 	}
 	if mariaDB && o.uniform { // SHOW CREATE TABLE says LONGTEXT
 		result.schema = plain(connect.TypeString)
@@ -45,8 +40,8 @@ func (o *Options) jsonCodec(c *catalog.Column, mariaDB bool) codec {
 }
 
 func (r *jsonReader) read(d *Decoder, cell []byte) (connect.Value, error) {
-	if len(cell) == 0 {
-		return r.empty, nil
+	if len(cell) == 0 { // A lenient INSERT can leave such a cell, and the server shows it so.
+		return connect.String("null"), nil
 	}
 	text, err := mysqljson.Append(d.scratch[:0], cell, r.style)
 	if err != nil {

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"cmp"
 	"errors"
 	"math/bits"
 	"strings"
@@ -12,11 +13,14 @@ import (
 
 var errNoSuchLabel = errors.New("the value is not among the column's tracked members; take a new snapshot if they changed unseen")
 
+// labelReader returns the text of the label at an index, from 0, that the column has.
+type labelReader func(index int) (string, error)
+
 // labelCodec serves ENUM and SET.
-func (o *Options) labelCodec(c *catalog.Column) codec {
-	name, stored, read := "io.debezium.data.Enum", wireEnum, enumReader(c.Labels)
+func labelCodec(c *catalog.Column, label labelReader) codec {
+	name, stored, read := "io.debezium.data.Enum", wireEnum, enumReader(len(c.Labels), label)
 	if c.Type == catalog.Set {
-		name, stored, read = "io.debezium.data.EnumSet", wireSet, setReader(c.Labels, o.uniform)
+		name, stored, read = "io.debezium.data.EnumSet", wireSet, setReader(len(c.Labels), label)
 	}
 	return codec{
 		schema:  logical(connect.TypeString, name, connect.Parameter{Name: "allowed", Value: allowedList(c.Debezium.Labels)}),
@@ -24,6 +28,10 @@ func (o *Options) labelCodec(c *catalog.Column) codec {
 		text:    utf8Reader(),
 		literal: textLiteral,
 	}
+}
+
+func trackedLabels(c *catalog.Column) labelReader {
+	return func(index int) (string, error) { return c.Labels[index], nil }
 }
 
 // allowedList undoes only the quotes' escapes in labels that are SQL, as Debezium does.
@@ -39,32 +47,34 @@ func allowedList(labels []string) string {
 	return strings.Join(escaped, ",")
 }
 
-func enumReader(labels []string) reader {
+func enumReader(count int, label labelReader) reader {
 	return func(_ *Decoder, cell []byte) (connect.Value, error) {
 		switch n := packed.LittleEndian(cell); {
 		case n == 0:
 			return connect.String(""), nil
-		case n <= uint64(len(labels)):
-			return connect.String(labels[n-1]), nil
+		case n <= uint64(count):
+			text, err := label(int(n - 1))
+			return connect.String(text), err
 		}
 		return connect.Value{}, errNoSuchLabel
 	}
 }
 
-// setReader puts a comma after an empty first member as Debezium does, or none as the server does.
-func setReader(labels []string, asServer bool) reader {
-	return func(d *Decoder, cell []byte) (connect.Value, error) {
+// setReader puts no comma after an empty first member, as the server does.
+func setReader(count int, label labelReader) reader {
+	return func(d *Decoder, cell []byte) (v connect.Value, failure error) {
 		members := packed.LittleEndian(cell)
-		if bits.Len64(members) > len(labels) {
+		if bits.Len64(members) > count {
 			return connect.Value{}, errNoSuchLabel
 		}
 		text := d.scratch[:0]
 		for ; members != 0; members &= members - 1 {
-			text = append(text, labels[bits.TrailingZeros64(members)]...)
-			if members&(members-1) != 0 && (len(text) > 0 || !asServer) {
+			member, err := label(bits.TrailingZeros64(members))
+			text, failure = append(text, member...), cmp.Or(failure, err)
+			if members&(members-1) != 0 && len(text) > 0 {
 				text = append(text, ',')
 			}
 		}
-		return d.text(text), nil
+		return d.text(text), failure
 	}
 }

@@ -125,6 +125,10 @@ func TestAnImageMayLackOnlyBlobsAndUnwantedColumns(t *testing.T) {
 	onlyTheFirst := append([]byte{4, 0b0001}, image(littleEndian(7, 4))...)
 	const columns = "id INT, note TEXT, photo BLOB, n INT"
 	_, err := newDecoder(plan(t, columns)).event(mapped, column.DeleteRows, onlyTheFirst)
+	if !errors.Is(err, column.ErrMinimalImage) || !strings.Contains(err.Error(), "lacks column note; set binlog_row_image=FULL") {
+		t.Errorf("with no placeholder, got %v", err)
+	}
+	_, err = newDecoder(plan(t, columns, "unavailable.value.placeholder=?")).event(mapped, column.DeleteRows, onlyTheFirst)
 	if !errors.Is(err, column.ErrMinimalImage) || !strings.Contains(err.Error(), "lacks column n; set binlog_row_image=FULL") {
 		t.Errorf("got %v", err)
 	}

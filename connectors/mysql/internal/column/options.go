@@ -34,6 +34,8 @@ const (
 	binaryBase64URL binaryMode = "base64-url-safe"
 	binaryHex       binaryMode = "hex"
 
+	// unsignedExact is no setting's value: Debezium has no such mode.
+	unsignedExact   unsignedMode = ""
 	unsignedLong    unsignedMode = "long"
 	unsignedPrecise unsignedMode = "precise"
 
@@ -55,8 +57,10 @@ type Options struct {
 	adjustYears bool
 	uniform     bool
 	keyOnly     bool
-	placeholder string
 	fieldNames  avroname.Mode
+
+	placeholder    string
+	hasPlaceholder bool
 
 	include, exclude patterns.List
 	rules            []rule
@@ -79,20 +83,22 @@ func (o *Options) defineValues(d *connect.ConfigDef) {
 	connect.Enum(d, &o.binaries, "binary.handling.mode", "How BINARY, VARBINARY and BLOB values are written.",
 		binaryBytes, binaryBase64, binaryBase64URL, binaryHex).Default(string(binaryBytes))
 	connect.Enum(d, &o.unsigned, "bigint.unsigned.handling.mode",
-		"How BIGINT UNSIGNED values are written. With long, values from 2^63 on turn negative.",
-		unsignedLong, unsignedPrecise).Default(string(unsignedLong))
+		"Unset, a BIGINT UNSIGNED is an int64, and a value from 2^63 on is written exactly or stops the task. "+
+			"With long such a value turns negative. With precise the field is a decimal.",
+		unsignedLong, unsignedPrecise)
 	connect.Enum(d, &o.onFailure, "event.converting.failure.handling.mode",
-		"What to do about a value that its field cannot hold: fail, or leave it out with or without a warning.",
-		failureFail, failureWarn, failureSkip).Default(string(failureWarn))
-	d.Bool(&o.adjustYears, "enable.time.adjuster", "Whether the years 0 to 99 are read as 1970 to 2069.").Default("true")
+		"What to do about a value that its field cannot hold: fail, or write another with or without a warning.",
+		failureFail, failureWarn, failureSkip).Default(string(failureFail))
+	d.Bool(&o.adjustYears, "enable.time.adjuster", "Whether the years 0 to 99 are read as 1970 to 2069.").Default("false")
 	d.String(new(string), "database.connectionTimeZone",
 		"Has no effect: TIMESTAMP values are read in UTC whatever the server's time zone.").
 		Alias("database.serverTimezone").Default("SERVER")
 	d.String(&o.placeholder, "unavailable.value.placeholder",
-		"Stands for a BLOB or TEXT that binlog_row_image=NOBLOB leaves out.").Default("__debezium_unavailable_value")
+		"Stands for a BLOB or TEXT that binlog_row_image=NOBLOB leaves out. Unset, such a row stops the task.")
 	d.Bool(&o.uniform, "millrace.uniform.values",
-		"Whether a value is written the same from a snapshot as from the binlog, where Debezium's two differ.").
+		"Whether a value has the same spelling and type from a snapshot as from the binlog, where Debezium's two differ.").
 		Default("false")
+	d.Rule(func() { o.hasPlaceholder = d.IsSet("unavailable.value.placeholder") })
 }
 
 func (o *Options) defineFields(d *connect.ConfigDef) {

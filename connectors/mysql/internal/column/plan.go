@@ -24,6 +24,8 @@ type Source struct {
 	Key []int
 	// MariaDB tells which kind of server the table is on.
 	MariaDB bool
+	// HiddenLabels may be nil if no binlog row is to be decoded.
+	HiddenLabels *HiddenLabels
 }
 
 // Plan holds all that follows from one version of a table and the options.
@@ -32,9 +34,8 @@ type Plan struct {
 	ValueFields []connect.Field
 	// KeyFields describe its key, which filters and masks leave alone.
 	KeyFields []connect.Field
-	// Warnings are to be logged once for a captured table. They name, for
-	// example, the BIGINT UNSIGNED columns that can wrap.
-	Warnings []string
+	// ValueDates and KeyDates are those of the fields that a zero date leaves null though they are required.
+	ValueDates, KeyDates DateFields
 
 	source    Source
 	table     string
@@ -84,7 +85,8 @@ func (pl *Planner) Plan(source Source) (*Plan, error) {
 		return nil, fmt.Errorf("the key of %s names a column twice; correct message.key.columns", p.table)
 	}
 	p.ValueFields = slices.Clone(p.ValueFields) // without the room that appending left
-	pl.warnOfLosses(p)
+	p.ValueDates = p.dateFields(func(c *column) int { return c.value })
+	p.KeyDates = p.dateFields(func(c *column) int { return c.key })
 	return p, nil
 }
 
@@ -99,8 +101,7 @@ func (pl *Planner) planColumn(p *Plan, c *column) error {
 	case !included && c.key == nowhere:
 		return nil
 	case c.def.Type == catalog.Unknown && c.key == nowhere:
-		p.warn("column %s.%s is left out of the records: its type, %s, is not supported", p.table, c.def.Name, c.def.TypeName)
-		return nil
+		return fmt.Errorf("its type, %s, is not supported; put the column in column.exclude.list", c.def.TypeName)
 	case err != nil:
 		return err
 	}
@@ -136,10 +137,11 @@ func (o *Options) addValueField(p *Plan, c *column, field connect.Field) error {
 	}
 	if len(rules) > 0 {
 		var parameters []connect.Parameter
-		parameters, c.mapValue = rules[0].apply(c.def, o.Comments)
+		if parameters, c.mapValue, err = applyRules(rules, c.def, o.Comments); err != nil {
+			return err
+		}
 		field.Schema = field.Schema.Copy()
 		field.Schema.Parameters = append(field.Schema.Parameters, parameters...)
-		p.warnIfUnmasked(c, rules)
 	}
 	c.value, p.ValueFields = len(p.ValueFields), append(p.ValueFields, field)
 	return nil

@@ -15,8 +15,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 )
 
-// ruleKind is in Debezium's order of precedence: a column gets only the first
-// rule that matches it.
+// ruleKind is in Debezium's order of precedence.
 type ruleKind uint8
 
 const (
@@ -126,6 +125,20 @@ func (o *Options) rulesFor(table string, c *catalog.Column) ([]*rule, error) {
 	return matching, nil
 }
 
+// applyRules gives a column the first of its rules, as Debezium does, unless that would leave a masked column readable.
+func applyRules(rules []*rule, c *catalog.Column, comments bool) ([]connect.Parameter, mapper, error) {
+	parameters, mapValue := rules[0].apply(c, comments)
+	switch i := slices.IndexFunc(rules, (*rule).hides); {
+	case i >= 0 && !c.Type.HasCharset():
+		return nil, nil, fmt.Errorf("%s names it, but only text can be masked; "+
+			"put the column in column.exclude.list, or take it out of that setting", rules[i].setting)
+	case i > 0:
+		masked, mask := rules[i].apply(c, comments)
+		return append(parameters, masked...), mask, nil
+	}
+	return parameters, mapValue, nil
+}
+
 // apply returns the parameters that the rule adds to a column's schema, and what
 // it does to the values, which may be nothing.
 func (r *rule) apply(c *catalog.Column, comments bool) ([]connect.Parameter, mapper) {
@@ -137,8 +150,6 @@ func (r *rule) apply(c *catalog.Column, comments bool) ([]connect.Parameter, map
 		return []connect.Parameter{{Name: "truncateLength", Value: strconv.Itoa(r.length)}}, truncator(r.length, c)
 	case !r.hides():
 		return sourceParameters(c, comments), nil
-	case !c.Type.HasCharset():
-		return masked, nil
 	case r.kind == ruleMask:
 		mask := connect.String(strings.Repeat("*", r.length))
 		return masked, func(*Decoder, connect.Value) connect.Value { return mask }

@@ -53,7 +53,10 @@ func (r sampler) integer() sample {
 		cell:   func() []byte { return littleEndian(r.bits(8*size), size) },
 		want: func(oracle any) connect.Value {
 			n := number(fmt.Sprint(oracle)).Int64()
-			if unsigned == 1 && n < 0 && size < 8 {
+			if unsigned == 1 && size == 8 {
+				return connect.Uint64(uint64(n))
+			}
+			if unsigned == 1 && n < 0 {
 				n += 1 << (8 * size)
 			}
 			return map[int]connect.Value{

@@ -19,9 +19,8 @@ func (r sampler) year() sample {
 	}
 }
 
-// instant is in the years 100 to 9999, which the time adjuster leaves alone.
 func (r sampler) instant() time.Time {
-	return time.Date(100+r.below(9900), 1, 1+r.below(365), 0, 0, r.below(86400), 0, time.UTC)
+	return time.Date(1+r.below(9999), 1, 1+r.below(365), 0, 0, r.below(86400), 0, time.UTC)
 }
 
 func parseTime(layout string, oracle any) time.Time {

@@ -25,13 +25,21 @@ func (o *Options) textCodec(c *catalog.Column) (codec, error) {
 	}
 	if set.Name() == "binary" { // the one charset that the server does not convert
 		result.text = read
-	} else if o.uniform && !strings.HasPrefix(set.Name(), "utf8") { // The server would hide a bad character as "?".
-		result.text, result.selectAs = read, "CONVERT(%s USING binary)"
+	} else if (o.uniform || o.onFailure == failureFail) && !strings.HasPrefix(set.Name(), "utf8") {
+		result.text, result.selectAs = read, "CONVERT(%s USING binary)" // The server would hide a bad character as "?".
 	}
 	if c.Type >= catalog.TinyText {
-		result.placeholder = connect.String(o.placeholder)
+		result.placeholder = o.placeholderAs(utf8Reader())
 	}
 	return result, nil
+}
+
+// placeholderAs returns what stands for a value that a row image leaves out, or null if nothing may.
+func (o *Options) placeholderAs(write reader) connect.Value {
+	if !o.hasPlaceholder {
+		return connect.Value{}
+	}
+	return detach(orNull(write(&Decoder{Arena: new(connect.Arena)}, []byte(o.placeholder))))
 }
 
 func textReader(set *charset.Charset) reader {
@@ -89,7 +97,7 @@ func (o *Options) binaryCodec(c *catalog.Column) codec {
 		literal: func(d *Decoder, text string) connect.Value { return orNull(write(d, []byte(text))) },
 	}
 	if c.Type >= catalog.TinyBlob {
-		result.placeholder = detach(orNull(write(&Decoder{Arena: new(connect.Arena)}, []byte(o.placeholder))))
+		result.placeholder = o.placeholderAs(write)
 	}
 	return result
 }

@@ -57,13 +57,13 @@ func compareOnRelease(t *testing.T, release string) {
 			return differenceFromScan(t, conn, newDecoder(planSource(t, source(t, shown, mariaDB), settings...)), logged, rows)
 		}
 		for _, settings := range modes {
-			if found := difference(append(slices.Clone(settings), "millrace.uniform.values=true")...); found != "" {
+			if found := difference(append(slices.Clone(settings), "millrace.uniform.values=true", warnOfMisfits)...); found != "" {
 				t.Errorf("%s, %v: %s", c.sql, settings, found)
 				break
 			}
 		}
-		if found := difference(); release == servers.DefaultMySQLVersion && (found != "") != c.differs {
-			t.Errorf("%s: by default, want a difference: %v; found %q", c.sql, c.differs, found)
+		if found := difference(warnOfMisfits); release == servers.DefaultMySQLVersion && (found != "") != c.differs {
+			t.Errorf("%s: without uniform values, want a difference: %v; found %q", c.sql, c.differs, found)
 		}
 	}
 }
@@ -153,11 +153,11 @@ func storedValues(release string) []stored {
 
 	all := []stored{
 		{"BOOL", []string{"0", "1", "2"}, true},
-		{"FLOAT", floats, true}, {"FLOAT4", floats, true}, {"REAL", floats, true}, {"FLOAT(30)", floats, false}, {"DOUBLE", floats, false},
+		{"FLOAT", floats, false}, {"FLOAT4", floats, true}, {"REAL", floats, false}, {"FLOAT(30)", floats, false}, {"DOUBLE", floats, false},
 		{"FLOAT(12,3)", random(small), false}, {"DOUBLE(20,4)", random(small), false}, {"DOUBLE ZEROFILL", random(float), false},
 		{"DECIMAL(65,30)", floats, false}, {"DECIMAL(9,2) ZEROFILL", random(small), false}, {"DECIMAL(3,3)", floats, false},
-		{"DATE", dates[:5], false}, {"DATE", append(dates, "'0000-03-04'"), true}, {"DATETIME", dates, false},
-		{"DATETIME(5)", append(dates, "'0000-03-04 05:06:07'"), true},
+		{"DATE", append(dates, "'0000-03-04'"), false}, {"DATETIME", dates, false},
+		{"DATETIME(5)", append(dates, "'0000-03-04 05:06:07'"), false},
 		{"TIMESTAMP NULL", stamps, false}, {"TIMESTAMP(3) NULL", stamps, true}, {"TIMESTAMP(6) NULL", stamps, true},
 		{"YEAR", []string{"0", "1901", "2155"}, false},
 		{"JSON", documents, true},
@@ -165,7 +165,7 @@ func storedValues(release string) []stored {
 		{"BINARY(4)", random(bytes), false}, {"BLOB", random(bytes), false},
 		{`ENUM('a\\b', 'it''s', '中 ', '') CHARSET gbk`, []string{"0", "1", "2", "3", "4"}, false},
 		{"SET('é', 'b', 'c') CHARSET utf16", []string{"0", "1", "6", "7"}, false},
-		{"SET('', 'b')", []string{"0", "1", "2", "3"}, true},
+		{"SET('', 'b')", []string{"0", "1", "2", "3"}, false},
 		{"POINT", []string{"POINT(1.5, -2)"}, false}, {"GEOMETRY", []string{"ST_GeomFromText('LINESTRING(0 0, 1 1)', 4326)"}, false},
 	}
 	for _, sql := range []string{"TINYINT", "SMALLINT UNSIGNED", "MEDIUMINT", "INT(12) ZEROFILL", "BIGINT", "BIGINT UNSIGNED", "BIT", "BIT(13)", "BIT(64)"} {

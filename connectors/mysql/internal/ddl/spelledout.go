@@ -18,6 +18,12 @@ var serverLayout = regexp.MustCompile("^CREATE (OR REPLACE )?TABLE (IF NOT EXIST
 // valid UTF-8 and laid out as SHOW CREATE TABLE does.
 func SpelledOut(sql []byte) bool { return serverLayout.Match(sql) && utf8.Valid(sql) }
 
+func markLabelsAsShown(t *catalog.Table) {
+	for i := range t.Columns {
+		t.Columns[i].LabelsAsShown = len(t.Columns[i].Labels) > 0
+	}
+}
+
 // InTransaction returns the context of DDL that a binlog holds inside a transaction.
 // That is a CREATE ... SELECT as the server spelled it out, with backslash escapes
 // whatever the session's mode.

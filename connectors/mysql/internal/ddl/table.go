@@ -20,6 +20,9 @@ func (a *applier) createTable() {
 		a.remove(id)
 		return
 	}
+	if serverLayout.MatchString(sql) {
+		markLabelsAsShown(t)
+	}
 	a.put(t)
 	a.record(Change{Kind: CreateTable, ID: id, Table: t, SQL: sql, Copied: copies})
 }

@@ -121,6 +121,7 @@ func complete(c, replayed *catalog.Column, early bool) {
 	// Debezium loses the labels of an ENUM BINARY.
 	if len(c.Debezium.Labels) == 0 || slices.Equal(c.Debezium.Labels, replayed.Debezium.Labels) {
 		c.Labels, c.LabelBytes, c.Debezium.Labels = replayed.Labels, replayed.LabelBytes, replayed.Debezium.Labels
+		c.LabelsAsShown = replayed.LabelsAsShown
 	}
 	// It also makes a charset such as `gbk of a quoted collation.
 	if _, known := charset.ByName(c.Charset); c.Type.HasCharset() && !known {

@@ -73,15 +73,13 @@ func (w *writer) temporal(columnType byte, content []byte) error {
 	return nil
 }
 
+// binary writes the server's text in either style, since Debezium's would be another string.
 func (w *writer) binary(columnType byte, content []byte) {
-	w.out = append(w.out, '"')
-	if w.style == Server {
-		w.out = append(w.out, "base64:type"...)
-		w.out = append(strconv.AppendUint(w.out, uint64(columnType), 10), ':')
-		const bytesPerLine = 57
-		for ; len(content) > bytesPerLine; content = content[bytesPerLine:] {
-			w.out = append(base64.StdEncoding.AppendEncode(w.out, content[:bytesPerLine]), `\n`...)
-		}
+	const bytesPerLine = 57
+	w.out = append(w.out, `"base64:type`...)
+	w.out = append(strconv.AppendUint(w.out, uint64(columnType), 10), ':')
+	for ; len(content) > bytesPerLine; content = content[bytesPerLine:] {
+		w.out = append(base64.StdEncoding.AppendEncode(w.out, content[:bytesPerLine]), `\n`...)
 	}
 	w.out = append(base64.StdEncoding.AppendEncode(w.out, content), '"')
 }

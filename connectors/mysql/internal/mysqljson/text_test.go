@@ -33,7 +33,7 @@ func TestStyles(t *testing.T) {
 		{packedTime(typeDate, day, 0), `"2020-01-02"`, `"2020-01-02"`},
 		{packedTime(typeTime, -clock, -60000), `"-03:04:05.06"`, `"-03:04:05.060000"`},
 		{packedTime(typeDateTime, day|clock, 0), `"2020-01-02 03:04:05"`, `"2020-01-02 03:04:05.000000"`},
-		{opaque{15, "\xca\xfe"}, `"yv4="`, `"base64:type15:yv4="`},
+		{opaque{15, "\xca\xfe"}, `"base64:type15:yv4="`, `"base64:type15:yv4="`},
 	} {
 		for style, want := range map[Style]string{Compact: c.compact, Server: c.server} {
 			if got, err := Append([]byte("x"), encode(c.document, false), style); err != nil || string(got) != "x"+want {

@@ -5,6 +5,7 @@ package record
 import (
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf16"
 
 	"github.com/google/uuid"
@@ -24,6 +25,8 @@ type Format struct {
 	server  *server.Facts
 	headers []connect.Header
 	planner column.Planner
+	// HiddenLabels must be set before a table is planned whose binlog rows are to be decoded.
+	HiddenLabels *column.HiddenLabels
 	schemas
 }
 
@@ -50,6 +53,12 @@ type Table struct {
 	Plan *column.Plan
 
 	topic string
+	tableSchemas
+	// withZeroDates makes the schemas of a record that holds a zero date in a NOT NULL column. Few tables ever need them.
+	withZeroDates func() tableSchemas
+}
+
+type tableSchemas struct {
 	// key is nil for a table without one.
 	key, row, envelope *connect.Schema
 }
@@ -57,7 +66,7 @@ type Table struct {
 // Table plans a table's records. Only the goroutine that owns the filter may call it.
 func (f *Format) Table(definition *catalog.Table) (*Table, error) {
 	plan, err := f.planner.Plan(column.Source{
-		Table: definition, Key: f.config.Filter.KeyColumns(definition), MariaDB: f.server.MariaDB,
+		Table: definition, Key: f.config.Filter.KeyColumns(definition), MariaDB: f.server.MariaDB, HiddenLabels: f.HiddenLabels,
 	})
 	if err != nil {
 		return nil, err
@@ -73,6 +82,9 @@ func (f *Format) Table(definition *catalog.Table) (*Table, error) {
 	}
 	t.row = &connect.Schema{Type: connect.TypeStruct, Optional: true, Name: names.Schema(t.topic + ".Value"), Fields: plan.ValueFields}
 	t.envelope = f.envelopeOf(names.Schema(t.topic+".Envelope"), t.row)
+	if len(plan.ValueDates)+len(plan.KeyDates) > 0 {
+		t.withZeroDates = sync.OnceValue(func() tableSchemas { return f.zeroDateSchemas(t) })
+	}
 	return t, nil
 }
 

@@ -112,8 +112,8 @@ func (w *Writer) update(t *Table, before, after image) {
 	case sameKey:
 		w.change(t, "u", after.key, before.row, after.row, w.headers)
 	default:
-		w.delete(t, before, w.headersWith("__debezium.newkey", t.key, after.key))
-		w.change(t, "c", after.key, connect.Value{}, after.row, w.headersWith("__debezium.oldkey", t.key, before.key))
+		w.delete(t, before, w.headersWith("__debezium.newkey", t.keySchema(after.key), after.key))
+		w.change(t, "c", after.key, connect.Value{}, after.row, w.headersWith("__debezium.oldkey", t.keySchema(before.key), before.key))
 	}
 }
 
@@ -125,12 +125,12 @@ func (w *Writer) delete(t *Table, before image, headers []connect.Header) {
 	w.change(t, "d", before.key, before.row, connect.Value{}, headers)
 	if w.config.Records.Tombstones {
 		r := w.batch.Add(t.topic)
-		r.KeySchema, r.Key, r.Headers = t.key, before.key, headers
+		r.KeySchema, r.Key, r.Headers = t.keySchema(before.key), before.key, headers
 	}
 }
 
-func (w *Writer) change(t *Table, operation string, key, before, after connect.Value, headers []connect.Header) *connect.Record {
-	envelope := w.batch.Struct(t.envelope)
+func (w *Writer) change(t *Table, operation string, key, before, after connect.Value, headers []connect.Header) {
+	envelope := w.batch.Struct(t.envelopeSchema(before, after))
 	nanos := w.now.UnixNano()
 	v := envelope.Values[:envelopeNanos+1]
 	v[envelopeBefore], v[envelopeAfter] = before, after
@@ -140,14 +140,13 @@ func (w *Writer) change(t *Table, operation string, key, before, after connect.V
 		v[envelopeTransaction] = w.countRecord(t.Name)
 	}
 	r := w.batch.Add(t.topic)
-	r.KeySchema, r.Key, r.ValueSchema, r.Value, r.Headers = t.key, key, t.envelope, envelope.Value(), headers
-	return r
+	r.KeySchema, r.Key, r.ValueSchema, r.Value, r.Headers = t.keySchema(key), key, envelope.Schema, envelope.Value(), headers
 }
 
 // Truncate writes the record of a TRUNCATE.
 func (w *Writer) Truncate(t *Table, o *Origin) {
 	w.setOrigin(o, t.ID.Database, t.ID.Name)
-	w.change(t, "t", connect.Value{}, connect.Value{}, connect.Value{}, w.headers).KeySchema = nil
+	w.change(t, "t", connect.Value{}, connect.Value{}, connect.Value{}, w.headers)
 }
 
 // SnapshotRow is one row of a snapshot's query, as the server sent it.

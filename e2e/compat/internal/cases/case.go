@@ -28,6 +28,7 @@ type Case struct {
 	Config            Config              `json:"config"`
 	JavaConfig        Config              `json:"javaConfig"`
 	MillraceConfig    Config              `json:"millraceConfig"`
+	Lossless          bool                `json:"lossless"`
 	Server            Server              `json:"server"`
 	WorkerTimeZone    string              `json:"workerTimeZone"`
 	Grants            string              `json:"grants"`
@@ -147,6 +148,9 @@ func (c *Case) RecordingPath() string { return filepath.Join(c.Dir, "java.zst") 
 func (c *Case) Fingerprint() string {
 	input := fmt.Sprintln(c.Name, c.Setup, c.Stream, c.Config, c.JavaConfig, c.Server.Key(), c.WorkerTimeZone,
 		c.Grants, c.Sentinel)
+	if c.Lossless {
+		input += "lossless"
+	}
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(input)))
 }
 

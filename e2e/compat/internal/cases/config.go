@@ -28,6 +28,7 @@ func (c *Case) ConnectorConfig(side string, at Endpoints) Config {
 	}
 	maps.Copy(config, c.Config)
 	maps.Copy(config, map[string]Config{capture.Java: c.JavaConfig, capture.Millrace: c.MillraceConfig}[side])
+	c.fillDefaults(config, side)
 	maps.Copy(config, Config{
 		"database.hostname": at.Host, "database.port": fmt.Sprint(at.Port), "database.server.id": fmt.Sprint(at.ServerID),
 		"database.user": at.User, "database.password": at.Password,

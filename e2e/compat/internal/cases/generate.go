@@ -40,6 +40,9 @@ func (c column) definition() string { return "`" + c.name + "` " + c.sql + c.att
 func (spec Generate) fill(c *Case) {
 	g := &generator{Rand: rand.New(rand.NewPCG(spec.Seed, 0))}
 	config := g.modes()
+	if c.Lossless {
+		leaveUnset(config, c)
+	}
 	maps.Copy(config, c.Config)
 	c.Config, g.timeMode = config, fmt.Sprint(config["time.precision.mode"])
 
@@ -79,6 +82,18 @@ func (g *generator) modes() Config {
 		"value.converter":                           "org.apache.kafka.connect.json.JsonConverter",
 		"value.converter.decimal.format":            pick(g, "BASE64", "NUMERIC"),
 		"value.converter.replace.null.with.default": pick(g, "true", "false"),
+	}
+}
+
+// leaveUnset takes out the settings that can lose a value. A BIGINT UNSIGNED is a decimal on both sides, or else
+// Millrace's unset mode in schemaless JSON meets Java's decimal as a number.
+func leaveUnset(config Config, c *Case) {
+	const unsigned = "bigint.unsigned.handling.mode"
+	delete(config, "value.converter.replace.null.with.default")
+	if config[unsigned] == "long" {
+		delete(config, unsigned)
+		config["value.converter.schemas.enable"], config["value.converter.decimal.format"] = "false", "NUMERIC"
+		c.JavaConfig = Config{unsigned: "precise"}
 	}
 }
 

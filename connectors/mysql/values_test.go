@@ -1,0 +1,92 @@
+//go:build servers
+
+package mysql_test
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/connect"
+)
+
+var valueScenarios = []scenario{
+	{"zero dates", zeroDates, anyServer},
+	{"emoji labels", emojiLabels, anyServer},
+	{"emoji label that no row has", emojiLabelWithoutARow, anyServer},
+	{"a value that does not fit", misfit, anyServer},
+}
+
+func zeroDates(r *rig) {
+	r.deliver = func(record *connect.Record) (string, error) {
+		line := describe(record)
+		optional := func(s *connect.Schema) bool { return s.Fields[1].Schema.Optional }
+		if record.Key.Struct().Schema != record.KeySchema {
+			return "", fmt.Errorf("the key of %q does not have its schema", line)
+		}
+		if line += fmt.Sprint(", optional in the key: ", optional(record.KeySchema)); record.Value.IsNull() {
+			return line, nil
+		}
+		for i, row := range record.Value.Struct().Values[:2] {
+			if !row.IsNull() && row.Struct().Schema != record.ValueSchema.Fields[i].Schema {
+				return "", fmt.Errorf("a row of %q does not have its schema", line)
+			}
+		}
+		return line + fmt.Sprint(", in the row: ", optional(record.ValueSchema.Fields[0].Schema)), nil
+	}
+	r.exec("SET sql_mode = ''", "CREATE TABLE t (id INT, day DATE, at DATETIME NOT NULL DEFAULT '2000-01-01', PRIMARY KEY (id, day))",
+		"INSERT INTO t VALUES (1, 0, 0), (1, '1970-01-01', '1970-01-01')")
+	r.start()
+	r.exec("UPDATE t SET at = 0 WHERE day > 0", "DELETE FROM t WHERE day < '1970-01-01'", "INSERT INTO t VALUES (2, '1970-01-02', '1970-01-01')")
+	r.expect(
+		"r t id=1 day=null at=null, optional in the key: true, in the row: true",
+		"r t id=1 day=0 at=0, optional in the key: false, in the row: false",
+		"u t id=1 day=0 at=null, optional in the key: false, in the row: true",
+		"d t id=1 day=null at=null, optional in the key: true, in the row: true",
+		"tombstone t id=1 day=null, optional in the key: true",
+		"c t id=2 day=1 at=0, optional in the key: false, in the row: false")
+}
+
+const moods = "CREATE TABLE moods (id INT PRIMARY KEY, mood ENUM('😀', '?', '😎', 'why?', '🙃'), tags SET('', '🍎', 'x', '🍐')) CHARSET utf8mb4"
+
+func emojiLabels(r *rig) {
+	r.exec("SET NAMES utf8mb4", moods, "INSERT INTO moods VALUES (1, '😀', '🍐')")
+	r.start()
+	// No row keeps the labels that the snapshot has shown.
+	r.exec("UPDATE moods SET mood = '😎', tags = 7", "INSERT INTO moods VALUES (2, '?', '🍎,x')")
+	r.expect("r moods id=1 mood=😀 tags=🍐", "u moods id=1 mood=😎 tags=🍎,x", "c moods id=2 mood=? tags=🍎,x")
+	r.stop()
+	r.exec("ALTER TABLE moods ADD n INT", "INSERT INTO moods VALUES (3, '🙃', 'x,🍐', 0)")
+	// The binlog's DDL has the true labels, so these need no row.
+	r.exec("CREATE TABLE typed (mood ENUM('?', '😀')) CHARSET utf8mb4", "INSERT INTO typed VALUES (1), (2)", "DROP TABLE typed")
+	r.start()
+	r.expect("c moods id=3 mood=🙃 tags=x,🍐 n=0", "c typed mood=?", "c typed mood=😀")
+}
+
+func emojiLabelWithoutARow(r *rig) {
+	r.useAccount("SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.*")
+	r.exec("SET NAMES utf8mb4", moods)
+	r.start()
+	r.exec("BEGIN", "INSERT INTO moods VALUES (1, '🙃', '🍐')", "UPDATE moods SET mood = NULL, tags = NULL", "COMMIT")
+	r.expectFailure("shop.moods.mood", "CREATE TEMPORARY TABLES")
+	r.exec("GRANT CREATE TEMPORARY TABLES ON shop.* TO limited")
+	r.start()
+	r.expect("c moods id=1 mood=🙃 tags=🍐", "u moods id=1 mood=null tags=null")
+}
+
+func misfit(r *rig) {
+	r.start()
+	r.exec("CREATE TABLE flags (ok BOOL)", "INSERT INTO flags VALUES (2)")
+	r.expectFailure("shop.flags.ok", "millrace.uniform.values=true", "event.converting.failure.handling.mode=warn")
+	r.props["millrace.uniform.values"] = "true"
+	r.start()
+	r.expect("c flags ok=2")
+
+	r.stop()
+	r.props["millrace.set.aside.bad.tables"] = "true"
+	r.exec("SET sql_mode = 'ALLOW_INVALID_DATES'", "CREATE TABLE days (day DATE)", "INSERT INTO days VALUES ('2023-02-30')", "INSERT INTO flags VALUES (3)")
+	r.start()
+	r.expect("c flags ok=3")
+	if aside := fmt.Sprint(r.offset()["millrace_set_aside"]); !strings.Contains(aside, "shop.days.day") {
+		r.Errorf("set aside: %s", aside)
+	}
+}

@@ -1,0 +1,2 @@
+CREATE DATABASE shop;
+USE shop;

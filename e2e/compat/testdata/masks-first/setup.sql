@@ -1,0 +1,4 @@
+CREATE DATABASE shop;
+USE shop;
+CREATE TABLE people (id INT PRIMARY KEY, card VARCHAR(20));
+INSERT INTO people VALUES (1, '4111');
