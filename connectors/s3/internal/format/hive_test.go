@@ -36,6 +36,10 @@ func everyType() *connect.Struct {
 	} {
 		add(name, &connect.Schema{Type: v.Type()}, v)
 	}
+	add("nothing", &connect.Schema{Type: connect.TypeString, Optional: true}, connect.Value{})
+	unpriced := *row.Schema.Fields[0].Schema
+	unpriced.Optional = true
+	add("unpriced", &unpriced, connect.Value{})
 	add("list", &connect.Schema{Type: connect.TypeArray, Values: long}, connect.Array([]connect.Value{connect.Int64(3), connect.Int64(4)}))
 	add("pairs", &connect.Schema{Type: connect.TypeMap, Keys: text, Values: long}, connect.Map([]connect.Value{connect.String("k"), connect.Int64(5)}))
 	add("nested", inner.Schema, inner.Value())
@@ -46,9 +50,10 @@ func TestHiveReadsParquet(t *testing.T) {
 	const (
 		table = "CREATE EXTERNAL TABLE t (price DECIMAL(20,2), d DATE, t INT, ts TIMESTAMP, big BIGINT, raw BINARY, `unset` INT, " +
 			"tiny TINYINT, small SMALLINT, id INT, f32 FLOAT, f64 DOUBLE, flag BOOLEAN, note STRING, " +
+			"nothing STRING, unpriced DECIMAL(20,2), " +
 			"list ARRAY<BIGINT>, pairs MAP<STRING,BIGINT>, nested STRUCT<n:BIGINT>) STORED AS PARQUET LOCATION '${system:user.dir}/t';\n"
-		columns = "price, d, t, ts, big, hex(raw), `unset`, tiny, small, id, f32, f64, flag, note"
-		values  = "-12.30|2023-11-15|3723004|2023-11-14 22:13:20.123|9223372036854775807|00FF|NULL|-8|16|32|1.5|0.1|true|订单"
+		columns = "price, d, t, ts, big, hex(raw), `unset`, tiny, small, id, f32, f64, flag, note, nothing, unpriced"
+		values  = "-12.30|2023-11-15|3723004|2023-11-14 22:13:20.123|9223372036854775807|00FF|NULL|-8|16|32|1.5|0.1|true|订单|NULL|NULL"
 		// The first query reads row by row, and the second is a job, which reads in vectors.
 		queries = "SELECT " + columns + ", list, pairs, nested FROM t LIMIT 1;\n" +
 			"SELECT " + columns + ", count(*) FROM t WHERE big > 0 AND id = 32 GROUP BY " + columns + ";\n"
@@ -83,7 +88,7 @@ func TestHiveReadsParquet(t *testing.T) {
 			out, err := hive.Output()
 			if got := strings.ReplaceAll(string(out), "\t", "|"); err != nil || got != want {
 				log, _ := os.ReadFile(filepath.Join(dir, "hive.log"))
-				t.Errorf("got\n%s\nwant\n%s\n%v\n%s%s", got, want, err, &stderr, regexp.MustCompile("Caused by: .*\n.*\n").FindAll(log, 10))
+				t.Errorf("got\n%s\nwant\n%s\n%v\n%s%s", got, want, err, &stderr, regexp.MustCompile("Caused by: java.lang.*\n.*\n").FindAll(log, 3))
 			}
 		})
 	}

@@ -138,7 +138,7 @@ func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 func leafNode(schema *connect.Schema) (node parquet.Node, err error) {
 	switch t, name := schema.Type, schema.Name; {
 	case t == connect.TypeBoolean:
-		return withoutLength(parquet.Leaf(parquet.BooleanType)), nil
+		return forHive(parquet.Leaf(parquet.BooleanType)), nil
 	case t == connect.TypeInt32 && name == connect.LogicalDate:
 		node = parquet.Date()
 	case t == connect.TypeInt32 && name == connect.LogicalTime:
@@ -164,7 +164,7 @@ func leafNode(schema *connect.Schema) (node parquet.Node, err error) {
 	default:
 		return nil, fmt.Errorf("has the type %s", t)
 	}
-	return parquet.Encoded(withoutLength(node), &parquet.RLEDictionary), nil
+	return parquet.Encoded(forHive(node), &parquet.RLEDictionary), nil
 }
 
 func decimalNode(schema *connect.Schema) (parquet.Node, error) {

@@ -46,3 +46,20 @@ func TestParquetHoldsNamesThatAvroCannot(t *testing.T) {
 		t.Errorf("got %s", schema)
 	}
 }
+
+func TestAColumnOfNullsHasNoEmptyDictionary(t *testing.T) {
+	row := logicalRow()
+	for i := range row.Values {
+		row.Schema.Fields[i].Schema.Optional, row.Values[i] = true, connect.Value{}
+	}
+	for i, column := range openParquet(t, row.Schema, row.Value()).RowGroups()[0].ColumnChunks() {
+		pages := column.Pages()
+		page, err := pages.ReadPage()
+		if err != nil || pages.Close() != nil {
+			t.Fatal(err)
+		}
+		if page.NumNulls() != 1 || page.Dictionary() != nil && page.Dictionary().Len() == 0 {
+			t.Errorf("%s has %d nulls, or an empty dictionary", row.Schema.Fields[i].Name, page.NumNulls())
+		}
+	}
+}
