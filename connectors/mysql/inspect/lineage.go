@@ -3,7 +3,6 @@ package inspect
 import (
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
@@ -26,7 +25,23 @@ func namesOf(t *catalog.Table) []string {
 	return names
 }
 
-func (r *replay) follow(c ddl.Change, session ddl.Context) error {
+// places finds names in a list, in any letter case.
+type places map[string]int
+
+func placesOf(names []string) places {
+	p := make(places, len(names))
+	for i, name := range names {
+		p[strings.ToLower(name)] = i
+	}
+	return p
+}
+
+func (p places) find(name string) (place int, found bool) {
+	place, found = p[strings.ToLower(name)]
+	return place, found
+}
+
+func (r *replay) follow(c ddl.Change) error {
 	id, from := r.catalog.Fold(c.ID), r.catalog.Fold(c.ID)
 	if c.Kind == ddl.RenameTable {
 		from = r.catalog.Fold(c.PreviousID)
@@ -37,12 +52,12 @@ func (r *replay) follow(c ddl.Change, session ddl.Context) error {
 		r.lineages[id] = lineage{c.Table, former}
 		return r.note(c.Table, former)
 	}
-	if c.Kind == ddl.AlterTable || c.ByAlter {
-		former = r.formerNames(before.table, c, session)
+	if c.FormerNames != nil {
+		former = c.FormerNames
 	}
-	origins := make([]string, len(former))
+	origins, earlier := make([]string, len(former)), placesOf(namesOf(before.table))
 	for i, name := range former {
-		if k := before.table.ColumnIndex(name); k >= 0 {
+		if k, found := earlier.find(name); found {
 			origins[i] = before.origins[k]
 		}
 	}
@@ -58,52 +73,14 @@ func namesInReplaced(replaced, replacement *catalog.Table, origins []string) []s
 	if reflect.DeepEqual(replaced.Columns, replacement.Columns) { // as when it was only renamed, and renamed back
 		return namesOf(replacement)
 	}
-	names := slices.Clone(origins)
+	names, inOrigins, inReplaced := slices.Clone(origins), placesOf(origins), placesOf(namesOf(replaced))
 	for i, name := range namesOf(replacement) {
-		taken := slices.ContainsFunc(origins, func(origin string) bool { return strings.EqualFold(origin, name) })
-		if replaced.ColumnIndex(origins[i]) < 0 && !taken {
+		_, taken := inOrigins.find(name)
+		if _, known := inReplaced.find(origins[i]); !known && !taken {
 			names[i] = name
 		}
 	}
 	return names
-}
-
-// formerNames returns what each column was called before an ALTER TABLE, or "" if it is new.
-// A foreign key follows its column through a rename, so the statement is run again on a copy
-// of the table that has one on each column.
-func (r *replay) formerNames(old *catalog.Table, c ddl.Change, session ddl.Context) []string {
-	const tag = "\x00" // which no constraint's name can hold
-	tagged, scratch := old.Clone(), r.newCatalog()
-	for i, name := range namesOf(old) {
-		tagged.Cascades = append(tagged.Cascades, catalog.ForeignKey{Name: tag + strconv.Itoa(i), Columns: []string{name}})
-	}
-	scratch.Put(tagged)
-	if _, err := ddl.Apply(scratch, c.SQL, session); err != nil || scratch.Table(c.ID) == nil {
-		return namesOf(c.Table)
-	}
-	former := make([]string, len(c.Table.Columns))
-	for _, key := range scratch.Table(c.ID).Cascades {
-		if number, ours := strings.CutPrefix(key.Name, tag); ours && len(key.Columns) == 1 {
-			was, _ := strconv.Atoi(number)
-			if i := c.Table.ColumnIndex(key.Columns[0]); i >= 0 && !r.addsAnew(old, was, c, session) {
-				former[i] = old.Columns[was].Name
-			}
-		}
-	}
-	return former
-}
-
-// addsAnew reports whether a statement drops a column and adds another of its name, which a
-// foreign key takes for the same. Only such a statement gives that name to a table that lacks it.
-func (r *replay) addsAnew(old *catalog.Table, column int, c ddl.Change, session ddl.Context) bool {
-	if text := strings.ToUpper(c.SQL); !strings.Contains(text, "DROP") || !strings.Contains(text, "ADD") {
-		return false
-	}
-	without, scratch := old.Clone(), r.newCatalog()
-	without.Columns = slices.Delete(without.Columns, column, column+1)
-	scratch.Put(without)
-	_, err := ddl.Apply(scratch, c.SQL, session)
-	return err == nil && scratch.Table(c.ID) != nil && scratch.Table(c.ID).ColumnIndex(old.Columns[column].Name) >= 0
 }
 
 // note adds a version to a captured table, unless nothing has changed. former names its columns as the last version does.
@@ -118,9 +95,9 @@ func (r *replay) note(definition *catalog.Table, former []string) error {
 	} else {
 		last = t.Versions[len(t.Versions)-1]
 	}
-	ids := make([]int, len(former))
+	ids, earlier := make([]int, len(former)), placesOf(namesOf(last.definition))
 	for i, name := range former {
-		if k := last.definition.ColumnIndex(name); k >= 0 {
+		if k, found := earlier.find(name); found {
 			ids[i] = last.ids[k]
 		} else {
 			ids[i], t.columnsEver = t.columnsEver, t.columnsEver+1

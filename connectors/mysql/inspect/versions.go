@@ -151,7 +151,7 @@ func (r *replay) visit(ctx context.Context, stored connect.LogRecord) error {
 		}
 	}
 	for _, c := range changes {
-		if err := r.follow(c, session); err != nil {
+		if err := r.follow(c); err != nil {
 			return err
 		}
 	}

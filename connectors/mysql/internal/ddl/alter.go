@@ -39,7 +39,7 @@ func (a *applier) alterTable() {
 		change.Kind, change.PreviousID, change.ByAlter = RenameTable, old.ID, true
 	}
 	a.put(t)
-	change.ID, change.Table = t.ID, t
+	change.ID, change.Table, change.FormerNames = t.ID, t, alt.formerNames
 	a.record(change)
 	a.convertPartition(alt, change)
 }

@@ -83,6 +83,8 @@ type Change struct {
 	// Table is the structure under ID after the whole statement. It is nil for a
 	// table that is gone by then, or that the catalog does not know.
 	Table *catalog.Table
+	// FormerNames has, for each column after an ALTER TABLE, its name before, or "" if it is new.
+	FormerNames []string
 	// Partitions is "DROP", "TRUNCATE", "EXCHANGE", "DISCARD", "IMPORT" or
 	// "CONVERT" if an ALTER TABLE removed or added rows without row events.
 	Partitions string

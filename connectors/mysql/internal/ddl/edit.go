@@ -34,6 +34,9 @@ type edit struct {
 	convertTo options
 	// convertsJSON is set on MariaDB, whose JSON is a LONGTEXT.
 	convertsJSON bool
+
+	// formerNames is set by applyTo; see [Change.FormerNames].
+	formerNames []string
 }
 
 // tweak changes a column without redefining it.
@@ -129,7 +132,7 @@ func (e *edit) applyTo(old *catalog.Table, databaseCharset string, ctx Context) 
 		return nil, err
 	}
 	e.changeForeignKeys(t, columns)
-	t.Columns = make([]catalog.Column, len(columns))
+	t.Columns, e.formerNames = make([]catalog.Column, len(columns)), make([]string, len(columns))
 	for i, s := range columns {
 		if s.Type == catalog.JSON && e.convertsJSON && !strings.HasPrefix(strings.ToLower(converted), "utf8") {
 			s.Type, s.TypeName, s.JDBCType = catalog.LongText, "LONGTEXT", catalog.JDBCVarChar
@@ -140,7 +143,7 @@ func (e *edit) applyTo(old *catalog.Table, databaseCharset string, ctx Context) 
 			}
 			setCharset(&s.Column, converted)
 		}
-		t.Columns[i] = s.Column
+		t.Columns[i], e.formerNames[i] = s.Column, s.oldName
 	}
 	replaceLostKey(t)
 	return t, nil
