@@ -118,7 +118,7 @@ func newTables(r *rig, onlyCaptured string) {
 	r.start()
 	r.expect("r items id=1 name=pen")
 	r.stop()
-	r.props["millrace.snapshot.new.tables"] = "true"
+	r.store(r.offset(), connect.SourceOffset{"millrace_lists": nil}) // as Debezium leaves it
 	r.start()
 	r.await("the lists in the offset", func() bool { return r.offset()["millrace_lists"] != nil })
 	r.stop()

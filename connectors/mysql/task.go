@@ -82,7 +82,7 @@ func (t *task) snapshot(ctx context.Context) error {
 	if t.Config.Snapshot.Resumable {
 		left = s.Tables()
 	}
-	if err := t.loader.StartOver(left); err != nil {
+	if err := t.loader.StartOver(ctx, left); err != nil {
 		return err
 	}
 	if err := s.Emit(ctx); err != nil {

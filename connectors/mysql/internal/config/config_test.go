@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/e2e/testcert"
 )
 
 var least = connect.Props{
@@ -44,12 +45,12 @@ func TestEachBadSettingIsNamed(t *testing.T) {
 		"database.port": "mysql", "database.server.id": "0", "database.ssl.mode": "yes", "topic.prefix": "east/1",
 		"table.exclude.list": "shop.b", "database.include.list": "shop(", "message.key.columns": "shop.t",
 		"skipped.operations": "x", "snapshot.mode": "custom", "snapshot.select.statement.overrides": "shop.t",
-		"post.processors": "reselect", "binlog.buffer.size": "100",
+		"post.processors": "reselect", "guardrail.collections.limit.action": "fail",
 		"signal.enabled.channels": "file", "signal.data.collection": "signals", "notification.enabled.channels": "mail",
 		"snapshot.max.threads": "0", "incremental.snapshot.chunk.size": "0",
 	}
 	var named []string
-	for _, problem := range connect.Validate(&Config{}, least.With(bad).With(connect.Props{"table.include.list": "shop.a"})) {
+	for _, problem := range connect.Validate(&Config{}, least.With(bad).With(connect.Props{"table.include.list": "shop.a", "guardrail.collections.max": "9"})) {
 		named = append(named, problem.Key)
 	}
 	for key := range bad {
@@ -63,7 +64,7 @@ func TestEachBadSettingIsNamed(t *testing.T) {
 }
 
 func TestSnapshotSettingsThatContradict(t *testing.T) {
-	const resumable, flags = "millrace.snapshot.resumable", "snapshot.mode.configuration.based."
+	const resumable = "millrace.snapshot.resumable"
 	for _, c := range []struct {
 		props connect.Props
 		named string
@@ -72,10 +73,45 @@ func TestSnapshotSettingsThatContradict(t *testing.T) {
 		{connect.Props{resumable: "true", "snapshot.locking.mode": "extended"}, resumable},
 		{connect.Props{"signal.enabled.channels": "kafka"}, "signal.kafka.bootstrap.servers"},
 		{connect.Props{"notification.enabled.channels": "sink"}, "notification.sink.topic.name"},
-		{connect.Props{"snapshot.mode": "configuration_based"}, flags + "snapshot.schema"},
 	} {
 		if problems := connect.Validate(&Config{}, least.With(c.props)); len(problems) != 1 || problems[0].Key != c.named {
 			t.Errorf("%v has the problems %v; want one with %s", c.props, problems, c.named)
+		}
+	}
+}
+
+func TestWhatJavaRunsIsAccepted(t *testing.T) {
+	for key, value := range map[string]string{
+		"snapshot.new.tables": "parallel", "binlog.buffer.size": "100", "gtid.new.channel.position": "latest", "source.struct.version": "v1",
+		"snapshot.events.as.inserts": "true", "binlog.metadata.based.schema": "true", "resolve.create.table.like.schema": "true",
+		"guardrail.collections.limit.action": "fail", "database.history.ddl.filter": "DROP.*", "snapshot.tables.order.by.row.count": "Ascending",
+		"snapshot.max.threads": "1000", "snapshot.mode": "configuration_based", "signal.enabled.channels": "source,in-process",
+	} {
+		if err := connect.Parse(&Config{}, least.With(connect.Props{key: value})); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestNewTablesAreLoadedUnlessRowsAreUnwanted(t *testing.T) {
+	for setting, want := range map[[2]string]bool{
+		{"snapshot.mode", "initial"}: true, {"snapshot.mode", "schema_only"}: false, {"snapshot.mode", "never"}: false,
+		{"snapshot.new.tables", "parallel"}: true, {"snapshot.new.tables", "OFF"}: false, {"millrace.snapshot.new.tables", "false"}: false,
+	} {
+		var c Config
+		if err := connect.Parse(&c, least.With(connect.Props{setting[0]: setting[1]})); err != nil || c.Snapshot.NewTables != want {
+			t.Errorf("with %q, loading should be %t (%v)", setting, want, err)
+		}
+	}
+}
+
+func TestATrustStoreRulesOutPlainText(t *testing.T) {
+	trust := testcert.File(t, testcert.NewAuthority(t, "database").ChainPEM())
+	for _, flavor := range []Flavor{MySQL, MariaDB} {
+		c := Config{Flavor: flavor}
+		err := connect.Parse(&c, least.With(connect.Props{"database.ssl.truststore": trust}))
+		if options, _ := c.Connection.Options(); err != nil || options.TLS == nil || options.TLSOptional {
+			t.Errorf("the class for %s may go without TLS (%v)", flavor, err)
 		}
 	}
 }

@@ -37,7 +37,7 @@ func (s *Signals) define(d *connect.ConfigDef, c *Config) {
 				if s.Consumer = (connect.Props{"bootstrap.servers": servers}).With(d.Props().Under("signal.consumer.")); s.Consumer["bootstrap.servers"] == "" {
 					d.Reject(serversKey, "is needed, since "+channelsKey+" has kafka")
 				}
-			case "jmx":
+			case "jmx", "in-process":
 			default:
 				d.Reject(channelsKey, "the channel "+channel+" is not supported by Millrace; use source, kafka or the task's REST route")
 			}

@@ -40,6 +40,15 @@ const (
 // IsPercona reports whether the lock is Percona's backup lock, which lets InnoDB commit.
 func (m LockingMode) IsPercona() bool { return m == LockPercona || m == LockPerconaNoTableLocks }
 
+// TableOrder says how a snapshot sorts the tables by their rows.
+type TableOrder string
+
+// Any other order is ascending.
+const (
+	Unordered  TableOrder = "disabled"
+	Descending TableOrder = "descending"
+)
+
 // Snapshot holds the settings of the initial snapshot.
 type Snapshot struct {
 	Mode SnapshotMode
@@ -48,6 +57,7 @@ type Snapshot struct {
 	// Recovers does what the mode Recovery does, but only if the history is empty.
 	Recovers           bool
 	Locking            LockingMode
+	Order              TableOrder
 	LockTimeout, Delay time.Duration
 	// Queries choose the rows of some tables, which are given as database.table.
 	Queries map[string]string
@@ -63,6 +73,8 @@ func (s *Snapshot) define(d *connect.ConfigDef) {
 		LockMinimal, LockPercona, LockPerconaNoTableLocks, LockExtended, LockNone).Default(string(LockMinimal))
 	d.Millis(&s.LockTimeout, "snapshot.lock.timeout.ms", "How long a snapshot waits for a lock.").Min(0).Default("10000")
 	d.Millis(&s.Delay, "snapshot.delay.ms", "Pause before a snapshot.").Min(0).Default("0")
+	connect.Enum(d, &s.Order, "snapshot.tables.order.by.row.count", "Whether tables are read in the order of their estimated rows.",
+		Unordered, "ascending", Descending).Default(string(Unordered))
 	s.defineQueries(d)
 	d.Rule(func() {
 		switch {
@@ -81,12 +93,12 @@ func (s *Snapshot) define(d *connect.ConfigDef) {
 // defineFlags turns configuration_based into the mode that does the same.
 func (s *Snapshot) defineFlags(d *connect.ConfigDef) {
 	const prefix = "snapshot.mode.configuration.based."
-	var data, schema, stream, onDataError, onSchemaError bool
+	var data, stream, onDataError, onSchemaError bool
 	flag := func(dst *bool, name, doc string) {
 		d.Bool(dst, prefix+name, "With snapshot.mode=configuration_based: "+doc).Default("false")
 	}
 	flag(&data, "snapshot.data", "read the rows at each start.")
-	flag(&schema, "snapshot.schema", "read the definitions if there is no offset.")
+	flag(new(bool), "snapshot.schema", "no effect, since the definitions are read whenever there is no offset.")
 	flag(&stream, "start.stream", "read the binlog.")
 	flag(&onDataError, "snapshot.on.data.error", "take a snapshot if the offset's binlog is gone.")
 	flag(&onSchemaError, "snapshot.on.schema.error", "use today's definitions if the schema history is lost.")
@@ -95,27 +107,27 @@ func (s *Snapshot) defineFlags(d *connect.ConfigDef) {
 			return
 		}
 		s.SkipsBinlog, s.Renews, s.Recovers = !stream, data || onDataError, onSchemaError
-		switch {
-		case data:
+		if s.Mode = NoData; data {
 			s.Mode = Always
-		case schema:
-			s.Mode = NoData
-		default:
-			d.Reject(prefix+"snapshot.schema", "must be true unless snapshot.data is; to read from the oldest binlog, set snapshot.mode=never")
 		}
 	})
 }
 
 func (s *Snapshot) defineChunks(d *connect.ConfigDef) {
-	const resumable = "millrace.snapshot.resumable"
-	d.Int(&s.Threads, "snapshot.max.threads", "Connections that read key ranges of a table side by side.").Min(1).Max(256).Default("1")
+	const resumable, newTables, maxThreads = "millrace.snapshot.resumable", "millrace.snapshot.new.tables", 256
+	d.Int(&s.Threads, "snapshot.max.threads", "Connections that read key ranges of a table side by side, up to 256.").Min(1).Default("1")
 	d.Int(&s.ChunkRows, "incremental.snapshot.chunk.size", "Most rows that one query of an incremental or resumable snapshot reads.").
 		Min(1).Default("10000")
 	d.Int(&s.RowsPerSecond, "millrace.snapshot.max.rows.per.second", "Limit on the rate of any snapshot; 0 for none.").Min(0).Default("0")
 	d.Bool(&s.Resumable, resumable, "Take the initial snapshot in chunks, without a lock and beside the binlog, and go on with it after a restart.").
 		Default("false")
-	d.Bool(&s.NewTables, "millrace.snapshot.new.tables", "Load the rows of a table that a change of the lists adds.").Default("false")
+	d.Bool(&s.NewTables, newTables, "Load the rows of a table that a change of the lists adds. "+
+		"Default: true, unless snapshot.mode reads no rows or snapshot.new.tables is off.")
 	d.Rule(func() {
+		if s.Threads = min(s.Threads, maxThreads); !d.IsSet(newTables) {
+			readsRows := s.Mode == Initial || s.Mode == WhenNeeded || s.Mode == Always
+			s.NewTables = readsRows && !s.SkipsBinlog && !strings.EqualFold(d.Props().Get("snapshot.new.tables"), "off")
+		}
 		switch {
 		case !s.Resumable:
 		case s.SkipsBinlog:

@@ -76,6 +76,9 @@ func (r *reader) defineAwaited(ctx context.Context, id catalog.TableID) error {
 		for _, t := range r.queue.staleTargets() {
 			t.Stale = t.id() != id
 		}
+		for _, request := range r.queue.Requests {
+			request.countStale()
+		}
 		r.save()
 		return nil
 	})

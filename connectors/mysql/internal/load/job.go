@@ -225,7 +225,8 @@ func (j *job) leave(ctx context.Context, turn stream.Turn) error {
 		}
 		j.notifier(j.request).Completed()
 	}
-	if j.drop(j.request, func(t *target) bool { return t == j.target }); !isLast {
+	j.dropFirst(j.request)
+	if !isLast {
 		return asFatal(turn.Flush(ctx))
 	}
 	if err := turn.Commit(ctx); err != nil {

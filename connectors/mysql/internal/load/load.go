@@ -10,7 +10,6 @@ package load
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -46,6 +45,8 @@ type Loader struct {
 	awaited []catalog.TableID
 	// inherited is the offset that the task started with.
 	inherited connect.SourceOffset
+	// listsChanged means that it does not hold the present lists.
+	listsChanged bool
 }
 
 // Open takes over the work that an offset holds, and serves the task's routes.
@@ -58,11 +59,8 @@ func Open(ctx context.Context, t *capture.Task, offset connect.SourceOffset) (*L
 		Task: t, queue: q, inherited: offset, wake: make(chan struct{}, 1),
 		errands: make(chan errand), running: make(chan struct{}), ended: make(chan struct{}),
 	}
-	if err := l.openSignalTopic(ctx); err != nil {
+	if err := errors.Join(l.restore(ctx), l.carryLists(ctx), l.openSignalTopic(ctx)); err != nil {
 		return nil, errors.Join(err, l.Close())
-	}
-	if t.Config.Snapshot.NewTables {
-		t.Out.Carry(keyLists, t.Config.Filter.Lists())
 	}
 	l.save()
 	l.serveRoutes()
@@ -79,62 +77,44 @@ func (l *Loader) Close() error {
 }
 
 // StartOver is called as a new initial snapshot is emitted, with the tables that it leaves to the loader.
-func (l *Loader) StartOver(tables []catalog.TableID) error {
+func (l *Loader) StartOver(ctx context.Context, tables []catalog.TableID) error {
 	l.queue.Requests = slices.DeleteFunc(l.queue.Requests, func(r *request) bool {
 		r.Cursor = cursor{} // The changes of the rows before it may have been missed.
 		return r.Kind.isFirstLoad()
 	})
-	l.inherited = nil
+	l.inherited, l.listsChanged = nil, false
 	l.save()
-	return l.add(&request{ID: uuid.NewString(), Kind: initial, Tables: targetsOf(tables)})
+	return l.add(ctx, &request{ID: uuid.NewString(), Kind: initial, Tables: targetsOf(tables)})
 }
 
 // Prepare finds what has to be done before the stream begins: tables that are new
 // to the lists, and an incremental snapshot that Debezium began.
 func (l *Loader) Prepare(ctx context.Context) error {
 	cfg, offset := l.Config, l.inherited
-	mayLackTables := cfg.Snapshot.NewTables || cfg.History.OnlyTables || cfg.History.OnlyDatabases
-	if offset == nil || !mayLackTables && offset[keyDebezium] == nil {
+	partial := cfg.History.OnlyTables || cfg.History.OnlyDatabases
+	if offset == nil || !partial && !l.listsChanged && offset[keyDebezium] == nil {
 		return nil
 	}
 	captured, err := l.capturedTables(ctx)
 	if err != nil {
 		return err
 	}
-	if err := l.queueAdded(offset, captured); err != nil {
+	mayBeUnknown, err := l.queueAdded(ctx, captured)
+	if err != nil {
 		return err
 	}
 	for _, t := range l.queue.staleTargets() {
 		l.Schema.Forget(t.id())
 	}
-	for _, id := range captured {
-		if mayLackTables && !l.Schema.Knows(id) && !l.Out.IsSetAside(id.String()) {
+	if partial {
+		mayBeUnknown = captured
+	}
+	for _, id := range mayBeUnknown {
+		if !l.Schema.Knows(id) && !l.Out.IsSetAside(id.String()) {
 			l.awaited = append(l.awaited, id)
 		}
 	}
-	return errors.Join(l.takeOver(offset, captured), cfg.Filter.Err())
-}
-
-func (l *Loader) queueAdded(offset connect.SourceOffset, captured []catalog.TableID) error {
-	cfg := l.Config
-	earlier, _ := offset[keyLists].(string)
-	if !cfg.Snapshot.NewTables {
-		return nil
-	}
-	if earlier == "" {
-		l.Report.Log.Warn("the offset does not say which tables were captured before, so none counts as new this time; " +
-			"request a snapshot of any that has just been added")
-		return nil
-	}
-	ids, err := cfg.Filter.AddedSince(earlier, captured)
-	if err != nil {
-		return fmt.Errorf("the offset's %s is damaged: %w; remove that key", keyLists, err)
-	}
-	targets := targetsOf(slices.DeleteFunc(ids, func(id catalog.TableID) bool { return !cfg.Filter.Snapshots(id) }))
-	for _, t := range targets {
-		t.Stale = cfg.History.OnlyTables || cfg.History.OnlyDatabases
-	}
-	return l.add(&request{ID: uuid.NewString(), Kind: added, Tables: targets})
+	return errors.Join(l.takeOver(ctx, offset, captured), cfg.Filter.Err())
 }
 
 func (l *Loader) capturedTables(ctx context.Context) ([]catalog.TableID, error) {
@@ -164,7 +144,7 @@ func (l *Loader) Run(ctx context.Context, host *stream.Host) error {
 func (l *Loader) work(ctx context.Context) error {
 	r := &reader{Loader: l, throttle: capture.Throttle{Rate: l.Config.Snapshot.RowsPerSecond}}
 	defer r.close()
-	if l.Config.Snapshot.NewTables || l.signalLog != nil {
+	if l.listsChanged || l.signalLog != nil {
 		// The next start needs the lists and the place among the signals, even if the binlog never moves.
 		if err := l.host.Turn(ctx, anywhere, func(turn stream.Turn) error { return turn.Commit(ctx) }); err != nil {
 			return err
@@ -181,7 +161,7 @@ func (l *Loader) work(ctx context.Context) error {
 			if q := &l.queue; len(q.Requests) > 0 && !q.Paused {
 				next = &job{reader: r, request: q.Requests[0], target: q.Requests[0].Tables[0]}
 			}
-			return nil
+			return l.attachAll(ctx) // The queue may be an earlier release's, or have grown by renames.
 		})
 		switch {
 		case err != nil:

@@ -1,11 +1,10 @@
 package load
 
 import (
-	"encoding/json"
-	"fmt"
+	"context"
+	"errors"
 	"slices"
 
-	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
@@ -13,15 +12,8 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 )
 
-const (
-	keyLists = "millrace_lists"
-	// keyDebezium lists the tables of an incremental snapshot that Debezium left unfinished.
-	keyDebezium = "incremental_snapshot_collections"
-	// maxQueueSize leaves an offset well within a Kafka record.
-	maxQueueSize = 512 << 10
-)
-
-var errQueueFull = fmt.Errorf("the tables that wait for a snapshot would take more than %d KiB of the offset; choose fewer at a time", maxQueueSize>>10)
+// keyDebezium lists the tables of an incremental snapshot that Debezium left unfinished.
+const keyDebezium = "incremental_snapshot_collections"
 
 // kind is why tables are loaded.
 type kind string
@@ -47,8 +39,9 @@ type queue struct {
 type request struct {
 	ID   string `json:"id"`
 	Kind kind   `json:"kind"`
-	// Tables is never empty. Cursor lies in the first.
-	Tables []*target `json:"tables"`
+	// Tables is never empty, and its elements never move, since an overview shares them. Cursor lies in the first.
+	Tables []*target `json:"tables,omitempty"`
+	List   list      `json:"list,omitzero"`
 	Cursor cursor    `json:"cursor,omitzero"`
 }
 
@@ -71,7 +64,10 @@ func (r *request) ids() []catalog.TableID {
 }
 
 func (l *Loader) notifier(r *request) capture.Notifier {
-	n := capture.Notifier{Task: l.Task, Tables: r.ids()}
+	n := capture.Notifier{Task: l.Task}
+	if settings := l.Config.Notifications; settings.Topic != "" || settings.Log {
+		n.Tables = r.ids()
+	}
 	if r.Kind == incremental {
 		n.Signal = r.ID
 	}
@@ -94,34 +90,16 @@ func targetsOf(ids []catalog.TableID) []*target {
 	return targets
 }
 
-func parseQueue(offset connect.SourceOffset) (q queue, err error) {
-	if text, _ := offset[position.KeyQueue].(string); text != "" {
-		err = json.Unmarshal([]byte(text), &q)
-	}
-	if err != nil || slices.ContainsFunc(q.Requests, func(r *request) bool { return r == nil || len(r.Tables) == 0 || slices.Contains(r.Tables, nil) }) {
-		return q, fmt.Errorf("the offset's %s is damaged; remove that key, and request the unfinished snapshots again", position.KeyQueue)
-	}
-	return q, nil
-}
-
-// IsUnfinished reports whether an offset lies within a resumable initial snapshot.
-func IsUnfinished(offset connect.SourceOffset) bool {
-	q, err := parseQueue(offset)
-	return err == nil && slices.ContainsFunc(q.Requests, func(r *request) bool { return r.Kind == initial })
-}
-
-func (q *queue) encode() string {
-	if len(q.Requests) == 0 && !q.Paused && q.NextSignal == nil {
-		return ""
-	}
-	text, _ := json.Marshal(q) // Strings and numbers always encode.
-	return string(text)
-}
-
 // add queues a request, unless it has no tables.
-func (l *Loader) add(r *request) error {
+func (l *Loader) add(ctx context.Context, r *request) error {
 	if len(r.Tables) == 0 {
 		return nil
+	}
+	if sizeOf(r.Tables) > maxListSize {
+		return errListTooLong
+	}
+	if err := errors.Join(l.attachAll(ctx), l.attach(ctx, r)); err != nil {
+		return err
 	}
 	if l.queue.Requests = append(l.queue.Requests, r); len(l.queue.encode()) > maxQueueSize {
 		l.queue.Requests = l.queue.Requests[:len(l.queue.Requests)-1]
@@ -145,29 +123,35 @@ func (q *queue) staleTargets() (stale []*target) {
 	return stale
 }
 
-// drop takes tables out of a request, which ends with its last.
-func (l *Loader) drop(r *request, drops func(*target) bool) {
-	if drops(r.Tables[0]) {
-		r.Cursor = cursor{}
-	}
-	if r.Tables = slices.DeleteFunc(r.Tables, drops); len(r.Tables) == 0 {
-		l.queue.Requests = slices.DeleteFunc(l.queue.Requests, func(other *request) bool { return other == r })
+// dropFirst takes a request's first table out of it.
+func (l *Loader) dropFirst(r *request) {
+	r.Tables, r.Cursor = r.Tables[1:], cursor{}
+	if r.List.Left--; r.List.Left <= 0 {
+		r.List = list{}
 	}
 	l.save()
 }
 
-// save puts the queue in later offsets, and shows it.
-func (l *Loader) save() {
-	l.Out.Carry(position.KeyQueue, l.queue.encode())
-	shown := &overview{Paused: l.queue.Paused, Waiting: []string{}}
-	for _, r := range l.queue.Requests {
-		for _, t := range r.Tables {
-			shown.Waiting = append(shown.Waiting, t.id().String())
-		}
+// drop takes any tables out of a request.
+func (l *Loader) drop(r *request, drops func(*target) bool) {
+	if drops(r.Tables[0]) {
+		r.Cursor = cursor{}
 	}
-	if old := l.overview.Swap(shown); len(shown.Waiting) > 0 || old != nil && len(old.Waiting) > 0 {
-		l.Report.RemainingTables.Set(float64(len(shown.Waiting)))
-		l.Report.SnapshotRunning.Set(float64(min(len(shown.Waiting), 1)))
+	r.Tables, r.List = slices.DeleteFunc(slices.Clone(r.Tables), drops), list{}
+	l.save()
+}
+
+// save ends the requests that have no table left, puts the queue in later offsets, and shows it.
+func (l *Loader) save() {
+	l.queue.Requests = slices.DeleteFunc(l.queue.Requests, func(r *request) bool { return len(r.Tables) == 0 })
+	l.Out.Carry(position.KeyQueue, l.queue.encode())
+	shown, count := &overview{Paused: l.queue.Paused}, 0
+	for _, r := range l.queue.Requests {
+		shown.waiting, count = append(shown.waiting, r.Tables), count+len(r.Tables)
+	}
+	if old := l.overview.Swap(shown); count > 0 || old != nil && len(old.waiting) > 0 {
+		l.Report.RemainingTables.Set(float64(count))
+		l.Report.SnapshotRunning.Set(float64(min(count, 1)))
 	}
 	select {
 	case l.wake <- struct{}{}:

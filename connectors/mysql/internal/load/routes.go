@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
@@ -18,6 +19,9 @@ type overview struct {
 	// Waiting are the tables that have yet to be finished.
 	Waiting []string          `json:"waiting"`
 	Tables  []report.Progress `json:"tables"`
+
+	// waiting is what Waiting is made from, when it is asked for.
+	waiting [][]*target
 }
 
 // errand is a request's work. It runs under the task's context, since a client that leaves must not cut a batch short.
@@ -62,7 +66,10 @@ func (l *Loader) serveRoutes() {
 
 func (l *Loader) show() overview {
 	shown := *l.overview.Load()
-	shown.Tables = l.Report.Scans()
+	shown.Tables, shown.Waiting = l.Report.Scans(), []string{}
+	for _, t := range slices.Concat(shown.waiting...) {
+		shown.Waiting = append(shown.Waiting, t.id().String())
+	}
 	return shown
 }
 

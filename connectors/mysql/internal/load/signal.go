@@ -53,7 +53,7 @@ func (l *Loader) obey(ctx context.Context, s signal) error {
 	case "execute-snapshot":
 		return l.execute(ctx, cmp.Or(s.ID, uuid.NewString()), data)
 	case "stop-snapshot":
-		return l.stop(data)
+		return l.stop(ctx, data)
 	case "pause-snapshot", "resume-snapshot":
 		l.pause(name == "pause-snapshot")
 	case "log":
@@ -81,8 +81,9 @@ func (l *Loader) execute(ctx context.Context, id string, data signalData) error 
 	if r.Tables = targetsOf(chosen); len(chosen) == 0 {
 		return fmt.Errorf(`its "data-collections", %q, match no captured table; give regexes of database.table`, data.Tables)
 	}
+	targets := map[catalog.TableID]*target{}
 	for _, t := range r.Tables {
-		t.Condition = strings.TrimRight(data.Condition, "; ")
+		t.Condition, targets[t.id()] = strings.TrimRight(data.Condition, "; "), t
 	}
 	for _, condition := range slices.Backward(data.Conditions) { // The first that matches counts.
 		ids, err := matching(chosen, condition.Table)
@@ -93,10 +94,10 @@ func (l *Loader) execute(ctx context.Context, id string, data signalData) error 
 			return fmt.Errorf(`its condition for %q matches none of its tables`, condition.Table)
 		}
 		for _, id := range ids {
-			r.Tables[slices.Index(chosen, id)].Condition = strings.TrimRight(condition.Filter, "; ")
+			targets[id].Condition = strings.TrimRight(condition.Filter, "; ")
 		}
 	}
-	return l.add(r)
+	return l.add(ctx, r)
 }
 
 // matching returns the tables that regexes match, in the order of the regexes.
@@ -122,7 +123,7 @@ func matching(ids []catalog.TableID, expressions ...string) (matched []catalog.T
 }
 
 // stop ends the snapshots that signals asked for. A first load goes on, or its rows would be missing unnoticed.
-func (l *Loader) stop(data signalData) error {
+func (l *Loader) stop(ctx context.Context, data signalData) error {
 	if len(data.Tables) == 0 {
 		data.Tables = []string{".*"}
 	}
@@ -139,11 +140,15 @@ func (l *Loader) stop(data signalData) error {
 			notify := l.notifier(r)
 			notify.Tables = stopped
 			notify.Step("ABORTED")
-			l.drop(r, func(t *target) bool { return slices.Contains(stopped, t.id()) })
+			isStopped := map[catalog.TableID]bool{}
+			for _, id := range stopped {
+				isStopped[id] = true
+			}
+			l.drop(r, func(t *target) bool { return isStopped[t.id()] })
 		}
 	}
 	l.pause(l.queue.Paused)
-	return nil
+	return l.attachAll(ctx)
 }
 
 // pause has no effect while there is nothing to pause.
@@ -160,7 +165,7 @@ func (l *Loader) pause(paused bool) {
 
 // takeOver reads the tables of Debezium's incremental snapshot from their start, since
 // its place in the first is a serialized Java object.
-func (l *Loader) takeOver(offset connect.SourceOffset, captured []catalog.TableID) error {
+func (l *Loader) takeOver(ctx context.Context, offset connect.SourceOffset, captured []catalog.TableID) error {
 	text, _ := offset[keyDebezium].(string)
 	if text == "" {
 		return nil
@@ -179,5 +184,5 @@ func (l *Loader) takeOver(offset connect.SourceOffset, captured []catalog.TableI
 			r.Tables = append(r.Tables, &target{Database: captured[i].Database, Name: captured[i].Name, Condition: c.Condition})
 		}
 	}
-	return l.add(r)
+	return l.add(ctx, r)
 }

@@ -2,6 +2,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -36,6 +37,7 @@ type Snapshot struct {
 	seconds, micros int64
 	notify          capture.Notifier
 	later           laterChanges
+	ranks           map[catalog.TableID]int64
 	definitions
 }
 
@@ -77,7 +79,28 @@ func (s *Snapshot) Tables() []catalog.TableID {
 	if s.task.Config.Snapshot.Mode == config.NoData {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(s.captured), func(id catalog.TableID) bool { return !s.task.Config.Filter.Snapshots(id) })
+	tables := slices.DeleteFunc(slices.Clone(s.captured), func(id catalog.TableID) bool { return !s.task.Config.Filter.Snapshots(id) })
+	slices.SortStableFunc(tables, func(a, b catalog.TableID) int { return cmp.Compare(s.ranks[a], s.ranks[b]) })
+	return tables
+}
+
+// rankTables orders the tables by their estimated rows, if the settings ask for that.
+func (s *Snapshot) rankTables() error {
+	order := s.task.Config.Snapshot.Order
+	if order == config.Unordered {
+		return nil
+	}
+	s.ranks = map[catalog.TableID]int64{}
+	for _, id := range s.captured {
+		rows, err := s.conn.EstimateRows(id)
+		if err != nil {
+			return s.explain(id, err)
+		}
+		if s.ranks[id] = rows; order == config.Descending {
+			s.ranks[id] = -rows
+		}
+	}
+	return nil
 }
 
 func (s *Snapshot) open(ctx context.Context) error {
@@ -108,6 +131,9 @@ func (s *Snapshot) open(ctx context.Context) error {
 		return err
 	}
 	if err := s.releaseLock(); err != nil {
+		return err
+	}
+	if err := s.rankTables(); err != nil {
 		return err
 	}
 	return s.checkNoDDL(ctx)
