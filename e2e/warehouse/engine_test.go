@@ -38,11 +38,15 @@ func (e engine) install(t *testing.T, s *site) {
 	s.write(t, "bin/"+e.program, "#!/bin/sh\nexec "+strings.Join(command, " ")+` "$@"`+"\n")
 }
 
+func (e engine) name(identifier string) string {
+	return e.quote + strings.ReplaceAll(identifier, e.quote, e.quote+e.quote) + e.quote
+}
+
 // selection prints each row as one line that starts with a label.
 func (e engine) selection(label, columns, from string) string {
 	values := []string{"'" + label + "'"}
 	for column := range strings.SplitSeq(columns, ", ") {
-		values = append(values, "coalesce(CAST("+e.quote+strings.ReplaceAll(column, e.quote, e.quote+e.quote)+e.quote+" AS STRING), 'NULL')")
+		values = append(values, "coalesce(CAST("+e.name(column)+" AS STRING), 'NULL')")
 	}
 	return "SELECT concat_ws('|', " + strings.Join(values, ", ") + ") FROM " + from + ";\n"
 }
@@ -69,12 +73,12 @@ func (e engine) expect(t *testing.T, s *site, script string, want map[string][]s
 	}
 }
 
-// jobs runs the job for each hour of the orders, newest first and each twice.
-func (e engine) jobs(t *testing.T, s *site, job string) (script string) {
+// jobs runs the job for each hour of a table, newest first and each twice.
+func (e engine) jobs(t *testing.T, s *site, table, job string) (script string) {
 	t.Helper()
 	var hours []string
 	for key := range s.objects(t) {
-		if hour, ours := strings.CutPrefix(path.Dir(key), "ods/shop_orders/"); ours {
+		if hour, ours := strings.CutPrefix(path.Dir(key), "ods/"+table+"/"); ours {
 			hours = append(hours, hour)
 		}
 	}
@@ -98,7 +102,7 @@ func (e engine) checkTables(t *testing.T, s *site, failOver func()) {
 	orders := func(flags ...string) string { return printed(append(flags, "--table", "shop_orders")...) }
 	both := func(columns [2]string) string {
 		return e.selection("view", "__name, __table, "+columns[0], "shop_orders_latest") +
-			e.selection("full", "__name, __table, "+columns[0], "shop_orders_full WHERE __deleted = 'false'")
+			e.selection("full", "__name, __table, "+columns[0], "shop_orders_full WHERE "+e.name("__deleted")+" = 'false'")
 	}
 
 	// The full table starts from a load that has one row more than the files, and one that is out of date.
@@ -107,11 +111,12 @@ func (e engine) checkTables(t *testing.T, s *site, failOver func()) {
 	}
 	s.settle(t)
 	east := s.prefix("east")
-	load := "CREATE TABLE sqooped AS SELECT '" + east + "' AS __name, 'orders_0' AS __table, id, 'load' AS note, 1 AS qty, 2.5 AS price, " +
+	load := "CREATE TABLE sqooped AS SELECT '" + east + "' AS " + e.name("__name") + ", 'orders_0' AS " + e.name("__table") +
+		", id, 'load' AS note, 1 AS qty, 2.5 AS price, " +
 		"1000 AS made, 3 AS a, 4 AS b, 5 AS gone FROM (SELECT 100 AS id UNION ALL SELECT 900) ids;\n"
 	full := orders("--print", "full", "--from", "sqooped")
 	odd := e.selection("odd", "select, day, hour, Two Words, 名`字, it's/~, serial, bytes", "shop_odd_one_latest")
-	oddRows := []string{"binlog|19782|7|a;b|表|5|-1|AP8=", "snapshot|19782|7|a;b|表|5|-1|AP8="}
+	oddRows := []string{"binlog|19782|7|a;b|表|5|18446744073709551615|AP8=", "snapshot|19782|7|a;b|表|5|18446744073709551615|AP8="}
 	odd += "SELECT concat('point|', CAST(CAST(spot['y'] AS DOUBLE) AS INT)) FROM shop_odd_one_latest;\n"
 	want := s.orders(t, earlyColumns)
 	e.expect(t, s, printed()+load+full+both(earlyColumns)+odd+e.selection("keyless", "n", "shop_keyless_changes"), map[string][]string{
@@ -137,6 +142,6 @@ func (e engine) checkTables(t *testing.T, s *site, failOver func()) {
 	s.dbs["east"].Exec(t, traffic(random, 40, "remark", "note")...)
 	s.settle(t)
 	want = s.orders(t, lateColumns)
-	e.expect(t, s, e.jobs(t, s, orders("--print", "job", "--stored-as", "parquet"))+both(lateColumns),
+	e.expect(t, s, e.jobs(t, s, "shop_orders", orders("--print", "job", "--stored-as", "parquet"))+both(lateColumns),
 		map[string][]string{"view": want, "full": append(slices.Clone(want), loaded)})
 }

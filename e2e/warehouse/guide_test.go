@@ -43,5 +43,7 @@ func (s *site) followGuide(t *testing.T, withSpark bool) {
 	if ran < 8 {
 		t.Errorf("only %d blocks were found", ran)
 	}
-	s.verify(t).expect(t, 0, "shop_keyless: not compared", "serial by bigint.unsigned.handling.mode=long, in 2 rows")
+	if report := s.verify(t).expect(t, 0, "shop_keyless: not compared"); strings.Contains(report.stdout, "altered") {
+		t.Errorf("the guide's pipeline alters values: %s", report)
+	}
 }

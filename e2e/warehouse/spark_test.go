@@ -11,6 +11,7 @@ import (
 var spark = engine{"spark", "spark-sql", servers.SparkSQLCommand, []string{"-f", "script.sql"}, "SET hivevar:%s=%s;\n", "`"}
 
 func TestSpark(t *testing.T) {
+	t.Run("values", spark.checkValues)
 	s := spark.checkFailover(t)
 	t.Log("the tables equal MySQL; now the guide, with a new metastore")
 	s.run(t, "", "rm", "-r", "metastore_db", "spark-warehouse").expect(t, 0)

@@ -104,9 +104,9 @@ func TestVerifyFindsAndRepairsDamage(t *testing.T) {
 
 	const rest = ` d=-1.5 at=-500000 ts="2024-01-02T03:04:05" b="YWI=" t=-360001000000`
 	want := []string{
-		"missing east shop.orders_0 id=501", "stale east shop.keys n=-2" + rest + " (v)",
+		"missing east shop.orders_0 id=501", "stale east shop.keys n=18446744073709551614" + rest + " (v)",
 		`stale east shop.odd-one select="snapshot" day=19782 (doc)`, "stale east shop.orders_0 id=502 (note)",
-		"undeleted east shop.keys n=-1" + rest, "undeleted west shop.orders_1 id=300",
+		"undeleted east shop.keys n=18446744073709551615" + rest, "undeleted west shop.orders_1 id=300",
 	}
 	s.verify(t).expect(t, 1, "--repair").expectDifferences(t, want...)
 	s.verify(t, "--repair").expect(t, 0, "6 keys were sent again").expectDifferences(t, want...)
@@ -116,21 +116,21 @@ func TestVerifyFindsAndRepairsDamage(t *testing.T) {
 		map[string][]string{"view": s.orders(t, earlyColumns)})
 }
 
-// The config is as Debezium 0.10 had it, with its lossy defaults and without source.order.
+// The config is as Debezium 0.10 had it, with lossy settings written down and without source.order.
 func TestEarlyConfig(t *testing.T) {
 	db := startShop(t)
 	db.Exec(t, "CREATE TABLE shop.lossy (id INT PRIMARY KEY, n INT DEFAULT 5, d DECIMAL(30,2), secret TEXT, day DATE, flag BOOL)",
-		"SET sql_mode = ''", "INSERT INTO shop.lossy VALUES (1, NULL, 1234567890123456789012.34, 'abc', '0000-00-00', 1)")
+		"SET sql_mode = ''", "INSERT INTO shop.lossy VALUES (1, NULL, 1234567890123456789012.34, 'abc', '0001-01-01', 1)")
 	s := startSite(t, map[string]*testenv.MySQLServer{"east": db}, props{
 		"millrace.source.order": "false", "transforms.unwrap.add.fields": "", "transforms.unwrap.add.source.fields": "table,name,ts_ms,file,pos,row",
 		"value.converter.schemas.enable": "true", "value.converter.replace.null.with.default": "true",
-		"column.mask.with.3.chars": "shop.lossy.secret", "decimal.handling.mode": "double",
+		"enable.time.adjuster": "true", "bigint.unsigned.handling.mode": "long", "column.mask.with.3.chars": "shop.lossy.secret", "decimal.handling.mode": "double",
 	}, props{"timestamp.field": "__ts_ms", "value.converter.schemas.enable": "true", "path.format": "YYYY/MM/dd/HH", "s3.compression.type": "zstd"})
 	// From DDL, a BOOL lands as true, where the snapshot gave 1.
 	db.Exec(t, append(traffic(rand.New(rand.NewPCG(4, 4)), 60, "note"), "ALTER TABLE shop.lossy MODIFY flag BOOL", "INSERT INTO shop.lossy (id, flag) VALUES (2, 1)")...)
 	s.settle(t)
 	s.verify(t).expect(t, 0, "n by replace.null.with.default=true, in 1 rows such as id=1", "d by decimal.handling.mode=double",
-		"secret by column.mask", "day by the handling of zero dates")
+		"secret by column.mask", "day by enable.time.adjuster=true")
 	s.millrace(t, "hive", "east", "warehouse").expect(t, 0, "ranked by their position", "LOCATION 's3a://"+s.bucket+"/ods/shop_orders/20", `"a.b" is left out`)
 	duckDB.install(t, s)
 	columns := [2]string{"id, note, qty, a", "id, note, qty, a"}

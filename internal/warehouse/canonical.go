@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/millrace-cdc/millrace/connect"
 )
 
 // nullText is no value's canonical text, since it is not UTF-8.
@@ -16,8 +14,7 @@ const nullText = "\xff"
 
 // canonical returns one text for all the ways in which a column's value may have landed:
 // from a snapshot or the binlog, and before or after the column was widened.
-// exactFloats means that a snapshot keeps all digits of a FLOAT.
-func canonical(value json.RawMessage, own *field, to encoding, exactFloats bool) string {
+func canonical(value json.RawMessage, own *field, to encoding) string {
 	if isNull(value) {
 		return nullText
 	}
@@ -28,6 +25,8 @@ func canonical(value json.RawMessage, own *field, to encoding, exactFloats bool)
 	case value[0] == 'f':
 		content = "0"
 	case own.column == nil:
+	case own.wraps():
+		content = unwrap(canonicalNumber(content))
 	case own.column.SQLType == "json" && value[0] == '"':
 		return canonicalJSON(content)
 	case own.column.SQLType == "timestamp" && value[0] == '"':
@@ -44,11 +43,8 @@ func canonical(value json.RawMessage, own *field, to encoding, exactFloats bool)
 		return content
 	}
 	number, err := strconv.ParseFloat(content, 64)
-	switch {
-	case err != nil:
+	if err != nil {
 		return content
-	case !exactFloats && own.column != nil && (own.column.SQLType == "float" || own.column.Schema.Type == connect.TypeFloat32):
-		number, _ = strconv.ParseFloat(strconv.FormatFloat(float64(float32(number)), 'e', 5, 64), 64)
 	}
 	return strconv.FormatFloat(number, 'g', -1, 64)
 }

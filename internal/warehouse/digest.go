@@ -41,8 +41,7 @@ type subject struct {
 	*shard
 	of *table
 	// number starts its keys.
-	number      int
-	exactFloats bool
+	number int
 	// compared are today's columns, and keys those of the key.
 	compared, keys []*column
 	// names are all that its columns have had.
@@ -59,7 +58,7 @@ type versionPlan struct {
 }
 
 func newSubject(t *table, s *shard, number int) *subject {
-	u := &subject{shard: s, of: t, number: number, exactFloats: strings.EqualFold(s.source.props.Get("millrace.uniform.values"), "true")}
+	u := &subject{shard: s, of: t, number: number}
 	for _, c := range t.columns {
 		if f := c.in(s, s.today()); f != nil && f.column != nil {
 			if u.compared = append(u.compared, c); slices.Contains(s.today().Key, f.name) {
@@ -67,17 +66,21 @@ func newSubject(t *table, s *shard, number int) *subject {
 			}
 		}
 	}
+	places := map[string]int{}
 	for _, v := range s.versions {
 		for _, f := range v.fields {
-			if f.column != nil && !slices.Contains(u.names, f.name) {
+			if _, known := places[f.name]; f.column != nil && !known {
+				places[f.name] = len(u.names)
 				u.names = append(u.names, f.name)
 			}
 		}
 	}
 	for _, v := range s.versions {
-		p := versionPlan{version: v}
-		for _, name := range u.names {
-			p.has = append(p.has, slices.ContainsFunc(v.fields, func(f *field) bool { return f.name == name }))
+		p := versionPlan{version: v, has: make([]bool, len(u.names))}
+		for _, f := range v.fields {
+			if i, known := places[f.name]; known {
+				p.has[i] = true
+			}
 		}
 		for _, c := range u.compared {
 			p.compared = append(p.compared, c.in(s, v))
@@ -113,10 +116,10 @@ func (u *subject) planOf(r row) *versionPlan {
 
 func (u *subject) value(r row, c *column, f *field) string {
 	if f != nil {
-		return canonical(r[f.name], f, c.encoding, u.exactFloats)
+		return canonical(r[f.name], f, c.encoding)
 	}
 	if f = c.fillIn(u.shard); f != nil {
-		return canonical(f.fill, f, c.encoding, u.exactFloats)
+		return canonical(f.fill, f, c.encoding)
 	}
 	return nullText
 }

@@ -90,6 +90,9 @@ func encodingOf(sample json.RawMessage, schema *connect.Schema, column *inspect.
 	case schema.Type.IsFloat(), bytes.ContainsAny(sample, ".eE"):
 		return encoding{kind: double}
 	}
+	if isUnsignedLong(column) && schema.Type == connect.TypeInt64 && schema.Name == "" {
+		return unsignedLong
+	}
 	e := counts[schema.Name]
 	if e.kind = long; schema.Type.IsInteger() && schema.Type != connect.TypeInt64 {
 		e.kind = integer

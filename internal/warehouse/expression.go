@@ -30,7 +30,11 @@ func (s *script) fill(c *column, sh *shard) string {
 	if f == nil || f.kind == nested {
 		return s.null(c)
 	}
-	return s.convert(s.literal(textOf(f.fill)), encoding{kind: text, booleans: f.kind == boolean}, f.encoding, c.encoding)
+	value := textOf(f.fill)
+	if f.wraps() {
+		value = unwrap(value)
+	}
+	return s.convert(s.literal(value), encoding{kind: text, booleans: f.kind == boolean}, f.encoding, c.encoding)
 }
 
 // reading is how one version of one shard gives a column its value.
@@ -42,12 +46,15 @@ type reading struct {
 }
 
 func (s *script) readings(c *column, sh *shard) []reading {
-	readings := make([]reading, len(sh.versions))
+	readings, fill := make([]reading, len(sh.versions)), s.fill(c, sh)
 	for i, v := range sh.versions {
-		readings[i] = reading{version: v, value: s.fill(c, sh)}
+		readings[i] = reading{version: v, value: fill}
 		if f := c.in(sh, v); f != nil && s.storedAs(f.name) != nil {
 			held := s.storedAs(f.name)
 			readings[i].field, readings[i].value = f, s.convert(s.name(held.name), held.encoding, f.encoding, c.encoding)
+			if s.unwraps(c, sh, f, held.encoding) {
+				readings[i].value = s.unwrapped(s.name(held.name), held.encoding, c.encoding)
+			}
 		}
 	}
 	return readings
@@ -93,7 +100,7 @@ func (s *script) byName(c *column, readings []reading, withFill bool) (value str
 			fills = append(fills, r.value)
 			continue
 		}
-		nullable = nullable || r.field.column == nil || r.field.column.Schema.Optional
+		nullable = nullable || r.field.column == nil || r.field.column.Nullable()
 		if slices.Contains(values, r.value) {
 			continue
 		}

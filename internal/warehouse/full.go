@@ -21,7 +21,15 @@ func (s *script) job() {
 	for i, l := range s.levels {
 		tests[i] = s.name(l.column) + " = " + s.variable(l)
 	}
-	s.replaceFull(s, s.merged([]string{s.columnList()}, s.named("full"), " WHERE "+strings.Join(tests, " AND ")))
+	values := make([]string, len(s.shown))
+	for i, c := range s.shown {
+		byShard := make([]string, len(s.shards))
+		for k, sh := range s.shards {
+			byShard[k] = s.fromFull(c, sh, c.encoding)
+		}
+		values[i] = s.aliased(s.byShard(s.shards, byShard), c)
+	}
+	s.replaceFull(s, s.merged(values, s.named("full"), " WHERE "+strings.Join(tests, " AND ")))
 }
 
 // full creates the full table, or brings it up to date.
@@ -43,12 +51,12 @@ func (s *script) full() error {
 
 // seed starts from a table that has today's columns. Its rows rank below every change.
 func (s *script) seed() {
-	values := make([]string, len(s.shown))
+	values, live := make([]string, len(s.shown)), s.live()
 	for i, c := range s.shown {
-		value, first := s.name(c.name), s.live()[0]
+		value, first := s.name(c.name), live[0]
 		part := slices.Index(s.identity[:], c.name)
 		switch {
-		case part >= 0 && !slices.ContainsFunc(s.live(), func(sh *shard) bool { return sh.identity[part] != first.identity[part] }):
+		case part >= 0 && !slices.ContainsFunc(live, func(sh *shard) bool { return sh.identity[part] != first.identity[part] }):
 			value = s.literal(first.identity[part])
 		case part >= 0:
 			s.note("%s must have the column %s, which says what shard a row is from", s.options.From, c.name)
@@ -56,6 +64,8 @@ func (s *script) seed() {
 			value = s.literal(map[string]string{"true": "false", "d": "r"}[s.deletedText])
 		case strings.HasPrefix(c.ids[first.identity], addedField):
 			value = "NULL"
+		case c.kind == decimal && !slices.ContainsFunc(live, func(sh *shard) bool { return !c.in(sh, sh.today()).wraps() }):
+			value = s.unwrapped(value, encoding{kind: text}, c.encoding) // the load's type is not known
 		case c.unit > 0:
 			s.note("%s must have %s as %s, in units of %s; the transform HiveText lands it as text", s.options.From, c.name, c.form, c.unit)
 		}
@@ -75,19 +85,26 @@ func (s *script) migrate(old *table) error {
 	if err := before.prepare(); err != nil {
 		return errors.Join(errors.New("no full table can have been made at that time"), err)
 	}
-	values := make([]string, len(s.shown))
-	for i, c := range s.shown {
-		byShard := make([]string, len(old.shards))
-		for k, then := range old.shards {
-			now := s.shards[slices.IndexFunc(s.shards, func(sh *shard) bool { return sh.identity == then.identity })]
-			byShard[k] = s.fill(c, now)
-			for _, was := range before.shown {
-				if id := c.ids[now.identity]; id != "" && was.ids[now.identity] == id {
-					byShard[k] = s.convert(s.name(was.name), was.encoding, was.encoding, c.encoding)
-				}
+	byShard := make([][]string, len(s.shown))
+	for _, then := range old.shards {
+		now := s.shards[slices.IndexFunc(s.shards, func(sh *shard) bool { return sh.identity == then.identity })]
+		former := map[string]*column{}
+		for _, was := range before.shown {
+			if id := was.ids[then.identity]; id != "" {
+				former[id] = was
 			}
 		}
-		values[i] = s.aliased(s.byShard(old.shards, byShard), c)
+		for i, c := range s.shown {
+			value := s.fill(c, now)
+			if was := former[c.ids[now.identity]]; was != nil {
+				value = s.fromFull(was, then, c.encoding)
+			}
+			byShard[i] = append(byShard[i], value)
+		}
+	}
+	values := make([]string, len(s.shown))
+	for i, c := range s.shown {
+		values[i] = s.aliased(s.byShard(old.shards, byShard[i]), c)
 	}
 	s.replaceFull(s, s.merged(values, s.named("full"), ""))
 	return nil

@@ -88,6 +88,8 @@ func sqlValue(value string, f *field, as encoding, source *connector) (any, erro
 	_, masked := c.Schema.Parameter("masked")
 	_, truncated := c.Schema.Parameter("truncateLength")
 	switch {
+	case value == nullText && c.NullIsZeroDate:
+		return "0000-00-00", nil
 	case value == nullText, masked, truncated, as.form == mixed, as.kind == nested, as.kind == double:
 		return nil, errIrreversible
 	case as.unit > 0:
@@ -106,8 +108,8 @@ func sqlValue(value string, f *field, as encoding, source *connector) (any, erro
 	case f.kind == text:
 		return value, nil
 	}
-	if wrapped, err := strconv.ParseInt(value, 10, 64); err == nil && wrapped < 0 && c.Unsigned {
-		value = strconv.FormatUint(uint64(wrapped), 10)
+	if c.Unsigned {
+		value = unwrap(value)
 	}
 	if _, isNumber := new(big.Float).SetString(value); !isNumber {
 		return nil, errIrreversible

@@ -18,11 +18,14 @@ type script struct {
 	listPaths           func() ([]string, error)
 
 	stored []*storedField
-	levels []level
+	// storedByName has them in lower case.
+	storedByName map[string]*storedField
+	levels       []level
 	// shown are the columns that the engine can have.
 	shown []*column
 
 	statements, notes []string
+	noted             map[string]bool
 }
 
 // storedField is a name that any version's rows have had, in any letter case.
@@ -52,20 +55,16 @@ func (s *script) add(format string, args ...any) {
 }
 
 func (s *script) note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(s.notes, note) {
-		s.notes = append(s.notes, note)
+	if note := fmt.Sprintf(format, args...); !s.noted[note] {
+		s.notes, s.noted[note] = append(s.notes, note), true
 	}
 }
 
-func (s *script) storedAs(name string) *storedField {
-	if i := slices.IndexFunc(s.stored, func(f *storedField) bool { return strings.EqualFold(f.name, name) }); i >= 0 {
-		return s.stored[i]
-	}
-	return nil
-}
+func (s *script) storedAs(name string) *storedField { return s.storedByName[strings.ToLower(name)] }
 
 // prepare finds the fields, the levels and the columns.
 func (s *script) prepare() error {
+	s.noted, s.storedByName = map[string]bool{}, map[string]*storedField{}
 	s.findStored()
 	for i, directory := range strings.Split(s.path, "/") {
 		l := level{variable: "level" + strconv.Itoa(i+1)}
@@ -97,7 +96,7 @@ func (s *script) findStored() {
 				held := s.storedAs(f.name)
 				if held == nil {
 					held = &storedField{name: f.name}
-					s.stored = append(s.stored, held)
+					s.stored, s.storedByName[strings.ToLower(f.name)] = append(s.stored, held), held
 				}
 				if held.encoding = held.store(f.encoding); !slices.Contains(held.spellings, f.name) {
 					held.spellings = append(held.spellings, f.name)
@@ -114,6 +113,7 @@ func (s *script) findStored() {
 		default:
 			return false
 		}
+		delete(s.storedByName, strings.ToLower(f.name))
 		return true
 	})
 }

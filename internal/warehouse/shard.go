@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/inspect"
@@ -31,6 +32,9 @@ func (s *shard) today() *version { return s.versions[len(s.versions)-1] }
 type version struct {
 	*inspect.Version
 	fields []*field
+	byID   map[string]*field
+	// names are the fields', in lower case.
+	names map[string]bool
 }
 
 // addedField starts the id of a field that is no column.
@@ -49,12 +53,10 @@ type field struct {
 	fill json.RawMessage
 }
 
-func (v *version) field(id string) *field {
-	if i := slices.IndexFunc(v.fields, func(f *field) bool { return f.id == id }); i >= 0 {
-		return v.fields[i]
-	}
-	return nil
-}
+func (v *version) field(id string) *field { return v.byID[id] }
+
+// has ignores letter case, as the engines do.
+func (v *version) has(name string) bool { return v.names[strings.ToLower(name)] }
 
 // first returns a column's field in the version that added it, or nil.
 func (s *shard) first(id string) *field {
@@ -98,25 +100,38 @@ func (s *shard) addVersion(definition *inspect.Version) error {
 		return err
 	}
 	members, err := membersOf(a.line)
-	v := &version{Version: definition}
-	for _, m := range members {
-		f := &field{name: m.name, id: addedField + m.name, quoted: m.value[0] == '"'}
-		if i := slices.IndexFunc(definition.Columns, func(c inspect.Column) bool { return c.Name == m.name }); i >= 0 {
-			f.column, f.id = &definition.Columns[i], strconv.Itoa(definition.Columns[i].ID)
-			if !f.column.Fill.IsNull() {
-				f.fill = m.value
-			}
-		}
-		var schema *connect.Schema
-		if a.schema != nil && a.schema.FieldIndex(m.name) >= 0 {
-			schema = a.schema.Fields[a.schema.FieldIndex(m.name)].Schema
-		}
-		f.encoding = encodingOf(m.value, schema, f.column)
-		v.fields = append(v.fields, f)
+	if err != nil {
+		return err
 	}
+	v := newVersion(definition, members, a.schema)
 	if len(definition.Columns) > 0 && !slices.ContainsFunc(v.fields, func(f *field) bool { return f.column != nil }) {
 		return errNoRows
 	}
 	s.versions = append(s.versions, v)
-	return err
+	return nil
+}
+
+// newVersion goes by the members of a landed sample. schema may be nil.
+func newVersion(definition *inspect.Version, members []member, schema *connect.Schema) *version {
+	columns, schemas := map[string]*inspect.Column{}, map[string]*connect.Schema{}
+	for i := range definition.Columns {
+		columns[definition.Columns[i].Name] = &definition.Columns[i]
+	}
+	if schema != nil {
+		for _, f := range schema.Fields {
+			schemas[f.Name] = f.Schema
+		}
+	}
+	v := &version{Version: definition, byID: map[string]*field{}, names: map[string]bool{}}
+	for _, m := range members {
+		f := &field{name: m.name, id: addedField + m.name, quoted: m.value[0] == '"', column: columns[m.name]}
+		if f.column != nil {
+			if f.id = strconv.Itoa(f.column.ID); !f.column.Fill.IsNull() {
+				f.fill = m.value
+			}
+		}
+		f.encoding = encodingOf(m.value, schemas[m.name], f.column)
+		v.fields, v.byID[f.id], v.names[strings.ToLower(f.name)] = append(v.fields, f), f, true
+	}
+	return v
 }

@@ -29,6 +29,8 @@ type column struct {
 	name string
 	encoding
 	isKey bool
+	// wrapsToday means that it is a BIGINT UNSIGNED in some shard; see [field.wraps].
+	wrapsToday bool
 	// ids holds its field's id in each shard that has it, by the shard's identity.
 	ids map[[3]string]string
 }
@@ -135,7 +137,7 @@ func (t *table) asOf(at time.Time) *table {
 // findColumns joins the shards' columns by name. Shards are seldom altered at once, so
 // a name that one of them has given up stands for its successor in the others.
 func (t *table) findColumns() {
-	successors := map[string]string{}
+	successors, byName := map[string]string{}, map[string]*column{}
 	for _, s := range t.live() {
 		for _, v := range s.versions {
 			for _, f := range v.fields {
@@ -151,14 +153,15 @@ func (t *table) findColumns() {
 			if successor := successors[strings.ToLower(name)]; successor != "" && !s.today().has(successor) {
 				name = successor
 			}
-			c := t.column(name)
+			c := byName[strings.ToLower(name)]
 			if c == nil && s.dropped {
 				continue
 			} else if c == nil {
 				c = &column{name: name, ids: map[[3]string]string{}}
-				t.columns = append(t.columns, c)
+				t.columns, byName[strings.ToLower(name)] = append(t.columns, c), c
 			}
 			c.ids[s.identity], c.isKey = f.id, c.isKey || !s.dropped && slices.Contains(s.today().Key, f.name)
+			c.wrapsToday = c.wrapsToday || f.wraps()
 		}
 	}
 	for _, c := range t.columns {
@@ -170,17 +173,6 @@ func (t *table) findColumns() {
 			}
 		}
 	}
-}
-
-func (v *version) has(name string) bool {
-	return slices.ContainsFunc(v.fields, func(f *field) bool { return strings.EqualFold(f.name, name) })
-}
-
-func (t *table) column(name string) *column {
-	if i := slices.IndexFunc(t.columns, func(c *column) bool { return strings.EqualFold(c.name, name) }); i >= 0 {
-		return t.columns[i]
-	}
-	return nil
 }
 
 // in returns the column's field in a version of a shard, or nil.

@@ -3,6 +3,7 @@ package warehouse
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,11 +20,15 @@ func landedAs(sqlType, sample string, schemaType connect.Type, name string) *fie
 	if sqlType == "decimal" {
 		c.Precision, c.Scale = 10, 2
 	}
+	if c.SQLType, c.Unsigned = strings.CutSuffix(sqlType, " unsigned"); c.Unsigned {
+		c.Precision = 20
+	}
 	return &field{column: c, encoding: encodingOf(json.RawMessage(sample), c.Schema, c)}
 }
 
 var (
 	anInt      = landedAs("int", "1", connect.TypeInt32, "")
+	aSerial    = landedAs("bigint unsigned", "1", connect.TypeInt64, "")
 	aBool      = landedAs("tinyint", "true", connect.TypeBoolean, "")
 	aFloat     = landedAs("float", "1.0", connect.TypeFloat32, "")
 	aDecimal   = landedAs("decimal", `"1"`, connect.TypeString, "")
@@ -49,7 +54,9 @@ func TestValuesThatAreTheSameAndThoseThatAreNot(t *testing.T) {
 		{aText, aText, `"\u00e9"`, `"é"`, `"É"`},
 		{aText, aText, "null", "null", `"null"`},
 		{aText, aText, `""`, `""`, "null"},
-		{aFloat, aFloat, "1.2345678", "1.23457", "1.23456"},
+		{aFloat, aFloat, "1.6777215E7", "16777215", "1.67772E7"},
+		{aSerial, aSerial, "-2", "18446744073709551614", "18446744073709551615"},
+		{anInt, aSerial, "2", "2", "-2"},
 		{aDate, aDatetime, "1", "86400000000", "1"},
 		{aTimestamp, aTimestamp, `"2024-01-01T00:00:10.500Z"`, `"2024-01-01T00:00:10.5Z"`, `"2024-01-01T00:00:10Z"`},
 		{aTimestamp, aTimestamp, `"2024-01-01T00:00:10.500+08:00"`, `"2024-01-01T00:00:10.5+08:00"`, `"2024-01-01T00:00:10+08:00"`},
@@ -57,7 +64,7 @@ func TestValuesThatAreTheSameAndThoseThatAreNot(t *testing.T) {
 		{aDocument, aDocument, `"9007199254740993"`, `"9007199254740993"`, `"9007199254740992"`},
 	} {
 		to := c.old.widen(c.now.encoding)
-		of := func(value string, f *field) string { return canonical(json.RawMessage(value), f, to, false) }
+		of := func(value string, f *field) string { return canonical(json.RawMessage(value), f, to) }
 		if got := of(c.landed, c.old); got != of(c.same, c.now) || got == of(c.differ, c.now) {
 			t.Errorf("%s gives %q, %s gives %q, and %s gives %q", c.landed, got, c.same, of(c.same, c.now), c.differ, of(c.differ, c.now))
 		}
@@ -71,6 +78,7 @@ func TestWideningHoldsBoth(t *testing.T) {
 		column, stored string
 	}{
 		{anInt, aDecimal, "DECIMAL(12,2)", "DECIMAL(12,2)"},
+		{anInt, aSerial, "DECIMAL(20,0)", "DECIMAL(20,0)"},
 		{anInt, huge, "STRING", "STRING"},
 		{aBool, anInt, "INT", "STRING"},
 		{aBool, aBool, "BOOLEAN", "BOOLEAN"},
@@ -96,6 +104,7 @@ func TestKeysGoBackToMySQL(t *testing.T) {
 		landed, want string
 	}{
 		{anInt, "-5", "-5"},
+		{aSerial, "18446744073709551614", "18446744073709551614"},
 		{aText, "007", `"007"`},
 		{aPacked, "/2o=", `"-1.50"`},
 		{aDate, "-1", `"1969-12-31"`},

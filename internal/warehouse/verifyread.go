@@ -40,6 +40,7 @@ func (v *verifier) readMySQL(ctx context.Context) error {
 // scan enters each row as it would land today.
 func (v *verifier) scan(ctx context.Context, u *subject) error {
 	var alterations []*alteration
+	seen := map[[2]string]*alteration{}
 	err := u.source.Scan(ctx, u.today().Version, func(read *inspect.Row) error {
 		v.progress.advance()
 		a, err := u.conveyor.convey(read.Arena, read.Record)
@@ -57,12 +58,13 @@ func (v *verifier) scan(ctx context.Context, u *subject) error {
 			if cause == "" {
 				continue
 			}
-			k := slices.IndexFunc(alterations, func(a *alteration) bool { return a.column == c.Name && a.cause == cause })
-			if k < 0 {
+			a := seen[[2]string{c.Name, cause}]
+			if a == nil {
 				_, key := splitKey(e.key)
-				k, alterations = len(alterations), append(alterations, &alteration{column: c.Name, cause: cause, firstKey: u.describe(key)})
+				a = &alteration{column: c.Name, cause: cause, firstKey: u.describe(key)}
+				alterations, seen[[2]string{c.Name, cause}] = append(alterations, a), a
 			}
-			alterations[k].rows++
+			a.rows++
 		}
 		v.tallies[u.of].rows++
 		return v.ledger.add(e)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -24,7 +25,7 @@ func (l *growingLog) Append(_ context.Context, records ...connect.LogRecord) err
 }
 
 // tablesAfter stores statements as the connector does, and then those from rewindTo on once more.
-func tablesAfter(t *testing.T, statements []string, rewindTo int) []*Table {
+func tablesAfter(t testing.TB, statements []string, rewindTo int) []*Table {
 	t.Helper()
 	s := New("io.debezium.connector.mysql.MySqlConnector")
 	err := connect.Parse(s, connect.Props{
@@ -125,11 +126,50 @@ func TestRandomAltersAgainstAModel(t *testing.T) {
 
 func TestWhatOlderRowsGet(t *testing.T) {
 	v := tablesAfter(t, []string{`CREATE TABLE t (a INT, b INT NOT NULL, c TEXT NOT NULL, d CHAR(9) DEFAULT 'it''s', e ENUM('x','y') NOT NULL,
-		f DATETIME DEFAULT NOW(), g INT DEFAULT (1+2), h INT DEFAULT 7)`}, 1)[0].Versions[0]
-	want := []connect.Value{{}, connect.Int32(0), connect.String(""), connect.String("it's"), connect.String("x"), {}, {}, connect.Int32(7)}
+		f DATETIME DEFAULT NOW(), g INT DEFAULT (1+2), h INT DEFAULT 7,
+		i DATE NOT NULL, j DATETIME NOT NULL DEFAULT '0000-00-00 00:00:00', k DATE NOT NULL DEFAULT '1970-01-08')`}, 1)[0].Versions[0]
+	want := []connect.Value{
+		{}, connect.Int32(0), connect.String(""), connect.String("it's"), connect.String("x"), {}, {}, connect.Int32(7), {}, {}, connect.Int32(7),
+	}
 	for i, c := range v.Columns {
 		if !c.Fill.Equal(want[i]) || c.FillUnknown != (c.Name == "f" || c.Name == "g") {
 			t.Errorf("%s gets %v, unknown %t", c.Name, c.Fill, c.FillUnknown)
 		}
+	}
+}
+
+// wideHistory makes a table and alters it ten times.
+func wideHistory(columns int) []string {
+	definitions := make([]string, columns)
+	for i := range definitions {
+		definitions[i] = fmt.Sprintf("c%d INT", i)
+	}
+	statements := []string{"CREATE TABLE t (id INT PRIMARY KEY, " + strings.Join(definitions, ", ") + ")"}
+	for i := range 10 {
+		statements = append(statements, fmt.Sprintf("ALTER TABLE t DROP c%d, ADD added%[1]d INT DEFAULT 1, RENAME COLUMN c%d TO renamed%[1]d", i, i+10))
+	}
+	return statements
+}
+
+func TestMemoryIsLinearInTheColumns(t *testing.T) {
+	allocated := func(columns int) uint64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		tablesAfter(t, wideHistory(columns), 11)
+		runtime.ReadMemStats(&after)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	if narrow, wide := allocated(40), allocated(400); wide > 15*narrow {
+		t.Errorf("40 columns take %d bytes, and 400 take %d", narrow, wide)
+	}
+}
+
+func BenchmarkWideHistory(b *testing.B) {
+	for _, columns := range []int{100, 1000} {
+		b.Run(fmt.Sprint(columns), func(b *testing.B) {
+			for b.Loop() {
+				tablesAfter(b, wideHistory(columns), 11)
+			}
+		})
 	}
 }

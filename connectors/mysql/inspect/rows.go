@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/big"
 	"strconv"
@@ -56,11 +57,13 @@ func (s *Source) Scan(ctx context.Context, v *Version, visit func(*Row) error) e
 		return err
 	}
 	row := &Row{Arena: new(connect.Arena), Altered: make([]string, len(v.Columns))}
+	places := map[string]int{}
+	for i := range v.Columns {
+		places[v.Columns[i].SQLName] = i
+	}
 	decoder := column.Decoder{Arena: row.Arena, OnFailure: func(f column.Failure) {
-		for i := range v.Columns {
-			if v.Columns[i].SQLName == f.Column {
-				row.Altered[i] = "a failed conversion: " + f.Err.Error()
-			}
+		if i, lands := places[f.Column]; lands {
+			row.Altered[i] = causeOf(f)
 		}
 	}}
 	losses := lossesOf(v)
@@ -84,6 +87,7 @@ func (s *Source) Scan(ctx context.Context, v *Version, visit func(*Row) error) e
 		if err := v.planned.Plan.DecodeText(&decoder, packet, target); err != nil {
 			return err
 		}
+		v.planned.AdmitZeroDates(&row.Record)
 		row.Values = target.Value
 		for i, l := range losses {
 			if stored[i] != nil && row.Altered[l.column] == "" && l.alters(string(stored[i]), row.Values[l.column]) {
@@ -92,6 +96,14 @@ func (s *Source) Scan(ctx context.Context, v *Version, visit func(*Row) error) e
 		}
 		return visit(row)
 	})
+}
+
+// causeOf names the setting that let the decoder write another value.
+func causeOf(f column.Failure) string {
+	if errors.Is(f.Err, column.ErrMovedYear) {
+		return "enable.time.adjuster=true"
+	}
+	return "event.converting.failure.handling.mode (" + f.Err.Error() + ")"
 }
 
 // loss is a way in which a setting may alter a column's values.
@@ -115,21 +127,15 @@ func lossesOf(v *Version) (losses []loss) {
 		case truncated && (t.HasCharset() || c.Schema.Type == connect.TypeBytes):
 			add("column.truncate", "%s", textDiffers)
 		case t == catalog.BigInt && c.Unsigned && c.Schema.Type == connect.TypeInt64:
-			add("bigint.unsigned.handling.mode=long", "%s", func(_ string, sent connect.Value) bool { return sent.Int() < 0 })
+			add("bigint.unsigned.handling.mode=long", "%s", func(_ string, sent connect.Value) bool {
+				return sent.Type() == connect.TypeInt64 && sent.Int() < 0
+			})
 		case t == catalog.Decimal && c.Schema.Type == connect.TypeFloat64:
 			add("decimal.handling.mode=double", "%s", decimalDiffers)
-		case c.Schema.Type == connect.TypeFloat32:
-			add("millrace.uniform.values=false", "%s + 0e0", func(stored string, sent connect.Value) bool {
-				exact, err := strconv.ParseFloat(stored, 64)
-				return err == nil && exact != sent.Float()
-			})
 		case t.IsInteger() && c.Schema.Type == connect.TypeBoolean:
-			add("its reading as a boolean", "%s", func(stored string, _ connect.Value) bool { return stored != "0" && stored != "1" })
+			add("TinyIntOneToBooleanConverter", "%s", func(stored string, _ connect.Value) bool { return stored != "0" && stored != "1" })
 		case c.Schema.Name == connect.LogicalTimestamp, c.Schema.Name == connect.LogicalTime:
 			add("time.precision.mode=connect", "MICROSECOND(%s) %% 1000", func(stored string, _ connect.Value) bool { return stored != "0" })
-		}
-		if t := c.definition.Type; (t == catalog.Date || t == catalog.DateTime || t == catalog.Timestamp) && c.Schema.Type != connect.TypeStruct {
-			add("the handling of zero dates", "%s", func(stored string, _ connect.Value) bool { return strings.HasPrefix(stored, "0000-00-00") })
 		}
 	}
 	return losses

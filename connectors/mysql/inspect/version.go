@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
@@ -33,6 +34,8 @@ type Column struct {
 	// SQLName and SQLType are the server's, such as "Price" and "decimal".
 	SQLName, SQLType string
 	Unsigned         bool
+	// NullIsZeroDate marks a NOT NULL column of dates, whose field is null for a zero date.
+	NullIsZeroDate bool
 	// Precision and Scale are those of a DECIMAL or a BIGINT UNSIGNED, and else 0.
 	Precision, Scale int
 	// Fill is what the server gives the existing rows when it adds this column.
@@ -70,14 +73,18 @@ func (s *Source) newVersion(definition *catalog.Table, ids []int, at Change) (*V
 			return nil, err
 		}
 		if len(alone.ValueFields) == 1 {
-			v.Columns = append(v.Columns, newColumn(&definition.Columns[i], planned.Plan.ValueFields[len(v.Columns)], ids[i]))
+			v.Columns = append(v.Columns, newColumn(definition, &definition.Columns[i], planned.Plan.ValueFields[len(v.Columns)], ids[i]))
 		}
 	}
 	return v, nil
 }
 
-func newColumn(d *catalog.Column, field connect.Field, id int) Column {
+func newColumn(table *catalog.Table, d *catalog.Column, field connect.Field, id int) Column {
 	c := Column{Field: field, ID: id, SQLName: d.Name, SQLType: d.Type.String(), Unsigned: d.Unsigned, definition: d}
+	// Debezium may take a column of the key for optional, which the server never does.
+	inKey := slices.ContainsFunc(table.Key, func(name string) bool { return strings.EqualFold(name, d.Name) })
+	hasZeroDate := isDate(d.Type) && field.Schema.Type != connect.TypeStruct
+	c.NullIsZeroDate = hasZeroDate && (!d.Optional || inKey)
 	switch {
 	case d.Type == catalog.Decimal:
 		c.Precision, c.Scale = d.Length, max(d.Scale, 0)
@@ -93,6 +100,8 @@ func newColumn(d *catalog.Column, field connect.Field, id int) Column {
 		c.Fill = connect.String(d.Default.Text) // The schema's keeps its SQL escapes, as in Debezium.
 	case d.Generated, d.AutoIncrement, kind == catalog.DefaultCurrentTimestamp, kind == catalog.DefaultExpression:
 		c.FillUnknown = true
+	case hasZeroDate && (kind != catalog.DefaultLiteral || strings.Trim(d.Default.Text, "0-:. ") == ""):
+		// Older rows get NULL or a zero date, whatever the schema's default says.
 	case !field.Schema.Default.IsNull():
 		c.Fill = field.Schema.Default
 	case !d.Optional:
@@ -101,6 +110,13 @@ func newColumn(d *catalog.Column, field connect.Field, id int) Column {
 	}
 	return c
 }
+
+func isDate(t catalog.Type) bool {
+	return t == catalog.Date || t == catalog.DateTime || t == catalog.Timestamp
+}
+
+// Nullable reports whether the column's field can be null.
+func (c *Column) Nullable() bool { return c.Schema.Optional || c.NullIsZeroDate }
 
 // implicitDefault is that of a NOT NULL column, or null for a type that has no plain one.
 func implicitDefault(d *catalog.Column, schema *connect.Schema) connect.Value {

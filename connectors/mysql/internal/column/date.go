@@ -20,7 +20,8 @@ const (
 var (
 	errZeroDate   = errors.New("zero date")
 	errNoSuchDate = errors.New("the date is not on the calendar, as with 30 February or a month of 0; " + keepDates)
-	errMovedYear  = errors.New("a year before 100 is written as another, as enable.time.adjuster=true asks")
+	// ErrMovedYear is the cause of a [Failure] that is not due to event.converting.failure.handling.mode.
+	ErrMovedYear  = errors.New("a year before 100 is written as another, as enable.time.adjuster=true asks")
 	errNanosRange = errors.New("nanoseconds cover only the years 1677 to 2262; set time.precision.mode=microseconds")
 )
 
@@ -87,7 +88,7 @@ func (f *dates) value(d *Decoder, t packed.Time) (connect.Value, error) {
 	case valid && f.adjustYears && t.Year < 100:
 		t.Year = adjustYear(t.Year)
 		v, err := f.write(d, t)
-		return v, cmp.Or(err, errMovedYear)
+		return v, cmp.Or(err, ErrMovedYear)
 	case valid:
 		return f.write(d, t)
 	case t == packed.Time{}:

@@ -22,7 +22,7 @@ func (p *Plan) settle(d *Decoder, c *column, v connect.Value, cause error) (conn
 		return v, p.columnError(c, errZeroDateInKey)
 	case isZeroDate:
 		return connect.Value{}, nil
-	case errors.Is(cause, errMovedYear):
+	case errors.Is(cause, ErrMovedYear):
 	case errors.Is(cause, ErrMalformed), connect.IsRetriable(cause):
 		return v, p.columnError(c, cause)
 	case v.IsNull() && !c.hasSubstitute():

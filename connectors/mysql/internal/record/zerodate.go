@@ -36,3 +36,10 @@ func (t *Table) envelopeSchema(before, after connect.Value) *connect.Schema {
 	}
 	return schemas.envelope
 }
+
+// AdmitZeroDates gives a create that no [Writer] made the schemas that hold its key and its row.
+func (t *Table) AdmitZeroDates(r *connect.Record) {
+	envelope := r.Value.Struct()
+	envelope.Schema = t.envelopeSchema(connect.Value{}, envelope.Values[envelopeAfter])
+	r.KeySchema, r.ValueSchema = t.keySchema(r.Key), envelope.Schema
+}

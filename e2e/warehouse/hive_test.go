@@ -1,0 +1,23 @@
+//go:build servers && hive
+
+package warehouse_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/e2e/testenv"
+)
+
+func TestHive(t *testing.T) {
+	for _, version := range []string{servers.Hive3, servers.Hive4} {
+		command := func(ctx context.Context) ([]string, error) { return servers.HiveCommand(ctx, version) }
+		hive := engine{"hive", "hive", command, []string{"-f", "script.sql"}, "SET hivevar:%s=%s;\n", "`"}
+		t.Run(version+"/values", hive.checkValues)
+		t.Run(version+"/tables", func(t *testing.T) {
+			db := startShop(t)
+			hive.checkTables(t, startSite(t, map[string]*testenv.MySQLServer{"east": db, "west": db}, nil, nil), nil)
+		})
+	}
+}
