@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/avrodata"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/schemaregistry"
 )
 
@@ -160,6 +161,9 @@ func (c *avroConverter) planWriter(key topicSchema) (*avroWriter, error) {
 	}
 	if c.autoRegister || !c.useLatest && c.fixedID < 0 {
 		id, err := c.ids.Get(subjectText{subject, encoder.Schema()}, c.identify)
+		if errors.Is(err, schemaregistry.ErrConflict) {
+			return c.planOptionalWriter(key, subject, err)
+		}
 		return &avroWriter{encoder, id}, err
 	}
 	target, err := c.targets.Get(subject, c.fetchTarget)
@@ -170,6 +174,30 @@ func (c *avroConverter) planWriter(key topicSchema) (*avroWriter, error) {
 		return nil, fmt.Errorf("the records do not fit schema %d of the registry: %w; register one that they fit, and restart the task", target.ID, err)
 	}
 	return &avroWriter{encoder, target.ID}, nil
+}
+
+// planOptionalWriter answers a conflict by leaving optional the fields that are so in the subject's newest schema.
+// A MySQL table's schemas differ in that way between the rows with a zero date and the others.
+func (c *avroConverter) planOptionalWriter(key topicSchema, subject string, conflict error) (*avroWriter, error) {
+	var latest *schemaregistry.Schema
+	err := c.ask(func(ctx context.Context) (err error) {
+		latest, err = c.client.Latest(ctx, subject)
+		return err
+	})
+	if connect.IsRetriable(err) {
+		return nil, err
+	} else if err != nil {
+		return nil, conflict
+	}
+	decoder, err := avrodata.NewDecoder(latest.Definition, c.mapping)
+	if err != nil {
+		return nil, conflict
+	}
+	wider := connectdata.OptionalAsIn(decoder.Schema(), key.schema)
+	if wider == key.schema {
+		return nil, conflict
+	}
+	return c.planWriter(topicSchema{key.topic, wider})
 }
 
 func (c *avroConverter) identify(key subjectText) (id int, err error) {

@@ -49,6 +49,7 @@ func TestApicurio(t *testing.T) {
 		"INSERT INTO shop.digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)")
 	t.Run("new connectors start", r.newConnectors)
 	t.Run("a replay registers versions in order", r.replay)
+	t.Run("a zero date stops nothing", r.zeroDates)
 	t.Run("an unknown id is the fault of its record", r.unknownID)
 }
 
@@ -131,6 +132,20 @@ func (r rig) replay(t *testing.T) {
 	}
 	if text := r.land(t, topic, "note=last", "none"); strings.Count(text, "=5000000000") != 4*rowsBetween || strings.Contains(text, "n/a") {
 		t.Errorf("the sink read %.1000s", text)
+	}
+}
+
+// The subject's first version has an optional date, which BACKWARD lets no later one make required.
+func (r rig) zeroDates(t *testing.T) {
+	r.db.Exec(t, "SET sql_mode = ''", "CREATE TABLE shop.days (id INT, day DATE, note TEXT, PRIMARY KEY (id, day))",
+		"INSERT INTO shop.days VALUES (1, 0, 'zero'), (2, '1970-01-03', 'plain')")
+	name := testenv.Unique("source")
+	topic := r.capture(t, name, "shop.days")
+	r.await(t, name, topic, 2)
+	r.db.Exec(t, "ALTER TABLE shop.days ALGORITHM=INSTANT, ADD n INT", "INSERT INTO shop.days VALUES (3, '1970-01-04', 'last', 0)")
+	r.await(t, name, topic, 3)
+	if text := r.land(t, topic, "day=3,note=last", "none"); !strings.Contains(text, "id=1,note=zero") || !strings.Contains(text, "day=2,note=plain") {
+		t.Errorf("the sink read %s", text)
 	}
 }
 

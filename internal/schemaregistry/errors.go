@@ -16,7 +16,8 @@ import (
 // ErrNotFound means that the registry has no such subject, version or schema.
 var ErrNotFound = errors.New("not found")
 
-var errConflict = errors.New("the schema conflicts with the subject's others")
+// ErrConflict means that the subject's compatibility level forbids the schema.
+var ErrConflict = errors.New("the schema conflicts with the subject's others")
 
 const checkURL = "check that schema.registry.url names a Schema Registry"
 
@@ -50,7 +51,7 @@ func explainReply(reply *sr.ResponseError) error {
 	case status == http.StatusNotFound: // a wrong path, or a proxy with no route
 		return connect.Fatal(fmt.Errorf("%w (%s); %s", ErrNotFound, said, checkURL))
 	case status == http.StatusConflict:
-		return fmt.Errorf("%w: %s; change the subject's compatibility level, or use a new topic", errConflict, said)
+		return fmt.Errorf("%w: %s; change the subject's compatibility level, or use a new topic", ErrConflict, said)
 	case reply.ErrorCode == sr.ErrOperationNotPermitted.Code:
 		return connect.Fatal(fmt.Errorf("%s; set the registry's mode to READWRITE, or set auto.register.schemas=false", said))
 	case status == http.StatusUnprocessableEntity || status == http.StatusRequestEntityTooLarge: // an invalid or vast schema, or an invalid subject

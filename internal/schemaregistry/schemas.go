@@ -30,7 +30,7 @@ func (c *Client) Register(ctx context.Context, subject, text string) (id int, er
 		id, err = call(ctx, c, "register a schema under "+subject, func(api *sr.Client) (int, error) {
 			return api.RegisterSchema(c.normalizing(ctx), subject, sr.Schema{Schema: text}, -1, -1)
 		})
-		if !errors.Is(err, errConflict) {
+		if !errors.Is(err, ErrConflict) {
 			break
 		}
 		if id, err := c.Find(ctx, subject, text); err == nil || connect.IsRetriable(err) {

@@ -37,11 +37,7 @@ func (p *Projection) Apply(arena *connect.Arena, v connect.Value) connect.Value 
 // Project returns nil if a record must start a new object, since it may not or
 // cannot take the schema of the open one.
 func (c Compatibility) Project(record, object *connect.Schema) *Projection {
-	if record == nil || object == nil || record.Version == 0 || object.Version == 0 {
-		return nil
-	}
-	older, newer := record.Version < object.Version, record.Version > object.Version
-	if allowed := older && (c == Backward || c == Full) || newer && c == Forward; !allowed {
+	if record == nil || object == nil || !c.allows(record.Version, object.Version) && !onlyMoreOptional(object, record) {
 		return nil
 	}
 	p := &Projection{}
@@ -49,6 +45,21 @@ func (c Compatibility) Project(record, object *connect.Schema) *Projection {
 		return nil
 	}
 	return p
+}
+
+func (c Compatibility) allows(record, object int32) bool {
+	older, newer := record < object, record > object
+	return record != 0 && object != 0 && (older && (c == Backward || c == Full) || newer && c == Forward)
+}
+
+// onlyMoreOptional keeps a table's rows with and without a zero date from starting an object at every turn.
+func onlyMoreOptional(object, record *connect.Schema) bool {
+	wider := connectdata.OptionalAsIn(object, record)
+	if wider == record {
+		return false
+	}
+	wider.Version = object.Version
+	return wider.Equal(object)
 }
 
 func (p *Projection) plan(from, to *connect.Schema) conversion {

@@ -70,3 +70,19 @@ func TestSchemasThatVersionsDoNotTellApartNeverShareAnObject(t *testing.T) {
 		}
 	}
 }
+
+func TestARecordJoinsAnObjectWhoseFieldsAreOnlyMoreOptional(t *testing.T) {
+	required, optional := connect.Schema{Type: connect.TypeInt32}, connect.Schema{Type: connect.TypeInt32, Optional: true}
+	for _, versions := range [][2]int32{{0, 0}, {2, 1}} {
+		if None.Project(row(versions[0], "a", required), row(versions[1], "a", optional)) == nil {
+			t.Errorf("versions %v start a new object", versions)
+		}
+	}
+	if None.Project(row(0, "a", optional), row(0, "a", required)) != nil {
+		t.Error("an optional field joins a required one")
+	}
+	optional.Type = connect.TypeInt64
+	if None.Project(row(0, "a", required), row(0, "a", optional)) != nil {
+		t.Error("a field of another type joins")
+	}
+}
