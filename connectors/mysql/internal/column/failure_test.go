@@ -9,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 )
 
@@ -129,6 +130,18 @@ func TestAColumnThatAMaskNamesIsNeverReadable(t *testing.T) {
 	_, err := (&column.Planner{Options: &options}).Plan(source(t, "CREATE TABLE t (phone BIGINT)", false))
 	if err == nil || !strings.Contains(err.Error(), "d.t.phone") || strings.Contains(err.Error(), "pepper") {
 		t.Errorf("a number under a mask gave %v", err)
+	}
+}
+
+func TestAColumnOfAnUnknownTypeIsLeftOutOnlyOnRequest(t *testing.T) {
+	s := source(t, "CREATE TABLE t (id INT, c INT)", false)
+	s.Table = s.Table.Clone() // Only another program's history can hold such a type.
+	s.Table.Columns[1].Type, s.Table.Columns[1].TypeName = catalog.Unknown, "NOVELTY"
+	if _, err := (&column.Planner{Options: new(column.Options)}).Plan(s); err == nil || !strings.Contains(err.Error(), "d.t.c: its type, NOVELTY") {
+		t.Errorf("got %v", err)
+	}
+	if fields := planSource(t, s, "column.exclude.list=d.t.c").ValueFields; len(fields) != 1 {
+		t.Errorf("got %v", fields)
 	}
 }
 
