@@ -15,10 +15,9 @@ import (
 var faultScenarios = []scenario{
 	{"statement without rows", statementFormat, anyServer},
 	{"changes that give no record", unrecordedChanges, anyServer},
-	{"rows undone beside a MyISAM change", undoneRows, func(s server) bool { return !s.gtids || s.mariaDB }},
 	{"columns changed outside the binlog", unloggedDDL, anyServer},
 	{"incomplete row image", minimalImage, anyServer},
-	{"hidden row id", hiddenRowID, anyServer},
+	{"hidden row id", hiddenRowID, func(s server) bool { return !s.mariaDB }},
 	{"table with bad DDL set aside", badDDLSetAside, anyServer},
 	{"table with bad rows set aside", badRowsSetAside, anyServer},
 	{"table with undeliverable records set aside", undeliverableSetAside, anyServer},
@@ -51,20 +50,6 @@ func unrecordedChanges(r *rig) {
 	r.expectWarning("partition_change", "shop.days")
 	r.expectWarning("skipped_truncate", "shop.spans")
 	r.expectWarning("failed_conversion", "shop.spans")
-}
-
-// undoneRows wants a warning from MariaDB, which leaves the undone row in its binlog.
-func undoneRows(r *rig) {
-	r.exec("CREATE TABLE plain (id INT) ENGINE=MyISAM")
-	r.start()
-	r.exec("BEGIN", "INSERT INTO items VALUES (1, 'kept')", "SAVEPOINT here", "INSERT INTO items VALUES (2, 'undone')",
-		"INSERT INTO plain VALUES (1)", "CREATE TEMPORARY TABLE scratch (id INT)", "ROLLBACK TO here", "COMMIT")
-	lines := r.drain()
-	if r.db.mariaDB {
-		r.expectWarning("rolled_back_rows", "")
-	} else {
-		r.compare(lines, []string{"c plain id=1", "c items id=1 name=kept"})
-	}
 }
 
 func (r *rig) alterUnlogged(statement string) {

@@ -40,7 +40,7 @@ func playAll(t *testing.T, db server, groups ...[]scenario) {
 
 func allScenarios() []scenario {
 	return slices.Concat(captureScenarios, valueScenarios, tableScenarios, snapshotScenarios, offsetScenarios, xaScenarios, faultScenarios, accessScenarios,
-		chunkScenarios, rangeScenarios, signalScenarios, repairScenarios, orderScenarios)
+		chunkScenarios, rangeScenarios, signalScenarios, repairScenarios, orderScenarios, definitionScenarios, rollbackScenarios, mariaDBScenarios)
 }
 
 func TestWithGTIDs(t *testing.T) {

@@ -29,10 +29,6 @@ func startTask(ctx context.Context, env *connect.SourceEnv, cfg *config.Config) 
 	if err := srv.CheckSettings(); err != nil {
 		return nil, err
 	}
-	if srv.HidesReplicatedChanges(conn) {
-		env.Logger.Warn("the server is a replica that keeps replicated changes out of its binlog; " +
-			"restart it with log_replica_updates=ON to capture them")
-	}
 	offset, err := env.Offsets.Offset(ctx, position.Partition(cfg.Records.Prefix))
 	if err != nil {
 		return nil, err
@@ -58,7 +54,7 @@ func startTask(ctx context.Context, env *connect.SourceEnv, cfg *config.Config) 
 func (t *task) plan(ctx context.Context, conn *server.Conn, offset connect.SourceOffset) error {
 	finder, err := resume.NewFinder(t.Server, conn, t.Config, t.Report.Log)
 	if err == nil && t.Config.Streams() {
-		err = binlog.CheckAccess(ctx, t.Server)
+		err = errors.Join(binlog.CheckAccess(ctx, t.Server), t.CheckCoverage(conn))
 	}
 	if err != nil {
 		return err

@@ -148,9 +148,17 @@ func (w *worker) Append(_ context.Context, records ...connect.LogRecord) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, record := range records {
-		w.history = append(w.history, connect.LogRecord{Offset: int64(len(w.history)), Key: record.Key, Value: slices.Clone(record.Value)})
+		w.history = append(w.history, connect.LogRecord{Offset: w.nextOffset(), Key: record.Key, Value: slices.Clone(record.Value)})
 	}
 	return nil
+}
+
+// nextOffset allows for a history whose first records are gone.
+func (w *worker) nextOffset() int64 {
+	if len(w.history) == 0 {
+		return 0
+	}
+	return w.history[len(w.history)-1].Offset + 1
 }
 
 func (w *worker) Write(line []byte) (int, error) {

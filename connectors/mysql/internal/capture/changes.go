@@ -25,6 +25,7 @@ func (s *Schema) Store(ctx context.Context, at connect.SourceOffset, changes []d
 func (s *Schema) stores(c ddl.Change) bool {
 	switch cfg := s.task.Config; {
 	case c.Reindexed.Name != "" && cfg.Filter.Captures(c.Reindexed), // A recovery must know which unique keys are left,
+		c.Undefined.Name != "" && cfg.Filter.Captures(c.Undefined),     // that a table is not new to the lists,
 		c.Kind == ddl.RenameTable && cfg.Filter.Captures(c.PreviousID): // and that a name is free.
 		return true
 	case !s.publishes(c):
@@ -59,7 +60,7 @@ func (s *Schema) Publish(origin record.Origin, changes []ddl.Change) {
 	}
 	tables := tablesByDatabase(changes)
 	for _, c := range changes {
-		if s.publishes(c) {
+		if s.publishes(c) && !c.Unpublished {
 			s.task.Out.Write(func(w *record.Writer) { w.SchemaChange(&origin, c, tables[c.Database]) })
 		}
 	}

@@ -19,6 +19,16 @@ import (
 var ErrUnknownTable = errors.New("its definition is not in the schema history; the account may have lacked SELECT on it " +
 	"during the snapshot, or its DDL was not stored or not read. Take a new snapshot")
 
+// undefinedError is an [ErrUnknownTable] whose cause is known.
+type undefinedError struct{}
+
+func (undefinedError) Is(target error) bool { return target == ErrUnknownTable }
+
+func (undefinedError) Error() string {
+	return "it was copied or renamed from a table whose definition is not in the schema history, and DDL has changed it since, " +
+		"so the server cannot tell its columns either. Take a new snapshot, and store the DDL of all tables"
+}
+
 var errUnparseable = errors.New("its DDL cannot be followed")
 
 // Schema follows the tables' definitions, and keeps their history.
@@ -28,6 +38,8 @@ type Schema struct {
 	history *history.History
 	catalog *catalog.Catalog
 	plans   map[*catalog.Table]*record.Table
+	// claims holds, by topic, the captured tables whose records would go there.
+	claims map[string][]catalog.TableID
 }
 
 func newSchema(t *Task, format *record.Format) *Schema {
@@ -43,7 +55,7 @@ func newSchema(t *Task, format *record.Format) *Schema {
 // Reset forgets every table, as a snapshot begins.
 func (s *Schema) Reset() {
 	s.catalog = catalog.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
-	s.plans = map[*catalog.Table]*record.Table{}
+	s.plans, s.claims = map[*catalog.Table]*record.Table{}, map[string][]catalog.TableID{}
 }
 
 // Recover restores the definitions as of a position.
@@ -72,11 +84,17 @@ func (s *Schema) ReviewAll() {
 // Table returns the plan of a table's records.
 func (s *Schema) Table(id catalog.TableID) (*record.Table, error) {
 	definition := s.catalog.Table(id)
-	if definition == nil {
+	switch {
+	case definition == nil && s.IsUndefined(id):
+		return nil, undefinedError{}
+	case definition == nil:
 		return nil, ErrUnknownTable
 	}
 	if plan := s.plans[definition]; plan != nil {
 		return plan, nil
+	}
+	if err := s.checkTopic(definition.ID); err != nil {
+		return nil, err
 	}
 	plan, err := s.format.Table(definition)
 	if err == nil {
@@ -87,6 +105,23 @@ func (s *Schema) Table(id catalog.TableID) (*record.Table, error) {
 
 // Knows reports whether a table has a definition.
 func (s *Schema) Knows(id catalog.TableID) bool { return s.catalog.Table(id) != nil }
+
+// IsUndefined reports whether DDL has made a table whose definition could not be found.
+func (s *Schema) IsUndefined(id catalog.TableID) bool { return s.catalog.IsUndefined(id) }
+
+// Traits returns a table's, if it is known.
+func (s *Schema) Traits(id catalog.TableID) catalog.Traits {
+	if t := s.catalog.Table(id); t != nil {
+		return t.Traits
+	}
+	return catalog.Traits{}
+}
+
+// IsVersionedByTransaction reports whether a table's versions end at a transaction id, and not at a time.
+func (s *Schema) IsVersionedByTransaction(id catalog.TableID) bool {
+	t := s.catalog.Table(id)
+	return t != nil && t.RowEndIndex() >= 0 && t.Columns[t.RowEndIndex()].Type == catalog.BigInt
+}
 
 // Forget drops a definition that may be out of date.
 func (s *Schema) Forget(id catalog.TableID) { s.catalog.Remove(id) }
@@ -130,6 +165,9 @@ func (s *Schema) Apply(sql string, session ddl.Context, at connect.SourceOffset,
 		changes = []ddl.Change{{Kind: ddl.Other, Database: session.Database, SQL: sql, Session: session}}
 		err = s.passOver(failure, place)
 	}
+	if err == nil {
+		changes, err = s.withoutOversized(changes, at, place)
+	}
 	s.task.Report.ChangesApplied.Add(1)
 	for definition := range s.plans {
 		if s.catalog.Table(definition.ID) != definition {
@@ -167,6 +205,7 @@ func (s *Schema) review(definition *catalog.Table) {
 	if !t.Config.Filter.Captures(definition.ID) {
 		return
 	}
+	s.claimTopic(definition.ID)
 	for _, key := range definition.Cascades {
 		t.Report.Warn(report.CascadingForeignKey, definition.ID.String(), fmt.Sprintf(
 			"the foreign key %s changes this table when %s changes, and the binlog does not show it", key.Name, key.Parent))

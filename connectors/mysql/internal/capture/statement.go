@@ -44,9 +44,26 @@ func (s *Schema) Statement(e *binlog.Event, tx *binlog.Transaction) (string, ddl
 // place and the end of the binlog. known may describe them before or after that.
 // A dropped database counts as a table named "*".
 func (s *Schema) Altered(ctx context.Context, known *catalog.Catalog, from binlog.Request) ([]catalog.TableID, error) {
-	var named, altered []catalog.TableID
-	filter, after := &s.task.Config.Filter, known.Clone()
-	err := binlog.ScanToEnd(ctx, s.task.Server, from, func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
+	var altered []catalog.TableID
+	filter := &s.task.Config.Filter
+	named, droppedDatabases, err := s.changedSince(ctx, known, from)
+	for _, name := range droppedDatabases {
+		if filter.CapturesDatabase(name) {
+			altered = append(altered, catalog.TableID{Database: name, Name: "*"})
+		}
+	}
+	for _, id := range named {
+		if id.Name != "" && filter.Captures(id) && !slices.Contains(altered, id) {
+			altered = append(altered, id)
+		}
+	}
+	return altered, errors.Join(err, filter.Err())
+}
+
+// changedSince returns the tables that DDL names or changes from a place on, and the databases that it drops.
+func (s *Schema) changedSince(ctx context.Context, known *catalog.Catalog, from binlog.Request) (named []catalog.TableID, databases []string, err error) {
+	after := known.Clone()
+	err = binlog.ScanToEnd(ctx, s.task.Server, from, func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
 		if e.Type != binlog.TypeQuery || step == binlog.Begins {
 			return true, nil
 		}
@@ -63,9 +80,7 @@ func (s *Schema) Altered(ctx context.Context, known *catalog.Catalog, from binlo
 			case ddl.AlterTable, ddl.RenameTable, ddl.DropTable, ddl.CreateIndex:
 				named = append(named, c.ID, c.PreviousID)
 			case ddl.DropDatabase:
-				if filter.CapturesDatabase(c.Database) {
-					altered = append(altered, catalog.TableID{Database: c.Database, Name: "*"})
-				}
+				databases = append(databases, c.Database)
 			default:
 			}
 		}
@@ -76,10 +91,5 @@ func (s *Schema) Altered(ctx context.Context, known *catalog.Catalog, from binlo
 			named = append(named, t.ID)
 		}
 	}
-	for _, id := range named {
-		if id.Name != "" && filter.Captures(id) && !slices.Contains(altered, id) {
-			altered = append(altered, id)
-		}
-	}
-	return altered, errors.Join(err, filter.Err())
+	return named, databases, err
 }

@@ -28,6 +28,8 @@ type Task struct {
 	Epoch uint32
 	// Watermark is the time, in epoch milliseconds, before which every change has been read, or 0.
 	Watermark int64
+	// MayLackCoverage means that the server's options could come to keep captured changes out of its binlog.
+	MayLackCoverage bool
 
 	historyLog connect.Log
 }

@@ -18,6 +18,7 @@ type Catalog struct {
 	lowerCaseTableNames int
 	charsets            map[string]string
 	tables              map[TableID]*Table
+	undefined           map[TableID]bool
 }
 
 // New returns an empty catalog for a server with the given character_set_server
@@ -29,6 +30,7 @@ func New(serverCharset string, lowerCaseTableNames int) *Catalog {
 		lowerCaseTableNames: lowerCaseTableNames,
 		charsets:            map[string]string{},
 		tables:              map[TableID]*Table{},
+		undefined:           map[TableID]bool{},
 	}
 }
 
@@ -76,7 +78,16 @@ func compareTables(a, b *Table) int {
 }
 
 // Put adds or replaces a table, which must not change afterwards.
-func (c *Catalog) Put(t *Table) { c.tables[c.Fold(t.ID)] = t }
+func (c *Catalog) Put(t *Table) {
+	c.tables[c.Fold(t.ID)] = t
+	delete(c.undefined, c.Fold(t.ID))
+}
+
+// MarkUndefined notes that DDL has made a table from one that is not known.
+func (c *Catalog) MarkUndefined(id TableID) { c.undefined[c.Fold(id)] = true }
+
+// IsUndefined reports whether a table has been marked so, and not defined since.
+func (c *Catalog) IsUndefined(id TableID) bool { return c.undefined[c.Fold(id)] }
 
 // Remove forgets a table, if it is known.
 func (c *Catalog) Remove(id TableID) { delete(c.tables, c.Fold(id)) }
@@ -102,6 +113,6 @@ func (c *Catalog) RemoveDatabase(name string) { delete(c.charsets, c.fold(name))
 // Clone returns a catalog that changes independently of c. Tables are shared.
 func (c *Catalog) Clone() *Catalog {
 	clone := *c
-	clone.charsets, clone.tables = maps.Clone(c.charsets), maps.Clone(c.tables)
+	clone.charsets, clone.tables, clone.undefined = maps.Clone(c.charsets), maps.Clone(c.tables), maps.Clone(c.undefined)
 	return &clone
 }

@@ -2,9 +2,11 @@ package column
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
 )
 
 // Layout is a plan bound to the column types of a table-map event.
@@ -15,6 +17,8 @@ type Layout struct {
 	plan        *Plan
 	cells       []cell
 	jsonColumns int
+	// rowEnd is the cell that tells a system-versioned table's current rows from its history, or nowhere.
+	rowEnd int
 }
 
 // cell is one column of a row image. column is nil if it is passed over.
@@ -32,16 +36,12 @@ func (p *Plan) Bind(columns []byte) (*Layout, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: the table map of %s: %w", ErrMalformed, p.table, err)
 	}
-	l := &Layout{plan: p, cells: make([]cell, len(m.wires))}
-	if len(m.wires) < len(p.columns) || !p.extrasAreHidden(m) {
-		return nil, p.countMismatch(m)
-	}
-	if len(m.wires) > len(p.columns) && m.names == nil {
-		l.Warning = fmt.Sprintf("the rows of %s end in a BIGINT that its definition lacks; "+
-			"it is left out as the hidden row id that Aliyun RDS gives a table with no key", p.table)
+	l := &Layout{plan: p, cells: make([]cell, len(m.wires)), rowEnd: p.source.Table.RowEndIndex()}
+	if err := p.explainHidden(l, m); err != nil {
+		return nil, err
 	}
 	for i, w := range m.wires {
-		l.cells[i].framing = w.framing
+		l.cells[i].framing = p.framingOf(w, i)
 		if w.typ == wireJSON {
 			l.jsonColumns++
 		}
@@ -51,20 +51,10 @@ func (p *Plan) Bind(columns []byte) (*Layout, error) {
 			}
 		}
 	}
-	return l, nil
-}
-
-// extrasAreHidden reports whether the columns past the tracked ones are the
-// server's own: Aliyun's row id, or the hashes behind MariaDB's long unique keys.
-func (p *Plan) extrasAreHidden(m *tableMap) bool {
-	for i := len(p.columns); i < len(m.wires); i++ {
-		rowID := i == len(p.columns) && len(p.source.Table.Key) == 0 && (m.names == nil || strings.HasPrefix(m.names[i], "__#"))
-		keyHash := p.source.MariaDB && m.names != nil && strings.HasPrefix(m.names[i], "DB_ROW_HASH_")
-		if m.wires[i].typ != wireLongLong || !rowID && !keyHash {
-			return false
-		}
+	if err := p.checkKey(m, l); err != nil {
+		return nil, err
 	}
-	return true
+	return l, nil
 }
 
 func (p *Plan) bindCell(target *cell, m *tableMap, i int) error {
@@ -76,6 +66,9 @@ func (p *Plan) bindCell(target *cell, m *tableMap, i int) error {
 		return nil
 	}
 	read := c.bind(m.wires[i])
+	if digits := p.oldFraction(m.wires[i], i); digits > 0 {
+		read = bindOldTemporal(c.bind, m.wires[i].typ, digits)
+	}
 	if read == nil || m.unsigned != nil && c.def.Type.IsInteger() && m.unsigned[i] != c.def.Unsigned {
 		found := m.wires[i].String()
 		if m.unsigned != nil && m.unsigned[i] {
@@ -83,19 +76,46 @@ func (p *Plan) bindCell(target *cell, m *tableMap, i int) error {
 		}
 		return p.mismatch("column %d is %s in the binlog, and %s is tracked", i+1, found, describe(c.def))
 	}
-	if c.wanted() {
-		target.read, target.column = read, c
+	if !c.wanted() {
+		return nil
 	}
+	if m.charsets != nil && m.charsets[i] != nil && !readsAs(c.def, m.charsets[i]) {
+		return p.mismatch("column %d has the charset %s in the binlog, and %s is tracked", i+1, m.charsets[i].Name(), describe(c.def))
+	}
+	target.read, target.column = read, c
 	return nil
 }
 
-func (p *Plan) countMismatch(m *tableMap) error {
-	err := p.mismatch("it has %d columns in the binlog, and %d are tracked", len(m.wires), len(p.columns))
-	if p.source.MariaDB && m.names == nil && len(m.wires) > len(p.columns) {
-		return fmt.Errorf("%w. If it has a UNIQUE key USING HASH, first set binlog_row_metadata=FULL, "+
-			"which tells that key's hidden column from a real one", err)
+// readsAs reports whether a column's tracked type gives the right value for bytes in a charset.
+func readsAs(c *catalog.Column, logged *charset.Charset) bool {
+	tracked, known := charset.ByName(c.Charset)
+	switch {
+	case c.Type.IsBinary():
+		return logged.Name() == "binary"
+	case !known, tracked == logged:
+		return true
 	}
-	return err
+	return logged.Name() == "ascii" && tracked.Keeps([]byte("a")) ||
+		strings.HasPrefix(logged.Name(), "utf8") && strings.HasPrefix(tracked.Name(), "utf8")
+}
+
+// checkKey makes sure that the record's key, if it is the tracked primary key, holds all of the server's.
+func (p *Plan) checkKey(m *tableMap, l *Layout) error {
+	t := p.source.Table
+	isPrimary := slices.ContainsFunc(t.Indexes, func(index catalog.Index) bool { return index.Name == catalog.Primary })
+	isTracked := slices.EqualFunc(p.source.Key, t.Key, func(i int, name string) bool { return t.ColumnIndex(name) == i })
+	if m.names == nil || !isPrimary || !isTracked || len(t.Key) == 0 {
+		return nil
+	}
+	if m.key == nil {
+		return p.mismatch("it has no primary key in the binlog, and (%s) is tracked", strings.Join(t.Key, ", "))
+	}
+	for _, i := range m.key {
+		if i != l.rowEnd && !slices.Contains(p.source.Key, i) {
+			return p.mismatch("its primary key has the column %s in the binlog, and (%s) is tracked", m.names[i], strings.Join(t.Key, ", "))
+		}
+	}
+	return nil
 }
 
 func (p *Plan) mismatch(format string, args ...any) error {

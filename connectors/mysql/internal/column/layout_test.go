@@ -20,6 +20,9 @@ func withNames(mapped []byte, names ...string) []byte {
 	return slices.Concat(mapped, []byte{4}, prefixed(1, string(content)))
 }
 
+// notNull takes a table map of up to eight columns.
+func notNull(mapped []byte) []byte { return append(mapped[:len(mapped)-1], 0) }
+
 func withSignedness(mapped []byte, unsigned byte) []byte { return append(mapped, 1, 1, unsigned) }
 
 func TestAnotherLayoutIsAnError(t *testing.T) {
@@ -30,9 +33,12 @@ func TestAnotherLayoutIsAnError(t *testing.T) {
 	}{
 		{"a INT, b INT", tableMap(loggedInt), "1 columns in the binlog, and 2 are tracked"},
 		{"a INT", tableMap(loggedInt, loggedInt), "2 columns in the binlog, and 1 are tracked"},
-		{"a INT PRIMARY KEY", tableMap(loggedInt, loggedBigInt), "2 columns in the binlog"},
+		{"a INT PRIMARY KEY", notNull(tableMap(loggedInt, loggedBigInt)), "2 columns in the binlog"},
 		{"a INT", tableMap(loggedInt, loggedBigInt, loggedBigInt), "3 columns in the binlog"},
 		{"a INT", withNames(tableMap(loggedInt, loggedBigInt), "a", "added"), "2 columns in the binlog"},
+		{"a BIGINT NOT NULL", notNull(tableMap(loggedBigInt, loggedBigInt)), "binlog_row_metadata=FULL"},
+		{"a INT", tableMap(loggedInt, loggedBigInt), "2 columns in the binlog"},
+		{"a BIGINT UNSIGNED", withSignedness(notNull(tableMap(loggedBigInt, loggedBigInt)), 0xc0), "my_row_id"},
 		{"a INT, b DATE", tableMap(loggedDate, loggedInt), "column 1 is DATE in the binlog, and a INT is tracked"},
 		{"a INT, b INT", withNames(tableMap(loggedInt, loggedInt), "b", "a"), "column 1 is named b in the binlog, and a is tracked"},
 		{"a INT, b INT", withSignedness(tableMap(loggedInt, loggedInt), 0x40), "column 2 is INT UNSIGNED in the binlog"},
@@ -75,7 +81,7 @@ func TestNoTypeBindsToAnothersCode(t *testing.T) {
 }
 
 func TestHiddenTrailingColumnsAreLeftOut(t *testing.T) {
-	mapped := tableMap(loggedInt, loggedBigInt)
+	mapped := notNull(tableMap(loggedInt, loggedBigInt))
 	row := image(littleEndian(7, 4), littleEndian(99, 8))
 	for _, c := range []struct {
 		name   string

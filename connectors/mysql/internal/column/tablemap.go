@@ -3,7 +3,10 @@ package column
 import (
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 )
 
@@ -14,12 +17,23 @@ type tableMap struct {
 	names []string
 	// unsigned is nil if the event does not tell for certain.
 	unsigned []bool
+	nullable []byte
+	// charsets is nil if the event does not tell for certain. It has nil for a column that has none.
+	charsets []*charset.Charset
+	// key holds the places of the primary key's columns. It comes with the names.
+	key []int
 }
+
+func (m *tableMap) isNullable(column int) bool { return bitIsSet(m.nullable, column) }
 
 // The kinds of optional metadata that are checked.
 const (
-	metadataSignedness = 1
-	metadataNames      = 4
+	metadataSignedness     = 1
+	metadataDefaultCharset = 2
+	metadataCharsets       = 3
+	metadataNames          = 4
+	metadataKey            = 8
+	metadataPrefixedKey    = 9
 )
 
 var errShortTableMap = errors.New("it ends too soon")
@@ -30,7 +44,7 @@ func parseTableMap(body []byte) (*tableMap, error) {
 	if !ok || len(types) == 0 || len(body) < bitmapSize(len(types)) {
 		return nil, errShortTableMap
 	}
-	m := &tableMap{wires: make([]wire, len(types))}
+	m := &tableMap{wires: make([]wire, len(types)), nullable: body[:bitmapSize(len(types))]}
 	for i, code := range types {
 		size := wireTypes[code].metadata
 		if size > len(metadata) {
@@ -52,6 +66,14 @@ func (m *tableMap) parseOptional(body []byte) error {
 			m.unsigned = parseSignedness(m.wires, content)
 		case ok && body[0] == metadataNames:
 			m.names, ok = parseNames(len(m.wires), content)
+		case ok && (body[0] == metadataDefaultCharset || body[0] == metadataCharsets):
+			m.charsets = parseCharsets(m.wires, parseNumbers(content), body[0] == metadataDefaultCharset)
+		case ok && (body[0] == metadataKey || body[0] == metadataPrefixedKey):
+			for i, n := range parseNumbers(content) {
+				if body[0] == metadataKey || i%2 == 0 { // A prefix's length follows its column.
+					m.key, ok = append(m.key, n), ok && n < len(m.wires)
+				}
+			}
 		}
 		if !ok {
 			return errShortTableMap
@@ -59,6 +81,48 @@ func (m *tableMap) parseOptional(body []byte) error {
 		body = rest
 	}
 	return nil
+}
+
+func parseNumbers(content []byte) (numbers []int) {
+	for {
+		n, rest, ok := packed.CutInt(content)
+		if !ok {
+			return numbers
+		}
+		numbers, content = append(numbers, int(min(n, math.MaxInt32))), rest
+	}
+}
+
+// parseCharsets reads a collation for each string column, or else a default and then
+// pairs of a string column's number and its collation.
+func parseCharsets(wires []wire, numbers []int, hasDefault bool) []*charset.Charset {
+	var strings []int
+	for i, w := range wires {
+		switch w.typ {
+		case wireGeometry, wireVector, wireCompressedBlob, wireCompressedVarChar:
+			return nil // servers differ on whether these count as strings
+		case wireChar, wireVarChar, wireBlob:
+			strings = append(strings, i)
+		}
+	}
+	collations := numbers
+	if hasDefault && len(numbers)%2 == 1 {
+		collations = slices.Repeat(numbers[:1], len(strings))
+		for pair := range slices.Chunk(numbers[1:], 2) {
+			if pair[0] >= len(strings) {
+				return nil
+			}
+			collations[pair[0]] = pair[1]
+		}
+	}
+	if len(collations) != len(strings) {
+		return nil
+	}
+	charsets := make([]*charset.Charset, len(wires))
+	for i, column := range strings {
+		charsets[column], _ = charset.ByCollation(collations[i])
+	}
+	return charsets
 }
 
 func parseNames(count int, content []byte) (names []string, ok bool) {

@@ -28,6 +28,11 @@ func Apply(cat *catalog.Catalog, sql string, ctx Context) ([]Change, error) {
 		c.Database, c.SQL, c.Session = ctx.Database, a.wholeText(0), ctx
 		a.changes = []Change{c}
 	}
+	for _, c := range a.changes {
+		if c.Undefined.Name != "" {
+			cat.MarkUndefined(c.Undefined)
+		}
+	}
 	return a.changes, nil
 }
 

@@ -97,6 +97,8 @@ type Change struct {
 	Undefined, Model catalog.TableID
 	// Reindexed is the table whose unique indexes an [Other] change has altered.
 	Reindexed catalog.TableID
+	// Unpublished means that it is no statement of the server's, and only for the history.
+	Unpublished bool
 	// Session is where the statement ran.
 	Session Context
 }

@@ -75,7 +75,7 @@ func (f *Format) Table(definition *catalog.Table) (*Table, error) {
 	if f.server.LowerCaseTableNames == 1 { // As in Debezium, only the topic keeps the DDL's spelling of the table.
 		id = catalog.TableID{Database: strings.ToLower(id.Database), Name: strings.ToLower(id.Name)}
 	}
-	t := &Table{ID: id, Name: id.String(), Plan: plan, topic: f.topic(catalog.TableID{Database: id.Database, Name: definition.ID.Name})}
+	t := &Table{ID: id, Name: id.String(), Plan: plan, topic: f.TopicOf(definition.ID)}
 	names := f.config.Records.SchemaNames
 	if len(plan.KeyFields) > 0 {
 		t.key = &connect.Schema{Type: connect.TypeStruct, Name: names.Schema(t.topic + ".Key"), Fields: plan.KeyFields}

@@ -21,7 +21,6 @@ const (
 	PartitionChange     Kind = "partition_change"
 	SkippedEvent        Kind = "skipped_event"
 	UnparseableDDL      Kind = "unparseable_ddl"
-	RolledBackRows      Kind = "rolled_back_rows"
 	Incident            Kind = "incident"
 	SkippedSnapshot     Kind = "skipped_snapshot"
 	IgnoredSignal       Kind = "ignored_signal"

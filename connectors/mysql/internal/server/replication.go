@@ -12,6 +12,8 @@ type Replication struct {
 	Delay time.Duration
 	// Unknown, unless "", says what must happen for the delay to be known.
 	Unknown string
+	// Denied means that the account may not ask MariaDB.
+	Denied bool
 }
 
 // Replication asks about every channel, named or not.
@@ -27,7 +29,7 @@ func (s *Server) Replication(conn *Conn) (r Replication, err error) {
 	channels, err := conn.Query(query)
 	if IsDenied(err) && s.MariaDB { // Debezium's grants do not cover it there, and a primary needs none.
 		applied, err := conn.Row("SELECT @@GLOBAL.gtid_slave_pos", 1)
-		if err == nil && applied[0] != "" {
+		if r.Denied = true; err == nil && applied[0] != "" {
 			r.Unknown = "the right to see this replica's delay; run GRANT SLAVE MONITOR ON *.* TO " + s.Account
 		}
 		return r, err

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -138,16 +137,6 @@ func (s *Server) CheckSettings() error {
 			"run SET GLOBAL binlog_row_image='FULL', put binlog_row_image=FULL in its option file, and reconnect its clients", s.Addr, image))
 	}
 	return errors.Join(problems...)
-}
-
-// HidesReplicatedChanges reports whether the server is a replica that keeps what
-// it replicates out of its own binlog.
-func (s *Server) HidesReplicatedChanges(conn *Conn) bool {
-	if cmp.Or(s.variables["log_replica_updates"], s.variables["log_slave_updates"]) != "OFF" {
-		return false
-	}
-	replication, _ := s.Replication(conn) // An account that may not ask gets no warning.
-	return replication != Replication{}
 }
 
 // MissingGrant explains err if it is a refusal, and otherwise returns it as it is.

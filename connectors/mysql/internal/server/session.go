@@ -34,6 +34,8 @@ var sessionDefaults = map[string]string{
 	"information_schema_stats_expiry": "0",       // would give old estimates
 	"system_versioning_asof":          "DEFAULT", // would give the rows of an earlier time
 	"use_secondary_engine":            "OFF",     // would read a copy, outside the transaction's view
+
+	"show_gipk_in_create_table_and_information_schema": "ON", // would hide a column that the binlog has
 }
 
 func (c *Conn) setUpSession(opts Options) error {

@@ -17,17 +17,23 @@ func (s *Server) Head(conn *Conn) (position.Position, error) {
 	if head.GTIDs, err = s.gtids(conn, "gtid_executed", "gtid_binlog_state"); err != nil {
 		return head, err
 	}
-	query := "SHOW BINARY LOG STATUS"
-	if s.MariaDB || s.Version < firstWithBinaryLogStatus {
-		query = "SHOW MASTER STATUS"
-	}
-	row, err := conn.Row(query, 2)
+	row, err := s.binlogStatus(conn)
 	if err != nil {
-		return head, s.MissingGrant(err, "read the binlog's position", "REPLICATION CLIENT", "*.*")
+		return head, err
 	}
 	head.File = row[0]
 	head.Pos, err = strconv.ParseInt(row[1], 10, 64)
 	return head, err
+}
+
+// binlogStatus returns the file, the position, and the lists of binlog-do-db and binlog-ignore-db.
+func (s *Server) binlogStatus(conn *Conn) ([]string, error) {
+	query := "SHOW BINARY LOG STATUS"
+	if s.MariaDB || s.Version < firstWithBinaryLogStatus {
+		query = "SHOW MASTER STATUS"
+	}
+	row, err := conn.Row(query, 4)
+	return row, s.MissingGrant(err, "read the binlog's position", "REPLICATION CLIENT", "*.*")
 }
 
 // Purged returns the transactions that MySQL's binlog no longer holds.

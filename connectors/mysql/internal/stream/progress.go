@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"context"
+
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
@@ -17,6 +19,9 @@ type progress struct {
 	inside position.Position
 	// delivered is the part of the first transaction that an earlier run emitted.
 	delivered position.Position
+	// knowsGTIDs and withheld serve a server on which not every transaction has a GTID.
+	knowsGTIDs bool
+	withheld   position.GTIDSet
 	// moved means that there is progress that no batch carries yet.
 	moved bool
 
@@ -41,6 +46,27 @@ func (p *progress) pass(e *binlog.Event) {
 	if e.File != p.at.File || e.End > p.at.Pos || e.Type == binlog.TypeHeartbeat && e.End != p.at.Pos {
 		p.at.File, p.at.Pos, p.moved = e.File, e.End, true
 	}
+}
+
+// followGTIDs keeps offsets true while gtid_mode is not ON. They then hold all GTIDs up to their
+// place, since a later start goes by them, or none after a transaction that has none.
+func (s *stream) followGTIDs(ctx context.Context, tx *binlog.Transaction) error {
+	switch {
+	case s.Server.GTIDs:
+	case tx.GTID.IsZero():
+		if s.at.GTIDs != nil {
+			s.withheld, s.at.GTIDs = s.at.GTIDs, nil
+		}
+	case !s.knowsGTIDs:
+		before, err := resume.GTIDsAt(ctx, s.Server, tx.File, tx.Start)
+		if err != nil {
+			return err
+		}
+		s.at.GTIDs, s.knowsGTIDs = before, true
+	case s.withheld != nil:
+		s.at.GTIDs, s.withheld = s.withheld, nil
+	}
+	return nil
 }
 
 // enter notes a transaction's first event.

@@ -47,6 +47,9 @@ func (s *stream) mapTable(e *binlog.Event, tx *binlog.Transaction) error {
 	m := &mappedTable{body: own.Body, columns: parsed.Columns, id: id, name: id.String(), captured: s.Config.Filter.Captures(id)}
 	m.signals = strings.EqualFold(m.name, s.Config.Signals.Table)
 	s.tables[number] = m
+	if m.captured && s.Server.MariaDB && !s.Schema.Knows(id) && column.IsSequence(parsed.Columns) {
+		m.captured = false
+	}
 	if !m.captured {
 		return nil
 	}
@@ -62,10 +65,10 @@ func (s *stream) mapTable(e *binlog.Event, tx *binlog.Transaction) error {
 
 func (s *stream) rows(ctx context.Context, e *binlog.Event, tx *binlog.Transaction) error {
 	m := s.tables[e.TableID()]
-	kind, operation := rowsKind(e.Type)
-	skipped, signals := s.Config.Records.Skips(operation), m != nil && m.signals && kind == column.WriteRows && s.guest != nil
+	kind := rowsKind(e.Type)
+	versioned := m != nil && m.layout != nil && m.layout.IsVersioned()
 	switch {
-	case s.foreign, s.isDelivered(tx), skipped && !signals:
+	case s.foreign, s.isDelivered(tx), !versioned && s.skips(kind) && !s.isSignal(m, kind):
 		return nil
 	case m == nil:
 		return s.Out.Fault(capture.Fault{At: placeOf(e, tx), Cause: errors.New("no table map comes before its rows")})
@@ -73,6 +76,9 @@ func (s *stream) rows(ctx context.Context, e *binlog.Event, tx *binlog.Transacti
 		return nil
 	case m.err != nil && s.isAwaited(m.id):
 		return nil
+	}
+	if undone, err := s.isUndone(ctx, tx); undone || err != nil {
+		return err
 	}
 	body, err := e.Rows()
 	if err != nil || m.err != nil {
@@ -82,24 +88,62 @@ func (s *stream) rows(ctx context.Context, e *binlog.Event, tx *binlog.Transacti
 	*rows = record.RowsEvent{Table: m.table, Layout: m.layout, Kind: kind, Body: body, Origin: originOf(e, tx)}
 	rows.Origin.Query, rows.Origin.Order = s.query, s.order(tx)
 	s.keepWatermark(m.name, tx, &rows.Origin)
+	if versioned {
+		return s.deliverCurrent(ctx, m, *rows)
+	}
 	if tx.Events == s.delivered.Event+1 {
 		rows.Origin.Row = int32(s.delivered.Row)
 	}
-	if !skipped {
-		s.hasRows = true
-		if s.Out.Rows(rows); s.guest != nil {
+	return s.deliver(ctx, m, rows)
+}
+
+func (s *stream) deliver(ctx context.Context, m *mappedTable, rows *record.RowsEvent) error {
+	if !s.skips(rows.Kind) {
+		s.Out.Rows(rows)
+		if s.guest != nil {
 			s.guest.Saw(rows, m.columns)
 		}
 	}
-	if signals {
+	if s.isSignal(m, rows.Kind) {
 		return s.guest.Signalled(ctx, rows, m.columns)
 	}
 	return nil
 }
 
+// deliverCurrent delivers what an event of a system-versioned table does to its current rows.
+func (s *stream) deliverCurrent(ctx context.Context, m *mappedTable, rows record.RowsEvent) error {
+	parts, err := m.layout.CurrentRows(rows.Kind, rows.Body)
+	if err != nil {
+		return s.Out.Fault(capture.Fault{Table: m.name, At: capture.PlaceOf(&rows.Origin), Cause: err})
+	}
+	for _, part := range parts {
+		rows.Kind, rows.Body = part.Kind, part.Body
+		if err := s.deliver(ctx, m, &rows); err != nil {
+			return err
+		}
+		rows.Origin.Order.Ordinal += uint64(part.Rows)
+	}
+	return nil
+}
+
+func (s *stream) isSignal(m *mappedTable, kind column.RowsKind) bool {
+	return m != nil && m.signals && kind == column.WriteRows && s.guest != nil
+}
+
+func (s *stream) skips(kind column.RowsKind) bool {
+	switch kind {
+	case column.WriteRows:
+		return s.Config.Records.Skips('c')
+	case column.DeleteRows:
+		return s.Config.Records.Skips('d')
+	default:
+		return s.Config.Records.Skips('u')
+	}
+}
+
 // isAwaited warns of a change to a table whose capture has yet to begin.
 func (s *stream) isAwaited(id catalog.TableID) bool {
-	if s.guest == nil || s.Schema.Knows(id) || !s.guest.Awaits(id) {
+	if s.guest == nil || s.Schema.Knows(id) || s.Schema.IsUndefined(id) || !s.guest.Awaits(id) {
 		return false
 	}
 	s.Report.Warn(report.SkippedEvent, id.String(), "passing over changes of a table that is new to the lists; "+
@@ -107,15 +151,15 @@ func (s *stream) isAwaited(id catalog.TableID) bool {
 	return true
 }
 
-func rowsKind(t binlog.Type) (kind column.RowsKind, operation byte) {
+func rowsKind(t binlog.Type) column.RowsKind {
 	switch t {
 	case binlog.TypeWriteRows, binlog.TypeWriteRowsV1:
-		return column.WriteRows, 'c'
+		return column.WriteRows
 	case binlog.TypeDeleteRows, binlog.TypeDeleteRowsV1:
-		return column.DeleteRows, 'd'
+		return column.DeleteRows
 	case binlog.TypePartialUpdateRows:
-		return column.PartialUpdateRows, 'u'
+		return column.PartialUpdateRows
 	default:
-		return column.UpdateRows, 'u'
+		return column.UpdateRows
 	}
 }

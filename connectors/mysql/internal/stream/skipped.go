@@ -21,6 +21,10 @@ func ReadSkippedDDL(ctx context.Context, t *capture.Task, from resume.Start, unt
 			return true, nil
 		case isPast(tx, until):
 			return false, nil
+		case e.IsGTID():
+			if err := s.followGTIDs(ctx, tx); err != nil {
+				return false, err
+			}
 		case e.Type == binlog.TypeQuery && step != binlog.Begins:
 			s.enter(tx)
 			s.seconds, s.serverID = tx.Micros/microsPerSecond, e.ServerID

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
@@ -16,6 +17,12 @@ import (
 var errStatementFormat = errors.New("it was changed by a statement that the binlog holds without its rows. " +
 	"Make every session use binlog_format=ROW, and take a new snapshot")
 
+var errVersionedByTransaction = errors.New("it is versioned by transaction id, and MariaDB logs no rows for such a table. " +
+	"Version it by TIMESTAMP(6) columns and take a new snapshot, or put it in table.exclude.list")
+
+// changesPerBatch bounds the memory of a statement with very many tables, and the list of them in each record.
+const changesPerBatch, changeSize = 100, 10 << 10
+
 func (s *stream) statement(ctx context.Context, e *binlog.Event, tx *binlog.Transaction) error {
 	sql, session, err := s.Schema.Statement(e, tx)
 	if err != nil {
@@ -25,16 +32,14 @@ func (s *stream) statement(ctx context.Context, e *binlog.Event, tx *binlog.Tran
 	case ddl.Schema:
 		return s.changeSchema(ctx, e, tx, sql, session)
 	case ddl.DML:
+		if query.EmptiesTable && s.Schema.Traits(query.Tables[0]).InMemory {
+			return s.emptyMemoryTable(e, tx, query.Tables[0])
+		}
 		return s.refuseDML(e, tx, query.Tables)
 	case ddl.XACommit:
 		return s.commitXA(ctx, e, tx, query.XID)
 	case ddl.XARollback:
 		s.xa.forget(query.XID)
-	case ddl.Rollback, ddl.RollbackToSavepoint:
-		if s.hasRows {
-			s.Report.Warn(report.RolledBackRows, "", "a transaction that changed a non-transactional table was rolled back; "+
-				"its records may include rows that were undone", "at", placeOf(e, tx).String())
-		}
 	default:
 	}
 	return nil
@@ -49,13 +54,28 @@ func (s *stream) refuseDML(e *binlog.Event, tx *binlog.Transaction, tables []cat
 			"make every session use binlog_format=ROW", "at", placeOf(e, tx).String())
 	}
 	for _, id := range tables {
-		if s.Config.Filter.Captures(id) {
-			if err := s.Out.Fault(capture.Fault{Table: id.String(), At: placeOf(e, tx), Cause: errStatementFormat}); err != nil {
-				return err
-			}
+		if !s.Config.Filter.Captures(id) {
+			continue
+		}
+		cause := errStatementFormat
+		if s.Schema.IsVersionedByTransaction(id) {
+			cause = errVersionedByTransaction
+		}
+		if err := s.Out.Fault(capture.Fault{Table: id.String(), At: placeOf(e, tx), Cause: cause}); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// emptyMemoryTable takes MySQL 5.7's own DELETE for the TRUNCATE that later servers log in its place.
+func (s *stream) emptyMemoryTable(e *binlog.Event, tx *binlog.Transaction, id catalog.TableID) error {
+	if tx.Begun && s.foreign || s.isDelivered(tx) || !s.Config.Filter.Captures(id) {
+		return nil
+	}
+	origin := originOf(e, tx)
+	origin.Order = s.order(tx)
+	return s.truncate(id, origin)
 }
 
 // followDDL applies and stores a statement, and returns the changes that are yet to be published.
@@ -68,6 +88,10 @@ func (s *stream) followDDL(ctx context.Context, e *binlog.Event, tx *binlog.Tran
 	if tx.Begun && s.Config.Records.Transactions {
 		at[record.KeyTransactionID] = transactionID(tx)
 	}
+	session, err := s.Schema.SettleEscapes(ctx, sql, session)
+	if err != nil {
+		return nil, err
+	}
 	changes, err := s.Schema.Apply(sql, session, at, placeOf(e, tx))
 	if clear(s.tables); s.guest != nil {
 		s.guest.Altered(changes)
@@ -75,7 +99,11 @@ func (s *stream) followDDL(ctx context.Context, e *binlog.Event, tx *binlog.Tran
 	if err != nil || s.isDelivered(tx) {
 		return nil, err
 	}
-	return changes, s.Schema.Store(ctx, at, changes)
+	adopted, err := s.Schema.Adopt(ctx, changes, at, placeOf(e, tx), binlog.Request{File: e.File, Pos: e.End})
+	if err != nil {
+		return nil, err
+	}
+	return changes, s.Schema.Store(ctx, at, slices.Concat(changes, adopted))
 }
 
 func (s *stream) changeSchema(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, sql string, session ddl.Context) error {
@@ -87,7 +115,13 @@ func (s *stream) changeSchema(ctx context.Context, e *binlog.Event, tx *binlog.T
 	// Debezium dates a statement in milliseconds, and leaves it the number of the row before it.
 	origin.Micros, origin.Row = origin.Micros-origin.Micros%1000, s.lastRows.LastRow()
 	origin.Order = s.order(tx)
-	s.Schema.Publish(origin, changes)
+	for part := range slices.Chunk(changes, changesPerBatch) {
+		if s.Schema.Publish(origin, part); len(changes) > changesPerBatch {
+			if err := s.Out.Flush(ctx, len(part)*changeSize, nil); err != nil {
+				return err
+			}
+		}
+	}
 	for _, c := range changes {
 		if c.Kind == ddl.TruncateTable && s.Config.Filter.Captures(c.ID) && !s.isAwaited(c.ID) {
 			err = errors.Join(err, s.truncate(c.ID, origin))

@@ -19,6 +19,7 @@ import (
 // stream is the state of one binlog connection.
 type stream struct {
 	*capture.Task
+	dump  readAhead
 	frame binlog.Frame
 	progress
 	pace
@@ -35,8 +36,9 @@ type stream struct {
 	until *position.Position
 
 	// These describe the transaction whose changes are being captured.
-	query            string
-	foreign, hasRows bool
+	query     string
+	foreign   bool
+	rollbacks rollbacks
 	// lastRows is the file's latest captured rows event.
 	lastRows record.RowsEvent
 	// source is the last GTID source that the filter was asked about.
@@ -53,6 +55,7 @@ func Follow(ctx context.Context, t *capture.Task, from resume.Start, guest Guest
 		group.Go(func() error { return s.takeSamples(ctx) })
 	}
 	s.guest = guest
+	group.Go(func() error { return s.watchCoverage(ctx) })
 	group.Go(func() error { return guest.Run(ctx, s.host) })
 	group.Go(func() error { return s.run(ctx, from) })
 	return group.Wait()
@@ -85,7 +88,8 @@ func (s *stream) run(ctx context.Context, from resume.Start) error {
 	defer s.heartbeat.close()
 	s.Report.Connected.Set(1)
 	defer s.Report.Connected.Set(0)
-	err = s.read(ctx, reader)
+	s.dump.reader = reader
+	err = s.read(ctx)
 	if errors.Is(err, binlog.ErrEnded) {
 		err = connect.Retriable(fmt.Errorf("lost the connection to MySQL at %s: %w", s.Server.Addr, err))
 	}
@@ -111,15 +115,9 @@ func (s *stream) request(from resume.Start) binlog.Request {
 	return req
 }
 
-// eventSource is a dump of the binlog.
-type eventSource interface {
-	Next() (*binlog.Event, error)
-	Ready() bool
-}
-
-func (s *stream) read(ctx context.Context, events eventSource) error {
+func (s *stream) read(ctx context.Context) error {
 	for {
-		e, err := s.next(events)
+		e, err := s.next()
 		if err != nil {
 			return err
 		}
@@ -136,7 +134,7 @@ func (s *stream) read(ctx context.Context, events eventSource) error {
 		if s.until != nil && s.at.File == s.until.File && s.at.Pos >= s.until.Pos && s.placed && s.inside.Pos == 0 {
 			return nil
 		}
-		if err := s.count(ctx, e, events.Ready()); err != nil {
+		if err := s.count(ctx, e, s.dump.Ready()); err != nil {
 			return err
 		}
 		s.host.serve()
@@ -144,13 +142,13 @@ func (s *stream) read(ctx context.Context, events eventSource) error {
 }
 
 // next gives up the turn while it may have to wait, which is only after a batch has ended.
-func (s *stream) next(events eventSource) (*binlog.Event, error) {
+func (s *stream) next() (*binlog.Event, error) {
 	if s.yields {
 		s.yields = false
 		s.host.release()
 		defer s.host.regain()
 	}
-	return events.Next()
+	return s.dump.Next()
 }
 
 // isPast reports whether a transaction is not finished at a position on this server.
@@ -168,6 +166,9 @@ func (s *stream) take(ctx context.Context, e *binlog.Event, step binlog.Step) (e
 	case step == binlog.Between:
 		return s.between(e)
 	case e.Start == tx.Start && !e.Packed:
+		if err := s.followGTIDs(ctx, tx); err != nil {
+			return err
+		}
 		s.enter(tx)
 	}
 	if tx.XA {

@@ -43,10 +43,11 @@ func (s *stream) apply(ctx context.Context, e *binlog.Event, step binlog.Step, t
 }
 
 func (s *stream) begin(tx *binlog.Transaction) {
-	if !tx.XA {
+	if !tx.XA { // Its replay has seen to these.
 		s.checkDelivered(tx)
+		s.rollbacks = rollbacks{}
 	}
-	s.query, s.hasRows = "", false
+	s.query = ""
 	if g := tx.GTID; g.Source != s.source.Source || g.Server != s.source.Server {
 		filter := &s.Config.Filter
 		s.source, s.foreign = g, !g.IsZero() && filter.DropsForeignRows && !filter.CapturesSource(g.Origin())

@@ -115,6 +115,15 @@ func (s *stream) commitXA(ctx context.Context, e *binlog.Event, commit *binlog.T
 // replay captures a prepared transaction. Offsets stay at the one that commits it.
 func (s *stream) replay(ctx context.Context, p *prepared, commit *binlog.Transaction) error {
 	s.checkDelivered(commit)
+	s.rollbacks = rollbacks{}
+	for i := range p.events {
+		s.rollbacks.note(&p.events[i].event, p.events[i].step, &p.events[i].tx)
+	}
+	if !s.rollbacks.known {
+		if err := s.scanForRollbacks(ctx, p.file, p.pos); err != nil {
+			return err
+		}
+	}
 	ended := false
 	visit := func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
 		if !tx.XA {
