@@ -91,7 +91,7 @@ func TestHiddenTrailingColumnsAreLeftOut(t *testing.T) {
 	}{
 		{"Aliyun's row id", plan(t, "a INT"), mapped, true},
 		{"Aliyun's row id by name", plan(t, "a INT"), withNames(mapped, "A", "__#alibaba_rds_row_id#__"), false},
-		{"MariaDB's key hash", planSource(t, source(t, "CREATE TABLE t (a INT KEY)", true)), withNames(mapped, "a", "DB_ROW_HASH_1"), false},
+		{"MariaDB's key hash", planSource(t, source(t, "CREATE TABLE t (a INT KEY)", true)), append(withNames(mapped, "a", "DB_ROW_HASH_1"), 8, 1, 0), false},
 	} {
 		rows, err := newDecoder(c.plan).event(c.mapped, column.WriteRows, rowsBody(column.WriteRows, 2, row, row))
 		if err != nil || len(rows) != 2 || !sameValues(rows[1].Value, []connect.Value{connect.Int32(7)}) {

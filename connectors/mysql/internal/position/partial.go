@@ -18,11 +18,11 @@ func (s GTIDSet) IsEndOf(o GTIDSet) bool {
 	})
 }
 
-// WithBeginnings returns s with all transactions before the first that it has of each source.
-func (s GTIDSet) WithBeginnings() GTIDSet {
+// WithBeginningsOf returns s with the transactions of o that come before its own first one of the same source.
+func (s GTIDSet) WithBeginningsOf(o GTIDSet) GTIDSet {
 	whole := s.Clone()
 	for i := range whole {
 		whole[i].spans[0].first = 1
 	}
-	return whole
+	return s.Union(whole.Minus(whole.Minus(o)))
 }

@@ -84,7 +84,7 @@ func (f *Finder) byOwnGTIDs(ctx context.Context, s position.Stored) (Start, erro
 			s.GTIDs = found.GTIDs
 		}
 	}
-	s.GTIDs = s.GTIDs.WithBeginnings()
+	s.GTIDs = s.GTIDs.WithBeginningsOf(head.GTIDs)
 	return f.byGTID(ctx, s.Position)
 }
 
