@@ -20,7 +20,7 @@ func TestGeneratedDataMatchesJava(t *testing.T) {
 	javatest.ReplayGenerated(t, 400, func(seed int) javatest.Question { return generate(t, seed) }, answer)
 }
 
-// generate keeps clear of maps, bytes as text, and early dates and nulls with defaults in headers, where we differ on purpose.
+// generate keeps clear of maps, bytes and milliseconds as text, and early dates and nulls with defaults in headers, where we differ on purpose.
 func generate(t *testing.T, seed int) javatest.Question {
 	random := randomdata.New(seed)
 	flag := func() string { return strconv.FormatBool(random.OneIn(2)) }
@@ -35,6 +35,7 @@ func generate(t *testing.T, seed int) javatest.Question {
 	}[min(seed%4, 2)]
 	isText := seed%4 == 0
 	random.After1970, random.NoNullWithDefault = seed%4 == 1, seed%4 == 1
+	random.WholeSeconds = isText
 	schema := random.Schema(2)
 	for holds(schema, func(s *connect.Schema) bool {
 		return s.Type == connect.TypeMap || isText && s.Type == connect.TypeBytes && s.Name == ""

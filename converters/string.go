@@ -1,6 +1,7 @@
 package converters
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,12 +16,15 @@ import (
 )
 
 type stringConverter struct {
-	charset encoding.Encoding
-	schema  *connect.Schema
+	charset             encoding.Encoding
+	schema, bytesSchema *connect.Schema
+	isKey               bool
 }
 
 func (c *stringConverter) Define(d *connect.ConfigDef) {
 	c.schema = &connect.Schema{Type: connect.TypeString, Optional: true}
+	c.bytesSchema = &connect.Schema{Type: connect.TypeBytes, Optional: true}
+	c.isKey = d.Props().Get(connect.ConverterTypeKey) == "key"
 	connect.Parsed(d, &c.charset, "converter.encoding", "The character set of the bytes in Kafka.", parseCharset).Default("UTF-8")
 }
 
@@ -40,7 +44,7 @@ func (c *stringConverter) Encode(dst []byte, _ string, schema *connect.Schema, v
 		return dst, true, nil
 	}
 	out := valuetext.AppendJava(dst, schema, v)
-	if text := out[len(dst):]; !c.needsNoConversion(text) {
+	if text := out[len(dst):]; c.charset != unicode.UTF8 {
 		encoded, err := c.charset.NewEncoder().Bytes(text)
 		if err != nil {
 			return dst, false, fmt.Errorf("the text has a character that converter.encoding lacks; use UTF-8: %w", err)
@@ -54,14 +58,25 @@ func (c *stringConverter) Decode(arena *connect.Arena, _ string, data []byte) (_
 	if data == nil {
 		return c.schema, v, nil
 	}
-	if !c.needsNoConversion(data) {
-		if data, err = c.charset.NewDecoder().Bytes(data); err != nil {
-			return nil, v, fmt.Errorf("the bytes are not text in converter.encoding: %w", err)
-		}
+	text, isText := c.decode(data)
+	switch {
+	case isText:
+		return c.schema, arena.String(text), nil
+	case c.isKey: // many sinks never look at the key, and must not stop for it
+		return c.bytesSchema, connect.Bytes(data), nil
 	}
-	return c.schema, arena.String(data), nil
+	return nil, v, errors.New("the bytes are not text in converter.encoding; set that to their character set, or use ByteArrayConverter")
 }
 
-func (c *stringConverter) needsNoConversion(text []byte) bool {
-	return c.charset == unicode.UTF8 && utf8.Valid(text)
+func (c *stringConverter) decode(data []byte) (text []byte, ok bool) {
+	if c.charset == unicode.UTF8 {
+		return data, utf8.Valid(data)
+	}
+	text, err := c.charset.NewDecoder().Bytes(data)
+	if err != nil || !bytes.ContainsRune(text, utf8.RuneError) {
+		return text, err == nil
+	}
+	// A decoder writes U+FFFD for bytes that it cannot read, but the text may also hold one.
+	again, err := c.charset.NewEncoder().Bytes(text)
+	return text, err == nil && bytes.Equal(again, data)
 }

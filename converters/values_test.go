@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
 	"github.com/millrace-cdc/millrace/internal/plugins"
+	"github.com/millrace-cdc/millrace/internal/randomdata"
 )
 
 const (
@@ -98,5 +99,46 @@ func TestByteBufferConverterIsBinaryDataConverter(t *testing.T) {
 	check(t, err)
 	if found, err := registry.Find("ByteArrayConverter"); err != nil || !strings.HasPrefix(found.Info().Class, "org.apache.kafka") {
 		t.Errorf("the short name gives %v, %v", found, err)
+	}
+}
+
+func TestAHeaderThatIsReadKeepsItsText(t *testing.T) {
+	c, random := newConverter(t, headerClass, nil), randomdata.New(1)
+	for range 20000 {
+		var text string
+		for range 1 + random.IntN(4) {
+			text += randomdata.Pick(random, "0", "7", "12345678", "-", "+", ".", "e", "E", " ", "null", "true", "1000-01-01", "T", "00:00:00.000Z", "[", "]", `"\n"`)
+		}
+		if got := convert(c, c, []byte(text)); got != text {
+			t.Fatalf("%q became %q", text, got)
+		}
+	}
+}
+
+func TestBytesThatAreNoTextAreNeverReplaced(t *testing.T) {
+	for charset, data := range map[string]string{"UTF-8": "a\xffb", "GBK": "a\x81", "UTF-16BE": "\xd8\x00\x00a"} {
+		config := connect.Props{"converter.encoding": charset}
+		if _, v, err := newConverter(t, stringClass, config).Decode(&connect.Arena{}, "t", []byte(data)); err == nil {
+			t.Errorf("%s: the value is %v", charset, v)
+		}
+		key := newConverter(t, stringClass, config.With(connect.Props{connect.ConverterTypeKey: "key"}))
+		if _, v, err := key.Decode(&connect.Arena{}, "t", []byte(data)); err != nil || !v.Equal(connect.Bytes([]byte(data))) {
+			t.Errorf("%s: the key is %v, %v", charset, v, err)
+		}
+	}
+	utf16 := newConverter(t, stringClass, connect.Props{"converter.encoding": "UTF-16BE"})
+	if _, v, err := utf16.Decode(&connect.Arena{}, "t", []byte("\xff\xfd")); err != nil || v.Text() != "\ufffd" {
+		t.Errorf("U+FFFD itself gave %v, %v", v, err)
+	}
+}
+
+func TestSchemalessDigitsAreNotRoundedIntoAvro(t *testing.T) {
+	from, to := newConverter(t, jsonClass, connect.Props{"schemas.enable": "false"}), newAvro(t, startRegistry(t).URL(), nil)
+	for number, fits := range map[string]bool{"12.30": true, "1.0E300": true, "1234567890123456.78": false, "18446744073709551614": false} {
+		_, v, err := from.Decode(&connect.Arena{}, "t", []byte(`{"n":`+number+`}`))
+		check(t, err)
+		if _, _, err := to.Encode(nil, "t", nil, v); fits != (err == nil) || !fits && !strings.Contains(err.Error(), `field "n"`) {
+			t.Errorf("%s: got %v", number, err)
+		}
 	}
 }

@@ -105,23 +105,19 @@ func (t *cast) castWhole(arena *connect.Arena, schema *connect.Schema, v connect
 }
 
 func (t *cast) planWhole(old *connect.Schema) (*castPlan, error) {
-	schema, err := t.castSchema(old, t.whole)
-	if err == nil && !isConnectLogical(old) { // whose name would promise another type
+	schema := t.castSchema(old, t.whole)
+	if !isConnectLogical(old) { // whose name would promise another type
 		named := old.Copy()
 		named.Type, named.Default = schema.Type, schema.Default
 		schema = named
 	}
-	return &castPlan{schema: schema}, err
+	return &castPlan{schema: schema}, nil
 }
 
-func (t *cast) castSchema(old *connect.Schema, to connect.Type) (*connect.Schema, error) {
+// castSchema leaves out a default that cannot be cast, since no row needs it.
+func (t *cast) castSchema(old *connect.Schema, to connect.Type) *connect.Schema {
 	defaultValue, err := t.caster.cast(&connect.Arena{}, old, old.Default, to)
-	if errors.Is(err, connect.ErrUint64) {
-		defaultValue = connect.Value{}
-	} else if err != nil {
-		return nil, fmt.Errorf("its default: %w", err)
-	}
-	return &connect.Schema{Type: to, Optional: old.Optional, Default: detach(defaultValue)}, nil
+	return &connect.Schema{Type: to, Optional: old.Optional, Default: nullUnless(err == nil, detach(defaultValue))}
 }
 
 func (t *cast) castMap(arena *connect.Arena, from connect.Value) (connect.Value, error) {
@@ -159,9 +155,7 @@ func (t *cast) planStruct(old *connect.Schema) (plan *castPlan, err error) {
 		if i == absent {
 			continue
 		}
-		if plan.schema.Fields[i].Schema, err = t.castSchema(old.Fields[i].Schema, field.to); err != nil {
-			return nil, connectdata.InField(field.name, err)
-		}
+		plan.schema.Fields[i].Schema = t.castSchema(old.Fields[i].Schema, field.to)
 		plan.changed = append(plan.changed, i)
 	}
 	return plan, nil

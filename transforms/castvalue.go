@@ -1,6 +1,7 @@
 package transforms
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -12,17 +13,19 @@ import (
 	"github.com/millrace-cdc/millrace/internal/valuetext"
 )
 
-// caster converts between primitive types as Java's casts and parsers do.
+var (
+	errCastRange   = errors.New("the number is beyond the range of the type that it is cast to; choose a wider one, or string, in spec")
+	errCastBoolean = errors.New("the text is neither true nor false; cast it to a number first, or leave it as text")
+)
+
+// caster converts between primitive types. As in Java, it cuts off a fraction and rounds to a
+// float. Unlike Java, it refuses a value that would become quite another.
 type caster struct{ text []byte }
 
 func (c *caster) cast(arena *connect.Arena, schema *connect.Schema, v connect.Value, to connect.Type) (connect.Value, error) {
 	switch from := v.Type(); {
 	case from == connect.TypeNull, from == connect.TypeString && to == connect.TypeString:
 		return v, nil
-	case from == connect.TypeUint64 && to.IsInteger():
-		return v, connect.ErrUint64
-	case from == connect.TypeUint64 && to != connect.TypeString:
-		return fromDecimal(strconv.FormatUint(v.Uint(), 10), to), nil
 	case connectdata.SchemaType(v) > connect.TypeBytes:
 	case to == connect.TypeString:
 		c.text = valuetext.AppendHeader(c.text[:0], schema, v)
@@ -30,19 +33,21 @@ func (c *caster) cast(arena *connect.Arena, schema *connect.Schema, v connect.Va
 	case from == connect.TypeString:
 		return parseAs(v.Text(), to)
 	case from == connect.TypeBoolean && v.Bool():
-		return fromInteger(1, to), nil
+		return fromInteger(1, to)
 	case from == connect.TypeBoolean:
-		return fromInteger(0, to), nil
+		return fromInteger(0, to)
 	case from.IsInteger():
-		return fromInteger(v.Int(), to), nil
-	case connectdata.IsLongInteger(v):
-		return fromDecimal(v.Literal(), to), nil
+		return fromInteger(v.Int(), to)
+	case from == connect.TypeUint64:
+		return fromUnsigned(v.Uint(), to)
+	case from.IsFloat() && !to.IsFloat() && v.Literal() != "" && !strings.ContainsAny(v.Literal(), "eE"):
+		return fromDecimal(v.Literal(), to) // which has more digits than the float
 	case from.IsFloat():
-		return fromFloat(v.Float(), to), nil
+		return fromFloat(v.Float(), to)
 	default:
 		if scale, ok := decimalScale(schema); ok {
 			c.text = javafmt.AppendPlainDecimal(c.text[:0], v.Bytes(), scale)
-			return fromDecimal(arena.String(c.text).Text(), to), nil
+			return fromDecimal(arena.String(c.text).Text(), to)
 		}
 	}
 	return v, fmt.Errorf("%s cannot be cast to %s; correct spec", v.Type(), to)
@@ -51,10 +56,13 @@ func (c *caster) cast(arena *connect.Arena, schema *connect.Schema, v connect.Va
 func parseAs(text string, to connect.Type) (connect.Value, error) {
 	switch to {
 	case connect.TypeBoolean:
-		return connect.Bool(strings.EqualFold(text, "true")), nil
+		if isTrue := strings.EqualFold(text, "true"); isTrue || strings.EqualFold(text, "false") {
+			return connect.Bool(isTrue), nil
+		}
+		return connect.Value{}, errCastBoolean
 	case connect.TypeFloat32, connect.TypeFloat64:
-		if f, ok := javafmt.ParseFloating(text, floatBits(to)); ok {
-			return fromFloat(f, to), nil
+		if f, ok := javafmt.ParseFloating(text, floatBits(to)); ok && (!math.IsInf(f, 0) || strings.Contains(text, "Infinity")) {
+			return floatOf(f, to), nil
 		}
 	default:
 		n, err := strconv.ParseInt(text, 10, 64)
@@ -72,52 +80,63 @@ func floatBits(t connect.Type) int {
 	return 64
 }
 
-// fromInteger wraps around where n does not fit.
-func fromInteger(n int64, to connect.Type) connect.Value {
+func floatOf(f float64, typ connect.Type) connect.Value {
+	if typ == connect.TypeFloat32 {
+		return connect.Float32(float32(f))
+	}
+	return connect.Float64(f)
+}
+
+func fromInteger(n int64, to connect.Type) (connect.Value, error) {
 	switch to {
 	case connect.TypeFloat32:
-		return connect.Float32(float32(n))
+		return connect.Float32(float32(n)), nil
 	case connect.TypeFloat64:
-		return connect.Float64(float64(n))
+		return connect.Float64(float64(n)), nil
 	case connect.TypeBoolean:
-		return connect.Bool(n != 0)
+		return connect.Bool(n != 0), nil
 	}
-	v, _ := connectdata.Integer(to, n)
-	return v
+	v, fits := connectdata.Integer(to, n)
+	if !fits {
+		return v, errCastRange
+	}
+	return v, nil
 }
 
-// fromFloat stops at the ends of int32 or int64, and narrower types wrap from there.
-func fromFloat(f float64, to connect.Type) connect.Value {
+func fromUnsigned(n uint64, to connect.Type) (connect.Value, error) {
 	switch {
-	case to == connect.TypeFloat32:
-		return connect.Float32(float32(f))
-	case to == connect.TypeFloat64:
-		return connect.Float64(f)
-	case math.IsNaN(f):
-		return fromInteger(0, to)
-	case to <= connect.TypeInt32:
-		return fromInteger(int64(max(math.MinInt32, min(f, math.MaxInt32))), to)
-	case f >= math.MaxInt64:
-		return fromInteger(math.MaxInt64, to)
-	default:
-		return fromInteger(int64(max(f, math.MinInt64)), to)
+	case to == connect.TypeBoolean:
+		return connect.Bool(true), nil
+	case to.IsFloat():
+		return fromDecimal(strconv.FormatUint(n, 10), to)
 	}
+	return connect.Value{}, fmt.Errorf("cast it to string in spec, since %w", connect.ErrUint64)
 }
 
-// fromDecimal takes digits with no exponent. An integer gets the low bits of the whole part.
-func fromDecimal(text string, to connect.Type) connect.Value {
+func fromFloat(f float64, to connect.Type) (connect.Value, error) {
+	switch v := floatOf(f, to); {
+	case to.IsFloat() && math.IsInf(v.Float(), 0) == math.IsInf(f, 0):
+		return v, nil
+	case to == connect.TypeBoolean:
+		return connect.Bool(math.Abs(f) >= 1), nil
+	case to.IsInteger() && -1<<63 <= f && f < 1<<63:
+		return fromInteger(int64(f), to)
+	}
+	return connect.Value{}, errCastRange
+}
+
+// fromDecimal takes digits with no exponent.
+func fromDecimal(text string, to connect.Type) (connect.Value, error) {
 	if to.IsFloat() {
-		f, _ := strconv.ParseFloat(text, floatBits(to)) // out of range is infinite in Java too
-		return fromFloat(f, to)
+		if f, err := strconv.ParseFloat(text, floatBits(to)); err == nil {
+			return floatOf(f, to), nil
+		}
+		return connect.Value{}, errCastRange
 	}
 	whole, _, _ := strings.Cut(text, ".")
-	digits, negative := strings.CutPrefix(whole, "-")
-	var n int64
-	for i := range len(digits) {
-		n = 10*n + int64(digits[i]-'0')
-	}
-	if negative {
-		n = -n
+	n, err := strconv.ParseInt(whole, 10, 64) // which stops at the ends of int64
+	if err != nil && to != connect.TypeBoolean {
+		return connect.Value{}, errCastRange
 	}
 	return fromInteger(n, to)
 }

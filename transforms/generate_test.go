@@ -3,12 +3,14 @@ package transforms
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/javafmt"
 	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
 	"github.com/millrace-cdc/millrace/internal/jsoncodec"
 	"github.com/millrace-cdc/millrace/internal/randomdata"
@@ -65,7 +67,22 @@ type generator struct {
 func generate(t *testing.T, seed int) javatest.Question {
 	random := randomdata.New(seed)
 	random.NoNullWithDefault = slices.ContainsFunc(draw(t, seed, randomdata.New(seed)).Plugins, javaCannotKeepNulls)
-	return draw(t, seed, random)
+	return withoutRefusedRecords(t, draw(t, seed, random))
+}
+
+// withoutRefusedRecords leaves out the records that Java would alter, and that we refuse.
+// The tests in convert_test.go show that good values are not refused so.
+func withoutRefusedRecords(t *testing.T, ask javatest.Question) javatest.Question {
+	steps, err := newChain(t, ask.Plugins...)
+	if err != nil {
+		return ask
+	}
+	records, refusals := parseRecords(t, ask.Fixtures), []error{errCastRange, errCastBoolean, errTimeRange, errKeylessDelete, javafmt.ErrNoSuchTime}
+	ask.Inputs = slices.DeleteFunc(ask.Inputs, func(name string) bool {
+		_, _, err := steps.apply(&connect.Arena{}, records[name])
+		return slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
+	})
+	return ask
 }
 
 // javaCannotKeepNulls is true of a step that in Java replaces a null with its default under any setting.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/randomdata"
 )
 
@@ -146,7 +147,7 @@ func (g *generator) timezone() {
 	g.events(row, func() connect.Value {
 		values := []connect.Value{connect.Int64(g.nearClockChange())}
 		for _, name := range types {
-			ticks := max(timestampTicks[name]/1000, 1)
+			ticks := max(connectdata.TimestampTicks(name)/1000, 1)
 			values = append(values, nullUnless(!g.OneIn(5), connect.Int64(g.nearClockChange()*ticks+g.Int64N(ticks))))
 		}
 		at := time.UnixMilli(g.nearClockChange()).In(time.FixedZone("", randomdata.Pick(g.Source, 0, 0, 3600)))
@@ -214,6 +215,6 @@ func (g *generator) outbox() {
 		"table.field.event.timestamp", g.pick(unset, "at"), "table.field.event.key", g.pick(unset, "id"), "table.field.event.id", g.pick(unset, "extra"),
 		"table.op.invalid.behavior", g.pick(unset, "error", "fatal"), "route.tombstone.on.empty.payload", g.flag(),
 		"route.topic.regex", g.pick(unset, "(?<routedByValue>O.*)r"), "route.topic.replacement", g.pick(unset, "$1.events"),
-		"table.expand.json.payload", g.pick(unset, "true", "true"), "table.json.payload.null.behavior", g.pick(unset, "optional_bytes"),
-		"table.json.payload.empty.array.behavior", g.pick(unset, "optional_string"))
+		"table.expand.json.payload", g.pick(unset, "true", "true"), "table.json.payload.null.behavior", g.pick(unset, "ignore", "optional_bytes"),
+		"table.json.payload.empty.array.behavior", g.pick(unset, "ignore", "optional_string"))
 }

@@ -24,22 +24,37 @@ func (g *generator) partStep(name string, settings ...string) {
 }
 
 func (g *generator) cast() {
-	g.After1970 = true
-	target := func() string {
-		return g.pick("int8", "int16", "INT32", "int64", "float32", "float64", "boolean", "string", "string")
+	g.After1970, g.Texts = true, []string{"TRUE", "false", "12", "-7", "+5", "300", "1.5", " 2e3 ", "9999999999", "a"}
+	// Java fails on a default that cannot be cast, or wraps it. It also tests only a decimal's low 64 bits for zero.
+	targetFor := func(schema *connect.Schema) string {
+		to := randomdata.Pick(g.Source, connect.TypeInt8, connect.TypeInt16, connect.TypeInt32, connect.TypeInt64, connect.TypeInt64,
+			connect.TypeFloat32, connect.TypeFloat64, connect.TypeBoolean, connect.TypeString, connect.TypeString)
+		if schema.Name == connect.LogicalDecimal && to == connect.TypeBoolean {
+			to = connect.TypeFloat64
+		}
+		if _, err := new(caster).cast(&connect.Arena{}, schema, schema.Default, to); err != nil {
+			schema.Default = connect.Value{}
+		}
+		return g.pick(to.String(), strings.ToLower(to.String()))
 	}
 	if g.OneIn(4) {
 		schema := g.Primitive()
 		schema.Name = g.pick("", "shop.Id")
+		spec := targetFor(schema)
 		g.records(schema)
-		g.partStep("Cast", "spec", target())
+		g.partStep("Cast", "spec", spec)
 		return
 	}
-	g.rows()
+	g.subject = g.Struct(2)
 	spec := g.some(g.fields()...)
-	for i := range spec {
-		spec[i] += ":" + target()
+	for i, name := range spec {
+		schema := g.Primitive()
+		if at := g.subject.FieldIndex(name); at != absent {
+			schema = g.subject.Fields[at].Schema
+		}
+		spec[i] += ":" + targetFor(schema)
 	}
+	g.records(g.subject)
 	g.partStep("Cast", "spec", strings.Join(spec, ", "))
 }
 
@@ -113,14 +128,16 @@ func (g *generator) setSchemaMetadata() {
 
 func (g *generator) timestampConverter() {
 	formats := [][]string{
-		{"yyyy-MM-dd", "2024-02-29", "1969-12-31 and more", "1500-03-01", "2023-14-35"},
-		{"yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "2024-03-10T02:30:00.123+08:00", "1970-01-01T00:00:00.5Z"},
+		{"yyyy-MM-dd", "2024-02-29", "1969-12-31 and more", "1600-03-01", "2023-12"},
+		{"yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "2024-03-10T02:30:00.123+08:00", "1970-01-01T00:00:00.500Z"},
 		{"EEE, d MMM yyyy hh:mm a Z", "Tue, 3 Jun 2008 11:05 PM -0700", "Monday, 1 January 2001 12:00 am GMT"},
-		{"yyyyMMddHHmmss", "20240102030405", "19991231235960"},
+		{"yyyyMMddHHmmss", "20240102030405", "19991231235959"},
 		{"HH:mm", "23:59", "7:5"},
 	}
 	format := randomdata.Pick(g.Source, formats...)
-	g.Texts = format[1:]
+	// Java drops what is finer than a millisecond, and rounds a time before 1970 up.
+	g.Texts, g.After1970, g.Integers = format[1:], true, []int64{0, -9e9, -1e9, 2e9, 1_700_000_123e6, 1_700_000_000_123e6}
+	precision := g.pick(unset, unset, "seconds", "microseconds", "nanoseconds")
 	schema := g.Schema(0)
 	if !g.OneIn(4) {
 		schema = g.Qualify(&connect.Schema{Type: randomdata.Pick(g.Source, connect.TypeString, connect.TypeInt64)})
@@ -134,11 +151,8 @@ func (g *generator) timestampConverter() {
 		row.Fields[0].Schema, field, schema = schema, g.pick(row.Fields[0].Name, row.Fields[0].Name, "missing"), row
 	}
 	g.records(schema)
-	for step := range 1 + g.IntN(2) {
-		target, precision := g.pick("string", "string", "unix", "Time", "Timestamp"), g.pick(unset, unset, "seconds", "microseconds", "nanoseconds")
-		if step == 0 && g.OneIn(5) { // in any coarser unit, a number can be beyond the range of a Date
-			target, precision = "Date", g.pick("microseconds", "nanoseconds")
-		}
+	for range 1 + g.IntN(2) {
+		target := g.pick("string", "string", "unix", "Date", "Time", "Timestamp")
 		g.partStep("TimestampConverter", "field", field, "format", g.pick(format[0], format[0], format[0], unset),
 			"target.type", target, "unix.precision", precision)
 	}
@@ -161,7 +175,7 @@ func (g *generator) contentBlindStep() {
 		g.step(kafkaPackage+"DropHeaders", "headers", g.list("h1", "h2", "none"))
 	case 1:
 		g.step(kafkaPackage+"InsertHeader", "header", g.pick("h1", "new"),
-			"value.literal", g.pick("", "text", "007", "-300", "1.5", "true", "null", "2024-02-29", "5000000000"))
+			"value.literal", g.pick("", "text", "7", "-300", "1.5", "true", "2024-02-29", "5000000000"))
 	case 2:
 		g.step(kafkaPackage + "Filter")
 	case 3:

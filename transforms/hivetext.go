@@ -83,8 +83,8 @@ func (t *hiveText) plan(old *connect.Schema) (_ *textPlan, err error) {
 		plan := &textPlan{write: write, schema: &connect.Schema{Type: connect.TypeString, Optional: old.Optional, Doc: old.Doc}}
 		plan.schema.Parameters = sourceParameters(old)
 		defaultValue, err := t.convert(&connect.Arena{}, plan, old.Default)
-		plan.schema.Default = detach(defaultValue)
-		return plan, err
+		plan.schema.Default = nullUnless(err == nil, detach(defaultValue)) // no row needs a default that is no time
+		return plan, nil
 	}
 	plan := &textPlan{schema: old.Copy()}
 	plan.schema.Default = connect.Value{}

@@ -14,7 +14,7 @@ type insertHeader struct {
 func (t *insertHeader) Define(d *connect.ConfigDef) {
 	var literal string
 	d.String(&t.header.Key, "header", "The name of the header.").Required()
-	d.String(&literal, "value.literal", "The header's value, which is required but may be empty. Its type is guessed: 007 is the number 7.")
+	d.String(&literal, "value.literal", "The header's value, which is required but may be empty. Its type is guessed, unless that would change the text: 7 is a number, and 007 a string.")
 	d.Rule(func() {
 		if !d.IsSet("value.literal") {
 			d.Reject("value.literal", "a value is required")

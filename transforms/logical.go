@@ -4,11 +4,12 @@ import (
 	"strconv"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 // The names of Debezium's logical types.
 const (
-	timeTypes           = "io.debezium.time."
+	timeTypes           = connectdata.DebeziumTimes
 	bitsType            = "io.debezium.data.Bits"
 	enumType            = "io.debezium.data.Enum"
 	setType             = "io.debezium.data.EnumSet"
@@ -16,11 +17,6 @@ const (
 )
 
 const millisPerDay = 24 * 60 * 60 * 1000
-
-// timestampTicks has the ticks per second of the types that count from the epoch.
-var timestampTicks = map[string]int64{
-	connect.LogicalTimestamp: 1e3, timeTypes + "Timestamp": 1e3, timeTypes + "MicroTimestamp": 1e6, timeTypes + "NanoTimestamp": 1e9,
-}
 
 // clockTicks has the ticks per second of the types that count from midnight.
 var clockTicks = map[string]int64{

@@ -3,6 +3,7 @@ package transforms
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"regexp"
 	"slices"
@@ -107,7 +108,7 @@ func (t *maskField) maskFor(masked maskedType) (connect.Value, error) {
 	case typ == connect.TypeBytes || typ == connect.TypeStruct:
 		return connect.Value{}, fmt.Errorf("%s cannot be masked; remove the field with ReplaceField", typ)
 	default:
-		return fromInteger(0, typ), nil
+		return fromInteger(0, typ)
 	}
 }
 
@@ -119,9 +120,11 @@ func (t *maskField) replacementNumber(typ connect.Type, scale int) (connect.Valu
 	switch {
 	case typ.IsFloat():
 		f, _ := number.Float64()
-		return fromFloat(f, typ), nil
+		return floatOf(f, typ), nil
 	case typ.IsInteger():
-		return fromDecimal(new(big.Int).Quo(number.Num(), number.Denom()).String(), typ), nil
+		whole := new(big.Int).Quo(number.Num(), number.Denom())
+		v, _ := connectdata.Integer(typ, int64(whole.And(whole, new(big.Int).SetUint64(math.MaxUint64)).Uint64())) // as in Java, a mask may wrap around
+		return v, nil
 	case !number.Mul(number, powerOfTen(scale)).IsInt():
 		return connect.Value{}, fmt.Errorf("replacement has more digits than the decimal's scale of %d allows", scale)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 )
 
@@ -96,10 +97,10 @@ func (t *outboxRouter) address(r *connect.Record, plan *outboxPlan, event, row *
 	}
 	if plan.timestamp != absent && !row.Values[plan.timestamp].IsNull() {
 		name := row.Schema.Fields[plan.timestamp].Schema.Name
-		if timestampTicks[name] == 0 || name == connect.LogicalTimestamp {
+		if connectdata.TimestampTicks(name) == 0 || name == connect.LogicalTimestamp {
 			return errors.New("table.field.event.timestamp must be a DATETIME column in one of Debezium's own time types")
 		}
-		if r.Timestamp = row.Values[plan.timestamp].Int() / (timestampTicks[name] / 1000); r.Timestamp < 0 {
+		if r.Timestamp = row.Values[plan.timestamp].Int() / (connectdata.TimestampTicks(name) / 1000); r.Timestamp < 0 {
 			return fmt.Errorf("the column %q is before 1970, which no Kafka timestamp can be", t.timestampColumn)
 		}
 	} else if millis := event.Get("ts_ms"); millis.Type() == connect.TypeInt64 {

@@ -20,7 +20,7 @@ var (
 	errNotAnObject = errors.New("it is not the text of a JSON object")
 	errMixedTypes  = errors.New("an array in it has elements of different types, or of no known type")
 	errMemberName  = errors.New("a member's name is empty, or the same as another's once adjusted")
-	errVastNumber  = errors.New("a whole number in it does not fit 64 bits")
+	errVastNumber  = errors.New("a number in it has more digits than 64 bits hold")
 	errVastObject  = errors.New("an object in it has more than " + strconv.Itoa(maxExpandedMembers) + " members")
 )
 
@@ -38,9 +38,9 @@ type jsonExpander struct {
 func (e *jsonExpander) define(d *connect.ConfigDef) {
 	d.Bool(&e.enabled, "table.expand.json.payload", "Turn a payload that is a JSON object into a struct.").Default("false")
 	connect.Enum(d, &e.nulls, "table.json.payload.null.behavior", "Whether an expanded payload leaves out a null, or gives it a type.",
-		"ignore", "optional_bytes").Default("ignore")
+		"ignore", "optional_bytes").Default("optional_bytes")
 	connect.Enum(d, &e.emptyArrays, "table.json.payload.empty.array.behavior", "Whether an expanded payload leaves out an empty array, or gives it a type.",
-		"ignore", "optional_string").Default("ignore")
+		"ignore", "optional_string").Default("optional_string")
 	e.adjustment.Define(d, "field.name.adjustment.mode", "How the names in an expanded payload are made valid for Avro.")
 	e.decoder = jsoncodec.NewDecoder(jsoncodec.Options{})
 }
@@ -73,7 +73,7 @@ func (e *jsonExpander) infer(name string, v connect.Value) (*connect.Schema, err
 		schema.Type = connect.TypeBytes
 	case typ == connect.TypeInt64 && v.Int() == int64(int32(v.Int())):
 		schema.Type = connect.TypeInt32
-	case connectdata.IsLongInteger(v):
+	case connectdata.IsLongInteger(v) || connectdata.RoundsAsDouble(v):
 		return nil, errVastNumber
 	case typ == connect.TypeArray:
 		return schema, e.inferElements(schema, name, v.Elements())
@@ -180,7 +180,7 @@ func (e *jsonExpander) convert(arena *connect.Arena, schema *connect.Schema, v c
 	case typ == connect.TypeNull && schema.Optional:
 		return v, nil
 	case typ == connect.TypeInt64 && schema.Type.IsInteger():
-		return fromInteger(v.Int(), schema.Type), nil
+		return fromInteger(v.Int(), schema.Type)
 	case typ == connect.TypeFloat64:
 		return connect.Float64(v.Float()), nil
 	case typ == connect.TypeMap && schema.Type == connect.TypeStruct:

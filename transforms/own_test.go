@@ -24,6 +24,8 @@ func applyOwn(t *testing.T, name string, config connect.Props, records ...connec
 func TestHiveText(t *testing.T) {
 	for _, c := range [][3]string{
 		{`"type":"int32","name":"io.debezium.time.Date"`, `-354285`, `"1000-01-01"`},
+		{`"type":"int32","name":"io.debezium.time.Date"`, `-719528`, `"0000-01-01"`},
+		{`"type":"int64","name":"io.debezium.time.Timestamp"`, `-62135596800000`, `"0001-01-01 00:00:00"`},
 		{`"type":"int64","name":"io.debezium.time.MicroTimestamp"`, `-1`, `"1969-12-31 23:59:59.999999"`},
 		{`"type":"int64","name":"io.debezium.time.NanoTimestamp"`, `1700000000120000000`, `"2023-11-14 22:13:20.12"`},
 		{`"type":"int64","name":"io.debezium.time.MicroTime"`, `-500000`, `"-00:00:00.5"`},
@@ -59,12 +61,11 @@ func TestHiveTextLeavesNoLogicalType(t *testing.T) {
 	}
 }
 
-func TestHiveTextRefusesADefaultThatIsNoTime(t *testing.T) {
-	steps, err := newChain(t, step(ownPackage+"HiveText", nil))
-	check(t, err)
+func TestHiveTextLeavesOutADefaultThatIsNoTime(t *testing.T) {
 	schema := &connect.Schema{Type: connect.TypeString, Name: timeTypes + "ZonedTimestamp", Default: connect.String("never")}
-	if got := summary(t, steps, connect.Record{ValueSchema: schema}); !strings.Contains(got, "not an ISO 8601 time") {
-		t.Errorf("got %s", got)
+	r := applyOwn(t, "HiveText", nil, connect.Record{Topic: "t", ValueSchema: schema, Value: connect.String("2024-01-02T03:04:05Z")})[0]
+	if !r.ValueSchema.Default.IsNull() || r.Value.Text() != "2024-01-02 03:04:05" {
+		t.Errorf("got %v with the default %v", r.Value, r.ValueSchema.Default)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 	"github.com/millrace-cdc/millrace/internal/javafmt"
 )
 
@@ -60,7 +61,7 @@ func (w sqlText) integerWriter(name string) appendText {
 			return time.Unix(v.Int()*(millisPerDay/1000), 0).UTC().AppendFormat(dst, time.DateOnly), nil
 		}
 	}
-	if ticks := timestampTicks[name]; ticks != 0 {
+	if ticks := connectdata.TimestampTicks(name); ticks != 0 {
 		return func(dst []byte, v connect.Value) ([]byte, error) {
 			second, rest := javafmt.FloorDivMod(v.Int(), ticks)
 			return w.appendDateTime(dst, second, rest*(nanosPerSecond/ticks)), nil

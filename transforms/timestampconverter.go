@@ -1,9 +1,11 @@
 package transforms
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/connectdata"
@@ -21,7 +23,9 @@ const (
 	targetTimestamp timeTarget = "Timestamp"
 )
 
-var nanosPerUnit = map[string]int64{"seconds": 1e9, "milliseconds": 1e6, "microseconds": 1e3, "nanoseconds": 1}
+var unixTicks = map[string]int64{"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
+
+var errTimeRange = errors.New("the time is too far from 1970 for target.type; check unix.precision")
 
 type timestampConverter struct {
 	stateless
@@ -30,10 +34,11 @@ type timestampConverter struct {
 	field  string
 	target timeTarget
 	format *javafmt.DateFormat
-	// unit is the length of one step of a Unix time, in nanoseconds.
-	unit  int64
-	text  []byte
-	plans connect.PlanCache[*connect.Schema, *timestampPlan]
+	// ticks is how many steps of a Unix time make a second. Unless it is set, a schema may give another unit to read.
+	ticks       int64
+	ticksAreSet bool
+	text        []byte
+	plans       connect.PlanCache[*connect.Schema, *timestampPlan]
 }
 
 type timestampPlan struct {
@@ -46,11 +51,12 @@ func (t *timestampConverter) Define(d *connect.ConfigDef) {
 	d.String(&t.field, "field", "The field to convert. Without one, the whole key or value is converted.")
 	connect.Enum(d, &t.target, "target.type", "The type to convert to.", targetString, targetUnix, targetDate, targetTime, targetTimestamp).Required()
 	connect.Parsed(d, &t.format, "format", "A SimpleDateFormat pattern for writing or reading text, in UTC.", javafmt.CompileDateFormat)
-	connect.Enum(d, &precision, "unix.precision", "The unit of Unix times, whether read or written.",
+	connect.Enum(d, &precision, "unix.precision", "The unit of Unix times, whether read or written. If it is not set, Debezium's time types are read in their own.",
 		"seconds", "milliseconds", "microseconds", "nanoseconds").Default("milliseconds")
 	t.nullPolicy.define(d)
 	d.Rule(func() {
-		if t.unit = nanosPerUnit[precision]; t.target == targetString && t.format == nil {
+		t.ticks, t.ticksAreSet = unixTicks[precision], d.IsSet("unix.precision")
+		if t.target == targetString && t.format == nil {
 			d.Reject("format", "a value is required when target.type is string")
 		}
 	})
@@ -128,20 +134,21 @@ func (t *timestampConverter) convert(arena *connect.Arena, schema *connect.Schem
 	if v.IsNull() {
 		return v, nil
 	}
-	instant, err := t.instant(schema, v)
+	exact, err := t.instant(schema, v)
 	if err != nil {
 		return v, err
 	}
+	instant := exact.UnixMilli()
 	days, millis := javafmt.FloorDivMod(instant, millisPerDay)
 	switch t.target {
 	case targetString:
-		t.text = t.format.Append(t.text[:0], instant)
+		t.text = t.format.AppendTime(t.text[:0], exact)
 		return arena.String(t.text), nil
 	case targetUnix:
-		return connect.Int64(changeUnit(instant, 1e6, t.unit)), nil
+		return unixTime(exact, t.ticks)
 	case targetDate:
 		if days != int64(int32(days)) {
-			return v, errors.New("the time is millions of years away; check unix.precision")
+			return v, errTimeRange
 		}
 		instant, v = instant-millis, connect.Int32(int32(days))
 	case targetTime:
@@ -155,20 +162,31 @@ func (t *timestampConverter) convert(arena *connect.Arena, schema *connect.Schem
 	return v, nil
 }
 
-func (t *timestampConverter) instant(schema *connect.Schema, v connect.Value) (int64, error) {
+func (t *timestampConverter) instant(schema *connect.Schema, v connect.Value) (exact time.Time, err error) {
 	switch instant, ok := valuetext.Instant(schema, v); {
 	case ok:
-		return instant, nil
+		return time.UnixMilli(instant), nil
 	case v.Type() == connect.TypeInt64:
-		return changeUnit(v.Int(), t.unit, 1e6), nil
+		ticks := t.ticks
+		if schema != nil && !t.ticksAreSet {
+			ticks = cmp.Or(connectdata.TimestampTicks(schema.Name), clockTicks[schema.Name], ticks)
+		}
+		second, rest := javafmt.FloorDivMod(v.Int(), ticks)
+		if ticks == 1 && (second > math.MaxInt64/1000 || second < math.MinInt64/1000) {
+			return exact, errTimeRange
+		}
+		return time.Unix(second, rest*(nanosPerSecond/ticks)), nil
 	case v.Type() == connect.TypeUint64:
-		return 0, connect.ErrUint64
+		return exact, connect.ErrUint64
 	case v.Type() != connect.TypeString:
-		return 0, notATime(v.Type())
+		return exact, notATime(v.Type())
 	case t.format == nil:
-		return 0, errors.New("it is text; set format to read it")
+		return exact, errors.New("it is text; set format to read it")
 	}
-	return t.format.Parse(v.Text())
+	if exact, err = t.format.Parse(v.Text()); errors.Is(err, javafmt.ErrNoSuchTime) {
+		err = fmt.Errorf("%w; check format, or leave the field as text", err)
+	}
+	return exact, err
 }
 
 func notATime(typ connect.Type) error {
@@ -176,17 +194,11 @@ func notATime(typ connect.Type) error {
 		"for Debezium's own types use HiveText, or time.precision.mode=connect", typ)
 }
 
-// changeUnit rounds towards zero, and stops at the ends of int64.
-func changeUnit(n, from, to int64) int64 {
-	if from <= to {
-		return n / (to / from)
+// unixTime rounds down, so that a time before 1970 stays in its own second.
+func unixTime(instant time.Time, ticks int64) (connect.Value, error) {
+	n := instant.Unix()*ticks + int64(instant.Nanosecond())/(nanosPerSecond/ticks)
+	if second, _ := javafmt.FloorDivMod(n, ticks); second != instant.Unix() {
+		return connect.Value{}, errTimeRange
 	}
-	switch factor := from / to; {
-	case n > math.MaxInt64/factor:
-		return math.MaxInt64
-	case n < math.MinInt64/factor:
-		return math.MinInt64
-	default:
-		return n * factor
-	}
+	return connect.Int64(n), nil
 }

@@ -91,9 +91,9 @@ func (t *timezoneConverter) conversion(parent string, field connect.Field) func(
 		return t.moveTimestamp
 	case typ == connect.TypeString && name == timeTypes+"ZonedTime":
 		return t.moveTime
-	case typ == connect.TypeInt64 && timestampTicks[name] != 0:
+	case typ == connect.TypeInt64 && connectdata.TimestampTicks(name) != 0:
 		// A clock reading in the zone becomes an instant.
-		return shiftBy(timestampTicks[name], func(second int64) int64 { return -t.zone.OffsetAtLocal(second) })
+		return shiftBy(connectdata.TimestampTicks(name), func(second int64) int64 { return -t.zone.OffsetAtLocal(second) })
 	case typ == connect.TypeInt64 && name == "" && parent == "source" && sourceTicks[field.Name] != 0:
 		// An instant becomes a clock reading in the zone.
 		return shiftBy(sourceTicks[field.Name], t.zone.OffsetAt)

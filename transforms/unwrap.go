@@ -1,12 +1,16 @@
 package transforms
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
 
 const deletedField = "__deleted"
+
+var errKeylessDelete = errors.New("the deleted row has no key, so a null value would not say which row is gone; " +
+	"set delete.tombstone.handling.mode to rewrite, which keeps the row, or to drop")
 
 // unwrap is Debezium's ExtractNewRecordState.
 type unwrap struct {
@@ -40,6 +44,9 @@ func (t *unwrap) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
 		row = &plan.before
 		if isTruncate := envelope.Values[row.index].IsNull(); isTruncate || t.deletes == deleteDropped {
 			return false, nil
+		}
+		if r.Key.IsNull() && !t.deletesAreSet {
+			return false, errKeylessDelete
 		}
 	}
 	t.addHeaders(r, plan.headers, envelope)

@@ -23,7 +23,9 @@ const (
 )
 
 type unwrapConfig struct {
-	deletes                deleteMode
+	deletes deleteMode
+	// deletesAreSet is false if no setting chose the mode.
+	deletesAreSet          bool
 	dropTombstones         bool
 	replaceNullWithDefault bool
 	routeByField           string
@@ -52,6 +54,7 @@ func (c *unwrapConfig) defineDeletes(d *connect.ConfigDef) {
 		deleteDropped, deleteAsNullOldName, deleteRewritten)
 	d.Bool(&c.dropTombstones, "drop.tombstones", "Drop tombstones, unless "+modeKey+" is set.").Default("true")
 	d.Rule(func() {
+		c.deletesAreSet = d.IsSet(modeKey) || oldMode != ""
 		switch {
 		case c.deletes == deleteRewrittenWithTombstone:
 			c.deletes, c.dropTombstones = deleteRewritten, false

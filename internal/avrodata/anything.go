@@ -1,6 +1,7 @@
 package avrodata
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -39,6 +40,8 @@ func appendAnything(dst []byte, v connect.Value) (_ []byte, err error) {
 		return nil, connect.ErrUint64
 	case connectdata.IsLongInteger(v):
 		return nil, fmt.Errorf("a whole number of %d digits does not fit Avro's long; cast it to a string", len(v.Literal()))
+	case connectdata.RoundsAsDouble(v):
+		return nil, errors.New("the number has more digits than Avro's double holds; cast it to a string")
 	case typ != connect.TypeNull && !slices.Contains(anythingFields[:], typ):
 		return nil, fmt.Errorf("%s cannot be written without a schema", typ)
 	}

@@ -4,6 +4,7 @@ package connectdata
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -46,4 +47,21 @@ func Misfit(v connect.Value, want connect.Type) error {
 		return connect.ErrUint64
 	}
 	return fmt.Errorf("the value is %s, but its schema says %s", v.Type(), want)
+}
+
+// RoundsAsDouble reports whether v is a JSON number whose float64 would be written as another number.
+func RoundsAsDouble(v connect.Value) bool {
+	const exactDigits = 15
+	if v.Type() != connect.TypeFloat64 || len(v.Literal()) <= exactDigits && !strings.ContainsAny(v.Literal(), "eE") {
+		return false
+	}
+	// Seventeen digits are how many programs write a double, so they count as its spelling too.
+	written := significantDigits(v.Literal())
+	return written != significantDigits(strconv.FormatFloat(v.Float(), 'e', -1, 64)) &&
+		(len(written) > 17 || written != significantDigits(strconv.FormatFloat(v.Float(), 'e', len(written)-1, 64)))
+}
+
+func significantDigits(number string) string {
+	mantissa, _, _ := strings.Cut(strings.ToLower(number), "e")
+	return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
 }

@@ -8,17 +8,21 @@ import (
 )
 
 // DateFormat is a java.text.SimpleDateFormat in UTC, with the names and weeks
-// of the United States. It is safe for concurrent use.
+// of the United States. Unlike Java's, it has no Julian calendar, takes S after
+// the seconds and a point for their fraction, and reads no date that does not
+// exist. It is safe for concurrent use.
 type DateFormat struct {
 	pattern string
 	parts   []datePart
+	hasEra  bool
 }
 
 // datePart is a run of one pattern letter, or literal text if letter is 0.
 type datePart struct {
-	letter  byte
-	count   int
-	literal string
+	letter     byte
+	count      int
+	literal    string
+	isFraction bool
 }
 
 // CompileDateFormat reads a SimpleDateFormat pattern.
@@ -40,14 +44,20 @@ func CompileDateFormat(pattern string) (*DateFormat, error) {
 			if c == 'X' && count > 3 {
 				return nil, errors.New("an offset is X, XX or XXX")
 			}
-			f.parts = append(f.parts, datePart{letter: c, count: count})
+			f.parts = append(f.parts, datePart{letter: c, count: count, isFraction: c == 'S' && f.endsInDecimalPoint()})
 			i += count - 1
 		}
 	}
 	if quoted {
 		return nil, errors.New("a single quote is not closed")
 	}
+	f.hasEra = f.has("G")
 	return f, nil
+}
+
+func (f *DateFormat) endsInDecimalPoint() bool {
+	n := len(f.parts)
+	return n >= 2 && f.parts[n-2].letter == 's' && (f.parts[n-1].literal == "." || f.parts[n-1].literal == ",")
 }
 
 // MustDateFormat is [CompileDateFormat] for a constant.
@@ -65,13 +75,22 @@ func (p datePart) isNumber() bool {
 
 // Append appends an instant, given in milliseconds since the epoch.
 func (f *DateFormat) Append(dst []byte, instant int64) []byte {
-	var m moment
-	m.epochDay, m.millis = FloorDivMod(instant, millisPerDay)
+	return f.AppendTime(dst, time.UnixMilli(instant))
+}
+
+// AppendTime is [DateFormat.Append] for an instant that may be finer. Its milliseconds must fit int64.
+func (f *DateFormat) AppendTime(dst []byte, instant time.Time) []byte {
+	m := moment{hasEra: f.hasEra}
+	m.epochDay, m.millis = FloorDivMod(instant.UnixMilli(), millisPerDay)
 	m.calendarDate = dateOfDay(m.epochDay)
 	for _, part := range f.parts {
-		if part.isNumber() {
+		switch {
+		case part.isFraction: // Java writes all of the milliseconds, however few letters there are
+			point, digits := len(dst), max(part.count, 3)
+			dst = appendZeros(AppendPadded(dst, int64(instant.Nanosecond()), 9), digits-9)[:point+digits]
+		case part.isNumber():
 			dst = AppendPadded(dst, m.number(part), part.count)
-		} else {
+		default:
 			dst = append(dst, m.text(part)...)
 		}
 	}
@@ -81,14 +100,17 @@ func (f *DateFormat) Append(dst []byte, instant int64) []byte {
 type moment struct {
 	calendarDate
 	epochDay, millis int64
+	hasEra           bool
 }
 
 func (m moment) number(part datePart) int64 {
 	switch hour := m.millis / 3_600_000; part.letter {
 	case 'y', 'Y':
-		year := max(m.year, 1-m.year)
+		year := m.year
 		if part.letter == 'Y' {
 			year = weekYear(m.epochDay)
+		} else if m.hasEra { // without one, 1 BC would pass for the year 1
+			year = max(year, 1-year)
 		}
 		if part.count == 2 {
 			return year % 100

@@ -1,26 +1,32 @@
 package javafmt
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 )
 
-// Parse returns the instant that text starts with, in milliseconds since the
-// epoch. As in Java, a field out of range runs over and further text is ignored.
-func (f *DateFormat) Parse(text string) (instant int64, err error) {
+// ErrNoSuchTime is the error for text such as 30 February, which Java would move into March.
+var ErrNoSuchTime = errors.New("the text names a day or a time of day that does not exist")
+
+// Parse returns the instant that text starts with. As in Java, further text is ignored.
+func (f *DateFormat) Parse(text string) (instant time.Time, err error) {
 	if f.has("YwWF") || f.has("Eu") && !f.has("dD") {
-		return 0, fmt.Errorf("the pattern %q cannot read dates, since it counts in weeks; use y, M and d", f.pattern)
+		return instant, fmt.Errorf("the pattern %q cannot read dates, since it counts in weeks; use y, M and d", f.pattern)
 	}
 	p := dateParser{rest: text, date: calendarDate{1970, 1, 1}, era: 1}
 	for i, part := range f.parts {
 		abuts := i+1 < len(f.parts) && f.parts[i+1].isNumber()
 		if !p.read(part, i+1, abuts) {
-			return 0, fmt.Errorf("the text does not match the pattern %q at character %d", f.pattern, len(text)-len(p.rest)+1)
+			return instant, fmt.Errorf("the text does not match the pattern %q at character %d", f.pattern, len(text)-len(p.rest)+1)
 		}
 	}
-	return p.instant(), nil
+	if instant = p.instant(); p.outOfRange {
+		return instant, ErrNoSuchTime
+	}
+	return instant, nil
 }
 
 func (f *DateFormat) has(letters string) bool {
@@ -40,7 +46,8 @@ type dateParser struct {
 	shortYear                      bool
 	day, dayOfYear                 stamped
 	hourOfDay, hourOfHalf, halfDay stamped
-	minute, second, milli, offset  int64
+	minute, second, nanos, offset  int64
+	outOfRange                     bool
 }
 
 func (p *dateParser) read(part datePart, place int, abuts bool) (ok bool) {
@@ -87,6 +94,11 @@ func (p *dateParser) accept(word string) bool {
 	return true
 }
 
+var numberLimits = map[byte][2]int64{
+	'y': {0, 999_999}, 'M': {1, 12}, 'L': {1, 12}, 'd': {1, 31}, 'D': {1, 366}, 'u': {1, 7},
+	'H': {0, 23}, 'k': {1, 24}, 'K': {0, 11}, 'h': {1, 12}, 'm': {0, 59}, 's': {0, 59}, 'S': {0, 999},
+}
+
 // readNumber takes every digit, unless another number abuts this one.
 func (p *dateParser) readNumber(part datePart, place int, abuts bool) bool {
 	window := p.rest
@@ -105,7 +117,14 @@ func (p *dateParser) readNumber(part datePart, place int, abuts bool) bool {
 	if negative {
 		n = -n
 	}
-	switch n = int64(int32(n)); part.letter {
+	if part.isFraction {
+		p.nanos, _ = leadingNumber((digits[:length] + "00000000")[:9])
+		return !negative
+	}
+	if limits := numberLimits[part.letter]; n < limits[0] || n > limits[1] || length > 18 {
+		p.outOfRange = true
+	}
+	switch part.letter {
 	case 'y':
 		p.date.year, p.shortYear = n, part.count <= 2 && length == 2 && !negative
 	case 'M', 'L':
@@ -123,7 +142,7 @@ func (p *dateParser) readNumber(part datePart, place int, abuts bool) bool {
 	case 's':
 		p.second = n
 	case 'S':
-		p.milli = n
+		p.nanos = n * 1e6
 	}
 	return true
 }
@@ -179,19 +198,19 @@ func (p *dateParser) twoDigits(least int) (n int64, ok bool) {
 }
 
 // instant puts a year of two digits into the century that began 80 years ago.
-func (p *dateParser) instant() int64 {
+func (p *dateParser) instant() time.Time {
 	if !p.shortYear {
 		return p.instantIn(p.date.year)
 	}
 	start := time.Now().UTC().AddDate(-80, 0, 0)
 	year := int64(start.Year()/100*100) + p.date.year
-	if instant := p.instantIn(year); instant >= start.UnixMilli() {
-		return instant
+	if trial := *p; trial.instantIn(year).Before(start) {
+		year += 100
 	}
-	return p.instantIn(year + 100)
+	return p.instantIn(year)
 }
 
-func (p *dateParser) instantIn(year int64) int64 {
+func (p *dateParser) instantIn(year int64) time.Time {
 	if p.era == 0 {
 		year = 1 - year
 	}
@@ -206,5 +225,8 @@ func (p *dateParser) instantIn(year int64) int64 {
 	if p.hourOfDay.place == 0 || hasBoth && max(p.hourOfHalf.place, p.halfDay.place) > p.hourOfDay.place {
 		hour = 12*p.halfDay.value + p.hourOfHalf.value
 	}
-	return date.epochDay()*millisPerDay + ((hour*60+p.minute)*60+p.second)*1000 + p.milli - p.offset
+	if found := dateOfDay(date.epochDay()); found.year != year || p.dayOfYear.place <= p.day.place && found != date {
+		p.outOfRange = true
+	}
+	return time.Unix(date.epochDay()*(millisPerDay/1000)+(hour*60+p.minute)*60+p.second-p.offset/1000, p.nanos)
 }

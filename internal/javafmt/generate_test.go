@@ -21,7 +21,9 @@ var readablePatterns = []string{
 
 func generate(seed int) (ask javatest.Question) {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
-	instant := func() int64 { return random.Int64N(1<<(30+random.IntN(18))) * int64(1-2*random.IntN(2)) }
+	instant := func() int64 { // from the year 855 on
+		return random.Int64N(1<<(30+random.IntN(18)))*int64(1-2*random.IntN(2))%(1<<45) + random.Int64N(2)*random.Int64N(1<<47)
+	}
 	ask.Op = []string{"date", "parseDate", "double", "float"}[seed%4]
 	if ask.Pattern = readablePatterns[random.IntN(len(readablePatterns))]; ask.Op == "date" {
 		ask.Pattern = ""
@@ -37,8 +39,9 @@ func generate(seed int) (ask javatest.Question) {
 			input = strconv.FormatInt(instant(), 10)
 		case "parseDate":
 			text := MustDateFormat(ask.Pattern).Append(nil, instant()%(1<<45))
-			if random.IntN(2) == 0 {
-				text[random.IntN(len(text))] = "0123456789 x"[random.IntN(12)]
+			// Only Java checks the weekday, and a fraction with fewer digits differs on purpose.
+			if at := random.IntN(len(text)); random.IntN(2) == 0 && !strings.Contains(ask.Pattern, "E") && (at < 20 || !strings.Contains(ask.Pattern, "S")) {
+				text[at] = "0123456789 x"[random.IntN(12)]
 			}
 			input = string(text)
 		case "double":

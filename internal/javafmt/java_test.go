@@ -46,7 +46,7 @@ func answerAsJava(t *testing.T, ask javatest.Question, input string) (string, er
 		return string(MustDateFormat(ask.Pattern).Append(nil, instant)), err
 	case "parseDate":
 		instant, err := MustDateFormat(ask.Pattern).Parse(input)
-		return strconv.FormatInt(instant, 10), err
+		return strconv.FormatInt(instant.UnixMilli(), 10), err
 	case "hashMap":
 		return strings.Join(HashMapOrder(words), " "), nil
 	}

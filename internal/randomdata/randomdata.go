@@ -15,8 +15,12 @@ import (
 // Source draws data.
 type Source struct {
 	*rand.Rand
-	// After1970 keeps dates and timestamps from being negative.
+	// After1970 keeps dates and timestamps after the first day of that year.
 	After1970 bool
+	// WholeSeconds leaves times and timestamps without milliseconds.
+	WholeSeconds bool
+	// Integers, if there are any, are the only ones drawn.
+	Integers []int64
 	// NoNullWithDefault draws the default in place of a null. It changes no other draw.
 	NoNullWithDefault bool
 	// Texts are drawn as strings, beside the built-in ones.
@@ -115,9 +119,9 @@ func (s *Source) Present(schema *connect.Schema) connect.Value {
 	case connect.LogicalDate:
 		return connect.Int32(int32(s.Instant() / millisPerDay))
 	case connect.LogicalTime:
-		return connect.Int32(s.Int32N(millisPerDay))
+		return connect.Int32(int32(s.rounded(s.Int64N(millisPerDay))))
 	case connect.LogicalTimestamp:
-		return connect.Int64(s.Instant())
+		return connect.Int64(s.rounded(s.Instant()))
 	case connect.LogicalDecimal:
 		return connect.Bytes(javafmt.BigIntegerBytes(new(big.Int).Lsh(big.NewInt(s.integer()), Pick[uint](s, 0, 0, 0, 37))))
 	}
@@ -138,10 +142,20 @@ func (s *Source) Present(schema *connect.Schema) connect.Value {
 func (s *Source) Instant() int64 {
 	const year = 365 * 86_400_000
 	instant := Pick(s, s.Int64N(60*year), s.Int64N(60*year), s.Int64N(20_000)*86_400_000, s.Int64N(2000), s.Int64N(1500*year))
-	if s.OneIn(5) && !s.After1970 {
-		return -instant
+	switch {
+	case s.After1970:
+		return instant + 86_400_000
+	case s.OneIn(5):
+		return -instant % (380 * year) // Java's calendar is Julian before 1582
 	}
 	return instant
+}
+
+func (s *Source) rounded(millis int64) int64 {
+	if s.WholeSeconds {
+		return millis - millis%1000
+	}
+	return millis
 }
 
 func (s *Source) collection(schema *connect.Schema) connect.Value {
@@ -161,6 +175,9 @@ func (s *Source) collection(schema *connect.Schema) connect.Value {
 }
 
 func (s *Source) integer() int64 {
+	if len(s.Integers) > 0 {
+		return Pick(s, s.Integers...)
+	}
 	return Pick(s, 0, 1, -1, 127, 300, math.MinInt64, math.MaxInt64, math.MaxInt32, s.Int64()>>s.IntN(63), -s.Int64()>>s.IntN(63), s.Instant())
 }
 

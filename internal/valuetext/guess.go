@@ -23,10 +23,12 @@ const (
 // headerNumber is bounded, so that a vast number stays text and costs nothing.
 var headerNumber = regexp.MustCompile(`^[+-]?\d{0,500}(?:\.(\d{0,500}))?(?:[eE]([+-]?\d{1,3}))?$`)
 
-// Guesser reads text as Values.parseString does in Java. One goroutine at a time may use it.
+// Guesser reads text as Values.parseString does in Java, but only where the value is written as the
+// same text again. So 007 and 1.10 stay strings. One goroutine at a time may use it.
 type Guesser struct {
 	decoder *jsoncodec.Decoder
 	schemas connect.PlanCache[guessedType, *connect.Schema]
+	text    []byte
 }
 
 type guessedType struct {
@@ -43,28 +45,37 @@ func (g *Guesser) Guess(arena *connect.Arena, data []byte) (*connect.Schema, con
 	if data == nil {
 		return nil, connect.Value{}
 	}
-	v, guess := connect.Bytes(data), guessedType{}
+	v := connect.Bytes(data)
 	if utf8.Valid(data) {
 		v = arena.String(data)
-		switch text := strings.TrimSpace(v.Text()); {
+		switch text := v.Text(); {
 		case text == "":
-		case text == "null":
-			return nil, connect.Value{}
 		case text == "true" || text == "false":
 			v = connect.Bool(text == "true")
 		case text[0] == '{' || text[0] == '[':
-			if tree, err := g.decoder.Decode(arena, nil, data); err == nil {
+			if tree, err := g.decoder.Decode(arena, nil, data); err == nil && g.writesAs(nil, tree, text) {
 				return nil, tree
 			}
 		case strings.IndexByte("0123456789+-", text[0]) >= 0:
 			if number, as, ok := guessNumberOrInstant(text); ok {
-				v, guess = number, as
+				if schema := g.schemaOf(number, as); g.writesAs(schema, number, text) {
+					return schema, number
+				}
 			}
 		}
 	}
+	return g.schemaOf(v, guessedType{}), v
+}
+
+func (g *Guesser) writesAs(schema *connect.Schema, v connect.Value, text string) bool {
+	g.text = AppendHeader(g.text[:0], schema, v)
+	return string(g.text) == text
+}
+
+func (g *Guesser) schemaOf(v connect.Value, guess guessedType) *connect.Schema {
 	guess.typ = v.Type()
 	schema, _ := g.schemas.Get(guess, guessedType.schema)
-	return schema, v
+	return schema
 }
 
 func (g guessedType) schema() (*connect.Schema, error) {

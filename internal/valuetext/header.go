@@ -23,7 +23,7 @@ func AppendHeader(dst []byte, schema *connect.Schema, v connect.Value) []byte {
 // nothing but quotes and backslashes, and dates are bare.
 func appendHeaderElement(dst []byte, schema *connect.Schema, v connect.Value) []byte {
 	if instant, ok := Instant(schema, v); ok {
-		return headerFormat(instant).Append(dst, instant)
+		return headerFormat(schema, instant).Append(dst, instant)
 	}
 	switch v.Type() {
 	case connect.TypeString:
@@ -40,10 +40,10 @@ func appendHeaderElement(dst []byte, schema *connect.Schema, v connect.Value) []
 	return AppendScalar(dst, schema, v)
 }
 
-// headerFormat goes by the value and not by its type, as Java does.
-func headerFormat(millis int64) *javafmt.DateFormat {
+// headerFormat goes by the value, as Java does, but takes no date for a time of day.
+func headerFormat(schema *connect.Schema, millis int64) *javafmt.DateFormat {
 	switch {
-	case 0 <= millis && millis < millisPerDay:
+	case 0 <= millis && millis < millisPerDay && (schema == nil || schema.Name == connect.LogicalTime):
 		return headerTime
 	case millis%millisPerDay == 0:
 		return headerDate

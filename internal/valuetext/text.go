@@ -100,12 +100,17 @@ func appendCollection(dst []byte, schema *connect.Schema, v connect.Value, comma
 }
 
 // Date.toString does not pad the year, and a single y does not cut it short.
-var dateToString = javafmt.MustDateFormat("EEE MMM dd HH:mm:ss zzz y")
+var (
+	dateToString = javafmt.MustDateFormat("EEE MMM dd HH:mm:ss zzz y")
+	withMillis   = javafmt.MustDateFormat("EEE MMM dd HH:mm:ss.SSS zzz y")
+)
 
-// AppendJava appends what toString returns for the value in Java.
+// AppendJava appends what toString returns for the value in Java, and the milliseconds that it leaves out.
 func AppendJava(dst []byte, schema *connect.Schema, v connect.Value) []byte {
-	if instant, ok := Instant(schema, v); ok {
+	if instant, ok := Instant(schema, v); ok && instant%1000 == 0 {
 		return dateToString.Append(dst, instant)
+	} else if ok {
+		return withMillis.Append(dst, instant)
 	}
 	switch v.Type() {
 	case connect.TypeStruct:

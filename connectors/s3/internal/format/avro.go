@@ -68,8 +68,10 @@ func (f *avroFormat) plan(schema *connect.Schema) (avroPlan, error) {
 	if err != nil {
 		return avroPlan{}, err
 	}
-	header := binary.AppendVarint([]byte("Obj\x01"), 2)
-	for _, text := range []string{"avro.schema", encoder.Schema(), "avro.codec", string(f.codec)} {
+	// Without writer.proleptic, Hive takes dates before 1582 for Julian ones and shifts them.
+	metadata := []string{"avro.schema", encoder.Schema(), "avro.codec", string(f.codec), "writer.proleptic", "true"}
+	header := binary.AppendVarint([]byte("Obj\x01"), int64(len(metadata)/2))
+	for _, text := range metadata {
 		header = append(binary.AppendVarint(header, int64(len(text))), text...)
 	}
 	return avroPlan{encoder, append(header, 0)}, nil

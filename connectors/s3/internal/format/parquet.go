@@ -73,6 +73,7 @@ func (p *parquetPacker) Pack(block Block) error {
 			p.plan.schema, parquet.Compression(p.config.codec), parquet.DataPageVersion(1),
 			parquet.PageBufferSize(p.config.pageSize), parquet.DictionaryMaxBytes(maxDictionary),
 			parquet.WriteBufferSize(0), parquet.CreatedBy("millrace", buildinfo.Version, buildinfo.Commit),
+			parquet.KeyValueMetadata("writer.date.proleptic", "true"), // or Hive shifts dates before 1582, as Julian ones
 		}, p.plan.metadata...)...)
 	}
 	reader := parquetRowReader{plan: p.plan, in: bufio.NewReaderSize(block.Rows, 32<<10)}

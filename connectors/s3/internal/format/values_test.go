@@ -1,10 +1,14 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"strings"
 	"testing"
+
+	"github.com/linkedin/goavro/v2"
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
@@ -25,5 +29,27 @@ func TestAnUnsignedNumberKeepsItsDigitsOrStops(t *testing.T) {
 		if _, err := f.AppendRow(nil, schema, row(1<<63)); !errors.Is(err, connect.ErrUint64) || !strings.Contains(err.Error(), `field "n"`) {
 			t.Errorf("%s: got %v", class, err)
 		}
+	}
+}
+
+func TestFilesTellHiveTheirCalendar(t *testing.T) {
+	schema := &connect.Schema{Type: connect.TypeStruct, Fields: []connect.Field{
+		{Name: "day", Schema: &connect.Schema{Type: connect.TypeInt32, Name: connect.LogicalDate}},
+	}}
+	object := func(class string) *bytes.Reader {
+		row := &connect.Struct{Schema: schema, Values: []connect.Value{connect.Int32(-354285)}}
+		return bytes.NewReader(encode(t, views(t, connect.Props{"format.class": class})[0].Format, 1, schema, row.Value()))
+	}
+	avro, err := goavro.NewOCFReader(object("AvroFormat"))
+	if err != nil || string(avro.MetaData()["writer.proleptic"]) != "true" {
+		t.Errorf("the Avro header lacks writer.proleptic: %v", err)
+	}
+	data := object("ParquetFormat")
+	file, err := parquet.OpenFile(data, data.Size())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if proleptic, _ := file.Lookup("writer.date.proleptic"); proleptic != "true" {
+		t.Error("the Parquet footer lacks writer.date.proleptic")
 	}
 }

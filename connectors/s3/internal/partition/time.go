@@ -41,10 +41,11 @@ func (p *byTime) ClockPath(clock int64) string {
 	return p.path(clock)
 }
 
-// path rounds towards 1970, as Confluent's division does.
+// path rounds down. Confluent's division would put a time before 1970 into the next directory.
 func (p *byTime) path(instant int64) string {
-	path, _ := p.paths.Get(p.zone.Local(instant)/p.duration, func(bucket int64) (string, error) {
-		return strings.TrimSuffix(p.pattern.Format(p.zone.Instant(bucket*p.duration)), p.delimiter), nil
+	span, _ := javafmt.FloorDivMod(p.zone.Local(instant), p.duration)
+	path, _ := p.paths.Get(span, func(span int64) (string, error) {
+		return strings.TrimSuffix(p.pattern.Format(p.zone.Instant(span*p.duration)), p.delimiter), nil
 	})
 	return path
 }

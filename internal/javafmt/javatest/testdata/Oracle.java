@@ -73,7 +73,11 @@ public class Oracle {
 
     static java.text.SimpleDateFormat utc(JsonNode ask) {
         var format = new java.text.SimpleDateFormat(ask.get("pattern").asText(), Locale.US);
-        format.setTimeZone(TimeZone.getTimeZone("UTC"));
+        // The settings under which Java alters no date.
+        var calendar = new GregorianCalendar(TimeZone.getTimeZone("UTC"), Locale.US);
+        calendar.setGregorianChange(new java.util.Date(Long.MIN_VALUE));
+        calendar.setLenient(false);
+        format.setCalendar(calendar);
         return format;
     }
 
@@ -88,7 +92,8 @@ public class Oracle {
     }
 
     /** Where a question leaves one of these unset, Millrace's default meets Java's lossless value. */
-    static final Map<String, String> LOSSLESS = Map.of("replace.null.with.default", "false");
+    static final Map<String, String> LOSSLESS = Map.of("replace.null.with.default", "false",
+            "table.json.payload.null.behavior", "optional_bytes", "table.json.payload.empty.array.behavior", "optional_string");
 
     static Map<String, String> config(JsonNode plugin) {
         Map<String, String> config = new HashMap<>(LOSSLESS);
