@@ -10,7 +10,6 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
-	"github.com/millrace-cdc/millrace/internal/spec"
 	"github.com/millrace-cdc/millrace/internal/state"
 )
 
@@ -78,18 +77,19 @@ func (r *connectorRunner) report(ctx context.Context, current state.State, trace
 
 func (r *connectorRunner) run(ctx context.Context) {
 	logger := r.worker.logger.With("connector", r.stored.Name)
-	tasks, err := r.taskConfigs()
+	tasks, warnings, err := r.taskConfigs()
 	if err != nil {
 		logger.Error("the connector failed", "error", err)
 		r.report(ctx, state.Failed, err.Error())
 		return
 	}
-	r.report(ctx, stateOfTarget[r.stored.Target], "")
+	for i, warning := range warnings {
+		logger.Warn("a setting is ignored", "reason", warning)
+		warnings[i] = "Warning: " + warning
+	}
+	r.report(ctx, stateOfTarget[r.stored.Target], strings.Join(warnings, "\n"))
 	if r.stored.Target != state.TargetStarted {
 		return
-	}
-	if ignored := spec.IgnoredConverterKeys(r.stored.Config); len(ignored) > 0 {
-		logger.Warn("converter settings have no effect unless the connector also names that converter", "settings", strings.Join(ignored, ","))
 	}
 	delays := backoff.Backoff{Min: 100 * time.Millisecond, Max: 10 * time.Second}
 	for ctx.Err() == nil {
@@ -109,12 +109,13 @@ func (r *connectorRunner) run(ctx context.Context) {
 	}
 }
 
-func (r *connectorRunner) taskConfigs() ([]connect.Props, error) {
+func (r *connectorRunner) taskConfigs() (tasks []connect.Props, warnings []string, err error) {
 	parsed, err := r.worker.config.Spec.Parse(r.stored.Config)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return parsed.TaskConfigs()
+	tasks, err = parsed.TaskConfigs()
+	return tasks, parsed.Warnings(), err
 }
 
 func (r *connectorRunner) publish(ctx context.Context, tasks []connect.Props) error {

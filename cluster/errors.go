@@ -1,6 +1,10 @@
 package cluster
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/millrace-cdc/millrace/connect"
+)
 
 // Reason is why a request is refused.
 type Reason int
@@ -32,6 +36,10 @@ func noConnector(name string) error { return refuse(NotFound, "Connector %s not 
 type ElsewhereError struct {
 	// URL is empty if no worker has the work at present.
 	URL string
+	// Unless After is nil, it is the connector's new config, and must be sent in place of the caller's. Before is the stored one.
+	Before, After connect.Props
+	// knowsMasks is whether that worker restores masks and refuses typing errors itself.
+	knowsMasks bool
 }
 
 func (e *ElsewhereError) Error() string {

@@ -40,7 +40,7 @@ func (w *Worker) asLeader(ctx context.Context, change func(*state.Snapshot) erro
 		return err
 	}
 	if !v.generation.IsLeader {
-		return &ElsewhereError{URL: v.leaderURL}
+		return &ElsewhereError{URL: v.leaderURL, knowsMasks: v.leaderIsGuarded}
 	}
 	w.leading.Lock()
 	defer w.leading.Unlock()

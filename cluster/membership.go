@@ -147,7 +147,7 @@ func (w *Worker) assign(ctx context.Context, round kafka.Round) (map[string][]by
 func (w *Worker) announce(ctx context.Context, generation *kafka.Generation) {
 	v := &view{
 		generation: generation, signed: w.assignment.version >= sessioned, leaderURL: w.assignment.leaderURL,
-		configOffset: w.assignment.configOffset, owned: maps.Clone(w.owned),
+		leaderIsGuarded: isGuarded(w.assignment.leaderID), configOffset: w.assignment.configOffset, owned: maps.Clone(w.owned),
 	}
 	if generation.IsLeader {
 		v.owners = w.planner.ownerURLs()

@@ -2,16 +2,20 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
+	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/gossip"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
-// badge is what a worker's client id tells the other members: CLIENT@HOST:PORT@GOSSIP-PORT@NAME. Connect's own metadata
+// badge is what a worker's client id tells the other members: CLIENT@guarded@HOST:PORT@GOSSIP-PORT@NAME. Connect's own metadata
 // has no room for it, and cannot be read during a rebalance.
 type badge struct {
 	workerID string
@@ -19,8 +23,14 @@ type badge struct {
 	gossipPort, gossipName string
 }
 
+// guardedMark says that a worker restores masks, and signs the requests that it passes on.
+const guardedMark = "guarded"
+
+// isGuarded takes a member's id, which starts with its client id.
+func isGuarded(memberID string) bool { return strings.Contains(memberID, "@"+guardedMark+"@") }
+
 func (b badge) clientID(base string) string {
-	return strings.Join([]string{base, b.workerID, b.gossipPort, b.gossipName}, "@")
+	return strings.Join([]string{base, guardedMark, b.workerID, b.gossipPort, b.gossipName}, "@")
 }
 
 // badgeOf returns a zero badge for a Java worker.
@@ -71,28 +81,44 @@ func (w *Worker) watchPeers(ctx context.Context) (stop func()) {
 type Member struct {
 	URL      string
 	IsLeader bool
+	// Signs is whether it signs the requests that it passes on.
+	Signs bool
 }
 
-// Members lists the workers, Java's too.
+// Members lists the workers, Java's too. It waits for a rebalance to end, during which Kafka does not tell their URLs.
 func (w *Worker) Members(ctx context.Context) ([]Member, error) {
-	v, err := w.awaitView(ctx)
-	if err != nil {
-		return nil, err
-	}
-	described, err := w.client.DescribeGroup(ctx, w.config.group.ID)
-	var members []Member
-	for _, member := range described {
-		if m, err := decodeMetadata(member.Metadata); err == nil { // there is none once the next rebalance has begun
-			members = append(members, Member{URL: m.url, IsLeader: m.url == v.leaderURL})
+	for {
+		v, err := w.awaitView(ctx)
+		if err != nil {
+			return nil, err
+		}
+		described, err := w.client.DescribeGroup(ctx, w.config.group.ID)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(described, func(member kafka.GroupMember) bool { return len(member.Metadata) == 0 }) {
+			return w.membersOf(described, v), nil
+		}
+		if err := backoff.Sleep(ctx, 100*time.Millisecond); err != nil {
+			return nil, fmt.Errorf("waiting for the group to finish a rebalance: %w", err)
 		}
 	}
-	return members, err
+}
+
+func (w *Worker) membersOf(described []kafka.GroupMember, v *view) (members []Member) {
+	hasKey := v.signed && w.SessionKey() != nil
+	for _, member := range described {
+		if m, err := decodeMetadata(member.Metadata); err == nil {
+			members = append(members, Member{URL: m.url, IsLeader: m.url == v.leaderURL, Signs: hasKey && isGuarded(member.ID)})
+		}
+	}
+	return members
 }
 
 // gossipGroup implements [gossip.Group].
 type gossipGroup struct{ w *Worker }
 
-func (g gossipGroup) Generation() int32 { return g.w.generation.Load() }
+func (g gossipGroup) Generation() int32 { return g.w.Generation() }
 
 func (g gossipGroup) Members(ctx context.Context) ([]gossip.Member, error) {
 	described, err := g.w.client.DescribeGroup(ctx, g.w.config.group.ID)
@@ -111,9 +137,4 @@ func (g gossipGroup) Remove(ctx context.Context, memberID string) error {
 	return g.w.client.RemoveMember(ctx, g.w.config.group.ID, memberID)
 }
 
-func (g gossipGroup) Secret() []byte {
-	if key := g.w.stores.Configs.Snapshot().SessionKey; key != nil {
-		return key.Key
-	}
-	return nil
-}
+func (g gossipGroup) Secret() []byte { return g.w.SessionKey() }

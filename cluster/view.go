@@ -13,10 +13,11 @@ import (
 type view struct {
 	generation *kafka.Generation
 	// signed is whether the group signs its internal requests.
-	signed       bool
-	leaderURL    string
-	configOffset int64
-	owned        map[state.WorkID]bool
+	signed          bool
+	leaderURL       string
+	leaderIsGuarded bool
+	configOffset    int64
+	owned           map[state.WorkID]bool
 	// owners is known to the leader alone.
 	owners map[state.WorkID]string
 }
@@ -93,6 +94,17 @@ func (w *Worker) SigningKey(ctx context.Context) (key *state.SessionKey, require
 	}
 	return w.stores.Configs.Snapshot().SessionKey, v.signed, nil
 }
+
+// SessionKey returns the newest key that the workers share, or nil.
+func (w *Worker) SessionKey() []byte {
+	if key := w.stores.Configs.Snapshot().SessionKey; key != nil {
+		return key.Key
+	}
+	return nil
+}
+
+// Generation changes with each rebalance.
+func (w *Worker) Generation() int32 { return w.generation.Load() }
 
 // viaLeader calls local on the leader, and remote on any other worker.
 func (w *Worker) viaLeader(ctx context.Context, local func() error, remote func(Leader) error) error {

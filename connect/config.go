@@ -55,3 +55,14 @@ func Describe(c Configurable) []KeyInfo {
 	}
 	return infos
 }
+
+// Names lists every key that c reads: its settings, their older names, and those that it knows as unsupported.
+func Names(c Configurable) []string {
+	d := &ConfigDef{}
+	c.Define(d)
+	var names []string
+	for _, key := range d.keys {
+		names = append(append(names, key.info.Name), key.info.Aliases...)
+	}
+	return names
+}

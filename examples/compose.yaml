@@ -1,10 +1,11 @@
 # Kafka, MySQL, an S3 server and a worker, for trying things out. From this folder:
 #
+#   export MILLRACE_PASSWORD=$(openssl rand -hex 16) # of the REST API's user admin
 #   docker compose up --build --detach
 #   sed 's/127.0.0.1:9092/kafka:9092/; s/127.0.0.1/mysql/' mysql-source.json |
-#     curl -H 'Content-Type: application/json' -d @- http://127.0.0.1:8083/connectors
+#     curl -u "admin:$MILLRACE_PASSWORD" -H 'Content-Type: application/json' -d @- http://127.0.0.1:8083/connectors
 #   sed 's/127.0.0.1/s3/' s3-sink.json |
-#     curl -H 'Content-Type: application/json' -d @- http://127.0.0.1:8083/connectors
+#     curl -u "admin:$MILLRACE_PASSWORD" -H 'Content-Type: application/json' -d @- http://127.0.0.1:8083/connectors
 services:
   worker:
     build: ..
@@ -22,6 +23,11 @@ services:
       OFFSET_FLUSH_INTERVAL_MS: "5000"
       CONNECT_SCHEDULED_REBALANCE_MAX_DELAY_MS: "0"
       CONNECT_MILLRACE_AUTO_RESTART_ENABLE: "true" # The account and the bucket may come after the connectors.
+      CONNECT_REST_EXTENSION_CLASSES: org.apache.kafka.connect.rest.basic.auth.extension.BasicAuthSecurityRestExtension
+      CONNECT_JAVA_SECURITY_AUTH_LOGIN_CONFIG: /etc/millrace/login/rest.jaas
+    configs:
+      - { source: jaas, target: /etc/millrace/login/rest.jaas }
+      - { source: accounts, target: /etc/millrace/login/accounts }
 
   kafka:
     image: apache/kafka:4.3.1
@@ -63,6 +69,13 @@ services:
     ]
 
 configs:
+  jaas:
+    content: |
+      KafkaConnect {
+        org.apache.kafka.connect.rest.basic.auth.extension.PropertyFileLoginModule required file="/etc/millrace/login/accounts";
+      };
+  accounts:
+    content: admin=${MILLRACE_PASSWORD:?choose a password for the REST API}
   shop:
     content: |
       CREATE USER 'cdc'@'%' IDENTIFIED BY 'cdc';

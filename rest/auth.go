@@ -5,6 +5,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/secrets"
 	"github.com/millrace-cdc/millrace/internal/spec"
 )
 
@@ -32,12 +34,17 @@ var (
 type role int
 
 const (
-	stranger role = iota
+	// An outsider calls from elsewhere a worker that serves only its own machine.
+	outsider role = iota
+	// A stranger has not logged in to a worker that wants a login.
+	stranger
 	reader
+	// Where there is no login, an anonymous caller may do all but see secrets.
+	anonymous
 	admin
 )
 
-// accounts is who may use the API. With no passwords, everyone may do everything.
+// accounts is who may use the API. passwords is nil if there is no login.
 type accounts struct {
 	passwords connect.Props
 	readers   []string
@@ -101,9 +108,6 @@ func readAccounts(loginConfig string) (connect.Props, error) {
 }
 
 func (a *accounts) roleOf(r *http.Request) role {
-	if a.passwords == nil {
-		return admin
-	}
 	user, password, _ := r.BasicAuth()
 	stored := strings.TrimSpace(a.passwords[user])
 	given, wanted := sha256.Sum256([]byte(password)), sha256.Sum256([]byte(stored))
@@ -117,11 +121,28 @@ func (a *accounts) roleOf(r *http.Request) role {
 	}
 }
 
+// userOf returns a name for the log. That of a refused login may be a password or a token in the wrong field.
+func (a *accounts) userOf(r *request) string {
+	user, password, _ := r.BasicAuth()
+	_, known := a.passwords[user]
+	isPassword := slices.ContainsFunc(slices.Collect(maps.Values(a.passwords)), func(stored string) bool { return strings.Contains(user, strings.TrimSpace(stored)) })
+	switch {
+	case a.passwords == nil || user == "":
+		return "(none)"
+	case !known && (password == "" || isPassword):
+		return secrets.Mask
+	default:
+		return fmt.Sprintf("%.64s", user)
+	}
+}
+
 // require returns nil if the caller has the role.
 func (have role) require(need role) error {
 	switch {
 	case have >= need:
 		return nil
+	case have == outsider:
+		return errOutsider
 	case have == stranger:
 		return failure(http.StatusUnauthorized, "User cannot access the resource. Log in with basic auth.")
 	default:

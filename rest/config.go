@@ -19,6 +19,8 @@ type Config struct {
 	listeners, adminListeners []*url.URL
 	// adminApart takes /admin off the ordinary listeners.
 	adminApart bool
+	// localOnly keeps out other machines, but for the group's workers, unless there is a login.
+	localOnly bool
 
 	advertisedHost   string
 	advertisedPort   int
@@ -28,19 +30,23 @@ type Config struct {
 	accounts             accounts
 	cors                 corsPolicy
 	profiling            bool
+	publicMetrics        bool
 }
 
 // Define implements [connect.Configurable].
 func (c *Config) Define(d *connect.ConfigDef) {
-	connect.Parsed(d, &c.listeners, "listeners", "The URLs to listen on, http or https. An empty host means every interface.", parseListeners).Default("http://:8083")
+	connect.Parsed(d, &c.listeners, "listeners", "The URLs to listen on, http or https. An empty host means every interface. "+
+		"Until this or a login is set, the worker serves only its own machine and its group.", parseListeners).Default("http://:8083")
 	connect.Parsed(d, &c.adminListeners, "admin.listeners", "URLs that serve /admin in place of the others. Set but empty, it turns /admin off.", parseListeners)
 	d.String(&c.advertisedHost, "rest.advertised.host.name", "The host by which other workers reach this one. Default: the listener's, or the machine's address.")
 	d.Int(&c.advertisedPort, "rest.advertised.port", "The port by which they reach it. Default: the listener's.").Min(1).Max(65535)
 	connect.Enum(d, &c.advertisedScheme, "rest.advertised.listener", "Which listener they use. Default: http, if there is one.", "http", "https")
 	d.Bool(&c.profiling, "millrace.pprof.enable", "Whether Go's profiles are served under /debug/pprof/.").Default("false")
+	d.Bool(&c.publicMetrics, "millrace.rest.public.metrics", "Whether /metrics needs no login.").Default("false")
 	c.cors.define(d)
 	c.accounts.define(d)
 	d.Rule(func() {
+		c.localOnly = !d.IsSet("listeners")
 		_, c.adminApart = d.Props().Lookup("admin.listeners")
 		if c.advertisedScheme == "" {
 			if c.advertisedScheme = "http"; !slices.ContainsFunc(c.listeners, hasScheme("http")) {
@@ -55,6 +61,9 @@ func (c *Config) Define(d *connect.ConfigDef) {
 		}
 	})
 }
+
+// KeepLocal serves only local callers, as if the listeners were the default.
+func (c *Config) KeepLocal() { c.localOnly = true }
 
 func hasScheme(scheme string) func(*url.URL) bool {
 	return func(u *url.URL) bool { return u.Scheme == scheme }

@@ -26,7 +26,7 @@ type connectorInfo struct {
 }
 
 func (a *api) infoOf(r *request, stored state.Connector) connectorInfo {
-	info := connectorInfo{Name: stored.Name, Config: a.maskFor(r, stored.Config)(stored.Config), Tasks: []taskID{}, Type: a.worker.KindOf(stored)}
+	info := connectorInfo{Name: stored.Name, Config: a.maskConfig(r, stored.Config), Tasks: []taskID{}, Type: a.worker.KindOf(stored)}
 	for task := range stored.Tasks {
 		info.Tasks = append(info.Tasks, taskID{stored.Name, task})
 	}
@@ -52,7 +52,7 @@ func (a *api) listConnectors(r *request) (reply, error) {
 			if err != nil { // it has none yet
 				continue
 			}
-			e.Status = new(statusOf(status))
+			e.Status = new(a.statusOf(r, status))
 		}
 		if slices.Contains(expand, "info") {
 			e.Info = new(a.infoOf(r, stored))
@@ -91,10 +91,12 @@ func (a *api) createConnector(r *request) (reply, error) {
 		return reply{}, failure(http.StatusBadRequest, "initial_state must be RUNNING, PAUSED or STOPPED.")
 	}
 	name := strings.TrimSpace(body.Name)
+	r.created = name
 	config, err := body.Config.config(name)
 	if err != nil {
 		return reply{}, err
 	}
+	r.sent = config
 	created, err := a.worker.Create(r.Context(), name, config, initial)
 	return reply{status: http.StatusCreated, body: a.infoOf(r, created), location: connectorPath(name)}, err
 }
@@ -106,7 +108,7 @@ func (a *api) connectorInfo(r *request) (reply, error) {
 
 func (a *api) connectorConfig(r *request) (reply, error) {
 	stored, err := a.worker.Connector(r.Context(), r.connector())
-	return ok(a.maskFor(r, stored.Config)(stored.Config)), err
+	return ok(a.maskConfig(r, stored.Config)), err
 }
 
 func (a *api) putConfig(r *request) (reply, error) {
@@ -118,7 +120,11 @@ func (a *api) putConfig(r *request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	r.sent = config
 	stored, existed, err := a.worker.Put(r.Context(), r.connector(), config)
+	if checked, ok := checkedHere(err); ok {
+		r.body = jsonOf(checked.After)
+	}
 	if existed {
 		return ok(a.infoOf(r, stored)), err
 	}
@@ -134,7 +140,11 @@ func (a *api) patchConfig(r *request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	patched, err := a.worker.Patch(r.Context(), r.connector(), changes)
+	r.sent, _, _ = body.props() // values would have failed too
+	patched, err := a.worker.Patch(r.Context(), r.connector(), changes, r.role == admin)
+	if checked, ok := checkedHere(err); ok {
+		r.body = jsonOf(difference(checked.Before, checked.After))
+	}
 	return ok(a.infoOf(r, patched)), err
 }
 
@@ -149,9 +159,11 @@ func (a *api) taskConfigs(r *request) (reply, error) {
 	}
 	stored, err := a.worker.Connector(r.Context(), r.connector())
 	tasks := make([]taskInfo, len(stored.Tasks))
-	mask := a.maskFor(r, stored.Config)
 	for task, config := range stored.Tasks {
-		tasks[task] = taskInfo{taskID{stored.Name, task}, mask(config)}
+		if r.role != admin {
+			config = a.spec.Masker().Task(config, stored.Config, stored.TasksConfig)
+		}
+		tasks[task] = taskInfo{taskID{stored.Name, task}, config}
 	}
 	return ok(tasks), err
 }

@@ -26,21 +26,24 @@ type connectorStatus struct {
 	Type      plugins.Kind `json:"type"`
 }
 
-func workStatusOf(task *int, s state.Status) workStatus {
+func (a *api) workStatusOf(r *request, connector string, task *int, s state.Status) workStatus {
+	if s.Trace != nil {
+		s.Trace = new(a.maskText(r, connector, *s.Trace))
+	}
 	return workStatus{ID: task, State: s.State, Trace: s.Trace, WorkerID: s.WorkerID, Version: s.Version}
 }
 
-func statusOf(s cluster.Status) connectorStatus {
-	status := connectorStatus{Name: s.Name, Connector: workStatusOf(nil, s.Connector), Tasks: []workStatus{}, Type: s.Kind}
+func (a *api) statusOf(r *request, s cluster.Status) connectorStatus {
+	status := connectorStatus{Name: s.Name, Connector: a.workStatusOf(r, s.Name, nil, s.Connector), Tasks: []workStatus{}, Type: s.Kind}
 	for _, task := range slices.Sorted(maps.Keys(s.Tasks)) {
-		status.Tasks = append(status.Tasks, workStatusOf(&task, s.Tasks[task]))
+		status.Tasks = append(status.Tasks, a.workStatusOf(r, s.Name, &task, s.Tasks[task]))
 	}
 	return status
 }
 
 func (a *api) connectorStatus(r *request) (reply, error) {
 	status, err := a.worker.Status(r.connector())
-	return ok(statusOf(status)), err
+	return ok(a.statusOf(r, status)), err
 }
 
 func (a *api) taskStatus(r *request) (reply, error) {
@@ -53,7 +56,7 @@ func (a *api) taskStatus(r *request) (reply, error) {
 	if !found {
 		return reply{}, failure(http.StatusNotFound, "No status found for task %s", id)
 	}
-	return ok(workStatusOf(&id.Task, task)), nil
+	return ok(a.workStatusOf(r, id.Connector, &id.Task, task)), nil
 }
 
 func (a *api) setPaused(paused bool) handler {
@@ -72,7 +75,7 @@ func (a *api) restartConnector(r *request) (reply, error) {
 		return reply{status: http.StatusNoContent}, a.worker.Restart(r.Context(), state.ConnectorID(restart.Connector))
 	}
 	status, err := a.worker.RequestRestart(r.Context(), restart)
-	return reply{status: http.StatusAccepted, body: statusOf(status)}, err
+	return reply{status: http.StatusAccepted, body: a.statusOf(r, status)}, err
 }
 
 func (a *api) restartTask(r *request) (reply, error) {
@@ -89,5 +92,8 @@ func (a *api) taskRoute(r *request) (reply, error) {
 		return reply{}, err
 	}
 	handler, err := a.worker.TaskRoute(r.Context(), id, r.param("route"))
-	return reply{handler: handler}, err
+	mask := func(text string) string { return a.maskText(r, id.Connector, text) }
+	return reply{handler: http.HandlerFunc(func(w http.ResponseWriter, raw *http.Request) {
+		handler.ServeHTTP(&failureMasker{statusRecorder{ResponseWriter: w}, mask}, raw)
+	})}, err
 }

@@ -1,76 +1,96 @@
 package rest
 
 import (
-	"regexp"
-	"strings"
+	"bytes"
+	"encoding/json"
+	"net/http"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-const hidden = "[hidden]"
-
-var (
-	// secretName finds the secrets that no plugin declares, such as those of client overrides.
-	secretName = regexp.MustCompile(`(?i)passw|secret|token|jaas|credential|user\.info|private|(keystore|access|api|customer)[._]?key|with\.salt`)
-	// urlPassword takes a login to end at its last @, as URL parsers do.
-	urlPassword = regexp.MustCompile(`(://[^/:\s]*:)[^@\s]*@(?:[^/\s]*@)?|(?i)(password=)[^&;\s]*`)
-	// maskingSalt is the secret that Debezium's hashed columns carry in a setting's name.
-	maskingSalt = regexp.MustCompile(`(?i)(\.with\.salt\.).*`)
-)
-
-// maskFor returns what turns a connector's config, or one of its tasks', into what the caller may see.
-func (a *api) maskFor(r *request, connector connect.Props) func(connect.Props) connect.Props {
+// maskConfig returns what the caller may see of a connector's config.
+func (a *api) maskConfig(r *request, config connect.Props) connect.Props {
 	if r.role == admin {
-		return func(config connect.Props) connect.Props { return config }
+		return config
 	}
-	report, _ := a.spec.Validate(connector) // with an unknown class, names alone tell the secrets
-	declared := make([]connect.KeyInfo, len(report.Settings))
-	for i, setting := range report.Settings {
-		declared[i] = setting.KeyInfo
-	}
-	masked := maskSecrets(connector, declared)
-	return func(config connect.Props) connect.Props {
-		return maskCopies(maskSecrets(config, declared), connector, masked)
-	}
+	return a.spec.Masker().Config(config)
 }
 
-// maskSecrets returns config as a reader may see it. declared is its plugins' settings.
-func maskSecrets(config connect.Props, declared []connect.KeyInfo) connect.Props {
-	passwords := map[string]bool{}
-	for _, key := range declared {
-		for _, name := range append([]string{key.Name}, key.Aliases...) {
-			passwords[strings.ToLower(name)] = key.Type == connect.ConfigPassword
-		}
+// maskText returns what the caller may see of a message or a trace that is about a connector.
+func (a *api) maskText(r *request, connector, text string) string {
+	if r.role == admin {
+		return text
 	}
-	masked := make(connect.Props, len(config))
-	for key, value := range config {
-		if passwords[strings.ToLower(strings.TrimSpace(key))] || secretName.MatchString(key) {
-			value = hidden
-		}
-		masked[maskingSalt.ReplaceAllString(key, "${1}"+hidden)] = urlPassword.ReplaceAllStringFunc(value, hidePassword)
+	// The masker leaves alone what the caller has written, or it would tell a right guess from a wrong one.
+	stored, written := a.worker.LastRead(connector), connect.Props{"path": r.URL.Path}
+	if r.sent == nil {
+		written["body"] = string(r.body)
 	}
-	return masked
+	return a.spec.MaskText(text, stored.Config, stored.TasksConfig, r.sent, written)
 }
 
-// maskCopies hides what a connector has made from its secrets for a task. masked is the connector's config as a reader sees it.
-func maskCopies(task, connector, masked connect.Props) connect.Props {
-	copies := connect.Props{}
-	for secretKey, secret := range connector {
-		if secret = strings.TrimSpace(secret); secret == "" || masked[secretKey] == connector[secretKey] {
-			continue
+// maskRelayed masks another worker's reply, since Java's masks nothing. What a task's own route has answered passes as it is.
+func (a *api) maskRelayed(r *request, answer *peerReply) {
+	if r.role == admin || r.param("route") != "" || len(answer.body) == 0 {
+		return
+	}
+	var body any
+	decoder := json.NewDecoder(bytes.NewReader(answer.body))
+	decoder.UseNumber()
+	if decoder.Decode(&body) != nil {
+		answer.body = []byte(a.maskText(r, r.subject(), string(answer.body)))
+		return
+	}
+	a.maskMembers(r, body)
+	answer.body = jsonOf(body)
+}
+
+func (a *api) maskMembers(r *request, value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, element := range value {
+			a.maskMembers(r, element)
 		}
-		for key, value := range task {
-			if _, inherited := connector[key]; (!inherited || value != masked[key]) && strings.Contains(value, secret) {
-				copies[key] = hidden
+	case map[string]any:
+		for name, member := range value {
+			if text, ok := member.(string); ok && (name == "message" || name == "trace") {
+				value[name] = a.maskText(r, r.subject(), text)
+			} else if object, ok := member.(map[string]any); ok && name == "config" {
+				value[name] = a.maskConfig(r, propsOf(object))
+			} else {
+				a.maskMembers(r, member)
 			}
 		}
 	}
-	return task.With(copies)
 }
 
-func hidePassword(match string) string {
-	if strings.HasPrefix(match, "://") {
-		return urlPassword.ReplaceAllString(match, "${1}"+hidden+"@")
+func propsOf(object map[string]any) connect.Props {
+	props := connect.Props{}
+	for key, value := range object {
+		if text, ok := value.(string); ok {
+			props[key] = text
+		}
 	}
-	return urlPassword.ReplaceAllString(match, "${2}"+hidden)
+	return props
+}
+
+// failureMasker masks the errors that a task's own route answers with.
+type failureMasker struct {
+	statusRecorder
+	mask func(text string) string
+}
+
+func (f *failureMasker) WriteHeader(status int) {
+	if status >= http.StatusBadRequest {
+		f.Header().Del("Content-Length")
+	}
+	f.statusRecorder.WriteHeader(status)
+}
+
+func (f *failureMasker) Write(text []byte) (int, error) {
+	if f.status < http.StatusBadRequest {
+		return f.ResponseWriter.Write(text)
+	}
+	_, err := f.ResponseWriter.Write([]byte(f.mask(string(text))))
+	return len(text), err
 }

@@ -52,7 +52,9 @@ func servePageFile(name string) (reply, error) {
 
 // overview is what the page needs beyond Connect's API.
 type overview struct {
-	Group     string              `json:"group"`
+	Group string `json:"group"`
+	// Warning says that the API is open to the network.
+	Warning   string              `json:"warning,omitempty"`
 	MayChange bool                `json:"may_change"`
 	Workers   []workerOverview    `json:"workers"`
 	Topics    map[string][]string `json:"topics"`
@@ -71,7 +73,10 @@ type workerOverview struct {
 func (a *api) overview(r *request) (reply, error) {
 	ctx, cancel := context.WithTimeout(r.Context(), overviewTimeout)
 	defer cancel()
-	o := overview{Group: a.spec.GroupID, MayChange: r.role == admin, Topics: map[string][]string{}}
+	o := overview{Group: a.spec.GroupID, MayChange: r.role >= anonymous, Topics: map[string][]string{}}
+	if a.exposed {
+		o.Warning = openWarning
+	}
 	for name := range a.worker.Connectors(ctx) {
 		o.Topics[name], _ = a.worker.Topics(name) // none are known without topic tracking
 	}
@@ -93,11 +98,11 @@ func (a *api) overviewOf(ctx context.Context, member cluster.Member, login strin
 	if u, err := url.Parse(member.URL); err == nil {
 		w.ID = u.Host
 	}
-	if member.URL == a.url {
+	if member.URL == a.identity.URL {
 		w.Samples = a.samples()
 		return w
 	}
-	answer, err := a.peers.send(ctx, http.MethodGet, member.URL, "/millrace/series", http.Header{"Authorization": {login}}, nil)
+	answer, err := a.askWorker(ctx, http.MethodGet, member.URL, "/millrace/series?forward=false", http.Header{"Authorization": {login}}, nil)
 	if err != nil {
 		w.Problem = err.Error()
 	} else if answer.status != http.StatusOK || json.Unmarshal(answer.body, &w.Samples) != nil {

@@ -33,30 +33,6 @@ func newPeerClient(config *tls.Config) *PeerClient {
 	}}
 }
 
-// forward passes a request on, at most twice: to the leader, and from there to an owner.
-func (c *PeerClient) forward(r *request, to *cluster.ElsewhereError) (reply, error) {
-	query := r.URL.Query()
-	if to.URL == "" || !r.flag("forward", true) {
-		return reply{}, failure(http.StatusConflict, "%v", to)
-	}
-	query.Set("forward", fmt.Sprint(!query.Has("forward")))
-	header := http.Header{}
-	for _, name := range []string{"Authorization", signatureHeader, algorithmHeader} {
-		if value := r.Header.Get(name); value != "" {
-			header.Set(name, value)
-		}
-	}
-	answer, err := c.send(r.Context(), r.Method, to.URL, r.URL.EscapedPath()+"?"+query.Encode(), header, r.body)
-	if err != nil {
-		return reply{}, err
-	}
-	relayed := reply{handler: answer}
-	if location, err := url.Parse(answer.header.Get("Location")); err == nil {
-		relayed.location = location.EscapedPath()
-	}
-	return relayed, nil
-}
-
 // PutTasks implements [cluster.LeaderClient].
 func (c *PeerClient) PutTasks(ctx context.Context, leader cluster.Leader, connector string, tasks []connect.Props) error {
 	body, err := json.Marshal(tasks)

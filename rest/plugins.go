@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/plugins"
+	"github.com/millrace-cdc/millrace/internal/secrets"
 	"github.com/millrace-cdc/millrace/internal/spec"
 )
 
@@ -128,9 +129,13 @@ func (a *api) validate(r *request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	report, err := a.spec.Validate(config)
+	r.sent = config
+	report, err := a.worker.Review(r.Context(), config)
 	report.Problems = append(nulls, report.Problems...)
-	return ok(validationOf(class, config, report)), err
+	for i, problem := range report.Problems {
+		report.Problems[i].Reason = a.maskText(r, r.subject(), problem.Reason)
+	}
+	return ok(validationOf(class, a.maskConfig(r, config), report)), err
 }
 
 func validationOf(class string, config connect.Props, report spec.Report) validation {
@@ -146,7 +151,7 @@ func validationOf(class string, config connect.Props, report spec.Report) valida
 			}
 		}
 		if setting.Type == connect.ConfigPassword && value.Value != nil {
-			value.Value = new(hidden)
+			value.Value = new(secrets.Mask)
 		}
 		result.Configs = append(result.Configs, checkedSetting{definitionOf(setting), value})
 	}
@@ -154,7 +159,9 @@ func validationOf(class string, config connect.Props, report spec.Report) valida
 		i := slices.IndexFunc(result.Configs, func(c checkedSetting) bool { return c.Value.Name == problem.Key })
 		if i < 0 { // an older name, an override or a setting that Millrace lacks
 			i = len(result.Configs)
-			result.Configs = append(result.Configs, checkedSetting{Value: settingValue{Name: problem.Key, Recommended: []string{}, Visible: true}})
+			// Clients such as AKHQ take it that every entry has a definition.
+			unlisted := spec.Setting{KeyInfo: connect.KeyInfo{Name: problem.Key, Type: connect.ConfigString}, Group: "Common", Order: -1}
+			result.Configs = append(result.Configs, checkedSetting{definitionOf(unlisted), settingValue{Name: problem.Key, Recommended: []string{}, Visible: true}})
 		}
 		result.Configs[i].Value.Errors = append(result.Configs[i].Value.Errors, problem.Key+": "+problem.Reason)
 	}

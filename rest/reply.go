@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 
 	"github.com/millrace-cdc/millrace/cluster"
@@ -41,10 +42,14 @@ func (p reply) write(w http.ResponseWriter, r *http.Request) {
 	default:
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(p.status)
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(p.body) // it fails only when the caller has gone
+		writeJSON(w, p.body)
 	}
+}
+
+func writeJSON(w io.Writer, body any) {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(body) // it fails only when the caller has gone
 }
 
 // httpError is Connect's error body.

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/state"
 )
 
@@ -29,6 +31,11 @@ type request struct {
 	*http.Request
 	body []byte
 	role role
+	// fromWorker is whether a worker of the group has signed it.
+	fromWorker bool
+	// created is the connector that a POST names, and sent the settings in the body.
+	created string
+	sent    connect.Props
 }
 
 func (r *request) readBody(w http.ResponseWriter, limit int64) (err error) {
@@ -53,6 +60,11 @@ func (r *request) param(name string) string {
 }
 
 func (r *request) connector() string { return r.param("connector") }
+
+// subject returns the connector that the request is about, if any.
+func (r *request) subject() string { return cmp.Or(r.connector(), r.created, r.sent.Get("name")) }
+
+func (r *request) isRead() bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 
 func (r *request) task() (state.WorkID, error) {
 	task, err := strconv.Atoi(r.param("task"))

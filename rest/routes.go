@@ -18,20 +18,23 @@ import (
 
 // api answers requests for one worker.
 type api struct {
-	config  *Config
-	worker  *cluster.Worker
-	spec    *spec.Worker
-	loggers *logging.Loggers
-	logger  *slog.Logger
-	peers   *PeerClient
-	metrics *prometheus.Registry
-	// url is this worker's.
-	url string
+	config   *Config
+	worker   *cluster.Worker
+	spec     *spec.Worker
+	loggers  *logging.Loggers
+	logger   *slog.Logger
+	peers    *PeerClient
+	metrics  *prometheus.Registry
+	identity cluster.Identity
+	unsigned *unsignedWorkers
+	auditLog slog.Handler
+	// exposed is whether other machines can make changes with no login.
+	exposed bool
 }
 
 type handler func(r *request) (reply, error)
 
-// route is one endpoint. Unless it says otherwise, readers may GET and only admins may do more.
+// route is one endpoint. Unless it says otherwise, readers may GET and no more.
 type route struct {
 	method, path string
 	handle       handler
@@ -39,7 +42,7 @@ type route struct {
 
 func (a *api) routeSets() *routeSets {
 	const connector = "/connectors/{connector}"
-	ordinary, administrative := newRouter(), newRouter()
+	ordinary, administrative := a.newRouter(), a.newRouter()
 	a.mount(ordinary, []route{
 		{http.MethodGet, "/", a.serverInfo},
 		{http.MethodGet, "/connectors", a.listConnectors},
@@ -65,7 +68,6 @@ func (a *api) routeSets() *routeSets {
 		{http.MethodGet, "/connector-plugins", a.listPlugins},
 		{http.MethodGet, "/connector-plugins/{plugin}/config", a.pluginSettings},
 		{http.MethodPut, "/connector-plugins/{plugin}/config/validate", a.validate},
-		{http.MethodGet, "/metrics", passTo(a.metricsHandler())},
 		{http.MethodGet, "/millrace", statusPage},
 		{http.MethodGet, "/millrace/page/{file}", pageFile},
 		{http.MethodGet, "/millrace/overview", a.overview},
@@ -74,6 +76,11 @@ func (a *api) routeSets() *routeSets {
 		{http.MethodDelete, "/millrace" + connector + "/missed", a.acknowledgeGaps},
 	})
 	ordinary.Handle("/millrace"+connector+"/tasks/{task}/{route}", a.endpoint(authorized(a.taskRoute), maxBodyBytes))
+	metrics := passTo(a.metricsHandler())
+	if a.config.accounts.passwords != nil && !a.config.publicMetrics {
+		metrics = authorized(metrics)
+	}
+	ordinary.Handle("/metrics", a.endpoint(metrics, maxBodyBytes)).Methods(http.MethodGet, http.MethodHead)
 	// Probes have no login, and workers sign their requests instead.
 	ordinary.Handle("/health", a.endpoint(a.health, maxBodyBytes)).Methods(http.MethodGet, http.MethodHead)
 	ordinary.Handle(connector+"/tasks", a.endpoint(a.signed(a.putTasks), maxSignedBodyBytes)).Methods(http.MethodPost)
@@ -93,10 +100,18 @@ func (a *api) routeSets() *routeSets {
 	return &routeSets{ordinary: a.front(ordinary), admin: a.front(administrative)}
 }
 
-func newRouter() *mux.Router {
+func (a *api) newRouter() *mux.Router {
+	refusal := func(status int, message string) http.Handler {
+		return a.endpoint(func(r *request) (reply, error) {
+			if r.role == outsider {
+				return reply{}, errOutsider
+			}
+			return failure(status, "%s", message).reply(), nil
+		}, maxBodyBytes)
+	}
 	router := mux.NewRouter().UseEncodedPath().SkipClean(true)
-	router.NotFoundHandler = http.HandlerFunc(failure(http.StatusNotFound, "HTTP 404 Not Found").reply().write)
-	router.MethodNotAllowedHandler = http.HandlerFunc(failure(http.StatusMethodNotAllowed, "HTTP 405 Method Not Allowed").reply().write)
+	router.NotFoundHandler = refusal(http.StatusNotFound, "HTTP 404 Not Found")
+	router.MethodNotAllowedHandler = refusal(http.StatusMethodNotAllowed, "HTTP 405 Method Not Allowed")
 	return router
 }
 
@@ -112,8 +127,8 @@ func (a *api) mount(router *mux.Router, routes []route) {
 
 func authorized(next handler) handler {
 	return func(r *request) (reply, error) {
-		need := admin
-		if r.Method == http.MethodGet || r.Method == http.MethodHead {
+		need := anonymous
+		if r.isRead() {
 			need = reader
 		}
 		if err := r.role.require(need); err != nil {
@@ -137,22 +152,38 @@ func (a *api) endpoint(handle handler, bodyLimit int64) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, raw *http.Request) {
 		ctx, cancel := context.WithTimeout(raw.Context(), requestTimeout)
 		defer cancel()
-		r := &request{Request: raw.WithContext(ctx), role: a.config.accounts.roleOf(raw)}
+		r := &request{Request: raw.WithContext(ctx)}
 		var answer reply
 		err := r.readBody(w, bodyLimit)
+		a.identify(r)
 		if err == nil {
 			answer, err = handle(r)
 		}
 		if elsewhere, ok := errors.AsType[*cluster.ElsewhereError](err); ok {
-			answer, err = a.peers.forward(r, elsewhere)
+			answer, err = a.forward(r, elsewhere)
+		}
+		if errors.Is(err, errOutsider) {
+			w.Header().Set(closedHeader, "true")
 		}
 		if err != nil {
-			if answer = explain(err).reply(); answer.status >= http.StatusInternalServerError {
-				a.logger.Warn("a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
-			}
+			answer = a.failureReply(r, err)
 		}
-		answer.write(w, r.Request)
+		recorder := &statusRecorder{ResponseWriter: w, status: http.StatusOK}
+		answer.write(recorder, r.Request)
+		a.audit(r, recorder.status)
 	})
+}
+
+func (a *api) failureReply(r *request, err error) reply {
+	known := *explain(err)
+	// A caller who is not let in gets only fixed texts, in which a mask would show a word to be the password.
+	if r.role >= reader {
+		known.Message = a.maskText(r, r.subject(), known.Message)
+	}
+	if known.Code >= http.StatusInternalServerError {
+		a.logger.Warn("a request failed", "method", r.Method, "path", r.URL.Path, "error", known.Message)
+	}
+	return known.reply()
 }
 
 func passTo(h http.Handler) handler {
@@ -167,5 +198,5 @@ func profile(r *request) (reply, error) {
 	case "trace":
 		serve = pprof.Trace
 	}
-	return reply{handler: http.HandlerFunc(serve)}, r.role.require(admin)
+	return reply{handler: http.HandlerFunc(serve)}, r.role.require(anonymous)
 }

@@ -40,6 +40,7 @@ type Server struct {
 	logger   *slog.Logger
 	identity cluster.Identity
 	peers    *PeerClient
+	exposed  bool
 
 	servers []*http.Server
 	serving sync.WaitGroup
@@ -61,6 +62,10 @@ func Listen(ctx context.Context, config *Config, loggers *logging.Loggers) (*Ser
 		}
 		if s.identity.URL == "" && u.Scheme == config.advertisedScheme {
 			s.identity = config.identity(u, listener.Addr().(*net.TCPAddr))
+		}
+		if config.isExposed(listener.Addr().(*net.TCPAddr)) {
+			s.exposed = true
+			s.logger.Warn(openWarning, "listener", u.String())
 		}
 		if u.Scheme == "https" {
 			listener = tls.NewListener(listener, config.serverTLS)
@@ -126,9 +131,13 @@ func (s *Server) Peers() *PeerClient { return s.peers }
 
 // Attach starts to serve the API.
 func (s *Server) Attach(worker *cluster.Worker, settings *spec.Worker) {
-	a := &api{config: s.config, worker: worker, spec: settings, loggers: s.loggers, logger: s.logger, peers: s.peers, metrics: newRegistry(worker), url: s.identity.URL}
+	a := &api{
+		config: s.config, worker: worker, spec: settings, loggers: s.loggers, logger: s.logger, peers: s.peers, metrics: newRegistry(worker),
+		identity: s.identity, exposed: s.exposed, auditLog: s.loggers.Named("millrace.audit").Handler(),
+		unsigned: &unsignedWorkers{worker: worker, logger: s.logger, turn: make(chan struct{}, 1)},
+	}
 	s.routes.Store(a.routeSets())
-	s.logger.Info("serving the REST API", "url", s.identity.URL)
+	s.logger.Info("serving the REST API", "url", s.identity.URL, "local.only", s.config.localOnly && s.config.accounts.passwords == nil)
 }
 
 // Close ends every connection.

@@ -21,14 +21,17 @@ func sign(key, body []byte) []byte {
 	return mac.Sum(nil)
 }
 
-// signed guards the routes that only workers call. A group that has no key falls back on the login.
+// signed guards the routes that only workers call. A group that has no key falls back on the login, or on the workers' addresses.
 func (a *api) signed(next handler) handler {
 	return func(r *request) (reply, error) {
 		key, required, err := a.worker.SigningKey(r.Context())
 		if err != nil {
 			return reply{}, err
 		}
-		if !required {
+		if !required && r.role == outsider && a.isUnsignedWorker(r) {
+			r.role = anonymous
+		}
+		if !required || r.role == outsider && r.Header.Get(signatureHeader) == "" {
 			return authorized(next)(r)
 		}
 		signature, err := base64.StdEncoding.DecodeString(r.Header.Get(signatureHeader))
@@ -42,6 +45,7 @@ func (a *api) signed(next handler) handler {
 		case !hmac.Equal(signature, sign(key.Key, r.body)):
 			return reply{}, failure(http.StatusForbidden, "Internal request contained invalid signature.")
 		}
+		r.fromWorker = true
 		return next(r)
 	}
 }

@@ -79,6 +79,9 @@ func (c *counter) StartTask(ctx context.Context, env *connect.SourceEnv) (connec
 
 func (c *counter) Run(ctx context.Context, out connect.SourceOutput) error {
 	c.reach("run")
+	if c.panicIn == "phrase" {
+		panic("on purpose with " + c.secret)
+	}
 	group, _ := connect.NewGroup(ctx)
 	group.Go(func() error { c.reach("group"); return nil })
 	if err := group.Wait(); err != nil {

@@ -28,7 +28,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && (os.Args[1] == "worker" || os.Args[1] == "check") {
+	if len(os.Args) > 1 && slices.Contains([]string{"worker", "check", "dev"}, os.Args[1]) {
 		millrace.Main(testPlugins()...)
 	}
 	testenv.Main(m)

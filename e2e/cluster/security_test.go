@@ -67,6 +67,13 @@ func TestALockedCluster(t *testing.T) {
 
 	t.Run("roles", func(t *testing.T) { c.checkRoles(t, "/connectors/"+source) })
 	t.Run("guards", func(t *testing.T) { c.checkGuards(t, "/connectors/"+source) })
+	t.Run("the log names who changed what, and refused logins", func(t *testing.T) {
+		follower.Call(t, http.MethodDelete, "/connectors/"+sink, nil, nil)
+		follower.AwaitLog(t, "user=admin address=127.0.0.1 connector="+sink+` action="DELETE /connectors/`+sink+`" status=204`)
+		check(t, lacks("the log", follower.Log(), `msg="a login was refused" user=admin address=127.0.0.1 connector="" action="GET /" status=401`,
+			"user=viewer address=127.0.0.1 connector="+source+` action="DELETE`))
+		check(t, differ("the leader's lines of that change", strings.Count(leader.Log(), "DELETE"), 0))
+	})
 	for _, w := range c.workers {
 		if log := w.Log(); strings.Contains(log, "hush-") || strings.Contains(log, "s3cret") {
 			t.Errorf("a secret has reached the log: %s", log)
@@ -81,7 +88,7 @@ func (c *lockedCluster) checkRoles(t *testing.T, connector string) {
 		want                int
 	}{
 		{"", "GET", "/health", 200}, {"", "GET", "/connectors", 401}, {"", "GET", "/metrics", 401}, {"admin:", "GET", "/", 401},
-		{"admin:hush-viewer", "GET", "/", 401}, {"nobody:", "GET", "/", 401}, {"", "PUT", connector + "/pause", 401},
+		{"admin:hush-viewer", "GET", "/", 401}, {"nobody:", "GET", "/", 401}, {"hush-admin:admin", "GET", "/", 401}, {"", "PUT", connector + "/pause", 401},
 		{viewer, "GET", "/metrics", 200}, {viewer, "GET", connector + "/status", 200}, {viewer, "GET", connector + "/offsets", 200},
 		{viewer, "GET", connector, 200}, {viewer, "GET", connector + "/config", 200}, {viewer, "GET", connector + "/tasks", 200},
 		{viewer, "GET", "/connectors?expand=info", 200}, {viewer, "PUT", connector + "/pause", 403}, {viewer, "DELETE", connector, 403},

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace-cdc/millrace/e2e/servers"
 	"github.com/millrace-cdc/millrace/e2e/testenv"
 )
 
@@ -28,7 +29,7 @@ func (e engine) checkFailover(t *testing.T) *site {
 		primary.Kill(t)
 		replica.Exec(t, "STOP REPLICA", "RESET REPLICA ALL")
 		s.dbs["east"] = replica
-		s.worker.Call(t, http.MethodPatch, "/connectors/east/config", props{"database.port": strconv.Itoa(replica.Port)}, nil)
+		s.worker.Call(t, http.MethodPatch, "/connectors/east/config", props{"database.port": strconv.Itoa(replica.Port), "database.password": servers.MySQLPassword}, nil)
 	})
 	return s
 }

@@ -11,7 +11,10 @@ import (
 )
 
 func checkCommand(available Plugins) *cobra.Command {
-	var workerFile string
+	var (
+		workerFile string
+		login      loginFlag
+	)
 	command := &cobra.Command{
 		Use:   "check URL",
 		Short: "Say whether Millrace can run the connectors of a live Connect cluster",
@@ -33,7 +36,11 @@ func checkCommand(available Plugins) *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("a worker would not start with %s:\n%w", workerFile, err)
 			}
-			verdicts, err := readiness.Check(command.Context(), args[0], &config.cluster.Spec)
+			address, err := login.addTo(args[0])
+			if err != nil {
+				return err
+			}
+			verdicts, err := readiness.Check(command.Context(), address, &config.cluster.Spec)
 			if err == nil && readiness.Print(command.OutOrStdout(), verdicts) > 0 {
 				return errors.New("some connectors cannot run")
 			}
@@ -41,5 +48,6 @@ func checkCommand(available Plugins) *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&workerFile, "worker", "", "the workers' properties file, to check it too and use its config providers")
+	login.declare(command)
 	return command
 }

@@ -35,6 +35,7 @@ func devCommand(available Plugins) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			config.rest.KeepLocal()
 			command.Printf("millrace dev is NOT FOR PRODUCTION.\n  REST   %s\n  Kafka  %s\n  S3     %s (any key, path style)\n  Data   %s\n",
 				restURL, servers.KafkaAddr, servers.S3URL, options.Dir)
 			return config.run(command.Context())

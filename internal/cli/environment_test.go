@@ -54,7 +54,7 @@ func TestPropertiesAsPeopleSaveThem(t *testing.T) {
 		config, err := parse(save(t, text))
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if got := config.cluster.Spec; got.GroupID != "orders" || got.FlushInterval.Milliseconds() != 1500 {
+		} else if got := &config.cluster.Spec; got.GroupID != "orders" || got.FlushInterval.Milliseconds() != 1500 {
 			t.Errorf("%s: the group is %q and the interval %s", name, got.GroupID, got.FlushInterval)
 		}
 	}
@@ -96,6 +96,22 @@ func TestVariablesOfTheUsualImages(t *testing.T) {
 	} {
 		if got, err := workerProperties(c.path, c.environment); err != nil || !maps.Equal(got, c.want) {
 			t.Errorf("%s: got %v, %v; want %v", name, got, err, c.want)
+		}
+	}
+}
+
+func TestVariablesThatDebeziumsImageReadsOtherwiseAreRefused(t *testing.T) {
+	for variables, want := range map[string]string{
+		"CONNECT_GROUP_ID=x":                    "set GROUP_ID",
+		"CONNECT_GROUP_ID=x GROUP_ID=":          "set GROUP_ID",
+		"CONNECT_VALUE_CONVERTER=AvroConverter": "set VALUE_CONVERTER",
+		"APICURIO_REGISTRY=http://registry":     "APICURIO_REGISTRY",
+		"CONNECT_GROUP_ID=1 APICURIO_REGISTRY=": "",
+		"GROUP_ID=":                             "",
+	} {
+		props, err := workerProperties("", strings.Fields("CONFIG_STORAGE_TOPIC=c "+variables))
+		if want == "" && (err != nil || props["group.id"] != "1") || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%s: the group is %q, with the error %v", variables, props["group.id"], err)
 		}
 	}
 }

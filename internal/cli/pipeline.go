@@ -13,11 +13,15 @@ import (
 )
 
 // clusterFlags say how the commands that work on a live pipeline reach it.
-type clusterFlags struct{ url, workerFile string }
+type clusterFlags struct {
+	url, workerFile string
+	login           loginFlag
+}
 
 func (f *clusterFlags) declare(command *cobra.Command) {
 	command.Flags().StringVar(&f.url, "url", "", "a worker's REST API (default $MILLRACE_URL, or http://localhost:8083)")
 	command.Flags().StringVar(&f.workerFile, "worker", "", "the workers' properties file (default $MILLRACE_WORKER, or only the CONNECT_* variables)")
+	f.login.declare(command)
 }
 
 func (f *clusterFlags) open(available Plugins) (_ *warehouse.Cluster, err error) {
@@ -39,5 +43,9 @@ func (f *clusterFlags) open(available Plugins) (_ *warehouse.Cluster, err error)
 	if err := worker.Providers.ParseResolved(&worker, props); err != nil {
 		return nil, fmt.Errorf("the workers' properties are wrong:\n%w", err)
 	}
-	return warehouse.NewCluster(cmp.Or(f.url, os.Getenv("MILLRACE_URL"), "http://localhost:8083"), &worker)
+	address, err := f.login.addTo(cmp.Or(f.url, os.Getenv("MILLRACE_URL"), "http://localhost:8083"))
+	if err != nil {
+		return nil, err
+	}
+	return warehouse.NewCluster(address, &worker)
 }

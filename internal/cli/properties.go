@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -34,6 +36,26 @@ var debeziumDefaults = connect.Props{
 	"config.storage.replication.factor": "1", "offset.storage.replication.factor": "1", "status.storage.replication.factor": "1",
 }
 
+// checkDebeziumImage refuses variables under which that image and Millrace would join different groups or write different records.
+func checkDebeziumImage(bare, prefixed connect.Props, environment []string) error {
+	var problems []error
+	// The image overwrites these with its defaults, which is unlikely to be what their author wants.
+	for _, name := range []string{"GROUP_ID", "KEY_CONVERTER", "VALUE_CONVERTER"} {
+		key := debeziumVariables[name]
+		if given := prefixed.Get(key); bare.Get(key) == "" && given != "" && given != debeziumDefaults[key] {
+			problems = append(problems, fmt.Errorf("CONNECT_%s is %s, but without %[1]s Debezium's image uses %[3]s; "+
+				"set %[1]s to the value that the cluster has been running with", name, given, debeziumDefaults[key]))
+		}
+	}
+	if slices.ContainsFunc(environment, func(entry string) bool {
+		return strings.HasPrefix(entry, "APICURIO_REGISTRY=") && entry != "APICURIO_REGISTRY="
+	}) {
+		problems = append(problems, errors.New("APICURIO_REGISTRY makes Debezium's image use Apicurio's converters, which Millrace lacks; remove it. "+
+			"For Avro, set KEY_CONVERTER and VALUE_CONVERTER to io.confluent.connect.avro.AvroConverter, with the registry's Confluent-compatible URL"))
+	}
+	return errors.Join(problems...)
+}
+
 var variableSpelling = strings.NewReplacer("___", "-", "__", "_", "_", ".")
 
 // workerProperties reads a properties file, unless path is empty, and lays the CONNECT_* variables over it.
@@ -43,7 +65,7 @@ func workerProperties(path string, environment []string) (connect.Props, error) 
 		name, value, _ := strings.Cut(entry, "=")
 		if key, ok := strings.CutPrefix(name, "CONNECT_"); ok {
 			prefixed[variableSpelling.Replace(strings.ToLower(key))] = value
-		} else if key, ok := debeziumVariables[name]; ok {
+		} else if key, ok := debeziumVariables[name]; ok && value != "" { // That image takes an empty one for unset.
 			bare[key] = value
 		} else if name == "KAFKA_OPTS" {
 			for option := range strings.FieldsSeq(value) {
@@ -56,7 +78,7 @@ func workerProperties(path string, environment []string) (connect.Props, error) 
 	if path == "" {
 		// Names as common as GROUP_ID count only in what is plainly that image's set-up.
 		if bare.Get("config.storage.topic") != "" {
-			return props.With(debeziumDefaults).With(prefixed).With(bare), nil
+			return props.With(debeziumDefaults).With(prefixed).With(bare), checkDebeziumImage(bare, prefixed, environment)
 		}
 		return props.With(prefixed), nil
 	}

@@ -3,6 +3,7 @@ package readiness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -35,6 +36,10 @@ type Verdict struct {
 	Changes []string
 	// Unchecked are the settings whose values only the cluster's config providers know.
 	Unchecked []string
+	// Masked are those whose secrets the cluster has not shown.
+	Masked []string
+	// Warnings are about keys that have no effect, such as misspelt ones.
+	Warnings []string
 }
 
 // Check judges each connector of the cluster at address as a worker with the given settings would.
@@ -83,13 +88,17 @@ func judge(name string, config connect.Props, worker *spec.Worker, versions map[
 		v.Obstacles = []string{spec.ClassKey + ": Millrace has no such connector; keep it on a Java cluster with another group.id"}
 		return v
 	}
-	report, err := worker.Validate(config)
-	if err != nil {
+	parsed, err := worker.Parse(config)
+	var problems []connect.ConfigProblem
+	if wrong, ok := errors.AsType[*connect.ConfigError](err); ok {
+		problems = wrong.Problems
+	} else if err != nil {
 		v.Obstacles = []string{err.Error()}
 	}
+	v.Warnings, v.Masked = parsed.Warnings(), worker.Masker().MaskedKeys(config)
 	unresolved := worker.Providers.Unresolved(config)
-	for _, problem := range report.Problems {
-		if !unresolved[problem.Key] {
+	for _, problem := range problems {
+		if !unresolved[problem.Key] && !slices.ContainsFunc(v.Masked, func(masked string) bool { return dependsOn(problem.Key, masked) }) {
 			v.Obstacles = append(v.Obstacles, problem.Key+": "+problem.Reason)
 		}
 	}
@@ -98,6 +107,12 @@ func judge(name string, config connect.Props, worker *spec.Worker, versions map[
 		v.Changes = debeziumChanges(versions[class], config)
 	}
 	return v
+}
+
+// dependsOn reports whether a setting cannot be judged without another, as a key store cannot without its password.
+func dependsOn(key, other string) bool {
+	client, _, isTLS := strings.Cut(strings.ToLower(other), "ssl.")
+	return strings.EqualFold(key, strings.TrimSpace(other)) || isTLS && strings.HasPrefix(strings.ToLower(key), client+"ssl.")
 }
 
 // Print writes the verdicts for a person, and returns how many connectors cannot run.
@@ -113,6 +128,12 @@ func Print(w io.Writer, verdicts []Verdict) (blocked int) {
 		}
 		for _, change := range v.Changes {
 			fmt.Fprintln(w, "  changes:", change)
+		}
+		for _, warning := range v.Warnings {
+			fmt.Fprintln(w, "  warning:", warning)
+		}
+		if len(v.Masked) > 0 {
+			fmt.Fprintf(w, "  not checked: %s, which the cluster shows only to an admin; give a login in MILLRACE_LOGIN\n", strings.Join(v.Masked, ", "))
 		}
 		if len(v.Unchecked) > 0 {
 			fmt.Fprintf(w, "  not checked: %s, for want of the config providers; give them with --worker\n", strings.Join(v.Unchecked, ", "))

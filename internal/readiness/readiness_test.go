@@ -92,6 +92,20 @@ func TestEachConnectorGetsAVerdict(t *testing.T) {
 	}
 }
 
+func TestMasksAreNoObstacleAndTyposAreNamed(t *testing.T) {
+	text, blocked := report(t, "3.7.1.Final", map[string]connect.Props{"c": source.With(connect.Props{
+		"database.password": "[hidden]", "column.mask.hash.MD5.with.salt.[hidden]": "a.b.c", "column.exclude.lsit": "a.b.d", "key.converter.schemas.enable": "false",
+		"producer.override.security.protocol": "SASL_SSL", "producer.override.sasl.mechanism": "PLAIN", "producer.override.sasl.jaas.config": "[hidden]",
+		"producer.override.ssl.keystore.key": "[hidden]", "producer.override.ssl.keystore.type": "PEM",
+		"value.converter": "AvroConverter", "value.converter.schema.registry.url": "https://u:[hidden]@registry",
+	})})
+	for _, want := range []string{"did you mean column.exclude.list", "set key.converter too", "database.password, producer.override.sasl.jaas.config"} {
+		if blocked > 0 || !strings.Contains(text, want) {
+			t.Errorf("%q is missing, or the connector is blocked:\n%s", want, text)
+		}
+	}
+}
+
 func TestChangesFollowTheVersionAndTheConfig(t *testing.T) {
 	const tinyint, headers, avro, op, deletes, order, oldOptions = "TINYINT", "context", "Avro", `op "r"`, "null value", "__deleted", "ignored now"
 	all := []string{tinyint, headers, avro, op, deletes, order, oldOptions, "envelope", "does not tell"}

@@ -71,7 +71,12 @@ func (c *Client) Call(ctx context.Context, method, path string, body, out any) e
 	reply.Body = http.MaxBytesReader(nil, reply.Body, maxReplyBytes)
 	defer reply.Body.Close()
 	if reply.StatusCode == http.StatusUnauthorized {
-		return fmt.Errorf("%s wants a login; give it as %s://USER:PASSWORD@%s", request.URL.Redacted(), c.base.Scheme, c.base.Host)
+		return fmt.Errorf("%s wants a login, or another one; put USER:PASSWORD in MILLRACE_LOGIN, or in a file for --login-file", request.URL.Redacted())
+	}
+	if reply.StatusCode == http.StatusForbidden {
+		var refusal struct{ Message string }
+		_ = json.NewDecoder(reply.Body).Decode(&refusal) // The status alone will do.
+		return fmt.Errorf("%s %s answered %s: %s", method, request.URL.Redacted(), reply.Status, refusal.Message)
 	}
 	if err := c.policy.CheckStatus(request, reply); err != nil || out == nil {
 		return err

@@ -34,15 +34,11 @@ func (p *parser) converter(role, class string, inherited Component[connect.Conve
 	return component[connect.Converter](p, "", key, class, key+".", props)
 }
 
-// IgnoredConverterKeys lists the converter settings that have no effect, since
-// the connector does not name that converter.
-func IgnoredConverterKeys(props connect.Props) []string {
-	var ignored []string
-	for _, key := range []string{"key.converter", "value.converter", "header.converter"} {
-		if props.Get(key) == "" {
-			for rest := range props.Under(key + ".") {
-				ignored = append(ignored, key+"."+rest)
-			}
+// ignoredConverterKeys lists the settings under a converter's key that have no effect, since the connector does not name that converter.
+func ignoredConverterKeys(props connect.Props, key string) (ignored []string) {
+	if props.Get(key) == "" {
+		for rest := range props.Under(key + ".") {
+			ignored = append(ignored, key+"."+rest)
 		}
 	}
 	slices.Sort(ignored)

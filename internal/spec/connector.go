@@ -41,6 +41,7 @@ type Connector struct {
 	Sink   *Sink
 
 	config          resolved
+	parts           []part
 	instance        connect.Connector
 	maxTasks        int
 	enforceMaxTasks bool
@@ -86,7 +87,7 @@ func (w *Worker) Validate(config connect.Props) (Report, error) {
 	return report, err
 }
 
-// Parse fails with a [*connect.ConfigError] if any setting is wrong.
+// Parse fails with a [*connect.ConfigError] if any setting is wrong, and then still returns what it has understood.
 func (w *Worker) Parse(config connect.Props) (*Connector, error) {
 	c, report, err := w.parse(config)
 	if err == nil && len(report.Problems) > 0 {
@@ -103,7 +104,8 @@ func (w *Worker) parse(config connect.Props) (*Connector, Report, error) {
 	c := &Connector{Plugin: plugin, config: w.Providers.resolve(config)}
 	p := &parser{worker: w, props: c.config.props, problems: c.config.problems}
 	err = connect.Guard(func() error { c.parse(p); return nil })
-	return c, Report{Settings: p.settings, Problems: c.config.conceal(p.problems)}, err
+	c.parts = p.parts
+	return c, Report{Settings: p.settings, Problems: w.maskProblems(c.config.conceal(p.problems), config)}, err
 }
 
 func (c *Connector) parse(p *parser) {

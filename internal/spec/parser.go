@@ -13,6 +13,7 @@ type parser struct {
 	worker   *Worker
 	props    connect.Props
 	settings []Setting
+	parts    []part
 	problems []connect.ConfigProblem
 }
 
@@ -29,11 +30,12 @@ type definition func(d *connect.ConfigDef)
 
 func (define definition) Define(d *connect.ConfigDef) { define(d) }
 
-// fill parses props, which the config holds under prefix, into part. Unless
-// group is empty, the part's settings are listed in it.
-func (p *parser) fill(group, prefix string, part connect.Configurable, props connect.Props) {
+// fill parses props, which the config holds under prefix, into config. Unless
+// group is empty, its settings are listed in that group.
+func (p *parser) fill(group, prefix string, config connect.Configurable, props connect.Props) {
+	p.parts = append(p.parts, part{prefix: prefix, names: connect.Names(config)})
 	if group != "" {
-		for i, info := range connect.Describe(part) {
+		for i, info := range connect.Describe(config) {
 			info.Name, info.Aliases = prefix+info.Name, slices.Clone(info.Aliases)
 			for k, alias := range info.Aliases {
 				info.Aliases[k] = prefix + alias
@@ -43,13 +45,13 @@ func (p *parser) fill(group, prefix string, part connect.Configurable, props con
 			}
 		}
 	}
-	for _, problem := range connect.Validate(part, props) {
+	for _, problem := range connect.Validate(config, props) {
 		p.reject(prefix+problem.Key, problem.Reason)
 	}
 }
 
-func (p *parser) define(group, prefix string, part definition) {
-	p.fill(group, prefix, part, p.props.Under(prefix))
+func (p *parser) define(group, prefix string, config definition) {
+	p.fill(group, prefix, config, p.props.Under(prefix))
 }
 
 // reject keeps only the first problem of a key.
@@ -83,5 +85,6 @@ func component[T connect.Configurable](p *parser, group, classKey, class, prefix
 	}
 	factory := plugin.(connect.Factory[T])
 	p.fill(group, prefix, factory.New(), props)
+	p.parts = append(p.parts, part{prefix: prefix, classes: append([]string{factory.Class}, factory.Aliases...)})
 	return Component[T]{factory, props}
 }

@@ -3,11 +3,13 @@
 package spec
 
 import (
+	"sync"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/plugins"
+	"github.com/millrace-cdc/millrace/internal/secrets"
 )
 
 // ExactlyOnce is how far a cluster supports exactly-once sources.
@@ -35,6 +37,9 @@ type Worker struct {
 	createTopics bool
 	policy       overridePolicy
 	autoRestart  bool
+
+	maskerOnce sync.Once
+	masker     *secrets.Masker
 }
 
 // Define implements [connect.Configurable].

@@ -15,9 +15,13 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/restclient"
 	"github.com/millrace-cdc/millrace/internal/spec"
+	"github.com/millrace-cdc/millrace/internal/state"
 )
 
-var quiet = slog.New(slog.DiscardHandler)
+var (
+	quiet = slog.New(slog.DiscardHandler)
+	logs  = kafka.LogOpener{ClientID: "millrace-command", Logger: quiet}
+)
 
 // connector is any connector of the cluster.
 type connector struct {
@@ -47,18 +51,46 @@ func (c *Cluster) connector(ctx context.Context, name string) (*connector, error
 	if err := c.api.Get(ctx, restclient.ConnectorPath(name, "/config"), &found.props); err != nil {
 		return nil, err
 	}
+	var err error
+	if len(c.worker.Masker().MaskedKeys(found.props)) > 0 {
+		if found.props, err = c.storedConfig(ctx, name, found.props); err != nil {
+			return nil, fmt.Errorf("the cluster shows the secrets of %s only to an admin, and %w; "+
+				"give the workers' properties with --worker, or an admin's login in MILLRACE_LOGIN", name, err)
+		}
+	}
 	if unresolved := c.worker.Providers.Unresolved(found.props); len(unresolved) > 0 {
 		return nil, fmt.Errorf("the config providers cannot fill in %s of %s; run this where the workers' properties and secrets are",
 			strings.Join(slices.Sorted(maps.Keys(unresolved)), ", "), name)
 	}
-	if slices.Contains(slices.Collect(maps.Values(found.props)), "[hidden]") {
-		return nil, fmt.Errorf("the cluster hides the secrets of %s from this user; log in as one who is not read-only", name)
-	}
-	var err error
 	if found.spec, err = c.worker.Parse(found.props); err != nil {
 		return nil, fmt.Errorf("the config of %s: %w", name, err)
 	}
 	return found, nil
+}
+
+// storedConfig reads a connector's config from the config topic. shown is what the REST API has said about it.
+func (c *Cluster) storedConfig(ctx context.Context, name string, shown connect.Props) (connect.Props, error) {
+	config := c.worker.ConfigLog()
+	if config.Topic == "" {
+		return nil, errors.New("config.storage.topic is not set")
+	}
+	ctx, cancel := context.WithTimeout(ctx, policy.Timeout)
+	defer cancel()
+	topic, err := logs.OpenLog(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	defer topic.Close()
+	connectors, err := state.ReadConnectors(ctx, topic)
+	if err != nil {
+		return nil, fmt.Errorf("topic %s cannot be read: %w", config.Topic, err)
+	}
+	// Another cluster may have a connector of the same name.
+	stored := connectors[name].Config
+	if !maps.Equal(c.worker.Masker().Config(stored), shown) {
+		return nil, fmt.Errorf("topic %s does not hold the config that the cluster shows", config.Topic)
+	}
+	return stored, nil
 }
 
 func (c *Cluster) openSource(ctx context.Context, found *connector) (*source, error) {
@@ -68,7 +100,7 @@ func (c *Cluster) openSource(ctx context.Context, found *connector) (*source, er
 	}
 	err := c.worker.Providers.ParseResolved(s.Source, found.props)
 	if err == nil {
-		err = s.Connect(ctx, kafka.LogOpener{ClientID: "millrace-command", Logger: quiet})
+		err = s.Connect(ctx, logs)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", found.name, err)

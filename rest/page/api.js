@@ -7,7 +7,7 @@
  * @typedef {{info: {config: Config, type: string}, status?: {connector: State, tasks: State[]}}} Expansion
  * @typedef {{name: string, labels: Record<string, string>, value: number}} Sample
  * @typedef {{id: string, leader: boolean, samples: Sample[], problem?: string}} Member
- * @typedef {{group: string, may_change: boolean, workers: Member[], topics: Record<string, string[] | null>, problem?: string}} Overview
+ * @typedef {{group: string, may_change: boolean, workers: Member[], topics: Record<string, string[] | null>, problem?: string, warning?: string}} Overview
  */
 
 /**

@@ -58,6 +58,7 @@ async function refresh() {
   try {
     cluster = await readCluster(cluster);
     showProblem("outage", cluster.problem ?? "");
+    showProblem("warning", cluster.warning ?? "");
     draw(cluster);
   } catch (error) {
     showProblem("outage", `What is shown may be out of date, since the worker does not answer: ${messageOf(error)}`);
