@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/e2e/testenv"
@@ -19,9 +20,15 @@ func TestChangesThatTheServerLeavesOut(t *testing.T) {
 	playAll(t, db, []scenario{
 		{"ignored database", ignoredDatabase, anyServer},
 		{"replica that logs nothing", silentReplica, anyServer},
+		{"reset without GTIDs", resetBinlog, anyServer},
+		{"GTIDs turned on while the task is stopped", gtidsTurnedOnMeanwhile, anyServer},
 		{"GTIDs turned on", gtidsTurnedOn, anyServer},
 		{"partial set of GTIDs", partialGTIDs, anyServer},
 		{"transactions without GTIDs after the offset", anonymousAfterOffset, anyServer},
+		{"reset with GTIDs", func(r *rig) {
+			r.stepGTIDMode("ON_PERMISSIVE", "ON")
+			resetBinlog(r)
+		}, anyServer},
 	})
 }
 
@@ -51,8 +58,40 @@ func (r *rig) stepGTIDMode(modes ...string) {
 	}
 }
 
+// resetBinlog writes the same again after a reset, so that the offset's place and GTIDs exist once more.
+func resetBinlog(r *rig) {
+	r.exec("RESET BINARY LOGS AND GTIDS")
+	r.start()
+	r.insertItem(1, "pen")
+	r.expect("c items id=1 name=pen")
+	r.stop()
+	time.Sleep(time.Second) // A file's time has no fraction.
+	r.exec("RESET BINARY LOGS AND GTIDS")
+	r.insertItem(2, "ink")
+	r.insertItem(3, "cap")
+	r.launch()
+	r.expectFailure("reset or restored", "when_needed")
+}
+
+func gtidsTurnedOnMeanwhile(r *rig) {
+	r.start()
+	r.insertItem(1, "pen")
+	r.expect("c items id=1 name=pen")
+	r.stop()
+	r.stepGTIDMode("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON")
+	for id := 2; id <= 3; id++ {
+		r.insertItem(id, "ink")
+		r.start()
+		r.expect(fmt.Sprintf("c items id=%d name=ink", id))
+		r.stop()
+	}
+	if got, want := r.offset()["gtids"], r.db.Query(r, "SELECT @@GLOBAL.gtid_executed")[0][0]; got != want {
+		r.Errorf("the offset has the GTIDs %v, and the server %s", got, want)
+	}
+}
+
 func gtidsTurnedOn(r *rig) {
-	r.stepGTIDMode("OFF_PERMISSIVE", "ON_PERMISSIVE")
+	r.stepGTIDMode("ON_PERMISSIVE")
 	r.exec("CREATE TABLE pairs (a TEXT, b TEXT)", "INSERT INTO items VALUES (1, 'old')", "UPDATE items SET name = 'new'")
 	r.start()
 	r.expect("r items id=1 name=new")

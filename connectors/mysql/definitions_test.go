@@ -12,6 +12,10 @@ import (
 var definitionScenarios = []scenario{
 	{"generated key that the server hides", hiddenGeneratedKey, isMySQL8},
 	{"column added outside the binlog before a BIGINT", unloggedLeadingColumn, anyServer},
+	{"BIGINT added outside the binlog to a table with no key", unloggedTrailingColumn, anyServer},
+	{"CREATE DATABASE that does nothing", idleCreateDatabase, anyServer},
+	{"table in a database that is new to the lists", tableInAnUnstoredDatabase, anyServer},
+	{"stored function without rows", functionWithoutRows, anyServer},
 	{"charset changed outside the binlog", unloggedCharset, logsMetadata},
 	{"primary key changed outside the binlog", unloggedKey, logsMetadata},
 	{"labels that the server garbles", garbledLabels, anyServer},
@@ -65,6 +69,45 @@ func unloggedLeadingColumn(r *rig) {
 	r.alterUnlogged("ALTER TABLE t ADD added BIGINT NOT NULL FIRST")
 	r.exec("INSERT INTO t VALUES (1, 300)")
 	r.expectFailure("shop.t", "2 columns in the binlog")
+}
+
+func unloggedTrailingColumn(r *rig) {
+	r.exec("CREATE TABLE t (a INT)")
+	r.start()
+	r.alterUnlogged("ALTER TABLE t ADD added BIGINT NOT NULL")
+	r.exec("INSERT INTO t VALUES (1, 300)")
+	r.expectFailure("shop.t", "2 columns")
+}
+
+func idleCreateDatabase(r *rig) {
+	r.exec("DROP TABLE items")
+	r.start()
+	r.exec("CREATE DATABASE IF NOT EXISTS shop CHARSET latin1")
+	r.drain()
+	r.restart()
+	r.exec("CREATE TABLE names (name TEXT)", "INSERT INTO names VALUES ('café')")
+	r.expect("c names name=café")
+}
+
+func tableInAnUnstoredDatabase(r *rig) {
+	r.props["schema.history.internal.store.only.captured.databases.ddl"] = "true"
+	r.exec("CREATE DATABASE later CHARSET latin1")
+	r.Cleanup(func() { r.exec("DROP DATABASE later") })
+	r.start()
+	r.drain()
+	r.props["database.include.list"] = "shop,later"
+	for _, table := range []string{"one", "two"} {
+		r.restart()
+		r.exec("CREATE TABLE later."+table+" (name TEXT)", "INSERT INTO later."+table+" VALUES ('café')")
+		r.expect("c " + table + " name=café")
+	}
+}
+
+func functionWithoutRows(r *rig) {
+	r.exec("CREATE FUNCTION adding() RETURNS INT DETERMINISTIC BEGIN INSERT INTO items VALUES (1, 'pen'); RETURN 1; END")
+	r.start()
+	r.exec("SET binlog_format = STATEMENT", "SELECT adding()", "SET binlog_format = ROW")
+	r.expectFailure("stored function", "binlog_format=ROW")
 }
 
 func unloggedCharset(r *rig) {
@@ -164,7 +207,7 @@ func lostCopy(r *rig) {
 	r.start()
 	r.drain()
 	r.stop()
-	r.exec("CREATE TABLE live LIKE model", "DROP TABLE model", "INSERT INTO live VALUES (1, 2)", "ALTER TABLE live MODIFY b INT FIRST")
+	r.exec("CREATE TABLE live LIKE model", "DROP TABLE model", "CREATE TABLE IF NOT EXISTS live (b INT, a INT)", "INSERT INTO live VALUES (1, 2)", "ALTER TABLE live MODIFY b INT FIRST")
 	for range 2 {
 		r.launch()
 		r.expectFailure("shop.live", "copied or renamed")

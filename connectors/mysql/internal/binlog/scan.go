@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
 
@@ -44,4 +45,13 @@ func ScanToEnd(ctx context.Context, srv *server.Server, req Request, visit Visit
 			return err
 		}
 	}
+}
+
+// CreatedAt returns the second in which a file was created.
+func CreatedAt(ctx context.Context, srv *server.Server, file string) (seconds uint32, err error) {
+	err = Scan(ctx, srv, file, position.FirstEvent, func(e *Event, _ Step, _ *Transaction) (bool, error) {
+		seconds = e.Time
+		return seconds == 0, nil
+	})
+	return seconds, err
 }

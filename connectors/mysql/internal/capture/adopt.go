@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
@@ -111,4 +112,19 @@ func sameTexts(other, reading, judge *catalog.Table) bool {
 		}
 	}
 	return true
+}
+
+// CheckHiddenRowID makes sure that the server does not show the column which a table's rows
+// have beyond the tracked ones, unless DDL from a place on may have added it.
+func (s *Schema) CheckHiddenRowID(ctx context.Context, id catalog.TableID, since binlog.Request) error {
+	tracked := s.catalog.Table(id)
+	_, today, err := s.presentDefinition(ctx, id)
+	if today == nil || len(today.Columns) != len(tracked.Columns)+1 || strings.HasPrefix(today.Columns[len(tracked.Columns)].Name, "__#") {
+		return err
+	}
+	if create, err := s.unchangedDefinition(ctx, id, since); create == "" {
+		return err
+	}
+	return fmt.Errorf("%w of %s: the server has %d columns, and %d are tracked. The table was changed by DDL that the connector "+
+		"did not read, as under sql_log_bin=0. Take a new snapshot", column.ErrLayoutMismatch, id, len(today.Columns), len(tracked.Columns))
 }

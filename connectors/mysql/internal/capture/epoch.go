@@ -93,9 +93,5 @@ func (t *Task) createdAt(ctx context.Context, file string) (seconds uint32, err 
 	if !t.Config.Streams() { // The account may lack the grant, and each start is afresh.
 		return 0, nil
 	}
-	err = binlog.Scan(ctx, t.Server, file, position.FirstEvent, func(e *binlog.Event, _ binlog.Step, _ *binlog.Transaction) (bool, error) {
-		seconds = e.Time
-		return seconds == 0, nil
-	})
-	return seconds, err
+	return binlog.CreatedAt(ctx, t.Server, file)
 }

@@ -46,7 +46,7 @@ func (s *Schema) Statement(e *binlog.Event, tx *binlog.Transaction) (string, ddl
 func (s *Schema) Altered(ctx context.Context, known *catalog.Catalog, from binlog.Request) ([]catalog.TableID, error) {
 	var altered []catalog.TableID
 	filter := &s.task.Config.Filter
-	named, droppedDatabases, err := s.changedSince(ctx, known, from)
+	named, droppedDatabases, err := s.changedSince(ctx, known.Clone(), from)
 	for _, name := range droppedDatabases {
 		if filter.CapturesDatabase(name) {
 			altered = append(altered, catalog.TableID{Database: name, Name: "*"})
@@ -61,8 +61,9 @@ func (s *Schema) Altered(ctx context.Context, known *catalog.Catalog, from binlo
 }
 
 // changedSince returns the tables that DDL names or changes from a place on, and the databases that it drops.
-func (s *Schema) changedSince(ctx context.Context, known *catalog.Catalog, from binlog.Request) (named []catalog.TableID, databases []string, err error) {
-	after := known.Clone()
+// It applies that DDL to after.
+func (s *Schema) changedSince(ctx context.Context, after *catalog.Catalog, from binlog.Request) (named []catalog.TableID, databases []string, err error) {
+	known := after.Tables()
 	err = binlog.ScanToEnd(ctx, s.task.Server, from, func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
 		if e.Type != binlog.TypeQuery || step == binlog.Begins {
 			return true, nil
@@ -86,7 +87,7 @@ func (s *Schema) changedSince(ctx context.Context, known *catalog.Catalog, from 
 		}
 		return true, nil
 	})
-	for _, t := range known.Tables() {
+	for _, t := range known {
 		if after.Table(t.ID) != t {
 			named = append(named, t.ID)
 		}

@@ -86,11 +86,14 @@ func (c *Catalog) Put(t *Table) {
 // MarkUndefined notes that DDL has made a table from one that is not known.
 func (c *Catalog) MarkUndefined(id TableID) { c.undefined[c.Fold(id)] = true }
 
-// IsUndefined reports whether a table has been marked so, and not defined since.
+// IsUndefined reports whether a table has been marked so, and neither put nor removed since.
 func (c *Catalog) IsUndefined(id TableID) bool { return c.undefined[c.Fold(id)] }
 
 // Remove forgets a table, if it is known.
-func (c *Catalog) Remove(id TableID) { delete(c.tables, c.Fold(id)) }
+func (c *Catalog) Remove(id TableID) {
+	delete(c.tables, c.Fold(id))
+	delete(c.undefined, c.Fold(id))
+}
 
 // Database returns a database's default charset, if the database is known.
 func (c *Catalog) Database(name string) (charset string, known bool) {
@@ -107,8 +110,11 @@ func (c *Catalog) DatabaseCharset(name string) string {
 // PutDatabase adds a database or changes its default charset.
 func (c *Catalog) PutDatabase(name, charset string) { c.charsets[c.fold(name)] = charset }
 
-// RemoveDatabase forgets a database, but not its tables.
-func (c *Catalog) RemoveDatabase(name string) { delete(c.charsets, c.fold(name)) }
+// RemoveDatabase forgets a database, but not its known tables.
+func (c *Catalog) RemoveDatabase(name string) {
+	delete(c.charsets, c.fold(name))
+	maps.DeleteFunc(c.undefined, func(id TableID, _ bool) bool { return id.Database == c.fold(name) })
+}
 
 // Clone returns a catalog that changes independently of c. Tables are shared.
 func (c *Catalog) Clone() *Catalog {

@@ -2,12 +2,15 @@ package charset
 
 import (
 	"encoding/binary"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/simplifiedchinese"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 )
 
 // Fit returns text as it reads after being stored: a character that c lacks becomes "?".
@@ -31,7 +34,9 @@ func (c *Charset) Encode(text string) []byte {
 }
 
 func (c *Charset) appendRune(dst []byte, r rune) []byte {
-	switch {
+	switch code := writtenAs[c.name][r]; {
+	case code != "":
+		return append(dst, code...)
 	case strings.HasPrefix(c.name, "utf8"), r < utf8.RuneSelf && c.keeps != nil:
 		return utf8.AppendRune(dst, r)
 	case c.name == "utf32":
@@ -57,17 +62,34 @@ func (c *Charset) appendRune(dst []byte, r rune) []byte {
 	return append(dst, '?')
 }
 
-// codeTables holds, for each legacy charset that has been asked, the lowest code of each character.
+// codeTables holds, for each legacy charset that has been asked, the code of each character.
 var codeTables sync.Map
 
 func (c *Charset) codes() map[rune]string {
 	if known, found := codeTables.Load(c); found {
 		return known.(map[rune]string)
 	}
+	codes := c.lowestCodes(neverWritten[c.name])
+	codeTables.Store(c, codes)
+	return codes
+}
+
+func (c *Charset) lowestCodes(except []idRange) map[rune]string {
 	codes := map[rune]string{}
-	note := func(code ...byte) {
-		if r, size := c.next(code); r != noChar && size == len(code) && codes[r] == "" {
+	c.eachCode(func(code []byte, r rune) {
+		n := int(packed.BigEndian(code))
+		if codes[r] == "" && !slices.ContainsFunc(except, func(r idRange) bool { return r.first <= n && n <= r.last }) {
 			codes[r] = string(code)
+		}
+	})
+	return codes
+}
+
+// eachCode visits the characters of up to three bytes, in order.
+func (c *Charset) eachCode(visit func(code []byte, r rune)) {
+	note := func(code ...byte) {
+		if r, size := c.next(code); r != noChar && size == len(code) {
+			visit(code, r)
 		}
 	}
 	for code := range 1 << 8 {
@@ -80,6 +102,4 @@ func (c *Charset) codes() map[rune]string {
 	for code := 0xa1a1; code <= 0xfefe && c.maxBytes == 3; code++ {
 		note(thirdPlane, byte(code>>8), byte(code))
 	}
-	codeTables.Store(c, codes)
-	return codes
 }

@@ -26,6 +26,7 @@ func TestAgainstServer(t *testing.T) {
 	server.Exec(t, "CREATE DATABASE c", "CREATE TABLE c.b (n INT PRIMARY KEY)",
 		"INSERT INTO c.b WITH RECURSIVE s (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM s WHERE n < 255) SELECT n FROM s")
 	checkCollations(t, server)
+	checkEncoding(t, server)
 
 	var source strings.Builder
 	for _, c := range all {

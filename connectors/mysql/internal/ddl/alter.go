@@ -23,7 +23,8 @@ func (a *applier) alterTable() {
 	alt := a.alterClauses()
 	change := Change{Kind: AlterTable, SQL: a.finish(), Partitions: alt.partitions, Exchanged: alt.exchanged}
 	if old == nil {
-		if !ifExists {
+		if !ifExists && alt.newID.Name != "" {
+			a.remove(a.subject)
 			a.remove(alt.newID)
 			a.unrecorded.Undefined = alt.newID
 		}

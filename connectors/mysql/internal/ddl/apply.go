@@ -153,8 +153,10 @@ func (a *applier) put(t *catalog.Table) {
 func (a *applier) remove(id catalog.TableID) {
 	if old := a.cat.Table(id); old != nil {
 		a.undo = append(a.undo, func() { a.cat.Put(old) })
-		a.cat.Remove(id)
+	} else if a.cat.IsUndefined(id) {
+		a.undo = append(a.undo, func() { a.cat.MarkUndefined(id) })
 	}
+	a.cat.Remove(id)
 }
 
 // edited returns nil if the statement has failed.

@@ -15,6 +15,7 @@ func (a *applier) renameTables() {
 			a.remove(from)
 			a.put(renamed(old, to))
 		} else if !ifExists {
+			a.remove(from)
 			a.remove(to)
 		}
 		a.record(Change{Kind: RenameTable, PreviousID: from, ID: to, SQL: prefix + a.recordedText(pair)})

@@ -5,7 +5,7 @@ import "github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 func (a *applier) createTable() {
 	ifMissing := a.accept("IF", "NOT", "EXISTS")
 	id := a.subjectName()
-	if ifMissing && a.cat.Table(id) != nil {
+	if ifMissing && (a.cat.Table(id) != nil || a.cat.IsUndefined(id)) {
 		a.skipStatement()
 		return
 	}

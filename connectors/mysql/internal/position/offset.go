@@ -17,6 +17,9 @@ import (
 // KeyWatermark holds the time, in epoch milliseconds, before which an offset leaves no change unread.
 const KeyWatermark = "millrace_watermark"
 
+// KeyFileTime holds the second in which the offset's file was created, which tells it from a later one of the same name.
+const KeyFileTime = "millrace_file_time"
+
 // KeyQueue holds the snapshots that are yet to be read beside the binlog.
 const KeyQueue = "millrace_snapshot"
 
@@ -27,7 +30,9 @@ const (
 )
 
 // IsOfPlace reports whether one of Millrace's own keys holds only for the offset's place in the binlog.
-func IsOfPlace(key string) bool { return key == keySeal || key == keyOwnCount || key == KeyWatermark }
+func IsOfPlace(key string) bool {
+	return key == keySeal || key == keyOwnCount || key == KeyWatermark || key == KeyFileTime
+}
 
 // Partition returns the source partition of the connector with a topic prefix.
 func Partition(prefix string) connect.SourcePartition {
@@ -83,6 +88,8 @@ type Stored struct {
 	Sealed, PlaceEdited, GTIDsEdited bool
 	// ServerID is the sealing server's.
 	ServerID uint32
+	// FileTime is 0 if it is not known.
+	FileTime int64
 	// Dated means that a connector wrote it, though a person may have changed it since.
 	Dated bool
 }
@@ -95,7 +102,7 @@ func Parse(offset connect.SourceOffset) (Stored, error) {
 	f := fields{offset: offset}
 	s := Stored{
 		Position: Position{File: f.text("file"), Pos: f.number("pos"), Event: f.number("event"), Row: f.number("row")},
-		Dated:    offset["ts_sec"] != nil,
+		Dated:    offset["ts_sec"] != nil, FileTime: f.number(KeyFileTime),
 	}
 	if own := f.number(keyOwnCount); own > 0 {
 		s.Event, s.OwnCount = own, true

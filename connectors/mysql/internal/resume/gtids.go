@@ -96,11 +96,15 @@ func (f *Finder) refuseAnonymous(ctx context.Context, p position.Position) error
 	switch {
 	case connect.IsRetriable(err):
 		return err
-	case err != nil && strings.Contains(err.Error(), "anonymous transaction"):
+	case isAnonymousRefusal(err):
 		return fmt.Errorf("%w: transactions without GTIDs follow %s:%d, and %s does not send those under gtid_mode=ON. "+
 			"Set gtid_mode=ON_PERMISSIVE until the connector has caught up", ErrUnavailable, p.File, p.Pos, f.server.Addr)
 	}
 	return nil // The place may be another server's, if two have the same id.
+}
+
+func isAnonymousRefusal(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "anonymous transaction")
 }
 
 func (f *Finder) lacks(missing position.GTIDSet) error {

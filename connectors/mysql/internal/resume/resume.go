@@ -23,6 +23,8 @@ type Start struct {
 	position.Position
 	// ByGTID means that GTIDs decide. File and Pos may then be another server's.
 	ByGTID bool
+	// GTIDsUnknown means that the server has GTIDs, but would not tell those before the place.
+	GTIDsUnknown bool
 }
 
 // Request returns the dump from s to the end of the binlog.
@@ -59,6 +61,13 @@ func (f *Finder) Find(ctx context.Context, s position.Stored) (Start, error) {
 		// The counts are of another transaction, or of another server's events.
 		s.Event, s.Row = 0, 0
 	}
+	replaced, err := f.wasReplaced(ctx, s)
+	if err != nil {
+		return Start{}, err
+	}
+	if replaced {
+		return f.afterReplacement(ctx, s)
+	}
 	hasGTIDs := f.server.GTIDs && len(s.GTIDs) > 0
 	switch {
 	case s.File == "" && !hasGTIDs:
@@ -90,6 +99,10 @@ func (f *Finder) byPlace(ctx context.Context, s position.Stored) (Start, error) 
 		return Start{Position: s.Position}, nil
 	}
 	found, err := f.locate(ctx, s)
+	if isAnonymousRefusal(err) && s.Untouched() && s.ServerID == f.server.ID { // GTIDs have been turned on since.
+		s.GTIDs = nil
+		return Start{Position: s.Position, GTIDsUnknown: true}, f.refuseAnonymous(ctx, s.Position)
+	}
 	return Start{Position: found.Position}, err
 }
 

@@ -19,11 +19,15 @@ type progress struct {
 	inside position.Position
 	// delivered is the part of the first transaction that an earlier run emitted.
 	delivered position.Position
-	// knowsGTIDs and withheld serve a server on which not every transaction has a GTID.
-	knowsGTIDs bool
-	withheld   position.GTIDSet
+	// fromGTIDs means that the start had the GTIDs before it, and foundGTIDs that they have been read since.
+	fromGTIDs, foundGTIDs bool
+	withheld              position.GTIDSet
 	// moved means that there is progress that no batch carries yet.
 	moved bool
+
+	// file is the one that is being read, and fileTime the second in which it was created.
+	file     string
+	fileTime int64
 
 	seconds  int64
 	serverID uint32
@@ -31,6 +35,7 @@ type progress struct {
 
 func newProgress(from resume.Start) progress {
 	p := progress{at: position.Position{File: from.File, Pos: from.Pos, GTIDs: from.GTIDs.Clone()}, placed: !from.ByGTID}
+	p.fromGTIDs = !from.GTIDsUnknown
 	if from.Event > 0 {
 		p.delivered = from.Position
 	}
@@ -39,6 +44,9 @@ func newProgress(from resume.Start) progress {
 
 // pass notes an event between transactions.
 func (p *progress) pass(e *binlog.Event) {
+	if e.Type == binlog.TypeFormatDescription {
+		p.file, p.fileTime = e.File, int64(e.Time)
+	}
 	madeUp := e.Start == e.End && e.Type != binlog.TypeHeartbeat && e.Type != binlog.TypeRotate
 	if p.placed = p.placed || e.Type == binlog.TypeHeartbeat; !p.placed || madeUp || p.delivered.Event > 0 {
 		return
@@ -52,17 +60,17 @@ func (p *progress) pass(e *binlog.Event) {
 // place, since a later start goes by them, or none after a transaction that has none.
 func (s *stream) followGTIDs(ctx context.Context, tx *binlog.Transaction) error {
 	switch {
-	case s.Server.GTIDs:
+	case s.Server.GTIDs && s.fromGTIDs:
 	case tx.GTID.IsZero():
 		if s.at.GTIDs != nil {
 			s.withheld, s.at.GTIDs = s.at.GTIDs, nil
 		}
-	case !s.knowsGTIDs:
+	case !s.foundGTIDs:
 		before, err := resume.GTIDsAt(ctx, s.Server, tx.File, tx.Start)
 		if err != nil {
 			return err
 		}
-		s.at.GTIDs, s.knowsGTIDs = before, true
+		s.at.GTIDs, s.foundGTIDs = before, true
 	case s.withheld != nil:
 		s.at.GTIDs, s.withheld = s.withheld, nil
 	}
@@ -103,6 +111,9 @@ func (s *stream) offset() connect.SourceOffset {
 		p.Pos, p.Event, p.OwnCount = s.inside.Pos, s.inside.Event, s.inside.OwnCount
 	}
 	offset := s.dated(p.Sealed(s.Server.ID))
+	if s.file == p.File && s.fileTime != 0 {
+		offset[position.KeyFileTime] = s.fileTime
+	}
 	if s.until != nil {
 		position.MarkSnapshot(offset)
 	} else if s.Config.Stream.Watermark && s.Watermark > 0 {

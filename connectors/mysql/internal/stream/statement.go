@@ -17,6 +17,9 @@ import (
 var errStatementFormat = errors.New("it was changed by a statement that the binlog holds without its rows. " +
 	"Make every session use binlog_format=ROW, and take a new snapshot")
 
+var errUnknownWrites = errors.New("the binlog holds a statement without its rows, such as the call of a stored function, and it may " +
+	"have changed a captured table. Make every session use binlog_format=ROW, and take a new snapshot")
+
 var errVersionedByTransaction = errors.New("it is versioned by transaction id, and MariaDB logs no rows for such a table. " +
 	"Version it by TIMESTAMP(6) columns and take a new snapshot, or put it in table.exclude.list")
 
@@ -50,8 +53,7 @@ func (s *stream) refuseDML(e *binlog.Event, tx *binlog.Transaction, tables []cat
 		return nil
 	}
 	if len(tables) == 0 {
-		s.Report.Warn(report.SkippedEvent, "", "the binlog holds a statement without its rows, and it may have changed a captured table; "+
-			"make every session use binlog_format=ROW", "at", placeOf(e, tx).String())
+		return s.Out.Fault(capture.Fault{At: placeOf(e, tx), Cause: errUnknownWrites})
 	}
 	for _, id := range tables {
 		if !s.Config.Filter.Captures(id) {
@@ -89,6 +91,10 @@ func (s *stream) followDDL(ctx context.Context, e *binlog.Event, tx *binlog.Tran
 		at[record.KeyTransactionID] = transactionID(tx)
 	}
 	session, err := s.Schema.SettleEscapes(ctx, sql, session)
+	after := binlog.Request{File: tx.File, Pos: e.End}
+	if err == nil {
+		err = s.Schema.SettleDatabase(ctx, sql, session, s.at, after)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +105,7 @@ func (s *stream) followDDL(ctx context.Context, e *binlog.Event, tx *binlog.Tran
 	if err != nil || s.isDelivered(tx) {
 		return nil, err
 	}
-	adopted, err := s.Schema.Adopt(ctx, changes, at, placeOf(e, tx), binlog.Request{File: e.File, Pos: e.End})
+	adopted, err := s.Schema.Adopt(ctx, changes, at, placeOf(e, tx), after)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ func (s *stream) apply(ctx context.Context, e *binlog.Event, step binlog.Step, t
 	case e.IsRows():
 		err = s.rows(ctx, e, tx)
 	case e.Type == binlog.TypeTableMap:
-		err = s.mapTable(e, tx)
+		err = s.mapTable(ctx, e, tx)
 	case e.Type == binlog.TypeQuery, e.Type == binlog.TypeExecuteLoadQuery:
 		err = s.statement(ctx, e, tx)
 	case e.Type == binlog.TypeRowsQuery, e.Type == binlog.TypeAnnotateRows:

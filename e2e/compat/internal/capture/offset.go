@@ -18,6 +18,7 @@ func AlignOffsets(java, millrace []Record) (a, b []Record) {
 	var end json.RawMessage
 	b = editOffset(millrace, func(offset map[string]json.RawMessage) {
 		delete(offset, "millrace_seal")
+		delete(offset, "millrace_file_time")
 		delete(offset, "millrace_lists")
 		end = offset["pos"]
 	})
