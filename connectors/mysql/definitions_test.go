@@ -82,7 +82,7 @@ func unloggedTrailingColumn(r *rig) {
 func idleCreateDatabase(r *rig) {
 	r.exec("DROP TABLE items")
 	r.start()
-	r.exec("CREATE DATABASE IF NOT EXISTS shop CHARSET latin1")
+	r.exec("CREATE TABLE early (id INT)", "CREATE DATABASE IF NOT EXISTS shop CHARSET latin1")
 	r.drain()
 	r.restart()
 	r.exec("CREATE TABLE names (name TEXT)", "INSERT INTO names VALUES ('café')")

@@ -23,7 +23,8 @@ func (s *Schema) SettleDatabase(ctx context.Context, sql string, session ddl.Con
 		return nil
 	}
 	name := changes[0].Database
-	if _, known := s.catalog.Database(name); known || !s.task.Config.Filter.CapturesDatabase(name) {
+	if _, known := s.catalog.Database(name); known || !s.task.Config.Filter.CapturesDatabase(name) ||
+		changes[0].Kind == ddl.CreateTable && s.haveServerCharset[name] {
 		return nil
 	}
 	today, err := s.presentCharset(ctx, name)
@@ -31,7 +32,7 @@ func (s *Schema) SettleDatabase(ctx context.Context, sql string, session ddl.Con
 		return err
 	}
 	if guess, _ := charset.ByName(alone.DatabaseCharset(name)); guess != nil && guess.Name() == today {
-		s.catalog.PutDatabase(name, alone.DatabaseCharset(name)) // It need not be asked for again.
+		s.haveServerCharset[name] = changes[0].Kind == ddl.CreateTable
 		return nil
 	}
 	const unchanged = "?"

@@ -40,6 +40,8 @@ type Schema struct {
 	plans   map[*catalog.Table]*record.Table
 	// claims holds, by topic, the captured tables whose records would go there.
 	claims map[string][]catalog.TableID
+	// haveServerCharset holds unknown databases that need not be asked about again.
+	haveServerCharset map[string]bool
 }
 
 func newSchema(t *Task, format *record.Format) *Schema {
@@ -56,6 +58,7 @@ func newSchema(t *Task, format *record.Format) *Schema {
 func (s *Schema) Reset() {
 	s.catalog = catalog.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
 	s.plans, s.claims = map[*catalog.Table]*record.Table{}, map[string][]catalog.TableID{}
+	s.haveServerCharset = map[string]bool{}
 }
 
 // Recover restores the definitions as of a position.
