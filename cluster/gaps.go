@@ -62,7 +62,7 @@ func (s *Status) showGaps(gaps []state.Gap) {
 
 func describeGaps(connector string, gaps []state.Gap) string {
 	route := "/millrace/connectors/" + url.PathEscape(connector) + "/missed"
-	lines := []string{"The sink has missed records:"}
+	lines := []string{"Records may be missing from what this sink has written:"}
 	for _, gap := range gaps[:min(len(gaps), maxGapsInTrace)] {
 		lines = append(lines, fmt.Sprintf("- %s (found at %s).", describeGap(gap), time.UnixMilli(gap.FoundMs).UTC().Format(time.RFC3339)))
 	}
@@ -75,10 +75,18 @@ func describeGaps(connector string, gaps []state.Gap) string {
 
 func describeGap(gap state.Gap) string {
 	removed := fmt.Sprintf("Kafka removed offsets %d to %d of %s", gap.First, gap.Last, gap.Place())
-	if gap.Cause == state.GapExpiry {
+	switch gap.Cause {
+	case state.GapExpiry:
 		return removed + ", and also the group's offset, so the sink may not have read them; raise retention.ms and offsets.retention.minutes"
+	case state.GapTruncation:
+		return removed + ", as an unclean election does. The sink had read those, but any later ones are lost, " +
+			"and the offsets now name other records; set unclean.leader.election.enable=false"
+	case state.GapRecreation:
+		return fmt.Sprintf("The topic of %s was deleted and created again. If the earlier one had records that the sink had not read, "+
+			"at offset %d or later, they are lost", gap.Place(), gap.First)
+	default:
+		return removed + " before the sink read them; raise the topic's retention.ms"
 	}
-	return removed + " before the sink read them; raise the topic's retention.ms"
 }
 
 // gapMetrics is served by every worker, so that an alert outlasts the task and the worker that found the gap.

@@ -20,7 +20,7 @@ type SinkConnector interface {
 // partition and rejoins the group. After a [Retriable] one it starts a new task.
 // Either way records come again from the last commit. Any other error fails the task.
 type SinkTask interface {
-	// Open hands over partitions, before any of their records.
+	// Open hands over partitions, before any of their records. They add to those that are open.
 	Open(ctx context.Context, claims []Claim) error
 	// Put delivers the next records of one partition.
 	Put(ctx context.Context, batch *SinkBatch) error
@@ -30,8 +30,8 @@ type SinkTask interface {
 	// given up, with the next offset to be delivered for each. It returns the
 	// offsets that are safe to commit. A sink that uses [Committer] returns nil.
 	Flush(ctx context.Context, delivered map[TopicPartition]int64) (map[TopicPartition]int64, error)
-	// Revoke takes partitions back. Commits still work unless lost is true, which
-	// means that another task may have them already.
+	// Revoke takes some or all partitions back. Commits still work unless lost is
+	// true, which means that another task may have them already.
 	Revoke(ctx context.Context, partitions []TopicPartition, lost bool) error
 	// Close is called once, after the last Revoke.
 	Close() error
@@ -56,6 +56,14 @@ type Claim struct {
 	Start int64
 	// The partition held the offsets from Oldest up to End when it was claimed.
 	Oldest, End int64
+	// LogID changes when offsets come to name other records: when the topic is created again, or an
+	// unclean election cuts the partition short. It is short ASCII text, and may be empty before Kafka 2.8.
+	LogID string
+	// Reused means that the connector has read the partition under another LogID.
+	Reused bool
+	// Unseen counts the last offsets before End that a later leader than the commit's has written.
+	// If a former task read any of those offsets before it committed, it saw other records there.
+	Unseen int64
 }
 
 // Commit is a consumer offset, the next one to read, and the sink's note on it.

@@ -66,3 +66,25 @@ func endsOfFilledPartitions(ctx context.Context, admin *kadm.Client, topic strin
 	}
 	return filled, cmp.Or(err, ends.Error())
 }
+
+// RecreateTopic deletes a topic and creates it again. It waits until the brokers lead the new one, as they take records for the old one until then.
+func RecreateTopic(ctx context.Context, admin *kadm.Client, topic string, partitions int32, replicas int16, settings map[string]*string) error {
+	const patience = 3 * time.Minute
+	var created kadm.CreateTopicResponse
+	err := Poll(ctx, patience, func() (err error) {
+		if _, err = admin.DeleteTopic(ctx, topic); err == nil || errors.Is(err, kerr.UnknownTopicOrPartition) {
+			created, err = admin.CreateTopic(ctx, partitions, replicas, settings, topic)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return Poll(ctx, patience, func() error {
+		topics, err := admin.ListTopics(ctx)
+		if err == nil && topics[topic].ID != created.ID {
+			return fmt.Errorf("a broker still has the old topic %s", topic)
+		}
+		return err
+	})
+}

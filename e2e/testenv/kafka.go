@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -56,6 +57,13 @@ func (k *KafkaServer) CreateTopic(t testing.TB, topic string, partitions int32) 
 	t.Helper()
 	_, err := k.Admin(t).CreateTopic(t.Context(), partitions, 1, nil, topic)
 	check(t, err)
+}
+
+// RecreateTopic deletes a topic and creates it again. settings may be nil.
+func (k *KafkaServer) RecreateTopic(t testing.TB, topic string, partitions int32, settings map[string]*string) {
+	t.Helper()
+	admin := kadm.NewClient(k.Client(t, kgo.MetadataMinAge(100*time.Millisecond)))
+	check(t, servers.RecreateTopic(t.Context(), admin, topic, partitions, 1, settings))
 }
 
 // Produce writes each record to the topic and partition that it names, and waits for the broker's answer.

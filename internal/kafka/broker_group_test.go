@@ -26,7 +26,7 @@ func (c cluster) consumer(t *testing.T) *Consumer {
 func subscribe(t *testing.T, consumer *Consumer, topic string) (generation *Generation, won []connect.TopicPartition) {
 	ctx := bounded(t)
 	if err := retryAction(ctx, consumer.client, func() (err error) {
-		generation, won, err = consumer.Subscribe(ctx, []string{topic, "no-such-topic"})
+		generation, won, err = consumer.Subscribe(ctx, []string{topic, "no-such-topic"}, nil)
 		return err
 	}); err != nil {
 		t.Error(err)
@@ -39,13 +39,6 @@ func committedBy(t *testing.T, c cluster) Commits {
 	commits, err := c.client(t).Committed(bounded(t), nameOf(t))
 	check(t, err)
 	return commits
-}
-
-func expectIs(t *testing.T, what string, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Errorf("%s: got %v, want %v", what, err, want)
-	}
 }
 
 func testRebalance(t *testing.T, c cluster) {
@@ -65,16 +58,16 @@ func testRebalance(t *testing.T, c cluster) {
 	}()
 	await(t, "the rebalance", alone.Rebalancing())
 	// A member finishes its work before it joins again, and may commit one offset twice.
-	check(t, alone.Commit(ctx, Commits{tp: {Offset: 7, Metadata: "pending"}}))
-	check(t, alone.Commit(ctx, Commits{tp: {Offset: 7, Metadata: "done"}}))
+	check(t, alone.Commit(ctx, Commits{tp: {Offset: 7, Metadata: "pending"}}, nil))
+	check(t, alone.Commit(ctx, Commits{tp: {Offset: 7, Metadata: "done"}}, nil))
 	leader, won := subscribe(t, first, tp.Topic)
 	follower := await(t, "the second member", joined)
 	expect(t, "leaders", []bool{leader.IsLeader, follower.IsLeader}, []bool{true, false})
 	expect(t, "the first's share", won, []connect.TopicPartition{partitions[0], partitions[2]})
 	expect(t, "the second's share", secondWon, []connect.TopicPartition{partitions[1], partitions[3]})
 
-	expectIs(t, "a commit of the old generation", alone.Commit(ctx, Commits{tp: {Offset: 1}}), connect.ErrPartitionsLost)
-	err := leader.Commit(ctx, Commits{tp: {Offset: 8, Metadata: strings.Repeat("x", 5000)}})
+	expectIs(t, "a commit of the old generation", alone.Commit(ctx, Commits{tp: {Offset: 1}}, nil), connect.ErrPartitionsLost)
+	err := leader.Commit(ctx, Commits{tp: {Offset: 8, Metadata: strings.Repeat("x", 5000)}}, nil)
 	expectPermanent(t, err, tp.String())
 	expect(t, "commits", committedBy(t, c), Commits{tp: {Offset: 7, Metadata: "done"}})
 
@@ -100,9 +93,9 @@ func testEviction(t *testing.T, c cluster) {
 		check(t, c.client(t).RemoveMember(ctx, nameOf(t), evicted.MemberID))
 	}
 	await(t, "the loss", evicted.Lost())
-	expectIs(t, "a commit", evicted.Commit(ctx, Commits{tp: {Offset: 1}}), connect.ErrPartitionsLost)
+	expectIs(t, "a commit", evicted.Commit(ctx, Commits{tp: {Offset: 1}}, nil), connect.ErrPartitionsLost)
 	expect(t, "commits", committedBy(t, c), Commits{})
-	_, _, err := consumer.Subscribe(ctx, []string{tp.Topic})
+	_, _, err := consumer.Subscribe(ctx, []string{tp.Topic}, nil)
 	expectIs(t, "the next join", err, ErrEvicted)
 	if back, won := subscribe(t, consumer, tp.Topic); back.MemberID == evicted.MemberID || len(won) != 1 {
 		t.Errorf("came back as %s with %v", back.MemberID, won)
@@ -145,22 +138,21 @@ func testClaims(t *testing.T, c cluster) {
 	// Within the log, before it, after it, and none.
 	check(t, c.client(t).SetCommitted(ctx, nameOf(t), Commits{partitions[0]: {Offset: 3}, partitions[1]: {Offset: 1}, partitions[2]: {Offset: 9}}))
 
-	for reset, want := range map[string][]int64{"earliest": {3, 2, 2, 2}, "latest": {3, 4, 4, 4}} {
-		claims, err := c.with("auto.offset.reset", reset).consumer(t).Claim(ctx, partitions)
+	for reset, want := range map[string]int64{"earliest": 2, "latest": 4, "none": connect.NoOffset, "by_duration:PT1H": 2, "By_Duration:PT0S": 4} {
+		states, err := c.with("auto.offset.reset", reset).consumer(t).Inspect(ctx, partitions, func(connect.TopicPartition, int64) int32 { return NoEpoch })
 		check(t, err)
-		var starts, committed []int64
-		for _, claim := range claims {
-			starts, committed = append(starts, claim.Start), append(committed, claim.Committed.Offset)
+		var committed []int64
+		for _, state := range states {
+			expect(t, "the bounds, and the start with "+reset, []int64{state.Oldest, state.End, state.Reset}, []int64{2, 4, want})
+			expect(t, "the topic has an id", state.TopicID != "", true)
+			committed = append(committed, state.Committed.Offset)
 		}
-		expect(t, "starts with "+reset, starts, want)
 		expect(t, "committed", committed, []int64{3, 1, 9, connect.NoOffset})
 	}
-	_, err = c.with("auto.offset.reset", "none").consumer(t).Claim(ctx, partitions)
-	expectPermanent(t, err, partitions[1].String(), "auto.offset.reset")
 
-	fetcher := Fetcher{Client: c.client(t), Config: c.consumerConfig(t), Logger: quiet}
-	err = fetcher.Stream(ctx, Offsets{partitions[0]: 1}, func(context.Context, []Fetched) error { return errors.New("skipped ahead") })
-	expectIs(t, "reading deleted records", err, ErrOffsetOutOfRange)
+	fetcher := Fetcher{Config: c.consumerConfig(t), Logger: quiet}
+	err = fetcher.Stream(ctx, at(Offsets{partitions[0]: 1}), func(context.Context, []Fetched) error { return errors.New("skipped ahead") })
+	expectIs(t, "reading deleted records", err, ErrOffsetGone)
 }
 
 func testOffsetEdits(t *testing.T, c cluster) {

@@ -64,17 +64,10 @@ func testEmptiedBatches(t *testing.T, c cluster) {
 		m := &Message{Topic: tp.Topic, Key: []byte(key), Value: fmt.Append(nil, i), Timestamp: at.Add(time.Duration(i) * time.Second)}
 		check(t, c.producer(t).Write(bounded(t), m))
 	}
-	oneBatch := c.with("max.partition.fetch.bytes", "1")
-	s := &stream{Fetcher: Fetcher{Client: c.client(t), Config: oneBatch.consumerConfig(t)}, positions: Offsets{tp: 1}}
 	testenv.Eventually(t, func() error {
-		reply, err := s.ask(t.Context(), c["bootstrap.servers"], []connect.TopicPartition{tp}, 1)
-		check(t, err)
-		fetched, err := readBlock(tp, &reply.Topics[0].Partitions[0], 1)
-		check(t, err)
-		if len(fetched.Records) > 0 {
-			return fmt.Errorf("%s is not compacted yet", tp)
+		if values := valuesOf(c.read(t, tp, 0)); values != "2 3" {
+			return fmt.Errorf("%s is not compacted yet: %s", tp, values)
 		}
-		expect(t, "the end of a reply with just an emptied batch", fetched.Next, 2)
 		return nil
 	})
 	// Replies that end within the header, and within the records, of a batch after the emptied ones.
@@ -130,8 +123,8 @@ func testTimestamps(t *testing.T, c cluster) {
 			records := c.read(t, tp, 0)
 			expect(t, "records", len(records), len(given))
 			for i, r := range records {
-				if kind == "CreateTime" && r.Timestamp != given[i] || kind == "LogAppendTime" && r.Timestamp < start {
-					t.Errorf("a record given the time %d has %d", given[i], r.Timestamp)
+				if kind == "CreateTime" && TimestampOf(r) != given[i] || kind == "LogAppendTime" && TimestampOf(r) < start {
+					t.Errorf("a record given the time %d has %d", given[i], TimestampOf(r))
 				}
 			}
 		})

@@ -3,6 +3,7 @@
 package kafka
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
 	"strings"
@@ -158,7 +159,16 @@ func testExpiringSession(t *testing.T, broker *testenv.SecureKafka) {
 	c := listener(broker, "BRIEF", "SASL_PLAINTEXT").as("PLAIN", testenv.KafkaUser, testenv.KafkaPassword)
 	tp := c.topic(t, 1, nil)[0]
 	client, producer := c.client(t), c.producer(t)
-	onlyFetches := &stream{Fetcher: Fetcher{Client: c.client(t), Config: c.consumerConfig(t)}}
+	ctx, stop := context.WithCancel(bounded(t))
+	defer stop()
+	fetched := make(chan string, 2)
+	fetcher := Fetcher{Config: c.consumerConfig(t), Logger: quiet}
+	go func() {
+		_ = fetcher.Stream(ctx, at(Offsets{tp: 0}), func(_ context.Context, all []Fetched) error {
+			fetched <- valuesOf(all[0].Records)
+			return nil
+		})
+	}()
 	for _, value := range []string{"before", "after"} {
 		if value == "after" {
 			time.Sleep(2200 * time.Millisecond)
@@ -166,8 +176,7 @@ func testExpiringSession(t *testing.T, broker *testenv.SecureKafka) {
 		check(t, producer.Write(bounded(t), messageTo(tp, value)))
 		_, err := client.metadataOnce(bounded(t), nil)
 		check(t, err)
-		_, err = onlyFetches.ask(bounded(t), c["bootstrap.servers"], []connect.TopicPartition{tp}, 1)
-		check(t, err)
+		expect(t, "what one stream reads", await(t, "a record", fetched), value)
 	}
 	expect(t, "records", valuesOf(c.read(t, tp, 0)), "before after")
 }

@@ -49,6 +49,9 @@ func TestWhichErrorsAreTransient(t *testing.T) {
 		io.EOF:                                 true,
 		context.DeadlineExceeded:               true,
 		sarama.ErrNotLeaderForPartition:        true,
+		sarama.ErrUnknown:                      true,
+		kerr.UnknownServerError:                true,
+		kerr.OutOfOrderSequenceNumber:          true,
 		kerr.NotEnoughReplicas:                 true,
 		sarama.ErrTopicAuthorizationFailed:     false,
 		kerr.ProducerFenced:                    false,
@@ -137,9 +140,9 @@ func TestRecordsSurviveEveryCodec(t *testing.T) {
 				t.Fatalf("got %v", records)
 			}
 			tombstone, empty := records[0], records[1]
-			expect(t, "nulls", []bool{tombstone.Key == nil, tombstone.Value == nil, empty.Key == nil, empty.Value == nil, tombstone.Headers()[1].Value == nil},
+			expect(t, "nulls", []bool{tombstone.Key == nil, tombstone.Value == nil, empty.Key == nil, empty.Value == nil, tombstone.Headers[1].Value == nil},
 				[]bool{false, true, true, false, true})
-			expect(t, "header", string(tombstone.Headers()[0].Value), long)
+			expect(t, "header", string(tombstone.Headers[0].Value), long)
 		})
 	}
 }
@@ -182,11 +185,11 @@ func TestRefusedLoginFailsEveryQueuedRecordOnce(t *testing.T) {
 func TestSilentCoordinatorLosesTheMembership(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1), kfake.SeedTopics(1, "t"), kfake.GroupMinSessionTimeout(time.Millisecond))
 	consumer := NewConsumer(c.client(t), c.with("group.id", "g", "session.timeout.ms", "500", "heartbeat.interval.ms", "20").consumerConfig(t))
-	generation, partitions, err := consumer.Subscribe(bounded(t), []string{"t"})
+	generation, partitions, err := consumer.Subscribe(bounded(t), []string{"t"}, nil)
 	check(t, err)
 
 	hangUp(t, fake, kmsg.OffsetCommit, 1)
-	if err := generation.Commit(bounded(t), Commits{partitions[0]: {Offset: 1}}); !errors.Is(err, connect.ErrPartitionsLost) {
+	if err := generation.Commit(bounded(t), Commits{partitions[0]: {Offset: 1}}, nil); !errors.Is(err, connect.ErrPartitionsLost) {
 		t.Errorf("a commit with an unknown outcome gave %v", err)
 	}
 	fake.Close()
@@ -239,7 +242,7 @@ func TestDealingIsCompleteAndEven(t *testing.T) {
 		for topic, count := range metadata.Partitions {
 			subscribers[topic], total = members, total+int(count)
 		}
-		shares, dealt := dealPartitions(subscribers, metadata), map[connect.TopicPartition]bool{}
+		shares, dealt := dealPartitions(subscribers, metadata, nil), map[connect.TopicPartition]bool{}
 		for _, member := range members {
 			if extra := len(shares[member]) - total/len(members); extra != 0 && extra != 1 {
 				t.Fatalf("uneven: %v", shares)

@@ -1,10 +1,10 @@
-// Package kafka holds every Kafka client of the worker: sarama for groups,
-// admin requests and the sessions that fetch, franz-go for producing. Both are set up from one
-// config under Java's property names.
+// Package kafka holds every Kafka client of the worker: sarama for groups and admin requests, and
+// franz-go for producing and fetching. Both are set up from one config under Java's property names.
 package kafka
 
 import (
 	"fmt"
+	"math"
 	"net"
 	"strconv"
 	"strings"
@@ -26,7 +26,8 @@ type Config struct {
 func (c *Config) Define(d *connect.ConfigDef) {
 	connect.Parsed(d, &c.Brokers, "bootstrap.servers", "The Kafka brokers to ask first, as host:port,host:port.", parseBrokers).Required()
 	d.String(&c.ClientID, "client.id", "The name in the brokers' logs and quotas.").Default("millrace")
-	d.Millis(&c.RequestTimeout, "request.timeout.ms", "How long to wait for a broker's reply.").Default("30000").Min(100)
+	d.Millis(&c.RequestTimeout, "request.timeout.ms", "How long to wait for a broker's reply.").Default("30000").Min(0)
+	d.Rule(func() { c.RequestTimeout = min(max(c.RequestTimeout, shortestTimeout), math.MaxInt32*time.Millisecond) })
 	c.Security.Define(d)
 }
 
@@ -48,7 +49,18 @@ func parseBrokers(text string) ([]string, error) {
 	return brokers, nil
 }
 
-const noInterceptors = "Java interceptors cannot run here, so remove the setting"
+// The limits of franz-go.
+const (
+	shortestTimeout             = 100 * time.Millisecond
+	smallestBatch, largestBatch = 512, 1<<30 - 1<<20
+)
+
+// defineInterceptors lets through those that only report to a monitoring system.
+func defineInterceptors(d *connect.ConfigDef) {
+	const confluent = "io.confluent.monitoring.clients.interceptor.Monitoring"
+	d.Unsupported("interceptor.classes", "Java interceptors cannot run here, so remove the setting",
+		confluent+"ProducerInterceptor", confluent+"ConsumerInterceptor")
+}
 
 // ProducerConfig is a producer's settings.
 type ProducerConfig struct {
@@ -62,6 +74,8 @@ type ProducerConfig struct {
 	// TransactionalID makes the producer transactional. It is never a user's to set.
 	TransactionalID    string
 	TransactionTimeout time.Duration
+	// ExistingTopicsOnly keeps the broker from creating a topic, with its default settings, for the producer.
+	ExistingTopicsOnly bool
 }
 
 // Define implements [connect.Configurable].
@@ -70,28 +84,26 @@ func (c *ProducerConfig) Define(d *connect.ConfigDef) {
 	connect.Enum(d, &c.Acks, "acks", "Which replicas must have a record before it counts as written.", "all", "-1", "1", "0").Default("all")
 	connect.Enum(d, &c.Compression, "compression.type", "The codec of record batches.", "none", "gzip", "snappy", "lz4", "zstd").Default("none")
 	d.Bool(&c.Idempotent, "enable.idempotence", "Whether the broker drops a batch that a retry sent twice. Needs acks=all.").Default("true")
-	d.Millis(&c.Linger, "linger.ms", "How long a batch waits for more records.").Default("5").Min(0).Max(60000)
-	d.Int(&c.MaxRequestSize, "max.request.size", "The largest record, in bytes.").Default("1048576").Min(512).Max(1<<30 - 1<<20)
-	d.Long(&c.BufferMemory, "buffer.memory", "How many bytes may await acknowledgement.").Default("16777216").Min(1024)
-	d.Millis(&c.TransactionTimeout, "transaction.timeout.ms", "When the broker aborts an open transaction.").Default("60000").Min(1000)
+	d.Millis(&c.Linger, "linger.ms", "How long a batch waits for more records.").Default("5").Min(0)
+	d.Int(&c.MaxRequestSize, "max.request.size", "The largest record, in bytes.").Default("1048576").Min(0)
+	d.Long(&c.BufferMemory, "buffer.memory", "How many bytes may await acknowledgement.").Default("16777216").Min(0)
+	d.Millis(&c.TransactionTimeout, "transaction.timeout.ms", "When the broker aborts an open transaction.").Default("60000").Min(1)
+	// Java takes values that franz-go does not. The nearest that it takes write the same records.
+	d.Rule(func() {
+		c.Linger, c.BufferMemory = min(c.Linger, time.Minute), max(c.BufferMemory, 1)
+		c.MaxRequestSize = min(max(c.MaxRequestSize, smallestBatch), largestBatch)
+	})
 	d.Unsupported("partitioner.class", "records are placed by the murmur2 hash of their key, so remove the setting",
 		"org.apache.kafka.clients.producer.internals.DefaultPartitioner")
 	d.Unsupported("partitioner.ignore.keys", "records are placed by their key, so remove the setting", "false")
-	d.Unsupported("interceptor.classes", noInterceptors)
+	defineInterceptors(d)
 }
-
-// Values of auto.offset.reset.
-const (
-	resetEarliest = "earliest"
-	resetLatest   = "latest"
-	resetNone     = "none"
-)
 
 // ConsumerConfig is a consumer's settings.
 type ConsumerConfig struct {
 	Config
 	Group             GroupConfig
-	OffsetReset       string
+	OffsetReset       OffsetReset
 	Isolation         string
 	FetchMinBytes     int
 	FetchMaxBytes     int
@@ -104,15 +116,32 @@ type ConsumerConfig struct {
 func (c *ConsumerConfig) Define(d *connect.ConfigDef) {
 	c.Config.Define(d)
 	d.String(&c.Group.ID, "group.id", "The consumer group.")
+	d.Rule(func() {
+		// A heartbeat that was chosen for Java's longer session gets that session.
+		const javaSession = 45 * time.Second
+		if !d.IsSet("session.timeout.ms") && 3*c.Group.HeartbeatInterval > c.Group.SessionTimeout {
+			c.Group.SessionTimeout = javaSession
+		}
+	})
 	c.Group.DefineTimers(d, "max.poll.interval.ms", "300000")
-	connect.Enum(d, &c.OffsetReset, "auto.offset.reset", "Where to start without a usable offset.", resetEarliest, resetLatest, resetNone).Default(resetEarliest)
+	connect.Parsed(d, &c.OffsetReset, "auto.offset.reset", "Where to start without a usable offset: earliest, latest, none or by_duration:P1D.",
+		parseOffsetReset).Default(resetEarliest)
 	connect.Enum(d, &c.Isolation, "isolation.level", "Whether aborted and open transactions are read.", "read_uncommitted", "read_committed").Default("read_committed")
 	d.Int(&c.FetchMinBytes, "fetch.min.bytes", "How many bytes a fetch waits for.").Default("1").Min(0)
-	d.Int(&c.FetchMaxBytes, "fetch.max.bytes", "About the most that one fetch returns, once unpacked.").Default("4194304").Min(1)
-	d.Int(&c.PartitionMaxBytes, "max.partition.fetch.bytes", "About the most that it returns of one partition, as stored.").Default("1048576").Min(1)
+	d.Int(&c.FetchMaxBytes, "fetch.max.bytes", "About the most that one fetch returns, once unpacked.").Default("4194304").Min(0)
+	d.Int(&c.PartitionMaxBytes, "max.partition.fetch.bytes", "About the most that it returns of one partition, as stored.").Default("1048576").Min(0)
 	d.Millis(&c.FetchMaxWait, "fetch.max.wait.ms", "How long a fetch waits for fetch.min.bytes.").Default("500").Min(0)
 	d.Millis(&c.MetadataMaxAge, "metadata.max.age.ms", "How often to look for new topics and partitions.").Default("5000").Min(0)
-	d.Unsupported("interceptor.classes", noInterceptors)
+	d.Rule(func() {
+		c.FetchMaxBytes, c.PartitionMaxBytes = min(max(c.FetchMaxBytes, 1), largestBatch), min(max(c.PartitionMaxBytes, 1), largestBatch)
+	})
+	defineInterceptors(d)
+}
+
+// replyLimit is the most that a fetch's reply may declare, and that one batch may unpack to.
+// It is above what a broker takes in one request by default.
+func (c *ConsumerConfig) replyLimit() int {
+	return max(128<<20, c.FetchMaxBytes+defaultMaxBatch, c.PartitionMaxBytes+defaultMaxBatch)
 }
 
 // ReadsCommitted reports whether the consumer skips aborted transactions.

@@ -23,9 +23,6 @@ type conn struct {
 	socket, session net.Conn
 	broker          *sarama.Broker
 	idleSince       time.Time
-
-	fetchVersion  int16
-	versionsAsked time.Time
 }
 
 // Dial hands sarama the session that is already open.

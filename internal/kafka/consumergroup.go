@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,11 +11,16 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// Consumer is a member of a consumer group that gives up all its partitions
-// before each rebalance.
+// cooperative is the protocol under which members keep their partitions through a rebalance.
+// A partition that moves goes to nobody for one round, in which its owner finishes it.
+const cooperative = "millrace-cooperative"
+
+// Consumer is a member of a consumer group.
 type Consumer struct {
 	*Member
 	config *ConsumerConfig
+	// dealt counts each topic's partitions, as this member last saw them as the leader.
+	dealt map[string]int32
 }
 
 // NewConsumer returns a consumer that has not joined yet.
@@ -24,11 +28,21 @@ func NewConsumer(client *Client, config *ConsumerConfig) *Consumer {
 	return &Consumer{Member: NewMember(client, config.Group, "consumer"), config: config}
 }
 
-// Subscribe joins the group for the given topics and returns the partitions won.
-func (c *Consumer) Subscribe(ctx context.Context, topics []string) (*Generation, []connect.TopicPartition, error) {
-	subscription := (&kmsg.ConsumerMemberMetadata{Topics: topics}).AppendTo(nil)
+// Subscribe joins the group for the given topics, and returns the member's partitions.
+//
+// If the generation is [Generation.Preferred], nobody else has had the held partitions. The member
+// gives up those that are not returned, and then joins again. Otherwise the group has a member of
+// another kind: the held partitions are lost, and the new ones must be given up before the next join.
+func (c *Consumer) Subscribe(ctx context.Context, topics []string, held []connect.TopicPartition) (*Generation, []connect.TopicPartition, error) {
+	claiming := kmsg.ConsumerMemberMetadata{Version: 1, Topics: topics}
+	heldByTopic := byTopic(held)
+	for _, topic := range slices.Sorted(maps.Keys(heldByTopic)) {
+		claiming.OwnedPartitions = append(claiming.OwnedPartitions, kmsg.ConsumerMemberMetadataOwnedPartition{Topic: topic, Partitions: heldByTopic[topic]})
+	}
+	plain := (&kmsg.ConsumerMemberMetadata{Topics: topics}).AppendTo(nil)
+	c.dealt = nil
 	// Java's consumers offer "range" by default, and accept any result under it.
-	generation, err := c.Join(ctx, []Protocol{{"roundrobin", subscription}, {"range", subscription}}, c.assign)
+	generation, err := c.Join(ctx, []Protocol{{cooperative, claiming.AppendTo(nil)}, {"roundrobin", plain}, {"range", plain}}, c.assign)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -44,11 +58,19 @@ func (c *Consumer) Subscribe(ctx context.Context, topics []string) (*Generation,
 			partitions = append(partitions, connect.TopicPartition{Topic: topic.Topic, Partition: partition})
 		}
 	}
+	slices.SortFunc(partitions, connect.TopicPartition.Compare)
 	return generation, partitions, nil
 }
 
+// DealtTooFew reports whether this member leads the group, and shared out fewer partitions than a topic has.
+// That follows a stale reply from a broker, and nothing else would start another rebalance.
+func (c *Consumer) DealtTooFew(topic string, partitions int32) bool {
+	dealt, subscribed := c.dealt[topic]
+	return subscribed && dealt < partitions && c.current != nil && c.current.IsLeader
+}
+
 func (c *Consumer) assign(ctx context.Context, round Round) (map[string][]byte, error) {
-	subscribers := map[string][]string{}
+	subscribers, owners := map[string][]string{}, map[connect.TopicPartition]string{}
 	for _, member := range round.Members {
 		var subscription kmsg.ConsumerMemberMetadata
 		if err := subscription.ReadFrom(member.Metadata); err != nil {
@@ -57,12 +79,24 @@ func (c *Consumer) assign(ctx context.Context, round Round) (map[string][]byte, 
 		for _, topic := range subscription.Topics {
 			subscribers[topic] = append(subscribers[topic], member.ID)
 		}
+		for _, topic := range subscription.OwnedPartitions {
+			for _, partition := range topic.Partitions {
+				owners[connect.TopicPartition{Topic: topic.Topic, Partition: partition}] = member.ID
+			}
+		}
+	}
+	if round.Protocol != cooperative {
+		clear(owners)
 	}
 	metadata, err := c.client.Metadata(ctx, slices.AppendSeq([]string{}, maps.Keys(subscribers)))
 	if err != nil {
 		return nil, err
 	}
-	shares := dealPartitions(subscribers, metadata)
+	c.dealt = map[string]int32{}
+	for topic := range subscribers {
+		c.dealt[topic] = metadata.Partitions[topic]
+	}
+	shares := dealPartitions(subscribers, metadata, owners)
 	assignments := map[string][]byte{}
 	for _, member := range round.Members {
 		var assignment kmsg.ConsumerMemberAssignment
@@ -72,54 +106,4 @@ func (c *Consumer) assign(ctx context.Context, round Round) (map[string][]byte, 
 		assignments[member.ID] = assignment.AppendTo(nil)
 	}
 	return assignments, nil
-}
-
-// dealPartitions gives each partition to the subscriber that has fewest so far,
-// which also spreads the one-partition topics that are usual for tables.
-func dealPartitions(subscribers map[string][]string, metadata *Metadata) map[string][]connect.TopicPartition {
-	shares := map[string][]connect.TopicPartition{}
-	for _, topic := range slices.Sorted(maps.Keys(subscribers)) {
-		for _, tp := range metadata.PartitionsOf(topic) {
-			taker := slices.MinFunc(subscribers[topic], func(a, b string) int {
-				return cmp.Or(cmp.Compare(len(shares[a]), len(shares[b])), cmp.Compare(a, b))
-			})
-			shares[taker] = append(shares[taker], tp)
-		}
-	}
-	return shares
-}
-
-// Claim finds what is committed for each partition, and where reading starts.
-func (c *Consumer) Claim(ctx context.Context, partitions []connect.TopicPartition) ([]connect.Claim, error) {
-	commits, err := c.client.Committed(ctx, c.config.Group.ID)
-	if err != nil {
-		return nil, err
-	}
-	oldest, err := c.client.OldestOffsets(ctx, partitions)
-	if err != nil {
-		return nil, err
-	}
-	end, err := c.client.EndOffsets(ctx, partitions)
-	if err != nil {
-		return nil, err
-	}
-	claims := make([]connect.Claim, len(partitions))
-	for i, tp := range partitions {
-		commit, ok := commits[tp]
-		if !ok {
-			commit.Offset = connect.NoOffset
-		}
-		claims[i] = connect.Claim{TopicPartition: tp, Committed: commit, Start: commit.Offset, Oldest: oldest[tp], End: end[tp]}
-		switch {
-		case oldest[tp] <= commit.Offset && commit.Offset <= end[tp]:
-		case c.config.OffsetReset == resetEarliest:
-			claims[i].Start = oldest[tp]
-		case c.config.OffsetReset == resetLatest:
-			claims[i].Start = end[tp]
-		default:
-			return nil, permanentError{fmt.Errorf("group %s has no offset within %d..%d of %s and auto.offset.reset is none; "+
-				"set an offset, or set consumer.override.auto.offset.reset", c.config.Group.ID, oldest[tp], end[tp], tp)}
-		}
-	}
-	return claims, nil
 }

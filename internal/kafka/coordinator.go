@@ -59,8 +59,13 @@ func (c *Client) coordinator(ctx context.Context, group string) (string, error) 
 
 // Committed returns everything that a group has committed.
 func (c *Client) Committed(ctx context.Context, group string) (Commits, error) {
-	return retry(ctx, c, func() (Commits, error) {
-		commits := Commits{}
+	commits, _, err := c.committedWithEpochs(ctx, group)
+	return commits, err
+}
+
+func (c *Client) committedWithEpochs(ctx context.Context, group string) (commits Commits, epochs Epochs, err error) {
+	err = retryAction(ctx, c, func() error {
+		commits, epochs = Commits{}, Epochs{}
 		request := &sarama.OffsetFetchRequest{Version: 5, ConsumerGroup: group}
 		_, err := sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).FetchOffset, request, func(reply *sarama.OffsetFetchResponse) error {
 			for topic, blocks := range reply.Blocks {
@@ -69,7 +74,8 @@ func (c *Client) Committed(ctx context.Context, group string) (Commits, error) {
 						return block.Err
 					}
 					if block.Offset >= 0 {
-						commits[connect.TopicPartition{Topic: topic, Partition: partition}] = connect.Commit{Offset: block.Offset, Metadata: block.Metadata}
+						tp := connect.TopicPartition{Topic: topic, Partition: partition}
+						commits[tp], epochs[tp] = connect.Commit{Offset: block.Offset, Metadata: block.Metadata}, block.LeaderEpoch
 					}
 				}
 			}
@@ -78,18 +84,23 @@ func (c *Client) Committed(ctx context.Context, group string) (Commits, error) {
 			}
 			return errorOf(reply.Err)
 		})
-		if err != nil {
-			return nil, fmt.Errorf("reading the offsets of group %s: %w", group, err)
-		}
-		return commits, nil
+		return err
 	})
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading the offsets of group %s: %w", group, err)
+	}
+	return commits, epochs, nil
 }
 
 // commit makes one attempt, and succeeds only if every partition does.
-func (c *Client) commit(ctx context.Context, group, memberID string, generation int32, commits Commits) error {
+func (c *Client) commit(ctx context.Context, group, memberID string, generation int32, commits Commits, epochs Epochs) error {
 	request := &sarama.OffsetCommitRequest{Version: 6, ConsumerGroup: group, ConsumerID: memberID, ConsumerGroupGeneration: generation}
 	for tp, commit := range commits {
-		request.AddBlockWithLeaderEpoch(tp.Topic, tp.Partition, commit.Offset, -1, 0, commit.Metadata)
+		epoch, known := epochs[tp]
+		if !known {
+			epoch = NoEpoch
+		}
+		request.AddBlockWithLeaderEpoch(tp.Topic, tp.Partition, commit.Offset, epoch, 0, commit.Metadata)
 	}
 	_, err := sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).CommitOffset, request, func(reply *sarama.OffsetCommitResponse) error {
 		for tp := range commits {
@@ -108,7 +119,7 @@ func (c *Client) commit(ctx context.Context, group, memberID string, generation 
 
 // SetCommitted replaces offsets of a group that has no members.
 func (c *Client) SetCommitted(ctx context.Context, group string, commits Commits) error {
-	return groupEditError(retryAction(ctx, c, func() error { return c.commit(ctx, group, "", -1, commits) }))
+	return groupEditError(retryAction(ctx, c, func() error { return c.commit(ctx, group, "", -1, commits, nil) }))
 }
 
 // DeleteCommitted removes offsets of a group that does not read their topics.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
@@ -18,12 +19,21 @@ type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
 
-// IsTransient reports whether a request that failed with err may succeed later.
-// Network faults count, and so do the error codes that Kafka calls retriable.
+// alsoTransient lists the codes that pass without an operator, though the protocol's table does not call them retriable.
+// That table asks whether the same request can be repeated, and a task can also start over with new clients.
+var alsoTransient = map[*kerr.Error]bool{
+	kerr.UnknownServerError:       true, // any exception that the broker has no code for
+	kerr.BrokerNotAvailable:       true,
+	kerr.ReassignmentInProgress:   true,
+	kerr.RebootstrapRequired:      true,
+	kerr.OutOfOrderSequenceNumber: true, // an unclean election has taken the producer's last batches
+	kerr.UnknownProducerID:        true, // or retention has
+}
+
+// IsTransient reports whether a request that failed with err may succeed later. It is the one place
+// that sorts Kafka's errors: network faults pass, as do the codes that are retriable or in alsoTransient.
 func IsTransient(err error) bool {
 	var (
-		code        sarama.KError
-		franzCode   *kerr.Error
 		badConfig   sarama.ConfigurationError
 		certificate *tls.CertificateVerificationError
 		permanent   permanentError
@@ -34,13 +44,25 @@ func IsTransient(err error) bool {
 		return true
 	case errors.As(err, &permanent), errors.As(err, &badConfig), errors.As(err, &certificate):
 		return false
-	case errors.As(err, &code):
-		return kerr.IsRetriable(kerr.ErrorForCode(int16(code)))
-	case errors.As(err, &franzCode):
-		return franzCode.Retriable
-	default:
-		return err != nil
 	}
+	if code := codeOf(err); code != nil {
+		return code.Retriable || alsoTransient[code]
+	}
+	return err != nil
+}
+
+// codeOf returns the broker's error in err, whichever library reported it, or nil.
+func codeOf(err error) *kerr.Error {
+	if code, ok := errors.AsType[sarama.KError](err); ok {
+		return kerr.TypedErrorForCode(int16(code))
+	}
+	code, _ := errors.AsType[*kerr.Error](err)
+	return code
+}
+
+// isOwnDoing reports whether err only comes from closing a client.
+func isOwnDoing(err error) bool {
+	return errors.Is(err, context.Canceled) || errors.Is(err, kgo.ErrClientClosed)
 }
 
 // ForTask marks a transient error as [connect.Retriable].

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/IBM/sarama"
+
 	"github.com/millrace-cdc/millrace/connect"
 )
 
 // OffsetsAt returns the offset of each partition's first record at or after a time, or [connect.NoOffset] if it has none.
 func (c *Client) OffsetsAt(ctx context.Context, partitions []connect.TopicPartition, at time.Time) (Offsets, error) {
-	return c.listOffsets(ctx, partitions, max(at.UnixMilli(), 0))
+	return c.listOffsets(ctx, partitions, max(at.UnixMilli(), 0), sarama.ReadUncommitted)
 }
 
 // Extents tells how far a group has come in the wanted topics, among the given ones or for nil among all.

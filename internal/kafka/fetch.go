@@ -6,167 +6,198 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/IBM/sarama"
-	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sync/errgroup"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/backoff"
 )
 
-// ErrOffsetOutOfRange means that a partition does not hold the offset asked for.
-var ErrOffsetOutOfRange error = sarama.ErrOffsetOutOfRange
+var (
+	// ErrOffsetGone means that retention or an unclean election has removed the position that was being read.
+	ErrOffsetGone = errors.New("the partition no longer holds the offset")
+	// ErrTopicGone means that the topic which was being read has been deleted, though another may have its name.
+	ErrTopicGone = errors.New("the topic has been deleted")
+)
 
-const outageLogInterval = 30 * time.Second
+const (
+	// unknownTopicPatience is how long brokers may deny a topic's id, as they do when it is new.
+	unknownTopicPatience = 10 * time.Second
+	// idleInterval is how often a stream that gets no records looks for emptied batches.
+	idleInterval = time.Second
+)
 
 // Fetcher reads partitions from their leaders, one reply ahead per broker.
 type Fetcher struct {
-	Client *Client
 	Config *ConsumerConfig
 	Logger *slog.Logger
+	// OnTrouble, unless nil, hears of each error that the stream tries to outlast. Any goroutine may call it.
+	OnTrouble func(error)
 }
 
-// Stream passes records from the given positions to deliver until ctx ends or
-// an error comes that no retry can mend. deliver is called for several brokers
-// at once, but in order for each partition.
-func (f Fetcher) Stream(ctx context.Context, from Offsets, deliver func(context.Context, []Fetched) error) error {
-	s := &stream{Fetcher: f, positions: maps.Clone(from), deliver: deliver}
-	for len(from) > 0 {
-		if err := s.followLeaders(ctx); err != nil {
+// Stream passes records from the given positions to deliver, until ctx ends or an error comes that no retry can mend.
+func (f Fetcher) Stream(ctx context.Context, from Positions, deliver func(context.Context, []Fetched) error) error {
+	if len(from) == 0 {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	s := &stream{
+		Fetcher: f, positions: maps.Clone(from), size: newFetchSize(f.Config), denied: map[string]time.Time{},
+		watch: &fetchWatch{Fetcher: f, fail: fail},
+	}
+	if err := s.connect(); err != nil {
+		return permanentError{fmt.Errorf("consumer settings: %w", err)}
+	}
+	defer func() { s.client.Close() }()
+	for {
+		all, err := s.poll(ctx)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		// Even after an error, since the positions have moved past these.
+		if len(all) > 0 {
+			if err := deliver(ctx, all); err != nil {
+				return err
+			}
+		}
+		if errors.Is(err, kerr.ClusterAuthorizationFailed) && !s.withoutEpochs {
+			s.client.Close()
+			s.withoutEpochs = true
+			err = s.connect()
+		}
+		if err != nil {
 			return err
 		}
 	}
-	<-ctx.Done()
-	return ctx.Err()
 }
 
+// stream is one call of [Fetcher.Stream].
 type stream struct {
 	Fetcher
-	deliver func(context.Context, []Fetched) error
-
-	mu         sync.Mutex
-	positions  Offsets
-	lastLogged time.Time
+	client    *kgo.Client
+	positions Positions
+	size      *fetchSize
+	unpacker  *unpacker
+	watch     *fetchWatch
+	// denied holds since when brokers have not known a topic's id.
+	denied map[string]time.Time
+	// withoutEpochs is for Kafka before 2.3, where only brokers may ask where an epoch ends.
+	withoutEpochs bool
 }
 
-// followLeaders reads from the present leaders, and returns nil when they should
-// be looked up again. One broker's trouble does not interrupt the others' replies.
-func (s *stream) followLeaders(ctx context.Context) error {
-	groups, err := s.Client.byLeader(ctx, slices.Collect(maps.Keys(s.positions)))
-	if err != nil {
-		return s.outlast(ctx, err)
+func (s *stream) connect() (err error) {
+	offsets := map[string]map[int32]kgo.Offset{}
+	for tp, position := range s.positions {
+		if offsets[tp.Topic] == nil {
+			offsets[tp.Topic] = map[int32]kgo.Offset{}
+		}
+		if s.withoutEpochs {
+			position.Epoch = NoEpoch
+		}
+		offsets[tp.Topic][tp.Partition] = kgo.NoResetOffset().At(position.Offset).WithEpoch(position.Epoch)
 	}
-	readers, ctx := errgroup.WithContext(ctx)
-	leadersHold, leadersMoved := context.WithCancel(ctx)
-	defer leadersMoved()
-	for leader, partitions := range groups {
-		readers.Go(func() error {
-			defer leadersMoved()
-			for size := newFetchSize(s.Config); leadersHold.Err() == nil; {
-				fetched, err := s.fetch(ctx, leader, partitions, size.bytes)
-				size.learn(fetched)
-				if len(fetched) > 0 {
-					if err := s.deliver(ctx, fetched); err != nil {
-						return err
-					}
-				}
-				if err != nil {
-					return s.outlast(ctx, err)
-				}
-			}
-			return ctx.Err()
-		})
-	}
-	return readers.Wait()
-}
-
-// outlast pauses after a transient error, and returns any other.
-func (s *stream) outlast(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if !IsTransient(err) {
+	if s.unpacker, err = newUnpacker(s.Config); err != nil {
 		return err
 	}
-	s.mu.Lock()
-	if time.Since(s.lastLogged) > outageLogInterval {
-		s.lastLogged = time.Now()
-		s.Logger.Warn("cannot read from Kafka; retrying", "error", err)
+	options := s.Config.franzOptions()
+	if s.withoutEpochs {
+		options = append(options, kgo.MaxVersions(kversion.V2_0_0()))
 	}
-	s.mu.Unlock()
-	return backoff.Sleep(ctx, 250*time.Millisecond)
+	client, err := kgo.NewClient(append(options,
+		kgo.ConsumePartitions(offsets),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.FetchIsolationLevel(s.Config.isolationLevel()),
+		// A marker may be all that shows how far a partition reaches.
+		kgo.KeepControlRecords(),
+		kgo.KeepRetryableFetchErrors(),
+		kgo.FetchMaxWait(min(max(s.Config.FetchMaxWait, 10*time.Millisecond), longestTimeout)),
+		kgo.FetchMinBytes(int32(s.Config.FetchMinBytes)),
+		kgo.FetchMaxBytes(int32(s.size.bytes)),
+		kgo.FetchMaxPartitionBytes(int32(s.Config.PartitionMaxBytes)),
+		kgo.BrokerMaxReadBytes(int32(s.Config.replyLimit())),
+		kgo.RequestTimeoutOverhead(min(s.Config.RequestTimeout, longestTimeout)),
+		kgo.RetryBackoffFn(func(failures int) time.Duration { return min(10*time.Millisecond<<min(failures, 7), time.Second) }),
+		kgo.WithDecompressor(s.unpacker),
+		kgo.WithHooks(s.watch),
+	)...)
+	if err == nil {
+		s.client = client
+	}
+	return err
 }
 
-// fetch returns what it could read, along with the other partitions' errors.
-func (s *stream) fetch(ctx context.Context, leader string, partitions []connect.TopicPartition, maxBytes int) ([]Fetched, error) {
-	if leader == "" {
-		return nil, fmt.Errorf("partition %s: %w", partitions[0], sarama.ErrLeaderNotAvailable)
-	}
-	reply, err := s.ask(ctx, leader, partitions, maxBytes)
-	if err != nil {
-		return nil, err
-	}
-	blocks := map[connect.TopicPartition]*kmsg.FetchResponseTopicPartition{}
-	for _, topic := range reply.Topics {
-		for i := range topic.Partitions {
-			blocks[connect.TopicPartition{Topic: topic.Topic, Partition: topic.Partitions[i].Partition}] = &topic.Partitions[i]
-		}
-	}
-	var all []Fetched
-	failure := errorOf(sarama.KError(reply.ErrorCode))
-	for _, tp := range partitions {
-		block := blocks[tp]
-		if block == nil { // a throttled reply is empty
-			continue
-		}
-		position := s.position(tp)
-		fetched, err := readBlock(tp, block, position)
-		if err = errors.Join(err, errorOf(sarama.KError(block.ErrorCode))); err != nil {
-			if failure == nil || !IsTransient(err) {
-				failure = fmt.Errorf("reading %s at offset %d: %w", tp, position, err)
+func (s *stream) poll(ctx context.Context) (all []Fetched, _ error) {
+	waiting, cancel := context.WithTimeout(ctx, idleInterval)
+	defer cancel()
+	fetches := s.client.PollFetches(waiting)
+	s.unpacker.reset(len(fetches))
+	for _, reply := range fetches {
+		first := len(all)
+		for _, topic := range reply.Topics {
+			for i := range topic.Partitions {
+				fetched, err := s.take(topic.Topic, topicIDText(topic.TopicID), &topic.Partitions[i])
+				if err != nil {
+					return all, err
+				}
+				if fetched.Next > 0 {
+					all = append(all, fetched)
+				}
 			}
-		} else if fetched.Next > position {
-			all = append(all, fetched)
 		}
+		s.size.learn(all[first:])
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, fetched := range all {
-		s.positions[fetched.TopicPartition] = fetched.Next
-	}
-	return all, failure
+	s.client.UpdateFetchMaxBytes(int32(s.size.bytes), int32(s.Config.PartitionMaxBytes))
+	return append(all, s.passEmptiedBatches(ctx, all)...), nil
 }
 
-func (s *stream) position(tp connect.TopicPartition) int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.positions[tp]
+// take returns the zero Fetched if the partition has not advanced.
+func (s *stream) take(topic, topicID string, p *kgo.FetchPartition) (Fetched, error) {
+	tp := connect.TopicPartition{Topic: topic, Partition: p.Partition}
+	position := s.positions[tp]
+	if err := s.judge(tp, p.Err); err != nil || len(p.Records) == 0 {
+		return Fetched{}, err
+	}
+	switch {
+	case topicID != "" && position.TopicID != "" && topicID != position.TopicID:
+		return Fetched{}, fmt.Errorf("reading %s: %w", tp, ErrTopicGone)
+	case p.Records[0].Offset < position.Offset:
+		return Fetched{}, fmt.Errorf("reading %s at offset %d: %w", tp, position.Offset, ErrOffsetGone)
+	}
+	delete(s.denied, topic)
+	last := p.Records[len(p.Records)-1]
+	fetched := Fetched{TopicPartition: tp, Next: last.Offset + 1, Epoch: last.LeaderEpoch, End: p.HighWatermark}
+	fetched.Records = slices.DeleteFunc(p.Records, func(r *Record) bool { return r.Attrs.IsControl() })
+	s.positions[tp] = position.Advance(fetched)
+	return fetched, nil
 }
 
-func (s *stream) ask(ctx context.Context, leader string, partitions []connect.TopicPartition, maxBytes int) (*kmsg.FetchResponse, error) {
-	request := kmsg.NewPtrFetchRequest()
-	request.MaxWaitMillis = int32(s.Config.FetchMaxWait.Milliseconds())
-	request.MinBytes, request.MaxBytes = int32(s.Config.FetchMinBytes), int32(maxBytes)
-	if s.Config.ReadsCommitted() {
-		request.IsolationLevel = int8(sarama.ReadCommitted)
+// judge returns nil for an error that franz-go will try again.
+func (s *stream) judge(tp connect.TopicPartition, err error) error {
+	switch {
+	case err == nil, errors.Is(err, errUnpackedEnough), errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		return nil
+	case errors.Is(err, kerr.OffsetOutOfRange), errors.As(err, new(*kgo.ErrDataLoss)):
+		err = fmt.Errorf("%w: %w", ErrOffsetGone, err)
+	case errors.Is(err, kerr.UnknownTopicID) && s.deniedFor(tp.Topic) > unknownTopicPatience:
+		err = ErrTopicGone
+	case isPastReplyLimit(err):
+		return permanentError{fmt.Errorf("a reply of Kafka, or a batch in it once unpacked, is past the limit of %d bytes; "+
+			"if the records are that large, raise the consumer's max.partition.fetch.bytes above them: %w", s.Config.replyLimit(), err)}
+	case IsTransient(err):
+		s.watch.noteTrouble(fmt.Errorf("reading %s: %w", tp, err))
+		return nil
 	}
-	topics := map[string]int{}
-	// The broker fills its reply in this order, so a fixed one would starve the last partitions.
-	for _, i := range rand.Perm(len(partitions)) {
-		tp, wanted := partitions[i], kmsg.NewFetchRequestTopicPartition()
-		wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = tp.Partition, s.position(tp), int32(s.Config.PartitionMaxBytes)
-		if _, listed := topics[tp.Topic]; !listed {
-			topics[tp.Topic], request.Topics = len(request.Topics), append(request.Topics, kmsg.FetchRequestTopic{Topic: tp.Topic})
-		}
-		topic := &request.Topics[topics[tp.Topic]]
-		topic.Partitions = append(topic.Partitions, wanted)
+	return fmt.Errorf("reading %s at offset %d: %w", tp, s.positions[tp].Offset, err)
+}
+
+func (s *stream) deniedFor(topic string) time.Duration {
+	if s.denied[topic].IsZero() {
+		s.denied[topic] = time.Now()
 	}
-	return exchange(ctx, s.Client, leader, s.Config.FetchMaxWait, func(c *conn) (*kmsg.FetchResponse, error) {
-		return c.fetch(&s.Client.config, request)
-	})
+	return time.Since(s.denied[topic])
 }

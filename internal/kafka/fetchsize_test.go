@@ -23,8 +23,8 @@ func TestRepliesStayNearTheLimitOnceUnpacked(t *testing.T) {
 		check(t, producer.Write(bounded(t), messages...))
 	}
 	var sizes []int
-	fetcher := Fetcher{Client: c.client(t), Config: c.consumerConfig(t), Logger: quiet}
-	err := fetcher.Stream(bounded(t), Offsets{tp: 0}, func(_ context.Context, all []Fetched) error {
+	fetcher := Fetcher{Config: c.consumerConfig(t), Logger: quiet}
+	err := fetcher.Stream(bounded(t), at(Offsets{tp: 0}), func(_ context.Context, all []Fetched) error {
 		if all[0].Next == batches*perBatch {
 			return errReadEnough
 		}
@@ -34,7 +34,7 @@ func TestRepliesStayNearTheLimitOnceUnpacked(t *testing.T) {
 	if !errors.Is(err, errReadEnough) || len(sizes) < 10 {
 		t.Fatalf("replies of %v bytes, then %v", sizes, err)
 	}
-	for _, size := range sizes[1:] { // The first shows how well the records compress.
+	for _, size := range sizes[4:] { // The first show how well the records compress.
 		if size < goal/4 || size > goal*5/4 {
 			t.Fatalf("replies of %v bytes", sizes)
 		}
@@ -49,7 +49,7 @@ func TestFetchSizeGrowsOnlyBehindABacklog(t *testing.T) {
 		want int
 	}{{1, config.FetchMaxBytes / 16}, {2, config.FetchMaxBytes}} {
 		for range 10 {
-			size.learn([]Fetched{{Records: make([]Record, 1), Next: 1, End: step.end}})
+			size.learn([]Fetched{{Records: []*Record{{}}, Next: 1, End: step.end}})
 		}
 		expect(t, "bytes", size.bytes, step.want)
 	}

@@ -20,6 +20,8 @@ type Generation struct {
 	IsLeader   bool
 	Protocol   string
 	Assignment []byte
+	// Preferred means that every round since the last generation has chosen the member's first protocol.
+	Preferred bool
 
 	client         *Client
 	config         GroupConfig
@@ -82,8 +84,8 @@ func (g *Generation) Confirm(ctx context.Context) error {
 // Commit stores offsets as a member of this generation. It never retries: a
 // repeat could overtake the first attempt, which might then undo a later commit.
 // A refusal or an unknown outcome wraps [connect.ErrPartitionsLost].
-func (g *Generation) Commit(ctx context.Context, commits Commits) error {
-	err := g.client.commit(ctx, g.config.ID, g.MemberID, g.ID, commits)
+func (g *Generation) Commit(ctx context.Context, commits Commits, epochs Epochs) error {
+	err := g.client.commit(ctx, g.config.ID, g.MemberID, g.ID, commits, epochs)
 	if IsTransient(err) || errors.Is(err, sarama.ErrRebalanceInProgress) ||
 		errors.Is(err, sarama.ErrIllegalGeneration) || errors.Is(err, sarama.ErrUnknownMemberId) {
 		return fmt.Errorf("%w: %w", connect.ErrPartitionsLost, err)

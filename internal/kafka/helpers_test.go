@@ -87,19 +87,19 @@ func (c cluster) topic(t *testing.T, partitions int, settings connect.Props) []c
 var errReadEnough = errors.New("read enough")
 
 // read streams a partition from an offset until the position reaches its present end.
-func (c cluster) read(t *testing.T, tp connect.TopicPartition, from int64) []Record {
+func (c cluster) read(t *testing.T, tp connect.TopicPartition, from int64) []*Record {
 	t.Helper()
 	ends, err := c.client(t).EndOffsets(bounded(t), []connect.TopicPartition{tp})
 	check(t, err)
 	return c.readUntil(t, Offsets{tp: from}, ends)[tp]
 }
 
-func (c cluster) readUntil(t *testing.T, from, until Offsets) map[connect.TopicPartition][]Record {
+func (c cluster) readUntil(t *testing.T, from, until Offsets) map[connect.TopicPartition][]*Record {
 	t.Helper()
 	var mu sync.Mutex
-	records, done := map[connect.TopicPartition][]Record{}, map[connect.TopicPartition]bool{}
-	fetcher := Fetcher{Client: c.client(t), Config: c.consumerConfig(t), Logger: quiet}
-	err := fetcher.Stream(bounded(t), from, func(_ context.Context, all []Fetched) error {
+	records, done := map[connect.TopicPartition][]*Record{}, map[connect.TopicPartition]bool{}
+	fetcher := Fetcher{Config: c.consumerConfig(t), Logger: quiet}
+	err := fetcher.Stream(bounded(t), at(from), func(_ context.Context, all []Fetched) error {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, fetched := range all {
@@ -119,11 +119,20 @@ func (c cluster) readUntil(t *testing.T, from, until Offsets) map[connect.TopicP
 	return records
 }
 
+// at gives positions that are only offsets.
+func at(offsets Offsets) Positions {
+	positions := Positions{}
+	for tp, offset := range offsets {
+		positions[tp] = Position{Offset: offset, Epoch: NoEpoch}
+	}
+	return positions
+}
+
 func messageTo(tp connect.TopicPartition, value string) *Message {
 	return &Message{Topic: tp.Topic, Partition: tp.Partition, Key: []byte(value), Value: []byte(value)}
 }
 
-func valuesOf(records []Record) string {
+func valuesOf(records []*Record) string {
 	values := make([]string, len(records))
 	for i, r := range records {
 		values[i] = string(r.Value)
@@ -173,5 +182,12 @@ func expectPermanent(t *testing.T, err error, mentions ...string) {
 		if !strings.Contains(err.Error(), mention) {
 			t.Errorf("the error does not mention %q: %v", mention, err)
 		}
+	}
+}
+
+func expectIs(t *testing.T, what string, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Errorf("%s: got %v, want %v", what, err, want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
@@ -31,6 +32,7 @@ func (o LogOpener) OpenLog(ctx context.Context, config connect.LogConfig) (conne
 		return nil, fmt.Errorf("the client settings for topic %s: %w", config.Topic, err)
 	}
 	if config.Create != nil {
+		producerConfig.ExistingTopicsOnly = true
 		if err := createLog(ctx, producerConfig.Config, config); err != nil {
 			return nil, ForTask(err)
 		}
@@ -42,7 +44,8 @@ func (o LogOpener) OpenLog(ctx context.Context, config connect.LogConfig) (conne
 	return &topicLog{
 		partition: connect.TopicPartition{Topic: config.Topic},
 		producer:  producer,
-		fetcher:   Fetcher{Client: NewClient(consumerConfig.Config), Config: &consumerConfig, Logger: o.Logger},
+		client:    NewClient(consumerConfig.Config), mustExist: config.Create != nil,
+		fetcher: Fetcher{Config: &consumerConfig, Logger: o.Logger},
 	}, nil
 }
 
@@ -59,47 +62,83 @@ func createLog(ctx context.Context, clientConfig Config, config connect.LogConfi
 type topicLog struct {
 	partition connect.TopicPartition
 	producer  *Producer
+	client    *Client
 	fetcher   Fetcher
+	// mustExist means that the topic was there when the log was opened.
+	mustExist bool
+	// topicID is that of the last Read.
+	topicID string
 }
 
 var errReachedEnd = errors.New("reached the end")
 
 func (l *topicLog) Read(ctx context.Context, from int64, visit func(connect.LogRecord) error) (int64, error) {
-	next, end, err := l.bounds(ctx)
-	if next = max(next, from); err != nil || next >= end {
+	start, end, err := l.bounds(ctx, from)
+	next := start.Offset
+	if err != nil || next >= end {
 		return next, ForTask(err)
 	}
-	err = l.fetcher.Stream(ctx, Offsets{l.partition: next}, func(_ context.Context, all []Fetched) error {
-		for _, r := range all[0].Records {
-			if err := visit(connect.LogRecord{Offset: r.Offset, Key: r.Key, Value: r.Value}); err != nil {
-				return err
+	// The stream would wait for ever, in silence.
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	patience := l.fetcher.Config.RequestTimeout
+	silence := time.AfterFunc(patience, func() {
+		giveUp(connect.Retriable(fmt.Errorf("no record of topic %s has come for %v; check its leader, and that no transaction is open there", l.partition.Topic, patience)))
+	})
+	defer silence.Stop()
+	err = l.fetcher.Stream(ctx, Positions{l.partition: start}, func(_ context.Context, all []Fetched) error {
+		silence.Stop()
+		defer silence.Reset(patience)
+		for _, fetched := range all {
+			for _, r := range fetched.Records {
+				if err := visit(connect.LogRecord{Offset: r.Offset, Key: r.Key, Value: r.Value}); err != nil {
+					return err
+				}
 			}
+			next = fetched.Next
 		}
-		if next = all[0].Next; next >= end {
+		if next >= end {
 			return errReachedEnd
 		}
 		return nil
 	})
-	if errors.Is(err, errReachedEnd) {
+	switch {
+	case errors.Is(err, errReachedEnd):
 		return next, nil
+	case errors.Is(err, ErrOffsetGone), errors.Is(err, ErrTopicGone):
+		return next, connect.Retriable(err)
 	}
 	return next, err
 }
 
-// bounds treats a topic that does not exist as an empty one.
-func (l *topicLog) bounds(ctx context.Context) (oldest, end int64, err error) {
-	client := l.fetcher.Client
-	metadata, err := client.Metadata(ctx, []string{l.partition.Topic})
-	if err != nil || metadata.Partitions[l.partition.Topic] == 0 {
-		return 0, 0, err
+// bounds treats a topic that has never been seen as an empty one, and starts over in one that was created again.
+func (l *topicLog) bounds(ctx context.Context, from int64) (start Position, end int64, _ error) {
+	start.Offset = from
+	metadata, err := l.client.Metadata(ctx, []string{l.partition.Topic})
+	if err != nil {
+		return start, 0, err
+	}
+	if metadata.Partitions[l.partition.Topic] == 0 {
+		if l.mustExist {
+			err = fmt.Errorf("no broker knows topic %s, which was there before: %w", l.partition.Topic, ErrTopicGone)
+		}
+		return start, 0, err
 	}
 	partitions := []connect.TopicPartition{l.partition}
-	oldests, err := client.OldestOffsets(ctx, partitions)
+	oldests, err := l.client.OldestOffsets(ctx, partitions)
 	if err != nil {
-		return 0, 0, err
+		return start, 0, err
 	}
-	ends, err := client.EndOffsets(ctx, partitions)
-	return oldests[l.partition], ends[l.partition], err
+	ends, err := l.client.EndOffsets(ctx, partitions)
+	if err != nil {
+		return start, 0, err
+	}
+	start = metadata.PositionAt(l.partition, max(from, oldests[l.partition]))
+	if from > ends[l.partition] || l.topicID != "" && l.topicID != start.TopicID {
+		start.Offset = oldests[l.partition]
+	}
+	l.topicID = start.TopicID
+	return start, ends[l.partition], nil
 }
 
 func (l *topicLog) Append(ctx context.Context, records ...connect.LogRecord) error {
@@ -112,6 +151,6 @@ func (l *topicLog) Append(ctx context.Context, records ...connect.LogRecord) err
 
 func (l *topicLog) Close() error {
 	l.producer.Close()
-	l.fetcher.Client.Close()
+	l.client.Close()
 	return nil
 }

@@ -37,6 +37,8 @@ type Member struct {
 	protocolType string
 	id           string
 	current      *Generation
+	// compromised means that a round of the present join has chosen another protocol than the member's first.
+	compromised bool
 
 	isPredecessor func(self, other GroupMember) bool
 }
@@ -51,6 +53,7 @@ func NewMember(client *Client, config GroupConfig, protocolType string) *Member 
 // caller may join again.
 func (m *Member) Join(ctx context.Context, protocols []Protocol, assign Assigner) (*Generation, error) {
 	m.endGeneration()
+	m.compromised = false
 	for {
 		generation, err := m.joinOnce(ctx, protocols, assign)
 		switch {
@@ -86,6 +89,7 @@ func (m *Member) joinOnce(ctx context.Context, protocols []Protocol, assign Assi
 	if err != nil {
 		return nil, err
 	}
+	m.compromised = m.compromised || round.Protocol != protocols[0].Name
 	request := &sarama.SyncGroupRequest{Version: 3, GroupId: m.config.ID, GenerationId: round.Generation, MemberId: m.id}
 	if round.LeaderID == m.id {
 		assignments, err := assign(ctx, round)
@@ -102,7 +106,7 @@ func (m *Member) joinOnce(ctx context.Context, protocols []Protocol, assign Assi
 		return nil, err
 	}
 	return &Generation{
-		ID: round.Generation, MemberID: m.id, IsLeader: round.LeaderID == m.id, Protocol: round.Protocol,
+		ID: round.Generation, MemberID: m.id, IsLeader: round.LeaderID == m.id, Protocol: round.Protocol, Preferred: !m.compromised,
 		Assignment: reply.MemberAssignment, client: m.client, config: m.config,
 	}, nil
 }

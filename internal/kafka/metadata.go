@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/IBM/sarama"
 
@@ -19,50 +20,95 @@ type Metadata struct {
 	ClusterID string
 	// Partitions counts the partitions of each topic that exists.
 	Partitions map[string]int32
+	// TopicIDs tell a topic from an earlier one of its name. They are empty before Kafka 2.8.
+	TopicIDs map[string]string
 
 	controller string
 	leaders    map[connect.TopicPartition]string
+	epochs     Epochs
 }
 
 // Metadata describes the given topics, or for nil all but Kafka's own.
+// A given topic is left out only if no broker that answers knows it.
 func (c *Client) Metadata(ctx context.Context, topics []string) (*Metadata, error) {
-	return retry(ctx, c, func() (*Metadata, error) { return c.metadataOnce(ctx, topics) })
+	m, err := retry(ctx, c, func() (*Metadata, error) { return c.metadataOnce(ctx, topics) })
+	if err == nil {
+		c.askOthers(ctx, m, topics)
+	}
+	return m, err
+}
+
+// askOthers adds the topics that one reply lacks, as that of a broker does which has just started or lost its controller.
+func (c *Client) askOthers(ctx context.Context, m *Metadata, topics []string) {
+	const mostAsked, patience = 3, 2 * time.Second
+	brokers := c.candidates()
+	for _, address := range brokers[:min(len(brokers), mostAsked)] {
+		missing := slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return m.Partitions[topic] > 0 })
+		if len(missing) == 0 {
+			return
+		}
+		asking, cancel := context.WithTimeout(ctx, patience)
+		if reply, err := send(asking, c, address, 0, (*sarama.Broker).GetMetadata, metadataRequest(missing)); err == nil {
+			_ = m.add(reply, false) // the first reply stands
+		}
+		cancel()
+	}
+}
+
+func metadataRequest(topics []string) *sarama.MetadataRequest {
+	return &sarama.MetadataRequest{Version: 10, Topics: topics}
 }
 
 func (c *Client) metadataOnce(ctx context.Context, topics []string) (*Metadata, error) {
-	reply, err := sendToAny(ctx, c, (*sarama.Broker).GetMetadata, &sarama.MetadataRequest{Version: 8, Topics: topics})
+	reply, err := sendToAny(ctx, c, (*sarama.Broker).GetMetadata, metadataRequest(topics))
 	if err != nil {
 		return nil, err
 	}
+	var brokers []string
+	for _, broker := range reply.Brokers {
+		brokers = append(brokers, broker.Addr())
+	}
+	c.mu.Lock()
+	c.knownBrokers = brokers
+	c.mu.Unlock()
+	m := &Metadata{Partitions: map[string]int32{}, TopicIDs: map[string]string{}, leaders: map[connect.TopicPartition]string{}, epochs: Epochs{}}
+	if err := m.add(reply, topics == nil); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *Metadata) add(reply *sarama.MetadataResponse, skipInternal bool) error {
+	const firstWithEpochs = 7
 	addresses := map[int32]string{}
 	for _, broker := range reply.Brokers {
 		addresses[broker.ID()] = broker.Addr()
 	}
-	c.mu.Lock()
-	c.knownBrokers = slices.Collect(maps.Values(addresses))
-	c.mu.Unlock()
-
-	m := &Metadata{
-		Partitions: map[string]int32{},
-		controller: addresses[reply.ControllerID],
-		leaders:    map[connect.TopicPartition]string{},
-	}
+	m.controller = addresses[reply.ControllerID]
 	if reply.ClusterID != nil {
 		m.ClusterID = *reply.ClusterID
 	}
 	for _, topic := range reply.Topics {
-		if topic.Err == sarama.ErrUnknownTopicOrPartition || topic.IsInternal && topics == nil {
+		if topic.Err == sarama.ErrUnknownTopicOrPartition || topic.IsInternal && skipInternal {
 			continue
 		}
 		if topic.Err != sarama.ErrNoError {
-			return nil, fmt.Errorf("describing topic %s: %w", topic.Name, topic.Err)
+			return fmt.Errorf("describing topic %s: %w", topic.Name, topic.Err)
 		}
-		m.Partitions[topic.Name] = int32(len(topic.Partitions))
+		m.Partitions[topic.Name], m.TopicIDs[topic.Name] = int32(len(topic.Partitions)), topicIDText(topic.Uuid)
 		for _, partition := range topic.Partitions {
-			m.leaders[connect.TopicPartition{Topic: topic.Name, Partition: partition.ID}] = addresses[partition.Leader]
+			tp := connect.TopicPartition{Topic: topic.Name, Partition: partition.ID}
+			if m.leaders[tp], m.epochs[tp] = addresses[partition.Leader], partition.LeaderEpoch; reply.Version < firstWithEpochs {
+				m.epochs[tp] = NoEpoch
+			}
 		}
 	}
-	return m, nil
+	return nil
+}
+
+// PositionAt returns the position of an offset in a partition as it is now.
+func (m *Metadata) PositionAt(tp connect.TopicPartition, offset int64) Position {
+	return Position{Offset: offset, Epoch: m.epochs[tp], TopicID: m.TopicIDs[tp.Topic]}
 }
 
 // PartitionsOf lists a topic's partitions.
@@ -97,15 +143,20 @@ func byTopic(partitions []connect.TopicPartition) map[string][]int32 {
 
 // OldestOffsets returns the first offset that each partition still holds.
 func (c *Client) OldestOffsets(ctx context.Context, partitions []connect.TopicPartition) (Offsets, error) {
-	return c.listOffsets(ctx, partitions, sarama.OffsetOldest)
+	return c.listOffsets(ctx, partitions, sarama.OffsetOldest, sarama.ReadUncommitted)
 }
 
 // EndOffsets returns the offset after each partition's last record.
 func (c *Client) EndOffsets(ctx context.Context, partitions []connect.TopicPartition) (Offsets, error) {
-	return c.listOffsets(ctx, partitions, sarama.OffsetNewest)
+	return c.listOffsets(ctx, partitions, sarama.OffsetNewest, sarama.ReadUncommitted)
 }
 
-func (c *Client) listOffsets(ctx context.Context, partitions []connect.TopicPartition, at int64) (Offsets, error) {
+// StableOffsets returns where each partition's first open transaction begins, or else its end.
+func (c *Client) StableOffsets(ctx context.Context, partitions []connect.TopicPartition) (Offsets, error) {
+	return c.listOffsets(ctx, partitions, sarama.OffsetNewest, sarama.ReadCommitted)
+}
+
+func (c *Client) listOffsets(ctx context.Context, partitions []connect.TopicPartition, at int64, isolation sarama.IsolationLevel) (Offsets, error) {
 	offsets := Offsets{}
 	if len(partitions) == 0 {
 		return offsets, nil
@@ -119,7 +170,7 @@ func (c *Client) listOffsets(ctx context.Context, partitions []connect.TopicPart
 			return fmt.Errorf("partition %s: %w", orphans[0], sarama.ErrLeaderNotAvailable)
 		}
 		for leader, led := range groups {
-			if err := c.listOffsetsAt(ctx, leader, led, at, offsets); err != nil {
+			if err := c.listOffsetsAt(ctx, leader, led, at, isolation, offsets); err != nil {
 				return err
 			}
 		}
@@ -127,8 +178,10 @@ func (c *Client) listOffsets(ctx context.Context, partitions []connect.TopicPart
 	})
 }
 
-func (c *Client) listOffsetsAt(ctx context.Context, leader string, partitions []connect.TopicPartition, at int64, into Offsets) error {
-	request := &sarama.OffsetRequest{Version: 3}
+func (c *Client) listOffsetsAt(ctx context.Context, leader string, partitions []connect.TopicPartition, at int64,
+	isolation sarama.IsolationLevel, into Offsets,
+) error {
+	request := &sarama.OffsetRequest{Version: 3, IsolationLevel: isolation}
 	for _, tp := range partitions {
 		request.AddBlock(tp.Topic, tp.Partition, at, 1)
 	}

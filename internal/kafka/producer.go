@@ -25,6 +25,10 @@ type (
 // defaultMaxBatch is the size of batch that a broker takes unless told otherwise.
 const defaultMaxBatch = 1 << 20
 
+// topicPatience is the least that a producer waits for a topic. A broker that has
+// hundreds to create answers for each as if it would never exist.
+const topicPatience = 2 * time.Minute
+
 // Producer writes records, in order per partition, and retries for as long as it
 // takes, unless its security settings are refused. It buffers without limit, so
 // callers bound what they have in flight.
@@ -41,27 +45,24 @@ type Producer struct {
 // NewProducer returns a producer that connects when it is first used.
 // topicLimit, which may be nil, tells the largest batch that a topic takes, or 0.
 func NewProducer(config *ProducerConfig, topicLimit func(topic string) int) (*Producer, error) {
-	options := append(config.Security.franzOptions(),
-		kgo.SeedBrokers(config.Brokers...),
-		kgo.ClientID(config.ClientID),
-		kgo.DisableClientMetrics(),
-		kgo.DialTimeout(dialTimeout),
-		kgo.MetadataMinAge(100*time.Millisecond),
-		kgo.AllowAutoTopicCreation(),
-		kgo.UnknownTopicRetries(20),
+	options := append(config.franzOptions(),
+		kgo.UnknownTopicRetries(int(topicPatience/metadataInterval)),
 		kgo.ProduceRequestTimeout(config.RequestTimeout),
 		kgo.ProducerLinger(config.Linger),
 		config.compression(),
 		kgo.BrokerMaxWriteBytes(int32(max(config.MaxRequestSize+defaultMaxBatch, 16*defaultMaxBatch))),
 		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
 			if topicLimit != nil && topicLimit(topic) > 0 {
-				return int32(max(512, min(config.MaxRequestSize, topicLimit(topic))))
+				return int32(max(smallestBatch, min(config.MaxRequestSize, topicLimit(topic))))
 			}
 			return int32(config.MaxRequestSize)
 		}),
 		kgo.MaxBufferedRecords(math.MaxInt32),
 		kgo.RecordPartitioner(partitioner{}),
 	)
+	if !config.ExistingTopicsOnly {
+		options = append(options, kgo.AllowAutoTopicCreation())
+	}
 	p := &Producer{config: config, options: append(options, config.deliveryOptions()...)}
 	var err error
 	if p.client, err = p.newClient(); err != nil {
@@ -144,6 +145,13 @@ func (p *Producer) Flush(ctx context.Context) error {
 	return client.Flush(ctx)
 }
 
+// RefreshMetadata has the producer look for new partitions at once.
+func (p *Producer) RefreshMetadata() {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	p.client.ForceMetadataRefresh()
+}
+
 // Close fails whatever is still queued.
 func (p *Producer) Close() {
 	p.mu.Lock()
@@ -159,13 +167,14 @@ func (p *Producer) Explain(m *Message, err error) error {
 		return nil
 	case p.refusedFor(err) != nil:
 		return fmt.Errorf("writing to topic %s: %w", m.Topic, p.refusedFor(err))
-	case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
-		return fmt.Errorf("a record of %d bytes is too large for topic %s; raise the producer's max.request.size (now %d; "+
+	case IsTooLarge(err):
+		return fmt.Errorf("a record of %d bytes, or the batch that it is in, is too large for topic %s; raise the producer's max.request.size (now %d; "+
 			"in a connector, producer.override.max.request.size) and the topic's max.message.bytes: %w",
 			len(m.Key)+len(m.Value), m.Topic, p.config.MaxRequestSize, err)
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		return fmt.Errorf("topic %s does not exist and the broker does not create it; create it, or give the connector "+
-			"topic.creation.default.partitions and topic.creation.default.replication.factor: %w", m.Topic, err)
+		return fmt.Errorf("%w: %w", errNotCreated(m.Topic), err)
+	case errors.Is(err, kerr.UnknownTopicID):
+		return fmt.Errorf("topic %s was deleted while the producer wrote to it: %w", m.Topic, err)
 	case errors.Is(err, kerr.InvalidRecord):
 		return fmt.Errorf("topic %s refuses a record, as a compacted topic does one without a key; give the records keys, "+
 			"or set its cleanup.policy to delete: %w", m.Topic, err)
@@ -178,6 +187,11 @@ func (p *Producer) Explain(m *Message, err error) error {
 	default: // the library retries network faults itself
 		return permanentError{fmt.Errorf("writing to topic %s: %w", m.Topic, err)}
 	}
+}
+
+// IsTooLarge reports whether a record, or its batch, was refused for its size.
+func IsTooLarge(err error) bool {
+	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
 }
 
 // PartitionFor returns the partition in which Java's producer puts a key.

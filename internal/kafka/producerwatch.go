@@ -44,7 +44,7 @@ func (w *refusalWatch) OnBrokerRead(broker kgo.BrokerMetadata, key int16, _ int,
 }
 
 func (w *refusalWatch) check(broker kgo.BrokerMetadata, err error) {
-	address := net.JoinHostPort(broker.Host, fmt.Sprint(broker.Port))
+	address := addressOf(broker)
 	if refusal := w.producer.config.Security.diagnose(w.client.Context(), address, err, w.haveWorked.Load()); refusal != nil {
 		w.once.Do(func() {
 			w.producer.refusal.Store(new(fmt.Errorf("broker %s: %w", address, refusal)))

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"strconv"
 
 	"github.com/IBM/sarama"
 
@@ -62,5 +63,21 @@ func (c *Client) createTopic(ctx context.Context, controller string, spec TopicS
 	if failure == nil || failure.Err == sarama.ErrNoError || failure.Err == sarama.ErrTopicAlreadyExists {
 		return nil
 	}
+	const firstWithDefaults = 4
+	if reply.Version < firstWithDefaults && (spec.Partitions == BrokerDefault || spec.Replication == BrokerDefault) {
+		spec.Partitions = c.orBrokerDefault(ctx, spec.Partitions, "num.partitions")
+		spec.Replication = c.orBrokerDefault(ctx, spec.Replication, "default.replication.factor")
+		return c.createTopic(ctx, controller, spec)
+	}
 	return fmt.Errorf("cannot create topic %s: %w; create it by hand or change %s", spec.Name, failure, spec.Origin)
+}
+
+// orBrokerDefault is for Kafka before 2.4, which wants every count spelled out.
+func (c *Client) orBrokerDefault(ctx context.Context, count int, setting string) int {
+	if count != BrokerDefault {
+		return count
+	}
+	text, _ := c.brokerSetting(ctx, setting)
+	count, _ = strconv.Atoi(text)
+	return max(count, 1) // Kafka's own default, if the client may not ask
 }

@@ -25,7 +25,7 @@ type ConfigStore struct {
 
 func newConfigStore(logger *slog.Logger) *ConfigStore {
 	s := &ConfigStore{log: newConfigLog(), changed: make(chan struct{}, 1)}
-	s.logger, s.apply, s.snapshot = logger, s.applyRecords, s.log.snapshot()
+	s.logger, s.apply, s.snapshot, s.ordered = logger, s.applyRecords, s.log.snapshot(), true
 	return s
 }
 
@@ -176,7 +176,7 @@ func (s *ConfigStore) ensureLeaderProducer(ctx context.Context) error {
 		return nil
 	}
 	config := s.clients.Producer
-	config.TransactionalID = s.leaderID
+	config.TransactionalID, config.ExistingTopicsOnly = s.leaderID, true
 	producer, err := kafka.NewProducer(&config, nil)
 	if err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -22,10 +21,9 @@ type OffsetStore struct {
 // offsetEntry is what the topic holds for one source partition.
 type offsetEntry struct {
 	partition connect.SourcePartition
-	// proper is the record with the exact key in the partition that it hashes to.
-	proper *offsetRecord
-	// strays are hand edits that went elsewhere. Java would ignore or race them.
-	strays map[recordPlace]offsetRecord
+	// records has one for each place that the offset was written to. The proper place is the exact key in the
+	// partition that it hashes to. Strays are hand edits, or from before the topic gained partitions.
+	records map[recordPlace]offsetRecord
 }
 
 type recordPlace struct {
@@ -36,6 +34,8 @@ type recordPlace struct {
 type offsetRecord struct {
 	value     []byte
 	timestamp int64
+	// transactional records are a task's, and never a hand edit.
+	transactional bool
 }
 
 func newOffsetStore(logger *slog.Logger) *OffsetStore {
@@ -67,7 +67,7 @@ func (s *OffsetStore) endReplay() { s.update(func() { s.replayed = true }) }
 // Topic returns the topic's name.
 func (s *OffsetStore) Topic() string { return s.name }
 
-func (s *OffsetStore) applyRecord(kafkaPartition int32, r kafka.Record) error {
+func (s *OffsetStore) applyRecord(kafkaPartition int32, r *kafka.Record) error {
 	connector, partition, err := parseOffsetKey(r.Key)
 	if err != nil {
 		return err
@@ -78,20 +78,19 @@ func (s *OffsetStore) applyRecord(kafkaPartition int32, r kafka.Record) error {
 	}
 	entry := s.entries[connector][key]
 	if entry == nil {
-		entry = &offsetEntry{partition: partition, strays: map[recordPlace]offsetRecord{}}
+		entry = &offsetEntry{partition: partition, records: map[recordPlace]offsetRecord{}}
 		setNested(s.entries, connector, key, entry, true)
 	}
 	// The copy lets go of the whole fetch reply.
-	place, record := recordPlace{string(r.Key), kafkaPartition}, offsetRecord{slices.Clone(r.Value), r.Timestamp}
-	_, clearsStray := entry.strays[place]
-	switch {
-	case place == s.properPlace(key):
-		entry.proper = &record
-		return nil
-	case r.Value != nil:
-		entry.strays[place] = record
-	case clearsStray:
-		delete(entry.strays, place)
+	place := recordPlace{string(r.Key), kafkaPartition}
+	_, clearsStray := entry.records[place]
+	isProper := place == s.properPlace(key)
+	if isProper || r.Value != nil {
+		entry.records[place] = offsetRecord{slices.Clone(r.Value), kafka.TimestampOf(r), r.Attrs.IsTransactional()}
+	} else {
+		delete(entry.records, place)
+	}
+	if isProper || clearsStray {
 		return nil
 	}
 	return s.strayError(key, place)
@@ -121,20 +120,25 @@ func (s *OffsetStore) lookup(connector, key string) (connect.SourceOffset, error
 	if entry == nil {
 		return nil, nil
 	}
-	record := entry.proper
-	for place, stray := range entry.strays {
+	home := s.properPlace(key)
+	proper, hasProper := entry.records[home]
+	latest := proper
+	for place, stray := range entry.records {
 		switch {
-		case entry.proper == nil && len(entry.strays) == 1 && place.key == key: // the topic has gained partitions
-			record = &stray
-		case entry.proper == nil || stray.timestamp > entry.proper.timestamp:
+		case place == home, hasProper && stray.timestamp <= proper.timestamp:
+		case place.key == key && (proper.value == nil || stray.transactional): // the topic has gained partitions
+			if stray.timestamp >= latest.timestamp {
+				latest = stray
+			}
+		case stray.value != nil:
 			return nil, s.strayError(key, place)
 		}
 	}
-	return s.decode(key, record)
+	return s.decode(key, latest)
 }
 
-func (s *OffsetStore) decode(key string, record *offsetRecord) (connect.SourceOffset, error) {
-	if record == nil || record.value == nil {
+func (s *OffsetStore) decode(key string, record offsetRecord) (connect.SourceOffset, error) {
+	if record.value == nil {
 		return nil, nil
 	}
 	offset, err := ParseFlat(record.value)
@@ -161,6 +165,9 @@ func (s *OffsetStore) partitionsOf(connector string) map[string]connect.SourcePa
 func (s *OffsetStore) messages(connector string, positions []connect.SourcePosition) ([]*kafka.Message, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.failure != nil {
+		return nil, s.failure
+	}
 	var messages []*kafka.Message
 	for _, position := range positions {
 		key, err := offsetKey(connector, position.Partition)
@@ -171,14 +178,23 @@ func (s *OffsetStore) messages(connector string, positions []connect.SourcePosit
 		if err != nil {
 			return nil, fmt.Errorf("a source offset cannot be stored: %w", err)
 		}
-		if entry := s.entries[connector][key]; entry != nil {
-			for place := range maps.Keys(entry.strays) {
-				messages = append(messages, &kafka.Message{Topic: s.name, Partition: place.partition, Key: []byte(place.key)})
-			}
-		}
-		messages = append(messages, m)
+		messages = append(append(messages, s.strayTombstones(connector, key, position.Offset == nil)...), m)
 	}
 	return messages, nil
+}
+
+// strayTombstones spares the strays while one of them is the only copy of the offset, since writes to two partitions can fail apart.
+func (s *OffsetStore) strayTombstones(connector, key string, deleting bool) (tombstones []*kafka.Message) {
+	entry, home := s.entries[connector][key], s.properPlace(key)
+	if entry == nil {
+		return nil
+	}
+	for place := range entry.records {
+		if place != home && (entry.records[home].value != nil || deleting || place.key != key) {
+			tombstones = append(tombstones, &kafka.Message{Topic: s.name, Partition: place.partition, Key: []byte(place.key)})
+		}
+	}
+	return tombstones
 }
 
 func (s *OffsetStore) write(ctx context.Context, connector string, positions []connect.SourcePosition) error {

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -38,23 +39,25 @@ func TestAnEditThatWentAstrayIsNeverIgnored(t *testing.T) {
 		edits []edit
 		want  string
 	}{
-		"in its place":          {[]edit{original, {home, key, `{"pos":2}`}}, "map[pos:2]"},
-		"a tombstone":           {[]edit{original, {home, key, ""}}, "map[] <nil>"},
-		"in another partition":  {[]edit{original, {3, key, `{"pos":2}`}}, "is in partition 3, and belongs in partition 14"},
-		"spelled differently":   {[]edit{original, {home, `["inv", {"server": "db1"}]`, `{"pos":2}`}}, "spelled differently"},
-		"written again":         {[]edit{original, {3, key, `{"pos":2}`}, {home, key, `{"pos":3}`}}, "map[pos:3]"},
-		"withdrawn":             {[]edit{original, {3, key, `{"pos":2}`}, {3, key, ""}}, "map[pos:1]"},
-		"the topic has widened": {[]edit{{3, key, `{"pos":2}`}}, "map[pos:2]"},
-		"not JSON":              {[]edit{{home, key, `{pos:2}`}}, "is unreadable"},
+		"in its place":                     {[]edit{original, {home, key, `{"pos":2}`}}, "map[pos:2]"},
+		"a tombstone":                      {[]edit{original, {home, key, ""}}, "map[] <nil>"},
+		"in another partition":             {[]edit{original, {3, key, `{"pos":2}`}}, "is in partition 3, and belongs in partition 14"},
+		"spelled differently":              {[]edit{original, {home, `["inv", {"server": "db1"}]`, `{"pos":2}`}}, "spelled differently"},
+		"written again":                    {[]edit{original, {3, key, `{"pos":2}`}, {home, key, `{"pos":3}`}}, "map[pos:3]"},
+		"withdrawn":                        {[]edit{original, {3, key, `{"pos":2}`}, {3, key, ""}}, "map[pos:1]"},
+		"the topic has widened":            {[]edit{{3, key, `{"pos":2}`}}, "map[pos:2]"},
+		"it has widened twice":             {[]edit{{3, key, `{"pos":2}`}, {7, key, `{"pos":3}`}}, "map[pos:3]"},
+		"widened back to an earlier place": {[]edit{{home, key, ""}, {3, key, `{"pos":2}`}}, "map[pos:2]"},
+		"not JSON":                         {[]edit{{home, key, `{pos:2}`}}, "is unreadable"},
 	} {
 		s := newOffsetStore(slog.New(slog.DiscardHandler))
 		s.partitions = make([]connect.TopicPartition, 25)
 		for i, e := range c.edits {
-			record := kafka.Record{Key: []byte(e.key), Timestamp: int64(i)}
+			record := &kafka.Record{Key: []byte(e.key), Timestamp: time.UnixMilli(int64(i))}
 			if e.value != "" {
 				record.Value = []byte(e.value)
 			}
-			s.apply(kafka.Fetched{TopicPartition: connect.TopicPartition{Partition: e.partition}, Records: []kafka.Record{record}})
+			s.apply(kafka.Fetched{TopicPartition: connect.TopicPartition{Partition: e.partition}, Records: []*kafka.Record{record}})
 		}
 		if got := fmt.Sprint(s.lookup("inv", key)); !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
@@ -23,6 +24,10 @@ const (
 	GapRetention GapCause = "retention"
 	// GapExpiry means that the group's offset was gone too, so the sink may have read some of the records.
 	GapExpiry GapCause = "expiry"
+	// GapTruncation means that Kafka lost the offsets, which the sink had read, and whatever came after them.
+	GapTruncation GapCause = "truncation"
+	// GapRecreation means that the topic was deleted, with whatever it held from the gap's one offset on.
+	GapRecreation GapCause = "recreation"
 )
 
 // Gap is a run of offsets that a sink has passed without reading them.
@@ -32,6 +37,8 @@ type Gap struct {
 	First     int64    `json:"first"`
 	Last      int64    `json:"last"`
 	Cause     GapCause `json:"cause"`
+	// Rewrites is that of the partition's [Progress] before the gap.
+	Rewrites int `json:"rewrites,omitempty"`
 	// Task found the gap, at FoundMs.
 	Task    int   `json:"task"`
 	FoundMs int64 `json:"found_ms"`
@@ -44,11 +51,22 @@ func (g Gap) Place() connect.TopicPartition {
 	return connect.TopicPartition{Topic: g.Topic, Partition: g.Partition}
 }
 
-// Offsets counts the offsets in the gap.
-func (g Gap) Offsets() int64 { return g.Last - g.First + 1 }
+// Offsets counts the offsets that were missed, or gives 1 where nobody can know.
+func (g Gap) Offsets() int64 {
+	if g.endless() {
+		return 1
+	}
+	return g.Last - g.First + 1
+}
+
+func (g Gap) endless() bool { return g.Cause == GapTruncation || g.Cause == GapRecreation }
 
 func (g Gap) key(connector string) string {
-	return fmt.Sprintf("%s%s:%d:%d%s%s", keyGap, g.Topic, g.Partition, g.First, keyTopicConnector, connector)
+	from := strconv.FormatInt(g.First, 10)
+	if g.endless() {
+		from = string(g.Cause)
+	}
+	return fmt.Sprintf("%s%s:%d:%d:%s%s%s", keyGap, g.Topic, g.Partition, g.Rewrites, from, keyTopicConnector, connector)
 }
 
 // Gaps returns a connector's gaps that nobody has acknowledged, by partition and offset.
@@ -96,7 +114,9 @@ func (s *StatusStore) AcknowledgeGaps(ctx context.Context, connector string) ([]
 	messages := make([]*kafka.Message, len(gaps))
 	for i := range gaps {
 		gaps[i].Acknowledged = true
-		messages[i] = s.message(gaps[i].key(connector), gaps[i])
+		if messages[i] = s.message(gaps[i].key(connector), gaps[i]); gaps[i].endless() { // the sink has committed since
+			messages[i].Value = nil
+		}
 	}
 	return gaps, s.writeAndRead(ctx, messages)
 }

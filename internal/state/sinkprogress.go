@@ -14,13 +14,21 @@ import (
 // keyProgress starts a key of the status topic.
 const keyProgress = "millrace-progress-"
 
-// Progress is what the cluster remembers of a sink's partition. It outlasts the
-// group's offset, which Kafka drops when the group has been idle for a week.
+// Progress is what the cluster remembers of a sink's partition. It outlasts the group's
+// offset, which Kafka drops when the group has been idle for a week or the topic is deleted.
 type Progress struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
-	// Offset is one that the sink has reached, or [connect.NoOffset] after an operator has changed the group's.
+	// Offset is one that the sink has reached, in the log of the leader of Epoch, or [connect.NoOffset].
 	Offset int64 `json:"offset"`
+	Epoch  int32 `json:"epoch"`
+	// Forgotten means that an operator has changed the group's offsets since.
+	Forgotten bool   `json:"forgotten,omitempty"`
+	TopicID   string `json:"topic_id,omitempty"`
+	// FormerTopicID tells a stale broker's reply from yet another topic.
+	FormerTopicID string `json:"former_topic_id,omitempty"`
+	// Rewrites counts how often offsets that the sink had passed came to name other records.
+	Rewrites int `json:"rewrites,omitempty"`
 }
 
 func (p Progress) key(connector string) string {
@@ -28,14 +36,14 @@ func (p Progress) key(connector string) string {
 }
 
 // Progress returns what is remembered of a sink's partition.
-func (s *StatusStore) Progress(connector string, tp connect.TopicPartition) (_ Progress, known bool) {
-	blank := Progress{Topic: tp.Topic, Partition: tp.Partition, Offset: connect.NoOffset}
+func (s *StatusStore) Progress(connector string, tp connect.TopicPartition) Progress {
+	blank := Progress{Topic: tp.Topic, Partition: tp.Partition, Offset: connect.NoOffset, Epoch: kafka.NoEpoch}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if held, known := s.progress[connector][blank.key(connector)]; known {
-		return held, true
+		return held
 	}
-	return blank, false
+	return blank
 }
 
 // PutProgress stores what has changed, and waits for Kafka.
@@ -59,7 +67,7 @@ func (s *StatusStore) ForgetOffsets(ctx context.Context, connector string) error
 	var all []Progress
 	s.mu.Lock()
 	for _, p := range s.progress[connector] {
-		p.Offset = connect.NoOffset
+		p.Offset, p.Forgotten = connect.NoOffset, true
 		all = append(all, p)
 	}
 	s.mu.Unlock()

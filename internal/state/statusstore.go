@@ -60,24 +60,44 @@ type StatusStore struct {
 	statuses map[string]map[int]Status
 	topics   map[string]map[string]bool
 	// gaps and progress are by connector, and then by the record's key.
-	gaps     map[string]map[string]Gap
-	progress map[string]map[string]Progress
+	gaps       map[string]map[string]Gap
+	progress   map[string]map[string]Progress
+	lastWrites map[string]write
+}
+
+// write is where and when a key was written.
+type write struct {
+	partition int32
+	time      time.Time
 }
 
 func newStatusStore(logger *slog.Logger) *StatusStore {
 	s := &StatusStore{
 		statuses: map[string]map[int]Status{}, topics: map[string]map[string]bool{},
-		gaps: map[string]map[string]Gap{}, progress: map[string]map[string]Progress{},
+		gaps: map[string]map[string]Gap{}, progress: map[string]map[string]Progress{}, lastWrites: map[string]write{},
 	}
 	s.logger = logger
 	s.apply = func(fetched kafka.Fetched) {
 		for _, r := range fetched.Records {
+			if s.isOutdated(fetched.Partition, r) {
+				continue
+			}
 			if err := s.applyRecord(string(r.Key), r.Value); err != nil {
 				logger.Warn("ignoring a record of the status topic", "key", string(r.Key), "reason", err)
 			}
 		}
 	}
 	return s
+}
+
+// isOutdated orders the records of a key that has moved, as keys do when the topic gains partitions.
+func (s *StatusStore) isOutdated(partition int32, r *kafka.Record) bool {
+	last, known := s.lastWrites[string(r.Key)]
+	if known && last.partition != partition && last.time.After(r.Timestamp) {
+		return true
+	}
+	s.lastWrites[string(r.Key)] = write{partition, r.Timestamp}
+	return false
 }
 
 func (s *StatusStore) applyRecord(key string, value []byte) error {

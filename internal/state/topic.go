@@ -2,14 +2,15 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
@@ -20,27 +21,35 @@ type topic struct {
 	logger *slog.Logger
 	// apply is called with mu held.
 	apply func(kafka.Fetched)
+	// ordered means that workers compare the offsets of its records, so only its first partition counts.
+	ordered bool
 
-	name       string
-	clients    *Clients
-	partitions []connect.TopicPartition
-	client     *kafka.Client
-	producer   *kafka.Producer
-	stop       func()
+	name     string
+	clients  *Clients
+	client   *kafka.Client
+	producer *kafka.Producer
+	stop     func()
 
 	// mu also guards the store that embeds the topic.
-	mu        sync.Mutex
-	positions kafka.Offsets
-	advanced  chan struct{} // closed and replaced whenever positions or failure change
-	failure   error
+	mu         sync.Mutex
+	id         string
+	partitions []connect.TopicPartition
+	positions  kafka.Positions
+	restart    func() // makes the stream take in new partitions
+	// firstMissing and lastMissing are zero unless the brokers deny the topic.
+	firstMissing, lastMissing time.Time
+	advanced                  chan struct{} // closed and replaced whenever positions or failure change
+	failure                   error
 }
 
 func (t *topic) open(ctx context.Context, clients *Clients, spec kafka.TopicSpec, create bool) (err error) {
-	t.name, t.clients, t.advanced = spec.Name, clients, make(chan struct{})
+	t.name, t.clients, t.advanced, t.positions, t.restart = spec.Name, clients, make(chan struct{}), kafka.Positions{}, func() {}
 	if t.partitions, err = prepareTopic(ctx, clients.Admin, spec, create); err != nil {
 		return err
 	}
-	if t.producer, err = kafka.NewProducer(&clients.Producer, nil); err != nil {
+	producing := clients.Producer
+	producing.ExistingTopicsOnly = true // the broker's own would not be compacted
+	if t.producer, err = kafka.NewProducer(&producing, nil); err != nil {
 		return err
 	}
 	t.client = kafka.NewClient(clients.Consumer.Config)
@@ -48,8 +57,9 @@ func (t *topic) open(ctx context.Context, clients *Clients, spec kafka.TopicSpec
 	var running sync.WaitGroup
 	running.Go(func() {
 		err := t.follow(following)
-		t.update(func() { t.failure = fmt.Errorf("reading topic %s: %w", t.name, err) })
+		t.update(func() { t.failure = cmp.Or(t.failure, fmt.Errorf("reading topic %s: %w", t.name, err)) })
 	})
+	running.Go(func() { t.keepReviewing(following) })
 	t.stop = func() { cancel(); running.Wait(); t.producer.Close(); t.client.Close() }
 	return t.ReadToEnd(ctx)
 }
@@ -77,30 +87,6 @@ func prepareTopic(ctx context.Context, config kafka.Config, spec kafka.TopicSpec
 	return partitions, nil
 }
 
-func (t *topic) follow(ctx context.Context) error {
-	fetcher := kafka.Fetcher{Client: t.client, Config: &t.clients.Consumer, Logger: t.logger}
-	for {
-		oldest, err := t.client.OldestOffsets(ctx, t.partitions)
-		if err != nil {
-			return err
-		}
-		t.update(func() { t.positions = maps.Clone(oldest) })
-		err = fetcher.Stream(ctx, oldest, func(_ context.Context, all []kafka.Fetched) error {
-			t.update(func() {
-				for _, fetched := range all {
-					t.apply(fetched)
-					t.positions[fetched.TopicPartition] = fetched.Next
-				}
-			})
-			return nil
-		})
-		if !errors.Is(err, kafka.ErrOffsetOutOfRange) {
-			return err
-		}
-		t.logger.Warn("a state topic was truncated; reading it again", "topic", t.name, "error", err)
-	}
-}
-
 func (t *topic) update(change func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -111,13 +97,17 @@ func (t *topic) update(change func()) {
 
 // ReadToEnd waits until everything written before the call has been applied.
 func (t *topic) ReadToEnd(ctx context.Context) error {
-	ends, err := t.client.EndOffsets(ctx, t.partitions)
+	partitions, err := t.review(ctx)
+	if err != nil {
+		return err
+	}
+	ends, err := t.client.EndOffsets(ctx, partitions)
 	if err != nil {
 		return fmt.Errorf("reading topic %s: %w", t.name, err)
 	}
 	for {
 		t.mu.Lock()
-		maps.DeleteFunc(ends, func(tp connect.TopicPartition, end int64) bool { return t.positions[tp] >= end })
+		maps.DeleteFunc(ends, func(tp connect.TopicPartition, end int64) bool { return t.positions[tp].Offset >= end })
 		advanced, failure := t.advanced, t.failure
 		t.mu.Unlock()
 		if len(ends) == 0 || failure != nil {
@@ -147,6 +137,9 @@ func (t *topic) Close() {
 // message returns a record with value as compact JSON, or a tombstone for nil.
 func (t *topic) message(key string, value any) *kafka.Message {
 	m := &kafka.Message{Topic: t.name, Partition: connect.NoPartition, Key: []byte(key)}
+	if t.ordered {
+		m.Partition = 0
+	}
 	if value != nil {
 		var text bytes.Buffer
 		encoder := json.NewEncoder(&text)

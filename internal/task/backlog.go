@@ -29,14 +29,19 @@ type mark struct {
 	time time.Time
 }
 
-func (b *backlog) claimed(claims []connect.Claim, metrics *taskMetrics) {
+// claimed forgets all partitions but the kept ones, and adds the claimed.
+func (b *backlog) claimed(kept []connect.TopicPartition, claims []connect.Claim, metrics *taskMetrics) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	former := b.partitions
 	b.partitions = map[connect.TopicPartition]*partitionBacklog{}
+	for _, tp := range kept {
+		b.partitions[tp] = former[tp]
+	}
 	for _, claim := range claims {
 		b.partitions[claim.TopicPartition] = &partitionBacklog{committed: claim.Start, end: claim.End}
 	}
-	metrics.Gauge("kafka_connect_sink_task_partition_count", "Partitions that the task has.").Set(float64(len(claims)))
+	metrics.Gauge("kafka_connect_sink_task_partition_count", "Partitions that the task has.").Set(float64(len(b.partitions)))
 	metrics.gaugeFunc("millrace_sink_lag_records", "Offsets between the task's commits and the last known ends of its partitions.", b.lag)
 	metrics.gaugeFunc("millrace_sink_oldest_unlanded_seconds", "Age, by Kafka's timestamp, of the oldest record that is read and not committed; 0 if none.",
 		func() float64 { return b.age(time.Now()).Seconds() })
@@ -51,7 +56,7 @@ func (b *backlog) fetched(all []kafka.Fetched) {
 			continue
 		}
 		m := mark{last: f.Records[len(f.Records)-1].Offset, time: time.Now()}
-		if stamp := f.Records[0].Timestamp; stamp != connect.NoTimestamp {
+		if stamp := kafka.TimestampOf(f.Records[0]); stamp != connect.NoTimestamp {
 			m.time = time.UnixMilli(stamp)
 		}
 		if len(p.marks) == maxMarks { // each pair becomes one, which can only overstate an age

@@ -18,11 +18,11 @@ func TestTheBacklogNeverUnderstatesAndEndsAtZero(t *testing.T) {
 			b               backlog
 			next, committed int64
 		)
-		b.claimed([]connect.Claim{{TopicPartition: tp}}, new(Metrics).open(state.WorkID{}))
+		b.claimed(nil, []connect.Claim{{TopicPartition: tp}}, new(Metrics).open(state.WorkID{}))
 		t.Repeat(map[string]func(*rapid.T){
 			"fetch": func(t *rapid.T) { // Record N has the time N.
 				for range rapid.IntRange(1, 100).Draw(t, "replies") {
-					records := []kafka.Record{{Offset: next, Timestamp: next}, {Offset: next + 1, Timestamp: next + 1}}
+					records := []*kafka.Record{{Offset: next, Timestamp: time.UnixMilli(next)}, {Offset: next + 1, Timestamp: time.UnixMilli(next + 1)}}
 					next += 2
 					b.fetched([]kafka.Fetched{{TopicPartition: tp, Records: records, Next: next}})
 				}

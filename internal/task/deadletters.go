@@ -3,9 +3,9 @@ package task
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
@@ -56,10 +56,10 @@ func (d *deadLetters) send(origin connect.TopicPartition, original *kafka.Record
 	}
 	sink := d.attempt.spec.Sink
 	m := &kafka.Message{Topic: sink.DeadLetters.Name, Partition: connect.NoPartition, Key: original.Key, Value: original.Value}
-	if original.Timestamp != connect.NoTimestamp {
-		m.Timestamp = time.UnixMilli(original.Timestamp)
+	if kafka.TimestampOf(original) != connect.NoTimestamp {
+		m.Timestamp = original.Timestamp
 	}
-	m.Headers = original.Headers()
+	m.Headers = slices.Clone(original.Headers)
 	if sink.DeadLetterHeaders {
 		m.Headers = append(m.Headers, d.contextHeaders(origin, original.Offset, problem)...)
 	}

@@ -15,6 +15,8 @@ import (
 // that the sink finds them still in the processor's cache.
 const maxBatchRecords = 256
 
+const feedCall = "the converters, the transforms and the sink to take records; check the systems that they call"
+
 type decodeFunc func(arena *connect.Arena, topic string, data []byte) (*connect.Schema, connect.Value, error)
 
 // feeder converts and transforms fetched records, and puts them to a sink task.
@@ -33,7 +35,7 @@ type feeder struct {
 
 	batch connect.SinkBatch
 	// originals is what the batch was made from.
-	originals []kafka.Record
+	originals []*kafka.Record
 }
 
 // feedError is the fault of a record that the sink has not seen, so the sink is still sound.
@@ -87,8 +89,10 @@ func (f *feeder) feed(fetched kafka.Fetched, from int64) (int64, error) {
 		if len(rest) > 0 {
 			f.batch.Next = rest[0].Offset
 		}
+		done := f.attempt.Waiting(feedCall)
 		badRecord := f.fillBatch()
-		if err := f.put(); err != nil {
+		err := f.put()
+		if done(); err != nil {
 			return from, err
 		}
 		if from = f.batch.Next; badRecord != nil {
@@ -100,8 +104,7 @@ func (f *feeder) feed(fetched kafka.Fetched, from int64) (int64, error) {
 
 // fillBatch ends the batch before a record that fails the task.
 func (f *feeder) fillBatch() error {
-	for i := range f.originals {
-		original := &f.originals[i]
+	for _, original := range f.originals {
 		if problem := f.add(original); problem != nil {
 			if problem = f.faults.retry(f.attempt.running, f.outage, problem, func() *fault { return f.add(original) }); problem == nil {
 				continue
@@ -140,7 +143,7 @@ func (f *feeder) add(original *kafka.Record) *fault {
 }
 
 func (f *feeder) blankRecord(original *kafka.Record) connect.Record {
-	return connect.Record{Topic: f.batch.Original.Topic, Partition: f.batch.Original.Partition, Offset: original.Offset, Timestamp: original.Timestamp}
+	return connect.Record{Topic: f.batch.Original.Topic, Partition: f.batch.Original.Partition, Offset: original.Offset, Timestamp: kafka.TimestampOf(original)}
 }
 
 func (f *feeder) decode(r *connect.Record, original *kafka.Record) (keep bool, problem *fault) {
@@ -153,9 +156,8 @@ func (f *feeder) decode(r *connect.Record, original *kafka.Record) (keep bool, p
 		return false, f.valueFault(err)
 	}
 	if !f.skipHeaders {
-		raws := original.Headers()
-		r.Headers = slices.Grow(r.Headers, len(raws))
-		for _, raw := range raws {
+		r.Headers = slices.Grow(r.Headers, len(original.Headers))
+		for _, raw := range original.Headers {
 			header := connect.Header{Key: raw.Key}
 			if header.Schema, header.Value, err = f.header.Decode(arena, r.Topic, raw.Value); err != nil {
 				return false, f.headerFault(fmt.Errorf("header %s: %w", header.Key, err))
@@ -169,13 +171,13 @@ func (f *feeder) decode(r *connect.Record, original *kafka.Record) (keep bool, p
 }
 
 func (f *feeder) Reject(_ context.Context, r *connect.Record, cause error) error {
-	i, found := slices.BinarySearchFunc(f.originals, r.Offset, func(original kafka.Record, offset int64) int {
+	i, found := slices.BinarySearchFunc(f.originals, r.Offset, func(original *kafka.Record, offset int64) int {
 		return cmp.Compare(original.Offset, offset)
 	})
 	if !found {
 		return fmt.Errorf("the sink rejected offset %d, which is not in the batch that it was given: %w", r.Offset, cause)
 	}
-	return f.reject(&f.originals[i], &fault{stage: stagePut, class: f.spec.Plugin.Info().TaskClass, cause: cause})
+	return f.reject(f.originals[i], &fault{stage: stagePut, class: f.spec.Plugin.Info().TaskClass, cause: cause})
 }
 
 func (f *feeder) reject(original *kafka.Record, problem *fault) error {

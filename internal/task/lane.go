@@ -133,6 +133,11 @@ func (l *lane) encodeRecord(ctx context.Context, p *parcel, original *connect.Re
 		return l.valueFault(err), nil
 	}
 	if l.lastSize = sizeOf(&m); l.lastSize > l.sizeLimit {
+		if a := l.topics.attempt; l.sizeLimit < a.spec.Producer.MaxRequestSize {
+			if err := a.guessedLimits.raise(r.Topic, l.lastSize, a.spec.Producer.MaxRequestSize); err != nil {
+				return nil, err
+			}
+		}
 		return &fault{stage: stageProduce, cause: fmt.Errorf("it takes %d bytes and topic %s accepts %d; raise "+
 			"producer.override.max.request.size and the topic's max.message.bytes", l.lastSize, r.Topic, l.sizeLimit)}, nil
 	}

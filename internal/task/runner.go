@@ -26,7 +26,8 @@ type Runner struct {
 	pause   *pauseSwitch
 	routes  sync.Map
 	// backlog is a sink's. It outlives an attempt, so that records go on ageing while the task cannot start.
-	backlog backlog
+	backlog       backlog
+	guessedLimits guessedLimits
 
 	// running ends when the task is asked to stop, and alive when its grace is over.
 	running, alive context.Context

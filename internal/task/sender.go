@@ -182,6 +182,11 @@ func (s *sender) retireOldest() error {
 	p := s.inFlight[0]
 	if p.refusal != nil {
 		s.inFlight = nil // no later offset may be committed
+		if kafka.IsTooLarge(p.refusal) {
+			if err := s.guessedLimits.lower(p.refused.Topic, sizeOf(p.refused)); err != nil {
+				return err
+			}
+		}
 		return kafka.ForTask(s.producer.Explain(p.refused, p.refusal))
 	}
 	s.inFlight[0], s.inFlight = nil, s.inFlight[1:]

@@ -8,46 +8,51 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
 const (
-	tickInterval = 200 * time.Millisecond
-	leaveTimeout = 2 * time.Second
+	tickInterval   = 200 * time.Millisecond
+	leaveTimeout   = 2 * time.Second
+	reviewInterval = 3 * time.Second
+	// sinkCall is what a task waits for while the worker is in one of its methods.
+	sinkCall = "the sink to write what it has been given; check the system that it writes to"
 )
 
 // sinkRun is a sink task with its consumer. One goroutine calls the task.
 type sinkRun struct {
 	*attempt
-	life      context.Context
-	task      connect.SinkTask
-	client    *kafka.Client
-	consumer  *kafka.Consumer
-	committer *committer
-	feeder    *feeder
-	// delivered holds the next offset of each open partition.
-	delivered kafka.Offsets
+	life       context.Context
+	task       connect.SinkTask
+	client     *kafka.Client
+	consumer   *kafka.Consumer
+	committer  *committer
+	feeder     *feeder
+	topics     *topicWatcher
+	stalls     *stallWatch
+	generation *kafka.Generation
+	// positions holds, for each open partition, how far its records have been put to the task.
+	positions     kafka.Positions
+	progressSaved time.Time
 }
 
 func runSink(life context.Context, a *attempt, connector connect.SinkConnector, started func()) (err error) {
 	config := &a.spec.Consumer
 	config.Config = a.named(config.Config, "consumer")
-	s := &sinkRun{attempt: a, life: life, client: kafka.NewClient(config.Config)}
+	s := &sinkRun{attempt: a, life: life, client: kafka.NewClient(config.Config), positions: kafka.Positions{}}
 	defer s.client.Close()
 	s.consumer = kafka.NewConsumer(s.client, config)
 	// The cluster has given the task to this worker, so a consumer with the task's id is a dead worker's.
 	s.consumer.Supplant(func(_, other kafka.GroupMember) bool { return other.ClientID == a.clientID("consumer") })
-	topics, err := watchTopics(life, a, s.client)
-	if err != nil {
+	if s.topics, err = watchTopics(life, a, s.client); err != nil {
 		return err
 	}
-	defer topics.stop()
+	defer s.topics.stop()
 	if s.feeder, err = newFeeder(life, a); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.feeder.close()) }()
-	s.committer = &committer{deadLetters: s.feeder.deadLetters, backlog: &a.backlog}
+	s.committer = &committer{deadLetters: s.feeder.deadLetters, backlog: &a.backlog, epochs: kafka.Epochs{}}
 	env := &connect.SinkEnv{TaskEnv: a.env, Committer: s.committer, Rejecter: s.feeder, Upstream: upstream{a.host, a.spec, s.client}}
 	if s.task, err = connector.StartTask(life, env); err != nil {
 		return err
@@ -56,7 +61,10 @@ func runSink(life context.Context, a *attempt, connector connect.SinkConnector, 
 	defer s.leave()
 	s.feeder.serve(s.task)
 	started()
-	return s.followGroup(topics)
+	stalls, stopWatching := watchStalls(life, a, s.client)
+	defer stopWatching()
+	s.stalls = stalls
+	return s.followGroup()
 }
 
 func (s *sinkRun) leave() {
@@ -68,78 +76,17 @@ func (s *sinkRun) leave() {
 	}
 }
 
-func (s *sinkRun) followGroup(topics *topicWatcher) error {
-	delays := backoff.Backoff{Min: 100 * time.Millisecond, Max: 5 * time.Second}
-	for s.running.Err() == nil {
-		began := time.Now()
-		err := s.runGeneration(topics)
-		if time.Since(began) > steadyAfter {
-			delays.Reset()
-		}
-		if errors.Is(err, connect.ErrPartitionsLost) || errors.Is(err, kafka.ErrEvicted) {
-			s.logger.Warn("rejoining the consumer group, to go on from the last commit", "reason", err)
-			s.leave()
-			_ = delays.Wait(s.running) // the loop checks
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// runGeneration joins the group, consumes until the next rebalance, and gives everything back.
-func (s *sinkRun) runGeneration(topics *topicWatcher) error {
-	names, topicsChanged := topics.current()
-	generation, partitions, err := s.consumer.Subscribe(s.running, names)
-	if err != nil {
-		return kafka.ForTask(err)
-	}
-	claims, err := s.consumer.Claim(s.running, partitions)
-	if err != nil {
-		return kafka.ForTask(err)
-	}
-	if err := s.noteGaps(claims); err != nil {
-		return err
-	}
-	s.logger.Info("the task has its partitions", "count", len(partitions), "generation", generation.ID)
-	s.delivered = kafka.Offsets{}
-	for _, claim := range claims {
-		s.delivered[claim.TopicPartition] = claim.Start
-	}
-	s.backlog.claimed(claims, s.metrics)
-	s.saveProgress()
-	defer s.saveProgress()
-	s.committer.begin(generation)
-	if err = s.task.Open(s.life, claims); err == nil {
-		err = s.consume(generation, topicsChanged)
-	}
-	// What came before a bad record is good, and committing it leaves the offset on that record.
-	var badRecord feedError
-	orderly := err == nil || errors.As(err, &badRecord)
-	if orderly {
-		flushErr := s.flush()
-		err, orderly = errors.Join(err, flushErr), flushErr == nil
-	}
-	if !orderly {
-		s.committer.end()
-	}
-	err = errors.Join(err, s.task.Revoke(s.life, partitions, !orderly))
-	s.committer.end()
-	return err
-}
-
-// consume returns nil when it is time to give the partitions back.
-func (s *sinkRun) consume(generation *kafka.Generation, topicsChanged <-chan struct{}) error {
-	fetched, fetchFailed, stopFetching := s.startFetching()
-	defer stopFetching()
-	ticks, flushes := time.NewTicker(tickInterval), time.NewTicker(s.host.Spec.FlushInterval)
+// consume returns nil when it is time to join the group again, or to stop.
+func (s *sinkRun) consume(topicsChanged <-chan struct{}) error {
+	stream := s.startFetching()
+	defer stream.stop()
+	ticks, flushes, reviews := time.NewTicker(tickInterval), time.NewTicker(s.host.Spec.FlushInterval), time.NewTicker(reviewInterval)
 	defer ticks.Stop()
 	defer flushes.Stop()
-	saves := time.NewTicker(progressInterval)
-	defer saves.Stop()
+	defer reviews.Stop()
 	for {
 		paused, flipped := s.pause.get()
-		arrivals := fetched
+		arrivals := stream.fetched
 		if paused {
 			arrivals = nil
 		}
@@ -147,30 +94,26 @@ func (s *sinkRun) consume(generation *kafka.Generation, topicsChanged <-chan str
 		select {
 		case <-s.running.Done():
 			return nil
-		case <-generation.Rebalancing():
+		case <-s.generation.Rebalancing():
 			return nil
 		case <-topicsChanged:
 			return nil
-		case <-generation.Lost():
+		case <-s.generation.Lost():
 			return kafka.ErrEvicted
-		case err = <-fetchFailed:
-			if errors.Is(err, kafka.ErrOffsetOutOfRange) { // claiming again applies auto.offset.reset
-				return nil
-			}
+		case err = <-stream.failed:
 		case <-flipped:
 			err = s.flush()
 		case <-flushes.C:
 			err = s.flush()
-		case <-saves.C:
-			s.saveProgress()
+		case <-reviews.C:
+			if s.review() {
+				return nil
+			}
 		case <-ticks.C:
-			if err = s.task.Tick(s.life); err == nil {
-				err = s.committer.failure()
-			}
+			err = s.tick()
 		case all := <-arrivals:
-			for i := 0; i < len(all) && err == nil && s.running.Err() == nil; i++ {
-				s.delivered[all[i].TopicPartition], err = s.feeder.feed(all[i], s.delivered[all[i].TopicPartition])
-			}
+			err = s.feed(all)
+			stream.fed <- struct{}{}
 		}
 		if err != nil {
 			return err
@@ -178,34 +121,92 @@ func (s *sinkRun) consume(generation *kafka.Generation, topicsChanged <-chan str
 	}
 }
 
-func (s *sinkRun) startFetching() (_ <-chan []kafka.Fetched, failed <-chan error, stop func()) {
+// review saves the progress when that is due, and reports whether the group must rebalance.
+func (s *sinkRun) review() (rejoin bool) {
+	if time.Since(s.progressSaved) > progressInterval {
+		s.progressSaved = time.Now()
+		s.saveProgress(s.held())
+	}
+	topics, _ := s.topics.current()
+	for topic, shape := range topics {
+		if s.consumer.DealtTooFew(topic, shape.partitions) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *sinkRun) tick() error {
+	defer s.Waiting(sinkCall)()
+	if err := s.task.Tick(s.life); err != nil {
+		return err
+	}
+	return s.committer.failure()
+}
+
+func (s *sinkRun) feed(all []kafka.Fetched) (err error) {
+	for i := 0; i < len(all) && err == nil && s.running.Err() == nil; i++ {
+		tp := all[i].TopicPartition
+		from := s.positions[tp]
+		to := from.Advance(all[i])
+		s.committer.setEpoch(tp, to.Epoch) // first, since the task may commit these records at any time
+		to.Offset, err = s.feeder.feed(all[i], from.Offset)
+		s.positions[tp] = to
+	}
+	return err
+}
+
+// fetchStream hands over one poll's records at a time, and waits until they are fed, as franz-go is already a reply ahead.
+type fetchStream struct {
+	fetched chan []kafka.Fetched
+	fed     chan struct{}
+	failed  chan error
+	stop    func()
+}
+
+func (s *sinkRun) startFetching() *fetchStream {
 	ctx, cancel := context.WithCancel(s.life)
-	fetched, failure := make(chan []kafka.Fetched), make(chan error, 1)
-	fetcher, from := kafka.Fetcher{Client: s.client, Config: &s.spec.Consumer, Logger: s.logger}, maps.Clone(s.delivered)
+	stream := &fetchStream{fetched: make(chan []kafka.Fetched), fed: make(chan struct{}, 1), failed: make(chan error, 1)}
+	fetcher, from := kafka.Fetcher{Config: &s.spec.Consumer, Logger: s.logger, OnTrouble: s.stalls.noteTrouble}, maps.Clone(s.positions)
+	s.stalls.begin(s.delivered())
 	var running sync.WaitGroup
 	running.Go(func() {
-		failure <- fetcher.Stream(ctx, from, func(ctx context.Context, all []kafka.Fetched) error {
+		stream.failed <- fetcher.Stream(ctx, from, func(ctx context.Context, all []kafka.Fetched) error {
 			s.backlog.fetched(all)
+			s.stalls.fetched(all)
 			select {
-			case fetched <- all:
-				return nil
+			case stream.fetched <- all:
 			case <-ctx.Done():
-				return ctx.Err()
 			}
+			select {
+			case <-stream.fed:
+			case <-ctx.Done():
+			}
+			return ctx.Err()
 		})
 	})
-	return fetched, failure, func() { cancel(); running.Wait() }
+	stream.stop = func() { cancel(); running.Wait(); s.stalls.begin(nil) }
+	return stream
+}
+
+func (s *sinkRun) delivered() kafka.Offsets {
+	offsets := make(kafka.Offsets, len(s.positions))
+	for tp, position := range s.positions {
+		offsets[tp] = position.Offset
+	}
+	return offsets
 }
 
 // flush commits what the task calls safe, but never past what it was given.
 func (s *sinkRun) flush() error {
-	safe, err := s.task.Flush(s.life, maps.Clone(s.delivered))
+	defer s.Waiting(sinkCall)()
+	safe, err := s.task.Flush(s.life, s.delivered())
 	if err != nil {
 		return err
 	}
 	commits := kafka.Commits{}
 	for tp, offset := range safe {
-		if delivered, open := s.delivered[tp]; open && offset <= delivered {
+		if position, open := s.positions[tp]; open && offset <= position.Offset {
 			commits[tp] = connect.Commit{Offset: offset}
 		} else {
 			s.logger.Warn("ignoring an offset that the sink was never given", "partition", tp.String(), "offset", offset)

@@ -17,6 +17,7 @@ const reachTimeout = 5 * time.Second
 type sourceTopics struct {
 	attempt *attempt
 	admin   *kafka.Client
+	names   kafka.TopicNames
 	// limits holds, for each topic that is ready, the largest batch that it takes.
 	limits    sync.Map
 	preparing sync.Mutex
@@ -31,7 +32,8 @@ func newSourceTopics(ctx context.Context, a *attempt) (*sourceTopics, error) {
 	if _, err := probe.Metadata(ctx, []string{}); err != nil {
 		return nil, kafka.ForTask(fmt.Errorf("the task's producer, which takes its settings from producer.* and producer.override.*: %w", err))
 	}
-	return &sourceTopics{attempt: a, admin: kafka.NewClient(a.named(a.spec.Admin, "adminclient"))}, nil
+	admin := kafka.NewClient(a.named(a.spec.Admin, "adminclient"))
+	return &sourceTopics{attempt: a, admin: admin, names: kafka.TopicNames{Client: admin}}, nil
 }
 
 func (t *sourceTopics) close() { t.admin.Close() }
@@ -59,6 +61,9 @@ func (t *sourceTopics) prepare(ctx context.Context, topic string) (limit int, er
 	if err != nil {
 		return 0, err
 	}
+	if err := t.names.Check(ctx, topic, creation != nil); err != nil {
+		return 0, kafka.ForTask(err)
+	}
 	if creation != nil {
 		if _, err := t.admin.EnsureTopic(ctx, *creation); err != nil {
 			return 0, kafka.ForTask(err)
@@ -70,14 +75,15 @@ func (t *sourceTopics) prepare(ctx context.Context, topic string) (limit int, er
 }
 
 // topicLimit matters because a broker refuses a whole batch that is too large,
-// however small its records. Without an answer the producer's own limit stands.
+// however small its records. Without an answer it is guessed.
 func (t *sourceTopics) topicLimit(ctx context.Context, topic string) int {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
 	if limit, err := t.admin.MaxMessageBytes(ctx, topic); err == nil {
+		t.attempt.guessedLimits.forget(topic)
 		return max(limit, 1)
 	}
-	return t.attempt.spec.Producer.MaxRequestSize
+	return t.attempt.guessedLimits.limit(topic)
 }
 
 func checkTopicName(topic string) error {

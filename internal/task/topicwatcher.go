@@ -12,15 +12,20 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
-// topicWatcher follows which topics a sink subscribes to, and their partition counts.
+// topicWatcher follows which topics a sink subscribes to, and their ids and partition counts.
 type topicWatcher struct {
 	attempt *attempt
 	client  *kafka.Client
 	stop    func()
 
-	mu         sync.Mutex
-	partitions map[string]int32
-	changed    chan struct{}
+	mu      sync.Mutex
+	topics  map[string]topicShape
+	changed chan struct{}
+}
+
+type topicShape struct {
+	id         string
+	partitions int32
 }
 
 func watchTopics(ctx context.Context, a *attempt, client *kafka.Client) (*topicWatcher, error) {
@@ -58,26 +63,48 @@ func (w *topicWatcher) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	partitions := map[string]int32{}
+	topics := map[string]topicShape{}
 	for topic, count := range metadata.Partitions {
 		if reads, err := sink.Reads(topic); err != nil {
 			return fmt.Errorf("topics.regex: %w", err)
 		} else if reads {
-			partitions[topic] = count
+			topics[topic] = topicShape{metadata.TopicIDs[topic], count}
+		}
+	}
+	if sink.Topics == nil {
+		if err := w.restoreOverlooked(ctx, topics); err != nil {
+			return err
 		}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !maps.Equal(partitions, w.partitions) {
+	if !maps.Equal(topics, w.topics) {
 		close(w.changed)
-		w.partitions, w.changed = partitions, make(chan struct{})
+		w.topics, w.changed = topics, make(chan struct{})
 	}
 	return nil
 }
 
-// current also returns a channel that closes at the next change.
-func (w *topicWatcher) current() (topics []string, changed <-chan struct{}) {
+// restoreOverlooked asks by name for the known topics that a list of all topics lacks, since one stale broker may have made the list.
+func (w *topicWatcher) restoreOverlooked(ctx context.Context, topics map[string]topicShape) error {
+	known, _ := w.current()
+	missing := slices.DeleteFunc(slices.Collect(maps.Keys(known)), func(topic string) bool { return topics[topic].partitions > 0 })
+	if len(missing) == 0 {
+		return nil
+	}
+	metadata, err := w.client.Metadata(ctx, missing)
+	if err != nil {
+		return err
+	}
+	for topic, count := range metadata.Partitions {
+		topics[topic] = topicShape{metadata.TopicIDs[topic], count}
+	}
+	return nil
+}
+
+// current returns a map that never changes, and a channel that closes when there is a newer one.
+func (w *topicWatcher) current() (_ map[string]topicShape, changed <-chan struct{}) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Sorted(maps.Keys(w.partitions)), w.changed
+	return w.topics, w.changed
 }

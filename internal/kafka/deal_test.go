@@ -1,0 +1,59 @@
+package kafka
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/millrace-cdc/millrace/connect"
+)
+
+func TestAPartitionMovesOnlyForBalanceAndThroughARoundWithNoOwner(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		metadata, owners := &Metadata{Partitions: map[string]int32{}}, map[connect.TopicPartition]string{}
+		members, total := []string{"m"}, 0
+		round := func() (moved int) {
+			subscribers, next := map[string][]string{}, map[connect.TopicPartition]string{}
+			for topic := range metadata.Partitions {
+				subscribers[topic] = members
+			}
+			for member, share := range dealPartitions(subscribers, metadata, owners) {
+				for _, tp := range share {
+					if next[tp] != "" || owners[tp] != "" && owners[tp] != member {
+						t.Fatalf("%s goes to %s while another member has it", tp, member)
+					}
+					next[tp] = member
+				}
+			}
+			owners = next
+			return total - len(next)
+		}
+		for step := range rapid.IntRange(1, 12).Draw(t, "steps") {
+			mayMove := 0
+			switch change := rapid.IntRange(0, 4).Draw(t, "change"); {
+			case change == 0:
+				members = append(members, fmt.Sprint("m", step))
+				mayMove = total / len(members)
+			case change == 1 && len(members) > 1:
+				maps.DeleteFunc(owners, func(_ connect.TopicPartition, owner string) bool { return owner == members[0] })
+				members = members[1:]
+			default:
+				metadata.Partitions[fmt.Sprint(rapid.IntRange(0, 9).Draw(t, "name"), step, "t", total)] = int32(change)
+				total += change
+			}
+			if moved := round(); moved > mayMove || round() > 0 {
+				t.Fatalf("%d partitions move, or two rounds do not settle: %v", moved, owners)
+			}
+			loads := make([]int, len(members))
+			for _, owner := range owners {
+				loads[slices.Index(members, owner)]++
+			}
+			if slices.Max(loads) > slices.Min(loads)+1 {
+				t.Fatalf("uneven: %v", owners)
+			}
+		}
+	})
+}
