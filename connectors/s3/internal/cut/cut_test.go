@@ -21,7 +21,7 @@ func storedExample() Cut {
 }
 
 func resume(committed, start int64, metadata string) (*Ledger[string], error) {
-	return Resume[string](connect.Claim{Committed: connect.Commit{Offset: committed, Metadata: metadata}, Start: start})
+	return Resume[string](connect.Claim{Committed: connect.Commit{Offset: committed, Metadata: metadata}, Start: start, End: 100})
 }
 
 func TestStoredFormat(t *testing.T) {

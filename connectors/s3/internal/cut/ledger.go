@@ -56,7 +56,8 @@ func Resume[T any](claim connect.Claim) (*Ledger[T], error) {
 		return l, nil
 	}
 	// A cut that reading does not start within has no record left to duplicate.
-	if pending := found.Cut; pending != nil && pending.Start <= claim.Start && claim.Start < pending.End {
+	// One whose last records Kafka has lost can never be made again, so its objects stay as they are.
+	if pending := found.Cut; pending != nil && pending.Start <= claim.Start && claim.Start < pending.End && pending.End <= claim.End-claim.Unseen {
 		l.replay = pending
 	}
 	if l.moved = l.replay == nil && claim.Start != claim.Committed.Offset; !l.moved {

@@ -2,7 +2,7 @@ package format
 
 import (
 	"bytes"
-	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
 	"hash/crc32"
 	"io"
@@ -87,9 +87,7 @@ func (f *avroFormat) AppendRow(dst []byte, schema *connect.Schema, v connect.Val
 
 func (f *avroFormat) NewPacker(out io.Writer, schema *connect.Schema) (Packer, error) {
 	plan, err := f.plans.Get(schema, f.plan)
-	p := &avroPacker{out: out, codec: f.codec, compressors: f.compressors, header: plan.header}
-	_, _ = rand.Read(p.sync[:]) // it never fails
-	return p, err
+	return &avroPacker{out: out, codec: f.codec, compressors: f.compressors, header: plan.header}, err
 }
 
 type avroPacker struct {
@@ -114,6 +112,9 @@ func (p *avroPacker) Pack(block Block) error {
 	}
 	var lead []byte
 	if p.header != nil {
+		// The marker is as good as random, yet the same records give the same bytes, by which the sink knows them again.
+		sum := sha256.Sum256(data)
+		copy(p.sync[:], sum[:])
 		lead, p.header = append(append(lead, p.header...), p.sync[:]...), nil
 	}
 	lead = binary.AppendVarint(binary.AppendVarint(lead, block.Count), int64(len(data)))

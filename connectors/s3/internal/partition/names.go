@@ -71,7 +71,7 @@ func (n *Names) Key(r *connect.Record, original connect.TopicPartition, path, ex
 // HasDirectories reports whether readers see the levels of a key as directories.
 func (n *Names) HasDirectories() bool { return n.directoryDelimiter == "/" }
 
-// Traceable reports whether [Names.Origin] can tell where a key's file name starts.
+// Traceable reports whether each object lies directly in its partitioner's directory.
 func (n *Names) Traceable() bool {
 	return n.HasDirectories() && !strings.Contains(n.fileDelimiter, "/")
 }
@@ -79,10 +79,12 @@ func (n *Names) Traceable() bool {
 // Origin reads the partition and the first offset from a key such as [Names.Key] makes.
 func (n *Names) Origin(key string) (tp connect.TopicPartition, offset int64, ok bool) {
 	below, inside := strings.CutPrefix(key, n.Prefix())
-	if !inside || !n.Traceable() || !strings.Contains(below, "/") {
+	// The name starts as many levels up as its two delimiters have slashes.
+	levels, inName := strings.Split(below, "/"), 1+2*strings.Count(n.fileDelimiter, "/")
+	if !inside || !n.HasDirectories() || len(levels) <= inName {
 		return tp, 0, false
 	}
-	parts := n.fileName.FindStringSubmatch(below[strings.LastIndexByte(below, '/')+1:])
+	parts := n.fileName.FindStringSubmatch(strings.Join(levels[len(levels)-inName:], "/"))
 	if parts == nil {
 		return tp, 0, false
 	}

@@ -31,19 +31,6 @@ func Split(objects []Object, offset int64) (before, rest []Object) {
 	return objects[:i], objects[i:]
 }
 
-// Note is kept with each object, and describes its cut.
-type Note struct {
-	// Start is the offset of the cut's first record.
-	Start int64
-	// End and Objects are 0 in an object that began to upload before its cut was sealed.
-	End     int64
-	Objects int
-}
-
-const noteFormat = "start=%d,end=%d,objects=%d"
-
-func (n Note) String() string { return fmt.Sprintf(noteFormat, n.Start, n.End, n.Objects) }
-
 // Plan is where a partition's records start to land again.
 type Plan struct {
 	Start int64
@@ -105,6 +92,6 @@ func (c *chooser) note(o Object) (n Note, known bool, _ error) {
 	if err != nil {
 		return n, false, err
 	}
-	fields, _ := fmt.Sscanf(text, noteFormat, &n.Start, &n.End, &n.Objects)
-	return n, fields == 3 && n.Start <= o.Start && (n.End == 0 || n.End > o.Start), nil
+	n, known = ParseNote(text)
+	return n, known && n.Start <= o.Start && (n.End == 0 || n.End > o.Start), nil
 }

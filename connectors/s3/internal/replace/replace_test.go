@@ -11,10 +11,10 @@ import (
 func TestChoose(t *testing.T) {
 	notes := map[int64]string{
 		0:  "", // another sink's
-		10: Note{10, 20, 2}.String(), 12: Note{10, 20, 2}.String(),
+		10: Note{Start: 10, End: 20, Objects: 2}.String(), 12: Note{Start: 10, End: 20, Objects: 2}.String(),
 		20: Note{Start: 20}.String(), 25: Note{Start: 20}.String(), // sent in parts
-		30: Note{30, 40, 2}.String(), // its sibling is gone
-		40: Note{40, 50, 1}.String(),
+		30: Note{Start: 30, End: 40, Objects: 2}.String(), // its sibling is gone
+		40: Note{Start: 40, End: 50, Objects: 1}.String(),
 	}
 	var objects []Object
 	for start := range notes {

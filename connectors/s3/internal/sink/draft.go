@@ -49,7 +49,7 @@ func (d *draft) add(b *bundle) {
 func (d *draft) cut(bucket string) cut.Cut {
 	objects := make([]cut.Object, len(d.objects))
 	for i, o := range d.objects {
-		objects[i] = cut.Object{Key: o.key, Offsets: o.offsets}
+		objects[i] = cut.Object{Key: o.usual, Offsets: o.offsets}
 	}
 	return cut.Cut{End: d.end, Records: d.records, Clock: d.clock, Layout: cut.Layout(bucket, objects)}
 }

@@ -2,6 +2,8 @@ package sink
 
 import (
 	"context"
+	"errors"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -17,8 +19,9 @@ type memoryStore struct {
 	notes   map[string]string
 	uploads map[*memoryUpload]bool
 	// before sees only the requests that change something.
-	before   func(ctx context.Context, action string) error
-	listings int
+	before    func(ctx context.Context, action string) error
+	listings  int
+	writeOnly bool
 }
 
 func newMemoryStore() *memoryStore {
@@ -68,6 +71,22 @@ func (m *memoryStore) Note(_ context.Context, key string) (string, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.notes[key], nil
+}
+
+func (m *memoryStore) Stat(_ context.Context, key string) (store.Info, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.writeOnly {
+		return store.Info{}, errors.New("access denied")
+	}
+	content, exists := m.objects[key]
+	return store.Info{Exists: exists, Size: int64(len(content)), Note: m.notes[key]}, nil
+}
+
+func (m *memoryStore) Get(_ context.Context, key string) (io.ReadCloser, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return io.NopCloser(strings.NewReader(m.objects[key])), nil
 }
 
 func (m *memoryStore) Delete(ctx context.Context, key string) error {

@@ -18,7 +18,7 @@ const (
 	// as many small ones, however short of memory its replay is.
 	maxParts = 4000
 	// objectOverhead stands for an object's own fields, key and map entry.
-	objectOverhead = 768
+	objectOverhead = 896
 	abortTimeout   = 5 * time.Second
 )
 
@@ -26,12 +26,10 @@ const (
 // goroutine until it is sealed, and then to its partition's publisher.
 type object struct {
 	*shared
-	key      string
+	naming
 	schema   *connect.Schema
 	offsets  cut.Offsets
 	contents store.Contents
-	// cutStart is the first offset of any object of the cut.
-	cutStart int64
 	// secondary means that it holds the keys or headers of another object's records.
 	secondary bool
 
@@ -51,8 +49,8 @@ type object struct {
 	partErr  error
 }
 
-func newObject(s *shared, key string, f format.Format, schema *connect.Schema) (_ *object, err error) {
-	o := &object{shared: s, key: key, schema: schema, rows: s.pool.NewBuffer(), content: s.pool.NewBuffer()}
+func newObject(s *shared, name naming, f format.Format, schema *connect.Schema) (_ *object, err error) {
+	o := &object{shared: s, naming: name, schema: schema, rows: s.pool.NewBuffer(), content: s.pool.NewBuffer()}
 	o.packer, err = f.NewPacker(&o.content, schema)
 	return o, err
 }
@@ -97,7 +95,7 @@ func (o *object) pack(last bool) error {
 	o.packing <- struct{}{}
 	defer func() { <-o.packing }()
 	if err := o.packer.Pack(format.Block{Rows: o.rows.Reader(), Count: o.rowCount, Last: last}); err != nil {
-		return fmt.Errorf("cannot encode %s: %w", o.key, err)
+		return fmt.Errorf("cannot encode %s: %w", o.usual, err)
 	}
 	o.rows.Free()
 	o.rowCount = 0
@@ -137,9 +135,15 @@ func (o *object) sendPart(ctx context.Context) {
 
 func (o *object) appendPart(ctx context.Context, body store.Body) (err error) {
 	if o.upload == nil {
-		if o.upload, err = o.store.Begin(ctx, o.key, replace.Note{Start: o.cutStart}.String()); err != nil {
+		if err := o.choose(ctx, o.shared); err != nil {
 			return err
 		}
+		if o.upload, err = o.store.Begin(ctx, o.key, o.note.String()); err != nil {
+			return err
+		}
+	}
+	if err := o.add(body); err != nil {
+		return err
 	}
 	return o.upload.Append(ctx, body)
 }
@@ -173,6 +177,22 @@ func (o *object) publish(ctx context.Context, note replace.Note) error {
 }
 
 func (o *object) send(ctx context.Context, note replace.Note) error {
+	if err := o.choose(ctx, o.shared); err != nil {
+		return err
+	}
+	if err := o.add(&o.content); err != nil {
+		return err
+	}
+	if inPlace, err := o.isInPlace(ctx, o.store, o.size()); err != nil {
+		return err
+	} else if inPlace {
+		o.key = o.usual
+		o.abort(ctx)
+		return nil
+	}
+	if o.occupant.Exists {
+		o.env.Logger.Info("An object with other content has the usual name, and stays", "usual", o.usual, "key", o.key)
+	}
 	if o.upload == nil {
 		return o.store.Put(ctx, o.key, note.String(), &o.content)
 	}
@@ -194,6 +214,10 @@ func (o *object) free() {
 func (o *object) discard(ctx context.Context) {
 	o.awaitParts()
 	o.free()
+	o.abort(ctx)
+}
+
+func (o *object) abort(ctx context.Context) {
 	if o.upload == nil {
 		return
 	}

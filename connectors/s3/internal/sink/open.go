@@ -63,7 +63,7 @@ func (t *Task) reportStart(o *opening) {
 // this task is the former owner by now, the present one only has to start over.
 func (t *Task) sweepUploads(ctx context.Context, claims []connect.Claim) {
 	names := &t.config.Partition.Names
-	if len(claims) == 0 || t.sweepRefused || !names.Traceable() {
+	if len(claims) == 0 || t.sweepRefused || !names.HasDirectories() {
 		return
 	}
 	claimed := map[connect.TopicPartition]bool{}

@@ -14,6 +14,7 @@ import (
 type publisher struct {
 	*shared
 	partition connect.TopicPartition
+	claim     connect.Claim
 	work      chan struct{}
 	stale     []replace.Object
 
@@ -50,7 +51,8 @@ func (p *publisher) perform(ctx context.Context, step cut.Step[[]*object]) error
 	if err := p.deleteOverlapped(ctx, step); err != nil {
 		return err
 	}
-	note := replace.Note{Start: step.Objects[0].cutStart, End: step.Cut.End, Objects: len(step.Objects)}
+	note := step.Objects[0].note
+	note.End, note.Objects = step.Cut.End, len(step.Objects)
 	return forEach(ctx, step.Objects, func(ctx context.Context, o *object) error {
 		if err := o.publish(ctx, note); err != nil || !p.config.Success.Enabled() || o.secondary {
 			return err
@@ -81,19 +83,28 @@ func (p *publisher) deleteOverlapped(ctx context.Context, step cut.Step[[]*objec
 	}
 	rewritten := map[string]bool{}
 	for _, o := range step.Objects {
-		rewritten[o.key] = true
+		rewritten[o.usual], rewritten[o.apart()] = true, true
 	}
 	return forEach(ctx, overlapped, func(ctx context.Context, old replace.Object) error {
 		if rewritten[old.Key] {
 			return nil
 		}
-		err := p.request(ctx, func() error { return p.store.Delete(ctx, old.Key) })
-		if err == nil {
-			p.env.Logger.Info("Deleted an object whose records land again", "key", old.Key)
-			p.metrics.deletions.Add(1)
-		}
-		return err
+		return p.request(ctx, func() error { return p.delete(ctx, old.Key) })
 	})
+}
+
+// delete spares an object whose records were others than Kafka has at its offsets.
+func (p *publisher) delete(ctx context.Context, key string) error {
+	text, err := p.store.Note(ctx, key)
+	if note, _ := replace.ParseNote(text); err != nil || !note.From(p.claim) {
+		return err
+	}
+	if err := p.store.Delete(ctx, key); err != nil {
+		return err
+	}
+	p.env.Logger.Info("Deleted an object whose records land again", "key", key)
+	p.metrics.deletions.Add(1)
+	return nil
 }
 
 func (p *publisher) next() cut.Step[[]*object] {

@@ -125,11 +125,11 @@ func (w *writer) prepare(a *arrival) (*bundle, error) {
 		if err != nil {
 			return nil, err
 		}
-		o, err := newObject(w.shared, key, s.Format, s.schema)
+		o, err := newObject(w.shared, w.naming(key, s.Extension(), a.Offset), s.Format, s.schema)
 		if err != nil {
 			return nil, err
 		}
-		o.cutStart, o.secondary = w.draft.start, len(b.objects) > 0
+		o.secondary = len(b.objects) > 0
 		b.objects = append(b.objects, o)
 	}
 	w.draft.add(b)

@@ -61,7 +61,7 @@ func newSimulation(t *testing.T, seed uint64, planted defect) *simulation {
 	s := &simulation{
 		world: world{
 			defect: planted, commits: map[connect.TopicPartition]connect.Commit{},
-			objects: map[string]string{}, holder: map[string]string{},
+			objects: map[string]string{}, notes: map[string]string{}, holder: map[string]string{},
 		},
 		random: rand.New(rand.NewPCG(seed, 0)), wallclock: seed%2 == 0,
 		partitions: []connect.TopicPartition{{Topic: "east"}, {Topic: "west"}},

@@ -39,6 +39,7 @@ type world struct {
 	generation int
 	commits    map[connect.TopicPartition]connect.Commit
 	objects    map[string]string
+	notes      map[string]string
 	holder     map[string]string // the key of the object that holds each line
 	uploads    []*simParts
 	old        map[string]oldObject // from before an offset reset
@@ -70,14 +71,14 @@ func (w *world) violate(format string, args ...any) {
 	}
 }
 
-func (w *world) publish(key, content string) error {
+func (w *world) publish(key, note, content string) error {
 	if w.defect == acksWithoutWrite && strings.HasSuffix(key, "7.json") {
 		return nil
 	}
 	if old, ok := w.objects[key]; ok && old != content {
 		w.violate("%s was rewritten with other content", key)
 	}
-	w.objects[key] = content
+	w.objects[key], w.notes[key] = content, note
 	delete(w.old, key)
 	seen := map[string]bool{}
 	for line := range strings.Lines(content) {
@@ -165,13 +166,13 @@ func (*link) Bucket() string { return "warehouse" }
 
 func (*link) Close() {}
 
-func (l *link) Put(ctx context.Context, key, _ string, body store.Body) error {
+func (l *link) Put(ctx context.Context, key, note string, body store.Body) error {
 	content := contentOf(body)
-	return l.ask(ctx, "put "+key, func() error { return l.publish(key, content) })
+	return l.ask(ctx, "put "+key, func() error { return l.publish(key, note, content) })
 }
 
-func (l *link) Begin(ctx context.Context, key, _ string) (store.Upload, error) {
-	upload := &simUpload{link: l, simParts: &simParts{key: key}}
+func (l *link) Begin(ctx context.Context, key, note string) (store.Upload, error) {
+	upload := &simUpload{link: l, simParts: &simParts{key: key, note: note}}
 	if err := l.ask(ctx, "begin "+key, func() error { l.uploads = append(l.uploads, upload.simParts); return nil }); err != nil {
 		return nil, err
 	}
@@ -200,6 +201,29 @@ func (l *link) Note(ctx context.Context, key string) (string, error) {
 		return "", err
 	}
 	return note, nil
+}
+
+func (l *link) Stat(ctx context.Context, key string) (store.Info, error) {
+	var info store.Info
+	if err := l.ask(ctx, "stat "+key, func() error {
+		if content, exists := l.objects[key]; exists {
+			info = store.Info{Exists: true, Size: int64(len(content)), Note: l.notes[key]}
+		} else if old, exists := l.old[key]; exists {
+			info = store.Info{Exists: true, Note: old.note}
+		}
+		return nil
+	}); err != nil {
+		return store.Info{}, err
+	}
+	return info, nil
+}
+
+func (l *link) Get(ctx context.Context, key string) (io.ReadCloser, error) {
+	var content string
+	if err := l.ask(ctx, "get "+key, func() error { content = l.objects[key]; return nil }); err != nil {
+		return nil, err
+	}
+	return io.NopCloser(strings.NewReader(content)), nil
 }
 
 func (l *link) Delete(ctx context.Context, key string) error {
@@ -232,7 +256,7 @@ type simUpload struct {
 	*simParts
 }
 
-type simParts struct{ key, content string }
+type simParts struct{ key, note, content string }
 
 // end reports whether the upload was still open.
 func (u *simUpload) end() bool {
@@ -251,7 +275,7 @@ func (u *simUpload) Complete(ctx context.Context) error {
 		if !u.end() {
 			return connect.Retriable(errors.New("no such upload"))
 		}
-		return u.publish(u.key, u.content)
+		return u.publish(u.key, u.note, u.content)
 	})
 }
 

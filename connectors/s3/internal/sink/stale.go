@@ -3,6 +3,8 @@ package sink
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -29,6 +31,11 @@ func (t *Task) findStale(ctx context.Context, openings []*opening) error {
 	objects, err := t.listObjects(ctx, replacing)
 	if err != nil {
 		return err
+	}
+	for _, o := range replacing {
+		if objects[o.TopicPartition], err = t.fromSameLog(ctx, o.Claim, objects[o.TopicPartition]); err != nil {
+			return err
+		}
 	}
 	if err := t.planReplacing(ctx, moved, objects); err != nil {
 		return err
@@ -59,6 +66,31 @@ func (t *Task) listObjects(ctx context.Context, openings []*opening) (map[connec
 		replace.Sort(found)
 	}
 	return objects, err
+}
+
+// fromSameLog leaves out the objects whose records Kafka no longer has at their offsets. It reads every
+// note, so only where there may be such: Kafka drops a group's offset when the topic is deleted.
+func (t *Task) fromSameLog(ctx context.Context, claim connect.Claim, objects []replace.Object) ([]replace.Object, error) {
+	uncommitted := claim.Committed.Offset == connect.NoOffset
+	if !claim.Reused && !uncommitted {
+		return objects, nil
+	}
+	var foreign sync.Map
+	err := forEach(ctx, objects, func(ctx context.Context, o replace.Object) error {
+		text, err := t.store.Note(ctx, o.Key)
+		switch note, _ := replace.ParseNote(text); {
+		case err != nil:
+			return err
+		case !note.From(claim):
+			foreign.Store(o, true)
+		case note.LogID == "":
+			return fmt.Errorf("%s does not say which topic of that name it came from, and the sink has no offset for %s, as after a topic is deleted. "+
+				"If the topic still has the object's records, stop the connector, PATCH /connectors/%s/offsets with kafka_offset %d, and resume it. "+
+				"Otherwise set %s=false", o.Key, claim, t.env.Connector, claim.Start, replace.Setting)
+		}
+		return nil
+	})
+	return slices.DeleteFunc(objects, func(o replace.Object) bool { _, is := foreign.Load(o); return is }), err
 }
 
 // planReplacing commits where each moved partition starts, and what is stale from

@@ -14,7 +14,6 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/replace"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/spool"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/success"
@@ -38,9 +37,8 @@ func NewTask(config *Config, bucket store.Store, env *connect.SinkEnv) *Task {
 	if config.rotation.intervalIgnored {
 		env.WarnOnce("rotate.interval.ms has no effect without a time partitioner; use rotate.schedule.interval.ms")
 	}
-	if !config.Partition.Names.Traceable() && (config.replace || config.Success.Enabled()) {
-		env.WarnOnce(replace.Setting + " and " + success.Setting + " have no effect, since the sink cannot tell its own objects " +
-			"while file.delim holds a slash; choose another file.delim")
+	if !config.Partition.Names.Traceable() && config.Success.Enabled() {
+		env.WarnOnce(success.Setting + " has no effect, since objects lie below their directories while file.delim holds a slash; choose another file.delim")
 	}
 	return &Task{
 		shared: &shared{

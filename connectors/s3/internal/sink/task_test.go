@@ -207,12 +207,12 @@ func TestSlowStorePushesBack(t *testing.T) {
 	}
 }
 
-func TestASlashInFileNamesIsSaidToDisableReplacing(t *testing.T) {
+func TestASlashInFileNamesIsSaidToDisableMarkers(t *testing.T) {
 	for delimiter, warns := range map[string]bool{"/": true, "+": false} {
 		var log strings.Builder
 		env := new(sinktest.Worker).Env(1 << 20)
 		env.Logger = slog.New(slog.NewTextHandler(&log, nil))
-		config := parse(t, hourly("RecordField").With(connect.Props{"file.delim": delimiter, "millrace.replay.replace": "true"}))
+		config := parse(t, hourly("RecordField").With(connect.Props{"file.delim": delimiter, "millrace.success.sources": "shop", "rotate.schedule.interval.ms": "1000"}))
 		if err := NewTask(config, newMemoryStore(), env).Close(); err != nil || strings.Contains(log.String(), "file.delim") != warns {
 			t.Errorf("file.delim=%s gave %v and logged %q", delimiter, err, log.String())
 		}

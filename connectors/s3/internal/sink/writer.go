@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/cut"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/replace"
 )
 
 // maxQueuedCuts is how far a partition may run ahead of the store. It keeps
@@ -17,7 +18,10 @@ const maxQueuedCuts = 3
 // writer turns the records of one original partition into cuts.
 type writer struct {
 	*shared
-	partition   connect.TopicPartition
+	partition connect.TopicPartition
+	claim     connect.Claim
+	// stale is what was to be replaced when the partition was opened.
+	stale       []replace.Object
 	partitioner partition.Partitioner
 	shares      shares
 	projector   *projector
@@ -34,9 +38,9 @@ type writer struct {
 func (t *Task) newWriter(ctx context.Context, o *opening) *writer {
 	w := &writer{
 		shared: t.shared, partition: o.TopicPartition, partitioner: t.partitioner, shares: t.shares, projector: t.projector,
-		position: o.Start, replay: o.ledger.Replay(), stopped: make(chan struct{}),
+		claim: o.Claim, stale: o.stale, position: o.Start, replay: o.ledger.Replay(), stopped: make(chan struct{}),
 		publisher: &publisher{
-			shared: t.shared, partition: o.TopicPartition, ledger: o.ledger, stale: o.stale, work: make(chan struct{}, 1),
+			shared: t.shared, partition: o.TopicPartition, claim: o.Claim, ledger: o.ledger, stale: o.stale, work: make(chan struct{}, 1),
 		},
 	}
 	// Pending cuts are still finished while the task is being stopped.
@@ -46,6 +50,16 @@ func (t *Task) newWriter(ctx context.Context, o *opening) *writer {
 		w.publisher.run(w.background)
 	})
 	return w
+}
+
+// naming is for an object of the draft that starts at an offset.
+func (w *writer) naming(key, extension string, offset int64) naming {
+	n := naming{usual: key, extension: extension, note: replace.Note{Start: w.draft.start, Clock: w.draft.clock, LogID: w.claim.LogID}}
+	_, from := replace.Split(w.stale, offset)
+	if at, _ := replace.Split(from, offset+1); slices.Contains(at, replace.Object{Key: key, Start: offset}) {
+		n.mayReplace = func(old replace.Note) bool { return old.From(w.claim) }
+	}
+	return n
 }
 
 func (s *shared) cannotReplay(tp connect.TopicPartition, offset int64, cause error) error {

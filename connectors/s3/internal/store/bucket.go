@@ -103,17 +103,22 @@ func (b *bucket) Get(ctx context.Context, key string) (io.ReadCloser, error) {
 }
 
 func (b *bucket) Note(ctx context.Context, key string) (string, error) {
+	info, err := b.Stat(ctx, key)
+	return info.Note, err
+}
+
+func (b *bucket) Stat(ctx context.Context, key string) (Info, error) {
 	p := &b.config.protection
 	object, err := b.client.HeadObject(ctx, &s3.HeadObjectInput{
 		Bucket: &b.config.bucket, Key: &key,
 		SSECustomerAlgorithm: p.customerAlgorithm, SSECustomerKey: p.customerKey, SSECustomerKeyMD5: p.customerKeyDigest,
 	})
 	if errorCode(err) == notFound {
-		return "", nil
+		return Info{}, nil
 	} else if err != nil {
-		return "", b.explain(readAction, key, err)
+		return Info{}, b.explain(readAction, key, err)
 	}
-	return object.Metadata[noteName], nil
+	return Info{Exists: true, Size: aws.ToInt64(object.ContentLength), Note: object.Metadata[noteName]}, nil
 }
 
 func (b *bucket) Delete(ctx context.Context, key string) error {

@@ -34,6 +34,10 @@ type Store interface {
 
 	// List visits the key of each object below prefix.
 	List(ctx context.Context, prefix string, visit func(key string)) error
+	// Get returns an object's content, which the caller closes.
+	Get(ctx context.Context, key string) (io.ReadCloser, error)
+	// Stat returns the zero Info for an object that does not exist.
+	Stat(ctx context.Context, key string) (Info, error)
 	// Note returns "" for an object that has none, or is gone.
 	Note(ctx context.Context, key string) (string, error)
 	// Delete succeeds for an object that is gone, too.
@@ -43,6 +47,13 @@ type Store interface {
 	Close()
 }
 
+// Info describes an object.
+type Info struct {
+	Exists bool
+	Size   int64
+	Note   string
+}
+
 // Browser is a [Store] that can also be looked through.
 type Browser interface {
 	Store
@@ -50,8 +61,6 @@ type Browser interface {
 	Search(ctx context.Context, prefix string, visit func(key string) (found bool)) (found bool, err error)
 	// Directories lists those just below prefix, each with the prefix and a final slash.
 	Directories(ctx context.Context, prefix string) ([]string, error)
-	// Get returns an object's content, which the caller closes.
-	Get(ctx context.Context, key string) (io.ReadCloser, error)
 }
 
 // Settings is [Config] or [OSSConfig].
