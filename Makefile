@@ -42,7 +42,7 @@ test-long: servers
 
 ## chaos: run the pipeline through 200 overlapping faults; CHAOSFLAGS="-seed N -seeds 1" repeats one seed
 chaos: servers
-	go test -tags servers -count 1 -v -timeout 120m ./e2e/chaos -seeds 10 -faults 20 -longest 12s $(CHAOSFLAGS)
+	go test -tags servers -count 1 -v -timeout 120m ./e2e/chaos -seeds 6 -faults 50 -longest 8s $(CHAOSFLAGS)
 
 ## soak: watch memory and goroutines through half an hour of faults
 soak: servers

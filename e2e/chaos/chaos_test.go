@@ -5,6 +5,8 @@ package chaos
 import (
 	"flag"
 	"fmt"
+	"regexp"
+	"slices"
 	"testing"
 	"time"
 )
@@ -13,6 +15,7 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed; odd ones run exactly once")
 	seeds     = flag.Uint64("seeds", 1, "how many seeds to run")
 	faults    = flag.Int("faults", 6, "faults for each seed")
+	only      = flag.String("only", "", "a regular expression of the kinds of fault to use")
 	longest   = flag.Duration("longest", 4*time.Second, "the longest that a fault lasts")
 )
 
@@ -21,8 +24,10 @@ func TestChaos(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := s.startRun(t, seed, seed%2 == 1)
-			stopWriting := r.keepWriting(t, 20*time.Millisecond)
-			r.storm(t, r.faults(), *faults, *longest)
+			stopWriting, stopCreating := r.keepWriting(t, 20*time.Millisecond), r.keepCreatingTables(t)
+			kinds := slices.DeleteFunc(r.faults(), func(f fault) bool { return !regexp.MustCompile(*only).MatchString(f.name) })
+			r.storm(t, kinds, *faults, *longest)
+			stopCreating()
 			stopWriting()
 			landed := r.awaitLanded(t)
 			checkJudge(t, r.shop, landed)

@@ -55,9 +55,12 @@ func (r *run) faults() []fault {
 		}},
 		{"restart MySQL", "mysql", func(ctx context.Context, _ int, _ func()) error { return r.changePrimary(ctx, r.primary.Restart) }},
 		{"fail MySQL over", "mysql", func(ctx context.Context, _ int, _ func()) error { return r.changePrimary(ctx, r.promote) }},
+		{"deny every topic", "metadata", r.staleMetadata},
+		{"add partitions to the state topics", "state", r.growStateTopics},
+		{"fail an ALTER", "alter", r.failAlter},
 		r.storeFails("S3 errors", storeErrs), r.storeFails("S3 loses replies", storeLosesReplies),
 	}
-	return slices.Concat(all, linkFaults("Kafka", r.brokerLinks...), linkFaults("MySQL", r.mysqlLink), linkFaults("S3", r.storeLink))
+	return slices.Concat(all, r.events.faults(), linkFaults("Kafka", r.brokerLinks...), linkFaults("MySQL", r.mysqlLink), linkFaults("S3", r.storeLink))
 }
 
 // reconfigure leaves records for the cleaner. The request may be lost to another fault, and need not succeed.
@@ -66,6 +69,12 @@ func (r *run) reconfigure(ctx context.Context, which int, _ func()) error {
 		_, _ = r.workers[which].Do(ctx, http.MethodPatch, "/connectors/"+name+"/config", map[string]int64{"touched": time.Now().UnixNano()})
 	}
 	return nil
+}
+
+func (r *run) growStateTopics(ctx context.Context, which int, _ func()) error {
+	r.statePartitions += 1 + which
+	props := servers.WorkerProperties("", r.name)
+	return errors.Join(r.addPartitions(ctx, props["offset.storage.topic"], r.statePartitions), r.addPartitions(ctx, props["status.storage.topic"], r.statePartitions))
 }
 
 func (r *run) changePrimary(ctx context.Context, change func(context.Context) error) error {

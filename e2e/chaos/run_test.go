@@ -31,16 +31,23 @@ type run struct {
 	seed        uint64
 	exactlyOnce bool
 	workers     []*servers.Worker
+	events      *events
+	// statePartitions is how many the offset and status topics have.
+	statePartitions int
 
 	// writing is held for each transaction, and by whoever changes the primary.
 	writing sync.Mutex
 	shop    *shop.Shop
 	steps   int
+	extras  int
 }
 
 func (s *site) startRun(t *testing.T, seed uint64, exactlyOnce bool) *run {
 	t.Helper()
-	r := &run{site: s, name: testenv.Unique("run"), seed: seed, exactlyOnce: exactlyOnce}
+	r := &run{site: s, name: testenv.Unique("run"), seed: seed, exactlyOnce: exactlyOnce, statePartitions: 2}
+	r.events = &events{site: s, name: r.name + "-events", seen: map[string]bool{}}
+	s.store.CreateBucket(t, r.events.name)
+	check(t, r.events.recreate(t.Context(), 1))
 	s.store.CreateBucket(t, r.name)
 	check(t, s.primary.Exec(t.Context(), "DROP DATABASE IF EXISTS shop"))
 	var err error
@@ -77,6 +84,7 @@ func (r *run) workerProperties() map[string]string {
 	props := servers.WorkerProperties(r.bootstrap(), r.name)
 	maps.Copy(props, map[string]string{
 		"config.storage.replication.factor": "3", "offset.storage.replication.factor": "3", "status.storage.replication.factor": "3",
+		"offset.storage.partitions": strconv.Itoa(r.statePartitions), "status.storage.partitions": strconv.Itoa(r.statePartitions),
 		"offset.flush.interval.ms": "1000", "scheduled.rebalance.max.delay.ms": "0", "inter.worker.key.ttl.ms": "10000", "millrace.pprof.enable": "true",
 		// The cleaner gets at every record of the config topic within seconds.
 		"config.storage.segment.ms": "1000", "config.storage.min.cleanable.dirty.ratio": "0",
@@ -105,10 +113,18 @@ func (r *run) createConnectors(t *testing.T) {
 		check(t, err)
 		maps.Copy(connector.Config, edits)
 		check(t, r.workers[0].Call(t.Context(), http.MethodPost, "/connectors", connector, nil))
+		if connector.Name == "warehouse" {
+			connector.Name = "events"
+			maps.Copy(connector.Config, map[string]any{
+				"s3.bucket.name": r.events.name, "topics.regex": r.events.name, "tasks.max": 2, "flush.size": 10,
+				"partitioner.class": "DefaultPartitioner", "consumer.override.group.id": r.events.name,
+			})
+			check(t, r.workers[0].Call(t.Context(), http.MethodPost, "/connectors", connector, nil))
+		}
 	}
 }
 
-var connectors = []string{"shop", "warehouse"}
+var connectors = []string{"shop", "warehouse", "events"}
 
 // keepWriting changes rows, and now and then columns, until stop is called.
 func (r *run) keepWriting(t *testing.T, pause time.Duration) (stop func()) {
@@ -151,8 +167,12 @@ func (r *run) awaitLanded(t *testing.T) (landed []shop.Landed) {
 		if err := r.checkSinkCaughtUp(t.Context()); err != nil {
 			return err
 		}
-		var err error
-		landed, err = shop.ReadObjects(r.store.Objects(t, r.name))
+		objects := r.store.Objects(t, r.name)
+		err := errors.Join(r.takeExtras(objects), r.events.judge(t.Context()))
+		if err != nil {
+			return err
+		}
+		landed, err = shop.ReadObjects(objects)
 		return errors.Join(err, judge(r.shop, landed, r.exactlyOnce))
 	})
 	return landed

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/e2e/servers"
@@ -27,9 +28,10 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 // site is the servers, which all seeds share. Workers reach each through a relay, and the test reaches them directly.
 type site struct {
-	brokers     []*servers.Kafka
-	brokerLinks []*testenv.Relay
-	admin       *kadm.Client
+	brokers      []*servers.Kafka
+	brokerLinks  []*testenv.Relay
+	brokerFronts []*brokerFront
+	admin        *kadm.Client
 
 	primary, replica *servers.MySQL
 	mysqlLink        *testenv.Relay
@@ -74,16 +76,33 @@ func (s *site) startKafka(t *testing.T) {
 		"broker.heartbeat.interval.ms": "500", "broker.session.timeout.ms": "5000",
 	})
 	check(t, err)
-	var seeds []string
 	for i, broker := range s.brokers {
 		t.Cleanup(func() { check(t, broker.Close()) })
-		s.brokerLinks[i].PointAt(broker.Listeners[servers.Relayed])
-		seeds = append(seeds, broker.Addr)
+		s.brokerFronts = append(s.brokerFronts, startBrokerFront(t, broker.Listeners[servers.Relayed]))
+		s.brokerLinks[i].PointAt(s.brokerFronts[i].address)
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(seeds...), kgo.MetadataMinAge(100*time.Millisecond))
+	client, err := kgo.NewClient(kgo.SeedBrokers(s.directAddresses()...), kgo.MetadataMinAge(100*time.Millisecond))
 	check(t, err)
 	t.Cleanup(client.Close)
 	s.admin = kadm.NewClient(client)
+}
+
+func (s *site) directAddresses() (addresses []string) {
+	for _, broker := range s.brokers {
+		addresses = append(addresses, broker.Addr)
+	}
+	return addresses
+}
+
+// addPartitions outlasts a broker that is down, without which a topic may have too few for its replicas.
+func (s *site) addPartitions(ctx context.Context, topic string, total int) error {
+	return servers.Poll(ctx, patience, func() error {
+		grown, err := s.admin.UpdatePartitions(ctx, total, topic)
+		if err = errors.Join(err, grown.Error()); errors.Is(err, kerr.InvalidPartitions) { // an earlier attempt's reply was lost
+			return nil
+		}
+		return err
+	})
 }
 
 func (s *site) bootstrap() string {
@@ -99,7 +118,7 @@ func (s *site) awaitReplicas(ctx context.Context) error {
 	return servers.Poll(ctx, patience, func() error {
 		topics, err := s.admin.ListTopicsWithInternal(ctx)
 		topics.EachPartition(func(p kadm.PartitionDetail) {
-			if len(p.ISR) < len(s.brokers) {
+			if len(p.ISR) < len(p.Replicas) {
 				err = fmt.Errorf("%s-%d has only the replicas %v in step", p.Topic, p.Partition, p.ISR)
 			}
 		})

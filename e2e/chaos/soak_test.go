@@ -15,7 +15,9 @@ import (
 func TestSoak(t *testing.T) {
 	const duration = 30 * time.Minute
 	r := startSite(t).startRun(t, *firstSeed, false)
-	kinds := slices.DeleteFunc(r.faults(), func(f fault) bool { return f.name == "kill a worker" || f.name == "stop a worker" })
+	kinds := slices.DeleteFunc(r.faults(), func(f fault) bool {
+		return f.name == "kill a worker" || f.name == "stop a worker" || strings.HasPrefix(f.name, "add partitions")
+	})
 	var goroutines, heapMiB []float64
 	for start := time.Now(); time.Since(start) < duration; r.seed++ {
 		stopWriting := r.keepWriting(t, 50*time.Millisecond)
