@@ -40,7 +40,7 @@ type Reporter struct {
 	metrics  connect.Metrics
 	mu       sync.Mutex
 	warnings map[subject]*warning
-	scans    []*Scan
+	scans    map[string]*Scan
 }
 
 type subject struct {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -44,7 +45,10 @@ func (r *Reporter) BeginScan(table string, earlier, estimate int64) *Scan {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.scans = append(slices.DeleteFunc(r.scans, func(old *Scan) bool { return old.progress.Table == table }), s)
+	if r.scans == nil {
+		r.scans = map[string]*Scan{}
+	}
+	r.scans[table] = s
 	s.publish()
 	return s
 }
@@ -92,7 +96,7 @@ func (r *Reporter) Scans() []Progress {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	all := make([]Progress, len(r.scans))
-	for i, s := range r.scans {
+	for i, s := range slices.SortedFunc(maps.Values(r.scans), func(a, b *Scan) int { return a.started.Compare(b.started) }) {
 		all[i] = s.progress
 	}
 	return all
