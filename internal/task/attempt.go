@@ -77,7 +77,7 @@ func (a *attempt) run() (err error) {
 	a.env = &connect.TaskEnv{
 		Connector: a.job.ID.Connector, Task: a.job.ID.Task, Logger: a.namedLogger(a.spec.Plugin.Info().Class),
 		Memory: a.host.Memory, Metrics: a.metrics, Routes: a.Runner, Supervisor: a,
-		Logs: kafka.LogOpener{ClientID: a.clientID("log"), Logger: a.logger},
+		Logs: watchedLogs{kafka.LogOpener{ClientID: a.clientID("log"), Logger: a.logger}, a.Runner},
 	}
 	// life outlasts a request to stop, so that the task can finish. But a task that
 	// is still starting has nothing to finish.
