@@ -14,21 +14,26 @@ type Arena struct {
 	values  slab[Value]
 	structs slab[Struct]
 	bytes   []byte
+	// size is about the bytes that have been handed out since Reset.
+	size int
 }
 
 // Struct returns a struct of the given schema with every field null.
 func (a *Arena) Struct(schema *Schema) *Struct {
 	s := &a.structs.take(1)[0]
-	s.Schema, s.Values = schema, a.values.take(len(schema.Fields))
+	s.Schema, s.Values = schema, a.Values(len(schema.Fields))
 	return s
 }
 
 // Values returns n nulls, to be filled in for [Array] or [Map].
-func (a *Arena) Values(n int) []Value { return a.values.take(n) }
+func (a *Arena) Values(n int) []Value {
+	a.size += n * int(unsafe.Sizeof(Value{}))
+	return a.values.take(n)
+}
 
 // Buffer returns n zero bytes that are never handed out again.
 func (a *Arena) Buffer(n int) []byte {
-	if n > len(a.bytes) {
+	if a.size += n; n > len(a.bytes) {
 		if n > byteSlabSize/4 {
 			return make([]byte, n)
 		}
@@ -55,6 +60,7 @@ func (a *Arena) copyOf(b []byte) []byte {
 
 // Reset takes back every struct and value slice. Strings and bytes stay valid.
 func (a *Arena) Reset() {
+	a.size = 0
 	a.values.reset()
 	a.structs.reset()
 }

@@ -48,8 +48,9 @@ type SourceOutput interface {
 	//
 	// The worker calls fill later, possibly on another core and beside other
 	// fills, so that is the place to decode. Every fill is called. Fills start, and
-	// batches reach Kafka, in the order of Emit. If fill fails, nothing of its
-	// batch or any later one is produced.
+	// batches reach Kafka, in the order of Emit. If fill fails, no later batch is
+	// produced, and its own offsets are not committed. A batch of a megabyte or more of
+	// output may reach Kafka in parts, which under exactly-once share a transaction.
 	Emit(ctx context.Context, size int, fill func(*SourceBatch) error) error
 	// Sync waits until Kafka has acknowledged every batch emitted so far, and
 	// commits their offsets.
@@ -63,6 +64,21 @@ type SourceBatch struct {
 	// Positions are committed only when Kafka has acknowledged this batch and all
 	// earlier ones. A batch without records may have them too.
 	Positions []SourcePosition
+	// Drain is set by the worker, for [SourceBatch.Spill]. It takes the Records.
+	Drain func()
+}
+
+// Spill lets the worker take the records so far, if they hold much memory. A fill function
+// whose input can make far more output calls it between records. Earlier records, structs,
+// arrays and maps of the batch must not be used afterwards.
+func (b *SourceBatch) Spill() {
+	const spillSize, recordSize = 512 << 10, 256
+	if b.size+recordSize*len(b.Records) >= spillSize && b.Drain != nil {
+		b.Drain()
+		positions := b.Positions
+		b.Reset()
+		b.Positions = positions
+	}
 }
 
 // SourcePosition is how far one source partition has been read.
@@ -95,7 +111,7 @@ func (b *SourceBatch) Reset() {
 type RecordFaultHandler interface {
 	// HandleRecordFault gets the record as the task made it, unless
 	// errors.tolerance has skipped it. It returns nil to go on without the record,
-	// or the error to fail with. It runs beside Run but before the next fill, and may
+	// or the error to fail with. It runs beside Run but before the next fill, or within a Spill, and may
 	// still change the offsets of the record's batch, so as to note the loss in them.
 	HandleRecordFault(ctx context.Context, r *Record, cause error) error
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/e2e/testenv"
 )
 
-var accessScenarios = append(sessionScenarios, []scenario{
+var accessScenarios = []scenario{
 	{"wrong password", wrongPassword, anyServer},
 	{"missing grants", missingGrants, anyServer},
 	{"server settings", unfitSettings, anyServer},
@@ -17,7 +17,7 @@ var accessScenarios = append(sessionScenarios, []scenario{
 	{"killed connection", killedConnection, anyServer},
 	{"silent connection", silentConnection, anyServer},
 	{"two readers with one id", sharedReplicaID, anyServer},
-}...)
+}
 
 const captureGrants = "SELECT, RELOAD, REPLICATION SLAVE, REPLICATION CLIENT ON *.*"
 

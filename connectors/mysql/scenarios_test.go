@@ -40,7 +40,8 @@ func playAll(t *testing.T, db server, groups ...[]scenario) {
 
 func allScenarios() []scenario {
 	return slices.Concat(captureScenarios, valueScenarios, tableScenarios, snapshotScenarios, offsetScenarios, xaScenarios, faultScenarios, accessScenarios,
-		chunkScenarios, rangeScenarios, signalScenarios, repairScenarios, orderScenarios, definitionScenarios, rollbackScenarios, mariaDBScenarios)
+		chunkScenarios, rangeScenarios, signalScenarios, repairScenarios, orderScenarios, definitionScenarios, rollbackScenarios, mariaDBScenarios,
+		sessionScenarios, largeScenarios)
 }
 
 func TestWithGTIDs(t *testing.T) {

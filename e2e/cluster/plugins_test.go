@@ -25,7 +25,7 @@ func testPlugins() []connect.Plugin {
 // counter is a source whose task T writes the values T:0, T:1 and so on.
 type counter struct {
 	topic, panicIn, needs, secret string
-	task, count, padding          int
+	task, count, padding, copies  int
 	pause                         time.Duration
 	retriable                     bool
 
@@ -38,6 +38,7 @@ func (c *counter) Define(d *connect.ConfigDef) {
 	d.Int(&c.count, "count", "").Default("100000")
 	d.Millis(&c.pause, "pause.ms", "").Default("50")
 	d.Int(&c.padding, "padding", "Spaces after each value but the first.")
+	d.Int(&c.copies, "copies", "How many times a batch repeats its value.").Default("1")
 	d.String(&c.panicIn, "panic.in", "")
 	d.String(&c.needs, "needs", "A file without which the task cannot start.")
 	d.Bool(&c.retriable, "needs.retriable", "")
@@ -94,7 +95,13 @@ func (c *counter) Run(ctx context.Context, out connect.SourceOutput) error {
 	for n := c.next; n < int64(c.count); n++ {
 		err := out.Emit(ctx, 10, func(batch *connect.SourceBatch) error {
 			c.reach("fill")
-			batch.Add(c.topic).Value = connect.String(fmt.Sprint(prefix, ":", n) + strings.Repeat(" ", c.padding*int(min(n, 1))))
+			for range c.copies {
+				batch.Spill()
+				batch.Add(c.topic).Value = connect.String(fmt.Sprint(prefix, ":", n) + strings.Repeat(" ", c.padding*int(min(n, 1))))
+			}
+			if n == 2 {
+				c.reach("the end of the third batch")
+			}
 			batch.Advance(c.partition(), connect.SourceOffset{"next": n + 1})
 			return nil
 		})

@@ -25,6 +25,8 @@ type lane struct {
 	handler connect.RecordFaultHandler
 	polled  connect.Counter
 	order   *laneOrder
+	// parcelLimit is the output at which a parcel sends a part ahead.
+	parcelLimit int
 
 	batch connect.SourceBatch
 	// working is the record under way, so that the batch keeps its original.
@@ -48,7 +50,7 @@ func (l *lane) serve(ctx, patience context.Context, out *sourceOutput) {
 		if p, number = l.order.take(out.unfilled); p == nil {
 			return
 		}
-		done := out.waiting("a batch to be decoded, transformed and converted")
+		done := out.waiting("a batch to be decoded, transformed, converted and handed to the producer")
 		p.err = connect.Guard(func() error { return l.encodeParcel(ctx, patience, p) })
 		done()
 		l.order.finish(number, p.err)
@@ -60,14 +62,36 @@ func (l *lane) serve(ctx, patience context.Context, out *sourceOutput) {
 }
 
 func (l *lane) encodeParcel(ctx, patience context.Context, p *parcel) error {
-	// Even after a failure each fill runs, since a later one may be waiting for it.
-	if err := cmp.Or(p.fill(&l.batch), ctx.Err()); err != nil {
-		return err
+	var err error
+	l.batch.Drain = func() {
+		if err = cmp.Or(err, ctx.Err()); err == nil {
+			err = l.encodeRecords(ctx, patience, p)
+		}
 	}
+	// Even after a failure each fill runs, since a later one may be waiting for it.
+	if fillErr := p.fill(&l.batch); fillErr != nil {
+		return cmp.Or(err, fillErr)
+	}
+	l.batch.Drain()
+	p.positions = l.batch.Positions
+	return err
+}
+
+// encodeRecords moves the batch's records to p. What p may not hold goes ahead of it,
+// which makes the lane wait until p is the next for Kafka.
+func (l *lane) encodeRecords(ctx, patience context.Context, p *parcel) error {
 	l.polled.Add(float64(len(l.batch.Records)))
 	l.now, l.topic, l.headers = time.Now(), "", nil
 	p.messages = slices.Grow(p.messages, len(l.batch.Records))
 	for i := range l.batch.Records {
+		if p.produced() > l.parcelLimit {
+			select {
+			case p.parts <- p.takePart():
+				l.headers = nil // Their bytes have left with the part.
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
 		original := &l.batch.Records[i]
 		f, err := l.encodeRecord(ctx, p, original)
 		if f != nil {
@@ -77,7 +101,6 @@ func (l *lane) encodeParcel(ctx, patience context.Context, p *parcel) error {
 			return err
 		}
 	}
-	p.positions = l.batch.Positions
 	return nil
 }
 

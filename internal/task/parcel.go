@@ -8,8 +8,12 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
-// maxKeptMessages is the longest list that is worth keeping for another parcel.
-const maxKeptMessages = 1 << 14
+const (
+	// maxKeptMessages is the longest list that is worth keeping for another parcel.
+	maxKeptMessages = 1 << 12
+	// These are the bytes that a message and a parcel take besides their contents.
+	perMessage, perParcel = 200, 1000
+)
 
 // parcel is one emitted batch on its way to Kafka. Its buffers are used again
 // once Kafka has acknowledged it, so that a record costs no allocation.
@@ -26,6 +30,8 @@ type parcel struct {
 	positions []connect.SourcePosition
 	err       error
 	encoded   chan struct{}
+	// parts brings the first messages of a large batch, while the lane is still at work on it.
+	parts chan *parcel
 
 	// The producer sets these and then signals settled.
 	unsettled  atomic.Int64
@@ -36,7 +42,7 @@ type parcel struct {
 }
 
 var parcels = sync.Pool{New: func() any {
-	p := &parcel{encoded: make(chan struct{}, 1), settled: make(chan struct{}, 1)}
+	p := &parcel{parts: make(chan *parcel), encoded: make(chan struct{}, 1), settled: make(chan struct{}, 1)}
 	p.onResponse = func(m *kafka.Message, err error) {
 		if err != nil && p.refusal == nil {
 			p.refused, p.refusal = m, err
@@ -54,9 +60,20 @@ func (p *parcel) settleOne() {
 	}
 }
 
+// takePart moves the messages so far to a new parcel.
+func (p *parcel) takePart() *parcel {
+	part := newParcel()
+	part.bytes, p.bytes = p.bytes, part.bytes
+	part.headers, p.headers = p.headers, part.headers
+	part.messages, p.messages = p.messages, part.messages
+	return part
+}
+
+// produced is about the memory that the parcel's messages need.
+func (p *parcel) produced() int { return p.bytes.held + perMessage*len(p.messages) }
+
 // weight is about the memory that the parcel holds while Kafka has not answered.
 func (p *parcel) weight() int64 {
-	const perMessage, perParcel = 200, 1000
 	return int64(p.bytes.held + perMessage*cap(p.messages) + perParcel)
 }
 

@@ -37,6 +37,8 @@ type sender struct {
 	transactional bool
 	// transactionStart is zero between transactions.
 	transactionStart time.Time
+	// inBatch means that only a part of the latest batch has been sent, which no transaction may end with.
+	inBatch bool
 
 	records, bytes connect.Counter
 }
@@ -73,6 +75,8 @@ func (s *sender) run(ctx context.Context, parcels <-chan *parcel) error {
 	switch {
 	case err == nil:
 		err = s.drainAndCommit(ctx)
+	case errors.As(err, &unfilled) && s.transactional && s.inBatch: // close aborts the transaction
+		err = unfilled.error
 	case errors.As(err, &unfilled):
 		err = errors.Join(unfilled.error, s.drainAndCommit(ctx))
 	case !s.transactional && ctx.Err() == nil:
@@ -84,7 +88,7 @@ func (s *sender) run(ctx context.Context, parcels <-chan *parcel) error {
 	return err
 }
 
-// unfilledError is the error of a parcel of which nothing was sent.
+// unfilledError is the error of a parcel that a lane could not finish.
 type unfilledError struct{ error }
 
 func (s *sender) sendAll(ctx context.Context, parcels <-chan *parcel) error {
@@ -97,14 +101,18 @@ func (s *sender) sendAll(ctx context.Context, parcels <-chan *parcel) error {
 	var next *parcel
 	for {
 		var (
-			arrivals         <-chan *parcel
+			arrivals, parts  <-chan *parcel
+			ticks            = commitTicks.C
 			encoded, settled <-chan struct{}
 			err              error
 		)
 		if next == nil {
 			arrivals = parcels
 		} else if s.inFlightWeight < s.spec.Producer.BufferMemory {
-			encoded = next.encoded
+			encoded, parts = next.encoded, next.parts
+		}
+		if s.transactional && s.inBatch {
+			ticks = nil
 		}
 		if len(s.inFlight) > 0 {
 			settled = s.inFlight[0].settled
@@ -120,6 +128,9 @@ func (s *sender) sendAll(ctx context.Context, parcels <-chan *parcel) error {
 				}
 				next = nil
 			}
+		case part := <-parts:
+			err = s.send(part)
+			s.inBatch = true
 		case <-encoded:
 			if err = s.send(next); err == nil && s.transactionIsDue(len(parcels)) {
 				err = s.drainAndCommit(ctx)
@@ -127,7 +138,7 @@ func (s *sender) sendAll(ctx context.Context, parcels <-chan *parcel) error {
 			next = nil
 		case <-settled:
 			err = s.retireOldest()
-		case <-commitTicks.C:
+		case <-ticks:
 			err = s.commitPeriodically(ctx)
 		case <-ctx.Done():
 			err = ctx.Err()
@@ -142,6 +153,7 @@ func (s *sender) send(p *parcel) error {
 	if p.err != nil {
 		return unfilledError{p.err}
 	}
+	s.inBatch = false
 	if s.transactional && s.transactionStart.IsZero() && len(p.messages)+len(p.positions) > 0 {
 		if err := s.producer.Begin(); err != nil {
 			return err

@@ -17,7 +17,9 @@ import (
 const (
 	// maxQueuedInput bounds what the batches that wait for a lane hold on to.
 	maxQueuedInput = 4 << 20
-	maxLanes       = 8
+	// maxQueuedOutput is shared by the parcels that wait for the sender, of which none takes more than maxParcelOutput.
+	maxQueuedOutput, maxParcelOutput = 16 << 20, 2 << 20
+	maxLanes                         = 8
 )
 
 // runSource runs a source task as a pipeline. The task emits batches; lanes
@@ -93,6 +95,7 @@ func pump(life context.Context, a *attempt, task connect.SourceTask, lanes []*la
 		lanes[0].handler = handler
 	}
 	for _, lane := range lanes {
+		lane.parcelLimit = min(maxQueuedOutput/(cap(out.ordered)+1), maxParcelOutput)
 		running.Go(func() { lane.serve(sending, a.running, out) })
 	}
 	running.Go(func() {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -16,6 +15,8 @@ const (
 	// maxEventSize is the greatest max_allowed_packet, and some room for headers.
 	maxEventSize = 1<<30 + 1<<20
 	inflateChunk = 64 << 10
+	// maxDeflateRatio is the most that zlib's format can compress.
+	maxDeflateRatio = 1032
 )
 
 // unpacker inflates a compressed transaction one event at a time, since the whole
@@ -76,18 +77,13 @@ func (u *unpacker) readHeader() error {
 }
 
 // next replaces e's content with the next event's, and leaves its place alone.
-func (u *unpacker) next(e *Event) error {
-	size := int(binary.LittleEndian.Uint32(u.header[9:]))
+func (u *unpacker) next(e *Event, o *omitter) error {
+	size := int(binary.LittleEndian.Uint32(u.header[sizeOffset:]))
 	if size < headerSize || size > maxEventSize {
 		return ErrMalformed
 	}
-	if size > len(u.free) {
-		u.free = make([]byte, max(size, inflateChunk))
-	}
-	raw := u.free[:size:size]
-	u.free = u.free[size:]
-	copy(raw, u.header[:])
-	if _, err := io.ReadFull(u.source, raw[headerSize:]); err != nil {
+	raw, err := u.read(size, o)
+	if err != nil {
 		return fmt.Errorf("%w: %v", ErrMalformed, err) //nolint:errorlint // An EOF here is not the binlog's end.
 	}
 	if _, err := e.parseHeader(raw); err != nil {
@@ -97,8 +93,37 @@ func (u *unpacker) next(e *Event) error {
 	return u.readHeader()
 }
 
+// read returns the event whose header has been read.
+func (u *unpacker) read(size int, o *omitter) ([]byte, error) {
+	if size > inflateChunk {
+		return u.readLarge(size, o)
+	}
+	if size > len(u.free) {
+		u.free = make([]byte, inflateChunk)
+	}
+	raw := u.free[:size:size]
+	u.free = u.free[size:]
+	_, err := io.ReadFull(u.source, raw[copy(raw, u.header[:]):])
+	return raw, err
+}
+
+func (u *unpacker) readLarge(size int, o *omitter) ([]byte, error) {
+	start := make([]byte, keptSize)
+	if _, err := io.ReadFull(u.source, start[copy(start, u.header[:]):]); err != nil {
+		return nil, err
+	}
+	if o.omits(Type(start[typeOffset]), start[headerSize:]) {
+		binary.LittleEndian.PutUint32(start[sizeOffset:], keptSize)
+		_, err := io.CopyN(io.Discard, u.source, int64(size-keptSize))
+		return start, err
+	}
+	raw := make([]byte, size)
+	_, err := io.ReadFull(u.source, raw[copy(raw, start):])
+	return raw, err
+}
+
 // inflateMariaDB turns an event written under log_bin_compress into a plain one.
-func (e *Event) inflateMariaDB() error {
+func (e *Event) inflateMariaDB(o *omitter) error {
 	var packed []byte
 	var err error
 	switch {
@@ -115,18 +140,29 @@ func (e *Event) inflateMariaDB() error {
 		packed, err = e.rowImages()
 	}
 	c := cursor{rest: packed}
-	c.bytes(int(c.uint(1) & 7)) // the inflated size
-	if err != nil || c.short {
+	size := 0
+	for _, b := range c.bytes(int(c.uint(1) & 7)) {
+		size = size<<8 | int(b)
+	}
+	switch {
+	case err != nil, c.short, size > maxEventSize, size > maxDeflateRatio*len(c.rest):
 		return ErrMalformed
+	case size > inflateChunk && o.omits(e.Type, e.Body):
+		return nil
 	}
 	inflater, err := zlib.NewReader(bytes.NewReader(c.rest))
 	if err != nil {
 		return err
 	}
-	body := bytes.NewBuffer(slices.Clone(e.Body[:len(e.Body)-len(packed)]))
-	_, err = body.ReadFrom(io.LimitReader(inflater, maxEventSize))
-	e.Body = body.Bytes()
-	return err
+	plain := e.Body[:len(e.Body)-len(packed)]
+	e.Body = make([]byte, len(plain)+size)
+	if _, err := io.ReadFull(inflater, e.Body[copy(e.Body, plain):]); err != nil {
+		return fmt.Errorf("%w: %v", ErrMalformed, err) //nolint:errorlint // An EOF here is not the binlog's end.
+	}
+	if extra, err := io.Copy(io.Discard, inflater); extra > 0 || err != nil { // which checks zlib's sum
+		return ErrMalformed
+	}
+	return nil
 }
 
 // rowImages returns what follows a rows event's column bitmaps.

@@ -28,6 +28,7 @@ type Request struct {
 	// An idle server sends a Heartbeat this often, and Silence counts as a lost
 	// connection.
 	Heartbeat, Silence time.Duration
+	Omit               Omissions
 }
 
 // Open starts a dump on a connection of its own.
@@ -36,14 +37,16 @@ func Open(ctx context.Context, srv *server.Server, req Request) (*Reader, error)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{close: conn.Close}
+	r := &Reader{close: conn.Close, omitter: omitter{Omissions: req.Omit}}
 	if req.Pos > math.MaxUint32 {
 		r.skipTo, req.Pos = req.Pos, position.FirstEvent
 	}
-	if r.packets, err = startDump(conn, srv.MariaDB, req); err != nil {
+	packets, err := startDump(conn, srv.MariaDB, req)
+	if err != nil {
 		conn.Close()
 		return nil, err
 	}
+	r.packets, packets.ReadLarge = packets, r.readLarge
 	return r, nil
 }
 

@@ -47,6 +47,8 @@ const (
 
 const (
 	headerSize   = 19
+	typeOffset   = 4
+	sizeOffset   = 9
 	checksumSize = 4
 
 	flagArtificial = 0x20
@@ -76,10 +78,10 @@ type Event struct {
 
 // parseHeader fills in what the header holds, and returns its end position.
 func (e *Event) parseHeader(raw []byte) (end uint32, err error) {
-	if len(raw) < headerSize || int64(binary.LittleEndian.Uint32(raw[9:])) != int64(len(raw)) {
+	if len(raw) < headerSize || int64(binary.LittleEndian.Uint32(raw[sizeOffset:])) != int64(len(raw)) {
 		return 0, ErrMalformed
 	}
-	e.Time, e.Type, e.ServerID = binary.LittleEndian.Uint32(raw), Type(raw[4]), binary.LittleEndian.Uint32(raw[5:])
+	e.Time, e.Type, e.ServerID = binary.LittleEndian.Uint32(raw), Type(raw[typeOffset]), binary.LittleEndian.Uint32(raw[5:])
 	e.flags, e.Body = binary.LittleEndian.Uint16(raw[17:]), raw[headerSize:]
 	return binary.LittleEndian.Uint32(raw[13:]), nil
 }

@@ -31,9 +31,12 @@ type Reader struct {
 	file string
 	end  int64
 	// skipTo is a start in the first file that the protocol's 32 bits cannot hold.
-	skipTo   int64
+	skipTo int64
+	// omitted is how much shorter the latest packet is than the server sent it.
+	omitted  int64
 	event    Event
 	unpacker unpacker
+	omitter  omitter
 }
 
 // Close ends the dump.
@@ -58,12 +61,14 @@ func (r *Reader) Next() (*Event, error) {
 			return nil, r.unreadable(err)
 		}
 		if deliver {
+			r.omitter.note(&r.event)
 			return &r.event, nil
 		}
 	}
-	if err := r.unpacker.next(&r.event); err != nil {
+	if err := r.unpacker.next(&r.event, &r.omitter); err != nil {
 		return nil, r.unreadable(err)
 	}
+	r.omitter.note(&r.event)
 	return &r.event, nil
 }
 
@@ -80,15 +85,16 @@ func (r *Reader) accept(raw []byte) (bool, error) {
 		err = r.verify(raw)
 	}
 	if err == nil {
-		err = r.place(int64(len(raw)), end)
+		err = r.place(int64(len(raw))+r.omitted, end)
 	}
+	r.omitted = 0
 	switch {
 	case err != nil, e.Start < r.skipTo && e.Type != TypeRotate:
 		return false, err
 	case e.Type == TypePayload:
 		return false, r.unpacker.open(e.Body)
 	case typeCompressedQuery <= e.Type && e.Type <= typeCompressedDeleteRows:
-		return true, e.inflateMariaDB()
+		return true, e.inflateMariaDB(&r.omitter)
 	}
 	return true, nil
 }

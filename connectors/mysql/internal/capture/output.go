@@ -168,6 +168,9 @@ func (o *Output) fill(b *batch, records *connect.SourceBatch, offset connect.Sou
 	w := b.writer
 	w.Use(records)
 	w.Tally = o.tally
+	if o.config.Failures.SetAside {
+		o.filledOffset = nil // It is on its way to Kafka, and a spill may find a faulty record.
+	}
 	if err := o.writeEntries(b); err != nil {
 		return err
 	}

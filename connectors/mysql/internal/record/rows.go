@@ -57,6 +57,7 @@ func (w *Writer) Rows(e *RowsEvent) (count int, err error) {
 		err = w.passDelivered(e, &images)
 	}
 	for err == nil && images.More() {
+		w.batch.Spill()
 		w.setRow(&e.Origin, e.Origin.Row+int32(count))
 		if err = w.nextRow(e, &images); err == nil {
 			count++
@@ -159,6 +160,7 @@ type SnapshotRow struct {
 func (w *Writer) SnapshotRows(t *Table, o *Origin, rows []SnapshotRow) (int, error) {
 	w.setOrigin(o, t.ID.Database, t.ID.Name)
 	for i, row := range rows {
+		w.batch.Spill()
 		read, target := w.newImage(t)
 		if err := t.Plan.DecodeText(&w.decoder, row.Packet, target); err != nil {
 			return i, err
@@ -173,6 +175,7 @@ func (w *Writer) SnapshotRows(t *Table, o *Origin, rows []SnapshotRow) (int, err
 func (w *Writer) AbsentRows(t *Table, o *Origin, keys [][]byte) error {
 	w.setOrigin(o, t.ID.Database, t.ID.Name)
 	for _, packet := range keys {
+		w.batch.Spill()
 		before, target := w.newImage(t)
 		if err := t.Plan.DecodeAbsent(&w.decoder, packet, target); err != nil {
 			return err

@@ -55,6 +55,9 @@ func (s *socket) Read(p []byte) (int, error) {
 // Packets reads an answer's packets into memory that is never written again, so
 // that decoded values can point into it from any goroutine.
 type Packets struct {
+	// ReadLarge, unless nil, reads each payload of over 128 KiB to its end, and returns what stands for it.
+	ReadLarge func(payload io.Reader) ([]byte, error)
+
 	conn   *Conn
 	source io.Reader
 	// unread ends where the free part of its chunk begins.
@@ -72,10 +75,12 @@ func (p *Packets) size() int { return int(p.unread[0]) | int(p.unread[1])<<8 | i
 
 // Next returns the next payload, which is never empty, or the server's error.
 func (p *Packets) Next() ([]byte, error) {
-	payload, err := p.part()
-	for last := payload; err == nil && len(last) == fullPayload; {
-		last, err = p.part()
-		payload = append(payload, last...)
+	var payload []byte
+	err := p.need(headerSize)
+	if err == nil && p.size() > chunkSize {
+		payload, err = p.nextLarge()
+	} else if err == nil {
+		payload, err = p.part()
 	}
 	switch {
 	case err != nil:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
@@ -31,6 +32,9 @@ type pace struct {
 // count ends the batch if it is full, or if the next event has not arrived.
 func (s *stream) count(ctx context.Context, e *binlog.Event, more bool) error {
 	s.size += len(e.Body) + eventOverhead
+	if e.IsRows() { // Each of its records repeats the statement.
+		s.size += len(s.query)
+	}
 	s.events++
 	if more && s.size < capture.BatchSize {
 		return nil
@@ -46,6 +50,13 @@ func (s *stream) count(ctx context.Context, e *binlog.Event, more bool) error {
 	}
 	s.flushed = now
 	return s.flush(ctx)
+}
+
+// omissions are the events that give no record. They lie within transactions, where no guest uses the filter.
+func (s *stream) omissions() binlog.Omissions {
+	return binlog.Omissions{Queries: !s.Config.Records.Query, RowsOf: func(m binlog.TableMap) bool {
+		return !s.Config.Filter.Captures(catalog.TableID{Database: m.Database, Name: m.Table})
+	}}
 }
 
 func (s *stream) flush(ctx context.Context) error {

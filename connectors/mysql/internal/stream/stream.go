@@ -108,6 +108,7 @@ func (s *stream) request(from resume.Start) binlog.Request {
 	settings := &s.Config.Stream
 	req := from.Request()
 	req.ReplicaID, req.Silence = uint32(settings.ReplicaID), settings.Silence
+	req.Omit = s.omissions()
 	req.Heartbeat = min(time.Second, settings.Silence/heartbeatsPerSilence)
 	if req.ReplicaID == 0 {
 		req.ReplicaID = firstGeneratedID + rand.Uint32N(firstGeneratedID)
