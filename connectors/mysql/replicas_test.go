@@ -4,6 +4,7 @@ package mysql_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -56,6 +57,37 @@ func TestMariaDBReplicaWithWritesOfItsOwn(t *testing.T) {
 	r.restart()
 	r.exec("INSERT INTO pairs VALUES ('b', 'a')", "INSERT INTO items VALUES (1, 'pen', 2)")
 	r.expect("c pairs b=b a=a", "c items id=1 name=pen size=2")
+}
+
+// TestMariaDBServersInTurn writes as three servers in two domains, and starts again from each offset.
+func TestMariaDBServersInTurn(t *testing.T) {
+	r := newRig(t, startServer(t, testenv.MySQLVersion(servers.MariaDB11)))
+	r.exec("CREATE TABLE pairs (a TEXT, b TEXT)")
+	r.start()
+	random := rand.New(rand.NewPCG(*seed, 0))
+	var numbers [2][3]int
+	var offsets []connect.SourceOffset
+	var lines []string
+	for i := range 24 {
+		r.drain()
+		offsets = append(offsets, r.offset())
+		row := [2]string{"a", "b"}
+		for _, sql := range []string{swapNames, fmt.Sprintf("INSERT INTO pairs VALUES ('%s', '%s')", row[1-i%2], row[i%2])} {
+			domain, writer := random.IntN(2), random.IntN(3)
+			numbers[domain][writer] += 1 + 20*writer
+			r.exec(fmt.Sprintf("SET gtid_domain_id = %d, server_id = %d, gtid_seq_no = %d", 1+domain, 1+writer, numbers[domain][writer]), sql)
+		}
+		lines = append(lines, fmt.Sprintf("c pairs %[1]s=%[1]s %[2]s=%[2]s", row[1-i%2], row[i%2]))
+		if r.expect(lines[i]); i%5 == 4 {
+			r.exec("FLUSH BINARY LOGS")
+		}
+	}
+	for i, offset := range offsets {
+		r.stop()
+		r.store(offset, nil)
+		r.start()
+		r.expect(lines[i:]...)
+	}
 }
 
 func TestMariaDBThatBecomesASilentReplica(t *testing.T) {

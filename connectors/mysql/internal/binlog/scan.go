@@ -55,3 +55,9 @@ func CreatedAt(ctx context.Context, srv *server.Server, file string) (seconds ui
 	})
 	return seconds, err
 }
+
+// WithoutRows returns the request for a reader that needs statements alone.
+func (r Request) WithoutRows() Request {
+	r.Omit = Omissions{Queries: true, RowsOf: func(TableMap) bool { return true }}
+	return r
+}

@@ -64,7 +64,7 @@ func (s *Schema) Altered(ctx context.Context, known *catalog.Catalog, from binlo
 // It applies that DDL to after.
 func (s *Schema) changedSince(ctx context.Context, after *catalog.Catalog, from binlog.Request) (named []catalog.TableID, databases []string, err error) {
 	known := after.Tables()
-	err = binlog.ScanToEnd(ctx, s.task.Server, from, func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
+	err = binlog.ScanToEnd(ctx, s.task.Server, from.WithoutRows(), func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
 		if e.Type != binlog.TypeQuery || step == binlog.Begins {
 			return true, nil
 		}

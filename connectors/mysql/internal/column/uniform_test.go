@@ -27,7 +27,7 @@ func TestUniformValuesAgree(t *testing.T) { compareOnRelease(t, servers.DefaultM
 // and SELECT, and as the stream does, by its own DDL and its binlog events.
 func compareOnRelease(t *testing.T, release string) {
 	server := testenv.StartMySQL(t, testenv.MySQLVersion(release), testenv.MySQLFlags("--default-time-zone=+05:30"))
-	conn, mariaDB := server.Conn(t), release == "mariadb"
+	conn, mariaDB := server.Conn(t), strings.HasPrefix(release, "mariadb")
 	if mariaDB { // The others keep their default, so that table maps come both with and without names.
 		execute(t, conn, "SET GLOBAL binlog_row_metadata = FULL")
 	}
@@ -180,6 +180,9 @@ func storedValues(release string) []stored {
 	switch release {
 	case "9":
 		all = append(all, stored{sql: "VECTOR(3)", values: []string{"TO_VECTOR('[1.5, -2, 1e-9]')"}})
+	case "mariadb11":
+		all = append(all, stored{sql: "VECTOR(3)", values: []string{"VEC_FromText('[1.5, -2, 1e-9]')"}})
+		fallthrough
 	case "mariadb":
 		all = append(all,
 			stored{sql: "UUID", values: []string{"'123e4567-e89b-12d3-a456-426655440000'", "'00000000-0000-4000-8000-000000000000'"}},

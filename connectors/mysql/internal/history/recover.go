@@ -113,7 +113,7 @@ func (s *scanner) visit(entry connect.LogRecord) error {
 		return nil
 	}
 	s.Applied++
-	if at.snapshot && strings.HasPrefix(r.DDL, "SET character_set_server") { // Every snapshot begins so.
+	if strings.HasPrefix(r.DDL, "SET character_set_server") { // Every snapshot begins so.
 		s.Truncated = false
 	}
 	if s.repeats.isRepeat(r, at) {

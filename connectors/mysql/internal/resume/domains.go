@@ -35,7 +35,9 @@ func (f *Finder) withOtherServers(ctx context.Context, set, head position.GTIDSe
 	s := serverSearch{set: set.Clone(), passed: map[string]bool{}}
 	for _, last := range head.Servers() {
 		_, known := set.Reached(last)
-		if _, hasDomain := set.Latest(last.Source); hasDomain && !known {
+		latest, hasDomain := set.Latest(last.Source)
+		// Only numbers can place a transaction from before this binlog began.
+		if _, isLogged := head.Reached(latest); hasDomain && isLogged && !known {
 			s.open = append(s.open, last)
 		}
 	}

@@ -134,7 +134,8 @@ func (s *stream) findRollbacks(ctx context.Context) error {
 // scanForRollbacks reads the transaction at a place, on a connection of its own.
 func (s *stream) scanForRollbacks(ctx context.Context, file string, start int64) error {
 	s.rollbacks = rollbacks{}
-	err := binlog.Scan(ctx, s.Server, file, start, func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
+	from := binlog.Request{File: file, Pos: start}.WithoutRows()
+	err := binlog.ScanToEnd(ctx, s.Server, from, func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
 		s.rollbacks.note(e, step, tx)
 		return !s.rollbacks.known, nil
 	})
