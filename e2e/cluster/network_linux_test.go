@@ -177,11 +177,7 @@ func (m *machine) start(t *testing.T, args ...string) (log func() string) {
 // startWorker adds no listener, so the worker has the default one.
 func (m *machine) startWorker(t *testing.T, group props) (log func() string) {
 	t.Helper()
-	var file strings.Builder
-	for key, value := range group {
-		file.WriteString(key + "=" + value + "\n")
-	}
-	return m.start(t, "worker", writeFile(t, t.TempDir(), "worker.properties", file.String()))
+	return m.start(t, "worker", writeProperties(t, group))
 }
 
 // checkSharedWork has a follower create connectors, so that each worker owns some, and then restarts each through each worker.

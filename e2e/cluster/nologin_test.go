@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -44,6 +45,13 @@ func TestAClusterWithNoLogin(t *testing.T) {
 		check(t, lacks("the trace", awaitState(t, follower, name, "FAILED"), "on purpose with "+mask))
 		expect(t, follower.REST, 200, http.MethodGet, "/connectors/"+name+"/tasks/0/status", nil, mask)
 		expect(t, follower.REST, 202, http.MethodPost, "/connectors/"+name+"/restart?includeTasks=true", nil, mask)
+	})
+	t.Run("a command reads the secrets from the config topic", func(t *testing.T) {
+		for topic, want := range map[string]string{group["config.storage.topic"]: "direct is no MySQL", "another-clusters": "does not hold the config"} {
+			file := writeProperties(t, with(group, "config.storage.topic", topic))
+			out, _ := exec.CommandContext(t.Context(), program(t), "rewind", "direct", "--to", "1m", "--url", leader.URL, "--worker", file).CombinedOutput()
+			check(t, lacks("millrace rewind", string(out), want))
+		}
 	})
 	t.Run("a stored typing error is a warning", func(t *testing.T) { checkStoredTypo(t, follower, group, with(counter, "phrase", "")) })
 	t.Run("each change has one log line", func(t *testing.T) {

@@ -28,7 +28,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && slices.Contains([]string{"worker", "check", "dev"}, os.Args[1]) {
+	if len(os.Args) > 1 && slices.Contains([]string{"worker", "check", "dev", "rewind"}, os.Args[1]) {
 		millrace.Main(testPlugins()...)
 	}
 	testenv.Main(m)
@@ -216,6 +216,15 @@ func writeFile(t testing.TB, dir, name, content string) string {
 	path := filepath.Join(dir, name)
 	check(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
+}
+
+func writeProperties(t testing.TB, group props) string {
+	t.Helper()
+	var file strings.Builder
+	for key, value := range group {
+		file.WriteString(key + "=" + value + "\n")
+	}
+	return writeFile(t, t.TempDir(), "worker.properties", file.String())
 }
 
 func check(t testing.TB, err error) {

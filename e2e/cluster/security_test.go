@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -67,6 +68,14 @@ func TestALockedCluster(t *testing.T) {
 
 	t.Run("roles", func(t *testing.T) { c.checkRoles(t, "/connectors/"+source) })
 	t.Run("guards", func(t *testing.T) { c.checkGuards(t, "/connectors/"+source) })
+	t.Run("a command logs in from a variable", func(t *testing.T) {
+		for login, want := range map[string]string{"admin:hush-admin": "can run 2 of 2", "viewer:hush-viewer": "not checked: phrase", "": "MILLRACE_LOGIN"} {
+			command := exec.CommandContext(t.Context(), program(t), "check", leader.URL)
+			command.Env = append(command.Environ(), "MILLRACE_LOGIN="+login)
+			out, _ := command.CombinedOutput()
+			check(t, lacks("millrace check", string(out), want))
+		}
+	})
 	t.Run("the log names who changed what, and refused logins", func(t *testing.T) {
 		follower.Call(t, http.MethodDelete, "/connectors/"+sink, nil, nil)
 		follower.AwaitLog(t, "user=admin address=127.0.0.1 connector="+sink+` action="DELETE /connectors/`+sink+`" status=204`)

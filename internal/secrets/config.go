@@ -50,6 +50,9 @@ func Key(key string) string {
 
 // splitSalt returns an empty salt for most keys.
 func splitSalt(key string) (stem, salt string) {
+	if !strings.Contains(fold(key), "salt") {
+		return key, ""
+	}
 	if match := saltedKey.FindStringSubmatch(key); match != nil {
 		return match[1], match[2]
 	}

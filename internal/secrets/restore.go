@@ -17,7 +17,7 @@ var (
 		`user|key[._-]?id|role|class|converter$|driver|plugin|provider|factory|transform$|interceptors|` +
 		`ssl|tls|secur|protocol|sasl|auth|certificate|publickey|(key|trust)store`)
 	// passwordName is the secrets that say nothing about a destination, so that one can be replaced beside the masks of others.
-	passwordName = regexp.MustCompile(`passw|jaas|secret|token$`)
+	passwordName = regexp.MustCompile(`(password|jaas\.config|secret|token)$`)
 )
 
 // Restore returns sent with the stored secrets in place of its masks. stored is nil for a new connector.

@@ -4,6 +4,7 @@ package secrets
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -14,6 +15,8 @@ var (
 	// secretName finds the secrets that no plugin declares, such as those of Java's clients and drivers.
 	secretName = regexp.MustCompile(`passw|passphrase|pwd|(^|[._-])pass$|secret|token|jaas|credential|user\.info|private|authorization|` +
 		`request\.header\.|(keystore|access|account|api|customer|encryption)[._-]?key`)
+	// secretHints has a part of each of those names. It spares most keys the regex.
+	secretHints = []string{"pass", "pwd", "secret", "token", "jaas", "credential", "info", "private", "authorization", "header", "key"}
 	// aboutSecret is the settings whose names mention a secret, and whose values are none.
 	aboutSecret = regexp.MustCompile(`\.(class|provider|source|region|arn|session\.name|location|url|type|ms|enabled?)$`)
 	// chosenName is the part of a key that is an alias or a table's name, and so says nothing about the value.
@@ -44,7 +47,8 @@ func fold(key string) string { return strings.ToLower(strings.ToUpper(strings.Tr
 
 // settingName returns what a key says about its value.
 func settingName(key string) string {
-	return chosenName.ReplaceAllString(saltedKey.ReplaceAllString(fold(key), "$1"), "")
+	stem, _ := splitSalt(fold(key))
+	return stem[len(chosenName.FindString(stem)):]
 }
 
 func (m *Masker) isSecret(key string) bool {
@@ -54,12 +58,13 @@ func (m *Masker) isSecret(key string) bool {
 			return true
 		}
 	}
-	return secretName.MatchString(name) && !aboutSecret.MatchString(name)
+	hinted := slices.ContainsFunc(secretHints, func(hint string) bool { return strings.Contains(name, hint) })
+	return hinted && secretName.MatchString(name) && !aboutSecret.MatchString(name)
 }
 
 // maskValue returns a value with masks in it, and what they cover.
 func (m *Masker) maskValue(key, value string) (masked string, covered []string) {
-	masked, covered = maskParts(value, addressName.MatchString(fold(key)))
+	masked, covered = maskParts(value, strings.Contains(value, "@") && addressName.MatchString(fold(key)))
 	if !m.isSecret(key) {
 		return masked, covered
 	}
@@ -84,7 +89,10 @@ func maskParts(value string, isAddress bool) (masked string, covered []string) {
 		}
 		parts[i], covered = part[:start]+Mask+part[at:], append(covered, part[start:at])
 	}
-	masked = assignment.ReplaceAllStringFunc(strings.Join(parts, "://"), func(text string) string {
+	if masked = strings.Join(parts, "://"); !strings.Contains(masked, "=") {
+		return masked, covered
+	}
+	masked = assignment.ReplaceAllStringFunc(masked, func(text string) string {
 		match := assignment.FindStringSubmatch(text)
 		covered = append(covered, strings.Trim(match[2], `"'`))
 		return match[1] + Mask

@@ -79,7 +79,7 @@ func TestMasksAreRefusedBesideAnotherDestination(t *testing.T) {
 		"database.hostname": true, "database.port": true, "database.user": true, "connector.class": true, "database.ssl.mode": true, "database.ſſl.mode": true,
 		"database.sslMode": true, "fs.oss.endpoint": true, "s3.region": true, "s3.credentials.provider.class": true, "aws.access.key.id": true, "value.converter": true,
 		"producer.override.bootstrap.servers": true, "producer.override.security.protocol": true, "fs.oss.connection.secure.enabled": true,
-		"value.converter.schema.registry.ssl.truststore.certificates": true, "database.socksProxyHost": true, "transforms.unlisted.type": true,
+		"value.converter.schema.registry.ssl.truststore.certificates": true, "database.socksProxyHost": true, "secret.store.url": true, "transforms.unlisted.type": true,
 
 		"table.include.list": false, "flush.size": false, "transforms": false, "transforms.users.type": false, "exactly.once.support": false,
 		"database.password": false, "producer.override.sasl.jaas.config": false, "snapshot.select.statement.overrides.shop.users": false, hash + "hush.new": false,
@@ -184,5 +184,16 @@ func TestTextLosesSecretsAndNothingElse(t *testing.T) {
 		if got := masker.Text(text, config); got != want && (want != "" || got != text) {
 			t.Errorf("%s: got %s", text, got)
 		}
+	}
+}
+
+// The status page reads every connector's config every two seconds.
+func BenchmarkMaskingAConfig(b *testing.B) {
+	config := connect.Props{"database.password": "hush"}
+	for i := range 40 {
+		config[fmt.Sprint("schema.history.internal.setting.", i)] = "io.debezium.connector.mysql.MySqlConnector"
+	}
+	for b.Loop() {
+		masker.Config(config)
 	}
 }
