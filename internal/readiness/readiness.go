@@ -104,7 +104,9 @@ func judge(name string, config connect.Props, worker *spec.Worker, versions map[
 	}
 	v.Unchecked = slices.Sorted(maps.Keys(unresolved))
 	if class := plugin.Info().Class; strings.HasPrefix(class, "io.debezium.") {
-		v.Changes = debeziumChanges(versions[class], config)
+		v.Changes = append(debeziumChanges(versions[class], config), sourceDefaults(config)...)
+	} else if _, isSink := plugin.(connect.SinkPlugin); isSink {
+		v.Changes = sinkDefaults(config)
 	}
 	return v
 }

@@ -78,9 +78,9 @@ func TestEachConnectorGetsAVerdict(t *testing.T) {
 	})
 	rest := text
 	for _, want := range []string{
-		"a fine/one: runs (" + debezium + ")\nb: CANNOT RUN", "in the way: connector.class",
+		"a fine/one: runs (" + debezium + ")\n  changes:", "b: CANNOT RUN", "in the way: connector.class",
 		"c: CANNOT RUN", "in the way: transforms.u.type", "in the way: snapshot.mode",
-		"d: runs (" + debezium + ")\n  not checked: database.port", "2 of 4",
+		"d: runs (" + debezium + ")\n  changes:", "  not checked: database.port", "2 of 4",
 	} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, want); !found {
@@ -126,6 +126,29 @@ func TestChangesFollowTheVersionAndTheConfig(t *testing.T) {
 		text, _ := report(t, c.version, map[string]connect.Props{"c": source.With(c.edits)})
 		if got := slices.DeleteFunc(slices.Clone(all), func(word string) bool { return !strings.Contains(text, word) }); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q in:\n%s", c.version, got, c.want, text)
+		}
+	}
+}
+
+func TestSafeDefaultsAreNamedUnlessTheConfigDecides(t *testing.T) {
+	const unsigned, years, misfit, null, zero, mask, aborted = "2^63", "0 to 99", "BOOL", "a NULL", "zero date", "a mask", "aborted"
+	all := []string{unsigned, years, misfit, null, zero, mask, aborted}
+	decided := source.With(connect.Props{
+		"bigint.unsigned.handling.mode": "long", "enable.time.adjuster": "false", "event.converting.failure.handling.mode": "warn",
+		"value.converter": "JsonConverter", "value.converter.replace.null.with.default": "true",
+	})
+	for _, c := range []struct {
+		config connect.Props
+		want   []string
+	}{
+		{source, []string{unsigned, years, misfit, null, zero}},
+		{decided, []string{null, zero}},
+		{decided.With(connect.Props{"transforms.u.replace.null.with.default": "false", "column.mask.with.4.chars": "d.t.c"}), []string{zero, mask}},
+		{connect.Props{"connector.class": "io.confluent.connect.s3.S3SinkConnector"}, []string{null, aborted}},
+	} {
+		text, _ := report(t, "3.7.1.Final", map[string]connect.Props{"c": c.config})
+		if got := slices.DeleteFunc(slices.Clone(all), func(word string) bool { return !strings.Contains(text, word) }); !slices.Equal(got, c.want) {
+			t.Errorf("got %q, want %q in:\n%s", got, c.want, text)
 		}
 	}
 }

@@ -1,0 +1,60 @@
+package readiness
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/connect"
+)
+
+// sourceDefaults lists where Millrace writes MySQL's value, or stops, and Debezium under this config writes another.
+func sourceDefaults(config connect.Props) []string {
+	changes := unlessSet(config, []safeDefault{
+		{"bigint.unsigned.handling.mode", "a BIGINT UNSIGNED from 2^63 on keeps its digits in JSON without schemas, and stops the task " +
+			"in other formats, where it turns negative now; bigint.unsigned.handling.mode=precise suits every format"},
+		{"enable.time.adjuster", "a date in the years 0 to 99 keeps its year, where it moves to 1970 to 2069 now"},
+		{"event.converting.failure.handling.mode", "a value that its field cannot hold, such as 2 in a BOOL or the date 2020-00-00, " +
+			"stops the task, where another is written now; event.converting.failure.handling.mode=warn keeps it so"},
+	})
+	changes = append(changes, nullChanges(config)...)
+	changes = append(changes,
+		"a zero date in a NOT NULL column is null, in a schema whose dates are optional, where it is the default or 1970 now",
+		"a FLOAT keeps every digit in a snapshot, a REAL is a float64, and an ENUM or SET label keeps its emoji")
+	isMask := func(key string) bool {
+		return strings.HasPrefix(strings.ToLower(strings.TrimSpace(key)), "column.mask.")
+	}
+	if slices.ContainsFunc(slices.Collect(maps.Keys(config)), isMask) {
+		changes = append(changes, "a mask that names a column which is not text stops the task, where the column stays readable now")
+	}
+	return changes
+}
+
+// sinkDefaults does the same for a sink.
+func sinkDefaults(config connect.Props) []string {
+	return append(nullChanges(config), unlessSet(config, []safeDefault{
+		{"consumer.override.isolation.level", "the records of aborted transactions are left out, unless the worker sets consumer.isolation.level"},
+	})...)
+}
+
+// safeDefault is a setting whose default in Millrace is not Java's, and what follows from that.
+type safeDefault struct{ key, change string }
+
+func unlessSet(config connect.Props, defaults []safeDefault) (changes []string) {
+	for _, d := range defaults {
+		if config.Get(d.key) == "" {
+			changes = append(changes, d.change)
+		}
+	}
+	return changes
+}
+
+func nullChanges(config connect.Props) []string {
+	const key = "replace.null.with.default"
+	for _, prefix := range append(unwrapPrefixes(config), "value.converter.") {
+		if config.Get(prefix+key)+config.Get(prefix+"ignore.default.for.nullables") == "" {
+			return []string{"a NULL in a column with a default stays null, where a step without " + key + "=false writes the default now"}
+		}
+	}
+	return nil
+}
