@@ -26,7 +26,7 @@ dist:
 	set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*}; arch=$${platform#*/}; name=millrace-$(VERSION)-$$os-$$arch; \
 		GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags "$(LDFLAGS)" -o "$(DIST)/$$name/millrace" ./cmd/millrace; \
-		cp -R README.md docs examples "$(DIST)/$$name"; \
+		cp -R README.md CHANGELOG.md docs examples "$(DIST)/$$name"; \
 		tar -C "$(DIST)" -czf "$(DIST)/$$name.tar.gz" $$name; \
 		rm -r "$(DIST)/$$name"; \
 	done
