@@ -33,7 +33,8 @@ func (s *statusRecorder) Flush() {
 // No logger's level holds the line back, or a caller could switch it off first.
 func (a *api) audit(r *request, status int) {
 	isValidation := strings.HasPrefix(r.URL.Path, "/connector-plugins/")
-	level, message := slog.LevelWarn, ""
+	level := slog.LevelWarn
+	var message string
 	switch {
 	case status == http.StatusUnauthorized && r.Header.Get("Authorization") != "" && !r.fromWorker:
 		message = "a login was refused"

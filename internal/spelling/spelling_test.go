@@ -74,7 +74,7 @@ func TestANearMissIsRefusedWithTheRightSpelling(t *testing.T) {
 		"milrace.source.order": "millrace.source.order", "millrace.nothing": "remove it", "millrace.rotate.bytes": "remove it",
 		"transforms.t1.millrace.nothing": "remove it", "value.converter.millrace.nothing": "remove it",
 	} {
-		if got := typosOf(worker, source, key); len(got) != 1 || !strings.Contains(got[0][strings.Index(got[0], ": "):], want) || strings.Contains(got[0], "hush") {
+		if got := typosOf(worker, source, key); len(got) != 1 || !strings.Contains(strings.TrimPrefix(got[0], key), want) || strings.Contains(got[0], "hush") {
 			t.Errorf("%s: got %q, want %s", key, got, want)
 		}
 	}
