@@ -209,7 +209,7 @@ func (r taskRig) providers(t *testing.T) {
 	} {
 		name := addCounter(t, r.Worker, "count", "1", "phrase", placeholder)
 		awaitValues(t, reader(t, name), secret+":0")
-		check(t, lacks("the task configs", string(r.Do(t, http.MethodGet, "/connectors/"+name+"/tasks", nil).Body), `"phrase":"`+placeholder))
+		check(t, lacks("the stored task configs", fmt.Sprint(reader(t, r.group["config.storage.topic"])()), `"phrase":"`+placeholder+`","task":"0"`))
 	}
 	outside := writeFile(t, t.TempDir(), "other.properties", "phrase=hush-outside")
 	var refusals string
