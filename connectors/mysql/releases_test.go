@@ -39,7 +39,7 @@ func TestTLSWithoutECDHE(t *testing.T) {
 
 func TestWatermarkBehindANamedConnection(t *testing.T) {
 	mariaDB := testenv.MySQLVersion(servers.MariaDB)
-	primary, replica := startServer(t, mariaDB), startServer(t, mariaDB, testenv.MySQLFlags("--log-slave-updates"))
+	primary, replica := startServer(t, mariaDB), startServer(t, mariaDB, testenv.MySQLFlags("--log-slave-updates", "--slave-net-timeout=2"))
 	replica.Exec(t, fmt.Sprintf("CHANGE MASTER 'east' TO MASTER_HOST='%s', MASTER_PORT=%d, MASTER_USER='root', MASTER_USE_GTID=slave_pos",
 		primary.Host, primary.Port), "START SLAVE 'east'")
 	r := newRig(t, primary)
@@ -61,6 +61,24 @@ func TestWatermarkBehindANamedConnection(t *testing.T) {
 	r.await("the row", func() bool { return len(r.allLines()) == 1 })
 	now := time.Now()
 	r.await("the watermark to move on", func() bool { return r.watermark().After(now) })
+}
+
+func TestWatermarkBehindASilentLink(t *testing.T) {
+	primary, replica := startServer(t), startServer(t)
+	link := testenv.StartRelay(t, primary.Addr())
+	replica.Exec(t, fmt.Sprintf("CHANGE REPLICATION SOURCE TO SOURCE_HOST='%s', SOURCE_PORT=%d, SOURCE_USER='root', SOURCE_AUTO_POSITION=1",
+		link.Host, link.Port), "START REPLICA")
+	r := newRig(t, primary)
+	r.awaitReplica(replica)
+	r.moveTo(replica)
+	r.refuseLateRecords()
+	r.start()
+	r.await("a watermark", func() bool { return r.watermark().UnixMilli() > 0 })
+	link.StallAfter(0)
+	primary.Exec(t, "INSERT INTO shop.items VALUES (1, 'pen')")
+	time.Sleep(4 * time.Second) // The watermark gets its chance to pass the row that has not arrived.
+	link.Release()
+	r.await("the row", func() bool { return len(r.allLines()) == 1 })
 }
 
 func TestMariaDBReadsThePresent(t *testing.T) {

@@ -11,9 +11,17 @@ import (
 // Visitor is shown an event and its transaction, and tells whether to go on.
 type Visitor func(e *Event, step Step, tx *Transaction) (more bool, err error)
 
-// Scan visits one file's events from a position to its present end.
+// omitAll suits a visitor that decodes no rows.
+var omitAll = Omissions{Queries: true, RowsOf: func(TableMap) bool { return true }}
+
+// Scan visits one file's events from a position to its present end. Large rows events are cut short.
 func Scan(ctx context.Context, srv *server.Server, file string, pos int64, visit Visitor) error {
-	return ScanToEnd(ctx, srv, Request{File: file, Pos: pos}, func(e *Event, step Step, tx *Transaction) (bool, error) {
+	return ScanRows(ctx, srv, file, pos, omitAll, visit)
+}
+
+// ScanRows is Scan for a visitor that decodes rows.
+func ScanRows(ctx context.Context, srv *server.Server, file string, pos int64, omit Omissions, visit Visitor) error {
+	return scan(ctx, srv, Request{File: file, Pos: pos, Omit: omit}, func(e *Event, step Step, tx *Transaction) (bool, error) {
 		if e.File != file {
 			return false, nil
 		}
@@ -21,8 +29,13 @@ func Scan(ctx context.Context, srv *server.Server, file string, pos int64, visit
 	})
 }
 
-// ScanToEnd visits the events of a request that has no ReplicaID.
+// ScanToEnd visits the events of a request that has no ReplicaID. Large rows events are cut short.
 func ScanToEnd(ctx context.Context, srv *server.Server, req Request, visit Visitor) error {
+	req.Omit = omitAll
+	return scan(ctx, srv, req, visit)
+}
+
+func scan(ctx context.Context, srv *server.Server, req Request, visit Visitor) error {
 	r, err := Open(ctx, srv, req)
 	if err != nil {
 		return err

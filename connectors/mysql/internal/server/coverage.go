@@ -18,7 +18,7 @@ func (s *Server) CheckLogsReplication(conn *Conn) error {
 		return nil
 	}
 	replication, err := s.Replication(conn)
-	replicates := replication != Replication{}
+	replicates := len(replication.Received) > 0 || replication.Unknown != ""
 	if replication.Denied { // A server that was promoted looks the same, unless its threads are counted.
 		var running int64
 		running, err = conn.Number("SHOW GLOBAL STATUS LIKE 'Slaves_running'")

@@ -12,6 +12,8 @@ type Replication struct {
 	Delay time.Duration
 	// Unknown, unless "", says what must happen for the delay to be known.
 	Unknown string
+	// Received names, for each channel that runs, its source and the place there that it has received up to.
+	Received []string
 	// Denied means that the account may not ask MariaDB.
 	Denied bool
 }
@@ -37,9 +39,18 @@ func (s *Server) Replication(conn *Conn) (r Replication, err error) {
 	for _, channel := range channels {
 		if seconds, stopped := strconv.Atoi(channel[secondsBehind]); stopped == nil {
 			r.Delay = max(r.Delay, time.Duration(seconds+1)*time.Second) // The figure is rounded down.
+			const port, file, pos = 2, 4, 5                              // columns after the host
+			source := channel[sourceHost:]
+			r.Received = append(r.Received, fmt.Sprintf("%s:%s %s:%s", source[0], source[port], source[file], source[pos]))
 		} else {
 			r.Unknown = fmt.Sprintf("replication from %s to run; if this server has been promoted, run %s", channel[sourceHost], reset)
 		}
 	}
 	return r, s.MissingGrant(err, "see a replica's delay", "REPLICATION CLIENT", "*.*")
+}
+
+// ReplicaTimeout returns the silence after which a replica takes its link to a source for dead.
+func (c *Conn) ReplicaTimeout() (time.Duration, error) {
+	seconds, err := c.Number("SHOW GLOBAL VARIABLES WHERE Variable_name IN ('replica_net_timeout', 'slave_net_timeout')")
+	return time.Duration(seconds) * time.Second, err
 }

@@ -29,6 +29,8 @@ type sample struct {
 type watermarks struct {
 	samples chan sample
 	next    *sample
+	// silences belongs to the goroutine that takes samples.
+	silences silences
 	// seeOpen means that the samples wait for open transactions.
 	seeOpen atomic.Bool
 }
@@ -76,7 +78,12 @@ func (s *stream) settledTime(conn *server.Conn) (settled time.Time, unknown stri
 		return now, "", err
 	}
 	replication, err := s.Server.Replication(conn)
-	if now = now.Add(-replication.Delay); err != nil || s.Server.DatesByCommit() {
+	var timeout time.Duration
+	if err == nil && len(replication.Received) > 0 {
+		timeout, err = conn.ReplicaTimeout()
+	}
+	delay := max(replication.Delay, s.watermarks.silences.longest(now, replication.Received, timeout+sampleInterval))
+	if now = now.Add(-delay); err != nil || s.Server.DatesByCommit() {
 		return now, replication.Unknown, err
 	}
 	// These records bear the second in which their statement began, however late it commits.

@@ -146,7 +146,7 @@ func (s *stream) replay(ctx context.Context, p *prepared, commit *binlog.Transac
 	if ended {
 		return nil
 	}
-	if err := binlog.Scan(ctx, s.Server, p.file, p.pos, visit); err != nil || ended {
+	if err := binlog.ScanRows(ctx, s.Server, p.file, p.pos, s.omissions(), visit); err != nil || ended {
 		return err
 	}
 	return fmt.Errorf("the XA transaction %s is no longer at %s:%d; restart the task", p.xid, p.file, p.pos)

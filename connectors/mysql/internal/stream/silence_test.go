@@ -1,0 +1,26 @@
+package stream
+
+import (
+	"testing"
+	"time"
+)
+
+func TestSilenceOfAReplica(t *testing.T) {
+	var s silences
+	for _, step := range []struct {
+		second   int64
+		received []string
+		want     time.Duration
+	}{
+		{1000, []string{"east 4"}, 60}, // Nothing is known of the time before.
+		{1001, []string{"east 9"}, 1},
+		{1010, []string{"east 9"}, 10},
+		{1011, []string{"east 9", "west 4"}, 11},
+		{1100, []string{"east 9", "west 5"}, 60},
+		{1101, nil, 0},
+	} {
+		if got := s.longest(time.Unix(step.second, 0), step.received, time.Minute); got != step.want*time.Second {
+			t.Errorf("at %d the silence is %v, and not %d s", step.second, got, step.want)
+		}
+	}
+}
