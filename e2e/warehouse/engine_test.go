@@ -39,7 +39,11 @@ func (e engine) install(t *testing.T, s *site) {
 }
 
 func (e engine) name(identifier string) string {
-	return e.quote + strings.ReplaceAll(identifier, e.quote, e.quote+e.quote) + e.quote
+	quoted := e.quote + strings.ReplaceAll(identifier, e.quote, e.quote+e.quote) + e.quote
+	if e.dialect == "hive" && strings.Contains(identifier, "'") { // Hive 3's shell needs the quote closed.
+		return quoted + " -- " + quoted + "\n"
+	}
+	return quoted
 }
 
 // selection prints each row as one line that starts with a label.

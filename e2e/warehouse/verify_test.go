@@ -178,3 +178,15 @@ func TestTypesFollowTheTransformsAndConverters(t *testing.T) {
 		})
 	}
 }
+
+func TestADefaultThatTheConvertersCannotCarry(t *testing.T) {
+	db := testenv.StartMySQL(t)
+	db.Exec(t, "CREATE DATABASE shop", "CREATE TABLE shop.t (id INT PRIMARY KEY)", "INSERT INTO shop.t VALUES (1)")
+	withSchemas := props{"value.converter.schemas.enable": "true"}
+	s := startSite(t, map[string]*testenv.MySQLServer{"east": db}, withSchemas, withSchemas)
+	db.Exec(t, "ALTER TABLE shop.t ADD top BIGINT UNSIGNED NOT NULL DEFAULT 18446744073709551615", "UPDATE shop.t SET top = 1")
+	s.settle(t)
+	duckDB.install(t, s)
+	duckDB.expect(t, s, s.hive(t, "--dialect", "duckdb")+duckDB.selection("changes", "top", "shop_t_changes"),
+		map[string][]string{"changes": {"1", "18446744073709551615"}})
+}

@@ -3,9 +3,11 @@ package warehouse
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/inspect"
 	"github.com/millrace-cdc/millrace/internal/spec"
 )
 
@@ -81,6 +83,23 @@ func transform(chain spec.Chain, arena *connect.Arena, r *connect.Record) (keep 
 		return false, fmt.Errorf("%s: %w", failure.Setting, failure.Cause)
 	}
 	return keep, nil
+}
+
+// sample conveys a version's sample. A default from 2^63 on goes wrapped if the converters
+// cannot carry it, since the source runs for as long as no record holds it.
+func (c *conveyor) sample(v *inspect.Version, deleted bool, source map[string]connect.Value) (arrival, error) {
+	a, err := c.convey(new(connect.Arena), v.Sample(deleted, source))
+	if !errors.Is(err, connect.ErrUint64) {
+		return a, err
+	}
+	wrapped := *v
+	wrapped.Columns = slices.Clone(v.Columns)
+	for i, column := range v.Columns {
+		if column.Fill.Type() == connect.TypeUint64 {
+			wrapped.Columns[i].Fill = connect.Int64(int64(column.Fill.Uint()))
+		}
+	}
+	return c.convey(new(connect.Arena), wrapped.Sample(deleted, source))
 }
 
 func (c *conveyor) convey(arena *connect.Arena, r connect.Record) (a arrival, err error) {

@@ -29,8 +29,26 @@ type dialect interface {
 // hive is the SQL that Hive and Spark have in common.
 type hive struct{}
 
+// name closes a quote that the identifier opens, by repeating it in a comment. Hive's shell
+// does not know backticks when it looks for a statement's end.
 func (hive) name(identifier string) string {
-	return "`" + strings.ReplaceAll(identifier, "`", "``") + "`"
+	quoted := "`" + strings.ReplaceAll(identifier, "`", "``") + "`"
+	if leavesQuoteOpen(identifier) {
+		return quoted + " -- " + quoted + "\n"
+	}
+	return quoted
+}
+
+func leavesQuoteOpen(text string) bool {
+	var open rune
+	for _, c := range text {
+		if c == open {
+			open = 0
+		} else if open == 0 && (c == '\'' || c == '"') {
+			open = c
+		}
+	}
+	return open != 0
 }
 
 // literal also hides what the shells act on before they parse: ; and ${variable}.
@@ -53,7 +71,7 @@ func (hive) variable(l level) string { return "'${hivevar:" + l.variable + "}'" 
 // canName knows the metastore's separators, and the marks that the shells act on.
 func (hive) canName(name string) bool {
 	return !strings.ContainsAny(name, `,:.;\`) && !strings.Contains(name, "${") && !strings.Contains(name, "--") &&
-		!strings.Contains(name, "/*") && !strings.ContainsFunc(name, unicode.IsControl)
+		!strings.Contains(name, "/*") && !strings.ContainsFunc(name, unicode.IsControl) && !leavesQuoteOpen(name+name)
 }
 
 // files drops the table first, which keeps its objects. So it suits any earlier state, and no partition keeps old types.

@@ -31,7 +31,7 @@ func (s *shard) findRoles() (r roles, _ error) {
 	var rows [2]map[string]json.RawMessage
 	var members []member
 	for i, deleted := range []bool{true, false} {
-		a, err := s.conveyor.convey(new(connect.Arena), s.today().Sample(deleted, telltales))
+		a, err := s.conveyor.sample(s.today().Version, deleted, telltales)
 		if err != nil {
 			return r, err
 		}

@@ -95,7 +95,7 @@ func membersOf(line []byte) (members []member, _ error) {
 }
 
 func (s *shard) addVersion(definition *inspect.Version) error {
-	a, err := s.conveyor.convey(new(connect.Arena), definition.Sample(false, nil))
+	a, err := s.conveyor.sample(definition, false, nil)
 	if err != nil || a.line == nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/inspect"
 )
 
@@ -75,7 +74,7 @@ func (p *pipeline) place(s *source, captured []*inspect.Table, wanted []string, 
 	}
 	for _, c := range captured {
 		sh := &shard{source: s, conveyor: conveyor, identity: [3]string{s.Prefix(), c.Database, c.Name}, dropped: c.Dropped}
-		a, err := conveyor.convey(new(connect.Arena), c.Versions[len(c.Versions)-1].Sample(false, nil))
+		a, err := conveyor.sample(c.Versions[len(c.Versions)-1], false, nil)
 		if err == nil && (a.line == nil || len(wanted) > 0 && !slices.Contains(wanted, a.record.Topic)) {
 			continue
 		}

@@ -157,6 +157,13 @@ func TestARepeatedHourIsMarkedAfterItsSecondRun(t *testing.T) {
 	w.step(t, m, "", "db/t/250130 db/t/250200 db/t/250230")
 }
 
+func TestMarkersLieBesideTheObjectsWhenSlashesCollapse(t *testing.T) {
+	w := newWorld(t, connect.Props{"topics.dir": "/ods/", "path.format": "/dd//HH"}, "ods/t/01/08/ours+0+0.json")
+	w.partitioner.Names.CollapseSlashes()
+	w.advance(t, "2026-03-01 09:00:00", "east", "west")
+	w.step(t, w.marker(), "", "t/01/08")
+}
+
 func TestOnlyTimeDirectoriesCanBeMarked(t *testing.T) {
 	for _, edits := range []connect.Props{
 		{"partitioner.class": "DefaultPartitioner"}, {"s3.schema.partition.affix.type": "PREFIX"}, {"partition.duration.ms": "1"},
