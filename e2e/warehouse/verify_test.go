@@ -148,7 +148,7 @@ func TestEarlyConfig(t *testing.T) {
 	} {
 		var config props
 		s.worker.Call(t, "GET", "/connectors/east/config", nil, &config)
-		config[edit[0]], config["name"] = edit[1], testenv.Unique("edited")
+		config[edit[0]], config["name"], config["database.password"] = edit[1], testenv.Unique("edited"), "cdc"
 		s.worker.Call(t, "POST", "/connectors", map[string]any{"name": config["name"], "config": config, "initial_state": "STOPPED"}, nil)
 		s.millrace(t, "hive", config["name"], "warehouse", "--print", "job", "--table", "shop_orders").expect(t, 1, want)
 	}
