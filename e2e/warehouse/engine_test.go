@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -70,11 +71,23 @@ func (e engine) expect(t *testing.T, s *site, script string, want map[string][]s
 				got = append(got, row)
 			}
 		}
+		if e.dialect == "hive" { // Hive 3 drops a decimal's last zeros when it casts it to text.
+			got, lines = withoutLastZeros(got), withoutLastZeros(lines)
+		}
 		slices.Sort(got)
 		if slices.Sort(lines); len(lines) == 0 || !slices.Equal(got, lines) {
 			t.Errorf("%s holds\n%s\nand should hold\n%s\nThe script:\n%s", label, strings.Join(got, "\n"), strings.Join(lines, "\n"), script)
 		}
 	}
+}
+
+var lastZeros = regexp.MustCompile(`(?:\.0+|(\.[0-9]*[1-9])0+)\b`)
+
+func withoutLastZeros(lines []string) (trimmed []string) {
+	for _, line := range lines {
+		trimmed = append(trimmed, lastZeros.ReplaceAllString(line, "$1"))
+	}
+	return trimmed
 }
 
 // jobs runs the job for each hour of a table, newest first and each twice.
