@@ -81,6 +81,8 @@ func describeGap(gap state.Gap) string {
 	case state.GapTruncation:
 		return removed + ", as an unclean election does. The sink had read those, but any later ones are lost, " +
 			"and the offsets now name other records; set unclean.leader.election.enable=false"
+	case state.GapDeletion:
+		return fmt.Sprintf("The topic of %s was deleted before the sink had finished its records from offset %d on", gap.Place(), gap.First)
 	case state.GapRecreation:
 		return fmt.Sprintf("The topic of %s was deleted and created again. If the earlier one had records that the sink had not read, "+
 			"at offset %d or later, they are lost", gap.Place(), gap.First)

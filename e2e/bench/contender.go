@@ -18,6 +18,7 @@ type side string
 const (
 	millrace side = "Millrace"
 	java     side = "Java"
+	baseline side = "Baseline"
 )
 
 func (s *suite) sides() []side {
@@ -44,7 +45,11 @@ func (s *suite) startContender(ctx context.Context, which side, w workload) (c *
 	}
 	maps.Copy(props, w.worker)
 	props["millrace.pprof.enable"] = "true"
-	c.Worker, err = servers.StartWorker(ctx, s.opts.binary, props, w.env...)
+	binary := s.opts.binary
+	if which == baseline {
+		binary = s.opts.baseline
+	}
+	c.Worker, err = servers.StartWorker(ctx, binary, props, w.env...)
 	return c, err
 }
 

@@ -27,11 +27,11 @@ const (
 )
 
 type options struct {
-	binary, profiles string
-	parts            []string
-	rows, runs       int
-	java, profile    bool
-	within           time.Duration
+	binary, baseline, profiles string
+	parts                      []string
+	rows, runs                 int
+	java, profile              bool
+	within                     time.Duration
 }
 
 func partNames() []string {
@@ -45,6 +45,7 @@ func partNames() []string {
 func main() {
 	var opts options
 	flag.StringVar(&opts.binary, "millrace", "bin/millrace", "the millrace program")
+	flag.StringVar(&opts.baseline, "baseline", "", "another millrace program, whose sink is measured in turn with this one's")
 	flag.StringVar(&opts.profiles, "profiles", "bin/profiles", "the folder for profiles")
 	only := flag.String("only", "unwrapped,wide", "what to measure: all, or some of "+strings.Join(partNames(), ","))
 	flag.IntVar(&opts.rows, "rows", 600_000, "the usual number of rows in a run; other sizes follow from it")

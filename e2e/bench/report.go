@@ -127,6 +127,10 @@ func (r *results) printSink() {
 	}
 	columns := []string{"Rows", "Millrace", "Reading alone", "Peak MiB"}
 	row := []string{fmt.Sprint(r.sink.rows), r.sink.ours.cell(), r.sink.reading.cell(), fmt.Sprintf("%.0f", r.sink.ours.peakMiB)}
+	if r.sink.baseline != (measurement{}) {
+		columns = append(columns, "Baseline", "Its peak MiB")
+		row = append(row, r.sink.baseline.cell(), fmt.Sprintf("%.0f", r.sink.baseline.peakMiB))
+	}
 	if cpu, rate, ok := r.sinkVerdicts(); ok {
 		columns = append(columns, "Less CPU than Java's unwrapped source", "More rows/s than it")
 		row = append(row, cpu.String(), rate.String())

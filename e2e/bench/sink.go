@@ -29,7 +29,9 @@ const (
 type sinkResult struct {
 	rows          int
 	ours, reading measurement
-	profile       profiles
+	// baseline is zero without -baseline.
+	baseline measurement
+	profile  profiles
 }
 
 // lineSum is a checksum of lines in any order.
@@ -60,18 +62,36 @@ func (s *suite) measureSink(ctx context.Context) (err error) {
 	}
 	defer c.finish(&err)
 
-	result := sinkResult{rows: sinkPasses * r.data.rows}
-	land := func() (measurement, error) { return s.land(ctx, c, sinkConfig(r.topic.name, store.URL), result.rows) }
-	var runs []measurement
-	for run := range s.opts.runs {
-		m, err := land()
-		if err != nil {
+	contenders := []*contender{c}
+	if s.opts.baseline != "" {
+		var other *contender
+		if other, err = s.startContender(ctx, baseline, workload{}); err != nil {
 			return err
 		}
-		log.Printf("sink, run %d: %s", run+1, m)
-		runs = append(runs, m)
+		defer other.finish(&err)
+		contenders = []*contender{other, c}
 	}
-	result.ours = summary(runs)
+
+	result, runs := sinkResult{rows: sinkPasses * r.data.rows}, map[side][]measurement{}
+	land := func(c *contender) (measurement, error) {
+		if err := emptyBucket(ctx, client); err != nil {
+			return measurement{}, err
+		}
+		return s.land(ctx, c, sinkConfig(r.topic.name, store.URL), result.rows)
+	}
+	for run := range s.opts.runs {
+		for _, c := range contenders {
+			m, err := land(c)
+			if err != nil {
+				return err
+			}
+			log.Printf("sink, %s, run %d: %s", c.side, run+1, m)
+			runs[c.side] = append(runs[c.side], m)
+		}
+	}
+	if result.ours = summary(runs[millrace]); len(runs[baseline]) > 0 {
+		result.baseline = summary(runs[baseline])
+	}
 	if result.reading, err = measureHere(result.rows, func() error { return r.topic.each(ctx, func(*kgo.Record) {}) }); err != nil {
 		return err
 	}
@@ -81,7 +101,7 @@ func (s *suite) measureSink(ctx context.Context) (err error) {
 	s.results.sink = &result
 	if s.opts.profile || s.results.sinkMissesATarget() {
 		result.profile, err = s.profile(ctx, c, sinkPart, float64(result.rows)/result.ours.rowsPerSecond, func() error {
-			_, err := land()
+			_, err := land(c)
 			return err
 		})
 	}
@@ -133,6 +153,15 @@ func (s *suite) land(ctx context.Context, c *contender, config map[string]string
 	}
 	m.peakMiB, err = c.memoryMiB(residentPeak)
 	return m, errors.Join(err, c.stop(ctx))
+}
+
+// emptyBucket keeps a run from comparing its objects with the last run's, in place of writing them.
+func emptyBucket(ctx context.Context, client *s3.Client) error {
+	keys, err := servers.Keys(ctx, client, bucket)
+	for i := 0; i < len(keys) && err == nil; i++ {
+		_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: new(bucket), Key: &keys[i]})
+	}
+	return err
 }
 
 func checkLanded(ctx context.Context, source topic, client *s3.Client) error {

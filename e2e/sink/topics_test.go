@@ -90,3 +90,14 @@ func TestOpenObjectsOutlastNewTopics(t *testing.T) {
 	f.awaitCommits(t, s.kafka, w, name)
 	s.census(t, name).wantEachOnce(t, f)
 }
+
+func TestATopicThatIsDeletedBeforeItsRecordsLandShowsInTheTrace(t *testing.T) {
+	s, topic := site{testenv.Kafka(t), testenv.MinIO(t)}, testenv.Unique("rows")
+	w, f := testenv.StartWorker(t, s.kafka.WorkerProps()), newFeed(t, s.kafka, 1, topic)
+	check(t, f.produce(t, 5, 10))
+	name := s.create(t, w, f, map[string]string{"tasks.max": "1", "rotate.schedule.interval.ms": "-1", "consumer.override.metadata.max.age.ms": "100"})
+	w.AwaitLog(t, "count=1 new=1")
+	_, err := s.kafka.Admin(t).DeleteTopic(t.Context(), topic)
+	check(t, err)
+	awaitTrace(t, w, name, "was deleted before the sink had finished its records from offset 0 on")
+}

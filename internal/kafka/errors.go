@@ -19,6 +19,9 @@ type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
 
+// Permanent keeps an error that is not Kafka's from being taken for a network fault.
+func Permanent(err error) error { return permanentError{err} }
+
 // alsoTransient lists the codes that pass without an operator, though the protocol's table does not call them retriable.
 // That table asks whether the same request can be repeated, and a task can also start over with new clients.
 var alsoTransient = map[*kerr.Error]bool{

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -31,6 +32,8 @@ type fetchWatch struct {
 func (w *fetchWatch) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
 	if refusal := w.Config.Security.refusal(err); refusal != nil {
 		w.fail(fmt.Errorf("broker %s: %w", addressOf(broker), refusal))
+	} else if errors.As(err, new(*kgo.ErrFirstReadEOF)) { // its text blames TLS, but these settings have worked
+		w.noteTrouble(fmt.Errorf("broker %s hangs up", addressOf(broker)))
 	} else if err != nil {
 		w.noteTrouble(fmt.Errorf("broker %s: %w", addressOf(broker), err))
 	}

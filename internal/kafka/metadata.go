@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -68,6 +69,8 @@ func (c *Client) metadataOnce(ctx context.Context, topics []string) (*Metadata, 
 	for _, broker := range reply.Brokers {
 		brokers = append(brokers, broker.Addr())
 	}
+	// In a fixed order, a stale broker that came first would be asked every time.
+	rand.Shuffle(len(brokers), func(i, j int) { brokers[i], brokers[j] = brokers[j], brokers[i] })
 	c.mu.Lock()
 	c.knownBrokers = brokers
 	c.mu.Unlock()
@@ -122,10 +125,12 @@ func (m *Metadata) PartitionsOf(topic string) []connect.TopicPartition {
 
 // byLeader groups partitions by their leader's address, which is "" for none.
 func (c *Client) byLeader(ctx context.Context, partitions []connect.TopicPartition) (map[string][]connect.TopicPartition, error) {
-	m, err := c.metadataOnce(ctx, slices.Collect(maps.Keys(byTopic(partitions))))
+	topics := slices.Collect(maps.Keys(byTopic(partitions)))
+	m, err := c.metadataOnce(ctx, topics)
 	if err != nil {
 		return nil, err
 	}
+	c.askOthers(ctx, m, topics)
 	groups := map[string][]connect.TopicPartition{}
 	for _, tp := range partitions {
 		groups[m.leaders[tp]] = append(groups[m.leaders[tp]], tp)

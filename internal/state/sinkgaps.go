@@ -26,7 +26,9 @@ const (
 	GapExpiry GapCause = "expiry"
 	// GapTruncation means that Kafka lost the offsets, which the sink had read, and whatever came after them.
 	GapTruncation GapCause = "truncation"
-	// GapRecreation means that the topic was deleted, with whatever it held from the gap's one offset on.
+	// GapDeletion means that the topic was deleted while it had records from the gap's one offset on.
+	GapDeletion GapCause = "deletion"
+	// GapRecreation means that the topic was deleted and created again, and may have had such records.
 	GapRecreation GapCause = "recreation"
 )
 
@@ -59,7 +61,7 @@ func (g Gap) Offsets() int64 {
 	return g.Last - g.First + 1
 }
 
-func (g Gap) endless() bool { return g.Cause == GapTruncation || g.Cause == GapRecreation }
+func (g Gap) endless() bool { return g.Cause != GapRetention && g.Cause != GapExpiry }
 
 func (g Gap) key(connector string) string {
 	from := strconv.FormatInt(g.First, 10)
@@ -114,7 +116,7 @@ func (s *StatusStore) AcknowledgeGaps(ctx context.Context, connector string) ([]
 	messages := make([]*kafka.Message, len(gaps))
 	for i := range gaps {
 		gaps[i].Acknowledged = true
-		if messages[i] = s.message(gaps[i].key(connector), gaps[i]); gaps[i].endless() { // the sink has committed since
+		if messages[i] = s.message(gaps[i].key(connector), gaps[i]); gaps[i].endless() { // the sink cannot find it again
 			messages[i].Value = nil
 		}
 	}

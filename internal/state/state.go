@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
@@ -77,10 +78,14 @@ type Stores struct {
 	Statuses *StatusStore
 }
 
+// startPatience is how long a starting worker waits for a state topic whose brokers are down.
+const startPatience = 5 * time.Minute
+
 // Open creates the topics if need be and reads them to their ends.
 func Open(ctx context.Context, config *Config, logger *slog.Logger) (*Stores, error) {
 	stores := &Stores{Configs: newConfigStore(logger), Offsets: newOffsetStore(logger), Statuses: newStatusStore(logger)}
 	open := func(t *topic, spec kafka.TopicSpec) error {
+		t.patience = startPatience
 		return t.open(ctx, &config.Clients, spec, config.CreateTopics)
 	}
 	err := open(&stores.Offsets.topic, config.OffsetTopic)

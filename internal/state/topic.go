@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
@@ -23,6 +24,8 @@ type topic struct {
 	apply func(kafka.Fetched)
 	// ordered means that workers compare the offsets of its records, so only its first partition counts.
 	ordered bool
+	// patience is how long open outlasts errors that may pass.
+	patience time.Duration
 
 	name     string
 	clients  *Clients
@@ -44,7 +47,10 @@ type topic struct {
 
 func (t *topic) open(ctx context.Context, clients *Clients, spec kafka.TopicSpec, create bool) (err error) {
 	t.name, t.clients, t.advanced, t.positions, t.restart = spec.Name, clients, make(chan struct{}), kafka.Positions{}, func() {}
-	if t.partitions, err = prepareTopic(ctx, clients.Admin, spec, create); err != nil {
+	if err := t.outlast(ctx, func() (err error) {
+		t.partitions, err = prepareTopic(ctx, clients.Admin, spec, create)
+		return err
+	}); err != nil {
 		return err
 	}
 	producing := clients.Producer
@@ -61,7 +67,17 @@ func (t *topic) open(ctx context.Context, clients *Clients, spec kafka.TopicSpec
 	})
 	running.Go(func() { t.keepReviewing(following) })
 	t.stop = func() { cancel(); running.Wait(); t.producer.Close(); t.client.Close() }
-	return t.ReadToEnd(ctx)
+	return t.outlast(ctx, func() error { return t.ReadToEnd(ctx) })
+}
+
+func (t *topic) outlast(ctx context.Context, step func() error) error {
+	for giveUp := time.Now().Add(t.patience); ; {
+		err := step()
+		if !kafka.IsTransient(err) || time.Now().After(giveUp) || t.err() != nil || backoff.Sleep(ctx, time.Second) != nil {
+			return err
+		}
+		t.logger.Warn("cannot read a state topic yet; trying again", "topic", t.name, "error", err)
+	}
 }
 
 func prepareTopic(ctx context.Context, config kafka.Config, spec kafka.TopicSpec, create bool) ([]connect.TopicPartition, error) {
@@ -73,7 +89,7 @@ func prepareTopic(ctx context.Context, config kafka.Config, spec kafka.TopicSpec
 			return nil, err
 		}
 		if metadata.Partitions[spec.Name] == 0 {
-			return nil, fmt.Errorf("topic %s does not exist; create it with cleanup.policy=compact, or set internal.topics.automatic.creation.enable=true", spec.Name)
+			return nil, kafka.Permanent(fmt.Errorf("topic %s does not exist; create it with cleanup.policy=compact, or set internal.topics.automatic.creation.enable=true", spec.Name))
 		}
 	}
 	partitions, err := admin.EnsureTopic(ctx, spec)
@@ -82,7 +98,7 @@ func prepareTopic(ctx context.Context, config kafka.Config, spec kafka.TopicSpec
 	}
 	// Like Java, go on when the worker may not read topic settings.
 	if policy, err := admin.TopicSetting(ctx, spec.Name, "cleanup.policy"); err == nil && strings.TrimSpace(policy) != "compact" {
-		return nil, fmt.Errorf("topic %s has cleanup.policy=%s, so Kafka would delete the cluster's state; set it to compact", spec.Name, policy)
+		return nil, kafka.Permanent(fmt.Errorf("topic %s has cleanup.policy=%s, so Kafka would delete the cluster's state; set it to compact", spec.Name, policy))
 	}
 	return partitions, nil
 }

@@ -90,6 +90,19 @@ func (b *backlog) commits() kafka.Offsets {
 	return offsets
 }
 
+// unfinished returns the commits of the partitions that have records past them. One offset alone may be a transaction's marker.
+func (b *backlog) unfinished() kafka.Offsets {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	offsets := kafka.Offsets{}
+	for tp, p := range b.partitions {
+		if len(p.marks) > 0 || p.end > p.committed+1 {
+			offsets[tp] = p.committed
+		}
+	}
+	return offsets
+}
+
 func (b *backlog) lag() (offsets float64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -45,6 +45,23 @@ func (s *sinkRun) claim(partitions []connect.TopicPartition) ([]resumption, erro
 	return all, s.record(ctx, all)
 }
 
+// noteDeletedTopics stores a gap for each partition that has vanished before the sink had committed its records.
+func (s *sinkRun) noteDeletedTopics() error {
+	topics, _ := s.topics.current()
+	var gaps []state.Gap
+	for tp, committed := range s.backlog.unfinished() {
+		if _, exists := topics[tp.Topic]; !exists {
+			gaps = append(gaps, state.Gap{
+				Topic: tp.Topic, Partition: tp.Partition, First: committed, Last: committed, Cause: state.GapDeletion,
+				Rewrites: s.remembered(tp).Rewrites, Task: s.job.ID.Task, FoundMs: time.Now().UnixMilli(),
+			})
+		}
+	}
+	ctx, cancel := context.WithTimeout(s.running, claimTimeout)
+	defer cancel()
+	return kafka.ForTask(s.host.Stores.Statuses.NoteGaps(ctx, s.job.ID.Connector, gaps))
+}
+
 func (s *sinkRun) remembered(tp connect.TopicPartition) state.Progress {
 	return s.host.Stores.Statuses.Progress(s.job.ID.Connector, tp)
 }

@@ -38,11 +38,6 @@ type feeder struct {
 	originals []*kafka.Record
 }
 
-// feedError is the fault of a record that the sink has not seen, so the sink is still sound.
-type feedError struct{ error }
-
-func (e feedError) Unwrap() error { return e.error }
-
 func newFeeder(life context.Context, a *attempt) (*feeder, error) {
 	letters, err := openDeadLetters(life, a)
 	if err != nil {
@@ -96,7 +91,7 @@ func (f *feeder) feed(fetched kafka.Fetched, from int64) (int64, error) {
 			return from, err
 		}
 		if from = f.batch.Next; badRecord != nil {
-			return from, feedError{badRecord}
+			return from, soundError{badRecord}
 		}
 	}
 	return from, nil

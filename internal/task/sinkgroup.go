@@ -11,6 +11,11 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
+// soundError is a fault that the sink has had no part in, such as a record that it has not seen, so it can still finish its partitions.
+type soundError struct{ error }
+
+func (e soundError) Unwrap() error { return e.error }
+
 // followGroup keeps the task in its consumer group until it stops or fails.
 func (s *sinkRun) followGroup() error {
 	delays := backoff.Backoff{Min: 100 * time.Millisecond, Max: 5 * time.Second}
@@ -42,6 +47,7 @@ func logChanged(err error) bool {
 // task, since a sink that had to start over at each new topic might never finish an object.
 func (s *sinkRun) hold() error {
 	for s.running.Err() == nil {
+		s.topics.refresh(s.running)
 		topics, changed := s.topics.current()
 		settled, err := s.rejoin(topics)
 		if err == nil && settled {
@@ -117,9 +123,12 @@ func (s *sinkRun) join(topics []string) ([]connect.TopicPartition, error) {
 }
 
 func (s *sinkRun) open(partitions []connect.TopicPartition) error {
+	if err := s.noteDeletedTopics(); err != nil {
+		return soundError{err}
+	}
 	all, err := s.claim(partitions)
 	if err != nil {
-		return err
+		return soundError{err}
 	}
 	claims, kept := make([]connect.Claim, len(all)), s.held()
 	for i, r := range all {
@@ -158,8 +167,8 @@ func (s *sinkRun) revoke(partitions []connect.TopicPartition, lost bool) error {
 func (s *sinkRun) releaseAll(cause error) (err error) {
 	defer s.committer.end()
 	// What came before a bad record is good, and committing it leaves the offset on that record.
-	// What came before a change of the log may be the only copy. A stop interrupts only the claiming of more.
-	sound := cause == nil || errors.As(cause, new(feedError)) || logChanged(cause) || s.running.Err() != nil && connect.IsRetriable(cause)
+	// What came before a change of the log may be the only copy.
+	sound := cause == nil || errors.As(cause, new(soundError)) || logChanged(cause)
 	if sound && s.committer.active() && len(s.positions) > 0 {
 		err = s.release(s.held())
 	}

@@ -17,6 +17,8 @@ type topicWatcher struct {
 	attempt *attempt
 	client  *kafka.Client
 	stop    func()
+	// turn keeps an older look from undoing a newer one.
+	turn chan struct{}
 
 	mu      sync.Mutex
 	topics  map[string]topicShape
@@ -29,7 +31,7 @@ type topicShape struct {
 }
 
 func watchTopics(ctx context.Context, a *attempt, client *kafka.Client) (*topicWatcher, error) {
-	w := &topicWatcher{attempt: a, client: client, changed: make(chan struct{})}
+	w := &topicWatcher{attempt: a, client: client, turn: make(chan struct{}, 1), changed: make(chan struct{})}
 	reaching, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
 	if err := w.look(reaching); err != nil {
@@ -58,6 +60,12 @@ func (w *topicWatcher) interval() time.Duration {
 }
 
 func (w *topicWatcher) look(ctx context.Context) error {
+	select {
+	case w.turn <- struct{}{}:
+		defer func() { <-w.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	sink := w.attempt.spec.Sink
 	metadata, err := w.client.Metadata(ctx, sink.Topics)
 	if err != nil {
@@ -100,6 +108,14 @@ func (w *topicWatcher) restoreOverlooked(ctx context.Context, topics map[string]
 		topics[topic] = topicShape{metadata.TopicIDs[topic], count}
 	}
 	return nil
+}
+
+// refresh is for a task that is about to join a rebalance. If it alone lacked a new topic, the
+// others would get too many partitions, and some would have to move at the cost of their open objects.
+func (w *topicWatcher) refresh(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = w.look(ctx) // the last look will do
 }
 
 // current returns a map that never changes, and a channel that closes when there is a newer one.
