@@ -29,7 +29,8 @@ func writeCoreSite(t *testing.T, properties map[string]string) (dir string) {
 func TestAliyunConnector(t *testing.T) {
 	const secret = "oss-secret"
 	kafka, oss := testenv.Kafka(t), startFakeOSS(t)
-	worker := testenv.StartWorker(t, kafka.WorkerProps(), "AWS_CA_BUNDLE="+oss.caFile, "HADOOP_CONF_DIR="+writeCoreSite(t, map[string]string{
+	props := kafka.WorkerProps()
+	worker := testenv.StartWorker(t, props, "AWS_CA_BUNDLE="+oss.caFile, "HADOOP_CONF_DIR="+writeCoreSite(t, map[string]string{
 		"fs.oss.endpoint": ossEndpoint, "fs.oss.accessKeyId": ossAccessKey, "fs.oss.accessKeySecret": secret,
 		"fs.oss.proxy.host": "127.0.0.1", "fs.oss.proxy.port": oss.proxyPort,
 	}))
@@ -71,7 +72,11 @@ func TestAliyunConnector(t *testing.T) {
 			t.Errorf("got %s", trace)
 		}
 	})
-	if tasks := worker.Do(t, http.MethodGet, "/connectors/warehouse/tasks", nil); strings.Contains(worker.Log()+string(tasks.Body), secret) {
+	written := worker.Log()
+	for _, r := range kafka.ReadTopic(t, props["config.storage.topic"]) {
+		written += string(r.Value)
+	}
+	if strings.Contains(written, secret) {
 		t.Error("the log or a task's config shows the secret")
 	}
 }

@@ -169,7 +169,7 @@ func TestATasksCopiesOfSecretsAreMasked(t *testing.T) {
 
 func TestTextLosesSecretsAndNothingElse(t *testing.T) {
 	config := connect.Props{
-		"database.user": "shop", "database.password": "shop", "phrase": `hush"quote`, "a.token": "port", "b.token": "hush-guessed", "tasks.max": "first,hush-guessed,third", "s3.proxy.url": "http://u:hush%2Fslash@proxy",
+		"database.user": "shop", "database.password": "shop", "phrase": `hush"quote`, "a.token": "port", "c.token": "${env:TOKEN}", "b.token": "hush-guessed", "tasks.max": "first,hush-guessed,third", "s3.proxy.url": "http://u:hush%2Fslash@proxy",
 		"sasl.jaas.config": `M required password="hush-jaas";`, "basic.auth.user.info": "u:hush-info", hash + "hush-salt": "a",
 	}
 	for text, want := range map[string]string{
@@ -179,6 +179,7 @@ func TestTextLosesSecretsAndNothingElse(t *testing.T) {
 		hash + "other: bad":                           hash + "[hidden]: bad",
 		"Access denied for user 'shop'; see a report": "",
 		"invalid value: first,hush-guessed,third":     "",
+		"cannot resolve ${env:TOKEN}":                 "",
 		"expected " + hash + "SALT":                   "",
 	} {
 		if got := masker.Text(text, config); got != want && (want != "" || got != text) {

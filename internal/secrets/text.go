@@ -16,8 +16,10 @@ import (
 const shortestSecret, shortestInWord = 4, 8
 
 var (
-	urlInText  = regexp.MustCompile(`://[^\s"]*@`)
-	saltInText = regexp.MustCompile(`(?i)(\.with\.salt\.)[^\s:"]+`)
+	// onlyPlaceholder names a secret and is none. An error about it must be able to say which.
+	onlyPlaceholder = regexp.MustCompile(`^\$\{[^}:]+:[^}]*\}$`)
+	urlInText       = regexp.MustCompile(`://[^\s"]*@`)
+	saltInText      = regexp.MustCompile(`(?i)(\.with\.salt\.)[^\s:"]+`)
 )
 
 // Text returns a message or a trace without the secrets of configs, and without any password in a URL.
@@ -31,7 +33,7 @@ func (m *Masker) Text(text string, configs ...connect.Props) string {
 	var spellings []string
 	for _, secret := range m.secretsOf(configs) {
 		// A mask on text that the caller can see anyway, such as the user's name or a list of guesses, would point the secret out.
-		if len(secret) >= shortestSecret && !strings.Contains(shown.String(), secret) {
+		if len(secret) >= shortestSecret && !strings.Contains(shown.String(), secret) && !onlyPlaceholder.MatchString(secret) {
 			quoted := strconv.Quote(secret)
 			unescaped, _ := url.PathUnescape(secret) // It is empty unless the secret is a URL's.
 			spellings = append(spellings, secret, quoted[1:len(quoted)-1], url.QueryEscape(secret), cmp.Or(unescaped, secret))
