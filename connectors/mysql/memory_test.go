@@ -45,6 +45,10 @@ func TestPeakMemory(t *testing.T) {
 			name: "rows with their query", records: 9000, config: map[string]string{"include.query": "true"},
 			after: []string{pairs, "SET binlog_rows_query_log_events=ON", "INSERT INTO t" + valuesOf(9000, "(%d,1)")},
 		},
+		{
+			name: "a DROP of 5,000 tables", records: 5001, config: map[string]string{"include.schema.changes": "true"},
+			after: []string{"DROP TABLE IF EXISTS " + strings.TrimPrefix(valuesOf(5000, "absent_table_%d"), " VALUES ")},
+		},
 		{name: "large rows that are not captured", after: large, records: 1},
 		{name: "the same compressed", after: append([]string{"SET binlog_transaction_compression=ON"}, large...), records: 1},
 	} {
