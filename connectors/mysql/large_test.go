@@ -2,9 +2,13 @@
 
 package mysql_test
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 var largeScenarios = []scenario{
+	{"many rows from few bytes", manyRowsFromFewBytes, anyServer},
 	{"large events of other tables", func(r *rig) { largeEventsBetween(r, "SET binlog_rows_query_log_events=ON") }, isMySQL8},
 	{"large events of other tables, compressed", func(r *rig) { largeEventsBetween(r, "SET binlog_transaction_compression=ON") }, isMySQL8},
 	{"large events of other tables on MariaDB", func(r *rig) { largeEventsBetween(r) }, isMariaDB},
@@ -22,4 +26,20 @@ func largeEventsBetween(r *rig, settings ...string) {
 		"UPDATE items, other SET name = CONCAT('y', name), body = CONCAT(body, '"+strings.Repeat("p", 200000)+"')", "INSERT INTO items VALUES (2, 'ink')")
 	long := strings.Repeat("x", shownLength)
 	r.expect("c items id=1 name="+long, "u items id=1 name=y"+long[1:], "c items id=2 name=ink")
+}
+
+func manyRowsFromFewBytes(r *rig) {
+	const rows = 5000
+	r.start()
+	r.stop() // The next task finds all events waiting, and takes them into one batch.
+	r.insertEach("items", rows, "$n, NULL")
+	var want []string
+	for id := range rows {
+		want = append(want, fmt.Sprintf("c items id=%d name=null", id))
+	}
+	r.start()
+	r.expect(want...)
+	if r.stop(); r.mostRecords > rows/5 {
+		r.Errorf("%d records were decoded at once", r.mostRecords)
+	}
 }

@@ -31,6 +31,8 @@ type worker struct {
 
 	batch   connect.SourceBatch
 	handler connect.RecordFaultHandler
+	// mostRecords is the most that the batch has held at once.
+	mostRecords int
 	// deliver returns a record's line, or why it cannot be delivered. An empty line is not kept.
 	deliver func(*connect.Record) (string, error)
 }
@@ -85,21 +87,25 @@ func (w *worker) Emit(ctx context.Context, _ int, fill func(*connect.SourceBatch
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	var lines []string
+	var failure error
+	w.batch.Drain = func() {
+		for i := 0; i < len(w.batch.Records) && failure == nil; i++ {
+			var line string
+			if line, failure = w.deliver(&w.batch.Records[i]); failure != nil && w.handler != nil {
+				failure = w.handler.HandleRecordFault(ctx, &w.batch.Records[i], failure)
+			}
+			if line != "" {
+				lines = append(lines, line)
+			}
+		}
+		w.mostRecords = max(w.mostRecords, len(w.batch.Records))
+	}
 	if err := fill(&w.batch); err != nil {
 		return err
 	}
-	var lines []string
-	for i := range w.batch.Records {
-		line, err := w.deliver(&w.batch.Records[i])
-		if err != nil && w.handler != nil {
-			err = w.handler.HandleRecordFault(ctx, &w.batch.Records[i], err)
-		}
-		if err != nil {
-			return err
-		}
-		if line != "" {
-			lines = append(lines, line)
-		}
+	if w.batch.Drain(); failure != nil {
+		return failure
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
