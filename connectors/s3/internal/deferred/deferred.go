@@ -11,17 +11,19 @@ import (
 // Setting is one such setting.
 type Setting struct {
 	*connect.Key
-	reject func()
+	d             *connect.ConfigDef
+	name, problem string
 }
 
 // Define is like [connect.Parsed]. A value that does not parse gives the zero value.
 func Define[T any](d *connect.ConfigDef, dst *T, name, doc string, parse func(string) (T, error)) *Setting {
-	s := &Setting{reject: func() {}}
-	s.Key = connect.Parsed(d, dst, name, doc, func(text string) (none T, _ error) {
-		value, err := parse(text)
-		if err != nil {
-			s.reject = func() { d.Reject(name, fmt.Sprintf("invalid value %q: %v", text, err)) }
-			return none, nil
+	s := &Setting{d: d, name: name}
+	s.Key = connect.Parsed(d, dst, name, doc, func(text string) (T, error) {
+		var value T
+		if parsed, err := parse(text); err == nil {
+			value = parsed
+		} else {
+			s.problem = fmt.Sprintf("invalid value %q: %v", text, err)
 		}
 		return value, nil
 	})
@@ -30,7 +32,7 @@ func Define[T any](d *connect.ConfigDef, dst *T, name, doc string, parse func(st
 
 // UseIf lets a rule say whether the value matters.
 func (s *Setting) UseIf(used bool) {
-	if used {
-		s.reject()
+	if used && s.problem != "" {
+		s.d.Reject(s.name, s.problem)
 	}
 }
