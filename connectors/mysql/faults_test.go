@@ -40,7 +40,7 @@ func statementFormat(r *rig) {
 }
 
 func unrecordedChanges(r *rig) {
-	r.props["time.precision.mode"] = "connect"
+	r.props["time.precision.mode"], r.props["event.converting.failure.handling.mode"] = "connect", "warn"
 	r.exec("CREATE TABLE parts (item INT, FOREIGN KEY (item) REFERENCES items (id) ON DELETE CASCADE)", "CREATE TABLE spans (t TIME)",
 		"CREATE TABLE days (d INT) PARTITION BY LIST (d) (PARTITION p1 VALUES IN (1), PARTITION p2 VALUES IN (2))")
 	r.start()

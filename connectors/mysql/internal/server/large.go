@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"io"
 	"slices"
 )
@@ -56,7 +57,7 @@ func (r *payloadReader) Read(into []byte) (n int, err error) {
 
 // notEOF keeps the connection's end from passing for the payload's.
 func notEOF(err error) error {
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err

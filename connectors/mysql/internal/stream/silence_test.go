@@ -10,7 +10,7 @@ func TestSilenceOfAReplica(t *testing.T) {
 	for _, step := range []struct {
 		second   int64
 		received []string
-		want     time.Duration
+		want     float64
 	}{
 		{1000, []string{"east 4"}, 60}, // Nothing is known of the time before.
 		{1001, []string{"east 9"}, 1},
@@ -19,8 +19,8 @@ func TestSilenceOfAReplica(t *testing.T) {
 		{1100, []string{"east 9", "west 5"}, 60},
 		{1101, nil, 0},
 	} {
-		if got := s.longest(time.Unix(step.second, 0), step.received, time.Minute); got != step.want*time.Second {
-			t.Errorf("at %d the silence is %v, and not %d s", step.second, got, step.want)
+		if got := s.longest(time.Unix(step.second, 0), step.received, time.Minute); got.Seconds() != step.want {
+			t.Errorf("at %d the silence is %v, and not %v s", step.second, got, step.want)
 		}
 	}
 }
