@@ -31,7 +31,7 @@ func TestPeakMemory(t *testing.T) {
 	}
 	pairs, wide := "CREATE TABLE t (id INT PRIMARY KEY, n INT)", "CREATE TABLE t (id INT PRIMARY KEY"+columns.String()+")"
 	large := []string{pairs, "CREATE TABLE other (body LONGBLOB) ENGINE=BLACKHOLE",
-		"INSERT INTO other VALUES (REPEAT('x', 100e6)), (REPEAT('y', 100e6))", "INSERT INTO t VALUES (1, 1)"}
+		"BEGIN", "INSERT INTO t VALUES (0, 1)", "INSERT INTO other VALUES (REPEAT('x', 100e6)), (REPEAT('y', 100e6))", "COMMIT", "INSERT INTO t VALUES (1, 1)"}
 	for _, c := range []struct {
 		name          string
 		before, after []string
@@ -49,8 +49,8 @@ func TestPeakMemory(t *testing.T) {
 			name: "a DROP of 5,000 tables", records: 5001, config: map[string]string{"include.schema.changes": "true"},
 			after: []string{"DROP TABLE IF EXISTS " + strings.TrimPrefix(valuesOf(5000, "absent_table_%d"), " VALUES ")},
 		},
-		{name: "large rows that are not captured", after: large, records: 1},
-		{name: "the same compressed", after: append([]string{"SET binlog_transaction_compression=ON"}, large...), records: 1},
+		{name: "large rows that are not captured", after: large, records: 2},
+		{name: "the same compressed", after: append([]string{"SET binlog_transaction_compression=ON"}, large...), records: 2},
 	} {
 		for _, cores := range []string{"2", "16"} {
 			t.Run(c.name+" on "+cores+" cores", func(t *testing.T) {
