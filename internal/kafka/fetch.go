@@ -34,6 +34,8 @@ const (
 type Fetcher struct {
 	Config *ConsumerConfig
 	Logger *slog.Logger
+	// NoHeaders allows records to come without their headers.
+	NoHeaders bool
 	// OnTrouble, unless nil, hears of each error that the stream tries to outlast. Any goroutine may call it.
 	OnTrouble func(error)
 }
@@ -101,7 +103,7 @@ func (s *stream) connect() (err error) {
 		}
 		offsets[tp.Topic][tp.Partition] = kgo.NoResetOffset().At(position.Offset).WithEpoch(position.Epoch)
 	}
-	if s.unpacker, err = newUnpacker(s.Config); err != nil {
+	if s.unpacker, err = newUnpacker(s.Config, s.NoHeaders); err != nil {
 		return err
 	}
 	options := s.Config.franzOptions()

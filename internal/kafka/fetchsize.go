@@ -60,19 +60,20 @@ var errUnpackedEnough = errors.New("enough is unpacked for one poll")
 // unpacker bounds what franz-go unpacks between two polls, since no size of request does: zstd packs
 // repetitive rows thousands to one. franz-go keeps the batches before a refused one, and fetches that one again.
 type unpacker struct {
-	codecs   kgo.Decompressor
-	perReply int64
-	left     atomic.Int64
+	codecs    kgo.Decompressor
+	perReply  int64
+	noHeaders bool
+	left      atomic.Int64
 }
 
-func newUnpacker(config *ConsumerConfig) (*unpacker, error) {
+func newUnpacker(config *ConsumerConfig, noHeaders bool) (*unpacker, error) {
 	// Only a client makes a decompressor with a limit for one batch. This one never connects.
 	lender, err := kgo.NewClient(kgo.MaxDecompressBatchBytes(config.replyLimit()), kgo.DisableClientMetrics())
 	if err != nil {
 		return nil, err
 	}
 	defer lender.Close()
-	u := &unpacker{codecs: lender.OptValue(kgo.WithDecompressor).(kgo.Decompressor), perReply: 2 * int64(config.FetchMaxBytes)}
+	u := &unpacker{codecs: lender.OptValue(kgo.WithDecompressor).(kgo.Decompressor), perReply: 2 * int64(config.FetchMaxBytes), noHeaders: noHeaders}
 	u.reset(1)
 	return u, nil
 }
@@ -87,6 +88,9 @@ func (u *unpacker) Decompress(packed []byte, codec kgo.CompressionCodecType) ([]
 	}
 	unpacked, err := u.codecs.Decompress(packed, codec)
 	u.left.Add(-int64(len(unpacked)))
+	if err == nil && u.noHeaders {
+		return dropHeaders(unpacked)
+	}
 	return unpacked, err
 }
 

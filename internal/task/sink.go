@@ -168,6 +168,7 @@ func (s *sinkRun) startFetching() *fetchStream {
 	ctx, cancel := context.WithCancel(s.life)
 	stream := &fetchStream{fetched: make(chan []kafka.Fetched), fed: make(chan struct{}, 1), failed: make(chan error, 1)}
 	fetcher, from := kafka.Fetcher{Config: &s.spec.Consumer, Logger: s.logger, OnTrouble: s.stalls.noteTrouble}, maps.Clone(s.positions)
+	fetcher.NoHeaders = s.feeder.skipHeaders && s.feeder.deadLetters == nil
 	s.stalls.begin(s.delivered())
 	var running sync.WaitGroup
 	running.Go(func() {
