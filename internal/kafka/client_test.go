@@ -143,6 +143,13 @@ func TestRecordsSurviveEveryCodec(t *testing.T) {
 			expect(t, "nulls", []bool{tombstone.Key == nil, tombstone.Value == nil, empty.Key == nil, empty.Value == nil, tombstone.Headers[1].Value == nil},
 				[]bool{false, true, true, false, true})
 			expect(t, "header", string(tombstone.Headers[0].Value), long)
+
+			err := Fetcher{Config: c.consumerConfig(t), Logger: quiet, NoHeaders: true}.Stream(bounded(t), at(Offsets{tp: 0}), func(_ context.Context, all []Fetched) error {
+				expect(t, "values without headers", valuesOf(all[0].Records), "skipped  ")
+				expect(t, "headers are left", len(all[0].Records[1].Headers) > 0, codec == "none")
+				return errReadEnough
+			})
+			expectIs(t, "reading without headers", err, errReadEnough)
 		})
 	}
 }
