@@ -110,6 +110,8 @@ func (j *judge) defaults(s serverColumn, c *catalog.Column) (want, got any, comp
 		return nil, nil, false // Outside strict mode, MySQL drops it with a warning.
 	case kind == catalog.DefaultLiteral && c.Generated:
 		return nil, nil, false // MySQL 5.7 accepts SET DEFAULT, and ignores it.
+	case kind == catalog.DefaultLiteral && c.AutoIncrement && j.session.MariaDB:
+		return nil, nil, false // So does MariaDB here.
 	case kind == catalog.DefaultNone, kind == catalog.DefaultNull:
 		return text, null, true
 	case kind == catalog.DefaultCurrentTimestamp:
