@@ -30,6 +30,8 @@ type Column struct {
 	// Optional follows Debezium, which misses an implied NOT NULL in places.
 	Optional      bool
 	AutoIncrement bool
+	// KeptNullable means that a NULL follows AUTO_INCREMENT, and so takes back the NOT NULL which that implies.
+	KeptNullable bool
 	// OnUpdate means ON UPDATE CURRENT_TIMESTAMP.
 	OnUpdate bool
 	// Generated means AS (expression), virtual or stored.

@@ -24,7 +24,11 @@ type Index struct {
 func (t *Table) TellsRowsApart(index Index) bool {
 	mayBeNull := func(name string) bool {
 		i := t.ColumnIndex(name)
-		return i < 0 || t.Columns[i].Optional && !t.Columns[i].AutoIncrement && !t.Columns[i].RowEnd
+		if i < 0 {
+			return true
+		}
+		c := &t.Columns[i]
+		return c.Optional && (!c.AutoIncrement || c.KeptNullable) && !c.RowEnd
 	}
 	return index.Unique && len(index.Columns) > 0 &&
 		(index.Name == Primary || index.Name == "" || !slices.ContainsFunc(index.Columns, mayBeNull))

@@ -89,6 +89,7 @@ func (p *parser) valueAttribute(d *definition) bool {
 		d.Optional, d.nullabilitySet = false, true
 	case p.accept("NULL"):
 		d.Optional, d.nullabilitySet = true, true
+		d.KeptNullable = d.AutoIncrement && !p.ctx.MariaDB
 	case p.accept("DEFAULT"):
 		p.defaultValue().assignTo(&d.Column)
 	case p.accept("ON", "UPDATE"):

@@ -22,6 +22,6 @@ func keyScripts() []script {
 
 func TestRowsNeverShareAKey(t *testing.T) {
 	runScripts(t, mysql(), keyScripts()...)
-	runScripts(t, mysql(), script{"DROP CONSTRAINT",
+	runScripts(t, mysql(), script{"SERIAL NULL", "CREATE TABLE t (a SERIAL NULL)", "d.t(a bigint)"}, script{"DROP CONSTRAINT",
 		"CREATE TABLE t (a INT NOT NULL, CONSTRAINT u UNIQUE (a))\nALTER TABLE t DROP CONSTRAINT u", "d.t(a int)"})
 }

@@ -107,7 +107,7 @@ func guessDefault(t catalog.Type, text string, mode ddl.SQLMode) catalog.Default
 // before Debezium 1.8 is early, and has neither default nor labels.
 func complete(c, replayed *catalog.Column, early bool) {
 	c.Generated, c.Invisible, c.RowEnd = replayed.Generated, replayed.Invisible, replayed.RowEnd
-	c.AutoIncrement, c.OnUpdate = replayed.AutoIncrement, replayed.OnUpdate
+	c.AutoIncrement, c.KeptNullable, c.OnUpdate = replayed.AutoIncrement, replayed.KeptNullable, replayed.OnUpdate
 	if c.Comment == "" {
 		c.Comment, c.Debezium.HasComment = replayed.Comment, replayed.Debezium.HasComment
 	}
