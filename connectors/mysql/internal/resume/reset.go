@@ -3,9 +3,11 @@ package resume
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
 
 // After a reset or a restore, a server uses its file names and its GTIDs again. Once it has
@@ -19,7 +21,7 @@ func (f *Finder) wasReplaced(ctx context.Context, s position.Stored) (bool, erro
 	if position.FileNumber(s.File) > position.FileNumber(f.files[len(f.files)-1].Name) {
 		return true, nil
 	}
-	if s.FileTime == 0 || f.checkFile(position.Position{File: s.File}) != nil {
+	if s.FileTime == 0 || !slices.ContainsFunc(f.files, func(file server.File) bool { return file.Name == s.File }) {
 		return false, nil
 	}
 	created, err := binlog.CreatedAt(ctx, f.server, s.File)

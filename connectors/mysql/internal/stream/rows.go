@@ -57,11 +57,10 @@ func (s *stream) mapTable(ctx context.Context, e *binlog.Event, tx *binlog.Trans
 		m.name = m.table.Name
 		m.layout, m.err = m.table.Plan.Bind(parsed.Columns)
 	}
-	if m.err != nil || m.layout.Warning == "" {
-		return nil
-	}
-	if m.err = s.Schema.CheckHiddenRowID(ctx, id, binlog.Request{File: tx.File, Pos: tx.Start}); m.err == nil {
-		s.Env.WarnOnce(m.layout.Warning)
+	if m.err == nil && m.layout.Warning != "" {
+		if m.err = s.Schema.CheckHiddenRowID(ctx, id, binlog.Request{File: tx.File, Pos: tx.Start}); m.err == nil {
+			s.Env.WarnOnce(m.layout.Warning)
+		}
 	}
 	return nil
 }
