@@ -26,9 +26,6 @@ func (c *Config) Open(ctx context.Context, prefix string, logger *slog.Logger) (
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range c.protection.warnings {
-		logger.Warn(warning)
-	}
 	if err := b.check(ctx, prefix); err != nil {
 		b.Close()
 		return nil, err

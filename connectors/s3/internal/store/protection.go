@@ -22,8 +22,6 @@ type protection struct {
 	customerAlgorithm, customerKey, customerKeyDigest *string
 	// mustConfirm is for a store that might ignore the encryption header.
 	mustConfirm bool
-	// warnings name the settings that have no effect.
-	warnings []string
 }
 
 func (p *protection) define(d *connect.ConfigDef) {
@@ -40,19 +38,19 @@ func (p *protection) define(d *connect.ConfigDef) {
 				p.encryption = known
 			}
 		}
-		// Java's sink runs with each of these mistakes, and leaves the objects to the bucket's default encryption.
-		if algorithm != "" && p.encryption == "" {
-			p.warnings = append(p.warnings, "s3.ssea.name has no effect; expected AES256, aws:kms or aws:kms:dsse")
+		// Java's sink runs with each of these mistakes, and writes without the encryption that was meant.
+		if algorithm != "" && !strings.EqualFold(algorithm, "none") && p.encryption == "" {
+			d.Reject("s3.ssea.name", "expected AES256, aws:kms or aws:kms:dsse")
 		}
 		if kmsKey != "" && p.usesKMS() {
 			p.kmsKey = &kmsKey
 		} else if kmsKey != "" {
-			p.warnings = append(p.warnings, "s3.sse.kms.key.id has no effect without s3.ssea.name=aws:kms")
+			d.Reject("s3.sse.kms.key.id", "would not be used; set s3.ssea.name=aws:kms")
 		}
 		if customerKey != "" && p.encryption == types.ServerSideEncryptionAes256 {
 			p.useCustomerKey(d, customerKey)
 		} else if customerKey != "" {
-			p.warnings = append(p.warnings, "s3.sse.customer.key has no effect without s3.ssea.name=AES256")
+			d.Reject("s3.sse.customer.key", "would not be used; set s3.ssea.name=AES256")
 		}
 	})
 }
