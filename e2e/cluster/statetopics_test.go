@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"errors"
 	"net/http"
 	"strconv"
 	"testing"
@@ -24,7 +25,10 @@ func TestExactlyOnceWhileTheStateTopicsGainPartitions(t *testing.T) {
 	grown, err := testenv.Kafka(t).Admin(t).UpdatePartitions(t.Context(), 50, group["offset.storage.topic"], group["status.storage.topic"])
 	check(t, err)
 	check(t, grown.Error())
-	w.AwaitLog(t, "a state topic has gained partitions")
+	testenv.Eventually(t, func() error {
+		ends, err := testenv.Kafka(t).Admin(t).ListEndOffsets(t.Context(), group["offset.storage.topic"])
+		return errors.Join(err, ends.Error(), differ("the partitions", len(ends[group["offset.storage.topic"]]), 50))
+	})
 	for restart := range 4 {
 		if restart == 3 {
 			w.Terminate(t)
