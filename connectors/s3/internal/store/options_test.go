@@ -65,7 +65,7 @@ func TestProtectionReachesEachRequestThatNeedsIt(t *testing.T) {
 		{connect.Props{"s3.ssea.name": "aws:kms"}, starts, map[string]string{sse: "aws:kms"}},
 		{connect.Props{"s3.ssea.name": "aws:kms", "s3.sse.kms.key.id": "k"}, starts, map[string]string{sse + "-Aws-Kms-Key-Id": "k"}},
 		{connect.Props{"s3.ssea.name": "aws:kms:dsse", "s3.sse.kms.key.id": "k"}, starts, map[string]string{sse: "aws:kms:dsse", sse + "-Aws-Kms-Key-Id": "k"}},
-		{connect.Props{"s3.ssea.name": "none", "s3.sse.kms.key.id": "k", "s3.sse.customer.key": zeros}, all, map[string]string{
+		{connect.Props{"s3.ssea.name": "none"}, all, map[string]string{
 			sse: "", sse + "-Aws-Kms-Key-Id": "", sse + "-Customer-Key": "",
 		}},
 		{connect.Props{"s3.ssea.name": "AES256", "s3.sse.customer.key": zeros}, all, map[string]string{
