@@ -46,7 +46,7 @@ func zeroDates(r *rig) {
 		"c t id=2 day=1 at=0, optional in the key: false, in the row: false")
 }
 
-const moods = "CREATE TABLE moods (id INT PRIMARY KEY, mood ENUM('😀', '?', '😎', 'why?', '🙃'), tags SET('', '🍎', 'x', '🍐')) CHARSET utf8mb4"
+const moods = "CREATE TABLE moods (id INT PRIMARY KEY, mood ENUM('😀', '?', '😎', 'why?', '🙃'), tags SET('', '🍎', 'x', '🍐')) COLLATE utf8mb4_bin"
 
 func emojiLabels(r *rig) {
 	r.exec("SET NAMES utf8mb4", moods, "INSERT INTO moods VALUES (1, '😀', '🍐')")
@@ -57,7 +57,7 @@ func emojiLabels(r *rig) {
 	r.stop()
 	r.exec("ALTER TABLE moods ADD n INT", "INSERT INTO moods VALUES (3, '🙃', 'x,🍐', 0)")
 	// The binlog's DDL has the true labels, so these need no row.
-	r.exec("CREATE TABLE typed (mood ENUM('?', '😀')) CHARSET utf8mb4", "INSERT INTO typed VALUES (1), (2)", "DROP TABLE typed")
+	r.exec("CREATE TABLE typed (mood ENUM('?', '😀')) COLLATE utf8mb4_bin", "INSERT INTO typed VALUES (1), (2)", "DROP TABLE typed")
 	r.start()
 	r.expect("c moods id=3 mood=🙃 tags=x,🍐 n=0", "c typed mood=?", "c typed mood=😀")
 }
