@@ -92,7 +92,7 @@ func (s *StatusStore) gapMessages(connector string, gaps []Gap) (messages []*kaf
 	known, passed := s.gaps[connector], map[connect.TopicPartition]int64{}
 	for _, gap := range gaps {
 		passed[gap.Place()] = gap.First
-		for known[gap.key(connector)].Acknowledged {
+		for !gap.endless() && known[gap.key(connector)].Acknowledged {
 			gap.First = max(known[gap.key(connector)].Last, gap.First) + 1
 		}
 		if held, exists := known[gap.key(connector)]; gap.First <= gap.Last && (!exists || held.Last < gap.Last) {

@@ -9,7 +9,7 @@ func TestAGapIsShownOnceForEachOffset(t *testing.T) {
 	s := newStatusStore(slog.New(slog.DiscardHandler))
 	note := func(first, last int64, acknowledged bool) {
 		t.Helper()
-		for _, m := range s.gapMessages("a:connector-b", []Gap{{Topic: "t", First: first, Last: last, Acknowledged: acknowledged}}) {
+		for _, m := range s.gapMessages("a:connector-b", []Gap{{Topic: "t", Cause: GapRetention, First: first, Last: last, Acknowledged: acknowledged}}) {
 			if err := s.applyRecord(string(m.Key), m.Value); err != nil {
 				t.Fatal(err)
 			}
