@@ -170,7 +170,7 @@ func TestATasksCopiesOfSecretsAreMasked(t *testing.T) {
 func TestTextLosesSecretsAndNothingElse(t *testing.T) {
 	config := connect.Props{
 		"database.user": "shop", "database.password": "shop", "phrase": `hush"quote`, "a.token": "port", "c.token": "${env:TOKEN}", "b.token": "hush-guessed", "tasks.max": "first,hush-guessed,third", "s3.proxy.url": "http://u:hush%2Fslash@proxy",
-		"sasl.jaas.config": `M required password="hush-jaas";`, "basic.auth.user.info": "u:hush-info", hash + "hush-salt": "a",
+		"aws.access.key.id": "millrace", "sasl.jaas.config": `M required password="hush-jaas";`, "basic.auth.user.info": "u:hush-info", hash + "hush-salt": "a",
 	}
 	for text, want := range map[string]string{
 		`invalid value "hush\"quote", or hush"quote`:  `invalid value "[hidden]", or [hidden]`,
@@ -181,6 +181,7 @@ func TestTextLosesSecretsAndNothingElse(t *testing.T) {
 		"invalid value: first,hush-guessed,third":     "",
 		"cannot resolve ${env:TOKEN}":                 "",
 		"expected " + hash + "SALT":                   "",
+		"run millrace verify, or GET /millrace/":      "",
 	} {
 		if got := masker.Text(text, config); got != want && (want != "" || got != text) {
 			t.Errorf("%s: got %s", text, got)

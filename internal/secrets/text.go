@@ -25,6 +25,7 @@ var (
 // Text returns a message or a trace without the secrets of configs, and without any password in a URL.
 func (m *Masker) Text(text string, configs ...connect.Props) string {
 	var shown strings.Builder
+	shown.WriteString("millrace\n") // Most remedies name the program, or one of its settings or routes.
 	for _, config := range configs {
 		for key, value := range m.Config(config) {
 			shown.WriteString(key + "\n" + value + "\n")
