@@ -73,10 +73,11 @@ func (h handover) runPhase(t *testing.T, phase int, side string) {
 		return
 	}
 
-	// The worker gets only the first half of a long transaction, and stops there.
-	const rows, bytesPerRow = 10000, 40
+	// The worker gets only the first half of a long transaction, and stops there. That half is more than
+	// Millrace holds in memory, so it looks for the transaction's end on a second connection.
+	const rows, bytesPerRow = 10000, 3 * valueSize
 	first := h.shop.lastID + 1
-	h.relay.StallAfter(rows * bytesPerRow / 2)
+	h.relay.StallOpenAfter(rows * bytesPerRow / 2)
 	h.shop.write(t, rows)
 	h.awaitRow(t, w, first+rows/10)
 	await(t, func() error { return h.checkInsideTransaction(t, w) })

@@ -65,7 +65,7 @@ func (s *shop) write(t *testing.T, rows int) {
 	insert := s.insert("c", rows)
 	update := fmt.Sprintf("UPDATE shop.orders SET %s = 'updated' WHERE id = %d", s.columns[0], first)
 	s.changes = append(s.changes,
-		"u "+strings.Replace(s.image(first), fmt.Sprintf("%s-%d", s.columns[0], first), "updated", 1),
+		"u "+strings.Replace(s.image(first), value(s.columns[0], first), "updated", 1),
 		"d "+s.image(first+1))
 	s.db.Exec(t, "BEGIN", insert, update, fmt.Sprint("DELETE FROM shop.orders WHERE id = ", first+1), s.insert("c", 1), "COMMIT")
 }
@@ -74,16 +74,22 @@ func (s *shop) insert(op string, rows int) string {
 	values := make([]string, rows)
 	for i := range values {
 		s.lastID++
-		values[i] = fmt.Sprintf("(%[1]d, '%[2]s-%[1]d', '%[3]s-%[1]d', '%[4]s-%[1]d')", s.lastID, s.columns[0], s.columns[1], s.columns[2])
+		values[i] = fmt.Sprintf("(%d, '%s', '%s', '%s')", s.lastID, value(s.columns[0], s.lastID), value(s.columns[1], s.lastID), value(s.columns[2], s.lastID))
 		s.changes = append(s.changes, op+" "+s.image(s.lastID))
 	}
 	return "INSERT INTO shop.orders VALUES " + strings.Join(values, ", ")
 }
 
+const valueSize = 200
+
+func value(column string, id int) string {
+	return fmt.Sprintf("%-*s", valueSize, fmt.Sprint(column, "-", id))
+}
+
 func (s *shop) image(id int) string {
 	image := fmt.Sprint(`{"id":`, id)
 	for _, column := range s.columns {
-		image += fmt.Sprintf(`,"%[1]s":"%[1]s-%[2]d"`, column, id)
+		image += fmt.Sprintf(`,"%s":"%s"`, column, value(column, id))
 	}
 	return image + "}"
 }

@@ -15,11 +15,12 @@ type Relay struct {
 	Host string
 	Port int
 
-	requests, replies valve
+	// unstalled is for the replies on connections that a stall spares.
+	requests, replies, unstalled valve
 
-	mu     sync.Mutex
-	server string
-	isCut  bool
+	mu               sync.Mutex
+	server           string
+	isCut, sparesNew bool
 	// epoch ends the connections that are open when it is cancelled.
 	epoch    context.Context
 	endEpoch context.CancelFunc
@@ -31,9 +32,10 @@ func StartRelay(t testing.TB, serverAddr string) *Relay {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)
 	r := &Relay{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, endEpoch: func() {}}
-	r.requests.changed, r.replies.changed = sync.NewCond(new(sync.Mutex)), sync.NewCond(new(sync.Mutex))
+	for _, v := range []*valve{&r.requests, &r.replies, &r.unstalled} {
+		v.changed, v.allowed = sync.NewCond(new(sync.Mutex)), math.MaxInt
+	}
 	r.PointAt(serverAddr)
-	r.Release()
 	t.Cleanup(func() { _ = listener.Close(); r.Cut(); r.Release() })
 	go func() {
 		for {
@@ -53,7 +55,10 @@ func (r *Relay) Addr() string { return net.JoinHostPort(r.Host, strconv.Itoa(r.P
 func (r *Relay) serve(client net.Conn) {
 	defer client.Close()
 	r.mu.Lock()
-	epoch, address, isCut := r.epoch, r.server, r.isCut
+	epoch, address, isCut, replies := r.epoch, r.server, r.isCut, &r.replies
+	if r.sparesNew {
+		replies = &r.unstalled
+	}
 	r.mu.Unlock()
 	if isCut {
 		return
@@ -69,7 +74,7 @@ func (r *Relay) serve(client net.Conn) {
 		hangUp()
 	}
 	go pass(server, client, &r.requests)
-	pass(client, server, &r.replies)
+	pass(client, server, replies)
 }
 
 // PointAt closes the open connections, and passes new ones to another server.
@@ -96,6 +101,14 @@ func (r *Relay) Cut() {
 // StallAfter lets the server's next bytes through, and then keeps the connections open and silent.
 func (r *Relay) StallAfter(bytes int) { r.replies.allow(bytes) }
 
+// StallOpenAfter is StallAfter for the connections that are open now.
+func (r *Relay) StallOpenAfter(bytes int) {
+	r.StallAfter(bytes)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sparesNew = true
+}
+
 // HoldRequests keeps what clients send until Release. It then reaches the server even if they have given up.
 func (r *Relay) HoldRequests() { r.requests.allow(0) }
 
@@ -105,7 +118,7 @@ func (r *Relay) Release() {
 	r.replies.allow(math.MaxInt)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.isCut = false
+	r.isCut, r.sparesNew = false, false
 }
 
 // valve lets a number of bytes through.
