@@ -40,7 +40,7 @@ test: servers lint
 test-long: servers
 	go test -tags servers,long -count 1 -p 1 -timeout 90m ./...
 
-## chaos: run the pipeline through 200 overlapping faults; CHAOSFLAGS="-seed N -seeds 1" repeats one seed
+## chaos: run the pipeline through 300 overlapping faults; CHAOSFLAGS="-seed N -seeds 1" repeats one seed
 chaos: servers
 	go test -tags servers -count 1 -v -timeout 120m ./e2e/chaos -seeds 6 -faults 50 -longest 8s $(CHAOSFLAGS)
 

@@ -23,6 +23,7 @@ func TestConnectorsOfTheFirstReleaseCarryOn(t *testing.T) {
 		t.Fatalf("cannot build %s, which needs the repository's history: %v\n%s", firstRelease, err, out)
 	}
 	e := loadExamples(t, old)
+	delete(e.props, "listeners")
 	// That release took both, and today's refuses to add either.
 	e.source.Config["column.exclude.lsit"] = "shop.orders_0.none"
 	e.source.Config["transforms.unwrap.millrace.replace.null.with.default"] = "false"
@@ -33,12 +34,23 @@ func TestConnectorsOfTheFirstReleaseCarryOn(t *testing.T) {
 	post(t, worker, e.sink)
 	e.db.Exec(t, "ALTER TABLE shop.orders_0 MODIFY ratio FLOAT COMMENT 'for the history'", fmt.Sprintf(extremeInsert, 2))
 	e.awaitExtremeRows(t, 2)
-	worker.Terminate(t)
 
+	t.Log("both releases share the group, and a mask that is written back through the old leader keeps the password")
+	upgraded := testenv.StartWorker(t, e.props)
+	var config map[string]string
+	upgraded.Call(t, http.MethodGet, "/connectors/shop/config", nil, &config)
+	config["heartbeat.interval.ms"] = "60000"
+	upgraded.Call(t, http.MethodPut, "/connectors/shop/config", config, nil)
+	upgraded.Call(t, http.MethodPatch, "/connectors/"+sinkName+"/config", map[string]string{"tasks.max": "2"}, nil)
 	e.db.Exec(t, fmt.Sprintf(extremeInsert, 3))
-	worker = testenv.StartWorker(t, e.props)
 	e.awaitExtremeRows(t, 3)
-	worker.Call(t, http.MethodPatch, "/connectors/shop/config", map[string]string{"heartbeat.interval.ms": "60000"}, nil)
+
+	t.Log("today's release carries on alone")
+	worker.Terminate(t)
 	e.db.Exec(t, fmt.Sprintf(extremeInsert, 4))
 	e.awaitExtremeRows(t, 4)
+	upgraded.Terminate(t)
+	e.db.Exec(t, fmt.Sprintf(extremeInsert, 5))
+	testenv.StartWorker(t, e.props)
+	e.awaitExtremeRows(t, 5)
 }
