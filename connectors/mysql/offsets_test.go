@@ -30,6 +30,15 @@ var offsetScenarios = []scenario{
 func restartAnywhere(r *rig) {
 	random := rand.New(rand.NewPCG(uint64(r.db.release), 1))
 	r.props["provide.transaction.metadata"] = "true"
+	if r.db.mariaDB { // As in Debezium, BEGIN has the time of the event before it, which a restart does not read.
+		r.deliver = func(record *connect.Record) (string, error) {
+			line := describe(record)
+			if strings.Contains(line, "status=BEGIN") {
+				line, _, _ = strings.Cut(line, " ts_ms=")
+			}
+			return line, nil
+		}
+	}
 	r.exec("CREATE TABLE plain (id INT PRIMARY KEY, name TEXT) ENGINE=MyISAM", "CREATE TABLE pairs (a TEXT, b TEXT)")
 	r.start()
 	r.stop() // A task that lags fills its batches, which then end anywhere.

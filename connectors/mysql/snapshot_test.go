@@ -76,7 +76,12 @@ func ddlBeforeDefinitions(r *rig) {
 	r.exec("INSERT INTO pairs VALUES ('a', 'b')", "ALTER TABLE pairs CHANGE a b TEXT, CHANGE b a TEXT", "UNLOCK TABLES")
 	r.expectRetry("shop.pairs", "during the snapshot")
 	r.start()
-	r.expect("r pairs b=a a=b")
+	lines := r.drain()
+	if r.db.mariaDB && len(lines) > 1 { // Its lock does not hold back SHOW CREATE TABLE, so the first attempt may get as far as the rows.
+		r.compare(lines, []string{"c pairs a=a b=b", "r pairs b=a a=b"})
+	} else {
+		r.compare(lines, []string{"r pairs b=a a=b"})
+	}
 }
 
 // whenRowArrives calls act once, as the first record that starts with prefix is delivered.
