@@ -35,6 +35,7 @@ func (c *jsonConverter) Define(d *connect.ConfigDef) {
 		"Replace a null with its field's default, even in an optional field.").Default("false")
 	d.String(&schemaContent, "schema.content", "A schema, in JSON, for reading payloads that carry none. Needs schemas.enable.")
 	d.Rule(func() {
+		c.options.FillSnapshotMarker = !d.IsSet("replace.null.with.default")
 		c.options.NumericDecimals = decimals == decimalNumeric
 		c.encoder, c.decoder = jsoncodec.NewEncoder(c.options), jsoncodec.NewDecoder(c.options)
 		var err error

@@ -142,3 +142,25 @@ func TestSchemalessDigitsAreNotRoundedIntoAvro(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSnapshotMarkerOfAStreamedChangeIsFalse(t *testing.T) {
+	marker := &connect.Schema{
+		Type: connect.TypeString, Optional: true, Name: "io.debezium.data.Enum", Default: connect.String("false"),
+		Parameters: []connect.Parameter{{Name: "allowed", Value: "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental"}},
+	}
+	schema := &connect.Schema{Type: connect.TypeStruct, Name: "Source", Fields: []connect.Field{{Name: "snapshot", Schema: marker}}}
+	source := (&connect.Struct{Schema: schema, Values: []connect.Value{{}}}).Value()
+	for want, props := range map[string]connect.Props{
+		`{"snapshot":"false"}`: {},
+		`{"snapshot":null}`:    {"replace.null.with.default": "false", "ignore.default.for.nullables": "true"},
+	} {
+		text, avro := &jsonConverter{}, newAvro(t, startRegistry(t).URL(), props)
+		check(t, connect.Parse(text, props.With(connect.Props{"schemas.enable": "false"})))
+		data, _, err := text.Encode(nil, "t", schema, source)
+		check(t, err)
+		wantText(t, string(data), want)
+		data, _, err = avro.Encode(nil, "t", schema, source)
+		check(t, err)
+		wantText(t, decodeJSON(avro, "t", data), want)
+	}
+}

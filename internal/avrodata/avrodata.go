@@ -19,6 +19,8 @@ type Options struct {
 	AllowOptionalMapKeys bool
 	// KeepNulls writes a null even where the field has a default.
 	KeepNulls bool
+	// FillSnapshotMarker makes an exception of Debezium's source.snapshot.
+	FillSnapshotMarker bool
 }
 
 // Define declares the settings under Confluent's names, with AvroConverter's defaults.
@@ -28,6 +30,7 @@ func (o *Options) Define(d *connect.ConfigDef) {
 	d.Bool(&o.ScrubInvalidNames, "scrub.invalid.names", "Rewrite the names that Avro does not allow, in place of failing.").Default("false")
 	d.Bool(&o.AllowOptionalMapKeys, "allow.optional.map.keys", "Write a map with optional string keys as an Avro map.").Default("false")
 	d.Bool(&o.KeepNulls, "ignore.default.for.nullables", "Write a null even where its field has a default.").Default("true")
+	d.Rule(func() { o.FillSnapshotMarker = !d.IsSet("ignore.default.for.nullables") })
 	d.Unsupported("generalized.sum.type.support", "remove it, and use enhanced.avro.schema.support", "false")
 	d.Unsupported("discard.type.doc.default", "remove it", "false")
 	d.Unsupported("flatten.singleton.union", "remove it", "true")

@@ -149,7 +149,7 @@ func (o Options) planField(from connect.Field, index int, n *node) (f fieldWrite
 	if f.writer, err = o.plan(from.Schema, n); err != nil {
 		return f, connectdata.InField(from.Name, err)
 	}
-	if f.index = index; !o.KeepNulls {
+	if f.index = index; !o.KeepNulls || o.FillSnapshotMarker && connectdata.IsSnapshotMarker(from.Schema) {
 		f.ifNull = from.Schema.Default
 	}
 	return f, nil

@@ -17,4 +17,6 @@ type Options struct {
 	// ReplaceNullWithDefault gives a null the default of its schema, even where
 	// the schema is optional.
 	ReplaceNullWithDefault bool
+	// FillSnapshotMarker does so for Debezium's source.snapshot alone.
+	FillSnapshotMarker bool
 }
