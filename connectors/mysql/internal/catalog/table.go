@@ -78,6 +78,11 @@ func (t *Table) ColumnIndex(name string) int {
 	return -1
 }
 
+// HasPrimaryKey reports whether one of the table's indexes is its primary key.
+func (t *Table) HasPrimaryKey() bool {
+	return slices.ContainsFunc(t.Indexes, func(index Index) bool { return index.Name == Primary })
+}
+
 // Clone returns a copy whose fields, columns, indexes and keys may be
 // replaced without affecting t.
 func (t *Table) Clone() *Table {

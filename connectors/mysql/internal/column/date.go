@@ -10,10 +10,11 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/internal/connectdata"
 )
 
 const (
-	timeNames = "io.debezium.time."
+	timeNames = connectdata.DebeziumTimes
 	keepDates = "set time.precision.mode=structured to keep such dates"
 )
 

@@ -62,10 +62,9 @@ func (m *tableMap) beginsWithGeneratedKey(t *catalog.Table) bool {
 	if m.names != nil {
 		return m.names[0] == "my_row_id" && t.ColumnIndex("my_row_id") < 0
 	}
-	hasPrimaryKey := slices.ContainsFunc(t.Indexes, func(index catalog.Index) bool { return index.Name == catalog.Primary })
 	last := len(m.wires) - 1
 	mayEndInRowID := m.wires[last].typ == wireLongLong && !m.isNullable(last) && (m.unsigned == nil || !m.unsigned[last])
-	return !hasPrimaryKey && !mayEndInRowID && m.wires[0].typ == wireLongLong && !m.isNullable(0) && m.unsigned != nil && m.unsigned[0]
+	return !t.HasPrimaryKey() && !mayEndInRowID && m.wires[0].typ == wireLongLong && !m.isNullable(0) && m.unsigned != nil && m.unsigned[0]
 }
 
 // couldShift reports whether the last column, a signed BIGINT NOT NULL, could be the last tracked

@@ -102,9 +102,8 @@ func readsAs(c *catalog.Column, logged *charset.Charset) bool {
 // checkKey makes sure that the record's key, if it is the tracked primary key, holds all of the server's.
 func (p *Plan) checkKey(m *tableMap, l *Layout) error {
 	t := p.source.Table
-	isPrimary := slices.ContainsFunc(t.Indexes, func(index catalog.Index) bool { return index.Name == catalog.Primary })
 	isTracked := slices.EqualFunc(p.source.Key, t.Key, func(i int, name string) bool { return t.ColumnIndex(name) == i })
-	if m.names == nil || !isPrimary || !isTracked || len(t.Key) == 0 {
+	if m.names == nil || !t.HasPrimaryKey() || !isTracked || len(t.Key) == 0 {
 		return nil
 	}
 	if m.key == nil {

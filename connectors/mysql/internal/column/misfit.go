@@ -23,9 +23,7 @@ func (p *Plan) settle(d *Decoder, c *column, v connect.Value, cause error) (conn
 	case isZeroDate:
 		return connect.Value{}, nil
 	case errors.Is(cause, ErrMovedYear):
-	case errors.Is(cause, ErrMalformed), connect.IsRetriable(cause):
-		return v, p.columnError(c, cause)
-	case v.IsNull() && !c.hasSubstitute():
+	case errors.Is(cause, ErrMalformed), connect.IsRetriable(cause), v.IsNull() && !c.hasSubstitute():
 		return v, p.columnError(c, cause)
 	case p.onFailure == failureFail:
 		return v, fmt.Errorf("%w %w", ErrMisfit, p.columnError(c, cause))
