@@ -52,11 +52,11 @@ soak: servers
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
 	go vet -tags servers,long,soak,bench,compat,corpus,spark,hive ./...
-	linter=$$(go run ./e2e/install golangci-lint) && "$$linter" run
+	linter=$$(go run ./internal/testkit/install golangci-lint) && "$$linter" run
 
 ## servers: install the programs that the tests run
 servers:
-	go run ./e2e/install kafka debezium mysql minio kcat
+	go run ./internal/testkit/install kafka debezium mysql minio kcat
 
 ## compat: compare Millrace with Debezium on Java Connect; CASE=regex chooses cases and leaves out the handover
 compat: $(if $(value CASE),,compat-plugins compat-cluster)
@@ -68,7 +68,7 @@ compat-cluster:
 
 ## compat-plugins: compare transforms and converters with Java's classes, Canal and Confluent's Python client; RECORD=1 stores the answers
 compat-plugins:
-	go test -tags compat -count 1 -p 1 -timeout 30m ./transforms ./converters ./internal/javafmt ./internal/spelling $(if $(RECORD),-record)
+	go test -tags compat -count 1 -p 1 -timeout 30m ./transforms ./converters ./internal/java ./internal/runtime/spelling $(if $(RECORD),-record)
 
 ## reference: write docs/reference from the settings in the code
 reference:

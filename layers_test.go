@@ -2,16 +2,18 @@ package millrace_test
 
 import (
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 )
 
 const module = "github.com/millrace-cdc/millrace"
 
-// Imports point down this list. The runtime and the plugins stand side by side, and meet only in the base.
+// A package may import its own layer and the layers after it.
+// The runtime and the plugins stand side by side, and meet only in the base.
+type layer int
+
 const (
-	programs = iota
+	programs layer = iota
 	entry
 	commands
 	runtime
@@ -19,23 +21,24 @@ const (
 	base
 )
 
-// layerOf takes a folder for a part of the base unless it is listed, so a new one can import nothing above that.
-func layerOf(importPath string) int {
+// layerOf reads the layer from the start of the path, so a new package needs no entry here.
+func layerOf(importPath string) layer {
 	folder := strings.TrimPrefix(importPath+"/", module+"/")
-	for layer, prefixes := range map[int]string{
-		programs: "cmd/ examples/ e2e/",
-		commands: "internal/cli/ internal/dev/ internal/readiness/ internal/restclient/ internal/warehouse/",
-		runtime:  "rest/ cluster/ internal/task/ internal/state/ internal/kafka/ internal/spec/ internal/gossip/ internal/plugins/ internal/logging/",
-		plugins:  "connectors/ transforms/ converters/",
-	} {
-		if slices.ContainsFunc(strings.Fields(prefixes), func(prefix string) bool { return strings.HasPrefix(folder, prefix) }) {
-			return layer
-		}
-	}
-	if folder == "" {
+	top, below, _ := strings.Cut(folder, "/")
+	group, _, _ := strings.Cut(below, "/")
+	switch {
+	case top == "":
 		return entry
+	case top == "rest", top == "cluster", top == "internal" && (group == "runtime" || group == "kafka"):
+		return runtime
+	case top == "connectors", top == "transforms", top == "converters":
+		return plugins
+	case top == "internal" && group == "command":
+		return commands
+	case top == "connect", top == "internal" && group != "testkit":
+		return base
 	}
-	return base
+	return programs
 }
 
 func TestImportsPointDown(t *testing.T) {
@@ -45,18 +48,33 @@ func TestImportsPointDown(t *testing.T) {
 	}
 	for line := range strings.Lines(string(listing)) {
 		paths := strings.Fields(line)
-		importer, from := paths[0], layerOf(paths[0])
+		importer := paths[0]
 		if strings.HasSuffix(importer, "test") { // Test support may start servers.
 			continue
 		}
 		for _, imported := range paths[1:] {
-			isKafkaClient := strings.HasPrefix(imported, "github.com/IBM/sarama") || strings.HasPrefix(imported, "github.com/twmb/franz-go/pkg/k")
-			switch to := layerOf(imported); {
-			case isKafkaClient && from > commands && importer != module+"/internal/kafka":
-				t.Errorf("%s imports %s; only internal/kafka has Kafka clients", importer, imported)
-			case strings.HasPrefix(imported, module) && (to < from || from == runtime && to == plugins):
-				t.Errorf("%s may not import %s", importer, imported)
+			if rule := brokenRule(importer, imported); rule != "" {
+				t.Errorf("%s imports %s: %s", importer, imported, rule)
 			}
 		}
 	}
+}
+
+func brokenRule(importer, imported string) string {
+	within := func(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
+	from, to := layerOf(importer), layerOf(imported)
+	switch {
+	case within(imported, "github.com/IBM/sarama"), within(imported, "github.com/twmb/franz-go") && !strings.HasSuffix(imported, "/sr"):
+		if from > commands && !within(importer, module+"/internal/kafka") {
+			return "only internal/kafka has Kafka clients"
+		}
+	case !within(imported, module):
+	case to < from:
+		return "imports point down the layers"
+	case from == runtime && to == plugins:
+		return "the runtime knows plugins only through package connect"
+	case from > commands && within(importer, module+"/internal") && !within(imported, module+"/internal") && !within(imported, module+"/connect"):
+		return "of internal, only command and testkit import the top-level packages"
+	}
+	return ""
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql"
 	"github.com/millrace-cdc/millrace/connectors/s3"
 	"github.com/millrace-cdc/millrace/converters"
-	"github.com/millrace-cdc/millrace/internal/cli"
+	"github.com/millrace-cdc/millrace/internal/command"
 	"github.com/millrace-cdc/millrace/transforms"
 )
 
@@ -24,5 +24,5 @@ func Plugins() []connect.Plugin {
 
 // Main runs the command line with the built-in plugins and extra, and exits.
 func Main(extra ...connect.Plugin) {
-	os.Exit(cli.Run(os.Args[1:], cli.Plugins{Always: append(Plugins(), extra...), Files: file.Plugins()}))
+	os.Exit(command.Run(os.Args[1:], command.Plugins{Always: append(Plugins(), extra...), Files: file.Plugins()}))
 }

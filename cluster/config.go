@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/millrace-cdc/millrace/cluster/internal/gossip"
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/gossip"
 	"github.com/millrace-cdc/millrace/internal/kafka"
-	"github.com/millrace-cdc/millrace/internal/spec"
-	"github.com/millrace-cdc/millrace/internal/state"
-	"github.com/millrace-cdc/millrace/internal/task"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // Config is a worker's settings, but for those of its REST API.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/plugins"
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 // freshReadTimeout is how long a read waits for Kafka before it settles for what the worker has.

@@ -3,7 +3,7 @@ package cluster
 import (
 	"testing"
 
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 func TestNoNewConnectorSharesAnothersOffsets(t *testing.T) {

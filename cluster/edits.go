@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/spec"
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 // edit works out a connector's new config from its stored one, which is nil if there is no such connector.
@@ -55,7 +55,8 @@ func (w *Worker) storeConfig(ctx context.Context, name string, initial state.Tar
 		result, existed = snapshot.Connectors[name]
 		before := result.Config
 		result.Name = name
-		if result.Config, err = change(before); err == nil && !existed {
+		result.Config, err = change(before)
+		if err == nil && !existed {
 			err = refuseTwin(snapshot, name)
 		}
 		if err != nil || existed && maps.Equal(before, result.Config) {

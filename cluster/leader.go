@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"time"
 
-	"github.com/millrace-cdc/millrace/internal/spec"
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 // SigningAlgorithm is the only one that session keys are made for and checked with.

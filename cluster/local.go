@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 // onOwner runs call on the loop if this worker runs the work, and otherwise says where to ask.
@@ -23,7 +23,8 @@ func (w *Worker) onOwner(ctx context.Context, id state.WorkID, call func(runner)
 	}
 	ran := false
 	err = w.onLoop(ctx, func() {
-		if ran = w.runners[id] != nil; ran {
+		ran = w.runners[id] != nil
+		if ran {
 			call(w.runners[id])
 		}
 	})

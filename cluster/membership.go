@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/internal/kafka"
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 var errStaleAssignment = errors.New("a worker lags behind the config topic")

@@ -3,7 +3,7 @@ package cluster
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 // Collectors returns the metrics of the worker and its tasks. Connect's have the names that the JMX exporter's example

@@ -11,8 +11,8 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
-	"github.com/millrace-cdc/millrace/internal/spec"
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 // The members under which a sink's offsets take the shape of a source's.

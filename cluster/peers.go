@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/millrace-cdc/millrace/cluster/internal/gossip"
 	"github.com/millrace-cdc/millrace/internal/backoff"
-	"github.com/millrace-cdc/millrace/internal/gossip"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
@@ -59,7 +59,8 @@ func (w *Worker) openGossip() (b badge, err error) {
 		return b, nil
 	}
 	host, _, _ := net.SplitHostPort(w.identity.ID) // it was joined from its parts
-	if w.gossip, err = gossip.Listen(w.config.gossip, w.identity.Bound, host, w.loggers.Named("millrace.gossip")); err != nil {
+	w.gossip, err = gossip.Listen(w.config.gossip, w.identity.Bound, host, w.loggers.Named("millrace.gossip"))
+	if err != nil {
 		return b, err
 	}
 	b.gossipPort, b.gossipName = strconv.Itoa(w.gossip.Port()), w.gossip.Name()

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 // peer is a member of the group. A worker that restarts has a new id, and may keep its URL.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/millrace-cdc/millrace/internal/state"
-	"github.com/millrace-cdc/millrace/internal/task"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // runner is a connector or a task that runs on this worker.

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/internal/plugins"
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 // maxTraceBytes keeps a status record far below Kafka's size limit.

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/millrace-cdc/millrace/internal/kafka"
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 // view is the outcome of a finished rebalance. Nothing in it changes.

@@ -17,13 +17,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/millrace-cdc/millrace/cluster/internal/gossip"
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
-	"github.com/millrace-cdc/millrace/internal/gossip"
 	"github.com/millrace-cdc/millrace/internal/kafka"
-	"github.com/millrace-cdc/millrace/internal/logging"
-	"github.com/millrace-cdc/millrace/internal/state"
-	"github.com/millrace-cdc/millrace/internal/task"
+	"github.com/millrace-cdc/millrace/internal/runtime/logging"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 const (

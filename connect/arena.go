@@ -33,7 +33,8 @@ func (a *Arena) Values(n int) []Value {
 
 // Buffer returns n zero bytes that are never handed out again.
 func (a *Arena) Buffer(n int) []byte {
-	if a.size += n; n > len(a.bytes) {
+	a.size += n
+	if n > len(a.bytes) {
 		if n > byteSlabSize/4 {
 			return make([]byte, n)
 		}

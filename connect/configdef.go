@@ -95,7 +95,8 @@ func (d *ConfigDef) List(dst *[]string, name, doc string) *Key {
 	key := Parsed(d, dst, name, doc, func(text string) ([]string, error) {
 		var entries []string
 		for entry := range strings.SplitSeq(text, ",") {
-			if entry = strings.TrimSpace(entry); entry != "" {
+			entry = strings.TrimSpace(entry)
+			if entry != "" {
 				entries = append(entries, entry)
 			}
 		}

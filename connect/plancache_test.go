@@ -16,7 +16,8 @@ func TestACachedKeyKeepsNoBatchAlive(t *testing.T) {
 	if _, err := cache.Get(unsafe.String(&batch[0], 8), func(key string) (string, error) { return key, nil }); err != nil {
 		t.Fatal(err)
 	}
-	if runtime.GC(); alive.Value() != nil {
+	runtime.GC()
+	if alive.Value() != nil {
 		t.Error("the cache holds the batch")
 	}
 	runtime.KeepAlive(&cache)

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/avrodata"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-	"github.com/millrace-cdc/millrace/internal/schemaregistry"
+	"github.com/millrace-cdc/millrace/internal/codec/avrodata"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/codec/schemaregistry"
 )
 
 // frameSize is that of a zero byte and a schema id, which come before the Avro data.
@@ -87,7 +87,8 @@ func (c *avroConverter) Define(d *connect.ConfigDef) {
 			"io.confluent.kafka.serializers.schema.id.PrefixSchemaIdSerializer")
 	}
 	d.Rule(func() {
-		if c.role = d.Props().Get(connect.ConverterTypeKey); c.role == "header" {
+		c.role = d.Props().Get(connect.ConverterTypeKey)
+		if c.role == "header" {
 			d.Reject(connect.ConverterTypeKey, "AvroConverter does not convert headers; use SimpleHeaderConverter")
 		} else if c.role != "key" {
 			c.role = "value"
@@ -105,7 +106,8 @@ func (c *avroConverter) UseCaller(call connect.Caller) { c.call = call }
 // ask opens the client late, since validating a config must read no key store.
 func (c *avroConverter) ask(request func(context.Context) error) (err error) {
 	if c.client == nil {
-		if c.client, err = schemaregistry.NewClient(&c.registry); err != nil {
+		c.client, err = schemaregistry.NewClient(&c.registry)
+		if err != nil {
 			return err
 		}
 	}

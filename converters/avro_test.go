@@ -10,7 +10,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connect/connecttest"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
 )
 
 var orderSchema = &connect.Schema{Type: connect.TypeStruct, Name: "shop.Order", Version: 1, Fields: []connect.Field{

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
 )
 
 // landedRow returns an unwrapped row of ten columns, bare and in an envelope.
@@ -51,7 +51,8 @@ func sinkPaths(t testing.TB) map[string]func() {
 			default:
 				when = v.Struct().Get(timePath[0])
 			}
-			if out, err = encoder.Append(out[:0], schema, v); string(out) != string(bare) || when.Int() != 1700000060000 {
+			out, err = encoder.Append(out[:0], schema, v)
+			if string(out) != string(bare) || when.Int() != 1700000060000 {
 				t.Fatalf("got %s at %v: %v", out, when, err)
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
 const delegateKey = "delegate.converter.type"

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
+	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
 )
 
 // How a golden file writes a Kafka null, and bytes that are not UTF-8.

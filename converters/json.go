@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
 )
 
 type decimalFormat string
@@ -39,7 +39,8 @@ func (c *jsonConverter) Define(d *connect.ConfigDef) {
 		c.options.NumericDecimals = decimals == decimalNumeric
 		c.encoder, c.decoder = jsoncodec.NewEncoder(c.options), jsoncodec.NewDecoder(c.options)
 		var err error
-		if c.fixedSchema, err = jsoncodec.ParseSchema(schemaContent, c.options); err != nil {
+		c.fixedSchema, err = jsoncodec.ParseSchema(schemaContent, c.options)
+		if err != nil {
 			d.Reject("schema.content", err.Error())
 		}
 	})

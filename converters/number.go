@@ -7,7 +7,7 @@ import (
 	"math"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/valuetext"
+	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
 )
 
 // numberConverter writes one type of number, or a boolean, in big-endian bytes.
@@ -67,7 +67,8 @@ func (c *numberConverter) Decode(_ *connect.Arena, _ string, data []byte) (_ *co
 	copy(word[len(word)-c.size:], data)
 	switch bits := binary.BigEndian.Uint64(word[:]); c.schema.Type {
 	case connect.TypeBoolean:
-		if v = connect.Bool(bits == 1); bits > 1 {
+		v = connect.Bool(bits == 1)
+		if bits > 1 {
 			return nil, connect.Value{}, errors.New("a boolean is the byte 0 or 1; choose the converter that wrote the topic")
 		}
 	case connect.TypeInt16:

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
-	"github.com/millrace-cdc/millrace/internal/randomdata"
+	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 // exchange is a line to or from testdata/peer.py.
@@ -107,7 +107,8 @@ func TestGeneratedDataSurvivesPython(t *testing.T) {
 			t.Errorf("%s:\n got %s\nwant %s", asks[i].Topic, got, want[i])
 		}
 	}
-	if t.Logf("%d schemas", len(asks)); len(asks) < 450 {
+	t.Logf("%d schemas", len(asks))
+	if len(asks) < 450 {
 		t.Error("too many were left out")
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/e2e/testcert"
+	"github.com/millrace-cdc/millrace/internal/testkit/testcert"
 )
 
 // firstOrder is what writeOrder gives with a new registry.
@@ -58,7 +58,8 @@ func TestRegistryAuth(t *testing.T) {
 		{inURL("s3cret-wrong"), nil, "status 401: Unauthorized; check basic.auth.user.info"},
 	} {
 		got := writeOrder(newAvro(t, c.url, c.props))
-		if wantText(t, got, c.want); strings.Contains(got, "s3cret") {
+		wantText(t, got, c.want)
+		if strings.Contains(got, "s3cret") {
 			t.Errorf("the secret is in %s", got)
 		}
 	}
@@ -99,7 +100,8 @@ func TestRegistryOverMutualTLS(t *testing.T) {
 func TestRegistryRetriesAndCache(t *testing.T) {
 	var requests, failures atomic.Int32
 	server := behind(t, func(w http.ResponseWriter, _ *http.Request) bool {
-		if requests.Add(1); failures.Add(-1) < 0 {
+		requests.Add(1)
+		if failures.Add(-1) < 0 {
 			return false
 		}
 		w.WriteHeader(http.StatusServiceUnavailable)
@@ -143,7 +145,8 @@ func TestRegistryRefusalsAreNotRepeated(t *testing.T) {
 			return true
 		})
 		server.Start()
-		if wantText(t, writeOrder(newAvro(t, server.URL, nil)), c.want); requests.Load() != 1 {
+		wantText(t, writeOrder(newAvro(t, server.URL, nil)), c.want)
+		if requests.Load() != 1 {
 			t.Errorf("%s: %d requests", c.want, requests.Load())
 		}
 	}

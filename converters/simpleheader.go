@@ -2,7 +2,7 @@ package converters
 
 import (
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/valuetext"
+	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
 )
 
 type simpleHeaderConverter struct{ guesser *valuetext.Guesser }

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
-	"github.com/millrace-cdc/millrace/internal/plugins"
-	"github.com/millrace-cdc/millrace/internal/randomdata"
+	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
+	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
+	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
 )
 
 const (

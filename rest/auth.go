@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/secrets"
-	"github.com/millrace-cdc/millrace/internal/spec"
+	"github.com/millrace-cdc/millrace/internal/runtime/secrets"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
 
 const (
@@ -69,7 +69,8 @@ func (a *accounts) define(d *connect.ConfigDef) {
 		case !slices.Contains([]string{"", "sessioned"}, strings.ToLower(d.Props().Get("connect.protocol"))):
 			d.Reject("connect.protocol", "with basic auth it must be sessioned, so that workers can sign their requests to each other")
 		default:
-			if a.passwords, err = readAccounts(loginConfig); err != nil {
+			a.passwords, err = readAccounts(loginConfig)
+			if err != nil {
 				d.Reject(LoginConfigKey, err.Error())
 			}
 			// A misspelt reader would be an admin.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/keystore"
+	"github.com/millrace-cdc/millrace/internal/java/keystore"
 )
 
 const httpsPrefix = "listeners.https."
@@ -49,7 +49,8 @@ func (c *Config) Define(d *connect.ConfigDef) {
 		c.localOnly = !d.IsSet("listeners")
 		_, c.adminApart = d.Props().Lookup("admin.listeners")
 		if c.advertisedScheme == "" {
-			if c.advertisedScheme = "http"; !slices.ContainsFunc(c.listeners, hasScheme("http")) {
+			c.advertisedScheme = "http"
+			if !slices.ContainsFunc(c.listeners, hasScheme("http")) {
 				c.advertisedScheme = "https"
 			}
 		}

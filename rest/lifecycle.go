@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/cluster"
-	"github.com/millrace-cdc/millrace/internal/plugins"
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 type workStatus struct {

@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 type position[T any] struct {
@@ -41,7 +41,8 @@ func (a *api) alterOffsets(r *request) (reply, error) {
 			return reply{}, failure(http.StatusBadRequest, `Each entry needs "partition" and "offset"; an offset of null deletes it.`)
 		}
 		var err error
-		if changes[i].Partition, err = state.ParseFlat(p.Partition); err == nil {
+		changes[i].Partition, err = state.ParseFlat(p.Partition)
+		if err == nil {
 			changes[i].Offset, err = state.ParseFlat(p.Offset)
 		}
 		if err != nil {

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/plugins"
-	"github.com/millrace-cdc/millrace/internal/secrets"
-	"github.com/millrace-cdc/millrace/internal/spec"
+	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
+	"github.com/millrace-cdc/millrace/internal/runtime/secrets"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
 
 // headerConverter is the second type under which a converter is listed, since each can serve as both.

@@ -16,7 +16,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 const (
@@ -43,7 +43,8 @@ func (r *request) readBody(w http.ResponseWriter, limit int64) (err error) {
 	if r.ContentLength > limit {
 		return tooLarge
 	}
-	if r.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, limit)); err != nil {
+	r.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if err != nil {
 		if errors.As(err, new(*http.MaxBytesError)) {
 			return tooLarge
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/millrace-cdc/millrace/cluster"
-	"github.com/millrace-cdc/millrace/internal/logging"
-	"github.com/millrace-cdc/millrace/internal/spec"
+	"github.com/millrace-cdc/millrace/internal/runtime/logging"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
 
 // api answers requests for one worker.

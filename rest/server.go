@@ -20,8 +20,8 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/cluster"
-	"github.com/millrace-cdc/millrace/internal/logging"
-	"github.com/millrace-cdc/millrace/internal/spec"
+	"github.com/millrace-cdc/millrace/internal/runtime/logging"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
 
 const (
@@ -90,7 +90,8 @@ func machineAddress() string {
 	addresses, _ := net.InterfaceAddrs() // without any, loopback is all there is
 	for _, address := range addresses {
 		if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() {
-			if found = network.IP.String(); network.IP.To4() != nil {
+			found = network.IP.String()
+			if network.IP.To4() != nil {
 				break
 			}
 		}

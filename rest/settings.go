@@ -33,7 +33,8 @@ func (s settings) values() (map[string]*string, error) {
 		}
 		values[key] = value
 	}
-	if slices.Sort(nested); len(nested) > 0 {
+	slices.Sort(nested)
+	if len(nested) > 0 {
 		return nil, failure(http.StatusBadRequest, "A config is flat, and a list in it is one comma-separated string. These settings hold an array or an object: %s", strings.Join(nested, ", "))
 	}
 	return values, nil

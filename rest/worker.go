@@ -8,7 +8,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/cluster"
 	"github.com/millrace-cdc/millrace/internal/buildinfo"
-	"github.com/millrace-cdc/millrace/internal/logging"
+	"github.com/millrace-cdc/millrace/internal/runtime/logging"
 )
 
 // healthTimeout is Connect's.

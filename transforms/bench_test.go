@@ -6,7 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/converters"
-	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
+	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
 )
 
 // orderEvent returns an insert into a table of ten columns.

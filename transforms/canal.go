@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 // canalTypes maps Debezium's operations and schema changes to Canal's types. The rest are QUERY.
@@ -19,7 +19,7 @@ var canalTypes = map[string]string{
 // canalJSON writes Canal's FlatMessage as schemaless data.
 type canalJSON struct {
 	stateless
-	zone  javafmt.Zone
+	zone  javatime.Zone
 	text  []byte
 	plans connect.PlanCache[canalKey, *canalTable]
 }
@@ -41,7 +41,7 @@ type flatMessage struct {
 }
 
 func (t *canalJSON) Define(d *connect.ConfigDef) {
-	connect.Parsed(d, &t.zone, "time.zone", "The zone in which TIMESTAMP columns are shown. Canal uses that of its JVM.", javafmt.ParseZone).Default("UTC")
+	connect.Parsed(d, &t.zone, "time.zone", "The zone in which TIMESTAMP columns are shown. Canal uses that of its JVM.", javatime.ParseZone).Default("UTC")
 }
 
 func (t *canalJSON) Apply(arena *connect.Arena, r *connect.Record) (keep bool, err error) {
@@ -88,12 +88,14 @@ func (m *flatMessage) value(arena *connect.Arena, event connect.Value) connect.V
 func (t *canalJSON) rowMessage(arena *connect.Arena, event *connect.Struct, key *connect.Schema) (m flatMessage, err error) {
 	before, after := structOrNil(event.Get("before")), structOrNil(event.Get("after"))
 	row := cmp.Or(after, before)
-	if m.kind = canalTypes[operationOf(event)]; m.kind == "" || row == nil || before != nil && len(before.Values) != len(row.Values) {
+	m.kind = canalTypes[operationOf(event)]
+	if m.kind == "" || row == nil || before != nil && len(before.Values) != len(row.Values) {
 		return m, fmt.Errorf("%s is not a change of one row; put this transform before any that changes the event", event.Schema.Name)
 	}
 	table, _ := t.plans.Get(canalKey{row.Schema, key}, t.plan)
 	m.canalTable = *table
-	if m.data, err = t.rowList(arena, table, row, nil); err == nil && before != nil && after != nil {
+	m.data, err = t.rowList(arena, table, row, nil)
+	if err == nil && before != nil && after != nil {
 		m.old, err = t.rowList(arena, table, before, after)
 	}
 	return m, err
@@ -107,7 +109,8 @@ func (t *canalJSON) rowList(arena *connect.Arena, table *canalTable, row, other 
 			continue
 		}
 		if write := table.columns[i].write; write != nil && !v.IsNull() {
-			if t.text, err = write(t.text[:0], v); err != nil {
+			t.text, err = write(t.text[:0], v)
+			if err != nil {
 				return v, connectdata.InField(row.Schema.Fields[i].Name, err)
 			}
 			v = arena.String(t.text)

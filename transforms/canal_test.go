@@ -9,9 +9,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
-	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
+	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // This release of Canal needs MySQL 8.0, for SHOW MASTER STATUS and native passwords.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 // sourceColumn starts the parameters that column.propagate.source.type adds.
@@ -52,7 +52,7 @@ var likelyTypes = map[string]string{
 	"BOOLEAN": "bit", "STRING": "varchar", "BYTES": "blob",
 }
 
-func planCanalColumn(schema *connect.Schema, zone javafmt.Zone) canalColumn {
+func planCanalColumn(schema *connect.Schema, zone javatime.Zone) canalColumn {
 	declared, _ := schema.Parameter(sourceColumn + "type")
 	base, _, _ := strings.Cut(strings.ToLower(declared), " ")
 	if known := typeSynonyms[base]; known != "" {
@@ -73,7 +73,8 @@ func planCanalColumn(schema *connect.Schema, zone javafmt.Zone) canalColumn {
 	}
 	length, _ := schema.Parameter(sourceColumn + "length")
 	digits, _ := strconv.Atoi(length)
-	if column.write = (sqlText{zone, digits}).writer(schema); column.write == nil {
+	column.write = (sqlText{zone, digits}).writer(schema)
+	if column.write == nil {
 		column.write = canalWriter(schema, unsigned)
 	}
 	return column

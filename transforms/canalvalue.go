@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/valuetext"
+	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
 )
 
 // canalWriter serves the types that are no date, time or decimal.
@@ -80,7 +80,8 @@ func appendSpacedJSON(dst []byte, v connect.Value) ([]byte, error) {
 	text := v.Text()
 	for i := range len(text) {
 		c := text[i]
-		if dst = append(dst, c); !quoted && (c == ',' || c == ':') && !strings.HasPrefix(text[i+1:], " ") {
+		dst = append(dst, c)
+		if !quoted && (c == ',' || c == ':') && !strings.HasPrefix(text[i+1:], " ") {
 			dst = append(dst, ' ')
 		}
 		quoted, escaped = quoted != (c == '"' && !escaped), c == '\\' && !escaped

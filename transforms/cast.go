@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
 type cast struct {
@@ -56,7 +56,8 @@ func (t *cast) addEntry(entry string, isAlone bool) error {
 			return errors.New("the type must be int8, int16, int32, int64, float32, float64, boolean or string")
 		}
 	}
-	switch name = strings.TrimSpace(name); {
+	name = strings.TrimSpace(name)
+	switch {
 	case !isField && !isAlone:
 		return errors.New("a type without a field must be the only entry")
 	case !isField:
@@ -140,7 +141,8 @@ func (t *cast) castStruct(arena *connect.Arena, s *connect.Struct) (*connect.Sch
 	out := t.copyInto(arena, s, plan.schema)
 	for _, i := range plan.changed {
 		field := s.Schema.Fields[i]
-		if out.Values[i], err = t.caster.cast(arena, field.Schema, out.Values[i], plan.schema.Fields[i].Schema.Type); err != nil {
+		out.Values[i], err = t.caster.cast(arena, field.Schema, out.Values[i], plan.schema.Fields[i].Schema.Type)
+		if err != nil {
 			return nil, connect.Value{}, connectdata.InField(field.Name, err)
 		}
 	}

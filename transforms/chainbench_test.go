@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
+	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
 )
 
 func step(class string, config connect.Props) javatest.Plugin {

@@ -45,7 +45,8 @@ func (t *changedFields) Apply(arena *connect.Arena, r *connect.Record) (bool, er
 }
 
 func addList(r *connect.Record, header connect.Header, names []connect.Value) {
-	if header.Value = connect.Array(names); header.Key != "" {
+	header.Value = connect.Array(names)
+	if header.Key != "" {
 		r.Headers = append(r.Headers, header)
 	}
 }

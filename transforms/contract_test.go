@@ -7,7 +7,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connect/connecttest"
-	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
+	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
 )
 
 func find(t *testing.T, class string) connect.Plugin {
@@ -32,7 +32,8 @@ func TestBuiltInsKeepTheContract(t *testing.T) {
 		var inputs, accepted []connect.Record
 		for _, r := range parseRecords(t, ask.Fixtures) {
 			out, keep, err := steps.apply(&connect.Arena{}, r)
-			if inputs = append(inputs, r); err == nil && (!keep || (&describer{}).record(out) != javatest.Failed) {
+			inputs = append(inputs, r)
+			if err == nil && (!keep || (&describer{}).record(out) != javatest.Failed) {
 				accepted = append(accepted, r)
 			}
 		}

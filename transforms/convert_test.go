@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/randomdata"
-	"github.com/millrace-cdc/millrace/internal/valuetext"
+	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
+	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
 )
 
 func TestACastIsRefusedOnlyIfTheNumberDoesNotFit(t *testing.T) {

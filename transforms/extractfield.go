@@ -26,7 +26,8 @@ func (t *extractField) Define(d *connect.ConfigDef) {
 		t.path = []string{field}
 		if syntax == "V2" {
 			var err error
-			if t.path, err = parseFieldPath(field); err != nil {
+			t.path, err = parseFieldPath(field)
+			if err != nil {
 				d.Reject("field", err.Error())
 			}
 		}

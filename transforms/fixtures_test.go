@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
 )
 
 // fixtures is the form of testdata/records.json, which Oracle.java reads too.

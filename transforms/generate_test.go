@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
-	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
-	"github.com/millrace-cdc/millrace/internal/randomdata"
+	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
+	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
+	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
 )
 
 // recordedSeeds gives each generator 40 cases.
@@ -77,7 +77,7 @@ func withoutRefusedRecords(t *testing.T, ask javatest.Question) javatest.Questio
 	if err != nil {
 		return ask
 	}
-	records, refusals := parseRecords(t, ask.Fixtures), []error{errCastRange, errCastBoolean, errTimeRange, errKeylessDelete, javafmt.ErrNoSuchTime}
+	records, refusals := parseRecords(t, ask.Fixtures), []error{errCastRange, errCastBoolean, errTimeRange, errKeylessDelete, javatime.ErrNoSuchTime}
 	ask.Inputs = slices.DeleteFunc(ask.Inputs, func(name string) bool {
 		_, _, err := steps.apply(&connect.Arena{}, records[name])
 		return slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-	"github.com/millrace-cdc/millrace/internal/randomdata"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
 )
 
 func field(name string, typ connect.Type, optional bool) connect.Field {

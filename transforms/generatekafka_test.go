@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
-	"github.com/millrace-cdc/millrace/internal/randomdata"
+	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
+	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
 )
 
 // rows adds records that mostly have fields.

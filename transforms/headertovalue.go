@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
 // maxHeaderShapes bounds the plans for one schema, since records choose their own headers.
@@ -99,7 +99,8 @@ func (t *headerToValue) build(arena *connect.Arena, g *graft, from connect.Value
 		out = widen(arena, from.Struct(), g.schema)
 	}
 	for _, child := range g.nested {
-		if out.Values[child.atIndex], err = t.build(arena, child, out.Values[child.atIndex]); err != nil {
+		out.Values[child.atIndex], err = t.build(arena, child, out.Values[child.atIndex])
+		if err != nil {
 			return from, err
 		}
 	}

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 type hiveText struct {
 	stateless
-	zone  javafmt.Zone
+	zone  javatime.Zone
 	text  []byte
 	plans connect.PlanCache[*connect.Schema, *textPlan]
 }
@@ -25,7 +25,7 @@ type textPlan struct {
 }
 
 func (t *hiveText) Define(d *connect.ConfigDef) {
-	connect.Parsed(d, &t.zone, "time.zone", "The zone in which TIMESTAMP columns are shown. A DATETIME keeps its digits.", javafmt.ParseZone).Default("UTC")
+	connect.Parsed(d, &t.zone, "time.zone", "The zone in which TIMESTAMP columns are shown. A DATETIME keeps its digits.", javatime.ParseZone).Default("UTC")
 }
 
 func (t *hiveText) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
@@ -57,7 +57,8 @@ func (t *hiveText) convert(arena *connect.Arena, plan *textPlan, v connect.Value
 			if field == nil {
 				continue
 			}
-			if out.Values[i], err = t.convert(arena, field, out.Values[i]); err != nil {
+			out.Values[i], err = t.convert(arena, field, out.Values[i])
+			if err != nil {
 				return v, connectdata.InField(plan.schema.Fields[i].Name, err)
 			}
 		}
@@ -65,7 +66,8 @@ func (t *hiveText) convert(arena *connect.Arena, plan *textPlan, v connect.Value
 	}
 	out := arena.Values(len(v.Elements()))
 	for i, element := range v.Elements() {
-		if out[i], err = t.convert(arena, plan.inner[i%len(plan.inner)], element); err != nil {
+		out[i], err = t.convert(arena, plan.inner[i%len(plan.inner)], element)
+		if err != nil {
 			return v, err
 		}
 	}
@@ -93,7 +95,8 @@ func (t *hiveText) plan(old *connect.Schema) (_ *textPlan, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if plan.inner = append(plan.inner, inner); inner != nil {
+		plan.inner = append(plan.inner, inner)
+		if inner != nil {
 			*nested = inner.schema
 		}
 	}

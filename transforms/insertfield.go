@@ -55,7 +55,8 @@ func (t *insertField) defineInsertion(d *connect.ConfigDef, key, what string, sc
 	d.String(&text, key, "A field for "+what+". It is optional unless its name ends in !.")
 	d.Rule(func() {
 		name, required := strings.CutSuffix(text, "!")
-		if schema.Optional = !required; !required {
+		schema.Optional = !required
+		if !required {
 			name = strings.TrimSuffix(name, "?")
 		}
 		if name != "" {

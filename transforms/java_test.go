@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt/javatest"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
-	"github.com/millrace-cdc/millrace/internal/valuetext"
+	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
+	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
 )
 
 func TestSameAsJava(t *testing.T) { javatest.Replay(t, answer) }

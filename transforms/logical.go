@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
 // The names of Debezium's logical types.

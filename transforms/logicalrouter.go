@@ -2,7 +2,7 @@ package transforms
 
 import (
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/avroname"
+	"github.com/millrace-cdc/millrace/internal/codec/avroname"
 )
 
 // logicalRouter is Debezium's ByLogicalTableRouter and ToLogicalTopicRouter.

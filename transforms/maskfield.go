@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
-	"github.com/millrace-cdc/millrace/internal/valuetext"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
+	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 )
 
 // decimalText is what Java's BigDecimal reads, with a bound on the exponent.
@@ -63,7 +63,8 @@ func (t *maskField) Apply(arena *connect.Arena, r *connect.Record) (bool, error)
 	}
 	out := t.copyInto(arena, s, s.Schema)
 	for _, i := range positions {
-		if out.Values[i], err = t.mask(s.Schema.Fields[i].Schema, out.Values[i]); err != nil {
+		out.Values[i], err = t.mask(s.Schema.Fields[i].Schema, out.Values[i])
+		if err != nil {
 			return false, connectdata.InField(s.Schema.Fields[i].Name, err)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 )
 
 // outboxRouter is Debezium's outbox EventRouter.
@@ -83,14 +83,16 @@ func (t *outboxRouter) address(r *connect.Record, plan *outboxPlan, event, row *
 	if row.Values[plan.route].IsNull() {
 		return fmt.Errorf("route.by.field: the column %q is NULL, so the event has no topic", t.routeColumn)
 	}
-	if r.Topic, err = t.topics.Get(row.Values[plan.route].Text(), t.route); err != nil {
+	r.Topic, err = t.topics.Get(row.Values[plan.route].Text(), t.route)
+	if err != nil {
 		return err
 	}
 	r.KeySchema, r.Key = row.Schema.Fields[plan.key].Schema, row.Values[plan.key]
 	r.Partition, r.Timestamp = connect.NoPartition, connect.NoTimestamp
 	for i, index := range plan.extras {
 		if t.extras[i].place == placeAsPartition && index != absent && !row.Values[index].IsNull() {
-			if r.Partition = int32(row.Values[index].Int()); r.Partition < 0 {
+			r.Partition = int32(row.Values[index].Int())
+			if r.Partition < 0 {
 				return fmt.Errorf("the column %q holds a negative partition", t.extras[i].name)
 			}
 		}
@@ -100,7 +102,8 @@ func (t *outboxRouter) address(r *connect.Record, plan *outboxPlan, event, row *
 		if connectdata.TimestampTicks(name) == 0 || name == connect.LogicalTimestamp {
 			return errors.New("table.field.event.timestamp must be a DATETIME column in one of Debezium's own time types")
 		}
-		if r.Timestamp = row.Values[plan.timestamp].Int() / (connectdata.TimestampTicks(name) / 1000); r.Timestamp < 0 {
+		r.Timestamp = row.Values[plan.timestamp].Int() / (connectdata.TimestampTicks(name) / 1000)
+		if r.Timestamp < 0 {
 			return fmt.Errorf("the column %q is before 1970, which no Kafka timestamp can be", t.timestampColumn)
 		}
 	} else if millis := event.Get("ts_ms"); millis.Type() == connect.TypeInt64 {
@@ -144,7 +147,8 @@ func (t *outboxRouter) setValue(arena *connect.Arena, r *connect.Record, plan *o
 		}
 		schema, payload = wrapper.Schema, wrapper.Value()
 	}
-	if r.ValueSchema, r.Value = schema, payload; isEmpty && t.tombstoneIfEmpty {
+	r.ValueSchema, r.Value = schema, payload
+	if isEmpty && t.tombstoneIfEmpty {
 		r.ValueSchema, r.Value = nil, connect.Value{}
 	}
 	return nil

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/avroname"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/codec/avroname"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
 )
 
 // maxExpandedMembers bounds an object, whose members are matched with fields by search.
@@ -134,7 +134,8 @@ func (e *jsonExpander) inferElements(array *connect.Schema, name string, element
 			return errMixedTypes
 		}
 		differs := array.Values != nil && !array.Values.Equal(next)
-		if array.Values, err = merge(array.Values, next); err != nil {
+		array.Values, err = merge(array.Values, next)
+		if err != nil {
 			return err
 		}
 		if differs && next.Type == connect.TypeStruct { // as in Debezium
@@ -142,7 +143,8 @@ func (e *jsonExpander) inferElements(array *connect.Schema, name string, element
 		}
 	}
 	if array.Values == nil {
-		if array.Values, err = e.infer("", connect.Value{}); array.Values == nil {
+		array.Values, err = e.infer("", connect.Value{})
+		if array.Values == nil {
 			return errMixedTypes
 		}
 	}
@@ -167,7 +169,8 @@ func merge(a, b *connect.Schema) (_ *connect.Schema, err error) {
 		case i == absent:
 			a.Fields = append(a.Fields, field)
 		default:
-			if a.Fields[i].Schema, err = merge(a.Fields[i].Schema, field.Schema); err != nil {
+			a.Fields[i].Schema, err = merge(a.Fields[i].Schema, field.Schema)
+			if err != nil {
 				return nil, err
 			}
 		}

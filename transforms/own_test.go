@@ -6,8 +6,8 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connect/connecttest"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
-	"github.com/millrace-cdc/millrace/internal/randomdata"
+	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
 )
 
 func decimalSchema(scale string) *connect.Schema {

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
-	"github.com/millrace-cdc/millrace/internal/valuetext"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
+	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 )
 
 // partitionRouting is Debezium's PartitionRouting.
@@ -78,7 +78,8 @@ func follow(s *connect.Struct, path []string, changed string) (*connect.Schema, 
 		if name == "change" {
 			name = changed
 		}
-		if s = structOrNil(s.Get(name)); s == nil {
+		s = structOrNil(s.Get(name))
+		if s == nil {
 			return nil, connect.Value{}
 		}
 	}

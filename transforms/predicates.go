@@ -4,17 +4,17 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 )
 
 type topicNameMatches struct {
 	contentBlind
-	pattern *javafmt.Regex
+	pattern *javaregex.Regex
 	answers connect.PlanCache[string, bool]
 }
 
 func (p *topicNameMatches) Define(d *connect.ConfigDef) {
-	connect.Parsed(d, &p.pattern, "pattern", "A regular expression that must match the whole topic name.", javafmt.CompileRegex).Required()
+	connect.Parsed(d, &p.pattern, "pattern", "A regular expression that must match the whole topic name.", javaregex.CompileRegex).Required()
 }
 
 func (p *topicNameMatches) Test(r *connect.Record) (bool, error) {

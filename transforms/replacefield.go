@@ -27,7 +27,8 @@ func (t *replaceField) Define(d *connect.ConfigDef) {
 		t.renames = map[string]string{}
 		for _, entry := range renames {
 			from, to, _ := strings.Cut(entry, ":")
-			if from, to = strings.TrimSpace(from), strings.TrimSpace(to); to == "" || strings.Contains(to, ":") {
+			from, to = strings.TrimSpace(from), strings.TrimSpace(to)
+			if to == "" || strings.Contains(to, ":") {
 				d.Reject("renames", fmt.Sprintf("%q must be old:new", entry))
 			}
 			t.renames[from] = to
@@ -98,7 +99,8 @@ func (t *replaceField) plan(old *connect.Schema) (*selection, error) {
 	plan.schema.Fields = nil
 	for i, field := range old.Fields {
 		var keep bool
-		if field.Name, keep = t.newName(field.Name); !keep {
+		field.Name, keep = t.newName(field.Name)
+		if !keep {
 			continue
 		}
 		if err := addField(plan.schema, field, collisionRemedy); err != nil {

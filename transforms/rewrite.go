@@ -2,26 +2,27 @@ package transforms
 
 import (
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 )
 
 // rewrite is a regular expression and its replacement, given as two settings.
 type rewrite struct {
-	regex       *javafmt.Regex
-	replacement javafmt.Replacement
+	regex       *javaregex.Regex
+	replacement javaregex.Replacement
 }
 
 // define declares both settings. If the regex is set, the replacement must be.
 func (w *rewrite) define(d *connect.ConfigDef, regexName, regexDoc, replacementName, replacementDoc string) (regexKey, replacementKey *connect.Key) {
 	var text string
-	regexKey = connect.Parsed(d, &w.regex, regexName, regexDoc, javafmt.CompileRegex)
+	regexKey = connect.Parsed(d, &w.regex, regexName, regexDoc, javaregex.CompileRegex)
 	replacementKey = d.String(&text, replacementName, replacementDoc)
 	d.Rule(func() {
 		if w.regex == nil {
 			return
 		}
 		var err error
-		if w.replacement, err = javafmt.ParseReplacement(w.regex, text); err != nil {
+		w.replacement, err = javaregex.ParseReplacement(w.regex, text)
+		if err != nil {
 			d.Reject(replacementName, err.Error())
 		} else if text == "" {
 			d.Reject(replacementName, "a value is required when "+regexName+" is set")
@@ -35,7 +36,8 @@ func (w *rewrite) apply(name string) (rewritten string, matched bool, err error)
 	if w.regex == nil {
 		return name, false, nil
 	}
-	if matched, err = w.regex.Matches(name); !matched {
+	matched, err = w.regex.Matches(name)
+	if !matched {
 		return name, false, err
 	}
 	rewritten, err = w.regex.ReplaceFirst(name, w.replacement)

@@ -23,7 +23,8 @@ func (t *schemaChangeFilter) Define(d *connect.ConfigDef) {
 	requiredList(d, &t.excluded, key, "The types of schema change to drop, of "+strings.Join(types, ", ")+".")
 	d.Rule(func() {
 		for i, name := range t.excluded {
-			if t.excluded[i] = strings.ToUpper(name); !slices.Contains(types, t.excluded[i]) {
+			t.excluded[i] = strings.ToUpper(name)
+			if !slices.Contains(types, t.excluded[i]) {
 				d.Reject(key, fmt.Sprintf("%q is not one of %s", name, strings.Join(types, ", ")))
 			}
 		}

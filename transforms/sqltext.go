@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/java/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 const (
@@ -24,7 +25,7 @@ type appendText func(dst []byte, v connect.Value) ([]byte, error)
 // sqlText writes dates, times and decimals as SQL does.
 type sqlText struct {
 	// zone is where instants are shown. A DATETIME has no zone, and keeps its digits.
-	zone javafmt.Zone
+	zone javatime.Zone
 	// digits is the length of a fraction of a second, or trimmedFraction.
 	digits int
 }
@@ -63,7 +64,7 @@ func (w sqlText) integerWriter(name string) appendText {
 	}
 	if ticks := connectdata.TimestampTicks(name); ticks != 0 {
 		return func(dst []byte, v connect.Value) ([]byte, error) {
-			second, rest := javafmt.FloorDivMod(v.Int(), ticks)
+			second, rest := javatime.FloorDivMod(v.Int(), ticks)
 			return w.appendDateTime(dst, second, rest*(nanosPerSecond/ticks)), nil
 		}
 	}
@@ -116,7 +117,8 @@ func appendISODate(dst []byte, v connect.Value) ([]byte, error) {
 func (w sqlText) appendISO(dst []byte, v connect.Value) ([]byte, error) {
 	whole, fraction, _ := strings.Cut(strings.TrimSuffix(v.Text(), "Z"), ".")
 	date, clock, hasDate := strings.Cut(whole, "T")
-	if dst = append(dst, date...); hasDate {
+	dst = append(dst, date...)
+	if hasDate {
 		dst = append(append(dst, ' '), clock...)
 	}
 	if fraction == "" {
@@ -144,7 +146,8 @@ func (w sqlText) appendStructured(dst []byte, v connect.Value) ([]byte, error) {
 		return w.appendInstant(dst, time.Date(int(year), time.Month(month), int(day), 0, 0, int(seconds), int(nanos), time.UTC)), nil
 	}
 	dst = javafmt.AppendPadded(append(javafmt.AppendPadded(dst, year, 4), '-'), month, 2)
-	if dst = javafmt.AppendPadded(append(dst, '-'), day, 2); v.Struct().Schema.FieldIndex("hour") == absent {
+	dst = javafmt.AppendPadded(append(dst, '-'), day, 2)
+	if v.Struct().Schema.FieldIndex("hour") == absent {
 		return dst, nil
 	}
 	return w.appendClock(append(dst, ' '), seconds, nanos), nil

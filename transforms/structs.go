@@ -66,7 +66,8 @@ func fieldOf(v connect.Value, name string) connect.Value {
 
 // integerOf returns 0 for a field that is missing or null.
 func integerOf(v connect.Value, field string) int64 {
-	if v = fieldOf(v, field); v.Type().IsInteger() {
+	v = fieldOf(v, field)
+	if v.Type().IsInteger() {
 		return v.Int()
 	}
 	return 0

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
-	"github.com/millrace-cdc/millrace/internal/valuetext"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 type timeTarget string
@@ -33,7 +33,7 @@ type timestampConverter struct {
 	part   part
 	field  string
 	target timeTarget
-	format *javafmt.DateFormat
+	format *javatime.DateFormat
 	// ticks is how many steps of a Unix time make a second. Unless it is set, a schema may give another unit to read.
 	ticks       int64
 	ticksAreSet bool
@@ -50,7 +50,7 @@ func (t *timestampConverter) Define(d *connect.ConfigDef) {
 	var precision string
 	d.String(&t.field, "field", "The field to convert. Without one, the whole key or value is converted.")
 	connect.Enum(d, &t.target, "target.type", "The type to convert to.", targetString, targetUnix, targetDate, targetTime, targetTimestamp).Required()
-	connect.Parsed(d, &t.format, "format", "A SimpleDateFormat pattern for writing or reading text, in UTC.", javafmt.CompileDateFormat)
+	connect.Parsed(d, &t.format, "format", "A SimpleDateFormat pattern for writing or reading text, in UTC.", javatime.CompileDateFormat)
 	connect.Enum(d, &precision, "unix.precision", "The unit of Unix times, whether read or written. If it is not set, Debezium's time types are read in their own.",
 		"seconds", "milliseconds", "microseconds", "nanoseconds").Default("milliseconds")
 	t.nullPolicy.define(d)
@@ -96,7 +96,8 @@ func (t *timestampConverter) convertField(arena *connect.Arena, schema *connect.
 	plan, err := t.plans.Get(schema, t.plan)
 	out := t.copyInto(arena, from.Struct(), plan.schema)
 	if i := plan.index; i != absent {
-		if out.Values[i], err = t.convert(arena, schema.Fields[i].Schema, out.Values[i]); err != nil {
+		out.Values[i], err = t.convert(arena, schema.Fields[i].Schema, out.Values[i])
+		if err != nil {
 			err = connectdata.InField(t.field, err)
 		}
 	}
@@ -139,7 +140,7 @@ func (t *timestampConverter) convert(arena *connect.Arena, schema *connect.Schem
 		return v, err
 	}
 	instant := exact.UnixMilli()
-	days, millis := javafmt.FloorDivMod(instant, millisPerDay)
+	days, millis := javatime.FloorDivMod(instant, millisPerDay)
 	switch t.target {
 	case targetString:
 		t.text = t.format.AppendTime(t.text[:0], exact)
@@ -171,7 +172,7 @@ func (t *timestampConverter) instant(schema *connect.Schema, v connect.Value) (e
 		if schema != nil && !t.ticksAreSet {
 			ticks = cmp.Or(connectdata.TimestampTicks(schema.Name), clockTicks[schema.Name], ticks)
 		}
-		second, rest := javafmt.FloorDivMod(v.Int(), ticks)
+		second, rest := javatime.FloorDivMod(v.Int(), ticks)
 		if ticks == 1 && (second > math.MaxInt64/1000 || second < math.MinInt64/1000) {
 			return exact, errTimeRange
 		}
@@ -183,7 +184,7 @@ func (t *timestampConverter) instant(schema *connect.Schema, v connect.Value) (e
 	case t.format == nil:
 		return exact, errors.New("it is text; set format to read it")
 	}
-	if exact, err = t.format.Parse(v.Text()); errors.Is(err, javafmt.ErrNoSuchTime) {
+	if exact, err = t.format.Parse(v.Text()); errors.Is(err, javatime.ErrNoSuchTime) {
 		err = fmt.Errorf("%w; check format, or leave the field as text", err)
 	}
 	return exact, err
@@ -197,7 +198,7 @@ func notATime(typ connect.Type) error {
 // unixTime rounds down, so that a time before 1970 stays in its own second.
 func unixTime(instant time.Time, ticks int64) (connect.Value, error) {
 	n := instant.Unix()*ticks + int64(instant.Nanosecond())/(nanosPerSecond/ticks)
-	if second, _ := javafmt.FloorDivMod(n, ticks); second != instant.Unix() {
+	if second, _ := javatime.FloorDivMod(n, ticks); second != instant.Unix() {
 		return connect.Value{}, errTimeRange
 	}
 	return connect.Int64(n), nil

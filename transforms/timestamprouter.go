@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 type timestampRouter struct {
 	contentBlind
 	topicFormat string
-	timeFormat  *javafmt.DateFormat
+	timeFormat  *javatime.DateFormat
 	text        []byte
 	latest      connect.PlanCache[string, *datedTopic]
 }
@@ -21,7 +21,7 @@ type datedTopic struct{ date, topic string }
 
 func (t *timestampRouter) Define(d *connect.ConfigDef) {
 	d.String(&t.topicFormat, "topic.format", "The new topic name, with ${topic} and ${timestamp}.").Default("${topic}-${timestamp}")
-	connect.Parsed(d, &t.timeFormat, "timestamp.format", "A SimpleDateFormat pattern, in UTC.", javafmt.CompileDateFormat).Default("yyyyMMdd")
+	connect.Parsed(d, &t.timeFormat, "timestamp.format", "A SimpleDateFormat pattern, in UTC.", javatime.CompileDateFormat).Default("yyyyMMdd")
 }
 
 func (t *timestampRouter) Apply(_ *connect.Arena, r *connect.Record) (bool, error) {

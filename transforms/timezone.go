@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/java/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 const (
@@ -21,7 +22,7 @@ var sourceTicks = map[string]int64{"ts_ms": 1e3, "ts_us": 1e6, "ts_ns": 1e9}
 // timezoneConverter is Debezium's TimezoneConverter.
 type timezoneConverter struct {
 	stateless
-	zone  javafmt.Zone
+	zone  javatime.Zone
 	scope timezoneScope
 	text  []byte
 	plans connect.PlanCache[timezoneKey, []zonedField]
@@ -40,7 +41,7 @@ type zonedField struct {
 }
 
 func (t *timezoneConverter) Define(d *connect.ConfigDef) {
-	connect.Parsed(d, &t.zone, "converted.timezone", "The zone to convert to, such as Asia/Shanghai or +08:00.", javafmt.ParseZone).Required()
+	connect.Parsed(d, &t.zone, "converted.timezone", "The zone to convert to, such as Asia/Shanghai or +08:00.", javatime.ParseZone).Required()
 	t.scope.define(d)
 }
 
@@ -57,7 +58,8 @@ func (t *timezoneConverter) Apply(arena *connect.Arena, r *connect.Record) (bool
 	var row *connect.Struct
 	for i, field := range fields {
 		if i == 0 || field.parent != fields[i-1].parent {
-			if row = structOrNil(event.Values[field.parent]); row != nil {
+			row = structOrNil(event.Values[field.parent])
+			if row != nil {
 				row = widen(arena, row, row.Schema)
 				event.Values[field.parent] = row.Value()
 			}
@@ -65,7 +67,8 @@ func (t *timezoneConverter) Apply(arena *connect.Arena, r *connect.Record) (bool
 		if row == nil || row.Values[field.index].IsNull() {
 			continue
 		}
-		if row.Values[field.index], err = field.convert(arena, row.Values[field.index]); err != nil {
+		row.Values[field.index], err = field.convert(arena, row.Values[field.index])
+		if err != nil {
 			return false, connectdata.InField(row.Schema.Fields[field.index].Name, err)
 		}
 	}
@@ -103,7 +106,7 @@ func (t *timezoneConverter) conversion(parent string, field connect.Field) func(
 
 func shiftBy(ticks int64, seconds func(second int64) int64) func(*connect.Arena, connect.Value) (connect.Value, error) {
 	return func(_ *connect.Arena, v connect.Value) (connect.Value, error) {
-		second, _ := javafmt.FloorDivMod(v.Int(), ticks)
+		second, _ := javatime.FloorDivMod(v.Int(), ticks)
 		return connect.Int64(v.Int() + ticks*seconds(second)), nil
 	}
 }

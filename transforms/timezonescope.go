@@ -25,7 +25,8 @@ func (s *timezoneScope) define(d *connect.ConfigDef) {
 	d.List(&exclude, "exclude.list", "What is not converted."+form)
 	d.Rule(func() {
 		key, entries := "exclude.list", exclude
-		if s.includes = len(include) > 0; s.includes {
+		s.includes = len(include) > 0
+		if s.includes {
 			key, entries = "include.list", include
 		}
 		if s.includes && len(exclude) > 0 {
@@ -71,7 +72,8 @@ func (s *timezoneScope) covers(topic, table, parent, field string) bool {
 
 func (s *timezoneScope) lookUp(topic, table string) (fields []string, named bool) {
 	for _, name := range []scopeName{{"topic", topic}, {"source", table}, {"", topic}, {"", table}} {
-		if fields, named = s.fields[name]; named {
+		fields, named = s.fields[name]
+		if named {
 			break
 		}
 	}

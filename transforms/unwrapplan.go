@@ -54,16 +54,19 @@ func (t *unwrap) planEvent(envelope *connect.Schema) (plan *eventPlan, err error
 		return nil, nil
 	}
 	plan = &eventPlan{}
-	if plan.before, err = t.planRow(envelope, "before", "true"); err != nil {
+	plan.before, err = t.planRow(envelope, "before", "true")
+	if err != nil {
 		return nil, err
 	}
-	if plan.after, err = t.planRow(envelope, "after", "false"); err != nil {
+	plan.after, err = t.planRow(envelope, "after", "false")
+	if err != nil {
 		return nil, err
 	}
 	if plan.before.schema.Equal(plan.after.schema) {
 		plan.before.schema = plan.after.schema // so that later steps plan once
 	}
-	if plan.headers, err = t.resolve(envelope, t.headers); err != nil {
+	plan.headers, err = t.resolve(envelope, t.headers)
+	if err != nil {
 		return nil, err
 	}
 	plan.before.added = reuse(t.latest.before.added, plan.before.added)
@@ -100,7 +103,8 @@ func (t *unwrap) planRow(envelope *connect.Schema, name, deleted string) (plan r
 	if t.replaceNullWithDefault && t.deletes == deleteRewritten {
 		plan.defaulted = defaultedFields(row)
 	}
-	if plan.added, err = t.addedFields(envelope, deleted); err != nil {
+	plan.added, err = t.addedFields(envelope, deleted)
+	if err != nil {
 		return plan, err
 	}
 	plan.schema.Fields = append(make([]connect.Field, 0, len(row.Fields)+len(plan.added)), row.Fields...)
@@ -139,7 +143,8 @@ func (t *unwrap) resolve(envelope *connect.Schema, references []reference) (fiel
 	for _, ref := range references {
 		holder, parent := envelope, absent
 		if ref.parent != "" {
-			if parent = envelope.FieldIndex(ref.parent); parent == absent {
+			parent = envelope.FieldIndex(ref.parent)
+			if parent == absent {
 				return nil, fmt.Errorf("cannot add %s.%s, since %s has no %[1]s; correct add.fields or add.headers", ref.parent, ref.field, envelope.Name)
 			}
 			holder = envelope.Fields[parent].Schema

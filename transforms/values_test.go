@@ -8,7 +8,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connect/connecttest"
-	"github.com/millrace-cdc/millrace/internal/valuetext"
+	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
 )
 
 // passingSteps are configs under which the column n of recordFor reaches the output.

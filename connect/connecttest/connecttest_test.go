@@ -65,7 +65,8 @@ func (f *flawed) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
 	}
 	out := arena.Struct(row)
 	copy(out.Values, r.Value.Struct().Values)
-	switch f.calls++; f.flaw {
+	f.calls++
+	switch f.flaw {
 	case "in place":
 		r.Value.Struct().Values[0] = connect.String("changed")
 	case "shared headers":

@@ -46,7 +46,8 @@ func encode(converter connect.Converter, r connect.Record) (data []byte, err err
 	}); err != nil {
 		return nil, err
 	}
-	switch data, appended = bytes.CutPrefix(data, []byte(earlier)); {
+	data, appended = bytes.CutPrefix(data, []byte(earlier))
+	switch {
 	case !appended || null && len(data) > 0:
 		return nil, errors.New("Encode must append to dst, and append nothing for a null")
 	case null:

@@ -176,7 +176,8 @@ func (c SourceCase) run(env *connect.TaskEnv, from offsets, enough func([]connec
 				err = cmp.Or(fillErr, run.take(&batch))
 				done = enough(run.records)
 			}
-			if run.unfilled.Done(); done || err != nil {
+			run.unfilled.Done()
+			if done || err != nil {
 				stop()
 			}
 		}

@@ -22,7 +22,8 @@ func CheckTransform(plugin connect.TransformPlugin, config connect.Props, record
 	}
 	results := make([]outcome, len(records))
 	for i, r := range records {
-		if results[i], err = apply(transform, r); err == nil && results[i].keep {
+		results[i], err = apply(transform, r)
+		if err == nil && results[i].keep {
 			err, kept = checkRecord(&results[i].record), append(kept, results[i].record)
 		}
 		if err != nil {

@@ -25,7 +25,8 @@ type lineReader struct {
 // next returns at most limit whole lines and the bytes they take up, or none at the end of the file.
 func (r *lineReader) next(limit int) (lines []string, size int, err error) {
 	for {
-		if lines, size = splitLines(r.pending, limit); size > 0 {
+		lines, size = splitLines(r.pending, limit)
+		if size > 0 {
 			r.pending = r.pending[size:]
 			return lines, size, nil
 		}

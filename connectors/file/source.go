@@ -42,7 +42,8 @@ func (s *source) StartTask(ctx context.Context, env *connect.SourceEnv) (connect
 	}
 	if stored := offset["position"]; stored != nil {
 		var ok bool
-		if t.position, ok = stored.(int64); !ok || t.position < 0 {
+		t.position, ok = stored.(int64)
+		if !ok || t.position < 0 {
 			return nil, fmt.Errorf("the stored position %v is no count of bytes; stop the connector and correct its offsets", stored)
 		}
 	}
@@ -74,7 +75,8 @@ func (t *sourceTask) follow(ctx context.Context, out connect.SourceOutput) error
 	for reader := (lineReader{from: file, offset: t.position}); err == nil; {
 		var lines []string
 		var size int
-		switch lines, size, err = reader.next(t.batchSize); {
+		lines, size, err = reader.next(t.batchSize)
+		switch {
 		case err != nil:
 			err = fmt.Errorf("cannot read %s after byte %d: %w", t.path, t.position, err)
 		case size > 0:

@@ -44,7 +44,8 @@ func rateLimit(r *rig, resumable, key string) {
 	r.props["millrace.snapshot.max.rows.per.second"], r.props["incremental.snapshot.chunk.size"] = fmt.Sprint(rate), "100"
 	var first, last time.Time
 	r.deliver = func(record *connect.Record) (string, error) {
-		if last = time.Now(); first.IsZero() {
+		last = time.Now()
+		if first.IsZero() {
 			first = last
 		}
 		return describe(record), nil

@@ -36,7 +36,8 @@ func (r *rig) watchHole(positions *[]int64) {
 			return "", nil
 		}
 		var memory runtime.MemStats
-		if runtime.ReadMemStats(&memory); memory.HeapAlloc > heapLimit {
+		runtime.ReadMemStats(&memory)
+		if memory.HeapAlloc > heapLimit {
 			return "", fmt.Errorf("the heap has grown to %d MiB", memory.HeapAlloc>>20)
 		}
 		envelope := record.Value.Struct()

@@ -61,7 +61,8 @@ func (t *task) refuseLostDDL(ctx context.Context, present *catalog.Catalog) erro
 		return err
 	}
 	unexplained := slices.DeleteFunc(renamed, func(id catalog.TableID) bool { return slices.Contains(altered, id) })
-	if t.rebuildsHistory = len(unexplained) > 0; !t.rebuildsHistory || t.Config.Snapshot.Mode == config.Recovery {
+	t.rebuildsHistory = len(unexplained) > 0
+	if !t.rebuildsHistory || t.Config.Snapshot.Mode == config.Recovery {
 		return nil
 	}
 	return fmt.Errorf("the columns of %v were changed before the offset %s, by DDL that is neither in the schema history "+

@@ -39,7 +39,8 @@ func manyRowsFromFewBytes(r *rig) {
 	}
 	r.start()
 	r.expect(want...)
-	if r.stop(); r.mostRecords > rows/5 {
+	r.stop()
+	if r.mostRecords > rows/5 {
 		r.Errorf("%d records were decoded at once", r.mostRecords)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func valuesOf(rows int, format string) string {
@@ -73,7 +73,8 @@ func TestPeakMemory(t *testing.T) {
 					return nil
 				})
 				peak := peakMemory(t, worker) >> 10
-				if t.Logf("the peak is %d MiB", peak); peak > limitMiB {
+				t.Logf("the peak is %d MiB", peak)
+				if peak > limitMiB {
 					t.Errorf("that is over %d MiB", limitMiB)
 				}
 			})

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestMariaDBReplicaWithWritesOfItsOwn(t *testing.T) {
@@ -78,7 +78,8 @@ func TestMariaDBServersInTurn(t *testing.T) {
 			r.exec(fmt.Sprintf("SET gtid_domain_id = %d, server_id = %d, gtid_seq_no = %d", 1+domain, 1+writer, numbers[domain][writer]), sql)
 		}
 		lines = append(lines, fmt.Sprintf("c pairs %[1]s=%[1]s %[2]s=%[2]s", row[1-i%2], row[i%2]))
-		if r.expect(lines[i]); i%5 == 4 {
+		r.expect(lines[i])
+		if i%5 == 4 {
 			r.exec("FLUSH BINARY LOGS")
 		}
 	}

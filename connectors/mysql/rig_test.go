@@ -17,7 +17,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // server is a running server and what it can do.
@@ -31,7 +31,8 @@ type server struct {
 func startServer(t *testing.T, options ...testenv.MySQLOption) server {
 	s := server{MySQLServer: testenv.StartMySQL(t, options...)}
 	version := s.Query(t, "SELECT VERSION()")[0][0]
-	if s.mariaDB = strings.Contains(version, "MariaDB"); !s.mariaDB {
+	s.mariaDB = strings.Contains(version, "MariaDB")
+	if !s.mariaDB {
 		s.release = int(version[0]-'0')*10 + int(version[2]-'0')
 	}
 	s.gtids = s.mariaDB || s.Query(t, "SELECT @@gtid_mode")[0][0] == "ON"

@@ -53,7 +53,8 @@ func writesDuringSnapshot(r *rig, exact bool) {
 	var read, next int
 	_, err := fmt.Sscanf(lines[0], "r counter n=%d", &read)
 	r.check(err)
-	if next = read + 1; !exact && len(lines) > 1 {
+	next = read + 1
+	if !exact && len(lines) > 1 {
 		_, err = fmt.Sscanf(lines[1], "u counter n=%d", &next)
 		r.check(err)
 	}

@@ -38,7 +38,8 @@ func startTask(ctx context.Context, env *connect.SourceEnv, cfg *config.Config) 
 		return nil, err
 	}
 	t := &task{Task: shared}
-	if t.loader, err = load.Open(ctx, shared, offset); err != nil {
+	t.loader, err = load.Open(ctx, shared, offset)
+	if err != nil {
 		return nil, errors.Join(err, shared.Close())
 	}
 	if err = t.plan(ctx, conn, offset); err == nil {

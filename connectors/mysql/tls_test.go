@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/e2e/testcert"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testcert"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestTLS(t *testing.T) {

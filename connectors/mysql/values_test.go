@@ -23,7 +23,8 @@ func zeroDates(r *rig) {
 		if record.Key.Struct().Schema != record.KeySchema {
 			return "", fmt.Errorf("the key of %q does not have its schema", line)
 		}
-		if line += fmt.Sprint(", optional in the key: ", optional(record.KeySchema)); record.Value.IsNull() {
+		line += fmt.Sprint(", optional in the key: ", optional(record.KeySchema))
+		if record.Value.IsNull() {
 			return line, nil
 		}
 		for i, row := range record.Value.Struct().Values[:2] {

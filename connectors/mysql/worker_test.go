@@ -92,7 +92,8 @@ func (w *worker) Emit(ctx context.Context, _ int, fill func(*connect.SourceBatch
 	w.batch.Drain = func() {
 		for i := 0; i < len(w.batch.Records) && failure == nil; i++ {
 			var line string
-			if line, failure = w.deliver(&w.batch.Records[i]); failure != nil && w.handler != nil {
+			line, failure = w.deliver(&w.batch.Records[i])
+			if failure != nil && w.handler != nil {
 				failure = w.handler.HandleRecordFault(ctx, &w.batch.Records[i], failure)
 			}
 			if line != "" {
@@ -104,7 +105,8 @@ func (w *worker) Emit(ctx context.Context, _ int, fill func(*connect.SourceBatch
 	if err := fill(&w.batch); err != nil {
 		return err
 	}
-	if w.batch.Drain(); failure != nil {
+	w.batch.Drain()
+	if failure != nil {
 		return failure
 	}
 	w.mu.Lock()

@@ -5,7 +5,7 @@ package s3
 import (
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestSeaweedFS(t *testing.T) { testStore(t, testenv.StartSeaweedFS(t)) }

@@ -10,7 +10,7 @@ import (
 	"maps"
 	"net/http"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 type side string

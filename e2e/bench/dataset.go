@@ -17,7 +17,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 // A table is made of groups of the same ten columns: four integers, a decimal, two strings, two datetimes and a JSON

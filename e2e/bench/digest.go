@@ -28,7 +28,8 @@ type digest struct {
 }
 
 func (d *digest) add(r *kgo.Record) {
-	if d.valueBytes += len(r.Value); d.valueBytes < maxSampleBytes {
+	d.valueBytes += len(r.Value)
+	if d.valueBytes < maxSampleBytes {
 		d.sample = append(d.sample, r)
 	}
 	d.hashes = append(d.hashes, maphash.Bytes(hashSeed, d.stableText(r)))
@@ -37,7 +38,8 @@ func (d *digest) add(r *kgo.Record) {
 func (d *digest) stableText(r *kgo.Record) []byte {
 	text := append(append(d.text[:0], r.Key...), '\n')
 	for _, header := range r.Headers {
-		if text = append(text, header.Key...); header.Key != "__debezium.context.runId" {
+		text = append(text, header.Key...)
+		if header.Key != "__debezium.context.runId" {
 			text = append(append(text, '='), header.Value...)
 		}
 		text = append(text, '\n')

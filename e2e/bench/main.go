@@ -54,7 +54,8 @@ func main() {
 	flag.BoolVar(&opts.profile, "profile", false, "profile every workload, and not only those that miss a target")
 	flag.DurationVar(&opts.within, "within", 2*time.Hour, "when to give up and print what has been measured")
 	flag.Parse()
-	if opts.parts = strings.Split(strings.ReplaceAll(*only, " ", ""), ","); *only == "all" {
+	opts.parts = strings.Split(strings.ReplaceAll(*only, " ", ""), ",")
+	if *only == "all" {
 		opts.parts = partNames()
 	}
 	log.SetFlags(log.Ltime)

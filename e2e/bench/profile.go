@@ -37,7 +37,8 @@ func (s *suite) profile(ctx context.Context, c *contender, name string, seconds 
 	if err := c.saveProfile(ctx, "heap?gc=1", heapFile); err != nil {
 		return top, err
 	}
-	if top.cpu, err = topEntries(ctx, cpuFile); err == nil {
+	top.cpu, err = topEntries(ctx, cpuFile)
+	if err == nil {
 		top.heap, err = topEntries(ctx, heapFile)
 	}
 	return top, err

@@ -16,7 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 const (
@@ -89,10 +89,12 @@ func (s *suite) measureSink(ctx context.Context) (err error) {
 			runs[c.side] = append(runs[c.side], m)
 		}
 	}
-	if result.ours = summary(runs[millrace]); len(runs[baseline]) > 0 {
+	result.ours = summary(runs[millrace])
+	if len(runs[baseline]) > 0 {
 		result.baseline = summary(runs[baseline])
 	}
-	if result.reading, err = measureHere(result.rows, func() error { return r.topic.each(ctx, func(*kgo.Record) {}) }); err != nil {
+	result.reading, err = measureHere(result.rows, func() error { return r.topic.each(ctx, func(*kgo.Record) {}) })
+	if err != nil {
 		return err
 	}
 	if err := checkLanded(ctx, r.topic, client); err != nil {

@@ -114,7 +114,8 @@ func (s *suite) alternate(ctx context.Context, r *race, contenders []*contender)
 	if err != nil {
 		return result, err
 	}
-	if result.ours = summary(timed[millrace]); runs > 0 {
+	result.ours = summary(timed[millrace])
+	if runs > 0 {
 		result.allocationsPerRow = (after - before) / float64(runs*result.rows)
 	}
 	if len(timed[java]) > 0 {
@@ -181,7 +182,8 @@ func (r *race) catchUp(ctx context.Context, c *contender, base, rows int64) (m m
 	}
 	var marks [3]sample
 	for i, goal := range []int64{1, rows / 10, rows} {
-		if marks[i], err = c.await(ctx, r.topic.end, base+goal); err != nil {
+		marks[i], err = c.await(ctx, r.topic.end, base+goal)
+		if err != nil {
 			return m, err
 		}
 	}

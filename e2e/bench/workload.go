@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 type format int

@@ -16,7 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 // events is a topic with a sink and a bucket of its own, for the faults that make Kafka lose records.
@@ -137,7 +137,8 @@ func (e *events) electUncleanly(ctx context.Context, which int) error {
 func (e *events) awaitFirstPartition(ctx context.Context, wanted func(kadm.PartitionDetail) bool) (p kadm.PartitionDetail, _ error) {
 	err := servers.Poll(ctx, patience, func() error {
 		topics, err := e.admin.ListTopics(ctx, e.name)
-		if p = topics[e.name].Partitions[0]; err == nil && !wanted(p) {
+		p = topics[e.name].Partitions[0]
+		if err == nil && !wanted(p) {
 			return fmt.Errorf("%s-0 is led by %d, with %v in step", e.name, p.Leader, p.ISR)
 		}
 		return err

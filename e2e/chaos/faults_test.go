@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // fault breaks something, calls wait, and mends it. which picks one of three workers or brokers.

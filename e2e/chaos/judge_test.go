@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/internal/shop"
+	"github.com/millrace-cdc/millrace/internal/testkit/shop"
 )
 
 // judge wants every change that was made and no other, first seen in the order in which each key's were made, and the

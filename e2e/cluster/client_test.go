@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 func TestAPublishedClientDrivesAConnectorThroughAFollower(t *testing.T) {

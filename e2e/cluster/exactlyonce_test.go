@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // Offsets are committed only with transactions here, so a source that was not fenced would repeat itself.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // BenchmarkFailover ends the worker that runs a MySQL source, in a group of two with default timeouts. The clock runs
@@ -63,11 +63,13 @@ func (k *ticker) awaitNextRow(b *testing.B, consumer *kgo.Client) {
 	defer cancel()
 	for {
 		records := consumer.PollFetches(ctx).Records()
-		if check(b, ctx.Err()); len(records) == 0 {
+		check(b, ctx.Err())
+		if len(records) == 0 {
 			continue
 		}
 		var change struct{ After struct{ ID int64 } }
-		if check(b, json.Unmarshal(records[len(records)-1].Value, &change)); change.After.ID >= next {
+		check(b, json.Unmarshal(records[len(records)-1].Value, &change))
+		if change.After.ID >= next {
 			return
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // startRoutedJava runs Java's worker in the test's own namespace, where other machines reach it at the gateway of one of them.

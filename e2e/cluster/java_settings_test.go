@@ -5,7 +5,7 @@ package cluster
 import (
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestUnusualWorkerSettingsRunAsOnJava(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 const isolatedVariable = "MILLRACE_TEST_ISOLATED"

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // strayEdits makes the two usual slips with kcat, and then does just what each trace says.

@@ -16,7 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 const (
@@ -159,7 +159,8 @@ func tally(t testing.TB, values []string) (reached map[string]int, repeats int) 
 	for _, value := range values {
 		task, text, _ := strings.Cut(value, ":")
 		n, err := strconv.Atoi(text)
-		switch check(t, err); {
+		check(t, err)
+		switch {
 		case n > reached[task]:
 			t.Fatalf("task %s jumps to %d before %d", task, n, reached[task])
 		case n == reached[task]:

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // A pair is a source and a sink, each with one task.
@@ -65,7 +65,8 @@ func awaitEven(t *testing.T, workers []*testenv.Worker) {
 			}
 		}
 		for _, w := range workers {
-			if total += running[w.ID]; running[w.ID] < tasks/len(workers) {
+			total += running[w.ID]
+			if running[w.ID] < tasks/len(workers) {
 				return fmt.Errorf("the running tasks are %v", running)
 			}
 		}

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testcert"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testcert"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // lockedCluster is two workers that reach Kafka over SASL_SSL and each other over HTTPS, and want a login.
@@ -105,7 +105,8 @@ func (c *lockedCluster) checkRoles(t *testing.T, connector string) {
 		{"admin:hush-admin", "POST", connector + "/tasks", 400}, {"admin:hush-admin", "PUT", connector + "/fence", 400},
 	} {
 		reply, err := c.as(r.login, 1).Do(t.Context(), r.method, r.path, nil)
-		if check(t, err); reply.Status != r.want || strings.Contains(string(reply.Body), "hush-") {
+		check(t, err)
+		if reply.Status != r.want || strings.Contains(string(reply.Body), "hush-") {
 			t.Errorf("%s %s as %q: got %d %s, want %d and no secret", r.method, r.path, r.login, reply.Status, reply.Body, r.want)
 		}
 	}
@@ -137,7 +138,8 @@ func (c *lockedCluster) checkGuards(t *testing.T, connector string) {
 		_, err = fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: worker\r\n%s", r.line, strings.ReplaceAll(r.rest, "\n", "\r\n"))
 		check(t, err)
 		reply, err := http.ReadResponse(bufio.NewReader(conn), nil)
-		if check(t, err); reply.StatusCode != r.want {
+		check(t, err)
+		if reply.StatusCode != r.want {
 			t.Errorf("%s: got %d, want %d", name, reply.StatusCode, r.want)
 		}
 		conn.Close()

@@ -17,7 +17,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/e2e/compat/internal/capture"
 	"github.com/millrace-cdc/millrace/e2e/compat/internal/cases"
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 // connector is one side's connector for one case.

@@ -13,7 +13,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/client"
 
 	"github.com/millrace-cdc/millrace/e2e/compat/internal/cases"
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 const (

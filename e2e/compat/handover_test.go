@@ -13,7 +13,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/e2e/compat/internal/capture"
 	"github.com/millrace-cdc/millrace/e2e/compat/internal/cases"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // TestHandover passes one connector from Debezium to Millrace and back. Only the first worker is sent a request.

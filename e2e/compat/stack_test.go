@@ -16,8 +16,8 @@ import (
 
 	"github.com/millrace-cdc/millrace/e2e/compat/internal/capture"
 	"github.com/millrace-cdc/millrace/e2e/compat/internal/cases"
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // stack is one side of the comparison. Each has its own broker, so that both can use the same topic names.

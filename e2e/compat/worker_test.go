@@ -11,7 +11,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/e2e/compat/internal/capture"
 	"github.com/millrace-cdc/millrace/e2e/compat/internal/cases"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // operator watches one connector on a real worker. Java has no such behaviour to compare with.

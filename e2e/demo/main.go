@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/millrace-cdc/millrace/e2e/internal/shop"
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/shop"
 )
 
 // These match the files in examples/.
@@ -59,14 +59,16 @@ func (d *demo) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	if d.dev, err = servers.StartDev(ctx, d.binary, bucket); err != nil {
+	d.dev, err = servers.StartDev(ctx, d.binary, bucket)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.dev.Close()) }()
 	fmt.Printf("MySQL  %s\nKafka  %s\nS3     %s\nREST   %s\n", db.Addr(), d.dev.KafkaAddr, d.dev.S3URL, d.dev.URL)
 
 	heading("Loading shop.orders_0, shop.orders_1, shop.orders_2 and shop.users")
-	if d.shop, err = shop.Create(ctx, db, topicPrefix, 3, 3, 1); err != nil {
+	d.shop, err = shop.Create(ctx, db, topicPrefix, 3, 3, 1)
+	if err != nil {
 		return err
 	}
 	defer d.shop.Close()
@@ -117,7 +119,8 @@ func (d *demo) await(ctx context.Context, condition func() error) error {
 	err := servers.Poll(ctx, patience, func() error {
 		for _, name := range d.connectors {
 			status, _ := d.dev.Status(ctx, name) // A new connector has none for a moment.
-			if failure = status.Failure(); failure != nil {
+			failure = status.Failure()
+			if failure != nil {
 				failure = fmt.Errorf("%s: %w", name, failure)
 				return nil //nolint:nilerr // It ends the polling, and is returned below.
 			}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/internal/shop"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/shop"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // checkPipeline lands a snapshot and some changes through the connectors of examples.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestAlertsFireAndTheDashboardsQueriesParse(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/magiconair/properties"
 
-	"github.com/millrace-cdc/millrace/e2e/internal/shop"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/shop"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // examples holds the servers that the three files in examples/ are pointed at. They name their topics and bucket.

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/internal/shop"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/shop"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -135,7 +135,8 @@ func (p *pipeline) awaitOwners(t *testing.T, workers ...*testenv.Worker) {
 			}
 		}
 		slices.Sort(owners)
-		if owners = slices.Compact(owners); !slices.Equal(owners, want) {
+		owners = slices.Compact(owners)
+		if !slices.Equal(owners, want) {
 			return fmt.Errorf("the tasks run on %v, want %v", owners, want)
 		}
 		return nil

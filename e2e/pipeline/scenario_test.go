@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/millrace-cdc/millrace/e2e/internal/shop"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/shop"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // TestScenarios runs the connectors in testdata, unedited but for their addresses: one pair written for Debezium 0.10

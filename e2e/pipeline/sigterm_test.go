@@ -5,8 +5,8 @@ package pipeline_test
 import (
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/internal/shop"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/shop"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // The periodic commit and both session timeouts lie beyond the test's patience. So the work moves only if the worker

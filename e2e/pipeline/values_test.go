@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 var (
@@ -44,7 +44,8 @@ func newRandomTable(r random) (t randomTable) {
 	for range rowsPerTable {
 		values := make([]string, len(t.columns))
 		for i, c := range t.columns {
-			if values[i] = c.value(); nullable[i] && r.IntN(4) == 0 {
+			values[i] = c.value()
+			if nullable[i] && r.IntN(4) == 0 {
 				values[i] = "NULL"
 			}
 		}
@@ -88,7 +89,8 @@ func checkRandomValues(t *testing.T, e *examples, worker *testenv.Worker) {
 	testenv.Eventually(t, func() error {
 		worker.RequireNoFailure(t, e.source.Name)
 		worker.RequireNoFailure(t, sinkName)
-		if landed = landedRandomRows(t, e); len(landed) < *tableCount*rowsPerTable*3 {
+		landed = landedRandomRows(t, e)
+		if len(landed) < *tableCount*rowsPerTable*3 {
 			return fmt.Errorf("only %d rows have landed", len(landed))
 		}
 		return nil

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 // columnType is a type, with a source of values and the way to compare them.

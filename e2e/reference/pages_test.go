@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/cli"
-	"github.com/millrace-cdc/millrace/internal/plugins"
-	"github.com/millrace-cdc/millrace/internal/spec"
+	"github.com/millrace-cdc/millrace/internal/command"
+	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
 
 const notice = "<!-- Written by `make reference` from the code. Do not edit. -->\n\n"
@@ -27,7 +27,7 @@ func pages(t *testing.T) map[string]string {
 		all[name] = notice + "# " + title + "\n\n" + body
 		index += fmt.Sprintf("| [%s](%s) | %s |\n", title, name, subject)
 	}
-	add("worker.md", "Worker", "A worker's properties file and `CONNECT_*` variables", table(connect.Describe(&cli.WorkerConfig{})))
+	add("worker.md", "Worker", "A worker's properties file and `CONNECT_*` variables", table(connect.Describe(&command.WorkerConfig{})))
 	add("connectors.md", "All connectors", "Any source or sink, beside its own", commonSettings(t, registry))
 	for _, plugin := range registry.List(plugins.Source, plugins.Sink) {
 		name := shortName(plugin)

@@ -13,8 +13,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -66,7 +66,8 @@ func (r rig) capture(t *testing.T, name, table string) string {
 func (r rig) await(t *testing.T, name, topic string, count int) (records []*kgo.Record) {
 	testenv.Eventually(t, func() error {
 		r.worker.RequireNoFailure(t, name)
-		if records, _ = servers.ReadTopic(t.Context(), r.kafka.Addr, topic); len(records) < count {
+		records, _ = servers.ReadTopic(t.Context(), r.kafka.Addr, topic)
+		if len(records) < count {
 			return fmt.Errorf("%s has %d of %d records", topic, len(records), count)
 		}
 		return nil
@@ -81,7 +82,8 @@ func (r rig) land(t *testing.T, topic, last, tolerance string) (text string) {
 	testenv.Eventually(t, func() error {
 		r.worker.RequireNoFailure(t, name)
 		data, _ := os.ReadFile(path) // The task may not have started.
-		if text = string(data); !strings.Contains(text, last) {
+		text = string(data)
+		if !strings.Contains(text, last) {
 			return fmt.Errorf("the sink has not written %s", last)
 		}
 		return nil

@@ -16,7 +16,7 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
-	"github.com/millrace-cdc/millrace/e2e/testcert"
+	"github.com/millrace-cdc/millrace/internal/testkit/testcert"
 )
 
 const (

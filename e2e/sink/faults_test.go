@@ -14,8 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestFaultsAndResets(t *testing.T) {
@@ -65,7 +65,8 @@ func (s site) resets(t *testing.T, w *testenv.Worker, f *feed) {
 	if missing, repeated := censusOf(t, second).faults(f); missing != 0 || repeated == 0 {
 		t.Fatalf("a plain reset left %d missing and %d repeated", missing, repeated)
 	}
-	if maps.DeleteFunc(first, func(key string, _ []byte) bool { return second[key] != nil }); len(first) > 0 {
+	maps.DeleteFunc(first, func(key string, _ []byte) bool { return second[key] != nil })
+	if len(first) > 0 {
 		t.Fatalf("a plain reset deleted %d objects", len(first))
 	}
 

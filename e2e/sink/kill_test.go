@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 var (
@@ -70,7 +70,8 @@ func TestKillsUnderLoadLeaveEachOffsetOnce(t *testing.T) {
 			t.Logf("%s: %d records in %d objects", connector, f.ends[f.origins[0]]*int64(len(f.origins)), len(objects))
 		}
 		replays := strings.Count(workers[0].Log()+workers[1].Log(), "Replaying a pending cut")
-		if t.Logf("%d kills left %d cuts pending", *kills, replays); replays == 0 {
+		t.Logf("%d kills left %d cuts pending", *kills, replays)
+		if replays == 0 {
 			t.Error("no kill fell between a cut and its commit, so the run proves nothing")
 		}
 	})

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // Each of 2,000 partitions holds 1,000 rows of half a kilobyte in two interleaved hours, four times the default budget

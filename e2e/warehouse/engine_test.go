@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // engine runs SQL in a site's folder, and keeps its tables there.
@@ -75,7 +75,8 @@ func (e engine) expect(t *testing.T, s *site, script string, want map[string][]s
 			got, lines = withoutLastZeros(got), withoutLastZeros(lines)
 		}
 		slices.Sort(got)
-		if slices.Sort(lines); len(lines) == 0 || !slices.Equal(got, lines) {
+		slices.Sort(lines)
+		if len(lines) == 0 || !slices.Equal(got, lines) {
 			t.Errorf("%s holds\n%s\nand should hold\n%s\nThe script:\n%s", label, strings.Join(got, "\n"), strings.Join(lines, "\n"), script)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // checkFailover is checkTables on two servers, of which one gives way to a replica whose positions are all lower.

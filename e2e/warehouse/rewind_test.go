@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // landedIDs counts how often each id from 500 on is in a source's plain objects.
@@ -21,7 +21,8 @@ func (s *site) landedIDs(t *testing.T, source string) map[int]int {
 	for key, content := range s.objects(t) {
 		for line := range strings.Lines(string(content)) {
 			var row struct{ ID int }
-			if check(t, json.Unmarshal([]byte(line), &row)); row.ID >= 500 && strings.Contains(key, s.prefix(source)) {
+			check(t, json.Unmarshal([]byte(line), &row))
+			if row.ID >= 500 && strings.Contains(key, s.prefix(source)) {
 				counts[row.ID]++
 			}
 		}
@@ -51,7 +52,8 @@ func TestRewind(t *testing.T) {
 		s.millrace(t, "rewind", "warehouse", "--to", time.Now().Add(time.Hour).Format(time.RFC3339), "--yes").expect(t, 0, "nothing to do")
 		s.millrace(t, "rewind", "warehouse", "--to", since.Format(time.RFC3339Nano), "--yes").expect(t, 0, "resumed")
 		s.settle(t)
-		if before[600]++; fmt.Sprint(s.landedIDs(t, "east")) != fmt.Sprint(before) {
+		before[600]++
+		if fmt.Sprint(s.landedIDs(t, "east")) != fmt.Sprint(before) {
 			t.Errorf("got %v, want %v", s.landedIDs(t, "east"), before)
 		}
 	})
@@ -118,7 +120,8 @@ func TestOtherServers(t *testing.T) {
 				"INSERT INTO shop.orders_0 (id, a, b) VALUES (501, 1, 2)")
 			s.settle(t)
 			s.millrace(t, "rewind", "east", "--to", since.Format(time.RFC3339), "--yes").expect(t, 0)
-			if s.settle(t); fmt.Sprint(s.landedIDs(t, "east")) != "map[500:2 501:2]" {
+			s.settle(t)
+			if fmt.Sprint(s.landedIDs(t, "east")) != "map[500:2 501:2]" {
 				t.Errorf("the rows landed %v times", s.landedIDs(t, "east"))
 			}
 			duckDB.install(t, s)

@@ -5,7 +5,7 @@ package warehouse_test
 import (
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 var spark = engine{"spark", "spark-sql", servers.SparkSQLCommand, []string{"-f", "script.sql"}, "SET hivevar:%s=%s;\n", "`"}

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 // Directories of two seconds stand for hours.
@@ -54,7 +54,8 @@ func (w *markerWatch) has(at time.Time) bool {
 func (w *markerWatch) await(t *testing.T, at time.Time) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
-		if w.look(t); !w.has(at) {
+		w.look(t)
+		if !w.has(at) {
 			return fmt.Errorf("%s has no marker", directoryOf("TABLE", at))
 		}
 		return nil
@@ -70,12 +71,14 @@ func (w *markerWatch) checkHeldBy(t *testing.T, id int, hold, release func()) {
 	w.dbs["west"].Exec(t, fmt.Sprintf("SET timestamp = %d", at.Unix()), fmt.Sprintf("INSERT INTO shop.orders_0 (id) VALUES (%d)", id))
 	for range 12 {
 		time.Sleep(span / 4)
-		if w.look(t); w.marked[directoryOf("shop_orders", at)] != nil || w.marked[directoryOf("shop_keyless", at)] != nil {
+		w.look(t)
+		if w.marked[directoryOf("shop_orders", at)] != nil || w.marked[directoryOf("shop_keyless", at)] != nil {
 			t.Fatalf("the directory of row %d was marked too early", id)
 		}
 	}
 	release()
-	if w.await(t, at); len(w.marked[directoryOf("shop_orders", at)]) != 2 {
+	w.await(t, at)
+	if len(w.marked[directoryOf("shop_orders", at)]) != 2 {
 		t.Errorf("the directory of row %d was marked with %v", id, w.marked[directoryOf("shop_orders", at)])
 	}
 }
@@ -98,11 +101,13 @@ func TestMarkers(t *testing.T) {
 	}
 
 	late := func() float64 { return s.worker.Metric(t, "millrace_s3_late_records_total") }
-	if s.settle(t); late() != 0 || strings.Contains(s.worker.Log(), "process it again") {
+	s.settle(t)
+	if late() != 0 || strings.Contains(s.worker.Log(), "process it again") {
 		t.Errorf("%v rows count as late", late())
 	}
 	s.dbs["west"].Exec(t, fmt.Sprintf("SET timestamp = %d", s.snapshotted.Unix()), "INSERT INTO shop.orders_0 (id) VALUES (510), (511), (512)")
-	if s.settle(t); late() != 3 || !strings.Contains(s.worker.Log(), "process it again") {
+	s.settle(t)
+	if late() != 3 || !strings.Contains(s.worker.Log(), "process it again") {
 		t.Errorf("%v rows count as late, want 3", late())
 	}
 }

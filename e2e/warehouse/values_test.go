@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestValuesInDuckDB(t *testing.T) { duckDB.checkValues(t) }

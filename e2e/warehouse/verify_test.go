@@ -14,7 +14,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestFailoverInDuckDB(t *testing.T) { duckDB.checkFailover(t) }
@@ -62,7 +62,8 @@ func (r result) expectDifferences(t *testing.T, want ...string) {
 	for _, match := range differenceLine.FindAllStringSubmatch(r.stdout, -1) {
 		got = append(got, match[1]+" "+match[2])
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("want %q, got %s", want, r)
 	}
 }

@@ -40,7 +40,8 @@ func (c *counter) StartTask(ctx context.Context, env *connect.SourceEnv) (connec
 		return c, err
 	}
 	var ok bool
-	if c.last, ok = offset["last"].(int64); !ok {
+	c.last, ok = offset["last"].(int64)
+	if !ok {
 		return nil, fmt.Errorf("the offset %v has no whole number as last; stop the connector and correct it", offset)
 	}
 	return c, nil

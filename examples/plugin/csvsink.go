@@ -29,7 +29,8 @@ func (*csvSink) TaskConfigs(props connect.Props, _ int) ([]connect.Props, error)
 }
 
 func (s *csvSink) StartTask(_ context.Context, env *connect.SinkEnv) (_ connect.SinkTask, err error) {
-	if s.file, err = os.OpenFile(s.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+	s.file, err = os.OpenFile(s.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
 		return nil, fmt.Errorf("%w; set file to a path that the worker can write", err)
 	}
 	s.writer, s.rejecter = csv.NewWriter(s.file), env.Rejecter

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func begin(t *testing.T, p *Producer, tp connect.TopicPartition, values ...string) {

@@ -15,8 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/e2e/testcert"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testcert"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func listener(broker *testenv.SecureKafka, name, protocol string) cluster {

@@ -5,7 +5,7 @@ package kafka
 import (
 	"testing"
 
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

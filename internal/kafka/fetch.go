@@ -103,7 +103,8 @@ func (s *stream) connect() (err error) {
 		}
 		offsets[tp.Topic][tp.Partition] = kgo.NoResetOffset().At(position.Offset).WithEpoch(position.Epoch)
 	}
-	if s.unpacker, err = newUnpacker(s.Config, s.NoHeaders); err != nil {
+	s.unpacker, err = newUnpacker(s.Config, s.NoHeaders)
+	if err != nil {
 		return err
 	}
 	options := s.Config.franzOptions()

@@ -49,7 +49,8 @@ func TestReadingReachesAnEndThatCompactionHasEmptied(t *testing.T) {
 		batch := kmsg.RecordBatch{FirstOffset: offset, Magic: 2, LastOffsetDelta: 2}
 		batch.Length = int32(len(batch.AppendTo(nil)) - 12)
 		batch.CRC = int32(crc32.Checksum(batch.AppendTo(nil)[21:], crc32.MakeTable(crc32.Castagnoli)))
-		if p.HighWatermark = 6; offset < p.HighWatermark {
+		p.HighWatermark = 6
+		if offset < p.HighWatermark {
 			p.RecordBatches = batch.AppendTo(nil)
 		}
 		return true
@@ -79,7 +80,8 @@ func TestZstdBatchesAreUnpackedAFewAtATime(t *testing.T) {
 			expect(t, "the first offset", fetched.Records[0].Offset, from[fetched.TopicPartition])
 			from[fetched.TopicPartition], count = fetched.Next, count+len(fetched.Records)
 		}
-		if read, most = read+count, max(most, count*len(value)); read == batches*perBatch {
+		read, most = read+count, max(most, count*len(value))
+		if read == batches*perBatch {
 			return errReadEnough
 		}
 		return nil

@@ -73,7 +73,8 @@ func compressLZ4Block(dst, src []byte) int {
 		}
 		count, extra := at-literals, end-at-lz4MinMatch
 		dst[written] = byte(min(count, 15)<<4 | min(extra, 15))
-		if written++; count < 15 {
+		written++
+		if count < 15 {
 			*(*[lz4Slack]byte)(dst[written:]) = [lz4Slack]byte(src[literals:])
 		} else {
 			written = putLZ4Length(dst, written, count)

@@ -140,7 +140,8 @@ func (m *Member) enterRound(ctx context.Context, protocols []Protocol) (Round, e
 func (m *Member) Leave(ctx context.Context) error {
 	m.endGeneration()
 	id := m.id
-	if m.id = ""; id == "" {
+	m.id = ""
+	if id == "" {
 		return nil
 	}
 	return m.client.RemoveMember(ctx, m.config.ID, id)

@@ -101,7 +101,8 @@ func (m *Metadata) add(reply *sarama.MetadataResponse, skipInternal bool) error 
 		m.Partitions[topic.Name], m.TopicIDs[topic.Name] = int32(len(topic.Partitions)), topicIDText(topic.Uuid)
 		for _, partition := range topic.Partitions {
 			tp := connect.TopicPartition{Topic: topic.Name, Partition: partition.ID}
-			if m.leaders[tp], m.epochs[tp] = addresses[partition.Leader], partition.LeaderEpoch; reply.Version < firstWithEpochs {
+			m.leaders[tp], m.epochs[tp] = addresses[partition.Leader], partition.LeaderEpoch
+			if reply.Version < firstWithEpochs {
 				m.epochs[tp] = NoEpoch
 			}
 		}

@@ -65,7 +65,8 @@ func NewProducer(config *ProducerConfig, topicLimit func(topic string) int) (*Pr
 	}
 	p := &Producer{config: config, options: append(options, config.deliveryOptions()...)}
 	var err error
-	if p.client, err = p.newClient(); err != nil {
+	p.client, err = p.newClient()
+	if err != nil {
 		return nil, fmt.Errorf("producer settings: %w", err)
 	}
 	return p, nil

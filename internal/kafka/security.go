@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/keystore"
+	"github.com/millrace-cdc/millrace/internal/java/keystore"
 )
 
 // Security is how a client proves itself to the brokers, and they to it. The

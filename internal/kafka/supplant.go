@@ -18,7 +18,8 @@ func (m *Member) Supplant(isPredecessor func(self, other GroupMember) bool) {
 // startSupplanting runs beside a join that has been given its member id.
 func (m *Member) startSupplanting(ctx context.Context) (stop func()) {
 	isPredecessor, id := m.isPredecessor, m.id
-	if m.isPredecessor = nil; isPredecessor == nil {
+	m.isPredecessor = nil
+	if isPredecessor == nil {
 		return func() {}
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -158,7 +158,8 @@ func (s *Source) describe(ctx context.Context, files []server.File, start resume
 		if step == binlog.Between {
 			return true, nil
 		}
-		if b.Next = time.UnixMicro(tx.Micros); b.byGTID {
+		b.Next = time.UnixMicro(tx.Micros)
+		if b.byGTID {
 			b.at.File, b.at.Pos = tx.File, tx.Start
 		}
 		return false, nil
@@ -224,7 +225,8 @@ func (s *Source) startAround(ctx context.Context, files []server.File, file stri
 		if e.End <= pos {
 			return true, nil
 		}
-		if found.Pos = tx.Start; step == binlog.Between {
+		found.Pos = tx.Start
+		if step == binlog.Between {
 			found.Pos = max(e.Start, position.FirstEvent)
 		}
 		return false, nil

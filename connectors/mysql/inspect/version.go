@@ -148,7 +148,8 @@ func (v *Version) Sample(deleted bool, source map[string]connect.Value) connect.
 	var arena connect.Arena
 	r, row := v.newRecord(&arena, deleted)
 	for i, c := range v.Columns {
-		if row.Value[i] = c.Fill; c.Fill.IsNull() {
+		row.Value[i] = c.Fill
+		if c.Fill.IsNull() {
 			row.Value[i] = sampleOf(&arena, c.Schema)
 		}
 	}

@@ -131,7 +131,8 @@ func (r *replay) visit(ctx context.Context, stored connect.LogRecord) error {
 	if isRecord := json.Unmarshal(stored.Value, &e) == nil; !isRecord || e.Source.Server != r.Prefix() || r.left == 0 {
 		return nil
 	}
-	if r.left--; r.isRepeat(&e) {
+	r.left--
+	if r.isRepeat(&e) {
 		return nil
 	}
 	r.at = r.changeOf(&e)

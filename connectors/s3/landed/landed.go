@@ -131,7 +131,8 @@ func (s *Sink) connect(ctx context.Context) (err error) {
 	if s.bucket != nil {
 		return nil
 	}
-	if s.bucket, err = s.settings.Connect(ctx, slog.New(slog.DiscardHandler)); err == nil {
+	s.bucket, err = s.settings.Connect(ctx, slog.New(slog.DiscardHandler))
+	if err == nil {
 		_, err = s.config.Partition.Names.FollowBucket(ctx, s.bucket)
 	}
 	return err

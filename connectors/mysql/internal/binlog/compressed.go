@@ -60,7 +60,8 @@ func (u *unpacker) open(body []byte) error {
 func (u *unpacker) startZstd() (err error) {
 	if u.zstd == nil {
 		// With a concurrency of 1 the decoder starts no goroutine and needs no Close.
-		if u.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)); err != nil {
+		u.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
+		if err != nil {
 			return err
 		}
 	}
@@ -70,7 +71,8 @@ func (u *unpacker) startZstd() (err error) {
 
 func (u *unpacker) readHeader() error {
 	_, err := io.ReadFull(u.source, u.header[:])
-	if u.more = err == nil; errors.Is(err, io.EOF) {
+	u.more = err == nil
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err

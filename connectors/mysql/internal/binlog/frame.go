@@ -84,8 +84,10 @@ func (f *Frame) Step(e *Event) (Step, error) {
 	if f.Begun {
 		f.Events++
 	}
-	if f.date(e); step == Begins {
-		if f.BeginMicros = f.Micros; f.Begins {
+	f.date(e)
+	if step == Begins {
+		f.BeginMicros = f.Micros
+		if f.Begins {
 			f.BeginMicros = int64(priorTime) * microsPerSecond
 		}
 	}
@@ -96,7 +98,8 @@ func (f *Frame) Step(e *Event) (Step, error) {
 func (f *Frame) classify(e *Event) (step Step, err error) {
 	switch {
 	case e.IsGTID():
-		if f.Opening, err = f.gtids.Parse(e); f.Begins {
+		f.Opening, err = f.gtids.Parse(e)
+		if f.Begins {
 			return Begins, err
 		}
 		return Opens, err

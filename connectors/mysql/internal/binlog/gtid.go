@@ -64,7 +64,8 @@ func (p *GTIDParser) parsePlain(c *cursor) (o Opening) {
 	o.GTID = position.GTID{Source: p.sourceOf(id, nil), Number: c.uint(8)}
 	if len(c.rest) >= logicalClockSize+timeSize { // since MySQL 8.0
 		c.bytes(logicalClockSize)
-		if o.CommitMicros = int64(c.uint(timeSize)); o.CommitMicros&originalFollows != 0 {
+		o.CommitMicros = int64(c.uint(timeSize))
+		if o.CommitMicros&originalFollows != 0 {
 			o.CommitMicros = int64(c.uint(timeSize))
 		}
 	}

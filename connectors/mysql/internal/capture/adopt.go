@@ -36,7 +36,8 @@ func (s *Schema) Adopt(ctx context.Context, changes []ddl.Change, at connect.Sou
 		}
 		if _, columns, found := strings.Cut(create, "` (\n"); found {
 			defined, err := s.Apply("CREATE TABLE "+server.Quote(id.Name)+" (\n"+columns, s.Session(id.Database), at, place)
-			if adopted = append(adopted, defined...); err != nil {
+			adopted = append(adopted, defined...)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -13,7 +13,8 @@ func (t *Task) CheckCoverage(conn *server.Conn) error {
 		return err
 	}
 	filter, err := t.Server.BinlogFilter(conn)
-	if t.MayLackCoverage = !filter.IsEmpty() || !t.Server.LogsReplication(); err != nil || filter.IsEmpty() {
+	t.MayLackCoverage = !filter.IsEmpty() || !t.Server.LogsReplication()
+	if err != nil || filter.IsEmpty() {
 		return err
 	}
 	databases, err := conn.Query("SHOW DATABASES")

@@ -56,7 +56,8 @@ func (t *Task) SettleEpoch(ctx context.Context, conn *server.Conn, afresh, untou
 	same := !afresh && last.Server == t.Server.Identity()
 	if i := slices.IndexFunc(files, func(f server.File) bool { return f.Name == last.File }); same && i >= 0 {
 		created, err := t.createdAt(ctx, last.File)
-		if same = created == last.Created && files[i].Size >= last.Size; same || err != nil {
+		same = created == last.Created && files[i].Size >= last.Size
+		if same || err != nil {
 			t.Epoch = last.Number
 			return err
 		}
@@ -67,7 +68,8 @@ func (t *Task) SettleEpoch(ctx context.Context, conn *server.Conn, afresh, untou
 		r.Epoch.Number = max(last.Number+1, uint32(time.Now().Unix())) // The clock outlives a lost history.
 		t.Report.Log.Info("source.order begins a new epoch", "epoch", fmt.Sprintf("%08x", r.Epoch.Number))
 	}
-	if r.Epoch.Created, err = t.createdAt(ctx, newest.Name); err != nil {
+	r.Epoch.Created, err = t.createdAt(ctx, newest.Name)
+	if err != nil {
 		return err
 	}
 	value, _ := json.Marshal(r) // Strings and numbers always encode.

@@ -120,7 +120,8 @@ func (o *Output) AbsentRows(t *record.Table, origin record.Origin, keys [][]byte
 
 // Carry puts a key in every offset from the next batch on, or with "" takes it out.
 func (o *Output) Carry(key, value string) {
-	if o.carried[key] = value; value == "" {
+	o.carried[key] = value
+	if value == "" {
 		delete(o.carried, key)
 	}
 }

@@ -25,7 +25,8 @@ func (s *Schema) Statement(e *binlog.Event, tx *binlog.Transaction) (string, ddl
 	if tx.Void {
 		return "", session, err
 	}
-	if session.SQLMode = ddl.SQLMode(state.SQLMode); tx.Begun && q.HasPrefix("CREATE ") {
+	session.SQLMode = ddl.SQLMode(state.SQLMode)
+	if tx.Begun && q.HasPrefix("CREATE ") {
 		session = session.InTransaction()
 	}
 	if server, ok := charset.ByCollation(state.ServerCollation); ok {

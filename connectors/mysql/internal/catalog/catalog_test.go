@@ -33,7 +33,8 @@ func TestLetterCaseFollowsTheServer(t *testing.T) {
 		c.Remove(id("shop", "ÄPFEL"))
 		c.RemoveDatabase("shop")
 		_, known = c.Database("Shop")
-		if matches = append(matches, c.Len() == 0, !known); slices.Contains(matches, !folds) {
+		matches = append(matches, c.Len() == 0, !known)
+		if slices.Contains(matches, !folds) {
 			t.Errorf("lower_case_table_names=%d: other spellings match %v, want all %v", setting, matches, folds)
 		}
 	}

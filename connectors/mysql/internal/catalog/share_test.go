@@ -27,7 +27,8 @@ func TestOnlyEqualColumnsAreShared(t *testing.T) {
 
 func TestSharingKeepsNoColumnsAlive(t *testing.T) {
 	columns := weak.Make(&shard("gone").Columns[0])
-	if runtime.GC(); columns.Value() != nil {
+	runtime.GC()
+	if columns.Value() != nil {
 		t.Error("the columns outlive their last table")
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 var updateWritten = flag.Bool("update-written", false, "write written.go, whose maps must be empty beforehand")
@@ -77,7 +77,8 @@ func writeExceptions(never, written *strings.Builder, c *Charset, sample []rune,
 		if !used[string(code)] && !inRun {
 			unused = append(unused, idRange{n, n})
 		}
-		if inRun = !used[string(code)]; inRun {
+		inRun = !used[string(code)]
+		if inRun {
 			unused[len(unused)-1].last = n
 		}
 	})

@@ -14,7 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 var update = flag.Bool("update", false, "write corrections.go, whose map must be empty beforehand")

@@ -27,7 +27,8 @@ func nextUTF16(order binary.ByteOrder) nextFunc {
 			return r, 2
 		}
 		if len(text) >= 4 {
-			if r = utf16.DecodeRune(r, rune(order.Uint16(text[2:]))); r != utf8.RuneError {
+			r = utf16.DecodeRune(r, rune(order.Uint16(text[2:])))
+			if r != utf8.RuneError {
 				return r, 4
 			}
 		}

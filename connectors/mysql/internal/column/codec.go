@@ -60,7 +60,8 @@ func (pl *Planner) sharedCodec(p *Plan, c *catalog.Column) (*codec, error) {
 		return &built, nil
 	}
 	var err error
-	if like.boolean, err = pl.isBoolean(p.table, c); err != nil {
+	like.boolean, err = pl.isBoolean(p.table, c)
+	if err != nil {
 		return &codec{}, err
 	}
 	return pl.codecs.Get(like, func(like likeness) (*codec, error) {

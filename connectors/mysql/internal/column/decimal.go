@@ -21,7 +21,8 @@ func (o *Options) decimalCodec(c *catalog.Column) codec {
 	}
 	read := func(d *Decoder, cell []byte) (connect.Value, error) {
 		text, ok := packed.AppendDecimal(d.scratch[:0], cell, precision, scale)
-		if d.keep(text); !ok {
+		d.keep(text)
+		if !ok {
 			return connect.Value{}, errUnreadable
 		}
 		return mode.value(d, text)
@@ -118,7 +119,8 @@ func (n *wideInt) setDigits(text []byte) bool {
 		if c-'0' > 9 {
 			return false
 		}
-		if word, weight = word*10+uint64(c-'0'), weight*10; weight == fullWord {
+		word, weight = word*10+uint64(c-'0'), weight*10
+		if weight == fullWord {
 			n.multiplyAdd(weight, word)
 			word, weight = 0, 1
 		}

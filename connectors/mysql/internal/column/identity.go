@@ -5,7 +5,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
-	"github.com/millrace-cdc/millrace/internal/avroname"
+	"github.com/millrace-cdc/millrace/internal/codec/avroname"
 )
 
 // PlanKey plans the decoding of a key alone, whatever the settings are. Its values
@@ -21,7 +21,8 @@ func PlanKey(source Source) (*Plan, error) {
 // AppendIdentity appends bytes that are equal for equal keys, and only for them.
 func AppendIdentity(dst []byte, key []connect.Value) []byte {
 	for _, v := range key {
-		switch dst = append(dst, byte(v.Type())); {
+		dst = append(dst, byte(v.Type()))
+		switch {
 		case v.Type().IsInteger():
 			dst = binary.AppendVarint(dst, v.Int())
 		case v.Type() == connect.TypeString:
@@ -52,7 +53,8 @@ func (p *Plan) DecodeAbsent(d *Decoder, packet []byte, row Row) error {
 				return p.columnError(c, errUnreadable)
 			}
 			v, err := c.text(d, cell)
-			if packet = rest; err != nil {
+			packet = rest
+			if err != nil {
 				if v, err = p.settle(d, c, v, err); err != nil {
 					return err
 				}

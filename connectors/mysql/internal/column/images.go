@@ -55,7 +55,8 @@ func (l *Layout) Images(kind RowsKind, body []byte) (Images, error) {
 	}
 	for side := range sides {
 		var err error
-		if im.shapes[side], err = l.shapeOf(body[:size]); err != nil {
+		im.shapes[side], err = l.shapeOf(body[:size])
+		if err != nil {
 			return Images{}, err
 		}
 		body = body[size:]
@@ -110,7 +111,8 @@ func (im *Images) open() (img image, ok bool) {
 	} else if im.kind == PartialUpdateRows {
 		const partialJSON = 1
 		var options uint64
-		if options, img.cells, ok = packed.CutInt(img.cells); ok && options == partialJSON {
+		options, img.cells, ok = packed.CutInt(img.cells)
+		if ok && options == partialJSON {
 			img.partial, img.cells, ok = cutBitmap(img.cells, im.layout.jsonColumns)
 		}
 		if !ok || options > partialJSON {
@@ -195,7 +197,8 @@ func (im *Images) Skip() error {
 func (l *Layout) seek(img image, target int) (data, rest []byte, ok bool) {
 	rest, seen := img.cells, 0
 	for i := range l.cells[:target+1] {
-		if data = nil; !img.has(i) {
+		data = nil
+		if !img.has(i) {
 			continue
 		}
 		if !bitIsSet(img.nulls, seen) {

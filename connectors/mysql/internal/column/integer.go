@@ -144,7 +144,8 @@ func cutMinus(text []byte) (rest []byte, negative bool) {
 }
 
 func numberLiteral(text string) string {
-	switch text = strings.TrimSpace(text); strings.ToLower(text) {
+	text = strings.TrimSpace(text)
+	switch strings.ToLower(text) {
 	case "true":
 		return "1"
 	case "false":

@@ -32,7 +32,8 @@ func truncator(length int, c *catalog.Column) mapper {
 		case v.Type() == connect.TypeString && len(v.Text()) > length:
 			units := 0
 			for i, r := range v.Text() {
-				if units += utf16.RuneLen(r); units > length {
+				units += utf16.RuneLen(r)
+				if units > length {
 					return connect.String(v.Text()[:i])
 				}
 			}

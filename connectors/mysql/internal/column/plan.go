@@ -14,7 +14,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
-	"github.com/millrace-cdc/millrace/internal/avroname"
+	"github.com/millrace-cdc/millrace/internal/codec/avroname"
 )
 
 // Source is the table that a plan is made for.
@@ -137,7 +137,8 @@ func (o *Options) addValueField(p *Plan, c *column, field connect.Field) error {
 	}
 	if len(rules) > 0 {
 		var parameters []connect.Parameter
-		if parameters, c.mapValue, err = applyRules(rules, c.def, o.Comments); err != nil {
+		parameters, c.mapValue, err = applyRules(rules, c.def, o.Comments)
+		if err != nil {
 			return err
 		}
 		field.Schema = field.Schema.Copy()

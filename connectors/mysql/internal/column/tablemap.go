@@ -50,7 +50,8 @@ func parseTableMap(body []byte) (*tableMap, error) {
 		if size > len(metadata) {
 			return nil, errShortTableMap
 		}
-		if m.wires[i], ok = parseWire(wireType(code), metadata[:size]); !ok {
+		m.wires[i], ok = parseWire(wireType(code), metadata[:size])
+		if !ok {
 			return nil, fmt.Errorf("column %d has type code %d with metadata %x, which is not supported", i+1, code, metadata[:size])
 		}
 		metadata = metadata[size:]

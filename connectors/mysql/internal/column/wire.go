@@ -95,7 +95,8 @@ func parseWire(typ wireType, metadata []byte) (w wire, ok bool) {
 	case wireChar, wireEnum, wireSet:
 		// The real type is in the metadata, with two bits of the length folded in.
 		const lengthBits = 0x30
-		if w.typ = wireType(metadata[0] | lengthBits); w.typ == wireChar {
+		w.typ = wireType(metadata[0] | lengthBits)
+		if w.typ == wireChar {
 			w = stringWire(wireChar, int(^metadata[0]&lengthBits)<<4|int(metadata[1]))
 		} else if (w.typ == wireEnum || w.typ == wireSet) && metadata[1] <= 8 {
 			w.size = uint16(metadata[1])

@@ -7,7 +7,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
-	"github.com/millrace-cdc/millrace/e2e/testcert"
+	"github.com/millrace-cdc/millrace/internal/testkit/testcert"
 )
 
 var least = connect.Props{

@@ -23,7 +23,8 @@ func (n *Notifications) define(d *connect.ConfigDef) {
 		for _, channel := range channels {
 			switch strings.ToLower(channel) {
 			case "sink":
-				if n.Topic = topic; topic == "" {
+				n.Topic = topic
+				if topic == "" {
 					d.Reject(topicKey, "is needed, since "+channelsKey+" has sink")
 				}
 			case "log":

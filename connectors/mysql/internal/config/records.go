@@ -7,7 +7,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
-	"github.com/millrace-cdc/millrace/internal/avroname"
+	"github.com/millrace-cdc/millrace/internal/codec/avroname"
 )
 
 // Records holds the settings that choose records and shape all but their rows.

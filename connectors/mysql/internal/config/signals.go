@@ -24,7 +24,8 @@ func (s *Signals) define(d *connect.ConfigDef, c *Config) {
 	d.String(&topic, "signal.kafka.topic", "Topic of signals. Default: the prefix and -signal.")
 	d.String(&servers, serversKey, "Brokers of the topic of signals.")
 	d.Rule(func() {
-		if table = unquote(table); table != "" && !strings.Contains(table, ".") {
+		table = unquote(table)
+		if table != "" && !strings.Contains(table, ".") {
 			d.Reject(tableKey, "expected database.table")
 		}
 		c.Filter.signalTable = table
@@ -34,7 +35,8 @@ func (s *Signals) define(d *connect.ConfigDef, c *Config) {
 				s.Table = table
 			case "kafka":
 				s.Topic = cmp.Or(topic, c.Records.Prefix+"-signal")
-				if s.Consumer = (connect.Props{"bootstrap.servers": servers}).With(d.Props().Under("signal.consumer.")); s.Consumer["bootstrap.servers"] == "" {
+				s.Consumer = (connect.Props{"bootstrap.servers": servers}).With(d.Props().Under("signal.consumer."))
+				if s.Consumer["bootstrap.servers"] == "" {
 					d.Reject(serversKey, "is needed, since "+channelsKey+" has kafka")
 				}
 			case "jmx", "in-process":

@@ -103,11 +103,13 @@ func (s *Snapshot) defineFlags(d *connect.ConfigDef) {
 	flag(&onDataError, "snapshot.on.data.error", "take a snapshot if the offset's binlog is gone.")
 	flag(&onSchemaError, "snapshot.on.schema.error", "use today's definitions if the schema history is lost.")
 	d.Rule(func() {
-		if s.SkipsBinlog, s.Renews = s.Mode == InitialOnly, s.Mode == WhenNeeded || s.Mode == Always; s.Mode != byFlags {
+		s.SkipsBinlog, s.Renews = s.Mode == InitialOnly, s.Mode == WhenNeeded || s.Mode == Always
+		if s.Mode != byFlags {
 			return
 		}
 		s.SkipsBinlog, s.Renews, s.Recovers = !stream, data || onDataError, onSchemaError
-		if s.Mode = NoData; data {
+		s.Mode = NoData
+		if data {
 			s.Mode = Always
 		}
 	})
@@ -124,7 +126,8 @@ func (s *Snapshot) defineChunks(d *connect.ConfigDef) {
 	d.Bool(&s.NewTables, newTables, "Load the rows of a table that a change of the lists adds. "+
 		"Default: true, unless snapshot.mode reads no rows or snapshot.new.tables is off.")
 	d.Rule(func() {
-		if s.Threads = min(s.Threads, maxThreads); !d.IsSet(newTables) {
+		s.Threads = min(s.Threads, maxThreads)
+		if !d.IsSet(newTables) {
 			readsRows := s.Mode == Initial || s.Mode == WhenNeeded || s.Mode == Always
 			s.NewTables = readsRows && !s.SkipsBinlog && !strings.EqualFold(d.Props().Get("snapshot.new.tables"), "off")
 		}

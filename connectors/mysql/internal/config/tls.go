@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/keystore"
+	"github.com/millrace-cdc/millrace/internal/java/keystore"
 )
 
 type tlsMode string
@@ -71,12 +71,14 @@ func (t *tlsSettings) load(host string) (*tls.Config, error) {
 	config := &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12, CipherSuites: cipherSuites()}
 	var err error
 	if t.keys.Path != "" {
-		if config.Certificates, err = t.keys.Identities(); err != nil {
+		config.Certificates, err = t.keys.Identities()
+		if err != nil {
 			return nil, fmt.Errorf("cannot read database.ssl.keystore: %w", err)
 		}
 	}
 	if t.trust.Path != "" {
-		if config.RootCAs, err = t.trust.Authorities(); err != nil {
+		config.RootCAs, err = t.trust.Authorities()
+		if err != nil {
 			return nil, fmt.Errorf("cannot read database.ssl.truststore: %w", err)
 		}
 	}

@@ -142,7 +142,8 @@ func (p *parser) addClause(e *edit) {
 // addedList reads ADD (...), of which Debezium's MySQL parser overlooks a part.
 func (p *parser) addedList(e *edit, lenient bool) {
 	definitions, keys := len(e.definitions), len(e.keys)
-	if p.elements(e, lenient); p.ctx.MariaDB {
+	p.elements(e, lenient)
+	if p.ctx.MariaDB {
 		return
 	}
 	for _, d := range e.definitions[definitions:] {
@@ -161,11 +162,13 @@ func (p *parser) dropClause(e *edit) {
 	case p.accept("PRIMARY", "KEY"):
 		e.dropIndex(catalog.Primary)
 	case p.accept("FOREIGN", "KEY"):
-		if p.accept("IF", "EXISTS"); !p.atItemEnd() {
+		p.accept("IF", "EXISTS")
+		if !p.atItemEnd() {
 			e.droppedConstraints = append(e.droppedConstraints, p.columnName())
 		}
 	case p.accept("CONSTRAINT"):
-		if p.accept("IF", "EXISTS"); !p.atItemEnd() {
+		p.accept("IF", "EXISTS")
+		if !p.atItemEnd() {
 			e.droppedOfAnyKind = append(e.droppedOfAnyKind, p.columnName())
 		}
 	case p.acceptAny("INDEX", "KEY"):

@@ -56,7 +56,8 @@ func judgeCorpus(t *testing.T, j *judge, lines string) {
 func (j *judge) tryWithHelp(sql string) (refusal error) {
 	var table string
 	for range 60 {
-		if refusal = j.try(sql); refusal == nil {
+		refusal = j.try(sql)
+		if refusal == nil {
 			return nil
 		}
 		match := func(pattern string) []string { return regexp.MustCompile(pattern).FindStringSubmatch(refusal.Error()) }

@@ -47,7 +47,8 @@ type tweak struct {
 }
 
 func (p *parser) countClause(e *edit) int {
-	if e.clauses++; e.clauses > maxClauses {
+	e.clauses++
+	if e.clauses > maxClauses {
 		p.fail("the statement has more than %d clauses", maxClauses)
 	}
 	return e.clauses
@@ -128,7 +129,8 @@ func (e *edit) applyTo(old *catalog.Table, databaseCharset string, ctx Context) 
 	}
 	e.sortDroppedConstraints(old)
 	e.changeTraits(t, columns)
-	if t.Key, err = e.chooseKey(t, columns); err != nil {
+	t.Key, err = e.chooseKey(t, columns)
+	if err != nil {
 		return nil, err
 	}
 	e.changeForeignKeys(t, columns)
@@ -243,7 +245,8 @@ func (l *layout) place(d *definition) error {
 	*l = slices.Delete(*l, i, i+1)
 	previous := -1
 	if !d.first {
-		if previous = l.named(d.after); previous < 0 {
+		previous = l.named(d.after)
+		if previous < 0 {
 			return unknownColumn(d.after)
 		}
 	}

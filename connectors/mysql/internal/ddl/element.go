@@ -66,7 +66,8 @@ func (p *parser) constraintName() string {
 
 func (p *parser) keyDefinition(e *edit, name string, kind keyKind) {
 	index := addedIndex{Index: catalog.Index{Name: name, Unique: true}}
-	if p.indexHead(&index); index.lenient && kind == primaryKey {
+	p.indexHead(&index)
+	if index.lenient && kind == primaryKey {
 		kind = primaryKeyIfNone
 	}
 	if columns := p.indexBody(e, index); columns != nil {

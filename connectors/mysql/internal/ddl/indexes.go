@@ -70,7 +70,8 @@ func (p *parser) keyParts() (columns []string, prefixed bool) {
 		}
 		p.skipItem()
 	}
-	if p.expect(")"); !plain {
+	p.expect(")")
+	if !plain {
 		return nil, false
 	}
 	return columns, prefixed
@@ -79,7 +80,8 @@ func (p *parser) keyParts() (columns []string, prefixed bool) {
 // period reads on from PERIOD.
 func (p *parser) period(e *edit) {
 	p.accept("IF", "NOT", "EXISTS")
-	if p.expect("FOR"); !p.accept("SYSTEM_TIME") {
+	p.expect("FOR")
+	if !p.accept("SYSTEM_TIME") {
 		p.name()
 		e.indexes.period, _ = p.keyParts()
 		slices.Reverse(e.indexes.period) // as the server orders them in an index
@@ -110,7 +112,8 @@ func (e *edit) changeIndexes(t *catalog.Table, l layout) {
 			index.Name = e.indexes.renamed[i][1]
 		}
 		hadColumns := len(index.Columns) > 0
-		if index.Columns = l.follow(index.Columns, l.keySuccessor); len(index.Columns) > 0 || !hadColumns {
+		index.Columns = l.follow(index.Columns, l.keySuccessor)
+		if len(index.Columns) > 0 || !hadColumns {
 			kept = append(kept, index)
 		}
 	}
@@ -122,7 +125,8 @@ func (e *edit) changeIndexes(t *catalog.Table, l layout) {
 		if base == "" && len(index.Columns) > 0 {
 			base = index.Columns[0]
 		}
-		if base = cmp.Or(base, "functional_index"); added.lenient && findIndex(kept, base) >= 0 {
+		base = cmp.Or(base, "functional_index")
+		if added.lenient && findIndex(kept, base) >= 0 {
 			continue
 		}
 		if index.Name == "" {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -92,7 +92,8 @@ func (j *judge) must(statements ...string) {
 // try returns the server's refusal, if any. A wrong catalog fails the test.
 func (j *judge) try(sql string) (refusal error) {
 	j.t.Helper()
-	if _, refusal = j.conn.Execute(sql); refusal != nil {
+	_, refusal = j.conn.Execute(sql)
+	if refusal != nil {
 		return refusal
 	}
 	j.query("COMMIT") // CREATE TABLE ... START TRANSACTION leaves one open.
@@ -147,7 +148,8 @@ func (j *judge) followBinlog() (all []ddl.Change) {
 	begun := false
 	for _, event := range j.query("SHOW BINLOG EVENTS FROM " + j.pos) {
 		begun = strings.HasPrefix(event[5], "BEGIN") || begun && !strings.HasPrefix(event[5], "COMMIT")
-		if j.pos = event[4]; event[2] != "Query" {
+		j.pos = event[4]
+		if event[2] != "Query" {
 			continue
 		}
 		session, sql := j.session, event[5]
@@ -249,7 +251,8 @@ func (j *judge) isUnique(id catalog.TableID, columns []string) bool {
 }
 
 func canonical(charset string) string {
-	if charset = strings.ToLower(charset); charset == "utf8" {
+	charset = strings.ToLower(charset)
+	if charset == "utf8" {
 		return "utf8mb3"
 	}
 	return charset

@@ -21,7 +21,8 @@ type options struct {
 // from a collation that follows it.
 func (p *parser) tableOption(o *options) {
 	collates := p.at("COLLATE") && !p.ctx.MariaDB
-	if p.option(o); collates {
+	p.option(o)
+	if collates {
 		o.charset = cmp.Or(charsetOfCollation(o.collation), o.charset)
 	}
 }
@@ -43,7 +44,8 @@ func (p *parser) option(o *options) {
 		o.sequence = true
 	case p.peek().isAny("=", "TABLESPACE", "ENGINE"):
 		isEngine := p.next().is("ENGINE")
-		if p.accept("="); isEngine {
+		p.accept("=")
+		if isEngine {
 			o.engine = strings.Trim(p.peek().text, "`'\"")
 			o.ignoresForeignKeys = containsFold([]string{"MyISAM", "Aria", "MEMORY", "CSV", "ARCHIVE", "BLACKHOLE"}, o.engine)
 		}

@@ -114,7 +114,8 @@ func (p *parser) skip() {
 	for depth := 0; ; {
 		switch t := p.next(); {
 		case t.is("("):
-			if depth++; depth > maxNesting {
+			depth++
+			if depth > maxNesting {
 				p.fail("parentheses nest deeper than %d", maxNesting)
 			}
 		case t.is(")"):

@@ -23,7 +23,8 @@ func (a *applier) renameTables() {
 	a.skipStatement()
 	for i := first; i < len(a.changes); i++ {
 		c := &a.changes[i]
-		if c.Table = a.cat.Table(c.ID); c.Table == nil && filled[a.cat.Fold(c.ID)] {
+		c.Table = a.cat.Table(c.ID)
+		if c.Table == nil && filled[a.cat.Fold(c.ID)] {
 			c.Undefined = c.ID
 		}
 	}
@@ -47,7 +48,8 @@ func Renaming(sql string, ctx Context) (from, to catalog.TableID, found bool) {
 	if !verb.isAny("RENAME", "ALTER") || !p.acceptAny("TABLE", "TABLES") {
 		return from, to, false
 	}
-	if p.accept("IF", "EXISTS"); verb.is("RENAME") {
+	p.accept("IF", "EXISTS")
+	if verb.is("RENAME") {
 		from, to = p.renamePair()
 	} else {
 		from, to = p.subjectName(), p.alterClauses().newID

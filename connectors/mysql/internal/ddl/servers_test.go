@@ -9,7 +9,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl/ddltest"
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 var generatedTables = flag.Int("ddl.tables", 25, "how many random tables to create and alter")

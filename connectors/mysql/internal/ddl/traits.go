@@ -23,7 +23,8 @@ func (e *edit) changeTraits(t *catalog.Table, l layout) {
 	if e.options.engine != "" {
 		t.InMemory = containsFold([]string{"MEMORY", "HEAP"}, e.options.engine)
 	}
-	if t.Period = l.follow(t.Period, l.successor); e.indexes.period != nil {
+	t.Period = l.follow(t.Period, l.successor)
+	if e.indexes.period != nil {
 		t.Period = e.indexes.period
 	}
 	e.changeIndexes(t, l)

@@ -36,7 +36,8 @@ func (d *details) addTo(t *catalog.Table) {
 	t.Traits = d.Traits
 	for i := range t.Columns {
 		c := &t.Columns[i]
-		if c.RowEnd = c.Name == d.RowEnd; d.Labels[c.Name] != nil {
+		c.RowEnd = c.Name == d.RowEnd
+		if d.Labels[c.Name] != nil {
 			c.Labels = d.Labels[c.Name]
 		}
 	}

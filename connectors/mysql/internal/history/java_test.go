@@ -14,7 +14,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
-	"github.com/millrace-cdc/millrace/e2e/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -53,7 +53,8 @@ func TestDebeziumRecoversWhatWeWrite(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("compared %d tables", compared); compared < 20**seeds {
+	t.Logf("compared %d tables", compared)
+	if compared < 20**seeds {
 		t.Error("too few tables were compared")
 	}
 }

@@ -30,7 +30,8 @@ func recorded(t *testing.T, name, prefix string) (values []string) {
 	}
 	for _, record := range strings.Split(string(text), "\nrecord "+prefix)[1:] {
 		_, line, _ := strings.Cut(record, "\nvalue ")
-		if line, _, _ = strings.Cut(line, "\n"); line == "null" {
+		line, _, _ = strings.Cut(line, "\n")
+		if line == "null" {
 			continue
 		}
 		value, err := strconv.Unquote(line)

@@ -203,7 +203,8 @@ func TestRewindsNeverChangeWhatAStatementLeaves(t *testing.T) {
 					c = c.restartedAt(offset)
 				}
 				c.read(events[next])
-				if c.expectCatalog(states[next+1]); t.Failed() {
+				c.expectCatalog(states[next+1])
+				if t.Failed() {
 					t.Logf("seed %d, after %s", seed, events[next].sql)
 				}
 			}

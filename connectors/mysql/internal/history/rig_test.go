@@ -139,7 +139,8 @@ func (c *connector) read(events ...event) {
 func (c *connector) recoverAt(offset connect.SourceOffset) *connector {
 	c.t.Helper()
 	var err error
-	if c.found, err = c.history.Recover(c.t.Context(), c.cat, offset); err != nil {
+	c.found, err = c.history.Recover(c.t.Context(), c.cat, offset)
+	if err != nil {
 		c.t.Fatal(err)
 	}
 	return c

@@ -26,7 +26,8 @@ func (l *Loader) carryLists(ctx context.Context) (err error) {
 		carried = capture.AttachmentID([]byte(text))
 	}
 	l.Out.Carry(keyLists, carried)
-	if l.listsChanged = l.inherited[keyLists] != carried; l.listsChanged && carried != text {
+	l.listsChanged = l.inherited[keyLists] != carried
+	if l.listsChanged && carried != text {
 		_, err = l.Attach(ctx, []byte(text))
 	}
 	return err

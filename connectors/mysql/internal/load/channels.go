@@ -41,7 +41,8 @@ func (l *Loader) Signalled(ctx context.Context, e *record.RowsEvent, columns []b
 
 func signalsIn(e *record.RowsEvent, columns []byte) (signals []signal, err error) {
 	source := e.Table.Plan.Source()
-	if source.Key = []int{0, 1, 2}; len(source.Table.Columns) < len(source.Key) {
+	source.Key = []int{0, 1, 2}
+	if len(source.Table.Columns) < len(source.Key) {
 		return nil, errors.New("the table in signal.data.collection needs the columns id, type and data, in that order")
 	}
 	plan, err := column.PlanKey(source)
@@ -89,7 +90,8 @@ func (l *Loader) pollSignals(ctx context.Context) error {
 	next := *l.queue.NextSignal // Only this goroutine changes it.
 	for tick := time.Tick(signalInterval); ; {
 		end, err := l.signalLog.Read(ctx, next, func(r connect.LogRecord) error {
-			if next = r.Offset + 1; string(r.Key) != l.Config.Records.Prefix {
+			next = r.Offset + 1
+			if string(r.Key) != l.Config.Records.Prefix {
 				l.Report.Log.Info("passing over a signal whose key is not this connector's topic.prefix", "offset", r.Offset)
 				return nil
 			}
@@ -98,7 +100,8 @@ func (l *Loader) pollSignals(ctx context.Context) error {
 		if _, isFatal := errors.AsType[fatal](err); isFatal {
 			return err
 		}
-		if next = max(next, end); err != nil && ctx.Err() == nil {
+		next = max(next, end)
+		if err != nil && ctx.Err() == nil {
 			l.Report.Warn(report.IgnoredSignal, "", "cannot read the signal topic, and trying again", "cause", err.Error())
 		}
 		select {

@@ -74,7 +74,8 @@ func (c *chunker) readWave() (err error) {
 	id := c.target.id()
 	if c.cursor.Until == nil { // Greater keys are written later, and so come from the binlog.
 		c.cursor.Signature = c.key.Signature
-		if c.cursor.Until, err = c.key.Last(c.conns[0], id); err != nil || c.cursor.Until == nil {
+		c.cursor.Until, err = c.key.Last(c.conns[0], id)
+		if err != nil || c.cursor.Until == nil {
 			return err
 		}
 	}
@@ -84,7 +85,8 @@ func (c *chunker) readWave() (err error) {
 		next := &chunk{Range: rest}
 		if i < len(c.conns)-1 {
 			// A range that outgrows its chunk wastes those after it, so there is room for new rows.
-			if rest.After, err = c.key.Split(conn, id, rest, max(c.limit*9/10, 1)); err != nil {
+			rest.After, err = c.key.Split(conn, id, rest, max(c.limit*9/10, 1))
+			if err != nil {
 				break
 			}
 		}
@@ -93,7 +95,8 @@ func (c *chunker) readWave() (err error) {
 			next.Until = rest.After
 		}
 		c.wave = append(c.wave, next)
-		if group.Go(func() error { return c.readChunk(conn, next) }); isLast {
+		group.Go(func() error { return c.readChunk(conn, next) })
+		if isLast {
 			break
 		}
 	}
@@ -139,7 +142,8 @@ func (c *chunker) emitWave(ctx context.Context, turn stream.Turn, selected time.
 			return err
 		}
 		c.progress.Add(len(read.rows))
-		if c.cursor.After, c.cursor.Rows = read.Until, c.cursor.Rows+int64(len(read.rows)); read.cut != nil {
+		c.cursor.After, c.cursor.Rows = read.Until, c.cursor.Rows+int64(len(read.rows))
+		if read.cut != nil {
 			c.cursor.After = read.cut
 			break
 		}
@@ -148,7 +152,8 @@ func (c *chunker) emitWave(ctx context.Context, turn stream.Turn, selected time.
 		c.notifier(c.request).InProgress(c.target.id(),
 			"last_processed_key", strings.Join(c.cursor.After, ","), "maximum_key", strings.Join(c.cursor.Until, ","))
 	}
-	if c.ended = slices.Equal(c.cursor.After, c.cursor.Until); c.ended {
+	c.ended = slices.Equal(c.cursor.After, c.cursor.Until)
+	if c.ended {
 		return c.finish(ctx, turn)
 	}
 	c.request.Cursor = c.cursor

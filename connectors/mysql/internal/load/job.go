@@ -180,7 +180,8 @@ func (j *job) readWhole(ctx context.Context) error {
 		rows, condition := j.from()
 		err = conn.Rows("SELECT "+j.watch.table.Plan.SelectList()+" FROM "+rows+" WHERE "+condition, func(packet []byte) error {
 			err := b.add(ctx, packet)
-			if uncounted++; err == nil && len(b.rows) == 0 {
+			uncounted++
+			if err == nil && len(b.rows) == 0 {
 				j.progress.Add(uncounted)
 				uncounted, err = 0, j.throttle.Wait(ctx, uncounted)
 			}
@@ -189,7 +190,8 @@ func (j *job) readWhole(ctx context.Context) error {
 		if err == nil {
 			err = b.flush(ctx)
 		}
-		if j.progress.Add(uncounted); err != nil {
+		j.progress.Add(uncounted)
+		if err != nil {
 			return err
 		}
 		return j.finish(ctx, turn)

@@ -81,7 +81,8 @@ func wholeLiterals(c *catalog.Column, text string) (compared, selected string, e
 	if c.Unsigned || !c.Type.IsInteger() {
 		var n uint64
 		n, err = strconv.ParseUint(text, 10, bits)
-		if compared = strconv.FormatUint(n, 10); c.Type == catalog.Bit {
+		compared = strconv.FormatUint(n, 10)
+		if c.Type == catalog.Bit {
 			selected = fmt.Sprintf("X'%0*x'", (bits+7)/8*2, n)
 		}
 	} else {

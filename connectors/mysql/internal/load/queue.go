@@ -101,7 +101,8 @@ func (l *Loader) add(ctx context.Context, r *request) error {
 	if err := errors.Join(l.attachAll(ctx), l.attach(ctx, r)); err != nil {
 		return err
 	}
-	if l.queue.Requests = append(l.queue.Requests, r); len(l.queue.encode()) > maxQueueSize {
+	l.queue.Requests = append(l.queue.Requests, r)
+	if len(l.queue.encode()) > maxQueueSize {
 		l.queue.Requests = l.queue.Requests[:len(l.queue.Requests)-1]
 		return errQueueFull
 	}
@@ -126,7 +127,8 @@ func (q *queue) staleTargets() (stale []*target) {
 // dropFirst takes a request's first table out of it.
 func (l *Loader) dropFirst(r *request) {
 	r.Tables, r.Cursor = r.Tables[1:], cursor{}
-	if r.List.Left--; r.List.Left <= 0 {
+	r.List.Left--
+	if r.List.Left <= 0 {
 		r.List = list{}
 	}
 	l.save()

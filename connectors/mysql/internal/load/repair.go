@@ -157,7 +157,8 @@ func (r *repair) send(ctx context.Context, keys []givenKey) error {
 func (r *repair) query(rest string) (rows []row, fits bool, err error) {
 	size, fits := 0, true
 	err = r.conns[0].Rows("SELECT "+r.watch.identity.SelectList()+", "+rest, func(packet []byte) error {
-		if fits = size < maxChunkSize; !fits {
+		fits = size < maxChunkSize
+		if !fits {
 			return nil
 		}
 		identity, cells, err := keyset.Cut(packet, len(r.watch.key))

@@ -13,7 +13,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 )
 
 // maxSignalSize bounds a signal, and the body of any request.
@@ -78,7 +78,8 @@ func (l *Loader) execute(ctx context.Context, id string, data signalData) error 
 	if err != nil {
 		return err
 	}
-	if r.Tables = targetsOf(chosen); len(chosen) == 0 {
+	r.Tables = targetsOf(chosen)
+	if len(chosen) == 0 {
 		return fmt.Errorf(`its "data-collections", %q, match no captured table; give regexes of database.table`, data.Tables)
 	}
 	targets := map[catalog.TableID]*target{}
@@ -105,7 +106,7 @@ func matching(ids []catalog.TableID, expressions ...string) (matched []catalog.T
 	seen := map[catalog.TableID]bool{}
 	for _, expression := range expressions {
 		expression = strings.TrimSpace(expression)
-		re, err := javafmt.CompileRegexFold(expression)
+		re, err := javaregex.CompileRegexFold(expression)
 		if err != nil {
 			return nil, err
 		}
@@ -153,7 +154,8 @@ func (l *Loader) stop(ctx context.Context, data signalData) error {
 
 // pause has no effect while there is nothing to pause.
 func (l *Loader) pause(paused bool) {
-	if paused = paused && len(l.queue.Requests) > 0; paused != l.queue.Paused {
+	paused = paused && len(l.queue.Requests) > 0
+	if paused != l.queue.Paused {
 		l.queue.Paused = paused
 		l.Report.Log.Info("a signal paused or resumed the snapshots", "paused", paused)
 		if requests := l.queue.Requests; len(requests) > 0 {

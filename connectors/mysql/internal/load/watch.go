@@ -54,7 +54,8 @@ func (w *watch) identifyBy(names []string) (err error) {
 	source := w.table.Plan.Source()
 	source.Key = make([]int, len(names))
 	for i, name := range names {
-		if source.Key[i] = source.Table.ColumnIndex(name); source.Key[i] < 0 {
+		source.Key[i] = source.Table.ColumnIndex(name)
+		if source.Key[i] < 0 {
 			return fmt.Errorf("its tracked definition lacks the key column %s", name)
 		}
 	}
@@ -78,7 +79,8 @@ func (l *Loader) Saw(e *record.RowsEvent, columns []byte) {
 
 func (w *watch) note(e *record.RowsEvent, columns []byte, skipsUnchanged bool) (err error) {
 	if w.bound != e.Layout {
-		if w.layout, err = w.identity.Bind(columns); err != nil {
+		w.layout, err = w.identity.Bind(columns)
+		if err != nil {
 			return err
 		}
 		w.bound = e.Layout

@@ -107,7 +107,8 @@ type batcher struct {
 
 func (b *batcher) add(ctx context.Context, cells []byte) error {
 	b.rows = append(b.rows, record.SnapshotRow{Packet: cells, Marker: b.origin.Marker})
-	if b.size += len(cells) + capture.RowOverhead; b.size < capture.BatchSize {
+	b.size += len(cells) + capture.RowOverhead
+	if b.size < capture.BatchSize {
 		return nil
 	}
 	return b.flush(ctx)

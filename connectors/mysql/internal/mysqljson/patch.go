@@ -93,7 +93,8 @@ func (n *node) find(l leg) (i int, found bool) {
 			return cmp.Or(cmp.Compare(len(child.key), len(key)), bytes.Compare(child.key, key))
 		})
 	}
-	if i = l.index; l.fromEnd {
+	i = l.index
+	if l.fromEnd {
 		i = len(n.children) - 1 - l.index
 	}
 	return min(max(i, 0), len(n.children)), 0 <= i && i < len(n.children)
@@ -111,7 +112,8 @@ func (n *node) open() (err error) {
 	nodes := make([]node, c.count)
 	for i := range nodes {
 		n.children[i] = &nodes[i]
-		if nodes[i].value, err = c.element(i); err == nil && n.tag.isObject() {
+		nodes[i].value, err = c.element(i)
+		if err == nil && n.tag.isObject() {
 			nodes[i].key, err = c.key(i)
 		}
 		if err != nil {

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 )
 
 // List is regexes in the order in which they were given.
-type List []*javafmt.Regex
+type List []*javaregex.Regex
 
 // Parse splits at commas, except those that follow a backslash.
 func Parse(text string) (List, error) { return Compile(Split(text, ",", `\,`)) }
@@ -18,7 +18,8 @@ func Parse(text string) (List, error) { return Compile(Split(text, ",", `\,`)) }
 func Compile(expressions []string) (list List, err error) {
 	list = make(List, len(expressions))
 	for i, expression := range expressions {
-		if list[i], err = javafmt.CompileRegexFold(expression); err != nil {
+		list[i], err = javaregex.CompileRegexFold(expression)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -30,7 +31,8 @@ func Split(text, separator, escaped string) []string {
 	const standIn = "\x00"
 	var parts []string
 	for part := range strings.SplitSeq(strings.ReplaceAll(text, escaped, standIn), separator) {
-		if part = strings.TrimSpace(part); part != "" {
+		part = strings.TrimSpace(part)
+		if part != "" {
 			parts = append(parts, strings.ReplaceAll(part, standIn, separator))
 		}
 	}

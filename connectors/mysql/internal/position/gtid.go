@@ -72,7 +72,8 @@ func ParseGTIDState(text string) (GTIDSet, error) { return parseGTIDs(text, true
 func parseGTIDs(text string, ordered bool) (GTIDSet, error) {
 	var set GTIDSet
 	for part := range strings.SplitSeq(strings.ToLower(text), ",") {
-		if part = strings.TrimSpace(part); part != "" && !set.parseUUID(part) && !set.parseDomain(part, ordered) {
+		part = strings.TrimSpace(part)
+		if part != "" && !set.parseUUID(part) && !set.parseDomain(part, ordered) {
 			return nil, fmt.Errorf("%q is neither UUID:FIRST-LAST nor MariaDB's DOMAIN-SERVER-NUMBER", part)
 		}
 	}

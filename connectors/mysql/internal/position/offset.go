@@ -109,7 +109,8 @@ func Parse(offset connect.SourceOffset) (Stored, error) {
 	}
 	s.InSnapshot = isUnfinishedSnapshot(offset)
 	var err error
-	if s.GTIDs, err = ParseGTIDSet(f.text("gtids")); err != nil {
+	s.GTIDs, err = ParseGTIDSet(f.text("gtids"))
+	if err != nil {
 		f.problems = append(f.problems, fmt.Errorf(`"gtids": %w`, err))
 	}
 	switch {

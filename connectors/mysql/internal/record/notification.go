@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 )
 
 // Notification announces a step of a snapshot.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 )
 
 // KeyTransactionID names the open transaction in an offset.

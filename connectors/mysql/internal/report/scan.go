@@ -59,7 +59,8 @@ func (s *Scan) Add(rows int) {
 	s.reporter.mu.Lock()
 	defer s.reporter.mu.Unlock()
 	p := &s.progress
-	if p.Rows += int64(rows); p.Rows > s.earlier {
+	p.Rows += int64(rows)
+	if p.Rows > s.earlier {
 		p.Percent = min(100*float64(p.Rows)/float64(max(s.estimate, 1)), mostBeforeEnd)
 		p.SecondsLeft = time.Since(s.started).Seconds() * float64(max(s.estimate-p.Rows, 0)) / float64(p.Rows-s.earlier)
 	}
@@ -76,7 +77,8 @@ func (s *Scan) End(done bool) int64 {
 	s.reporter.mu.Lock()
 	defer s.reporter.mu.Unlock()
 	if p := &s.progress; p.State == "running" {
-		if p.State, p.SecondsLeft = "stopped", 0; done {
+		p.State, p.SecondsLeft = "stopped", 0
+		if done {
 			p.State, p.Percent = "done", 100
 			s.reporter.Log.Info("read a table", "table", p.Table, "rows", p.Rows)
 		}

@@ -90,7 +90,8 @@ func (s *SetAside) Remove(table string) {
 }
 
 func (s *SetAside) changed(table string, gauge float64) {
-	if s.encoded = ""; len(s.tables) > 0 {
+	s.encoded = ""
+	if len(s.tables) > 0 {
 		encoded, _ := json.Marshal(s.tables) // Strings and numbers always encode.
 		s.encoded = string(encoded)
 	}

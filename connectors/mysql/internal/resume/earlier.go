@@ -32,7 +32,8 @@ func (f *Finder) sinceGTIDs(ctx context.Context, p position.Position) (from *Sta
 	if err != nil {
 		return nil, false, err
 	}
-	if p.GTIDs, err = f.completed(ctx, p.GTIDs); err != nil {
+	p.GTIDs, err = f.completed(ctx, p.GTIDs)
+	if err != nil {
 		return nil, false, err
 	}
 	whole, p.GTIDs = len(purged.Minus(p.GTIDs)) == 0, p.GTIDs.Union(purged)

@@ -30,7 +30,8 @@ func (f *Finder) byGTID(ctx context.Context, p position.Position) (Start, error)
 	if missing := p.GTIDs.From(wanted).Minus(head.GTIDs); len(missing) > 0 {
 		return Start{}, f.lacks(missing)
 	}
-	if p.GTIDs, err = f.withOtherServers(ctx, p.GTIDs, head.GTIDs); err != nil {
+	p.GTIDs, err = f.withOtherServers(ctx, p.GTIDs, head.GTIDs)
+	if err != nil {
 		return Start{}, err
 	}
 	purged, err := f.purged(ctx)

@@ -172,7 +172,8 @@ func (c *Conn) Rows(query string, visit func(packet []byte) error) error {
 		case err != nil:
 			return fmt.Errorf("%.120s: %w", query, err)
 		case first && packet[0] == mysql.OK_HEADER, inRows && IsEOF(packet):
-			if packets.open = hasMoreResults(packet); !packets.open {
+			packets.open = hasMoreResults(packet)
+			if !packets.open {
 				return nil
 			}
 			inRows, first = false, true

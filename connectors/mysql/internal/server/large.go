@@ -14,7 +14,8 @@ func (p *Packets) nextLarge() ([]byte, error) {
 	var parts [][]byte
 	for {
 		part, err := p.part()
-		switch parts = append(parts, part); {
+		parts = append(parts, part)
+		switch {
 		case err != nil:
 			return nil, err
 		case len(part) == fullPayload:
@@ -45,7 +46,8 @@ func (r *payloadReader) Read(into []byte) (n int, err error) {
 		}
 		r.left, r.continues, p.unread = p.size(), p.size() == fullPayload, p.unread[headerSize:]
 	}
-	if into = into[:min(len(into), r.left)]; len(p.unread) > 0 {
+	into = into[:min(len(into), r.left)]
+	if len(p.unread) > 0 {
 		n = copy(into, p.unread)
 		p.unread = p.unread[n:]
 	} else {

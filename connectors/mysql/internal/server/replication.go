@@ -31,7 +31,8 @@ func (s *Server) Replication(conn *Conn) (r Replication, err error) {
 	channels, err := conn.Query(query)
 	if IsDenied(err) && s.MariaDB { // Debezium's grants do not cover it there, and a primary needs none.
 		applied, err := conn.Row("SELECT @@GLOBAL.gtid_slave_pos", 1)
-		if r.Denied = true; err == nil && applied[0] != "" {
+		r.Denied = true
+		if err == nil && applied[0] != "" {
 			r.Unknown = "the right to see this replica's delay; run GRANT SLAVE MONITOR ON *.* TO " + s.Account
 		}
 		return r, err

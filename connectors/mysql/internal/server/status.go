@@ -14,7 +14,8 @@ const firstWithBinaryLogStatus = 80200
 func (s *Server) Head(conn *Conn) (position.Position, error) {
 	var head position.Position
 	var err error
-	if head.GTIDs, err = s.gtids(conn, "gtid_executed", "gtid_binlog_state"); err != nil {
+	head.GTIDs, err = s.gtids(conn, "gtid_executed", "gtid_binlog_state")
+	if err != nil {
 		return head, err
 	}
 	row, err := s.binlogStatus(conn)
@@ -73,7 +74,8 @@ func (s *Server) Files(conn *Conn) ([]File, error) {
 	files := make([]File, len(rows))
 	for i, row := range rows {
 		files[i].Name = row[0]
-		if files[i].Size, err = strconv.ParseInt(row[1], 10, 64); err != nil {
+		files[i].Size, err = strconv.ParseInt(row[1], 10, 64)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 )
 
 // definitions are the server's databases and tables, as its own text.
@@ -61,7 +61,8 @@ func (s *Snapshot) listTables() error {
 		}
 	}
 	slices.SortFunc(s.tracked, func(a, b catalog.TableID) int { return strings.Compare(a.String(), b.String()) })
-	if s.captured = cfg.Filter.Captured(s.tracked); cfg.History.OnlyTables {
+	s.captured = cfg.Filter.Captured(s.tracked)
+	if cfg.History.OnlyTables {
 		s.tracked = s.captured
 	}
 	if len(s.captured) > 0 {
@@ -187,7 +188,8 @@ func (s *Snapshot) emitDefinitions(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if all = append(all, changes...); !st.unpublished {
+			all = append(all, changes...)
+			if !st.unpublished {
 				s.publishHeld(record.InSnapshot)
 				s.held = changes
 			}

@@ -17,7 +17,8 @@ func (s *Snapshot) lockOutWrites(ctx context.Context) (err error) {
 	if mode == config.LockNone {
 		return nil
 	}
-	if s.lock, err = s.task.Server.Dial(ctx); err != nil {
+	s.lock, err = s.task.Server.Dial(ctx)
+	if err != nil {
 		return err
 	}
 	statements := []string{s.lockTimeout(), "FLUSH TABLES WITH READ LOCK"}

@@ -39,7 +39,8 @@ func (s *Snapshot) onAll(statement string) error {
 func (s *Snapshot) readRanges(ctx context.Context, id catalog.TableID, query string, visit func(packet []byte) error) (err error) {
 	d := dealer{id: id, rows: s.task.Config.Snapshot.ChunkRows * chunksPerRange}
 	if len(s.readers) > 0 {
-		if d.key, err = keyset.Find(s.conn, id); err != nil {
+		d.key, err = keyset.Find(s.conn, id)
+		if err != nil {
 			return err
 		}
 	}
@@ -97,7 +98,8 @@ func (d *dealer) read(conn *server.Conn, query string, deliver func([][]byte) er
 	var packets [][]byte
 	size := 0
 	gather := func(packet []byte) (err error) {
-		if packets, size = append(packets, packet), size+len(packet)+capture.RowOverhead; size >= capture.BatchSize {
+		packets, size = append(packets, packet), size+len(packet)+capture.RowOverhead
+		if size >= capture.BatchSize {
 			packets, size, err = nil, 0, deliver(packets)
 		}
 		return err

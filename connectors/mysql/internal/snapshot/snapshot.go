@@ -96,7 +96,8 @@ func (s *Snapshot) rankTables() error {
 		if err != nil {
 			return s.explain(id, err)
 		}
-		if s.ranks[id] = rows; order == config.Descending {
+		s.ranks[id] = rows
+		if order == config.Descending {
 			s.ranks[id] = -rows
 		}
 	}
@@ -117,7 +118,8 @@ func (s *Snapshot) open(ctx context.Context) error {
 		return err
 	}
 	// The position comes first. Without a lock, a change is then read twice rather than never.
-	if s.Position, err = s.task.Server.Head(s.conn); err != nil {
+	s.Position, err = s.task.Server.Head(s.conn)
+	if err != nil {
 		return err
 	}
 	s.task.Report.Log.Info("read the snapshot's position", "position", s.Position.String())
@@ -194,7 +196,8 @@ func (s *Snapshot) Emit(ctx context.Context) error {
 	}
 	t.Report.SnapshotCompleted.Set(1)
 	t.Report.Log.Info("snapshot finished")
-	if s.notify.Completed(); t.Out.IsEmpty() {
+	s.notify.Completed()
+	if t.Out.IsEmpty() {
 		return nil
 	}
 	return t.Out.Commit(ctx, nil)

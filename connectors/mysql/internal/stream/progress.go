@@ -48,7 +48,8 @@ func (p *progress) pass(e *binlog.Event) {
 		p.file, p.fileTime = e.File, int64(e.Time)
 	}
 	madeUp := e.Start == e.End && e.Type != binlog.TypeHeartbeat && e.Type != binlog.TypeRotate
-	if p.placed = p.placed || e.Type == binlog.TypeHeartbeat; !p.placed || madeUp || p.delivered.Event > 0 {
+	p.placed = p.placed || e.Type == binlog.TypeHeartbeat
+	if !p.placed || madeUp || p.delivered.Event > 0 {
 		return
 	}
 	if e.File != p.at.File || e.End > p.at.Pos || e.Type == binlog.TypeHeartbeat && e.End != p.at.Pos {

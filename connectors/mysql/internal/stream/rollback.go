@@ -41,7 +41,8 @@ func (r *readAhead) Next() (*binlog.Event, error) {
 		return &r.current, nil
 	}
 	r.current, r.queue[r.taken] = r.queue[r.taken], binlog.Event{}
-	if r.taken++; r.taken == len(r.queue) {
+	r.taken++
+	if r.taken == len(r.queue) {
 		r.queue, r.taken = r.queue[:0], 0
 	}
 	return &r.current, nil
@@ -123,7 +124,8 @@ func (s *stream) findRollbacks(ctx context.Context) error {
 			s.rollbacks.known = true
 			return nil //nolint:nilerr // See above.
 		}
-		if s.rollbacks.note(e, step, &frame.Transaction); s.rollbacks.known {
+		s.rollbacks.note(e, step, &frame.Transaction)
+		if s.rollbacks.known {
 			return nil
 		}
 		size += len(e.Body) + queueOverhead

@@ -35,7 +35,8 @@ func TestRollbacksAgreeWithAStack(t *testing.T) {
 			default:
 				written, kept = append(written, event), append(kept, event)
 			}
-			if script = append(script, sql); sql != "" && event > from {
+			script = append(script, sql)
+			if sql != "" && event > from {
 				const header = 14
 				r.note(&binlog.Event{Type: binlog.TypeQuery, Body: append(make([]byte, header), sql...)}, binlog.Within, &binlog.Transaction{Events: event})
 			}

@@ -53,12 +53,14 @@ func (s *stream) mapTable(ctx context.Context, e *binlog.Event, tx *binlog.Trans
 	if !m.captured {
 		return nil
 	}
-	if m.table, m.err = s.Schema.Table(id); m.err == nil {
+	m.table, m.err = s.Schema.Table(id)
+	if m.err == nil {
 		m.name = m.table.Name
 		m.layout, m.err = m.table.Plan.Bind(parsed.Columns)
 	}
 	if m.err == nil && m.layout.Warning != "" {
-		if m.err = s.Schema.CheckHiddenRowID(ctx, id, binlog.Request{File: tx.File, Pos: tx.Start}); m.err == nil {
+		m.err = s.Schema.CheckHiddenRowID(ctx, id, binlog.Request{File: tx.File, Pos: tx.Start})
+		if m.err == nil {
 			s.Env.WarnOnce(m.layout.Warning)
 		}
 	}

@@ -83,7 +83,8 @@ func (s *stream) emptyMemoryTable(e *binlog.Event, tx *binlog.Transaction, id ca
 // followDDL applies and stores a statement, and returns the changes that are yet to be published.
 func (s *stream) followDDL(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, sql string, session ddl.Context) ([]ddl.Change, error) {
 	p := s.at
-	if p.Pos = e.End; tx.Begun {
+	p.Pos = e.End
+	if tx.Begun {
 		p.Pos, p.Event = tx.Begin, tx.Events-1
 	}
 	at := s.dated(p.Offset())
@@ -99,7 +100,8 @@ func (s *stream) followDDL(ctx context.Context, e *binlog.Event, tx *binlog.Tran
 		return nil, err
 	}
 	changes, err := s.Schema.Apply(sql, session, at, placeOf(e, tx))
-	if clear(s.tables); s.guest != nil {
+	clear(s.tables)
+	if s.guest != nil {
 		s.guest.Altered(changes)
 	}
 	if err != nil || s.isDelivered(tx) {
@@ -122,7 +124,8 @@ func (s *stream) changeSchema(ctx context.Context, e *binlog.Event, tx *binlog.T
 	origin.Micros, origin.Row = origin.Micros-origin.Micros%1000, s.lastRows.LastRow()
 	origin.Order = s.order(tx)
 	for part := range slices.Chunk(changes, changesPerBatch) {
-		if s.Schema.Publish(origin, part); len(changes) > changesPerBatch {
+		s.Schema.Publish(origin, part)
+		if len(changes) > changesPerBatch {
 			if err := s.Out.Flush(ctx, len(part)*changeSize, nil); err != nil {
 				return err
 			}

@@ -51,7 +51,8 @@ func (s *stream) takeSamples(ctx context.Context) error {
 		}
 		if unknown != awaited {
 			endWait()
-			if awaited, endWait = unknown, func() {}; unknown != "" {
+			awaited, endWait = unknown, func() {}
+			if unknown != "" {
 				endWait = s.Env.Waiting(unknown + ". Until then the watermark stands")
 			}
 		}
@@ -83,7 +84,8 @@ func (s *stream) settledTime(conn *server.Conn) (settled time.Time, unknown stri
 		timeout, err = conn.ReplicaTimeout()
 	}
 	delay := max(replication.Delay, s.watermarks.silences.longest(now, replication.Received, timeout+sampleInterval))
-	if now = now.Add(-delay); err != nil || s.Server.DatesByCommit() {
+	now = now.Add(-delay)
+	if err != nil || s.Server.DatesByCommit() {
 		return now, replication.Unknown, err
 	}
 	// These records bear the second in which their statement began, however late it commits.

@@ -132,7 +132,8 @@ func (s *stream) replay(ctx context.Context, p *prepared, commit *binlog.Transac
 		if err := s.apply(ctx, e, step, tx); err != nil {
 			return false, err
 		}
-		if ended = step == binlog.Ends; ended {
+		ended = step == binlog.Ends
+		if ended {
 			return false, nil
 		}
 		s.advance(commit.Start, tx.Events, true)

@@ -75,7 +75,8 @@ func TestStaleSpanShrinksAsCutsArePublished(t *testing.T) {
 		}
 		for _, want := range []Span{before, before, c.want} { // record, publish, commit
 			step := l.Next()
-			if l.Done(step); step.Action == Commit {
+			l.Done(step)
+			if step.Action == Commit {
 				successor, _ := resume(step.Commit.Offset, step.Commit.Offset, step.Commit.Metadata)
 				if successor.Stale() != want || successor.Moved() {
 					t.Errorf("%v does not carry %v", step.Commit, want)

@@ -60,7 +60,8 @@ func Resume[T any](claim connect.Claim) (*Ledger[T], error) {
 	if pending := found.Cut; pending != nil && pending.Start <= claim.Start && claim.Start < pending.End && pending.End <= claim.End-claim.Unseen {
 		l.replay = pending
 	}
-	if l.moved = l.replay == nil && claim.Start != claim.Committed.Offset; !l.moved {
+	l.moved = l.replay == nil && claim.Start != claim.Committed.Offset
+	if !l.moved {
 		l.stale = found.Stale
 	}
 	return l, nil

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
 // Compatibility says which versions may join an object.
@@ -41,7 +41,8 @@ func (c Compatibility) Project(record, object *connect.Schema) *Projection {
 		return nil
 	}
 	p := &Projection{}
-	if p.convert = p.plan(record, object); p.convert == nil {
+	p.convert = p.plan(record, object)
+	if p.convert == nil {
 		return nil
 	}
 	return p
@@ -94,8 +95,10 @@ func (p *Projection) plan(from, to *connect.Schema) conversion {
 func (p *Projection) planStruct(from, to *connect.Schema) conversion {
 	sources, converts := make([]int, len(to.Fields)), make([]conversion, len(to.Fields))
 	for i, field := range to.Fields {
-		if sources[i] = from.FieldIndex(field.Name); sources[i] >= 0 {
-			if converts[i] = p.plan(from.Fields[sources[i]].Schema, field.Schema); converts[i] == nil {
+		sources[i] = from.FieldIndex(field.Name)
+		if sources[i] >= 0 {
+			converts[i] = p.plan(from.Fields[sources[i]].Schema, field.Schema)
+			if converts[i] == nil {
 				return nil
 			}
 		} else if field.Schema == nil || !field.Schema.Optional && field.Schema.Default.IsNull() {

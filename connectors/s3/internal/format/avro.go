@@ -11,7 +11,7 @@ import (
 	"github.com/klauspost/compress/snappy"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/avrodata"
+	"github.com/millrace-cdc/millrace/internal/codec/avrodata"
 )
 
 // avroBlockSize is the sync interval of Avro's own writer.

@@ -7,7 +7,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/deferred"
-	"github.com/millrace-cdc/millrace/internal/avrodata"
+	"github.com/millrace-cdc/millrace/internal/codec/avrodata"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/e2e/servers"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 func TestHiveReadsADateBefore1582(t *testing.T) {

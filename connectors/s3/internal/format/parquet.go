@@ -8,8 +8,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/avrodata"
 	"github.com/millrace-cdc/millrace/internal/buildinfo"
+	"github.com/millrace-cdc/millrace/internal/codec/avrodata"
 )
 
 const (

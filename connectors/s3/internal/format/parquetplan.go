@@ -7,7 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/avrodata"
+	"github.com/millrace-cdc/millrace/internal/codec/avrodata"
 )
 
 const (
@@ -80,7 +80,8 @@ func (p *parquetPlan) place(s *shape, depth int, repetition byte) (node parquet.
 		}
 		p.kinds = append(p.kinds, node.Type().Kind())
 	}
-	if s.end = len(p.kinds); err == nil && s.optional {
+	s.end = len(p.kinds)
+	if err == nil && s.optional {
 		node = parquet.Optional(node)
 	}
 	return node, err

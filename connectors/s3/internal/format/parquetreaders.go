@@ -5,7 +5,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/avrodata"
+	"github.com/millrace-cdc/millrace/internal/codec/avrodata"
 )
 
 // forHive makes a leaf's columns look as Java's writers leave them, where Hive depends on that.

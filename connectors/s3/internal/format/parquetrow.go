@@ -12,7 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
 // A Parquet row waits as its size in four bytes, and then its leaves. A leaf is
@@ -129,7 +129,8 @@ func (p *parquetPlan) parseRow(row parquet.Row, data []byte) parquet.Row {
 		head, size := binary.Uvarint(data)
 		column, at := int(head>>1), levels{data[size], data[size+1]}
 		var v parquet.Value
-		if data = data[size+2:]; head&1 == 1 {
+		data = data[size+2:]
+		if head&1 == 1 {
 			v, data = parseScalar(p.kinds[column], data)
 		}
 		row = append(row, v.Level(int(at.repetition), int(at.definition), column))
@@ -142,7 +143,8 @@ func (p *parquetPlan) parseRow(row parquet.Row, data []byte) parquet.Row {
 
 func parseScalar(kind parquet.Kind, data []byte) (v parquet.Value, rest []byte) {
 	n, size := binary.Varint(data)
-	switch rest = data[size:]; kind {
+	rest = data[size:]
+	switch kind {
 	case parquet.ByteArray:
 		return parquet.ByteArrayValue(rest[:n]), rest[n:]
 	case parquet.Boolean:

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/valuetext"
+	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
 )
 
 // View is the share of each record that goes to one kind of object: the value,

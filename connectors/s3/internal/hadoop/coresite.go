@@ -26,7 +26,8 @@ const (
 // ${env.NAME} filled in. If dir is blank or has no core-site.xml, there are none.
 func ReadCoreSite(dir string, names []string) (connect.Props, error) {
 	wanted := connect.Props{}
-	if dir = strings.TrimSpace(dir); dir == "" {
+	dir = strings.TrimSpace(dir)
+	if dir == "" {
 		return wanted, nil
 	}
 	path := filepath.Join(dir, "core-site.xml")
@@ -41,7 +42,8 @@ func ReadCoreSite(dir string, names []string) (connect.Props, error) {
 		if !set {
 			continue
 		}
-		if wanted[name], err = expand(value, all); err != nil {
+		wanted[name], err = expand(value, all)
+		if err != nil {
 			return nil, fmt.Errorf("%s in %s %w", name, path, err)
 		}
 	}
@@ -91,7 +93,8 @@ func expand(value string, all map[string]string) (string, error) {
 		if !found {
 			return "", fmt.Errorf("refers to ${%s}, which is not set", name)
 		}
-		if value = value[:at[0]] + text + value[at[1]:]; len(value) > maxValueBytes {
+		value = value[:at[0]] + text + value[at[1]:]
+		if len(value) > maxValueBytes {
 			break
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
 // maxKnownPaths bounds the paths that are kept to spare an allocation per record.

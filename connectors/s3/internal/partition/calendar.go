@@ -49,7 +49,8 @@ func (c *Calendar) Closed(from, until int64) (closed []Span, next int64) {
 		if slices.Contains(open, path) {
 			return closed, next
 		}
-		if path = c.names.Path(path); len(closed) == 0 || closed[len(closed)-1].Path != path {
+		path = c.names.Path(path)
+		if len(closed) == 0 || closed[len(closed)-1].Path != path {
 			closed = append(closed, Span{path, next})
 		}
 	}

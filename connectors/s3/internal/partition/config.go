@@ -8,7 +8,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/deferred"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 const javaPackage = "io.confluent.connect.storage.partitioner."
@@ -33,7 +33,7 @@ const (
 type Config struct {
 	Names Names
 	// Zone is UTC unless timezone is set.
-	Zone javafmt.Zone
+	Zone javatime.Zone
 
 	// prepare checks the settings that the chosen partitioner needs, and sets build.
 	prepare    func(*Config, *connect.ConfigDef)
@@ -68,7 +68,7 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	d.Long(&c.duration, "partition.duration.ms", "Span of time that one directory covers.").Default("-1")
 	d.String(&c.pathFormat, "path.format", "Joda pattern of a directory, such as 'dt'=YYYY-MM-dd/'hour'=HH.")
 	d.String(&c.locale, "locale", "Language of the month and day names in path.format, such as en.")
-	c.zoneSetting = deferred.Define(d, &c.Zone, "timezone", "Time zone of directories and of scheduled rotation.", javafmt.ParseZone)
+	c.zoneSetting = deferred.Define(d, &c.Zone, "timezone", "Time zone of directories and of scheduled rotation.", javatime.ParseZone)
 	c.sourceSetting = deferred.Define(d, &c.source, "timestamp.extractor", "Source of a record's time: Wallclock, Record or RecordField.",
 		parseTimeSource)
 	c.sourceSetting.Default(string(wallclock))
@@ -152,7 +152,7 @@ func (c *Config) prepareTimeBased(d *connect.ConfigDef) {
 	require(c.locale != "", "locale", "a language, such as en")
 	require(d.IsSet("timezone"), "timezone", "a zone, such as UTC or Asia/Shanghai")
 	require(c.source != recordField || c.field != "", "timestamp.field", "the name of a field for RecordField")
-	pattern, err := javafmt.CompileJoda(c.pathFormat, c.locale, c.Zone)
+	pattern, err := javatime.CompileJoda(c.pathFormat, c.locale, c.Zone)
 	if err != nil {
 		d.Reject("path.format", err.Error())
 		return

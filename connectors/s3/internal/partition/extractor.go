@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/connectdata"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 // extractor returns a record's time in milliseconds since the epoch.
@@ -43,7 +43,7 @@ func instantOf(v connect.Value, schema *connect.Schema) (int64, error) {
 	case t == connect.TypeString:
 		return parseInstant(v.Text())
 	case schema != nil && t == connect.TypeInt64 && connectdata.TimestampTicks(schema.Name) != 0:
-		millis, _ := javafmt.FloorDivMod(v.Int(), connectdata.TimestampTicks(schema.Name)/1000)
+		millis, _ := javatime.FloorDivMod(v.Int(), connectdata.TimestampTicks(schema.Name)/1000)
 		return millis, nil
 	case schema != nil && (schema.Name == connect.LogicalDate || schema.Name == connect.LogicalTime || strings.HasPrefix(schema.Name, connectdata.DebeziumTimes)):
 		return 0, fmt.Errorf("is a %s", schema.Name)
@@ -65,7 +65,7 @@ func parseInstant(text string) (int64, error) {
 		if instant, err := strconv.ParseInt(text, 10, 64); err == nil {
 			return instant, nil
 		}
-	} else if instant, ok := javafmt.ParseISO(text, javafmt.SystemZone()); ok {
+	} else if instant, ok := javatime.ParseISO(text, javatime.SystemZone()); ok {
 		return instant, nil
 	}
 	return 0, errors.New("holds text that is not a time such as 2023-11-15T06:13:20+08:00")

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
 )
 
 // field is a dotted path into a record's value.
@@ -35,7 +35,8 @@ func (f *field) find(v connect.Value) (_ connect.Value, schema *connect.Schema, 
 		case connect.TypeStruct:
 			s := v.Struct()
 			i, _ := f.indexes[step].Get(s.Schema, func(s *connect.Schema) (int, error) { return s.FieldIndex(name), nil })
-			if found = i >= 0; found {
+			found = i >= 0
+			if found {
 				v, schema = s.Values[i], s.Schema.Fields[i].Schema
 			}
 		default:

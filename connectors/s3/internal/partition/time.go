@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 // maxTime, 146 million years, keeps sums and differences of times in range.
@@ -14,8 +14,8 @@ const maxTime = 1<<62 - 1
 type byTime struct {
 	extract   extractor // nil for the wall clock
 	duration  int64
-	zone      javafmt.Zone
-	pattern   *javafmt.JodaPattern
+	zone      javatime.Zone
+	pattern   *javatime.JodaPattern
 	delimiter string
 	paths     connect.PlanCache[int64, string]
 }
@@ -43,7 +43,7 @@ func (p *byTime) ClockPath(clock int64) string {
 
 // path rounds down. Confluent's division would put a time before 1970 into the next directory.
 func (p *byTime) path(instant int64) string {
-	span, _ := javafmt.FloorDivMod(p.zone.Local(instant), p.duration)
+	span, _ := javatime.FloorDivMod(p.zone.Local(instant), p.duration)
 	path, _ := p.paths.Get(span, func(span int64) (string, error) {
 		return strings.TrimSuffix(p.pattern.Format(p.zone.Instant(span*p.duration)), p.delimiter), nil
 	})

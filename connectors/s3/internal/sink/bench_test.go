@@ -9,7 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/sinktest"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
-	"github.com/millrace-cdc/millrace/internal/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
 )
 
 const benchBatch = 500
@@ -34,13 +34,15 @@ func orders(t testing.TB, structs bool) *connect.SinkBatch {
 	for i := range batch.Records {
 		row := batch.Struct(schema)
 		for column := range row.Values {
-			if row.Values[column] = connect.Int64(random.Int64N(1e6)); column%3 == 0 {
+			row.Values[column] = connect.Int64(random.Int64N(1e6))
+			if column%3 == 0 {
 				row.Values[column] = connect.String(fmt.Sprintf("an order that a customer placed online %d", random.IntN(1e4)))
 			}
 		}
 		row.Values[13] = connect.Int64(1700000000000 + int64(i))
 		r := &batch.Records[i]
-		if r.ValueSchema, r.Value = schema, row.Value(); !structs {
+		r.ValueSchema, r.Value = schema, row.Value()
+		if !structs {
 			line, err := jsoncodec.NewEncoder(jsoncodec.Options{}).Append(nil, schema, r.Value)
 			if err != nil {
 				t.Fatal(err)

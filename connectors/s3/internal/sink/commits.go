@@ -54,7 +54,8 @@ func (q *commitQueue) commit(ctx context.Context, tp connect.TopicPartition, com
 func (q *commitQueue) join(tp connect.TopicPartition, commit connect.Commit) (_ *commitBatch, first bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if first = q.filling == nil || len(q.filling.commits) == maxCommitBatch; first {
+	first = q.filling == nil || len(q.filling.commits) == maxCommitBatch
+	if first {
 		q.filling = &commitBatch{commits: map[connect.TopicPartition]connect.Commit{}, done: make(chan struct{})}
 	}
 	q.filling.commits[tp] = commit
@@ -71,7 +72,8 @@ func (q *commitQueue) send(ctx context.Context, batch *commitBatch) {
 	}
 	q.mu.Unlock()
 	// To the other partitions, the end of the first one's context is an unknown outcome.
-	if batch.err = q.env.Committer.Commit(ctx, batch.commits); batch.err != nil && ctx.Err() != nil {
+	batch.err = q.env.Committer.Commit(ctx, batch.commits)
+	if batch.err != nil && ctx.Err() != nil {
 		batch.err = fmt.Errorf("%w: %w", connect.ErrPartitionsLost, batch.err)
 	}
 }

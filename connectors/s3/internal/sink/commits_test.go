@@ -25,7 +25,8 @@ func TestWaitingCommitsShareARequestAndItsOutcome(t *testing.T) {
 					}
 				})
 			}
-			if all.Wait(); requests.Load() != maxCommitRequests+2000/maxCommitBatch {
+			all.Wait()
+			if requests.Load() != maxCommitRequests+2000/maxCommitBatch {
 				r.Errorf("it took %d requests", requests.Load())
 			}
 		})

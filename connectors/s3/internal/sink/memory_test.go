@@ -70,7 +70,8 @@ func TestAReplayLargerThanMemoryAndDiskLimitStillFits(t *testing.T) {
 		r.setBudget(1 << 20)
 		r.check(r.restart(connect.Props{"millrace.spill.max.bytes": "1"}, claim))
 		for _, line := range lines {
-			if r.put(line); r.env.Memory.Exceeded() {
+			r.put(line)
+			if r.env.Memory.Exceeded() {
 				r.Fatalf("%d bytes are held", r.env.Memory.Used())
 			}
 		}
@@ -104,7 +105,8 @@ func TestAnotherTasksHoardDoesNotShrinkObjects(t *testing.T) {
 		r.env.Memory.Take(r.env.Memory.Limit())
 		defer r.env.Memory.Release(r.env.Memory.Limit())
 		for range 3 {
-			if r.put("1"); r.task.pool.Usage().Memory > objectOverhead {
+			r.put("1")
+			if r.task.pool.Usage().Memory > objectOverhead {
 				r.Errorf("%v is held", r.task.pool.Usage())
 			}
 			time.Sleep(time.Minute)

@@ -20,7 +20,8 @@ import (
 func (r *rig) wantLines(want ...string) {
 	r.Helper()
 	got := strings.Fields(strings.Join(slices.Collect(maps.Values(r.store.objects)), ""))
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		r.Fatalf("got %q, want the lines %q", r.store.objects, want)
 	}
 }

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/spool"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/cut"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/format"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/replace"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/spool"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 )
 
@@ -74,7 +74,8 @@ func (o *object) spill() error {
 func (o *object) size() int64 { return o.sent + o.content.Len() + o.rows.Len() }
 
 func (o *object) append(offset int64, row []byte) error {
-	if o.contents.Records++; o.contents.Records == 1 {
+	o.contents.Records++
+	if o.contents.Records == 1 {
 		o.contents.FirstOffset = offset
 		o.setFixed(objectOverhead)
 	}
@@ -85,7 +86,8 @@ func (o *object) append(offset int64, row []byte) error {
 		return nil
 	}
 	_, _ = o.rows.Write(row)
-	if o.rowCount++; o.rows.Len() < o.packer.BlockSize() {
+	o.rowCount++
+	if o.rows.Len() < o.packer.BlockSize() {
 		return nil
 	}
 	return o.pack(false)
@@ -138,7 +140,8 @@ func (o *object) appendPart(ctx context.Context, body store.Body) (err error) {
 		if err := o.choose(ctx, o.shared); err != nil {
 			return err
 		}
-		if o.upload, err = o.store.Begin(ctx, o.key, o.note.String()); err != nil {
+		o.upload, err = o.store.Begin(ctx, o.key, o.note.String())
+		if err != nil {
 			return err
 		}
 	}
@@ -156,7 +159,8 @@ func (o *object) awaitParts() {
 
 // publish makes the object visible, and frees what it holds.
 func (o *object) publish(ctx context.Context, note replace.Note) error {
-	if o.awaitParts(); o.partErr != nil {
+	o.awaitParts()
+	if o.partErr != nil {
 		return o.partErr
 	}
 	return o.request(ctx, func() error {

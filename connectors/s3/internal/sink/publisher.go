@@ -78,7 +78,8 @@ func (p *publisher) countIfLate(ctx context.Context, o *object) error {
 // lands very late does no harm.
 func (p *publisher) deleteOverlapped(ctx context.Context, step cut.Step[[]*object]) error {
 	var overlapped []replace.Object
-	if overlapped, p.stale = replace.Split(p.stale, step.Cut.End); len(overlapped) == 0 {
+	overlapped, p.stale = replace.Split(p.stale, step.Cut.End)
+	if len(overlapped) == 0 {
 		return nil
 	}
 	rewritten := map[string]bool{}

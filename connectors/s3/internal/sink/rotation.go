@@ -6,7 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
-	"github.com/millrace-cdc/millrace/internal/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 const never = math.MaxInt64
@@ -20,7 +20,7 @@ type rotation struct {
 	schedule   int64
 	onNewPath  bool
 	maxObjects int
-	zone       javafmt.Zone
+	zone       javatime.Zone
 	// intervalIgnored is true if interval is set but has no time to go by.
 	intervalIgnored bool
 }

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/spool"
+	"github.com/millrace-cdc/millrace/connectors/internal/spool"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 )
 

@@ -135,7 +135,8 @@ func (s *simulation) landEarlierCut(tp connect.TopicPartition, start, end int) {
 		directory := pick(s, "/earlier/", cmp.Or(e.hour, hourOf(time.Now())))
 		if open[directory] == "" {
 			open[directory] = fmt.Sprintf("topics/merged%s%s+0+%010d.json", directory, tp.Topic, offset)
-			if keys = append(keys, open[directory]); len(keys) == 1 {
+			keys = append(keys, open[directory])
+			if len(keys) == 1 {
 				note.Start = int64(offset)
 			}
 		}
@@ -288,7 +289,8 @@ func simulate(t *testing.T, seed uint64, planted defect, faults map[int]fault) (
 			if f, ok := faults[step]; ok {
 				s.inject(f)
 			}
-			if s.step(); step == 100*simSteps {
+			s.step()
+			if step == 100*simSteps {
 				s.violate("the sink is stuck at %v", s.commits)
 			}
 		}

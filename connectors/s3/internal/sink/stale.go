@@ -33,7 +33,8 @@ func (t *Task) findStale(ctx context.Context, openings []*opening) error {
 		return err
 	}
 	for _, o := range replacing {
-		if objects[o.TopicPartition], err = t.fromSameLog(ctx, o.Claim, objects[o.TopicPartition]); err != nil {
+		objects[o.TopicPartition], err = t.fromSameLog(ctx, o.Claim, objects[o.TopicPartition])
+		if err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,8 @@ func TestNothingIsDeletedUnlessAsked(t *testing.T) {
 	afterReset(t, 4, func(r *rig) {
 		r.check(r.reopen(connect.Props{"flush.size": "5"}, 0))
 		r.put("4", "5", "6", "7", "8")
-		if r.want(9, named(0, 3, 4, 6)...); r.store.listings != 0 {
+		r.want(9, named(0, 3, 4, 6)...)
+		if r.store.listings != 0 {
 			r.Error("the bucket was listed")
 		}
 	})
@@ -70,7 +71,8 @@ func TestOldObjectsGoOnlyAsTheirRecordsLandAgain(t *testing.T) {
 		}
 		r.want(8, named(0, 4)...)
 		listings := r.store.listings
-		if r.check(r.reopen(replacing("4"), 0)); r.store.listings != listings {
+		r.check(r.reopen(replacing("4"), 0))
+		if r.store.listings != listings {
 			r.Error("a plain restart listed the bucket")
 		}
 	})

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/spool"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/spool"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/success"
 )

@@ -32,7 +32,8 @@ func TestNullValues(t *testing.T) {
 	})
 	run(t, ignore.With(connect.Props{"errors.tolerance": "all"}), func(r *rig) {
 		r.worker.Tolerate = true
-		if r.put("1", ""); !slices.Equal(r.worker.Rejected(), []int64{1}) {
+		r.put("1", "")
+		if !slices.Equal(r.worker.Rejected(), []int64{1}) {
 			r.Errorf("reported %v", r.worker.Rejected())
 		}
 	})
@@ -135,7 +136,8 @@ func TestOnlyACleanRevokeFinishesCuts(t *testing.T) {
 		run(t, connect.Props{"flush.size": "2"}, func(r *rig) {
 			r.env.Committer = hookedCommitter{&r.worker, func() error { time.Sleep(time.Second); return nil }}
 			r.put("1", "2", "3", "4", "5")
-			if r.check(r.revoke(lost)); lost {
+			r.check(r.revoke(lost))
+			if lost {
 				r.want(0)
 			} else {
 				r.want(4, "partition=0/t+0+0000000000.json", "partition=0/t+0+0000000002.json")
@@ -158,7 +160,8 @@ func TestFailedUploadIsAborted(t *testing.T) {
 	for _, failing := range []string{"part", "complete"} {
 		run(t, connect.Props{"flush.size": "2", "s3.part.size": "5242880"}, func(r *rig) {
 			r.store.before = func(_ context.Context, action string) error {
-				if time.Sleep(time.Second); action == failing {
+				time.Sleep(time.Second)
+				if action == failing {
 					return errNoReply
 				}
 				return nil
@@ -192,7 +195,8 @@ func TestSlowStorePushesBack(t *testing.T) {
 					}
 				}
 			}()
-			if synctest.Wait(); r.next == 5000 || r.env.Memory.Used() > c.most {
+			synctest.Wait()
+			if r.next == 5000 || r.env.Memory.Used() > c.most {
 				r.Errorf("took %d records and %d bytes while the store stalled", r.next, r.env.Memory.Used())
 			}
 			resume()

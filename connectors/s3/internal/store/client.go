@@ -57,7 +57,8 @@ func (c *Config) connect(ctx context.Context, logger *slog.Logger) (*bucket, err
 	}
 	b.transport.OnProxyConnectResponse = noteProxyRefusal
 	client := timedClient{b.transport, attemptTimeout}
-	if shared.Credentials, err = c.identity.establish(ctx, shared, client); err != nil {
+	shared.Credentials, err = c.identity.establish(ctx, shared, client)
+	if err != nil {
 		b.Close()
 		return nil, err
 	}

@@ -61,7 +61,8 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	c.defineProxy(d)
 	d.Rule(func() {
 		var err error
-		if c.endpoint, err = normalEndpoint(c.endpoint, "https"); err != nil {
+		c.endpoint, err = normalEndpoint(c.endpoint, "https")
+		if err != nil {
 			d.Reject("store.url", err.Error())
 		}
 		if pathStyle {
@@ -89,7 +90,8 @@ func (c *Config) defineProxy(d *connect.ConfigDef) {
 	d.Password(&password, "s3.proxy.password", "Password at the proxy.")
 	d.Rule(func() {
 		var err error
-		if c.proxy, err = parseProxy(address, user, password); err != nil {
+		c.proxy, err = parseProxy(address, user, password)
+		if err != nil {
 			d.Reject("s3.proxy.url", err.Error())
 		}
 	})

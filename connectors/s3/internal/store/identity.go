@@ -115,12 +115,14 @@ func (i *identity) establish(ctx context.Context, shared aws.Config, client aws.
 }
 
 func (i *identity) assumeRole(ctx context.Context, shared aws.Config, client aws.HTTPClient) (aws.CredentialsProvider, error) {
-	if shared.HTTPClient = client; i.role.region != "" {
+	shared.HTTPClient = client
+	if i.role.region != "" {
 		shared.Region = i.role.region
 	}
 	role := aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(shared), i.role.arn,
 		func(o *stscreds.AssumeRoleOptions) {
-			if o.RoleSessionName = i.role.session; i.role.externalID != "" {
+			o.RoleSessionName = i.role.session
+			if i.role.externalID != "" {
 				o.ExternalID = &i.role.externalID
 			}
 		}), func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = completeTimeout })

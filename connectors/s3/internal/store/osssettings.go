@@ -43,7 +43,8 @@ func (h *hadoopSettings) Define(d *connect.ConfigDef) {
 			"PublicReadWrite": types.ObjectCannedACLPublicReadWrite,
 		}[acl]
 		var err error
-		if h.endpoint, err = parseOSSEndpoint(address, secure); err != nil {
+		h.endpoint, err = parseOSSEndpoint(address, secure)
+		if err != nil {
 			d.Reject("fs.oss.endpoint", err.Error())
 		}
 		h.endpoint.region = cmp.Or(region, h.endpoint.region)
@@ -66,7 +67,8 @@ func (h *hadoopSettings) defineProxy(d *connect.ConfigDef) {
 			return
 		}
 		var err error
-		if h.proxy, err = parseProxy("http://"+net.JoinHostPort(host, strconv.Itoa(port)), user, password); err != nil {
+		h.proxy, err = parseProxy("http://"+net.JoinHostPort(host, strconv.Itoa(port)), user, password)
+		if err != nil {
 			d.Reject("fs.oss.proxy.host", "expected a bare host name")
 		}
 	})

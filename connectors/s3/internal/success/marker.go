@@ -67,7 +67,8 @@ func (m *Marker) Run(ctx context.Context) {
 	var warned time.Time
 	for backoff.Sleep(ctx, m.config.interval) == nil {
 		err := m.Step(ctx)
-		if failures++; err == nil {
+		failures++
+		if err == nil {
 			failures = 0
 		} else if failures >= warnAfter && time.Since(warned) > time.Minute && ctx.Err() == nil {
 			m.env.Logger.Warn("No directory can be marked complete", "cause", err)

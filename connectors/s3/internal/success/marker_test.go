@@ -66,7 +66,8 @@ func (w *world) Extents(context.Context) (map[connect.TopicPartition]connect.Ext
 func (w *world) Put(_ context.Context, key, note string, _ store.Body) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.putsLeft--; w.putsLeft == 0 {
+	w.putsLeft--
+	if w.putsLeft == 0 {
 		return errors.New("the store is down")
 	}
 	w.notes[key] = note

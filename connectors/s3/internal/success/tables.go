@@ -58,7 +58,8 @@ func (f *tableFinder) search(ctx context.Context, top string, levels int, tables
 		parts := strings.SplitAfter(key, "/")
 		tp, _, named := f.names.Origin(key)
 		table := strings.Join(parts[:max(len(parts)-levels-1, 0)], "")
-		if deeper = deeper || len(table) > len(top); !named || !f.topics[tp.Topic] || len(table) < len(top) {
+		deeper = deeper || len(table) > len(top)
+		if !named || !f.topics[tp.Topic] || len(table) < len(top) {
 			return false
 		}
 		tables[table] = true

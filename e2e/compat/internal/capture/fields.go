@@ -106,7 +106,8 @@ func split(body []byte) (members []member, tail string, kind json.Delim) {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	first, _ := decoder.Token() // Valid JSON decodes without error, here and below.
-	if kind, _ = first.(json.Delim); kind == 0 {
+	kind, _ = first.(json.Delim)
+	if kind == 0 {
 		return nil, "", 0
 	}
 	previous := 0
@@ -138,7 +139,8 @@ func elementName(raw []byte, index int) string {
 func numberRepeats(members []member) []member {
 	seen := map[string]int{}
 	for i, m := range members {
-		if seen[m.name]++; seen[m.name] > 1 {
+		seen[m.name]++
+		if seen[m.name] > 1 {
 			members[i].name += "#" + strconv.Itoa(seen[m.name])
 		}
 	}

@@ -89,10 +89,12 @@ func load(dir string) (*Case, error) {
 		c.Generate.fill(c)
 		return c, c.validate()
 	}
-	if c.Setup, err = readScript(dir, "setup.sql", c.SetupOf); err != nil {
+	c.Setup, err = readScript(dir, "setup.sql", c.SetupOf)
+	if err != nil {
 		return nil, err
 	}
-	if c.Stream, err = readScript(dir, "stream.sql", c.StreamOf); err != nil {
+	c.Stream, err = readScript(dir, "stream.sql", c.StreamOf)
+	if err != nil {
 		return nil, err
 	}
 	return c, c.validate()

@@ -48,7 +48,8 @@ func (g *generator) digits(n int) string {
 	digits := make([]byte, n)
 	same, digit := g.oneIn(4), pick[byte](g, '0', '9')
 	for i := range digits {
-		if digits[i] = digit; !same {
+		digits[i] = digit
+		if !same {
 			digits[i] = byte('0' + g.IntN(10))
 		}
 	}

@@ -1,0 +1,53 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/command/readiness"
+)
+
+func checkCommand(available Plugins) *cobra.Command {
+	var (
+		workerFile string
+		login      loginFlag
+	)
+	command := &cobra.Command{
+		Use:   "check URL",
+		Short: "Say whether Millrace can run the connectors of a live Connect cluster",
+		Long: "Say, for each connector of a live Connect cluster, whether Millrace can run it, which setting stands in the way,\n" +
+			"and what would change. It only reads, and exits with 1 if any connector cannot run.",
+		Example: "  millrace check http://connect:8083 --worker connect-distributed.properties",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			// Without the cluster's own properties, nothing is refused that a worker could allow.
+			props := devProperties("localhost:9092", "http://localhost:8083").With(connect.Props{
+				"exactly.once.source.support": "enabled", "millrace.file.connectors.enable": "true",
+			})
+			if workerFile != "" {
+				if props, err = workerProperties(workerFile, nil); err != nil {
+					return err
+				}
+			}
+			config, err := parseWorkerConfig(props, available)
+			if err != nil {
+				return fmt.Errorf("a worker would not start with %s:\n%w", workerFile, err)
+			}
+			address, err := login.addTo(args[0])
+			if err != nil {
+				return err
+			}
+			verdicts, err := readiness.Check(command.Context(), address, &config.cluster.Spec)
+			if err == nil && readiness.Print(command.OutOrStdout(), verdicts) > 0 {
+				return errors.New("some connectors cannot run")
+			}
+			return err
+		},
+	}
+	command.Flags().StringVar(&workerFile, "worker", "", "the workers' properties file, to check it too and use its config providers")
+	login.declare(command)
+	return command
+}

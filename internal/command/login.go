@@ -1,0 +1,44 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// loginFlag keeps a password off the command line, where other users and the shell's history would see it.
+type loginFlag struct{ file string }
+
+func (f *loginFlag) declare(command *cobra.Command) {
+	command.Flags().StringVar(&f.file, "login-file", "", "a file that holds USER:PASSWORD (default $MILLRACE_LOGIN_FILE, or the login in $MILLRACE_LOGIN)")
+}
+
+// addTo returns a worker's URL with the login in it. One that the URL has already gives way only to the flag.
+func (f *loginFlag) addTo(address string) (string, error) {
+	parsed, err := url.Parse(strings.TrimSpace(address))
+	if err != nil || parsed.User != nil && f.file == "" {
+		return address, nil //nolint:nilerr // The client explains a bad URL, without repeating its password.
+	}
+	login, origin := os.Getenv("MILLRACE_LOGIN"), "MILLRACE_LOGIN"
+	if file := cmp.Or(f.file, os.Getenv("MILLRACE_LOGIN_FILE")); file != "" {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return "", fmt.Errorf("reading the login: %w", err)
+		}
+		login, origin = strings.TrimPrefix(string(text), "\uFEFF"), file
+	} else if login == "" {
+		return address, nil
+	}
+	// A line of the workers' file of accounts, user=password, will do too.
+	login = strings.TrimSpace(login)
+	split := strings.IndexAny(login, ":=")
+	if split <= 0 || strings.Contains(login, "\n") {
+		return "", fmt.Errorf("%s must hold one line USER:PASSWORD", origin)
+	}
+	parsed.User = url.UserPassword(strings.TrimSpace(login[:split]), strings.TrimSpace(login[split+1:]))
+	return parsed.String(), nil
+}

@@ -1,0 +1,69 @@
+package command
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-cdc/millrace/internal/command/warehouse"
+)
+
+func rewindCommand(available Plugins) *cobra.Command {
+	var (
+		cluster     clusterFlags
+		options     warehouse.RewindOptions
+		yes, dryRun bool
+	)
+	command := &cobra.Command{
+		Use:   "rewind CONNECTOR --to TIME",
+		Short: "Have a connector deliver everything since a time again",
+		Long: "Have a MySQL source or any sink deliver everything since a time again. It shows what it will do, and asks.\n" +
+			"Then it stops the connector, sets its offsets and resumes it.",
+		Example: "  millrace rewind shop --to 2026-03-01T08:00:00+08:00\n  millrace rewind shop --to binlog.000012:8731\n  millrace rewind warehouse --to 90m",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			live, err := cluster.open(available)
+			if err != nil {
+				return err
+			}
+			options.Confirm = func() (bool, error) {
+				if yes || dryRun {
+					return !dryRun, nil
+				}
+				return ask(command, "Go ahead?")
+			}
+			return live.Rewind(command.Context(), args[0], options, command.OutOrStdout())
+		},
+	}
+	cluster.declare(command)
+	flags := command.Flags()
+	flags.StringVar(&options.To, "to", "", "a time with its zone, or a span before now; for a source also FILE:POS, or the GTID set that counts as read")
+	flags.BoolVar(&options.Forward, "forward", false, "allow a move that passes over changes")
+	flags.BoolVar(&yes, "yes", false, "do not ask")
+	flags.BoolVar(&dryRun, "dry-run", false, "only show what would be done")
+	cobra.CheckErr(command.MarkFlagRequired("to"))
+	return command
+}
+
+func ask(command *cobra.Command, question string) (bool, error) {
+	fmt.Fprint(command.ErrOrStderr(), question, " [y/N] ")
+	answers := make(chan string, 1)
+	go func() { // Reading cannot be interrupted, so it ends with the process.
+		line, _ := bufio.NewReader(command.InOrStdin()).ReadString('\n')
+		answers <- line
+	}()
+	select {
+	case <-command.Context().Done():
+		return false, context.Cause(command.Context())
+	case line := <-answers:
+		if line == "" {
+			return false, errors.New("there is no one to ask; add --yes")
+		}
+		answer := strings.ToLower(strings.TrimSpace(line))
+		return answer == "y" || answer == "yes", nil
+	}
+}

@@ -1,0 +1,65 @@
+package spec
+
+import (
+	"strings"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/runtime/secrets"
+	"github.com/millrace-cdc/millrace/internal/runtime/spelling"
+)
+
+// part is a piece of a config that has been parsed: the connector, one of its plugins, a client, or some of the worker's own keys.
+type part struct {
+	prefix string
+	names  []string
+	// classes are the names of a converter, transform or predicate.
+	classes []string
+}
+
+// Review is [Worker.Validate] for a config that is to replace stored, which is nil for a new connector.
+// It also counts the typing errors that stored does not have.
+func (w *Worker) Review(config, stored connect.Props) (Report, error) {
+	c, report, err := w.parse(config)
+	if err != nil {
+		return report, err
+	}
+	var added []connect.ConfigProblem
+	for _, typo := range c.typos() {
+		if _, old := stored[typo.Key]; !old {
+			added = append(added, connect.ConfigProblem{Key: secrets.Key(typo.Key), Reason: typo.Reason})
+		}
+	}
+	// They come first, since a misspelt key explains why another is missing.
+	report.Problems = append(added, report.Problems...)
+	return report, nil
+}
+
+// Warnings names the keys of a config that have no effect, though their author must have meant them to.
+func (c *Connector) Warnings() (warnings []string) {
+	for _, typo := range c.typos() {
+		warnings = append(warnings, secrets.Key(typo.Key)+" has no effect: "+typo.Reason)
+	}
+	for _, role := range []string{"key", "value", "header"} {
+		if ignored := ignoredConverterKeys(c.config.props, role+".converter"); len(ignored) > 0 {
+			warnings = append(warnings, strings.Join(ignored, ", ")+" has no effect, since the connector names no "+role+" converter; set "+role+".converter too")
+		}
+	}
+	return warnings
+}
+
+func (c *Connector) typos() []connect.ConfigProblem {
+	var vocabulary spelling.Vocabulary
+	for _, part := range c.parts {
+		vocabulary.Add(part.prefix, part.names...)
+	}
+	for _, part := range c.parts {
+		for _, class := range part.classes {
+			vocabulary.AddPlugin(part.prefix, class)
+		}
+		if strings.HasPrefix(part.prefix, creationPrefix) {
+			vocabulary.AddTopicGroup(part.prefix)
+		}
+	}
+	vocabulary.AddConnector(c.Plugin.Info().Class)
+	return vocabulary.Typos(c.config.raw)
+}

@@ -1,0 +1,125 @@
+package task
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+)
+
+// maxMarks bounds what is kept of one partition.
+const maxMarks = 64
+
+// backlog follows what a sink has not committed yet, which for the S3 sink is what has not landed.
+type backlog struct {
+	mu         sync.Mutex
+	partitions map[connect.TopicPartition]*partitionBacklog
+}
+
+type partitionBacklog struct {
+	committed, end int64
+	marks          []mark
+}
+
+// mark is a run of fetched records, with the time of its first.
+type mark struct {
+	last int64
+	time time.Time
+}
+
+// claimed forgets all partitions but the kept ones, and adds the claimed.
+func (b *backlog) claimed(kept []connect.TopicPartition, claims []connect.Claim, metrics *taskMetrics) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	former := b.partitions
+	b.partitions = map[connect.TopicPartition]*partitionBacklog{}
+	for _, tp := range kept {
+		b.partitions[tp] = former[tp]
+	}
+	for _, claim := range claims {
+		b.partitions[claim.TopicPartition] = &partitionBacklog{committed: claim.Start, end: claim.End}
+	}
+	metrics.Gauge("kafka_connect_sink_task_partition_count", "Partitions that the task has.").Set(float64(len(b.partitions)))
+	metrics.gaugeFunc("millrace_sink_lag_records", "Offsets between the task's commits and the last known ends of its partitions.", b.lag)
+	metrics.gaugeFunc("millrace_sink_oldest_unlanded_seconds", "Age, by Kafka's timestamp, of the oldest record that is read and not committed; 0 if none.",
+		func() float64 { return b.age(time.Now()).Seconds() })
+}
+
+func (b *backlog) fetched(all []kafka.Fetched) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, f := range all {
+		p := b.partitions[f.TopicPartition]
+		p.end = max(f.End, f.Next)
+		if len(f.Records) == 0 {
+			continue
+		}
+		m := mark{last: f.Records[len(f.Records)-1].Offset, time: time.Now()}
+		if stamp := kafka.TimestampOf(f.Records[0]); stamp != connect.NoTimestamp {
+			m.time = time.UnixMilli(stamp)
+		}
+		if len(p.marks) == maxMarks { // each pair becomes one, which can only overstate an age
+			for i := range maxMarks / 2 {
+				p.marks[i] = mark{last: p.marks[2*i+1].last, time: p.marks[2*i].time}
+			}
+			p.marks = p.marks[:maxMarks/2]
+		}
+		p.marks = append(p.marks, m)
+	}
+}
+
+func (b *backlog) committed(commits kafka.Commits) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for tp, commit := range commits {
+		if p := b.partitions[tp]; p != nil {
+			p.committed, p.marks = commit.Offset, slices.DeleteFunc(p.marks, func(m mark) bool { return m.last < commit.Offset })
+		}
+	}
+}
+
+// commits returns how far each partition has come.
+func (b *backlog) commits() kafka.Offsets {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	offsets := kafka.Offsets{}
+	for tp, p := range b.partitions {
+		offsets[tp] = p.committed
+	}
+	return offsets
+}
+
+// unfinished returns the commits of the partitions that have records past them. One offset alone may be a transaction's marker.
+func (b *backlog) unfinished() kafka.Offsets {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	offsets := kafka.Offsets{}
+	for tp, p := range b.partitions {
+		if len(p.marks) > 0 || p.end > p.committed+1 {
+			offsets[tp] = p.committed
+		}
+	}
+	return offsets
+}
+
+func (b *backlog) lag() (offsets float64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, p := range b.partitions {
+		offsets += float64(max(p.end-p.committed, 0))
+	}
+	return offsets
+}
+
+func (b *backlog) age(now time.Time) (oldest time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, p := range b.partitions {
+		if len(p.marks) > 0 {
+			oldest = max(oldest, now.Sub(p.marks[0].time))
+		}
+	}
+	return oldest
+}

@@ -1,0 +1,42 @@
+package task
+
+import (
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
+)
+
+func TestTheBacklogNeverUnderstatesAndEndsAtZero(t *testing.T) {
+	tp := connect.TopicPartition{Topic: "t"}
+	rapid.Check(t, func(t *rapid.T) {
+		var (
+			b               backlog
+			next, committed int64
+		)
+		b.claimed(nil, []connect.Claim{{TopicPartition: tp}}, new(Metrics).open(state.WorkID{}))
+		t.Repeat(map[string]func(*rapid.T){
+			"fetch": func(t *rapid.T) { // Record N has the time N.
+				for range rapid.IntRange(1, 100).Draw(t, "replies") {
+					records := []*kafka.Record{{Offset: next, Timestamp: time.UnixMilli(next)}, {Offset: next + 1, Timestamp: time.UnixMilli(next + 1)}}
+					next += 2
+					b.fetched([]kafka.Fetched{{TopicPartition: tp, Records: records, Next: next}})
+				}
+			},
+			"commit": func(t *rapid.T) {
+				committed = rapid.Int64Range(committed, next).Draw(t, "offset")
+				b.committed(kafka.Commits{tp: {Offset: committed}})
+			},
+			"": func(t *rapid.T) {
+				age := b.age(time.UnixMilli(next)).Milliseconds()
+				if behind := next - committed; b.lag() != float64(behind) || age < behind || behind == 0 && age != 0 || len(b.partitions[tp].marks) > maxMarks {
+					t.Fatalf("%d behind: the lag is %v and the age %d", behind, b.lag(), age)
+				}
+			},
+		})
+	})
+}

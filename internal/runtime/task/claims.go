@@ -1,0 +1,124 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
+)
+
+const (
+	// progressInterval is how often a sink's offsets are copied to the status topic.
+	progressInterval = 10 * time.Minute
+	claimTimeout     = time.Minute
+)
+
+// claim finds where reading starts, and stores what the next commit would erase the evidence of.
+func (s *sinkRun) claim(partitions []connect.TopicPartition) ([]resumption, error) {
+	if len(partitions) == 0 {
+		return nil, nil
+	}
+	defer s.Waiting("Kafka to tell where the task's partitions start; check that they and the status topic have leaders")()
+	ctx, cancel := context.WithTimeout(s.running, claimTimeout)
+	defer cancel()
+	if err := s.host.Stores.Statuses.ReadToEnd(ctx); err != nil {
+		return nil, kafka.ForTask(err)
+	}
+	states, err := s.consumer.Inspect(ctx, partitions, func(tp connect.TopicPartition, offset int64) int32 {
+		if remembered := s.remembered(tp); remembered.Offset == offset {
+			return remembered.Epoch
+		}
+		return kafka.NoEpoch
+	})
+	if err != nil {
+		return nil, kafka.ForTask(err)
+	}
+	all := make([]resumption, len(states))
+	for i, now := range states {
+		all[i], err = resume(now, s.remembered(now.TopicPartition))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all, s.record(ctx, all)
+}
+
+// noteDeletedTopics stores a gap for each partition that has vanished before the sink had committed its records.
+func (s *sinkRun) noteDeletedTopics() error {
+	topics, _ := s.topics.current()
+	var gaps []state.Gap
+	for tp, committed := range s.backlog.unfinished() {
+		if _, exists := topics[tp.Topic]; !exists {
+			gaps = append(gaps, state.Gap{
+				Topic: tp.Topic, Partition: tp.Partition, First: committed, Last: committed, Cause: state.GapDeletion,
+				Rewrites: s.remembered(tp).Rewrites, Task: s.job.ID.Task, FoundMs: time.Now().UnixMilli(),
+			})
+		}
+	}
+	ctx, cancel := context.WithTimeout(s.running, claimTimeout)
+	defer cancel()
+	return kafka.ForTask(s.host.Stores.Statuses.NoteGaps(ctx, s.job.ID.Connector, gaps))
+}
+
+func (s *sinkRun) remembered(tp connect.TopicPartition) state.Progress {
+	return s.host.Stores.Statuses.Progress(s.job.ID.Connector, tp)
+}
+
+// record takes its steps in an order that lets a successor come to the same decision after any of them.
+func (s *sinkRun) record(ctx context.Context, all []resumption) error {
+	var (
+		gaps          []state.Gap
+		before, after []state.Progress
+	)
+	commits, epochs := kafka.Commits{}, kafka.Epochs{}
+	for _, r := range all {
+		tp := r.claim.TopicPartition
+		after = append(after, r.progress)
+		if r.gap != nil {
+			r.gap.Task, r.gap.FoundMs = s.job.ID.Task, time.Now().UnixMilli()
+			gaps = append(gaps, *r.gap)
+			s.logger.Error("Kafka has removed records that the sink may not have read; the task's status says what to do",
+				"partition", tp.String(), "cause", r.gap.Cause, "first_missing", r.gap.First, "last_missing", r.gap.Last)
+		}
+		if r.rewritten {
+			counted := s.remembered(tp)
+			counted.Rewrites = r.progress.Rewrites
+			before, commits[tp], epochs[tp] = append(before, counted), r.claim.Committed, r.position.Epoch
+		}
+	}
+	statuses, connector := s.host.Stores.Statuses, s.job.ID.Connector
+	err := statuses.NoteGaps(ctx, connector, gaps)
+	if err == nil {
+		err = statuses.PutProgress(ctx, connector, before)
+	}
+	if err == nil && len(commits) > 0 {
+		if err := s.generation.Commit(ctx, commits, epochs); err != nil {
+			return err
+		}
+	}
+	if err == nil {
+		err = statuses.PutProgress(ctx, connector, after)
+	}
+	if err != nil {
+		return kafka.ForTask(fmt.Errorf("noting in the status topic where the sink starts: %w", err))
+	}
+	return nil
+}
+
+// saveProgress only warns, since older progress merely makes a later gap look wider.
+func (s *sinkRun) saveProgress(partitions []connect.TopicPartition) {
+	ctx, cancel := context.WithTimeout(s.life, leaveTimeout)
+	defer cancel()
+	commits := s.backlog.commits()
+	all := make([]state.Progress, len(partitions))
+	for i, tp := range partitions {
+		all[i] = s.remembered(tp)
+		all[i].Offset, all[i].Epoch = commits[tp], s.committer.epoch(tp)
+	}
+	if err := s.host.Stores.Statuses.PutProgress(ctx, s.job.ID.Connector, all); err != nil && s.life.Err() == nil {
+		s.logger.Warn("cannot note the sink's progress in the status topic", "error", err)
+	}
+}

@@ -1,0 +1,67 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
+)
+
+// slowRequest is how long a plugin's request may take before it counts as an outage.
+const slowRequest = 3 * time.Second
+
+// outage shows a task as RESTARTING while one goroutine's transforms or converters
+// wait for a service. The task keeps its place meanwhile, so no snapshot starts over.
+type outage struct{ attempt *attempt }
+
+// call is a [connect.Caller], but for the order of requests.
+func (o *outage) call(service string, request func(context.Context) error) error {
+	shown := make(chan struct{})
+	timer := time.AfterFunc(slowRequest, func() {
+		defer close(shown)
+		if !o.isShown() { // an earlier request's error says more
+			o.show(fmt.Sprintf("%s has not answered for %s; the task goes on when it does", service, slowRequest))
+		}
+	})
+	err := request(o.attempt.running)
+	if !timer.Stop() {
+		<-shown
+	}
+	if !connect.IsRetriable(err) {
+		o.end()
+	}
+	return err
+}
+
+func (o *outage) isShown() bool {
+	o.attempt.mu.Lock()
+	defer o.attempt.mu.Unlock()
+	return o.attempt.outages[o] != ""
+}
+
+func (o *outage) end() { o.show("") }
+
+func (o *outage) show(cause string) {
+	a := o.attempt
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.outages[o] == cause || a.running.Err() != nil {
+		return
+	}
+	if cause == "" {
+		delete(a.outages, o)
+	} else {
+		a.outages[o] = cause
+		a.logger.Warn("the task waits out an outage", "error", cause)
+	}
+	if len(a.outages) == 0 {
+		a.reportLocked(state.Running, "")
+	} else {
+		a.reportLocked(state.Restarting, strings.Join(slices.Compact(slices.Sorted(maps.Values(a.outages))), "\n"))
+	}
+}

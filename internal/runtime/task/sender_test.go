@@ -1,0 +1,103 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
+)
+
+// All tasks of a worker commit through one producer, so an earlier commit that is given up takes later ones with it.
+func TestACommitOutlivesOneThatWasGivenUp(t *testing.T) {
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	fake, err := kfake.NewCluster(kfake.NumBrokers(1))
+	check(err)
+	defer fake.Close()
+	var config state.Config
+	props := connect.Props{"bootstrap.servers": strings.Join(fake.ListenAddrs(), ","), "offset.storage.partitions": "1"}
+	for _, kind := range []string{"config", "offset", "status"} {
+		props[kind+".storage.topic"], props[kind+".storage.replication.factor"] = kind, "1"
+	}
+	check(connect.Parse(&config, props))
+	stores, err := state.Open(t.Context(), &config, slog.New(slog.DiscardHandler))
+	check(err)
+	defer stores.Close()
+	offsets := state.SourceOffsets{Connector: "c", Shared: stores.Offsets}
+	at := func(pos int64) []connect.SourcePosition {
+		return []connect.SourcePosition{{Partition: connect.SourcePartition{"p": 1}, Offset: connect.SourceOffset{"pos": pos}}}
+	}
+
+	var down atomic.Bool
+	refused := make(chan struct{}, 1)
+	fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		produce, reply := request.(*kmsg.ProduceRequest), request.ResponseKind().(*kmsg.ProduceResponse)
+		reply.Topics = []kmsg.ProduceResponseTopic{{
+			Topic: produce.Topics[0].Topic, TopicID: produce.Topics[0].TopicID,
+			Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.NotEnoughReplicas.Code}},
+		}}
+		select {
+		case refused <- struct{}{}:
+		default:
+		}
+		return reply, nil, down.Load()
+	})
+	s := &sender{attempt: &attempt{Runner: &Runner{host: &Host{Config: Config{FlushTimeout: time.Minute}}}}, offsets: offsets}
+	for i, patience := range []time.Duration{time.Minute, time.Second} { // It is cancelled, and it times out.
+		down.Store(true)
+		earlier, giveUp := context.WithTimeout(t.Context(), patience)
+		go func() { _ = offsets.Write(earlier, at(0)) }()
+		<-refused
+		time.AfterFunc(1500*time.Millisecond, giveUp)
+		s.acknowledged = at(int64(i + 1))
+		if err := s.commit(t.Context()); !connect.IsRetriable(err) {
+			t.Fatalf("the commit gave %v, which would fail the task", err)
+		}
+		down.Store(false)
+		check(s.commit(t.Context()))
+		<-refused
+		offset, err := offsets.Offset(t.Context(), at(0)[0].Partition)
+		check(err)
+		if offset["pos"] != int64(i+1) {
+			t.Errorf("the offset is %v", offset)
+		}
+	}
+}
+
+func TestAnAbandonedTaskLearnsThatNothingWasCommitted(t *testing.T) {
+	ctx, abandon := context.WithCancel(t.Context())
+	abandon()
+	s := &sender{acknowledged: []connect.SourcePosition{{Offset: connect.SourceOffset{"pos": 1}}}}
+	if err := s.commit(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("the commit gave %v", err)
+	}
+}
+
+func TestANestedPartitionDoesNotEndTheWorker(t *testing.T) {
+	counter := prometheus.NewCounter(prometheus.CounterOpts{Name: "unused"})
+	s := &sender{records: counter, bytes: counter}
+	for pos := range 2 {
+		p := newParcel()
+		p.positions = []connect.SourcePosition{{Partition: connect.SourcePartition{"shards": []int{1}}, Offset: connect.SourceOffset{"pos": pos}}}
+		s.inFlight = []*parcel{p}
+		if s.retireOldest() != nil || len(s.acknowledged) != 1 || s.acknowledged[0].Offset["pos"] != pos {
+			t.Fatalf("after parcel %d the offsets to commit are %v", pos, s.acknowledged)
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/backoff"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+)
+
+// unread is the subject of the note on records that Kafka has and does not deliver.
+const unread = "unread records"
+
+// stallWatch says in the trace when a sink's partitions hold records that do not arrive.
+type stallWatch struct {
+	attempt *attempt
+	client  *kafka.Client
+
+	mu sync.Mutex
+	// fetching is how far each partition has been fetched. It is nil between streams.
+	fetching kafka.Offsets
+	// trouble is the latest fetch error since the last look.
+	trouble error
+
+	// These are from the last look.
+	reached, ends kafka.Offsets
+	blind         bool
+}
+
+func watchStalls(ctx context.Context, a *attempt, client *kafka.Client) (_ *stallWatch, stop func()) {
+	w := &stallWatch{attempt: a, client: client}
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		defer a.note(unread, "")
+		for backoff.Sleep(ctx, stalledAfter) == nil {
+			if line := w.look(ctx); ctx.Err() == nil {
+				a.note(unread, line)
+			}
+		}
+	})
+	return w, func() { cancel(); running.Wait() }
+}
+
+func (w *stallWatch) begin(from kafka.Offsets) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.fetching = from
+}
+
+func (w *stallWatch) fetched(all []kafka.Fetched) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, f := range all {
+		w.fetching[f.TopicPartition] = f.Next
+	}
+}
+
+func (w *stallWatch) noteTrouble(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.trouble = err
+}
+
+// look returns "" unless a partition has had records waiting since the last look, or Kafka has not told at either.
+func (w *stallWatch) look(ctx context.Context) string {
+	w.mu.Lock()
+	reached, trouble := maps.Clone(w.fetching), w.trouble
+	w.trouble = nil
+	w.mu.Unlock()
+	if paused, _ := w.attempt.pause.get(); paused {
+		reached = nil
+	}
+	var stuck []connect.TopicPartition
+	anyMoved := false
+	for tp, offset := range reached {
+		if before, known := w.reached[tp]; known && before != offset {
+			anyMoved = true
+		} else if known && w.ends[tp] > offset {
+			stuck = append(stuck, tp)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, stalledAfter/2)
+	defer cancel()
+	ends, err := w.client.EndOffsets(ctx, slices.Collect(maps.Keys(reached)))
+	wasBlind := w.blind
+	w.reached, w.ends, w.blind = reached, ends, err != nil
+	if w.blind && wasBlind {
+		return "Kafka does not tell how far the task's partitions reach, so records may be waiting: " + err.Error()
+	}
+	if len(stuck) == 0 {
+		return ""
+	}
+	slices.SortFunc(stuck, connect.TopicPartition.Compare)
+	return w.explain(ctx, stuck, trouble, anyMoved)
+}
+
+func (w *stallWatch) explain(ctx context.Context, stuck []connect.TopicPartition, trouble error, anyMoved bool) string {
+	describe := func(tp connect.TopicPartition, cause string) string {
+		return fmt.Sprintf("The records of %s from offset %d on do not arrive: %s", tp, w.reached[tp], cause)
+	}
+	if trouble != nil {
+		return describe(stuck[0], trouble.Error())
+	}
+	if stable, err := w.client.StableOffsets(ctx, stuck); err == nil && w.attempt.spec.Consumer.ReadsCommitted() {
+		for _, tp := range stuck {
+			if stable[tp] <= w.reached[tp] {
+				return describe(tp, "a producer's transaction is still open there; if this lasts, find it with kafka-transactions.sh")
+			}
+		}
+	}
+	if anyMoved { // a slow sink may not have come to them yet
+		return ""
+	}
+	return describe(stuck[0], "the sink takes no more, or the broker does not answer fetches")
+}

@@ -1,0 +1,101 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/millrace-cdc/millrace/internal/kafka"
+)
+
+// reachTimeout is how long a starting task looks for a broker before it says that there is none.
+const reachTimeout = 5 * time.Second
+
+// sourceTopics gets each topic of a source ready for its first record.
+type sourceTopics struct {
+	attempt *attempt
+	admin   *kafka.Client
+	names   kafka.TopicNames
+	// limits holds, for each topic that is ready, the largest batch that it takes.
+	limits    sync.Map
+	preparing sync.Mutex
+}
+
+// newSourceTopics first tries the producer's brokers, since the producer itself would wait in silence.
+func newSourceTopics(ctx context.Context, a *attempt) (*sourceTopics, error) {
+	config := a.named(a.spec.Producer.Config, "producer")
+	config.RequestTimeout = min(config.RequestTimeout, reachTimeout)
+	probe := kafka.NewClient(config)
+	defer probe.Close()
+	if _, err := probe.Metadata(ctx, []string{}); err != nil {
+		return nil, kafka.ForTask(fmt.Errorf("the task's producer, which takes its settings from producer.* and producer.override.*: %w", err))
+	}
+	admin := kafka.NewClient(a.named(a.spec.Admin, "adminclient"))
+	return &sourceTopics{attempt: a, admin: admin, names: kafka.TopicNames{Client: admin}}, nil
+}
+
+func (t *sourceTopics) close() { t.admin.Close() }
+
+// batchLimit returns 0 for a topic that is not ready.
+func (t *sourceTopics) batchLimit(topic string) int {
+	stored, _ := t.limits.Load(topic)
+	limit, _ := stored.(int)
+	return limit
+}
+
+// prepare creates a topic as topic.creation.* says, and returns the largest record that it takes.
+func (t *sourceTopics) prepare(ctx context.Context, topic string) (limit int, err error) {
+	defer t.attempt.noteTopic(topic)
+	limit = t.batchLimit(topic)
+	if limit > 0 {
+		return limit, nil
+	}
+	t.preparing.Lock()
+	defer t.preparing.Unlock()
+	limit = t.batchLimit(topic)
+	if limit > 0 {
+		return limit, nil
+	}
+	defer t.attempt.Waiting("Kafka to create or describe the topic " + topic)()
+	creation, err := t.attempt.spec.Source.NewTopic(topic)
+	if err != nil {
+		return 0, err
+	}
+	if err := t.names.Check(ctx, topic, creation != nil); err != nil {
+		return 0, kafka.ForTask(err)
+	}
+	if creation != nil {
+		if _, err := t.admin.EnsureTopic(ctx, *creation); err != nil {
+			return 0, kafka.ForTask(err)
+		}
+	}
+	limit = min(t.attempt.spec.Producer.MaxRequestSize, t.topicLimit(ctx, topic))
+	t.limits.Store(strings.Clone(topic), limit)
+	return limit, nil
+}
+
+// topicLimit matters because a broker refuses a whole batch that is too large,
+// however small its records. Without an answer it is guessed.
+func (t *sourceTopics) topicLimit(ctx context.Context, topic string) int {
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	if limit, err := t.admin.MaxMessageBytes(ctx, topic); err == nil {
+		t.attempt.guessedLimits.forget(topic)
+		return max(limit, 1)
+	}
+	return t.attempt.guessedLimits.limit(topic)
+}
+
+func checkTopicName(topic string) error {
+	const maxLength = 249
+	illegal := func(c rune) bool {
+		return !('a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '.' || c == '_' || c == '-')
+	}
+	if topic == "" || topic == "." || topic == ".." || len(topic) > maxLength || strings.ContainsFunc(topic, illegal) {
+		return fmt.Errorf("%q cannot be a topic, whose name is up to %d letters, digits, dots, underscores and dashes; "+
+			"rename it with a RegexRouter", topic, maxLength)
+	}
+	return nil
+}
