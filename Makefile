@@ -70,7 +70,7 @@ compat-cluster:
 compat-plugins:
 	go test -tags compat -count 1 -p 1 -timeout 30m ./transforms ./converters ./internal/java ./internal/runtime/spelling $(if $(RECORD),-record)
 
-## reference: write docs/reference from the settings in the code
+## reference: write docs/reference/settings from the settings in the code
 reference:
 	go test -count 1 ./e2e/reference -update
 

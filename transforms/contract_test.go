@@ -73,11 +73,11 @@ func TestAPatternThatTakesTooLongGivesNoAnswer(t *testing.T) {
 }
 
 func TestEachDifferenceIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../docs/compatibility.md")
+	page, err := os.ReadFile("../docs/reference/compatibility.md")
 	check(t, err)
 	for _, c := range javatest.Read(t, "testdata/java.jsonl") {
 		if id, _, _ := strings.Cut(c.Name, ":"); c.Millrace != nil && !strings.Contains(string(page), "| `"+id+"` |") {
-			t.Errorf("docs/compatibility.md has no row for %q", c.Name)
+			t.Errorf("docs/reference/compatibility.md has no row for %q", c.Name)
 		}
 	}
 }

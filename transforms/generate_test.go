@@ -19,7 +19,7 @@ import (
 // recordedSeeds gives each generator 40 cases.
 var recordedSeeds = 40 * len(generators)
 
-// The generators keep clear of the differences in docs/compatibility.md, which testdata/java.jsonl pins.
+// The generators keep clear of the differences in docs/reference/compatibility.md, which testdata/java.jsonl pins.
 var generators = []func(*generator){
 	(*generator).cast, (*generator).extractField, (*generator).flatten, (*generator).headerFrom, (*generator).hoistField,
 	(*generator).insertField, (*generator).maskField, (*generator).replaceField, (*generator).setSchemaMetadata,

@@ -154,13 +154,13 @@ func TestReplacingNeedsADirectoryOfItsOwn(t *testing.T) {
 }
 
 func TestEverySettingIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/s3-sink.md")
+	page, err := os.ReadFile("../../docs/reference/s3-sink.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, key := range append(connect.Describe(Plugins()[0].Instance()), connect.Describe(Plugins()[1].Instance())...) {
 		if !bytes.Contains(page, []byte("`"+key.Name+"`")) {
-			t.Errorf("docs/s3-sink.md does not mention %s", key.Name)
+			t.Errorf("docs/reference/s3-sink.md does not mention %s", key.Name)
 		}
 	}
 }

@@ -177,13 +177,13 @@ func compareAnswers(t *testing.T, java, millrace []answer) {
 	if len(java) != len(steps) || len(steps) < 100 {
 		t.Fatalf("%d answers from Java for %d requests; run make compat-cluster RECORD=1", len(java), len(steps))
 	}
-	page, err := os.ReadFile("../../docs/compatibility.md")
+	page, err := os.ReadFile("../../docs/reference/compatibility.md")
 	check(t, err)
 	for i, s := range steps {
 		want, got := jsonOf(t, java[i]), jsonOf(t, millrace[i])
 		if difference, allowed := strings.CutPrefix(s.mark, "!"); allowed {
 			id, status, _ := strings.Cut(difference, "=")
-			if err := cmp.Or(lacks("docs/compatibility.md", string(page), "| `"+id+"` |"), differ("the status", strconv.Itoa(millrace[i].Status), status)); err != nil {
+			if err := cmp.Or(lacks("docs/reference/compatibility.md", string(page), "| `"+id+"` |"), differ("the status", strconv.Itoa(millrace[i].Status), status)); err != nil {
 				t.Errorf("%s: %.200v", s.line, err)
 			}
 			if got == want {

@@ -40,13 +40,13 @@ func TestSuiteGeneratesEnoughTables(t *testing.T) {
 		}
 	}
 	if tables < 200 {
-		t.Errorf("the suite generates %d tables, and docs/compatibility.md promises 200", tables)
+		t.Errorf("the suite generates %d tables, and docs/reference/compatibility.md promises 200", tables)
 	}
 }
 
 // documentedDifferences returns the last cell, which names the tests, of each row of the table by its id.
 func documentedDifferences(t *testing.T) map[string]string {
-	page, err := os.ReadFile("../../docs/compatibility.md")
+	page, err := os.ReadFile("../../docs/reference/compatibility.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,13 +66,13 @@ func TestEveryAllowanceIsDocumented(t *testing.T) {
 	for _, c := range loadCases(t, "") {
 		for _, allowance := range c.Allow {
 			if _, documented := rows[allowance.ID]; !documented {
-				t.Errorf("case %s allows %q, which is no row of docs/compatibility.md", c.Name, allowance.ID)
+				t.Errorf("case %s allows %q, which is no row of docs/reference/compatibility.md", c.Name, allowance.ID)
 			}
 		}
 		for id, tests := range rows {
 			allows := slices.ContainsFunc(c.Allow, func(a capture.Allowance) bool { return a.ID == id })
 			if strings.Contains(tests, "`"+c.Name+"`") && !allows {
-				t.Errorf("docs/compatibility.md says that case %s shows %s, but it allows no such difference", c.Name, id)
+				t.Errorf("docs/reference/compatibility.md says that case %s shows %s, but it allows no such difference", c.Name, id)
 			}
 		}
 	}

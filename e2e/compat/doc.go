@@ -59,7 +59,7 @@
 //
 // # Allow a difference
 //
-// An allowance names a row of docs/compatibility.md, and fails the case once it no longer applies. The first form
+// An allowance names a row of docs/reference/compatibility.md, and fails the case once it no longer applies. The first form
 // pins both values of a field, as the report prints them; leave one out if that side lacks the field. The second sets
 // aside records that only one side writes. In a topic or field, "*" matches any text.
 //

@@ -42,7 +42,7 @@ func TestEverySeriesThatTheExamplesAndTheManualNameExists(t *testing.T) {
 	s.spoilTable(t)
 	s.db.Exec(t, "CREATE TABLE shop.scratch (id INT PRIMARY KEY)", "TRUNCATE shop.scratch")
 	named := regexp.MustCompile(`\b(millrace|kafka_connect|debezium_metrics|process)_\w+[a-z]\b`).FindAllString(
-		read(t, examples+"alerts.yaml")+read(t, examples+"grafana.json")+read(t, "../../docs/operations.md"), -1)
+		read(t, examples+"alerts.yaml")+read(t, examples+"grafana.json")+read(t, "../../docs/reference/metrics.md"), -1)
 	if len(named) < 30 {
 		t.Fatalf("only %d names were found", len(named))
 	}

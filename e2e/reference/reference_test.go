@@ -1,4 +1,4 @@
-// Package reference_test writes docs/reference from the settings that the code declares, and fails when it is stale.
+// Package reference_test writes docs/reference/settings from the settings that the code declares, and fails when it is stale.
 package reference_test
 
 import (
@@ -14,9 +14,9 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/file"
 )
 
-const folder = "../../docs/reference"
+const folder = "../../docs/reference/settings"
 
-var update = flag.Bool("update", false, "rewrite docs/reference")
+var update = flag.Bool("update", false, "rewrite docs/reference/settings")
 
 func builtIn() []connect.Plugin { return slices.Concat(millrace.Plugins(), file.Plugins()) }
 
@@ -38,14 +38,14 @@ func TestPagesAreCurrent(t *testing.T) {
 	}
 	for name, text := range want {
 		if got, _ := os.ReadFile(filepath.Join(folder, name)); string(got) != text {
-			t.Errorf("docs/reference/%s is stale; run make reference", name)
+			t.Errorf("docs/reference/settings/%s is stale; run make reference", name)
 		}
 	}
 	files, err := os.ReadDir(folder)
 	check(t, err)
 	for _, file := range files {
 		if want[file.Name()] == "" {
-			t.Errorf("docs/reference/%s describes nothing; run make reference", file.Name())
+			t.Errorf("docs/reference/settings/%s describes nothing; run make reference", file.Name())
 		}
 	}
 }

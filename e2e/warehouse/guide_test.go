@@ -23,7 +23,7 @@ func (s *site) followGuide(t *testing.T, withSpark bool) {
 	duckDB.install(t, s)
 	ran := 0
 	for _, block := range guideBlocks(t, "sh") {
-		if strings.HasPrefix(block, "export ") || strings.HasPrefix(block, "spark-sql") && !withSpark {
+		if strings.HasPrefix(block, "export ") || strings.HasPrefix(block, "curl ") || strings.HasPrefix(block, "spark-sql") && !withSpark {
 			continue
 		}
 		var texts []string

@@ -46,13 +46,15 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// guideBlocks returns the guide's code blocks in one language.
+// guideBlocks returns the code blocks in one language of the guides to querying, verifying and replaying.
 func guideBlocks(t *testing.T, language string) (blocks []string) {
 	t.Helper()
-	guide, err := os.ReadFile("../../docs/warehouse.md")
-	check(t, err)
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(guide), -1) {
-		blocks = append(blocks, match[1])
+	for _, path := range []string{"docs/guides/query.md", "docs/guides/verify.md", "docs/guides/replay.md"} {
+		guide, err := os.ReadFile("../../" + path)
+		check(t, err)
+		for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(guide), -1) {
+			blocks = append(blocks, match[1])
+		}
 	}
 	return blocks
 }

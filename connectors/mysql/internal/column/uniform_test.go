@@ -120,7 +120,7 @@ func lastInsert(t *testing.T, server *testenv.MySQLServer) (mapped []byte, bodie
 type stored struct {
 	sql    string
 	values []string
-	// differs tells that Debezium's two paths disagree, as docs/mysql-types.md lists.
+	// differs tells that Debezium's two paths disagree, as docs/reference/mysql-types.md lists.
 	differs bool
 }
 

@@ -16,7 +16,7 @@ const (
 
 // Allowance declares a deliberate difference: either both values of a Field, or records that Only one side writes.
 type Allowance struct {
-	// ID names a row of docs/compatibility.md.
+	// ID names a row of docs/reference/compatibility.md.
 	ID    string `json:"id"`
 	Topic string `json:"topic"`
 
