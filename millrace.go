@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/s3"
 	"github.com/millrace-cdc/millrace/converters"
 	"github.com/millrace-cdc/millrace/internal/command"
+	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 	"github.com/millrace-cdc/millrace/transforms"
 )
 
@@ -24,5 +25,5 @@ func Plugins() []connect.Plugin {
 
 // Main runs the command line with the built-in plugins and extra, and exits.
 func Main(extra ...connect.Plugin) {
-	os.Exit(command.Run(os.Args[1:], command.Plugins{Always: append(Plugins(), extra...), Files: file.Plugins()}))
+	os.Exit(command.Run(os.Args[1:], workerconfig.Plugins{Always: append(Plugins(), extra...), Files: file.Plugins()}))
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/command"
+	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
@@ -27,7 +27,7 @@ func pages(t *testing.T) map[string]string {
 		all[name] = notice + "# " + title + "\n\n" + body
 		index += fmt.Sprintf("| [%s](%s) | %s |\n", title, name, subject)
 	}
-	add("worker.md", "Worker", "A worker's properties file and `CONNECT_*` variables", table(connect.Describe(&command.WorkerConfig{})))
+	add("worker.md", "Worker", "A worker's properties file and `CONNECT_*` variables", table(connect.Describe(&workerconfig.Config{})))
 	add("connectors.md", "All connectors", "Any source or sink, beside its own", commonSettings(t, registry))
 	for _, plugin := range registry.List(plugins.Source, plugins.Sink) {
 		name := shortName(plugin)

@@ -7,9 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/internal/command/warehouse"
+	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 )
 
-func hiveCommand(available Plugins) *cobra.Command {
+func hiveCommand(available workerconfig.Plugins) *cobra.Command {
 	var (
 		cluster clusterFlags
 		options warehouse.HiveOptions

@@ -10,9 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/internal/command/warehouse"
+	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 )
 
-func rewindCommand(available Plugins) *cobra.Command {
+func rewindCommand(available workerconfig.Plugins) *cobra.Command {
 	var (
 		cluster     clusterFlags
 		options     warehouse.RewindOptions

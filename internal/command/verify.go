@@ -7,9 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/internal/command/warehouse"
+	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 )
 
-func verifyCommand(available Plugins) *cobra.Command {
+func verifyCommand(available workerconfig.Plugins) *cobra.Command {
 	var (
 		cluster clusterFlags
 		options warehouse.VerifyOptions

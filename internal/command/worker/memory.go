@@ -1,4 +1,4 @@
-package command
+package worker
 
 import (
 	"log/slog"

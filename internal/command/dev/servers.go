@@ -1,6 +1,6 @@
-// Package dev runs the embedded Kafka broker and S3 server of `millrace dev`.
+// Package dev is `millrace dev`: a worker with an embedded Kafka broker and S3 server.
 //
-// Both are stand-ins for trying Millrace out. They listen on loopback only, check no credentials, and promise neither
+// Both servers are stand-ins for trying Millrace out. They listen on loopback only, check no credentials, and promise neither
 // durability nor, across a restart, transactions.
 package dev
 

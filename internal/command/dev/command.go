@@ -1,4 +1,4 @@
-package command
+package dev
 
 import (
 	"errors"
@@ -8,13 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/command/dev"
+	"github.com/millrace-cdc/millrace/internal/command/worker"
+	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 )
 
-func devCommand(available Plugins) *cobra.Command {
+// Command returns `millrace dev`.
+func Command(available workerconfig.Plugins) *cobra.Command {
 	var (
-		options  dev.Options
+		options  Options
 		restPort int
 	)
 	command := &cobra.Command{
@@ -25,20 +26,20 @@ func devCommand(available Plugins) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			options.Logger = slog.New(slog.NewTextHandler(os.Stderr, nil))
-			servers, err := dev.Start(command.Context(), options)
+			servers, err := Start(command.Context(), options)
 			if err != nil {
 				return err
 			}
 			defer func() { err = errors.Join(err, servers.Close()) }()
 			restURL := fmt.Sprintf("http://127.0.0.1:%d", restPort)
-			config, err := parseWorkerConfig(devProperties(servers.KafkaAddr, restURL), available)
+			config, err := workerconfig.Parse(workerconfig.SingleWorkerProperties(servers.KafkaAddr, restURL), available)
 			if err != nil {
 				return err
 			}
-			config.rest.KeepLocal()
+			config.REST.KeepLocal()
 			command.Printf("millrace dev is NOT FOR PRODUCTION.\n  REST   %s\n  Kafka  %s\n  S3     %s (any key, path style)\n  Data   %s\n",
 				restURL, servers.KafkaAddr, servers.S3URL, options.Dir)
-			return config.run(command.Context())
+			return worker.Run(command.Context(), config)
 		},
 	}
 	flags := command.Flags()
@@ -48,17 +49,4 @@ func devCommand(available Plugins) *cobra.Command {
 	flags.IntVar(&options.KafkaPort, "kafka-port", 9092, "the port of the broker")
 	flags.IntVar(&options.S3Port, "s3-port", 9000, "the port of the S3 server")
 	return command
-}
-
-func devProperties(kafkaAddr, restURL string) connect.Props {
-	props := connect.Props{
-		"bootstrap.servers": kafkaAddr, "listeners": restURL, "group.id": "millrace-dev",
-		"key.converter": jsonConverter, "value.converter": jsonConverter,
-		"offset.flush.interval.ms": "1000", "scheduled.rebalance.max.delay.ms": "0",
-	}
-	for _, kind := range []string{"config", "offset", "status"} {
-		props[kind+".storage.topic"] = "millrace-dev-" + kind
-		props[kind+".storage.replication.factor"] = "1"
-	}
-	return props
 }

@@ -1,4 +1,4 @@
-package readiness_test
+package check_test
 
 import (
 	"encoding/json"
@@ -11,7 +11,7 @@ import (
 
 	"github.com/millrace-cdc/millrace"
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/command/readiness"
+	"github.com/millrace-cdc/millrace/internal/command/check"
 	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
@@ -60,12 +60,12 @@ func serve(t *testing.T, version string, configs map[string]connect.Props) strin
 
 func report(t *testing.T, version string, configs map[string]connect.Props) (text string, blocked int) {
 	t.Helper()
-	verdicts, err := readiness.Check(t.Context(), "http://u:hush@"+serve(t, version, configs)+"/", newWorker(t))
+	verdicts, err := check.Check(t.Context(), "http://u:hush@"+serve(t, version, configs)+"/", newWorker(t))
 	if err != nil {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	blocked = readiness.Print(&out, verdicts)
+	blocked = check.Print(&out, verdicts)
 	return out.String(), blocked
 }
 
@@ -162,7 +162,7 @@ func TestAWrongURLIsExplainedWithoutItsPassword(t *testing.T) {
 		"http://u:hush@" + host + "/ui": "404",
 		"https://u:hush@" + host:        "cannot reach",
 	} {
-		if _, err := readiness.Check(t.Context(), address, newWorker(t)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
+		if _, err := check.Check(t.Context(), address, newWorker(t)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s: got %v, want %q", address, err, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package command
+package check
 
 import (
 	"errors"
@@ -7,13 +7,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/command/readiness"
+	"github.com/millrace-cdc/millrace/internal/command/restclient"
+	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 )
 
-func checkCommand(available Plugins) *cobra.Command {
+// Command returns `millrace check`.
+func Command(available workerconfig.Plugins) *cobra.Command {
 	var (
 		workerFile string
-		login      loginFlag
+		login      restclient.LoginFlag
 	)
 	command := &cobra.Command{
 		Use:   "check URL",
@@ -24,30 +26,30 @@ func checkCommand(available Plugins) *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			// Without the cluster's own properties, nothing is refused that a worker could allow.
-			props := devProperties("localhost:9092", "http://localhost:8083").With(connect.Props{
+			props := workerconfig.SingleWorkerProperties("localhost:9092", "http://localhost:8083").With(connect.Props{
 				"exactly.once.source.support": "enabled", "millrace.file.connectors.enable": "true",
 			})
 			if workerFile != "" {
-				if props, err = workerProperties(workerFile, nil); err != nil {
+				if props, err = workerconfig.ReadProperties(workerFile, nil); err != nil {
 					return err
 				}
 			}
-			config, err := parseWorkerConfig(props, available)
+			config, err := workerconfig.Parse(props, available)
 			if err != nil {
 				return fmt.Errorf("a worker would not start with %s:\n%w", workerFile, err)
 			}
-			address, err := login.addTo(args[0])
+			address, err := login.AddTo(args[0])
 			if err != nil {
 				return err
 			}
-			verdicts, err := readiness.Check(command.Context(), address, &config.cluster.Spec)
-			if err == nil && readiness.Print(command.OutOrStdout(), verdicts) > 0 {
+			verdicts, err := Check(command.Context(), address, &config.Cluster.Spec)
+			if err == nil && Print(command.OutOrStdout(), verdicts) > 0 {
 				return errors.New("some connectors cannot run")
 			}
 			return err
 		},
 	}
 	command.Flags().StringVar(&workerFile, "worker", "", "the workers' properties file, to check it too and use its config providers")
-	login.declare(command)
+	login.Declare(command)
 	return command
 }

@@ -1,4 +1,4 @@
-package command
+package workerconfig
 
 import (
 	"maps"
@@ -20,12 +20,12 @@ func save(t *testing.T, text string) string {
 	return path
 }
 
-func parse(path string, environment ...string) (*WorkerConfig, error) {
-	props, err := workerProperties(path, environment)
+func parse(path string, environment ...string) (*Config, error) {
+	props, err := ReadProperties(path, environment)
 	if err != nil {
 		return nil, err
 	}
-	return parseWorkerConfig(props, Plugins{Always: converters.Plugins()})
+	return Parse(props, Plugins{Always: converters.Plugins()})
 }
 
 const clean = `bootstrap.servers=a:9092,b:9092
@@ -54,7 +54,7 @@ func TestPropertiesAsPeopleSaveThem(t *testing.T) {
 		config, err := parse(save(t, text))
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if got := &config.cluster.Spec; got.GroupID != "orders" || got.FlushInterval.Milliseconds() != 1500 {
+		} else if got := &config.Cluster.Spec; got.GroupID != "orders" || got.FlushInterval.Milliseconds() != 1500 {
 			t.Errorf("%s: the group is %q and the interval %s", name, got.GroupID, got.FlushInterval)
 		}
 	}
@@ -94,7 +94,7 @@ func TestVariablesOfTheUsualImages(t *testing.T) {
 		},
 		"the JVM's login file": {"", []string{"KAFKA_OPTS=-Xss1m -Djava.security.auth.login.config=/jaas"}, connect.Props{"java.security.auth.login.config": "/jaas"}},
 	} {
-		if got, err := workerProperties(c.path, c.environment); err != nil || !maps.Equal(got, c.want) {
+		if got, err := ReadProperties(c.path, c.environment); err != nil || !maps.Equal(got, c.want) {
 			t.Errorf("%s: got %v, %v; want %v", name, got, err, c.want)
 		}
 	}
@@ -109,7 +109,7 @@ func TestVariablesThatDebeziumsImageReadsOtherwiseAreRefused(t *testing.T) {
 		"CONNECT_GROUP_ID=1 APICURIO_REGISTRY=": "",
 		"GROUP_ID=":                             "",
 	} {
-		props, err := workerProperties("", strings.Fields("CONFIG_STORAGE_TOPIC=c "+variables))
+		props, err := ReadProperties("", strings.Fields("CONFIG_STORAGE_TOPIC=c "+variables))
 		if want == "" && (err != nil || props["group.id"] != "1") || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: the group is %q, with the error %v", variables, props["group.id"], err)
 		}

@@ -1,9 +1,20 @@
-package command
+package restclient
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
+
+func save(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "login")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
 
 func TestALoginComesFromAVariableOrAFile(t *testing.T) {
 	for name, c := range map[string]struct{ address, flag, variable, fileVariable, want string }{
@@ -18,7 +29,7 @@ func TestALoginComesFromAVariableOrAFile(t *testing.T) {
 	} {
 		t.Setenv("MILLRACE_LOGIN", c.variable)
 		t.Setenv("MILLRACE_LOGIN_FILE", c.fileVariable)
-		got, err := (&loginFlag{c.flag}).addTo(c.address)
+		got, err := (&LoginFlag{c.flag}).AddTo(c.address)
 		if err == nil && got != c.want || err != nil && (!strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hush")) {
 			t.Errorf("%s: got %q, %v; want %s", name, got, err, c.want)
 		}

@@ -1,4 +1,4 @@
-package command
+package workerconfig
 
 import (
 	"errors"
@@ -58,8 +58,8 @@ func checkDebeziumImage(bare, prefixed connect.Props, environment []string) erro
 
 var variableSpelling = strings.NewReplacer("___", "-", "__", "_", "_", ".")
 
-// workerProperties reads a properties file, unless path is empty, and lays the CONNECT_* variables over it.
-func workerProperties(path string, environment []string) (connect.Props, error) {
+// ReadProperties reads a properties file, unless path is empty, and lays the CONNECT_* variables over it.
+func ReadProperties(path string, environment []string) (connect.Props, error) {
 	props, bare, prefixed := connect.Props{}, connect.Props{}, connect.Props{}
 	for _, entry := range environment {
 		name, value, _ := strings.Cut(entry, "=")
@@ -91,4 +91,18 @@ func workerProperties(path string, environment []string) (connect.Props, error) 
 		return nil, fmt.Errorf("%s is not a properties file: %w", path, err)
 	}
 	return props.With(stored).With(prefixed), nil
+}
+
+// SingleWorkerProperties returns the properties of a cluster with one worker and one broker.
+func SingleWorkerProperties(kafkaAddr, restURL string) connect.Props {
+	props := connect.Props{
+		"bootstrap.servers": kafkaAddr, "listeners": restURL, "group.id": "millrace-dev",
+		"key.converter": jsonConverter, "value.converter": jsonConverter,
+		"offset.flush.interval.ms": "1000", "scheduled.rebalance.max.delay.ms": "0",
+	}
+	for _, kind := range []string{"config", "offset", "status"} {
+		props[kind+".storage.topic"] = "millrace-dev-" + kind
+		props[kind+".storage.replication.factor"] = "1"
+	}
+	return props
 }

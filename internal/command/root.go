@@ -1,4 +1,4 @@
-// Package command is the millrace command: its flags, and the wiring of a worker.
+// Package command is the root of the millrace command line. Each subcommand is a package below it.
 package command
 
 import (
@@ -10,19 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/buildinfo"
+	"github.com/millrace-cdc/millrace/internal/command/check"
+	"github.com/millrace-cdc/millrace/internal/command/dev"
+	"github.com/millrace-cdc/millrace/internal/command/worker"
+	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 )
 
-// Plugins is what a binary can run.
-type Plugins struct {
-	Always []connect.Plugin
-	// Files reach the worker's disk, so it must enable them.
-	Files []connect.Plugin
-}
-
 // Run carries out the command line, and returns the exit status.
-func Run(args []string, available Plugins) int {
+func Run(args []string, available workerconfig.Plugins) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal kills
@@ -35,7 +31,7 @@ func Run(args []string, available Plugins) int {
 		PersistentPreRun:  func(command *cobra.Command, _ []string) { command.SilenceUsage = true },
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(workerCommand(available), devCommand(available), checkCommand(available),
+	root.AddCommand(worker.Command(available), dev.Command(available), check.Command(available),
 		hiveCommand(available), verifyCommand(available), rewindCommand(available))
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {

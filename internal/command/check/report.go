@@ -1,5 +1,5 @@
-// Package readiness says whether Millrace can run the connectors of a live Connect cluster. It only reads.
-package readiness
+// Package check is `millrace check`: it says whether Millrace can run the connectors of a live Connect cluster. It only reads.
+package check
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package command
+package restclient
 
 import (
 	"cmp"
@@ -10,15 +10,16 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// loginFlag keeps a password off the command line, where other users and the shell's history would see it.
-type loginFlag struct{ file string }
+// LoginFlag keeps a password off the command line, where other users and the shell's history would see it.
+type LoginFlag struct{ file string }
 
-func (f *loginFlag) declare(command *cobra.Command) {
+// Declare adds --login-file to a command.
+func (f *LoginFlag) Declare(command *cobra.Command) {
 	command.Flags().StringVar(&f.file, "login-file", "", "a file that holds USER:PASSWORD (default $MILLRACE_LOGIN_FILE, or the login in $MILLRACE_LOGIN)")
 }
 
-// addTo returns a worker's URL with the login in it. One that the URL has already gives way only to the flag.
-func (f *loginFlag) addTo(address string) (string, error) {
+// AddTo returns a worker's URL with the login in it. One that the URL has already gives way only to the flag.
+func (f *LoginFlag) AddTo(address string) (string, error) {
 	parsed, err := url.Parse(strings.TrimSpace(address))
 	if err != nil || parsed.User != nil && f.file == "" {
 		return address, nil //nolint:nilerr // The client explains a bad URL, without repeating its password.
