@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/snapshot"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // bridgeHistory deals with an offset that someone may have moved past what the schema
@@ -23,7 +23,7 @@ func (t *task) bridgeHistory(ctx context.Context, finder *resume.Finder) error {
 	present, err := snapshot.PresentDefinitions(ctx, t.Task)
 	if server.IsDenied(err) { // The binlog alone needs no SELECT.
 		t.Report.Log.Warn("cannot compare the schema history with the server's tables", "cause", err.Error())
-		present, err = catalog.New("", 0), nil
+		present, err = tabledef.New("", 0), nil
 	}
 	if err != nil || !t.Schema.DriftFrom(present).Any {
 		return err
@@ -51,7 +51,7 @@ func (t *task) bridgeHistory(ctx context.Context, finder *resume.Finder) error {
 }
 
 // refuseLostDDL wants DDL after the offset to explain each table whose columns have changed.
-func (t *task) refuseLostDDL(ctx context.Context, present *catalog.Catalog) error {
+func (t *task) refuseLostDDL(ctx context.Context, present *tabledef.Catalog) error {
 	renamed := t.Schema.DriftFrom(present).Renamed
 	if len(renamed) == 0 {
 		return nil
@@ -60,7 +60,7 @@ func (t *task) refuseLostDDL(ctx context.Context, present *catalog.Catalog) erro
 	if err != nil {
 		return err
 	}
-	unexplained := slices.DeleteFunc(renamed, func(id catalog.TableID) bool { return slices.Contains(altered, id) })
+	unexplained := slices.DeleteFunc(renamed, func(id tabledef.TableID) bool { return slices.Contains(altered, id) })
 	t.rebuildsHistory = len(unexplained) > 0
 	if !t.rebuildsHistory || t.Config.Snapshot.Mode == config.Recovery {
 		return nil

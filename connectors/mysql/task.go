@@ -6,11 +6,11 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/load"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/snapshot"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/backoff"
 )
 
@@ -78,7 +78,7 @@ func (t *task) snapshot(ctx context.Context) error {
 			return err
 		}
 	}
-	var left []catalog.TableID
+	var left []tabledef.TableID
 	if t.Config.Snapshot.Resumable {
 		left = s.Tables()
 	}

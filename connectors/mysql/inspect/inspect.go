@@ -10,12 +10,12 @@ import (
 	"log/slog"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -73,12 +73,12 @@ func (s *Source) openHistory(ctx context.Context) (connect.Log, error) {
 	return log, nil
 }
 
-func (s *Source) newCatalog() *catalog.Catalog {
-	return catalog.New(s.server.Charset, s.server.LowerCaseTableNames)
+func (s *Source) newCatalog() *tabledef.Catalog {
+	return tabledef.New(s.server.Charset, s.server.LowerCaseTableNames)
 }
 
 // recoverAt returns the definitions that a task would have at an offset, or for nil at the history's end.
-func (s *Source) recoverAt(ctx context.Context, log connect.Log, offset connect.SourceOffset) (*catalog.Catalog, history.Recovery, error) {
+func (s *Source) recoverAt(ctx context.Context, log connect.Log, offset connect.SourceOffset) (*tabledef.Catalog, history.Recovery, error) {
 	cat := s.newCatalog()
 	found, err := history.New(log, history.Options{
 		Server: s.Prefix(), MariaDB: s.server.MariaDB, Comments: s.config.Records.Comments,

@@ -5,19 +5,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // lineage is a table, captured or not, with the name that each column had when the table
 // was created, or "" if it was added since. Those names tell what became of a column when
 // an altered copy replaces a table, as with gh-ost.
 type lineage struct {
-	table   *catalog.Table
+	table   *tabledef.Table
 	origins []string
 }
 
-func namesOf(t *catalog.Table) []string {
+func namesOf(t *tabledef.Table) []string {
 	names := make([]string, len(t.Columns))
 	for i := range t.Columns {
 		names[i] = t.Columns[i].Name
@@ -69,7 +69,7 @@ func (r *replay) follow(c ddl.Change) error {
 }
 
 // namesInReplaced returns what the columns of a copy are called in the table that it replaces.
-func namesInReplaced(replaced, replacement *catalog.Table, origins []string) []string {
+func namesInReplaced(replaced, replacement *tabledef.Table, origins []string) []string {
 	if reflect.DeepEqual(replaced.Columns, replacement.Columns) { // as when it was only renamed, and renamed back
 		return namesOf(replacement)
 	}
@@ -84,12 +84,12 @@ func namesInReplaced(replaced, replacement *catalog.Table, origins []string) []s
 }
 
 // note adds a version to a captured table, unless nothing has changed. former names its columns as the last version does.
-func (r *replay) note(definition *catalog.Table, former []string) error {
+func (r *replay) note(definition *tabledef.Table, former []string) error {
 	if !r.config.Filter.Captures(definition.ID) {
 		return nil
 	}
 	id := r.catalog.Fold(definition.ID)
-	t, last := r.tables[id], &Version{definition: &catalog.Table{}}
+	t, last := r.tables[id], &Version{definition: &tabledef.Table{}}
 	if t == nil {
 		t = &Table{}
 	} else {

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Row is a table's row as the connector would send it. It is good until the next one.
@@ -126,11 +126,11 @@ func lossesOf(v *Version) (losses []loss) {
 			add("column.mask", "%s", textDiffers)
 		case truncated && (t.HasCharset() || c.Schema.Type == connect.TypeBytes):
 			add("column.truncate", "%s", textDiffers)
-		case t == catalog.BigInt && c.Unsigned && c.Schema.Type == connect.TypeInt64:
+		case t == tabledef.BigInt && c.Unsigned && c.Schema.Type == connect.TypeInt64:
 			add("bigint.unsigned.handling.mode=long", "%s", func(_ string, sent connect.Value) bool {
 				return sent.Type() == connect.TypeInt64 && sent.Int() < 0
 			})
-		case t == catalog.Decimal && c.Schema.Type == connect.TypeFloat64:
+		case t == tabledef.Decimal && c.Schema.Type == connect.TypeFloat64:
 			add("decimal.handling.mode=double", "%s", decimalDiffers)
 		case t.IsInteger() && c.Schema.Type == connect.TypeBoolean:
 			add("TinyIntOneToBooleanConverter", "%s", func(stored string, _ connect.Value) bool { return stored != "0" && stored != "1" })

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Version is one definition of a table.
@@ -18,7 +18,7 @@ type Version struct {
 	// Key names the fields of a record's key.
 	Key []string
 
-	definition *catalog.Table
+	definition *tabledef.Table
 	// ids has an entry for each of the definition's columns.
 	ids     []int
 	planned *record.Table
@@ -43,10 +43,10 @@ type Column struct {
 	Fill        connect.Value
 	FillUnknown bool
 
-	definition *catalog.Column
+	definition *tabledef.Column
 }
 
-func (s *Source) newVersion(definition *catalog.Table, ids []int, at Change) (*Version, error) {
+func (s *Source) newVersion(definition *tabledef.Table, ids []int, at Change) (*Version, error) {
 	planned, err := s.format.Table(definition)
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func (s *Source) newVersion(definition *catalog.Table, ids []int, at Change) (*V
 	for i := range definition.Columns {
 		// Only a plan tells whether a column has a field, and under which name.
 		alone, err := planner.Plan(column.Source{
-			Table: &catalog.Table{ID: definition.ID, Columns: definition.Columns[i : i+1]}, MariaDB: s.server.MariaDB,
+			Table: &tabledef.Table{ID: definition.ID, Columns: definition.Columns[i : i+1]}, MariaDB: s.server.MariaDB,
 		})
 		if err != nil {
 			return nil, err
@@ -79,28 +79,28 @@ func (s *Source) newVersion(definition *catalog.Table, ids []int, at Change) (*V
 	return v, nil
 }
 
-func newColumn(table *catalog.Table, d *catalog.Column, field connect.Field, id int) Column {
+func newColumn(table *tabledef.Table, d *tabledef.Column, field connect.Field, id int) Column {
 	c := Column{Field: field, ID: id, SQLName: d.Name, SQLType: d.Type.String(), Unsigned: d.Unsigned, definition: d}
 	// Debezium may take a column of the key for optional, which the server never does.
 	inKey := slices.ContainsFunc(table.Key, func(name string) bool { return strings.EqualFold(name, d.Name) })
 	hasZeroDate := isDate(d.Type) && field.Schema.Type != connect.TypeStruct
 	c.NullIsZeroDate = hasZeroDate && (!d.Optional || inKey)
 	switch {
-	case d.Type == catalog.Decimal:
+	case d.Type == tabledef.Decimal:
 		c.Precision, c.Scale = d.Length, max(d.Scale, 0)
-	case d.Type == catalog.BigInt && d.Unsigned:
+	case d.Type == tabledef.BigInt && d.Unsigned:
 		c.Precision = 20
 	}
 	_, masked := field.Schema.Parameter("masked")
 	_, truncated := field.Schema.Parameter("truncateLength")
 	switch kind := d.Default.Kind; {
 	case masked || truncated:
-		c.FillUnknown = !d.Optional || kind > catalog.DefaultNull
-	case kind == catalog.DefaultLiteral && d.Type.HasCharset() && field.Schema.Type == connect.TypeString:
+		c.FillUnknown = !d.Optional || kind > tabledef.DefaultNull
+	case kind == tabledef.DefaultLiteral && d.Type.HasCharset() && field.Schema.Type == connect.TypeString:
 		c.Fill = connect.String(d.Default.Text) // The schema's keeps its SQL escapes, as in Debezium.
-	case d.Generated, d.AutoIncrement, kind == catalog.DefaultCurrentTimestamp, kind == catalog.DefaultExpression:
+	case d.Generated, d.AutoIncrement, kind == tabledef.DefaultCurrentTimestamp, kind == tabledef.DefaultExpression:
 		c.FillUnknown = true
-	case hasZeroDate && (kind != catalog.DefaultLiteral || strings.Trim(d.Default.Text, "0-:. ") == ""):
+	case hasZeroDate && (kind != tabledef.DefaultLiteral || strings.Trim(d.Default.Text, "0-:. ") == ""):
 		// Older rows get NULL or a zero date, whatever the schema's default says.
 	case !field.Schema.Default.IsNull():
 		c.Fill = field.Schema.Default
@@ -111,23 +111,23 @@ func newColumn(table *catalog.Table, d *catalog.Column, field connect.Field, id 
 	return c
 }
 
-func isDate(t catalog.Type) bool {
-	return t == catalog.Date || t == catalog.DateTime || t == catalog.Timestamp
+func isDate(t tabledef.Type) bool {
+	return t == tabledef.Date || t == tabledef.DateTime || t == tabledef.Timestamp
 }
 
 // Nullable reports whether the column's field can be null.
 func (c *Column) Nullable() bool { return c.Schema.Optional || c.NullIsZeroDate }
 
 // implicitDefault is that of a NOT NULL column, or null for a type that has no plain one.
-func implicitDefault(d *catalog.Column, schema *connect.Schema) connect.Value {
+func implicitDefault(d *tabledef.Column, schema *connect.Schema) connect.Value {
 	switch isText := schema.Type == connect.TypeString; {
-	case d.Type == catalog.Enum && isText && len(d.Labels) > 0:
+	case d.Type == tabledef.Enum && isText && len(d.Labels) > 0:
 		return connect.String(d.Labels[0])
-	case d.Type == catalog.Decimal && isText:
+	case d.Type == tabledef.Decimal && isText:
 		return connect.String("0")
 	case d.Type.HasCharset() && isText:
 		return connect.String("")
-	case !d.Type.IsInteger() && d.Type != catalog.Decimal && d.Type != catalog.Float && d.Type != catalog.Double:
+	case !d.Type.IsInteger() && d.Type != tabledef.Decimal && d.Type != tabledef.Float && d.Type != tabledef.Double:
 		return connect.Value{}
 	}
 	return numberOf(schema.Type, 0)

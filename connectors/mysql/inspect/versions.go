@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Table is a captured table over the whole schema history.
@@ -95,7 +95,7 @@ func (s *Source) tablesIn(ctx context.Context, log connect.Log) ([]*Table, error
 	}
 	r := &replay{
 		Source: s, catalog: s.newCatalog(), left: found.Records,
-		tables: map[catalog.TableID]*Table{}, lineages: map[catalog.TableID]lineage{}, seen: map[string]bool{},
+		tables: map[tabledef.TableID]*Table{}, lineages: map[tabledef.TableID]lineage{}, seen: map[string]bool{},
 	}
 	if _, err := log.Read(ctx, 0, func(stored connect.LogRecord) error { return r.visit(ctx, stored) }); err != nil {
 		return nil, fmt.Errorf("reading the schema history: %w", err)
@@ -117,12 +117,12 @@ func (s *Source) tablesIn(ctx context.Context, log connect.Log) ([]*Table, error
 // replay runs the history's statements in turn.
 type replay struct {
 	*Source
-	catalog *catalog.Catalog
+	catalog *tabledef.Catalog
 	// left keeps out the records that have come since today's definitions were read.
 	left     int
 	at       Change
-	tables   map[catalog.TableID]*Table
-	lineages map[catalog.TableID]lineage
+	tables   map[tabledef.TableID]*Table
+	lineages map[tabledef.TableID]lineage
 	seen     map[string]bool
 }
 

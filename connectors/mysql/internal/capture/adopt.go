@@ -8,11 +8,11 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Where a statement does not tell a table's definition, the server may.
@@ -46,22 +46,22 @@ func (s *Schema) Adopt(ctx context.Context, changes []ddl.Change, at connect.Sou
 }
 
 // unchangedDefinition returns "" unless the server has the table as it was at a place.
-func (s *Schema) unchangedDefinition(ctx context.Context, id catalog.TableID, since binlog.Request) (string, error) {
+func (s *Schema) unchangedDefinition(ctx context.Context, id tabledef.TableID, since binlog.Request) (string, error) {
 	create, today, err := s.presentDefinition(ctx, id)
 	if today == nil {
 		return "", err
 	}
-	known := catalog.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
+	known := tabledef.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
 	known.Put(today)
 	named, _, err := s.changedSince(ctx, known, since)
-	if err != nil || slices.ContainsFunc(named, func(other catalog.TableID) bool { return s.Same(id, other) }) {
+	if err != nil || slices.ContainsFunc(named, func(other tabledef.TableID) bool { return s.Same(id, other) }) {
 		return "", err
 	}
 	return create, nil
 }
 
 // presentDefinition returns no table if the server has none that the account may see.
-func (s *Schema) presentDefinition(ctx context.Context, id catalog.TableID) (create string, t *catalog.Table, err error) {
+func (s *Schema) presentDefinition(ctx context.Context, id tabledef.TableID) (create string, t *tabledef.Table, err error) {
 	conn, err := s.task.Server.Dial(ctx)
 	if err != nil {
 		return "", nil, err
@@ -70,7 +70,7 @@ func (s *Schema) presentDefinition(ctx context.Context, id catalog.TableID) (cre
 	if create, err = conn.ShowCreate(id); connect.IsRetriable(err) {
 		return "", nil, fmt.Errorf("reading the definition of %s: %w", id, err)
 	}
-	alone := catalog.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
+	alone := tabledef.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
 	_, _ = ddl.Apply(alone, create, s.Session(id.Database)) // What cannot be followed leaves no table.
 	return create, alone.Table(id), nil
 }
@@ -99,8 +99,8 @@ func (s *Schema) SettleEscapes(ctx context.Context, sql string, session ddl.Cont
 }
 
 // sameTexts reports whether judge has the labels and defaults of reading, wherever those differ from other's.
-func sameTexts(other, reading, judge *catalog.Table) bool {
-	alike := func(a, b *catalog.Column) bool {
+func sameTexts(other, reading, judge *tabledef.Table) bool {
+	alike := func(a, b *tabledef.Column) bool {
 		return a.Default.Text == b.Default.Text && slices.Equal(a.Labels, b.Labels)
 	}
 	for i := range reading.Columns {
@@ -117,7 +117,7 @@ func sameTexts(other, reading, judge *catalog.Table) bool {
 
 // CheckHiddenRowID makes sure that the server does not show the column which a table's rows
 // have beyond the tracked ones, unless DDL from a place on may have added it.
-func (s *Schema) CheckHiddenRowID(ctx context.Context, id catalog.TableID, since binlog.Request) error {
+func (s *Schema) CheckHiddenRowID(ctx context.Context, id tabledef.TableID, since binlog.Request) error {
 	tracked := s.catalog.Table(id)
 	_, today, err := s.presentDefinition(ctx, id)
 	if today == nil || len(today.Columns) != len(tracked.Columns)+1 || strings.HasPrefix(today.Columns[len(tracked.Columns)].Name, "__#") {

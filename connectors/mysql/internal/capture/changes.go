@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 )
 
@@ -30,7 +30,7 @@ func (s *Schema) stores(c ddl.Change) bool {
 		return true
 	case !s.publishes(c):
 		return false
-	case cfg.History.OnlyTables && c.ID == (catalog.TableID{}):
+	case cfg.History.OnlyTables && c.ID == (tabledef.TableID{}):
 		// Without its database's charset, a table created later would be misread.
 		setsCharset := c.Kind == ddl.AlterDatabase ||
 			c.Kind == ddl.CreateDatabase && !strings.EqualFold(s.catalog.DatabaseCharset(c.Database), s.catalog.ServerCharset)
@@ -46,7 +46,7 @@ func (s *Schema) publishes(c ddl.Change) bool {
 		return false
 	case !cfg.History.OnlyTables, c.Kind == ddl.SetVariable:
 		return true
-	case c.ID != catalog.TableID{}:
+	case c.ID != tabledef.TableID{}:
 		return cfg.Filter.Captures(c.ID)
 	default:
 		return c.Kind != ddl.Other && cfg.Filter.CapturesDatabase(c.Database)
@@ -70,7 +70,7 @@ func (s *Schema) Publish(origin record.Origin, changes []ddl.Change) {
 func tablesByDatabase(changes []ddl.Change) map[string]string {
 	ids := map[string][]string{}
 	for _, c := range changes {
-		if c.ID != (catalog.TableID{}) {
+		if c.ID != (tabledef.TableID{}) {
 			ids[c.Database] = append(ids[c.Database], c.ID.String())
 		}
 	}

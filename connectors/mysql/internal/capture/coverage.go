@@ -3,8 +3,8 @@ package capture
 import (
 	"fmt"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // CheckCoverage refuses a server that keeps changes of captured tables out of its binlog.
@@ -30,7 +30,7 @@ func (t *Task) CheckCoverage(conn *server.Conn) error {
 		}
 		tables, _ := conn.Query("SHOW FULL TABLES IN " + server.Quote(name) + " WHERE Table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')") // It may be hidden, or gone.
 		for _, table := range tables {
-			if id := (catalog.TableID{Database: name, Name: table[0]}); lists.Captures(id) {
+			if id := (tabledef.TableID{Database: name, Name: table[0]}); lists.Captures(id) {
 				return fmt.Errorf("%s is captured, but %s keeps its changes out of the binlog under %s. Restart the server without "+
 					"that option and take a new snapshot, or leave the database %s out of the connector's lists", id, t.Server.Addr, option, name)
 			}

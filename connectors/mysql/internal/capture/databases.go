@@ -6,18 +6,18 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // SettleDatabase asks the server for the charset of a captured database that the history does not
 // know, before a statement that would have it guessed: a CREATE TABLE, or a CREATE DATABASE IF NOT
 // EXISTS, which is logged even if it does nothing. at lies before the statement, and after at its end.
 func (s *Schema) SettleDatabase(ctx context.Context, sql string, session ddl.Context, at position.Position, after binlog.Request) error {
-	alone := catalog.New(s.catalog.ServerCharset, s.task.Server.LowerCaseTableNames)
+	alone := tabledef.New(s.catalog.ServerCharset, s.task.Server.LowerCaseTableNames)
 	changes, _ := ddl.Apply(alone, sql, session) // The statement's own turn reports a failure.
 	if len(changes) == 0 || changes[0].Kind != ddl.CreateTable && changes[0].Kind != ddl.CreateDatabase {
 		return nil
@@ -58,7 +58,7 @@ func (s *Schema) presentCharset(ctx context.Context, database string) (string, e
 	rows, err := conn.Query(fmt.Sprintf("SELECT schema_name, default_character_set_name FROM information_schema.schemata "+
 		"WHERE schema_name = _utf8 X'%x'", database))
 	for _, row := range rows {
-		if set, known := charset.ByName(row[1]); known && s.Same(catalog.TableID{Database: row[0]}, catalog.TableID{Database: database}) {
+		if set, known := charset.ByName(row[1]); known && s.Same(tabledef.TableID{Database: row[0]}, tabledef.TableID{Database: database}) {
 			return set.Name(), nil
 		}
 	}

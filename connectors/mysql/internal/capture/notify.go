@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Notifier announces the steps of one snapshot with the next batch.
@@ -17,7 +17,7 @@ type Notifier struct {
 	Task *Task
 	// Signal is the id of an incremental snapshot's signal, and "" for any other snapshot.
 	Signal string
-	Tables []catalog.TableID
+	Tables []tabledef.TableID
 }
 
 // Started announces the snapshot and its tables.
@@ -31,12 +31,12 @@ func (n Notifier) Started() {
 }
 
 // InProgress announces that a table is being read. pairs are further names and values.
-func (n Notifier) InProgress(id catalog.TableID, pairs ...string) {
+func (n Notifier) InProgress(id tabledef.TableID, pairs ...string) {
 	n.Step("IN_PROGRESS", append(pairs, "current_collection_in_progress", id.String())...)
 }
 
 // Scanned announces the end of a table, which with !done was given up.
-func (n Notifier) Scanned(id catalog.TableID, rows int64, done bool) {
+func (n Notifier) Scanned(id tabledef.TableID, rows int64, done bool) {
 	status := "SUCCEEDED"
 	switch {
 	case !done:

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 const (
@@ -52,7 +52,7 @@ func (s *Schema) withoutOversized(changes []ddl.Change, at connect.SourceOffset,
 }
 
 // forgetting drops tables from the catalog, and returns the changes by which a recovery does the same.
-func (s *Schema) forgetting(ids ...catalog.TableID) (changes []ddl.Change) {
+func (s *Schema) forgetting(ids ...tabledef.TableID) (changes []ddl.Change) {
 	for _, id := range ids {
 		if id.Name != "" {
 			s.catalog.Remove(id)

@@ -6,13 +6,13 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // ErrUnknownTable means that a captured table has rows but no definition.
@@ -36,10 +36,10 @@ type Schema struct {
 	task    *Task
 	format  *record.Format
 	history *history.History
-	catalog *catalog.Catalog
-	plans   map[*catalog.Table]*record.Table
+	catalog *tabledef.Catalog
+	plans   map[*tabledef.Table]*record.Table
 	// claims holds, by topic, the captured tables whose records would go there.
-	claims map[string][]catalog.TableID
+	claims map[string][]tabledef.TableID
 	// haveServerCharset holds unknown databases that need not be asked about again.
 	haveServerCharset map[string]bool
 }
@@ -56,8 +56,8 @@ func newSchema(t *Task, format *record.Format) *Schema {
 
 // Reset forgets every table, as a snapshot begins.
 func (s *Schema) Reset() {
-	s.catalog = catalog.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
-	s.plans, s.claims = map[*catalog.Table]*record.Table{}, map[string][]catalog.TableID{}
+	s.catalog = tabledef.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
+	s.plans, s.claims = map[*tabledef.Table]*record.Table{}, map[string][]tabledef.TableID{}
 	s.haveServerCharset = map[string]bool{}
 }
 
@@ -85,7 +85,7 @@ func (s *Schema) ReviewAll() {
 }
 
 // Table returns the plan of a table's records.
-func (s *Schema) Table(id catalog.TableID) (*record.Table, error) {
+func (s *Schema) Table(id tabledef.TableID) (*record.Table, error) {
 	definition := s.catalog.Table(id)
 	switch {
 	case definition == nil && s.IsUndefined(id):
@@ -107,34 +107,34 @@ func (s *Schema) Table(id catalog.TableID) (*record.Table, error) {
 }
 
 // Knows reports whether a table has a definition.
-func (s *Schema) Knows(id catalog.TableID) bool { return s.catalog.Table(id) != nil }
+func (s *Schema) Knows(id tabledef.TableID) bool { return s.catalog.Table(id) != nil }
 
 // IsUndefined reports whether DDL has made a table whose definition could not be found.
-func (s *Schema) IsUndefined(id catalog.TableID) bool { return s.catalog.IsUndefined(id) }
+func (s *Schema) IsUndefined(id tabledef.TableID) bool { return s.catalog.IsUndefined(id) }
 
 // Traits returns a table's, if it is known.
-func (s *Schema) Traits(id catalog.TableID) catalog.Traits {
+func (s *Schema) Traits(id tabledef.TableID) tabledef.Traits {
 	if t := s.catalog.Table(id); t != nil {
 		return t.Traits
 	}
-	return catalog.Traits{}
+	return tabledef.Traits{}
 }
 
 // IsVersionedByTransaction reports whether a table's versions end at a transaction id, and not at a time.
-func (s *Schema) IsVersionedByTransaction(id catalog.TableID) bool {
+func (s *Schema) IsVersionedByTransaction(id tabledef.TableID) bool {
 	t := s.catalog.Table(id)
-	return t != nil && t.RowEndIndex() >= 0 && t.Columns[t.RowEndIndex()].Type == catalog.BigInt
+	return t != nil && t.RowEndIndex() >= 0 && t.Columns[t.RowEndIndex()].Type == tabledef.BigInt
 }
 
 // Forget drops a definition that may be out of date.
-func (s *Schema) Forget(id catalog.TableID) { s.catalog.Remove(id) }
+func (s *Schema) Forget(id tabledef.TableID) { s.catalog.Remove(id) }
 
 // Same reports whether two names are of one table.
-func (s *Schema) Same(a, b catalog.TableID) bool { return s.catalog.Fold(a) == s.catalog.Fold(b) }
+func (s *Schema) Same(a, b tabledef.TableID) bool { return s.catalog.Fold(a) == s.catalog.Fold(b) }
 
 // Check reports why the table that a CREATE statement defines cannot be captured.
-func (s *Schema) Check(id catalog.TableID, create string) error {
-	alone := catalog.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
+func (s *Schema) Check(id tabledef.TableID, create string) error {
+	alone := tabledef.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
 	if _, err := ddl.Apply(alone, create, s.Session(id.Database)); err != nil {
 		return fmt.Errorf("%w: %w", errUnparseable, err)
 	}
@@ -146,7 +146,7 @@ func (s *Schema) Check(id catalog.TableID, create string) error {
 }
 
 // Define replaces a table's definition with the server's at a position between transactions.
-func (s *Schema) Define(ctx context.Context, id catalog.TableID, create string, p position.Position) error {
+func (s *Schema) Define(ctx context.Context, id tabledef.TableID, create string, p position.Position) error {
 	at := p.Offset()
 	position.MarkSnapshot(at)
 	var all []ddl.Change
@@ -188,7 +188,7 @@ func (s *Schema) Apply(sql string, session ddl.Context, at connect.SourceOffset,
 func (s *Schema) passOver(failure *ddl.Error, place report.Place) error {
 	t, id := s.task, failure.Table
 	fault := Fault{At: place, Cause: fmt.Errorf("%w: %w", errUnparseable, failure)}
-	if id != (catalog.TableID{}) {
+	if id != (tabledef.TableID{}) {
 		fault.Table = id.String()
 	}
 	captured := fault.Table != "" && t.Config.Filter.Captures(id)
@@ -203,7 +203,7 @@ func (s *Schema) passOver(failure *ddl.Error, place report.Place) error {
 	return nil
 }
 
-func (s *Schema) review(definition *catalog.Table) {
+func (s *Schema) review(definition *tabledef.Table) {
 	t := s.task
 	if !t.Config.Filter.Captures(definition.ID) {
 		return

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Session returns the context of a statement that ran in a database.
@@ -44,13 +44,13 @@ func (s *Schema) Statement(e *binlog.Event, tx *binlog.Transaction) (string, ddl
 // Altered returns the captured tables that DDL alters, renames or drops between a
 // place and the end of the binlog. known may describe them before or after that.
 // A dropped database counts as a table named "*".
-func (s *Schema) Altered(ctx context.Context, known *catalog.Catalog, from binlog.Request) ([]catalog.TableID, error) {
-	var altered []catalog.TableID
+func (s *Schema) Altered(ctx context.Context, known *tabledef.Catalog, from binlog.Request) ([]tabledef.TableID, error) {
+	var altered []tabledef.TableID
 	filter := &s.task.Config.Filter
 	named, droppedDatabases, err := s.changedSince(ctx, known.Clone(), from)
 	for _, name := range droppedDatabases {
 		if filter.CapturesDatabase(name) {
-			altered = append(altered, catalog.TableID{Database: name, Name: "*"})
+			altered = append(altered, tabledef.TableID{Database: name, Name: "*"})
 		}
 	}
 	for _, id := range named {
@@ -63,7 +63,7 @@ func (s *Schema) Altered(ctx context.Context, known *catalog.Catalog, from binlo
 
 // changedSince returns the tables that DDL names or changes from a place on, and the databases that it drops.
 // It applies that DDL to after.
-func (s *Schema) changedSince(ctx context.Context, after *catalog.Catalog, from binlog.Request) (named []catalog.TableID, databases []string, err error) {
+func (s *Schema) changedSince(ctx context.Context, after *tabledef.Catalog, from binlog.Request) (named []tabledef.TableID, databases []string, err error) {
 	known := after.Tables()
 	err = binlog.ScanToEnd(ctx, s.task.Server, from.WithoutRows(), func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
 		if e.Type != binlog.TypeQuery || step == binlog.Begins {

@@ -7,13 +7,13 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Task is one run of a task. One goroutine at a time may use it.
@@ -50,7 +50,7 @@ func Open(ctx context.Context, env *connect.TaskEnv, cfg *config.Config, srv *se
 		return nil, fmt.Errorf("cannot open the schema history topic %s (schema.history.internal.kafka.*): %w", cfg.History.Topic, err)
 	}
 	format := record.NewFormat(cfg, env.Task, &srv.Facts)
-	format.HiddenLabels = &column.HiddenLabels{Ask: func(id catalog.TableID, c *catalog.Column, index int) (string, error) {
+	format.HiddenLabels = &column.HiddenLabels{Ask: func(id tabledef.TableID, c *tabledef.Column, index int) (string, error) {
 		return srv.Label(ctx, id, c, index)
 	}}
 	t := &Task{Env: env, Config: cfg, Server: srv, Report: reporter, historyLog: log}

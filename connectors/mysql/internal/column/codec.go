@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // reader converts one cell that is not NULL. See [Plan.settle] for its errors.
@@ -32,8 +32,8 @@ type codec struct {
 
 // likeness is all of a column that its codec and schema depend on.
 type likeness struct {
-	typ                                  catalog.Type
-	jdbcType                             catalog.JDBCType
+	typ                                  tabledef.Type
+	jdbcType                             tabledef.JDBCType
 	length, scale                        int
 	typeName, charset                    string
 	labels, comment, defaultText         string
@@ -42,7 +42,7 @@ type likeness struct {
 }
 
 // sharedCodec returns a codec that must not be changed. After an error it is empty.
-func (pl *Planner) sharedCodec(p *Plan, c *catalog.Column) (*codec, error) {
+func (pl *Planner) sharedCodec(p *Plan, c *tabledef.Column) (*codec, error) {
 	like := likeness{
 		typ: c.Type, jdbcType: c.JDBCType, length: c.Length, scale: c.Scale, typeName: c.TypeName, charset: c.Charset,
 		unsigned: c.Unsigned, optional: c.Optional, mariaDB: p.source.MariaDB,
@@ -85,39 +85,39 @@ func (c *codec) describe(like likeness) {
 	}
 }
 
-func (o *Options) codecFor(c *catalog.Column, like likeness) (codec, error) {
+func (o *Options) codecFor(c *tabledef.Column, like likeness) (codec, error) {
 	switch t := c.Type; {
 	case t.IsInteger():
 		return o.integerCodec(c, like.boolean), nil
-	case t == catalog.Decimal:
+	case t == tabledef.Decimal:
 		return o.decimalCodec(c), nil
-	case t == catalog.Float, t == catalog.Double:
+	case t == tabledef.Float, t == tabledef.Double:
 		return floatCodec(c), nil
-	case t == catalog.Bit:
+	case t == tabledef.Bit:
 		return bitCodec(c), nil
-	case t == catalog.Year:
+	case t == tabledef.Year:
 		return yearCodec(), nil
-	case t == catalog.Date, t == catalog.DateTime:
+	case t == tabledef.Date, t == tabledef.DateTime:
 		return o.dateCodec(c), nil
-	case t == catalog.Time:
+	case t == tabledef.Time:
 		return o.timeCodec(c), nil
-	case t == catalog.Timestamp:
+	case t == tabledef.Timestamp:
 		return o.timestampCodec(c), nil
-	case t == catalog.Enum, t == catalog.Set:
+	case t == tabledef.Enum, t == tabledef.Set:
 		return labelCodec(c, trackedLabels(c)), nil
 	case t.HasCharset():
 		return o.textCodec(c)
 	case t.IsBinary():
 		return o.binaryCodec(c), nil
-	case t == catalog.JSON:
+	case t == tabledef.JSON:
 		return o.jsonCodec(c, like.mariaDB), nil
 	case t.IsSpatial():
 		return spatialCodec(c), nil
-	case t == catalog.Vector:
+	case t == tabledef.Vector:
 		return vectorCodec(like.mariaDB), nil
-	case t == catalog.UUID:
+	case t == tabledef.UUID:
 		return uuidCodec(), nil
-	case t == catalog.Inet4, t == catalog.Inet6:
+	case t == tabledef.Inet4, t == tabledef.Inet6:
 		return inetCodec(c), nil
 	}
 	return codec{}, fmt.Errorf("its type, %s, is not supported in a key; choose other columns with message.key.columns", c.TypeName)

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
@@ -35,9 +35,9 @@ type dates struct {
 	adjustYears, structured bool
 }
 
-func (o *Options) dateCodec(c *catalog.Column) codec {
+func (o *Options) dateCodec(c *tabledef.Column) codec {
 	schema, write := o.dateFormat()
-	if c.Type == catalog.DateTime {
+	if c.Type == tabledef.DateTime {
 		schema, write = o.dateTimeFormat(c.Length)
 	}
 	f := &dates{write: write, adjustYears: o.adjustYears, structured: o.times == timeStructured}
@@ -62,9 +62,9 @@ func (o *Options) dateCodec(c *catalog.Column) codec {
 	return result
 }
 
-func (f *dates) bind(c *catalog.Column, w wire) reader {
-	switch isDateTime := c.Type == catalog.DateTime && w.scale == max(c.Length, 0); {
-	case w.typ == wireDate && c.Type == catalog.Date:
+func (f *dates) bind(c *tabledef.Column, w wire) reader {
+	switch isDateTime := c.Type == tabledef.DateTime && w.scale == max(c.Length, 0); {
+	case w.typ == wireDate && c.Type == tabledef.Date:
 		return func(d *Decoder, cell []byte) (connect.Value, error) {
 			n := uint32(packed.LittleEndian(cell))
 			return f.value(d, packed.Time{Year: n >> 9, Month: n >> 5 & 15, Day: n & 31})

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-func (o *Options) decimalCodec(c *catalog.Column) codec {
+func (o *Options) decimalCodec(c *tabledef.Column) codec {
 	mode, precision, scale := o.decimals, c.Length, max(c.Scale, 0)
 	if precision <= 0 {
 		precision = 10
@@ -155,14 +155,14 @@ func (n *wideInt) value(d *Decoder) connect.Value {
 	return d.Arena.Bytes(bigEndian[32-size:])
 }
 
-func floatCodec(c *catalog.Column) codec {
+func floatCodec(c *tabledef.Column) codec {
 	stored, storedBits, typ := wireDouble, 64, connect.TypeFloat64
-	if c.Type == catalog.Float {
+	if c.Type == tabledef.Float {
 		stored, storedBits = wireFloat, 32
 	}
 	// Debezium widens FLOAT(M,D) and FLOAT4.
-	isWidened := c.JDBCType != catalog.JDBCReal && (c.Scale != catalog.Unset || strings.HasPrefix(c.TypeName, "FLOAT4"))
-	if c.Type == catalog.Float && !isWidened {
+	isWidened := c.JDBCType != tabledef.JDBCReal && (c.Scale != tabledef.Unset || strings.HasPrefix(c.TypeName, "FLOAT4"))
+	if c.Type == tabledef.Float && !isWidened {
 		typ = connect.TypeFloat32
 	}
 	read := reader(func(_ *Decoder, cell []byte) (connect.Value, error) {

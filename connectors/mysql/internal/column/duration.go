@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 var errNoTimeOfDay = errors.New("the TIME is not between 00:00 and 24:00; set time.precision.mode=" + string(timeAdaptive))
@@ -14,7 +14,7 @@ var errNoTimeOfDay = errors.New("the TIME is not between 00:00 and 24:00; set ti
 // durationWriter makes the value of a TIME: t, or its negative if sign is -1.
 type durationWriter func(d *Decoder, sign int32, t packed.Time) (connect.Value, error)
 
-func (o *Options) timeCodec(c *catalog.Column) codec {
+func (o *Options) timeCodec(c *tabledef.Column) codec {
 	schema, write := o.timeFormat(c.Length)
 	text := func(d *Decoder, cell []byte) (connect.Value, error) {
 		cell, negative := cutMinus(cell)

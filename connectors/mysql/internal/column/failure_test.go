@@ -9,8 +9,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 func TestAValueThatItsFieldCannotHoldStopsUnlessASettingAsksForAnother(t *testing.T) {
@@ -136,7 +136,7 @@ func TestAColumnThatAMaskNamesIsNeverReadable(t *testing.T) {
 func TestAColumnOfAnUnknownTypeIsLeftOutOnlyOnRequest(t *testing.T) {
 	s := source(t, "CREATE TABLE t (id INT, c INT)", false)
 	s.Table = s.Table.Clone() // Only another program's history can hold such a type.
-	s.Table.Columns[1].Type, s.Table.Columns[1].TypeName = catalog.Unknown, "NOVELTY"
+	s.Table.Columns[1].Type, s.Table.Columns[1].TypeName = tabledef.Unknown, "NOVELTY"
 	if _, err := (&column.Planner{Options: new(column.Options)}).Plan(s); err == nil || !strings.Contains(err.Error(), "d.t.c: its type, NOVELTY") {
 		t.Errorf("got %v", err)
 	}

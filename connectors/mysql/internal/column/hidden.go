@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // explainHidden accounts for each column that the binlog has beyond the tracked ones. Only
@@ -58,7 +58,7 @@ func (p *Plan) isHiddenName(name string) bool {
 }
 
 // beginsWithGeneratedKey reports whether the first column is as MySQL generates one, and is not the tracked one.
-func (m *tableMap) beginsWithGeneratedKey(t *catalog.Table) bool {
+func (m *tableMap) beginsWithGeneratedKey(t *tabledef.Table) bool {
 	if m.names != nil {
 		return m.names[0] == "my_row_id" && t.ColumnIndex("my_row_id") < 0
 	}
@@ -69,13 +69,13 @@ func (m *tableMap) beginsWithGeneratedKey(t *catalog.Table) bool {
 
 // couldShift reports whether the last column, a signed BIGINT NOT NULL, could be the last tracked
 // one. The extra column would then lie before it.
-func (m *tableMap) couldShift(t *catalog.Table) bool {
+func (m *tableMap) couldShift(t *tabledef.Table) bool {
 	last := &t.Columns[len(t.Columns)-1]
-	return last.Type == catalog.BigInt && (!last.Optional || last.AutoIncrement) && (m.unsigned == nil || !last.Unsigned)
+	return last.Type == tabledef.BigInt && (!last.Optional || last.AutoIncrement) && (m.unsigned == nil || !last.Unsigned)
 }
 
 // longUniqueKeys counts the unique keys for which MariaDB adds a hidden hash.
-func longUniqueKeys(t *catalog.Table) (count int) {
+func longUniqueKeys(t *tabledef.Table) (count int) {
 	const longestKey = 3072
 	for _, index := range t.Indexes {
 		size := 0
@@ -84,7 +84,7 @@ func longUniqueKeys(t *catalog.Table) (count int) {
 				size += mostBytes(&t.Columns[i], longestKey+1)
 			}
 		}
-		if index.Unique && index.Name != catalog.Primary && !t.InMemory && (index.UsingHash || size > longestKey) {
+		if index.Unique && index.Name != tabledef.Primary && !t.InMemory && (index.UsingHash || size > longestKey) {
 			count++
 		}
 	}
@@ -92,13 +92,13 @@ func longUniqueKeys(t *catalog.Table) (count int) {
 }
 
 // mostBytes returns the size of a string column, or unbounded for a TEXT or BLOB.
-func mostBytes(c *catalog.Column, unbounded int) int {
+func mostBytes(c *tabledef.Column, unbounded int) int {
 	switch set, hasCharset := charset.ByName(c.Charset); {
-	case catalog.TinyText <= c.Type && c.Type <= catalog.LongText, catalog.TinyBlob <= c.Type && c.Type <= catalog.JSON:
+	case tabledef.TinyText <= c.Type && c.Type <= tabledef.LongText, tabledef.TinyBlob <= c.Type && c.Type <= tabledef.JSON:
 		return unbounded
-	case hasCharset && c.Type == catalog.VarChar:
+	case hasCharset && c.Type == tabledef.VarChar:
 		return c.Length * set.MaxBytes()
-	case c.Type == catalog.VarBinary:
+	case c.Type == tabledef.VarBinary:
 		return c.Length
 	}
 	return 0

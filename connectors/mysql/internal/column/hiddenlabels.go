@@ -12,8 +12,8 @@ import (
 	"sync"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 var errHiddenLabel = errors.New(`the server shows "?" in this label, which may hide an emoji, and no row of the table has the label now. ` +
@@ -24,19 +24,19 @@ var errHiddenLabel = errors.New(`the server shows "?" in this label, which may h
 // It is safe for concurrent use.
 type HiddenLabels struct {
 	// Ask returns what the server calls a column's label at an index, from 0, or "" if it cannot tell.
-	Ask func(table catalog.TableID, c *catalog.Column, index int) (string, error)
+	Ask func(table tabledef.TableID, c *tabledef.Column, index int) (string, error)
 
 	// known maps a labelID to its text, or to "" if the server could not tell.
 	known sync.Map
 }
 
 type labelID struct {
-	table         catalog.TableID
+	table         tabledef.TableID
 	column, shown string
 	index         int
 }
 
-func mayHideLabels(c *catalog.Column) bool {
+func mayHideLabels(c *tabledef.Column) bool {
 	if !c.LabelsAsShown || !slices.ContainsFunc(c.Labels, mayHideCharacters) {
 		return false
 	}
@@ -55,7 +55,7 @@ func asShown(label string) string {
 	}, label)
 }
 
-func (h *HiddenLabels) codec(table catalog.TableID, c *catalog.Column) codec {
+func (h *HiddenLabels) codec(table tabledef.TableID, c *tabledef.Column) codec {
 	idOf := func(index int) labelID { return labelID{table, c.Name, c.Labels[index], index} }
 	result := labelCodec(c, func(index int) (string, error) { return h.label(idOf(index), c) })
 	readText := result.text
@@ -74,9 +74,9 @@ func (h *HiddenLabels) codec(table catalog.TableID, c *catalog.Column) codec {
 }
 
 // labelsOf pairs the labels in a value's text with their indexes, which its stored number gives.
-func labelsOf(c *catalog.Column, stored uint64, text string) iter.Seq2[int, string] {
+func labelsOf(c *tabledef.Column, stored uint64, text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		if c.Type == catalog.Enum {
+		if c.Type == tabledef.Enum {
 			if 0 < stored && stored <= uint64(len(c.Labels)) {
 				yield(int(stored-1), text)
 			}
@@ -101,7 +101,7 @@ func (h *HiddenLabels) learn(id labelID, label string) {
 }
 
 // label returns the label as it is shown along with any error.
-func (h *HiddenLabels) label(id labelID, c *catalog.Column) (string, error) {
+func (h *HiddenLabels) label(id labelID, c *tabledef.Column) (string, error) {
 	if !mayHideCharacters(id.shown) {
 		return id.shown, nil
 	}

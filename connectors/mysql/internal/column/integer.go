@@ -7,15 +7,15 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 var errNotBoolean = errors.New("the BOOL is neither 0 nor 1; set millrace.uniform.values=true, which makes its field a number")
 
-func (o *Options) isBoolean(table string, c *catalog.Column) (bool, error) {
+func (o *Options) isBoolean(table string, c *tabledef.Column) (bool, error) {
 	if c.TypeName != "TINYINT" && c.TypeName != "TINYINT UNSIGNED" {
-		return c.JDBCType == catalog.JDBCBoolean, nil
+		return c.JDBCType == tabledef.JDBCBoolean, nil
 	}
 	for _, converter := range o.booleans {
 		if converter.checkLength && c.Length != 1 {
@@ -28,13 +28,13 @@ func (o *Options) isBoolean(table string, c *catalog.Column) (bool, error) {
 	return false, nil
 }
 
-func (o *Options) integerCodec(c *catalog.Column, boolean bool) codec {
+func (o *Options) integerCodec(c *tabledef.Column, boolean bool) codec {
 	schema := o.integerSchema(c, boolean)
 	f := integers{
-		typ: schema.Type, exact: c.Type == catalog.BigInt && c.Unsigned && o.unsigned == unsignedExact,
-		declaredBool: c.JDBCType == catalog.JDBCBoolean,
+		typ: schema.Type, exact: c.Type == tabledef.BigInt && c.Unsigned && o.unsigned == unsignedExact,
+		declaredBool: c.JDBCType == tabledef.JDBCBoolean,
 	}
-	stored := [...]wireType{wireTiny, wireShort, wireInt24, wireLong, wireLongLong}[c.Type-catalog.TinyInt]
+	stored := [...]wireType{wireTiny, wireShort, wireInt24, wireLong, wireLongLong}[c.Type-tabledef.TinyInt]
 	spareBits := uint(64 - 8*wireTypes[stored].size)
 	if c.Unsigned {
 		spareBits = 0
@@ -55,17 +55,17 @@ func (o *Options) integerCodec(c *catalog.Column, boolean bool) codec {
 	}
 }
 
-func (o *Options) integerSchema(c *catalog.Column, boolean bool) *connect.Schema {
+func (o *Options) integerSchema(c *tabledef.Column, boolean bool) *connect.Schema {
 	switch t := c.Type; {
 	case boolean:
 		return plain(connect.TypeBoolean)
-	case t == catalog.BigInt && c.Unsigned && o.unsigned == unsignedPrecise:
+	case t == tabledef.BigInt && c.Unsigned && o.unsigned == unsignedPrecise:
 		return decimalPrecise.schema(20, 0)
-	case t == catalog.BigInt, t == catalog.Int && c.Unsigned:
+	case t == tabledef.BigInt, t == tabledef.Int && c.Unsigned:
 		return plain(connect.TypeInt64)
-	case t == catalog.Int, t == catalog.MediumInt, t == catalog.SmallInt && c.Unsigned:
+	case t == tabledef.Int, t == tabledef.MediumInt, t == tabledef.SmallInt && c.Unsigned:
 		return plain(connect.TypeInt32)
-	case t == catalog.SmallInt, c.Unsigned, c.JDBCType == catalog.JDBCSmallInt: // as histories before Debezium 3.7 have TINYINT
+	case t == tabledef.SmallInt, c.Unsigned, c.JDBCType == tabledef.JDBCSmallInt: // as histories before Debezium 3.7 have TINYINT
 		return plain(connect.TypeInt16)
 	}
 	return plain(connect.TypeInt8)
@@ -192,7 +192,7 @@ func yearCodec() codec {
 	}
 }
 
-func bitCodec(c *catalog.Column) codec {
+func bitCodec(c *tabledef.Column) codec {
 	length := max(c.Length, 1)
 	schema := plain(connect.TypeBoolean)
 	if length > 1 {

@@ -5,8 +5,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mysqljson"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // jsonReader writes binary JSON as text.
@@ -15,7 +15,7 @@ type jsonReader struct {
 	utf8  reader
 }
 
-func (o *Options) jsonCodec(c *catalog.Column, mariaDB bool) codec {
+func (o *Options) jsonCodec(c *tabledef.Column, mariaDB bool) codec {
 	r := &jsonReader{style: mysqljson.Compact, utf8: utf8Reader()}
 	if o.uniform {
 		r.style = mysqljson.Server

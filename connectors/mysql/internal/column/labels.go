@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 var errNoSuchLabel = errors.New("the value is not among the column's tracked members; take a new snapshot if they changed unseen")
@@ -17,9 +17,9 @@ var errNoSuchLabel = errors.New("the value is not among the column's tracked mem
 type labelReader func(index int) (string, error)
 
 // labelCodec serves ENUM and SET.
-func labelCodec(c *catalog.Column, label labelReader) codec {
+func labelCodec(c *tabledef.Column, label labelReader) codec {
 	name, stored, read := "io.debezium.data.Enum", wireEnum, enumReader(len(c.Labels), label)
-	if c.Type == catalog.Set {
+	if c.Type == tabledef.Set {
 		name, stored, read = "io.debezium.data.EnumSet", wireSet, setReader(len(c.Labels), label)
 	}
 	return codec{
@@ -30,7 +30,7 @@ func labelCodec(c *catalog.Column, label labelReader) codec {
 	}
 }
 
-func trackedLabels(c *catalog.Column) labelReader {
+func trackedLabels(c *tabledef.Column) labelReader {
 	return func(index int) (string, error) { return c.Labels[index], nil }
 }
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Layout is a plan bound to the column types of a table-map event.
@@ -87,7 +87,7 @@ func (p *Plan) bindCell(target *cell, m *tableMap, i int) error {
 }
 
 // readsAs reports whether a column's tracked type gives the right value for bytes in a charset.
-func readsAs(c *catalog.Column, logged *charset.Charset) bool {
+func readsAs(c *tabledef.Column, logged *charset.Charset) bool {
 	tracked, known := charset.ByName(c.Charset)
 	switch {
 	case c.Type.IsBinary():
@@ -123,12 +123,12 @@ func (p *Plan) mismatch(format string, args ...any) error {
 		ErrLayoutMismatch, p.table, fmt.Sprintf(format, args...))
 }
 
-func describe(c *catalog.Column) string {
+func describe(c *tabledef.Column) string {
 	text := c.Name + " " + c.TypeName
 	switch {
-	case c.Scale != catalog.Unset:
+	case c.Scale != tabledef.Unset:
 		text += fmt.Sprintf("(%d,%d)", c.Length, c.Scale)
-	case c.Length != catalog.Unset:
+	case c.Length != tabledef.Unset:
 		text += fmt.Sprintf("(%d)", c.Length)
 	}
 	return strings.TrimSpace(text + " " + c.Charset)

@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // fixedBinaryCodec serves the types that MariaDB logs as BINARY(size) and shows as text.
@@ -37,9 +37,9 @@ func uuidCodec() codec {
 	})
 }
 
-func inetCodec(c *catalog.Column) codec {
+func inetCodec(c *tabledef.Column) codec {
 	size := 16
-	if c.Type == catalog.Inet4 {
+	if c.Type == tabledef.Inet4 {
 		size = 4
 	}
 	return fixedBinaryCodec(plain(connect.TypeString), size, func(dst, stored []byte) []byte {

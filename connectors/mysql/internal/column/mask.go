@@ -16,14 +16,14 @@ import (
 	"unicode/utf16"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // mapper changes a value, which may be null, on its way into the row.
 type mapper func(d *Decoder, v connect.Value) connect.Value
 
 // truncator counts text in UTF-16 units, as Java does, but splits no character.
-func truncator(length int, c *catalog.Column) mapper {
+func truncator(length int, c *tabledef.Column) mapper {
 	isBinary := c.Type.IsBinary()
 	return func(_ *Decoder, v connect.Value) connect.Value {
 		switch {

@@ -13,13 +13,13 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/codec/avroname"
 )
 
 // Source is the table that a plan is made for.
 type Source struct {
-	Table *catalog.Table
+	Table *tabledef.Table
 	// Key lists the key's columns, as indexes into Table.Columns.
 	Key []int
 	// MariaDB tells which kind of server the table is on.
@@ -52,7 +52,7 @@ type column struct {
 	value, key int
 	mapValue   mapper
 	*codec
-	def *catalog.Column
+	def *tabledef.Column
 }
 
 func (c *column) wanted() bool { return c.value != nowhere || c.key != nowhere }
@@ -100,7 +100,7 @@ func (pl *Planner) planColumn(p *Plan, c *column) error {
 	switch {
 	case !included && c.key == nowhere:
 		return nil
-	case c.def.Type == catalog.Unknown && c.key == nowhere:
+	case c.def.Type == tabledef.Unknown && c.key == nowhere:
 		return fmt.Errorf("its type, %s, is not supported; put the column in column.exclude.list", c.def.TypeName)
 	case err != nil:
 		return err

@@ -8,9 +8,9 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // fataler is a test or a run of a property.
@@ -39,7 +39,7 @@ func props(settings ...string) connect.Props {
 // source returns the table d.t that a CREATE TABLE makes.
 func source(t fataler, create string, mariaDB bool) column.Source {
 	t.Helper()
-	cat := catalog.New("utf8mb4", 0)
+	cat := tabledef.New("utf8mb4", 0)
 	_, err := ddl.Apply(cat, create, ddl.Context{Database: "d", MariaDB: mariaDB})
 	must(t, err)
 	s := column.Source{Table: cat.Tables()[0], MariaDB: mariaDB}

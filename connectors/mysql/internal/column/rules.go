@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // ruleKind is in Debezium's order of precedence.
@@ -107,7 +107,7 @@ func parseLength(digits string, most int) (int, error) {
 }
 
 // rulesFor returns the rules that match a column, the one that counts first.
-func (o *Options) rulesFor(table string, c *catalog.Column) ([]*rule, error) {
+func (o *Options) rulesFor(table string, c *tabledef.Column) ([]*rule, error) {
 	var matching []*rule
 	for i := range o.rules {
 		r, name := &o.rules[i], c.Name
@@ -126,7 +126,7 @@ func (o *Options) rulesFor(table string, c *catalog.Column) ([]*rule, error) {
 }
 
 // applyRules gives a column the first of its rules, as Debezium does, unless that would leave a masked column readable.
-func applyRules(rules []*rule, c *catalog.Column, comments bool) ([]connect.Parameter, mapper, error) {
+func applyRules(rules []*rule, c *tabledef.Column, comments bool) ([]connect.Parameter, mapper, error) {
 	parameters, mapValue := rules[0].apply(c, comments)
 	switch i := slices.IndexFunc(rules, (*rule).hides); {
 	case i >= 0 && !c.Type.HasCharset():
@@ -141,7 +141,7 @@ func applyRules(rules []*rule, c *catalog.Column, comments bool) ([]connect.Para
 
 // apply returns the parameters that the rule adds to a column's schema, and what
 // it does to the values, which may be nothing.
-func (r *rule) apply(c *catalog.Column, comments bool) ([]connect.Parameter, mapper) {
+func (r *rule) apply(c *tabledef.Column, comments bool) ([]connect.Parameter, mapper) {
 	masked := []connect.Parameter{{Name: "masked", Value: "true"}}
 	switch {
 	case r.kind == ruleTruncate && 0 <= c.Length && c.Length <= r.length:
@@ -157,15 +157,15 @@ func (r *rule) apply(c *catalog.Column, comments bool) ([]connect.Parameter, map
 	return masked, r.hasher(c.Length)
 }
 
-func sourceParameters(c *catalog.Column, comments bool) (parameters []connect.Parameter) {
+func sourceParameters(c *tabledef.Column, comments bool) (parameters []connect.Parameter) {
 	add := func(name, value string, present bool) {
 		if present {
 			parameters = append(parameters, connect.Parameter{Name: "__debezium.source.column." + name, Value: value})
 		}
 	}
 	add("type", c.TypeName, true)
-	add("length", strconv.Itoa(c.Length), c.Length != catalog.Unset)
-	add("scale", strconv.Itoa(c.Scale), c.Scale != catalog.Unset)
+	add("length", strconv.Itoa(c.Length), c.Length != tabledef.Unset)
+	add("scale", strconv.Itoa(c.Scale), c.Scale != tabledef.Unset)
 	add("comment", c.Comment, comments && c.Comment != "")
 	add("name", c.Name, true)
 	return parameters

@@ -5,15 +5,15 @@ import (
 	"math"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // A geometry is stored as its SRID and then its well-known binary form.
 const sridSize = 4
 
-func spatialCodec(c *catalog.Column) codec {
+func spatialCodec(c *tabledef.Column) codec {
 	schema, read := geometryFormat()
-	if c.Type == catalog.Point {
+	if c.Type == tabledef.Point {
 		schema, read = pointFormat()
 	}
 	return codec{schema: schema, text: read, bind: func(w wire) reader { return readerIf(w.typ == wireGeometry, read) }}

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // This file holds the formats of time.precision.mode=structured.
@@ -43,7 +43,7 @@ func setDateTime(values []connect.Value, t packed.Time, precision int) {
 }
 
 func setPrecision(values []connect.Value, precision int) {
-	if precision != catalog.Unset {
+	if precision != tabledef.Unset {
 		values[len(values)-1] = connect.Int32(int32(precision))
 	}
 }

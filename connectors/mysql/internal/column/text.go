@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-func (o *Options) textCodec(c *catalog.Column) (codec, error) {
+func (o *Options) textCodec(c *tabledef.Column) (codec, error) {
 	set, ok := charset.ByName(cmp.Or(c.Charset, "utf8mb4"))
 	if !ok {
 		return codec{}, fmt.Errorf("its charset, %s, is not supported; convert the column or put it in column.exclude.list", c.Charset)
@@ -28,7 +28,7 @@ func (o *Options) textCodec(c *catalog.Column) (codec, error) {
 	} else if (o.uniform || o.onFailure == failureFail) && !strings.HasPrefix(set.Name(), "utf8") {
 		result.text, result.selectAs = read, "CONVERT(%s USING binary)" // The server would hide a bad character as "?".
 	}
-	if c.Type >= catalog.TinyText {
+	if c.Type >= tabledef.TinyText {
 		result.placeholder = o.placeholderAs(utf8Reader())
 	}
 	return result, nil
@@ -62,21 +62,21 @@ func utf8Reader() reader {
 
 // bindString checks the kind of string and, unless it is a TEXT or BLOB, whose
 // size the server chooses, its length in bytes.
-func bindString(c *catalog.Column, w wire, charSize int, read reader) reader {
+func bindString(c *tabledef.Column, w wire, charSize int, read reader) reader {
 	switch w.typ {
 	case wireCompressedVarChar:
 		w.typ, w.length, read = wireVarChar, w.length-1, inflating(read)
 	case wireCompressedBlob:
 		w.typ, read = wireBlob, inflating(read)
 	}
-	sameLength := w.length == c.Length*charSize || w.length == 0 || c.Length == catalog.Unset
+	sameLength := w.length == c.Length*charSize || w.length == 0 || c.Length == tabledef.Unset
 	if strings.HasPrefix(c.Charset, "utf8") || c.Charset == "" && c.Type.HasCharset() { // both forms read alike
 		sameLength = sameLength || w.length == 3*c.Length || w.length == 4*c.Length
 	}
 	switch c.Type {
-	case catalog.Char, catalog.Binary:
+	case tabledef.Char, tabledef.Binary:
 		return readerIf(w.typ == wireChar && sameLength, read)
-	case catalog.VarChar, catalog.VarBinary:
+	case tabledef.VarChar, tabledef.VarBinary:
 		return readerIf(w.typ == wireVarChar && sameLength, read)
 	}
 	return readerIf(w.typ == wireBlob, read)
@@ -84,7 +84,7 @@ func bindString(c *catalog.Column, w wire, charSize int, read reader) reader {
 
 func textLiteral(_ *Decoder, text string) connect.Value { return connect.String(text) }
 
-func (o *Options) binaryCodec(c *catalog.Column) codec {
+func (o *Options) binaryCodec(c *tabledef.Column) codec {
 	schema, write := o.binaries.format()
 	result := codec{
 		schema: schema, text: write,
@@ -96,7 +96,7 @@ func (o *Options) binaryCodec(c *catalog.Column) codec {
 		},
 		literal: func(d *Decoder, text string) connect.Value { return orNull(write(d, []byte(text))) },
 	}
-	if c.Type >= catalog.TinyBlob {
+	if c.Type >= tabledef.TinyBlob {
 		result.placeholder = o.placeholderAs(write)
 	}
 	return result

@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 const epochTimestamp = "1970-01-01T00:00:00Z"
 
-func (o *Options) timestampCodec(c *catalog.Column) codec {
+func (o *Options) timestampCodec(c *tabledef.Column) codec {
 	digits := min(max(c.Length, 0), 6)
 	// The number is the same in every time zone, and in the hour that DST repeats.
 	// MariaDB makes NULL of a zero date.

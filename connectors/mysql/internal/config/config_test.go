@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/testkit/testcert"
 )
 
@@ -34,7 +34,7 @@ func TestOldNamesAsPeopleSaveThem(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	for name, want := range map[string]bool{"Orders_12": true, "orders_123": false, "users": true, "users_old": false} {
-		if c.Filter.Captures(catalog.TableID{Database: "shop", Name: name}) != want {
+		if c.Filter.Captures(tabledef.TableID{Database: "shop", Name: name}) != want {
 			t.Errorf("capturing %s should be %t", name, want)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Filter holds the settings that choose by regex. One goroutine at a time may use
@@ -89,7 +89,7 @@ func (f *Filter) IsIgnored(database string) bool {
 func (f *Filter) CapturesDatabase(name string) bool { return f.chooses(f.databases, name) }
 
 // Captures reports whether a table's changes are wanted.
-func (f *Filter) Captures(id catalog.TableID) bool {
+func (f *Filter) Captures(id tabledef.TableID) bool {
 	name := id.String()
 	return !f.IsIgnored(id.Database) && f.CapturesDatabase(id.Database) && f.chooses(f.tables, name) ||
 		f.signalTable != "" && strings.EqualFold(name, f.signalTable)
@@ -99,28 +99,28 @@ func (f *Filter) Captures(id catalog.TableID) bool {
 func (f *Filter) CapturesSource(origin string) bool { return f.chooses(f.sources, origin) }
 
 // Snapshots reports whether a snapshot reads a captured table's rows.
-func (f *Filter) Snapshots(id catalog.TableID) bool {
+func (f *Filter) Snapshots(id tabledef.TableID) bool {
 	return !strings.EqualFold(id.String(), f.signalTable) && f.chooses(choice{include: f.snapshotted}, id.String())
 }
 
 // Captured returns the captured tables in Debezium's order: by the first regex of
 // the include list that matches, then by name.
-func (f *Filter) Captured(ids []catalog.TableID) []catalog.TableID {
-	rank := map[catalog.TableID]int{}
-	var chosen []catalog.TableID
+func (f *Filter) Captured(ids []tabledef.TableID) []tabledef.TableID {
+	rank := map[tabledef.TableID]int{}
+	var chosen []tabledef.TableID
 	for _, id := range ids {
 		if f.Captures(id) {
 			chosen, rank[id] = append(chosen, id), f.index(f.tables.include, id.String())
 		}
 	}
-	slices.SortFunc(chosen, func(a, b catalog.TableID) int {
+	slices.SortFunc(chosen, func(a, b tabledef.TableID) int {
 		return cmp.Or(cmp.Compare(rank[a], rank[b]), strings.Compare(a.String(), b.String()))
 	})
 	return chosen
 }
 
 // KeyColumns returns the indexes of the columns that make a table's record key.
-func (f *Filter) KeyColumns(t *catalog.Table) []int {
+func (f *Filter) KeyColumns(t *tabledef.Table) []int {
 	var key []int
 	for p := range f.keyColumns {
 		for i := range t.Columns {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // lists are the settings that decide which tables are captured.
@@ -31,7 +31,7 @@ func (f *Filter) Lists() string {
 }
 
 // AddedSince returns those of the captured tables that earlier lists left out.
-func (f *Filter) AddedSince(earlier string, captured []catalog.TableID) ([]catalog.TableID, error) {
+func (f *Filter) AddedSince(earlier string, captured []tabledef.TableID) ([]tabledef.TableID, error) {
 	var l lists
 	err := json.Unmarshal([]byte(earlier), &l)
 	parse := func(expressions []string) patterns.List {

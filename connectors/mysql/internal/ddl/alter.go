@@ -4,15 +4,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // alteration is an ALTER TABLE.
 type alteration struct {
 	edit
-	newID      catalog.TableID
+	newID      tabledef.TableID
 	partitions string
-	exchanged  catalog.TableID
+	exchanged  tabledef.TableID
 	// splitsOff and absorbs are MariaDB's CONVERT PARTITION and CONVERT TABLE.
 	splitsOff, absorbs bool
 }
@@ -34,7 +34,7 @@ func (a *applier) alterTable() {
 	if t == nil {
 		return
 	}
-	if alt.newID != (catalog.TableID{}) && alt.newID != t.ID {
+	if alt.newID != (tabledef.TableID{}) && alt.newID != t.ID {
 		a.remove(old.ID)
 		t = renamed(t, alt.newID)
 		change.Kind, change.PreviousID, change.ByAlter = RenameTable, old.ID, true
@@ -160,7 +160,7 @@ func (p *parser) addedList(e *edit, lenient bool) {
 func (p *parser) dropClause(e *edit) {
 	switch {
 	case p.accept("PRIMARY", "KEY"):
-		e.dropIndex(catalog.Primary)
+		e.dropIndex(tabledef.Primary)
 	case p.accept("FOREIGN", "KEY"):
 		p.accept("IF", "EXISTS")
 		if !p.atItemEnd() {
@@ -209,7 +209,7 @@ func (p *parser) alterColumnClause(e *edit) {
 		t.apply = defaultClause{}.assignTo
 	case p.accept("SET") && p.peek().isAny("VISIBLE", "INVISIBLE"):
 		invisible := p.next().is("INVISIBLE")
-		t.apply = func(c *catalog.Column) { c.Invisible = invisible }
+		t.apply = func(c *tabledef.Column) { c.Invisible = invisible }
 	default:
 		return
 	}
@@ -222,7 +222,7 @@ func (p *parser) renameClause(alt *alteration) {
 		t := tweak{lenient: p.accept("IF", "EXISTS"), column: p.name()}
 		p.expect("TO")
 		name := p.name()
-		t.apply = func(c *catalog.Column) { c.Name = name }
+		t.apply = func(c *tabledef.Column) { c.Name = name }
 		alt.tweaks = append(alt.tweaks, t)
 	case p.acceptAny("INDEX", "KEY"):
 		p.accept("IF", "EXISTS")

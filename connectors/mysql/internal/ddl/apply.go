@@ -3,13 +3,13 @@ package ddl
 import (
 	"slices"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Apply changes cat as sql, which must be UTF-8, changed the server, and returns
 // the records that Debezium makes of it. An error is an [*Error], and leaves cat
 // as it was.
-func Apply(cat *catalog.Catalog, sql string, ctx Context) ([]Change, error) {
+func Apply(cat *tabledef.Catalog, sql string, ctx Context) ([]Change, error) {
 	a := applier{parser: newParser(sql, ctx), cat: cat, unrecorded: Change{Kind: Other}}
 	a.tokens = make([]token, 0, min(len(sql)/4, 1<<10))
 	for a.peek().kind != tokEnd {
@@ -39,7 +39,7 @@ func Apply(cat *catalog.Catalog, sql string, ctx Context) ([]Change, error) {
 // applier runs statements against a catalog, and can take them back.
 type applier struct {
 	*parser
-	cat *catalog.Catalog
+	cat *tabledef.Catalog
 	// first is the present statement's first token.
 	first   int
 	changes []Change
@@ -52,7 +52,7 @@ type applier struct {
 // unknown too, as it may hold a routine's body.
 func (a *applier) statement() bool {
 	a.skipSetStatement()
-	a.first, a.subject = a.pos, catalog.TableID{}
+	a.first, a.subject = a.pos, tabledef.TableID{}
 	switch verb := a.next(); {
 	case verb.is("CREATE"):
 		return a.create()
@@ -136,21 +136,21 @@ func (a *applier) finish() string {
 }
 
 func (a *applier) record(c Change) {
-	if c.ID != (catalog.TableID{}) {
+	if c.ID != (tabledef.TableID{}) {
 		c.Database = c.ID.Database
 	}
 	c.Session = a.ctx
 	a.changes = append(a.changes, c)
 }
 
-func (a *applier) put(t *catalog.Table) {
+func (a *applier) put(t *tabledef.Table) {
 	a.remove(t.ID)
 	a.undo = append(a.undo, func() { a.cat.Remove(t.ID) })
 	t.ShareColumns()
 	a.cat.Put(t)
 }
 
-func (a *applier) remove(id catalog.TableID) {
+func (a *applier) remove(id tabledef.TableID) {
 	if old := a.cat.Table(id); old != nil {
 		a.undo = append(a.undo, func() { a.cat.Put(old) })
 	} else if a.cat.IsUndefined(id) {
@@ -160,7 +160,7 @@ func (a *applier) remove(id catalog.TableID) {
 }
 
 // edited returns nil if the statement has failed.
-func (a *applier) edited(old *catalog.Table, e *edit) *catalog.Table {
+func (a *applier) edited(old *tabledef.Table, e *edit) *tabledef.Table {
 	if a.err != nil {
 		return nil
 	}

@@ -8,16 +8,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 func mysql() ddl.Context { return ddl.Context{Database: "d", Version: 80402} }
 
 // follow applies statements to an empty catalog, and returns the last one's changes.
-func follow(t testing.TB, ctx ddl.Context, statements ...string) (cat *catalog.Catalog, changes []ddl.Change) {
+func follow(t testing.TB, ctx ddl.Context, statements ...string) (cat *tabledef.Catalog, changes []ddl.Change) {
 	t.Helper()
-	cat = catalog.New("utf8mb4", 0)
+	cat = tabledef.New("utf8mb4", 0)
 	for _, sql := range statements {
 		var err error
 		if changes, err = ddl.Apply(cat, sql, ctx); err != nil {
@@ -28,7 +28,7 @@ func follow(t testing.TB, ctx ddl.Context, statements ...string) (cat *catalog.C
 }
 
 // outline returns "d.t(id int key, s text gbk)" for each table. It leaves out utf8mb4.
-func outline(cat *catalog.Catalog) string {
+func outline(cat *tabledef.Catalog) string {
 	var tables []string
 	for _, t := range cat.Tables() {
 		var columns []string
@@ -40,7 +40,7 @@ func outline(cat *catalog.Catalog) string {
 			if c.Labels != nil {
 				words = append(words, strings.Join(c.Labels, "|"))
 			}
-			if c.Default.Kind == catalog.DefaultLiteral {
+			if c.Default.Kind == tabledef.DefaultLiteral {
 				words = append(words, "="+c.Default.Text)
 			}
 			if slices.ContainsFunc(t.Key, func(name string) bool { return t.ColumnIndex(name) == i }) {
@@ -174,7 +174,7 @@ func TestNamesThatDebeziumMisreads(t *testing.T) {
 
 func TestLowerCaseTableNames(t *testing.T) {
 	for setting, want := range []string{"d.Items(a int)", "d.Items(a int, b int)"} {
-		cat := catalog.New("utf8mb4", setting)
+		cat := tabledef.New("utf8mb4", setting)
 		if _, err := ddl.Apply(cat, "CREATE TABLE Items (a INT); ALTER TABLE D.ITEMS ADD b INT", mysql()); err != nil {
 			t.Fatal(err)
 		}
@@ -200,7 +200,7 @@ func TestChangesThatBypassRowEvents(t *testing.T) {
 	}
 	_, changes := follow(t, mysql(), "CREATE TABLE t (a INT, b INT, FOREIGN KEY (a) REFERENCES p (id), "+
 		"FOREIGN KEY (b) REFERENCES o.p (id) ON DELETE SET NULL)", "ALTER TABLE t RENAME COLUMN b TO c, RENAME u")
-	want := []catalog.ForeignKey{{Name: "u_ibfk_2", Columns: []string{"c"}, Parent: catalog.TableID{Database: "o", Name: "p"}, OnDelete: "SET NULL"}}
+	want := []tabledef.ForeignKey{{Name: "u_ibfk_2", Columns: []string{"c"}, Parent: tabledef.TableID{Database: "o", Name: "p"}, OnDelete: "SET NULL"}}
 	if got := changes[0].Table.Cascades; !reflect.DeepEqual(got, want) {
 		t.Errorf("the cascades are %+v, want %+v", got, want)
 	}

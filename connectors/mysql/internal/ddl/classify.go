@@ -3,7 +3,7 @@ package ddl
 import (
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Class is what a query event is to a binlog reader.
@@ -43,7 +43,7 @@ type Query struct {
 	EmptiesTable bool
 	// Tables are those that DML may write. It is empty if the statement does not
 	// tell, as when it calls a stored function.
-	Tables []catalog.TableID
+	Tables []tabledef.TableID
 }
 
 // Classify tells what sql is. It is quick for BEGIN and COMMIT.
@@ -131,7 +131,7 @@ func (p *parser) definitionQuery() Query {
 	if creates && p.accept("TABLE") {
 		p.accept("IF", "NOT", "EXISTS")
 		if id := p.subjectName(); p.err == nil && p.selectFollows() {
-			return Query{Class: DML, Tables: []catalog.TableID{id}}
+			return Query{Class: DML, Tables: []tabledef.TableID{id}}
 		}
 		return Query{Class: Schema}
 	}
@@ -157,7 +157,7 @@ func (p *parser) skipRoutineOptions() {
 }
 
 // dmlQuery passes over the statements with which Amazon RDS keeps house.
-func dmlQuery(tables []catalog.TableID) Query {
+func dmlQuery(tables []tabledef.TableID) Query {
 	if len(tables) == 1 && (tables[0].Database == "mysql" || tables[0].Database == "") {
 		switch tables[0].Name {
 		case "rds_heartbeat2", "rds_sysinfo", "rds_monitor":

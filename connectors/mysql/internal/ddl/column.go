@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // definition is a column as one clause defines it.
 type definition struct {
-	catalog.Column
+	tabledef.Column
 	// order is the clause's place in the statement.
 	order int
 	// replaces names the column that a CHANGE or MODIFY redefines.
@@ -41,9 +41,9 @@ func (p *parser) columnDefinition(e *edit, d definition) {
 	}
 	e.definitions = append(e.definitions, &d)
 	if d.primary || d.unique {
-		index := addedIndex{catalog.Index{Columns: []string{d.Name}, Unique: true}, d.lenient && d.replaces == ""}
+		index := addedIndex{tabledef.Index{Columns: []string{d.Name}, Unique: true}, d.lenient && d.replaces == ""}
 		if d.primary {
-			index.Name = catalog.Primary
+			index.Name = tabledef.Primary
 		}
 		e.indexes.added = append(e.indexes.added, index)
 	}
@@ -95,7 +95,7 @@ func (p *parser) valueAttribute(d *definition) bool {
 	case p.accept("ON", "UPDATE"):
 		d.OnUpdate = true
 		// Debezium's MariaDB parser reads it as part of a default before it.
-		d.Debezium.Automatic = d.Debezium.Automatic || !p.ctx.MariaDB || d.Default.Kind == catalog.DefaultNone
+		d.Debezium.Automatic = d.Debezium.Automatic || !p.ctx.MariaDB || d.Default.Kind == tabledef.DefaultNone
 	case p.accept("AUTO_INCREMENT"):
 		d.AutoIncrement, d.Debezium.Automatic = true, true
 	case p.accept("SERIAL", "DEFAULT", "VALUE"):
@@ -136,7 +136,7 @@ func (p *parser) otherAttribute(e *edit, d *definition) bool {
 }
 
 func (p *parser) inlineConstraint(e *edit, column string) {
-	fk := catalog.ForeignKey{Name: p.constraintName(), Columns: []string{column}}
+	fk := tabledef.ForeignKey{Name: p.constraintName(), Columns: []string{column}}
 	if !p.accept("REFERENCES") {
 		return
 	}
@@ -197,13 +197,13 @@ func unitSize(charsetName string) int {
 	return 1
 }
 
-func setCharset(c *catalog.Column, name string) {
+func setCharset(c *tabledef.Column, name string) {
 	c.Charset, c.Debezium.Charset = strings.ToLower(name), name
 	widenOversized(c)
 }
 
 // inherit keeps what Debezium carries over a CHANGE.
-func (d *definition) inherit(old *catalog.Column) {
+func (d *definition) inherit(old *tabledef.Column) {
 	if !d.isChange {
 		return
 	}

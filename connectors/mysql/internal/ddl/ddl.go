@@ -5,7 +5,7 @@ package ddl
 import (
 	"fmt"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Context is the session in which a statement ran.
@@ -75,28 +75,28 @@ type Change struct {
 	// SQL is the record's ddl: the statement, or its part for this table.
 	SQL string
 	// ID is the table after the change. It is zero if no table is concerned.
-	ID catalog.TableID
+	ID tabledef.TableID
 	// PreviousID is a renamed table's old name.
-	PreviousID catalog.TableID
+	PreviousID tabledef.TableID
 	// ByAlter is set for a rename by ALTER TABLE.
 	ByAlter bool
 	// Table is the structure under ID after the whole statement. It is nil for a
 	// table that is gone by then, or that the catalog does not know.
-	Table *catalog.Table
+	Table *tabledef.Table
 	// FormerNames has, for each column after an ALTER TABLE, its name before, or "" if it is new.
 	FormerNames []string
 	// Partitions is "DROP", "TRUNCATE", "EXCHANGE", "DISCARD", "IMPORT" or
 	// "CONVERT" if an ALTER TABLE removed or added rows without row events.
 	Partitions string
 	// Exchanged is the other table of an EXCHANGE or CONVERT.
-	Exchanged catalog.TableID
+	Exchanged tabledef.TableID
 	// Copied means that a new table's columns are not in SQL, as it is LIKE another.
 	Copied bool
 	// Undefined is a table that has come to be from one that the catalog does not know: by
 	// a rename, or LIKE Model.
-	Undefined, Model catalog.TableID
+	Undefined, Model tabledef.TableID
 	// Reindexed is the table whose unique indexes an [Other] change has altered.
-	Reindexed catalog.TableID
+	Reindexed tabledef.TableID
 	// Unpublished means that it is no statement of the server's, and only for the history.
 	Unpublished bool
 	// Session is where the statement ran.
@@ -106,12 +106,12 @@ type Change struct {
 // Error is a statement that could not be followed.
 type Error struct {
 	// Table is zero if the statement failed before it named one.
-	Table catalog.TableID
+	Table tabledef.TableID
 	Cause string
 }
 
 func (e *Error) Error() string {
-	if e.Table == (catalog.TableID{}) {
+	if e.Table == (tabledef.TableID{}) {
 		return "cannot follow DDL: " + e.Cause
 	}
 	return fmt.Sprintf("cannot follow DDL for table %s: %s", e.Table, e.Cause)

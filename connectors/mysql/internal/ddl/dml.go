@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // atDML also counts a SELECT, since one is logged only if a function in it wrote.
@@ -13,7 +13,7 @@ func (p *parser) atDML() bool {
 }
 
 // writtenTables reads no further than it must, so that a bulk INSERT costs little.
-func (p *parser) writtenTables() []catalog.TableID {
+func (p *parser) writtenTables() []tabledef.TableID {
 	if p.accept("WITH") {
 		for !p.atStatementEnd() && !p.peek().isAny("UPDATE", "DELETE", "SELECT") {
 			p.skip()
@@ -22,7 +22,7 @@ func (p *parser) writtenTables() []catalog.TableID {
 	verb := p.next()
 	for p.acceptAny("LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK", "IGNORE") {
 	}
-	var tables []catalog.TableID
+	var tables []tabledef.TableID
 	switch {
 	case verb.isAny("INSERT", "REPLACE"):
 		p.accept("INTO")
@@ -44,7 +44,7 @@ func (p *parser) writtenTables() []catalog.TableID {
 	return tables
 }
 
-func (p *parser) deletedTables() []catalog.TableID {
+func (p *parser) deletedTables() []tabledef.TableID {
 	if p.at("HISTORY", "FROM") {
 		p.next()
 	}
@@ -84,15 +84,15 @@ func (p *parser) assignedAliases(tables int) []string {
 }
 
 type reference struct {
-	id    catalog.TableID
+	id    tabledef.TableID
 	alias string
 }
 
 type references []reference
 
 // resolve returns the tables with the given aliases, or all if there are none.
-func (refs references) resolve(aliases []string) []catalog.TableID {
-	var tables []catalog.TableID
+func (refs references) resolve(aliases []string) []tabledef.TableID {
+	var tables []tabledef.TableID
 	for _, ref := range refs {
 		if (aliases == nil || containsFold(aliases, ref.alias)) && !slices.Contains(tables, ref.id) {
 			tables = append(tables, ref.id)

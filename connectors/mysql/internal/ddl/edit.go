@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // edit is all that one CREATE or ALTER TABLE asks for. The server does not run
@@ -28,7 +28,7 @@ type edit struct {
 	dropsVersioning  bool
 
 	droppedConstraints []string
-	foreignKeys        []catalog.ForeignKey
+	foreignKeys        []tabledef.ForeignKey
 
 	options   options
 	convertTo options
@@ -43,7 +43,7 @@ type edit struct {
 type tweak struct {
 	column  string
 	lenient bool
-	apply   func(*catalog.Column)
+	apply   func(*tabledef.Column)
 }
 
 func (p *parser) countClause(e *edit) int {
@@ -56,7 +56,7 @@ func (p *parser) countClause(e *edit) int {
 
 // slot is a column of the new table.
 type slot struct {
-	catalog.Column
+	tabledef.Column
 	// oldName is empty for an added column.
 	oldName string
 	// definition is nil for a column that the statement does not define.
@@ -110,7 +110,7 @@ func (l layout) follow(oldNames []string, successor func(string) int) []string {
 }
 
 // applyTo returns the table that the edit makes of old.
-func (e *edit) applyTo(old *catalog.Table, databaseCharset string, ctx Context) (*catalog.Table, error) {
+func (e *edit) applyTo(old *tabledef.Table, databaseCharset string, ctx Context) (*tabledef.Table, error) {
 	t := old.Clone()
 	converted := e.convertTo.charsetOr("", databaseCharset)
 	t.Charset = e.options.charsetOr(cmp.Or(converted, old.Charset), databaseCharset)
@@ -134,10 +134,10 @@ func (e *edit) applyTo(old *catalog.Table, databaseCharset string, ctx Context) 
 		return nil, err
 	}
 	e.changeForeignKeys(t, columns)
-	t.Columns, e.formerNames = make([]catalog.Column, len(columns)), make([]string, len(columns))
+	t.Columns, e.formerNames = make([]tabledef.Column, len(columns)), make([]string, len(columns))
 	for i, s := range columns {
-		if s.Type == catalog.JSON && e.convertsJSON && !strings.HasPrefix(strings.ToLower(converted), "utf8") {
-			s.Type, s.TypeName, s.JDBCType = catalog.LongText, "LONGTEXT", catalog.JDBCVarChar
+		if s.Type == tabledef.JSON && e.convertsJSON && !strings.HasPrefix(strings.ToLower(converted), "utf8") {
+			s.Type, s.TypeName, s.JDBCType = tabledef.LongText, "LONGTEXT", tabledef.JDBCVarChar
 		}
 		if converted != "" && s.Type.HasCharset() && s.Charset != "binary" {
 			if err := convertLabels(&s.Column, converted); err != nil {
@@ -154,7 +154,7 @@ func (e *edit) applyTo(old *catalog.Table, databaseCharset string, ctx Context) 
 // arrange lays out the new table's columns. As in Debezium, dropping a missing
 // column or adding a present one is no error: a schema read without a lock may
 // show the statement's effect already.
-func (e *edit) arrange(old *catalog.Table) (layout, error) {
+func (e *edit) arrange(old *tabledef.Table) (layout, error) {
 	l := make(layout, 0, len(old.Columns)+len(e.definitions))
 	for _, c := range old.Columns {
 		if !containsFold(e.drops, c.Name) {

@@ -1,11 +1,11 @@
 package ddl
 
-import "github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+import "github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 
 // element reads one item of a table's definition: a column, key or constraint.
 func (p *parser) element(e *edit, lenient bool) {
 	if !p.constraint(e) {
-		p.columnDefinition(e, definition{Column: catalog.Column{Name: p.columnName()}, lenient: lenient})
+		p.columnDefinition(e, definition{Column: tabledef.Column{Name: p.columnName()}, lenient: lenient})
 	}
 }
 
@@ -23,7 +23,7 @@ func (p *parser) constraint(e *edit) bool {
 	name := p.constraintName()
 	switch {
 	case p.accept("PRIMARY", "KEY"):
-		p.keyDefinition(e, catalog.Primary, primaryKey)
+		p.keyDefinition(e, tabledef.Primary, primaryKey)
 	case p.accept("UNIQUE"):
 		p.keyDefinition(e, name, uniqueKey)
 	case p.accept("FOREIGN", "KEY"):
@@ -65,7 +65,7 @@ func (p *parser) constraintName() string {
 }
 
 func (p *parser) keyDefinition(e *edit, name string, kind keyKind) {
-	index := addedIndex{Index: catalog.Index{Name: name, Unique: true}}
+	index := addedIndex{Index: tabledef.Index{Name: name, Unique: true}}
 	p.indexHead(&index)
 	if index.lenient && kind == primaryKey {
 		kind = primaryKeyIfNone

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 func (p *parser) foreignKey(e *edit, name string) {
@@ -18,7 +18,7 @@ func (p *parser) foreignKey(e *edit, name string) {
 			name = index
 		}
 	}
-	fk := catalog.ForeignKey{Name: name}
+	fk := tabledef.ForeignKey{Name: name}
 	fk.Columns, _ = p.keyParts()
 	p.expect("REFERENCES")
 	p.references(&fk)
@@ -26,7 +26,7 @@ func (p *parser) foreignKey(e *edit, name string) {
 	e.foreignKeys = append(e.foreignKeys, fk)
 }
 
-func (p *parser) references(fk *catalog.ForeignKey) {
+func (p *parser) references(fk *tabledef.ForeignKey) {
 	fk.Parent = p.tableNameIn(p.subject.Database)
 	if p.at("(") {
 		p.skip()
@@ -60,11 +60,11 @@ func (p *parser) referenceAction() string {
 // generatedInfix lies between table and number in a foreign key's generated name.
 const generatedInfix = "_ibfk_"
 
-func (e *edit) changeForeignKeys(t *catalog.Table, l layout) {
+func (e *edit) changeForeignKeys(t *tabledef.Table, l layout) {
 	number := highestForeignKeyNumber(t)
 	dropped := func(name string) bool { return containsFold(e.droppedConstraints, name) }
 	t.OtherForeignKeys = slices.DeleteFunc(t.OtherForeignKeys, dropped)
-	t.Cascades = slices.DeleteFunc(t.Cascades, func(fk catalog.ForeignKey) bool { return dropped(fk.Name) })
+	t.Cascades = slices.DeleteFunc(t.Cascades, func(fk tabledef.ForeignKey) bool { return dropped(fk.Name) })
 	for i := range t.Cascades {
 		t.Cascades[i].Columns = l.follow(t.Cascades[i].Columns, l.successor)
 	}
@@ -84,7 +84,7 @@ func (e *edit) changeForeignKeys(t *catalog.Table, l layout) {
 	}
 }
 
-func foreignKeyNames(t *catalog.Table) []*string {
+func foreignKeyNames(t *tabledef.Table) []*string {
 	var names []*string
 	for i := range t.Cascades {
 		names = append(names, &t.Cascades[i].Name)
@@ -95,7 +95,7 @@ func foreignKeyNames(t *catalog.Table) []*string {
 	return names
 }
 
-func highestForeignKeyNumber(t *catalog.Table) int {
+func highestForeignKeyNumber(t *tabledef.Table) int {
 	highest := 0
 	for _, name := range foreignKeyNames(t) {
 		if digits, ok := strings.CutPrefix(*name, t.ID.Name+generatedInfix); ok {
@@ -107,7 +107,7 @@ func highestForeignKeyNumber(t *catalog.Table) int {
 }
 
 // renamed returns t under another name, which its generated names follow.
-func renamed(t *catalog.Table, id catalog.TableID) *catalog.Table {
+func renamed(t *tabledef.Table, id tabledef.TableID) *tabledef.Table {
 	moved := t.Clone()
 	moved.ID = id
 	for _, name := range foreignKeyNames(moved) {

@@ -6,16 +6,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl/ddltest"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // FuzzApply checks that any text either fails and changes nothing, or leaves
 // well-formed tables; and that no table which was handed out ever changes.
 func FuzzApply(f *testing.F) {
 	const model = "CREATE TABLE t (a INT PRIMARY KEY, b ENUM('x') DEFAULT 'x', c TEXT, FOREIGN KEY (a) REFERENCES p (a) ON DELETE CASCADE)"
-	id := catalog.TableID{Database: "d", Name: "t"}
+	id := tabledef.TableID{Database: "d", Name: "t"}
 	pristine, _ := follow(f, mysql(), model)
 	for seed := range 40 {
 		g := ddltest.New(uint64(seed))
@@ -52,9 +52,9 @@ func FuzzApply(f *testing.F) {
 	})
 }
 
-func checkWellFormed(t *testing.T, table *catalog.Table) {
+func checkWellFormed(t *testing.T, table *tabledef.Table) {
 	for i, c := range table.Columns {
-		if table.ColumnIndex(c.Name) != i || c.Type == catalog.Unknown {
+		if table.ColumnIndex(c.Name) != i || c.Type == tabledef.Unknown {
 			t.Errorf("column %d of %s is a duplicate or has no type: %+v", i, table.ID, c)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // overlapsPart stands for the period in a key that is WITHOUT OVERLAPS. No column can have its name.
@@ -22,7 +22,7 @@ type indexEdit struct {
 }
 
 type addedIndex struct {
-	catalog.Index
+	tabledef.Index
 	// lenient is MariaDB's IF NOT EXISTS.
 	lenient bool
 }
@@ -33,7 +33,7 @@ func (p *parser) indexHead(index *addedIndex) {
 	index.lenient = p.accept("IF", "NOT", "EXISTS")
 	hasType := func() bool { return p.at("USING") || p.at("TYPE") && p.ahead(1).isAny("BTREE", "HASH", "RTREE") }
 	if !p.at("(") && !p.at("ON") && !hasType() {
-		if name := p.columnName(); index.Name != catalog.Primary {
+		if name := p.columnName(); index.Name != tabledef.Primary {
 			index.Name = name
 		}
 	}
@@ -90,7 +90,7 @@ func (p *parser) period(e *edit) {
 
 func (e *edit) dropIndex(name string) {
 	e.indexes.dropped = append(e.indexes.dropped, name)
-	e.dropsPrimaryKey = e.dropsPrimaryKey || strings.EqualFold(name, catalog.Primary)
+	e.dropsPrimaryKey = e.dropsPrimaryKey || strings.EqualFold(name, tabledef.Primary)
 }
 
 func withPeriod(columns, period []string) []string {
@@ -100,13 +100,13 @@ func withPeriod(columns, period []string) []string {
 	return columns
 }
 
-func (e *edit) changeIndexes(t *catalog.Table, l layout) {
+func (e *edit) changeIndexes(t *tabledef.Table, l layout) {
 	for _, name := range e.indexes.dropped {
 		if i := findDropped(t.Indexes, name); i >= 0 {
 			t.Indexes = slices.Delete(t.Indexes, i, i+1)
 		}
 	}
-	var kept []catalog.Index
+	var kept []tabledef.Index
 	for _, index := range t.Indexes {
 		if i := slices.IndexFunc(e.indexes.renamed, func(r [2]string) bool { return strings.EqualFold(r[0], index.Name) }); i >= 0 {
 			index.Name = e.indexes.renamed[i][1]
@@ -137,17 +137,17 @@ func (e *edit) changeIndexes(t *catalog.Table, l layout) {
 	t.Indexes = kept
 }
 
-func findIndex(indexes []catalog.Index, name string) int {
-	return slices.IndexFunc(indexes, func(index catalog.Index) bool { return strings.EqualFold(index.Name, name) })
+func findIndex(indexes []tabledef.Index, name string) int {
+	return slices.IndexFunc(indexes, func(index tabledef.Index) bool { return strings.EqualFold(index.Name, name) })
 }
 
 // findDropped allows for an index that is not tracked having taken the name that a unique one
 // would have got, and for a primary key whose DDL is not known.
-func findDropped(indexes []catalog.Index, name string) int {
+func findDropped(indexes []tabledef.Index, name string) int {
 	if i := findIndex(indexes, name); i >= 0 {
 		return i
 	}
-	if strings.EqualFold(name, catalog.Primary) {
+	if strings.EqualFold(name, tabledef.Primary) {
 		return findIndex(indexes, "")
 	}
 	base, numbered := strings.CutSuffix(strings.TrimRight(name, "0123456789"), "_")
@@ -157,9 +157,9 @@ func findDropped(indexes []catalog.Index, name string) int {
 	return -1
 }
 
-func freeName(indexes []catalog.Index, base string) string {
+func freeName(indexes []tabledef.Index, base string) string {
 	name := base
-	for n := 2; findIndex(indexes, name) >= 0 || strings.EqualFold(name, catalog.Primary); n++ {
+	for n := 2; findIndex(indexes, name) >= 0 || strings.EqualFold(name, tabledef.Primary); n++ {
 		name = base + "_" + strconv.Itoa(n)
 	}
 	return name
@@ -167,7 +167,7 @@ func freeName(indexes []catalog.Index, base string) string {
 
 // createIndex reads on from CREATE. Debezium's record of a unique index lacks that word.
 func (a *applier) createIndex(replace bool) {
-	index := addedIndex{Index: catalog.Index{Unique: a.at("UNIQUE")}}
+	index := addedIndex{Index: tabledef.Index{Unique: a.at("UNIQUE")}}
 	a.acceptAny("UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR")
 	a.indexHead(&index)
 	a.expect("ON")
@@ -197,7 +197,7 @@ func (a *applier) dropIndexStatement() {
 }
 
 // editIndexes records a change of the table only where the record's key is concerned.
-func (a *applier) editIndexes(old *catalog.Table, e *edit, offersKey bool) {
+func (a *applier) editIndexes(old *tabledef.Table, e *edit, offersKey bool) {
 	sql := a.finish()
 	if old == nil {
 		return
@@ -217,7 +217,7 @@ func (a *applier) editIndexes(old *catalog.Table, e *edit, offersKey bool) {
 	}
 }
 
-func uniqueIndexes(t *catalog.Table) (unique []catalog.Index) {
+func uniqueIndexes(t *tabledef.Table) (unique []tabledef.Index) {
 	for _, index := range t.Indexes {
 		if index.Unique {
 			unique = append(unique, index)

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // serverColumn is a row of information_schema.COLUMNS.
@@ -24,7 +24,7 @@ type fact struct {
 	want, got any
 }
 
-func (j *judge) columnFacts(s serverColumn, c *catalog.Column) []fact {
+func (j *judge) columnFacts(s serverColumn, c *tabledef.Column) []fact {
 	facts := []fact{
 		{"type", family(s.dataType), family(j.storedAs(c))},
 		{"auto-increment", strings.Contains(s.extra, "auto_increment"), c.AutoIncrement},
@@ -38,7 +38,7 @@ func (j *judge) columnFacts(s serverColumn, c *catalog.Column) []fact {
 	if c.Type.HasCharset() {
 		facts = append(facts, fact{"charset", canonical(strings.Replace(s.charset, null, "binary", 1)), canonical(c.Charset)})
 	}
-	if c.Type <= catalog.Double {
+	if c.Type <= tabledef.Double {
 		facts = append(facts, fact{"unsigned", strings.Contains(s.columnType, "unsigned"), c.Unsigned})
 	}
 	if size, known := declaredSize(c); known {
@@ -54,8 +54,8 @@ func (j *judge) columnFacts(s serverColumn, c *catalog.Column) []fact {
 	return facts
 }
 
-func (j *judge) impliesNotNull(s serverColumn, c *catalog.Column) bool {
-	return c.AutoIncrement || c.Type == catalog.Timestamp || j.everInKey[strings.ToLower(s.name)]
+func (j *judge) impliesNotNull(s serverColumn, c *tabledef.Column) bool {
+	return c.AutoIncrement || c.Type == tabledef.Timestamp || j.everInKey[strings.ToLower(s.name)]
 }
 
 // family puts the sizes of TEXT and BLOB together, since the server picks among them.
@@ -64,8 +64,8 @@ func family(dataType string) string {
 		strings.Replace(dataType, "geometrycollection", "geomcollection", 1), "$2")
 }
 
-func (j *judge) storedAs(c *catalog.Column) string {
-	if c.Type == catalog.JSON && j.session.MariaDB {
+func (j *judge) storedAs(c *tabledef.Column) string {
+	if c.Type == tabledef.JSON && j.session.MariaDB {
 		return "longtext"
 	}
 	if c.Charset == "binary" {
@@ -75,18 +75,18 @@ func (j *judge) storedAs(c *catalog.Column) string {
 }
 
 // declaredSize returns the part of COLUMN_TYPE in parentheses.
-func declaredSize(c *catalog.Column) (size string, known bool) {
+func declaredSize(c *tabledef.Column) (size string, known bool) {
 	switch c.Type {
-	case catalog.Decimal:
+	case tabledef.Decimal:
 		return fmt.Sprintf("(%d,%d)", c.Length, c.Scale), true
-	case catalog.Char, catalog.VarChar, catalog.Binary, catalog.VarBinary, catalog.Bit:
+	case tabledef.Char, tabledef.VarChar, tabledef.Binary, tabledef.VarBinary, tabledef.Bit:
 		return fmt.Sprintf("(%d)", max(c.Length, -c.Length)), true
-	case catalog.Time, catalog.DateTime, catalog.Timestamp:
+	case tabledef.Time, tabledef.DateTime, tabledef.Timestamp:
 		if c.Length <= 0 {
 			return "", true
 		}
 		return fmt.Sprintf("(%d)", c.Length), true
-	case catalog.Enum, catalog.Set:
+	case tabledef.Enum, tabledef.Set:
 		escape := strings.NewReplacer(`'`, `''`, `\`, `\\`, "\n", `\n`, "\r", `\r`, "\x00", `\0`)
 		labels := make([]string, len(c.Labels))
 		for i, label := range c.Labels {
@@ -98,31 +98,31 @@ func declaredSize(c *catalog.Column) (size string, known bool) {
 }
 
 // defaults compares the defaults that the server shows without converting them.
-func (j *judge) defaults(s serverColumn, c *catalog.Column) (want, got any, comparable bool) {
+func (j *judge) defaults(s serverColumn, c *tabledef.Column) (want, got any, comparable bool) {
 	text := s.defaultValue
 	if j.session.MariaDB {
 		text = ddl.Unquote(strings.Replace(text, "NULL", null, 1), 0)
 	}
 	switch kind := c.Default.Kind; {
-	case c.Type == catalog.Timestamp && kind == catalog.DefaultNone:
+	case c.Type == tabledef.Timestamp && kind == tabledef.DefaultNone:
 		return nil, nil, false // An old server supplies one.
-	case kind == catalog.DefaultLiteral && (family(s.dataType) == "blob" || family(s.dataType) == "text"):
+	case kind == tabledef.DefaultLiteral && (family(s.dataType) == "blob" || family(s.dataType) == "text"):
 		return nil, nil, false // Outside strict mode, MySQL drops it with a warning.
-	case kind == catalog.DefaultLiteral && c.Generated:
+	case kind == tabledef.DefaultLiteral && c.Generated:
 		return nil, nil, false // MySQL 5.7 accepts SET DEFAULT, and ignores it.
-	case kind == catalog.DefaultLiteral && c.AutoIncrement && j.session.MariaDB:
+	case kind == tabledef.DefaultLiteral && c.AutoIncrement && j.session.MariaDB:
 		return nil, nil, false // So does MariaDB here.
-	case kind == catalog.DefaultNone, kind == catalog.DefaultNull:
+	case kind == tabledef.DefaultNone, kind == tabledef.DefaultNull:
 		return text, null, true
-	case kind == catalog.DefaultCurrentTimestamp:
+	case kind == tabledef.DefaultCurrentTimestamp:
 		return regexp.MustCompile(`(?i)^(current_timestamp|now)`).MatchString(text), true, true
-	case kind == catalog.DefaultLiteral && c.Type == catalog.VarChar && c.Charset != "binary" && isNoBoolean(c.Default.Text):
+	case kind == tabledef.DefaultLiteral && c.Type == tabledef.VarChar && c.Charset != "binary" && isNoBoolean(c.Default.Text):
 		return text, c.Default.Text, true
-	case kind == catalog.DefaultLiteral && c.Type.IsInteger():
+	case kind == tabledef.DefaultLiteral && c.Type.IsInteger():
 		n, err := strconv.Atoi(c.Default.Text)
 		return number(text), n, err == nil
 	}
-	return text != null, true, c.Default.Kind != catalog.DefaultExpression
+	return text != null, true, c.Default.Kind != tabledef.DefaultExpression
 }
 
 func isNoBoolean(text string) bool {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/client"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
@@ -28,7 +28,7 @@ const null = "<null>"
 type judge struct {
 	t       *testing.T
 	conn    *client.Conn
-	cat     *catalog.Catalog
+	cat     *tabledef.Catalog
 	session ddl.Context
 	// pos is how far the binlog has been read.
 	pos string
@@ -42,7 +42,7 @@ func newJudge(t *testing.T, release string) *judge {
 	conn := testenv.StartMySQL(t, testenv.MySQLVersion(release), testenv.GTIDs(false)).Conn(t)
 	j := &judge{t: t, conn: conn, pos: "4", everInKey: map[string]bool{}}
 	settings := j.query("SELECT @@character_set_server, @@lower_case_table_names, @@version")[0]
-	j.cat = catalog.New(settings[0], number(settings[1]))
+	j.cat = tabledef.New(settings[0], number(settings[1]))
 	version := regexp.MustCompile(`\d+`).FindAllString(settings[2], 3)
 	j.session.Version = number(version[0])*10000 + number(version[1])*100 + number(version[2])
 	j.session.Database = "d" // SHOW BINLOG EVENTS names none for ALTER DATABASE.
@@ -99,7 +99,7 @@ func (j *judge) try(sql string) (refusal error) {
 	j.query("COMMIT") // CREATE TABLE ... START TRANSACTION leaves one open.
 	j.followRenamedColumns(sql)
 	for _, change := range j.followBinlog() {
-		for _, id := range []catalog.TableID{change.ID, change.PreviousID} {
+		for _, id := range []tabledef.TableID{change.ID, change.PreviousID} {
 			if id.Name == "" {
 				continue
 			}
@@ -172,8 +172,8 @@ func (j *judge) followBinlog() (all []ddl.Change) {
 }
 
 // describe returns the facts about a table as the server and the catalog have them.
-func (j *judge) describe(id catalog.TableID) (want, got []string) {
-	t := cmp.Or(j.cat.Table(id), &catalog.Table{})
+func (j *judge) describe(id tabledef.TableID) (want, got []string) {
+	t := cmp.Or(j.cat.Table(id), &tabledef.Table{})
 	keysWanted, keysGot := j.describeKeys(id, t)
 	where := "TABLE_SCHEMA = ? AND TABLE_NAME = ?"
 	for _, row := range j.query("SELECT TABLE_COLLATION FROM information_schema.TABLES WHERE "+where, id.Database, id.Name) {
@@ -185,7 +185,7 @@ func (j *judge) describe(id catalog.TableID) (want, got []string) {
 	}
 	for i, row := range j.query("SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, IS_NULLABLE, "+
 		"COLUMN_DEFAULT, EXTRA FROM information_schema.COLUMNS WHERE "+where+" ORDER BY ORDINAL_POSITION", id.Database, id.Name) {
-		c := &catalog.Column{}
+		c := &tabledef.Column{}
 		if i < len(t.Columns) {
 			c = &t.Columns[i]
 		}
@@ -204,7 +204,7 @@ func (j *judge) describe(id catalog.TableID) (want, got []string) {
 	return append(want, keysWanted...), append(got, keysGot...)
 }
 
-func (j *judge) describeKeys(id catalog.TableID, t *catalog.Table) (want, got []string) {
+func (j *judge) describeKeys(id tabledef.TableID, t *tabledef.Table) (want, got []string) {
 	primary := j.query("SELECT GROUP_CONCAT(COLUMN_NAME ORDER BY SEQ_IN_INDEX) FROM information_schema.STATISTICS "+
 		"WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND INDEX_NAME = 'PRIMARY'", id.Database, id.Name)[0][0]
 	if primary != null {
@@ -239,7 +239,7 @@ func (j *judge) describeKeys(id catalog.TableID, t *catalog.Table) (want, got []
 }
 
 // isUnique reports whether the server has a unique index on some of the columns, none of which may be NULL.
-func (j *judge) isUnique(id catalog.TableID, columns []string) bool {
+func (j *judge) isUnique(id tabledef.TableID, columns []string) bool {
 	serves := map[string]bool{}
 	for _, part := range j.query("SELECT INDEX_NAME, COLUMN_NAME, NULLABLE FROM information_schema.STATISTICS "+
 		"WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0", id.Database, id.Name) {

@@ -3,7 +3,7 @@ package ddl
 import (
 	"slices"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 type keyKind uint8
@@ -25,7 +25,7 @@ type key struct {
 
 // replaceLostKey gives up a key that two rows could share, since its index is gone or
 // allows NULL. Another unique key takes its place, if there is one.
-func replaceLostKey(t *catalog.Table) {
+func replaceLostKey(t *tabledef.Table) {
 	if len(t.Key) == 0 || t.IsKey(t.Key) {
 		return
 	}
@@ -36,7 +36,7 @@ func replaceLostKey(t *catalog.Table) {
 }
 
 // chooseKey follows Debezium, which does not look for another key when the primary key goes.
-func (e *edit) chooseKey(t *catalog.Table, l layout) ([]string, error) {
+func (e *edit) chooseKey(t *tabledef.Table, l layout) ([]string, error) {
 	var chosen []string
 	if !e.dropsPrimaryKey {
 		chosen = l.follow(t.Key, l.keySuccessor)
@@ -73,8 +73,8 @@ func (k key) resolve(l layout) ([]string, error) {
 		definedLater := s.definition != nil && s.definition.order > k.order
 		if primary && !definedLater {
 			s.Optional = false
-			if s.Default.Kind == catalog.DefaultNull {
-				s.Default = catalog.Default{}
+			if s.Default.Kind == tabledef.DefaultNull {
+				s.Default = tabledef.Default{}
 			}
 		}
 		if k.kind == uniqueKey && (s.Optional || definedLater && s.oldName == "") {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // storedLabel returns what the server keeps of an ENUM or SET label: a character that the
@@ -50,7 +50,7 @@ func shownAs(charsetName, raw string) string {
 }
 
 // convertLabels follows CONVERT TO, which leaves a label's bytes as they are.
-func convertLabels(c *catalog.Column, charsetName string) error {
+func convertLabels(c *tabledef.Column, charsetName string) error {
 	from, knowsOld := charset.ByName(c.Charset)
 	to, knowsNew := charset.ByName(charsetName)
 	if len(c.Labels) == 0 || !knowsOld || !knowsNew || from == to || to.Name() == "binary" {

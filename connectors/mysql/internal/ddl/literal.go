@@ -5,7 +5,7 @@ import (
 	"math/big"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // RecordedNow is how Debezium records DEFAULT CURRENT_TIMESTAMP.
@@ -13,17 +13,17 @@ const RecordedNow = "1970-01-01 00:00:00"
 
 // defaultClause is a default, and Debezium's note of it.
 type defaultClause struct {
-	catalog.Default
+	tabledef.Default
 	recorded    string
 	hasRecorded bool
 }
 
-func (v defaultClause) assignTo(c *catalog.Column) {
+func (v defaultClause) assignTo(c *tabledef.Column) {
 	c.Default, c.Debezium.Default, c.Debezium.HasDefault = v.Default, v.recorded, v.hasRecorded
 }
 
-func recordedAs(kind catalog.DefaultKind, text, recorded string) defaultClause {
-	return defaultClause{catalog.Default{Kind: kind, Text: text}, recorded, true}
+func recordedAs(kind tabledef.DefaultKind, text, recorded string) defaultClause {
+	return defaultClause{tabledef.Default{Kind: kind, Text: text}, recorded, true}
 }
 
 // defaultValue reads what follows DEFAULT in a column's definition. Debezium's
@@ -51,9 +51,9 @@ func (p *parser) alteredDefault() defaultClause {
 	v := p.defaultValue()
 	switch {
 	case p.ctx.MariaDB:
-	case v.Kind == catalog.DefaultHex, v.Kind == catalog.DefaultBits:
+	case v.Kind == tabledef.DefaultHex, v.Kind == tabledef.DefaultBits:
 		v.recorded = "null"
-	case v.Kind == catalog.DefaultLiteral && first.text[0] == '_':
+	case v.Kind == tabledef.DefaultLiteral && first.text[0] == '_':
 		v.recorded = first.text + "'" + v.recorded + "'"
 	}
 	return v
@@ -62,25 +62,25 @@ func (p *parser) alteredDefault() defaultClause {
 func (p *parser) bareDefault() defaultClause {
 	switch t := p.peek(); {
 	case p.accept("NULL"), p.accept("\\", "N"):
-		return defaultClause{Default: catalog.Default{Kind: catalog.DefaultNull}}
+		return defaultClause{Default: tabledef.Default{Kind: tabledef.DefaultNull}}
 	case p.acceptNow():
-		return recordedAs(catalog.DefaultCurrentTimestamp, "", RecordedNow)
+		return recordedAs(tabledef.DefaultCurrentTimestamp, "", RecordedNow)
 	case t.kind == tokString:
 		text, recorded := p.stringLiteral()
-		return recordedAs(catalog.DefaultLiteral, text, recorded)
+		return recordedAs(tabledef.DefaultLiteral, text, recorded)
 	case t.kind == tokHex:
-		return recordedAs(catalog.DefaultHex, digitsOf(p.next()), digitsOf(t))
+		return recordedAs(tabledef.DefaultHex, digitsOf(p.next()), digitsOf(t))
 	case t.kind == tokBits:
-		return recordedAs(catalog.DefaultBits, digitsOf(p.next()), digitsOf(t))
+		return recordedAs(tabledef.DefaultBits, digitsOf(p.next()), digitsOf(t))
 	case t.kind == tokNumber, t.isAny("TRUE", "FALSE"):
-		return recordedAs(catalog.DefaultLiteral, p.next().text, t.text)
+		return recordedAs(tabledef.DefaultLiteral, p.next().text, t.text)
 	case t.isAny("+", "-") && p.ahead(1).kind == tokNumber:
 		number := p.next().text + p.next().text
-		return recordedAs(catalog.DefaultLiteral, number, number)
+		return recordedAs(tabledef.DefaultLiteral, number, number)
 	}
 	first := p.pos
 	p.skipOperand()
-	return defaultClause{Default: catalog.Default{Kind: catalog.DefaultExpression, Text: p.recordedText(first)}}
+	return defaultClause{Default: tabledef.Default{Kind: tabledef.DefaultExpression, Text: p.recordedText(first)}}
 }
 
 // atLiteralPrefix finds the first word of _latin1'x', N'x' or DATE '2020-01-01'.

@@ -3,7 +3,7 @@ package ddl
 import (
 	"fmt"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 const (
@@ -22,7 +22,7 @@ type parser struct {
 	tokens []token
 	pos    int
 	// subject is the table that an error will name.
-	subject catalog.TableID
+	subject tabledef.TableID
 	err     *Error
 }
 
@@ -182,20 +182,20 @@ func (p *parser) columnName() string {
 	return name
 }
 
-func (p *parser) tableName() catalog.TableID { return p.tableNameIn(p.ctx.Database) }
+func (p *parser) tableName() tabledef.TableID { return p.tableNameIn(p.ctx.Database) }
 
-func (p *parser) tableNameIn(database string) catalog.TableID {
+func (p *parser) tableNameIn(database string) tabledef.TableID {
 	p.accept(".")
-	id := catalog.TableID{Database: database, Name: p.name()}
+	id := tabledef.TableID{Database: database, Name: p.name()}
 	if p.at(".") && !p.ahead(1).is("*") {
 		p.next()
-		id = catalog.TableID{Database: id.Name, Name: p.name()}
+		id = tabledef.TableID{Database: id.Name, Name: p.name()}
 	}
 	return id
 }
 
 // subjectName reads the name of the table that the statement is about.
-func (p *parser) subjectName() catalog.TableID {
+func (p *parser) subjectName() tabledef.TableID {
 	id := p.tableName()
 	p.subject = id
 	if len(p.lexer.sql) > maxStatementBytes {

@@ -1,11 +1,11 @@
 package ddl
 
-import "github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+import "github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 
 func (a *applier) renameTables() {
 	ifExists := a.accept("IF", "EXISTS")
 	prefix, first := a.prefix(), len(a.changes)
-	filled := map[catalog.TableID]bool{}
+	filled := map[tabledef.TableID]bool{}
 	for more := true; more; more = a.accept(",") {
 		pair := a.pos
 		from, to := a.renamePair()
@@ -30,7 +30,7 @@ func (a *applier) renameTables() {
 	}
 }
 
-func (p *parser) renamePair() (from, to catalog.TableID) {
+func (p *parser) renamePair() (from, to tabledef.TableID) {
 	from = p.subjectName()
 	p.skipWait()
 	p.expect("TO")
@@ -39,7 +39,7 @@ func (p *parser) renamePair() (from, to catalog.TableID) {
 
 // Renaming returns the first table that sql renames, and its new name. Each has a
 // database only if the statement spells it out.
-func Renaming(sql string, ctx Context) (from, to catalog.TableID, found bool) {
+func Renaming(sql string, ctx Context) (from, to tabledef.TableID, found bool) {
 	ctx.Database = ""
 	p := newParser(sql, ctx)
 	verb := p.next()

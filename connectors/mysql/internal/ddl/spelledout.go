@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"unicode/utf8"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // A server logs its own text in place of CREATE ... SELECT, of CREATE ... LIKE a
@@ -18,7 +18,7 @@ var serverLayout = regexp.MustCompile("^CREATE (OR REPLACE )?TABLE (IF NOT EXIST
 // valid UTF-8 and laid out as SHOW CREATE TABLE does.
 func SpelledOut(sql []byte) bool { return serverLayout.Match(sql) && utf8.Valid(sql) }
 
-func markLabelsAsShown(t *catalog.Table) {
+func markLabelsAsShown(t *tabledef.Table) {
 	for i := range t.Columns {
 		t.Columns[i].LabelsAsShown = len(t.Columns[i].Labels) > 0
 	}
@@ -34,10 +34,10 @@ func (c Context) InTransaction() Context {
 
 // Readings returns the table that a CREATE TABLE makes if a backslash is an ordinary
 // character, and the one that it makes if that is an escape. Either may be nil.
-func Readings(sql string, ctx Context, databaseCharset string) (plain, escaped *catalog.Table) {
-	read := func(mode SQLMode) *catalog.Table {
+func Readings(sql string, ctx Context, databaseCharset string) (plain, escaped *tabledef.Table) {
+	read := func(mode SQLMode) *tabledef.Table {
 		ctx.SQLMode = mode
-		changes, err := Apply(catalog.New(databaseCharset, 0), sql, ctx)
+		changes, err := Apply(tabledef.New(databaseCharset, 0), sql, ctx)
 		if err != nil || len(changes) == 0 {
 			return nil
 		}

@@ -1,6 +1,6 @@
 package ddl
 
-import "github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+import "github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 
 func (a *applier) createTable() {
 	ifMissing := a.accept("IF", "NOT", "EXISTS")
@@ -28,7 +28,7 @@ func (a *applier) createTable() {
 }
 
 // newTable returns nil if the structure cannot be known, or is that of a sequence.
-func (a *applier) newTable(id catalog.TableID, copies bool) *catalog.Table {
+func (a *applier) newTable(id tabledef.TableID, copies bool) *tabledef.Table {
 	if copies {
 		return a.tableLike(id)
 	}
@@ -45,10 +45,10 @@ func (a *applier) newTable(id catalog.TableID, copies bool) *catalog.Table {
 	if e.options.sequence {
 		return nil
 	}
-	return a.edited(&catalog.Table{ID: id, Charset: a.cat.DatabaseCharset(id.Database)}, e)
+	return a.edited(&tabledef.Table{ID: id, Charset: a.cat.DatabaseCharset(id.Database)}, e)
 }
 
-func (a *applier) tableLike(id catalog.TableID) *catalog.Table {
+func (a *applier) tableLike(id tabledef.TableID) *tabledef.Table {
 	parenthesised := a.accept("(")
 	a.expect("LIKE")
 	modelID := a.tableName()
@@ -94,7 +94,7 @@ func (a *applier) prefix() string {
 func (a *applier) dropTables() {
 	a.accept("IF", "EXISTS")
 	prefix := a.prefix()
-	ids := []catalog.TableID{a.subjectName()}
+	ids := []tabledef.TableID{a.subjectName()}
 	for a.accept(",") {
 		ids = append(ids, a.subjectName())
 	}

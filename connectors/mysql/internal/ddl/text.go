@@ -3,7 +3,7 @@ package ddl
 import (
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Unquote returns the text that a quoted SQL string stands for. Anything else is
@@ -39,7 +39,7 @@ func inner(quoted string) string { return quoted[1 : len(quoted)-1] }
 
 func backticked(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
-func backtickedID(id catalog.TableID) string {
+func backtickedID(id tabledef.TableID) string {
 	if id.Database == "" {
 		return backticked(id.Name)
 	}
@@ -137,7 +137,7 @@ func (p *parser) quotedBeforeType(i int) bool {
 		return false
 	}
 	word := strings.ToUpper(p.tokens[i+1].text)
-	return word == "NATIONAL" || lookUpType(word).stored != catalog.Unknown
+	return word == "NATIONAL" || lookUpType(word).stored != tabledef.Unknown
 }
 
 // wholeText returns a statement that Debezium records without rewriting it.

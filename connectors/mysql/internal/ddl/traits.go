@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // sortDroppedConstraints tells foreign keys from unique ones. Other names are those of checks.
-func (e *edit) sortDroppedConstraints(old *catalog.Table) {
+func (e *edit) sortDroppedConstraints(old *tabledef.Table) {
 	for _, name := range e.droppedOfAnyKind {
 		if slices.ContainsFunc(foreignKeyNames(old), func(other *string) bool { return strings.EqualFold(*other, name) }) {
 			e.droppedConstraints = append(e.droppedConstraints, name)
@@ -18,7 +18,7 @@ func (e *edit) sortDroppedConstraints(old *catalog.Table) {
 	}
 }
 
-func (e *edit) changeTraits(t *catalog.Table, l layout) {
+func (e *edit) changeTraits(t *tabledef.Table, l layout) {
 	t.Versioned = t.Versioned && !e.dropsVersioning || e.options.versioned
 	if e.options.engine != "" {
 		t.InMemory = containsFold([]string{"MEMORY", "HEAP"}, e.options.engine)

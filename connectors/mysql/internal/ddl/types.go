@@ -5,90 +5,90 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 type typeInfo struct {
-	stored catalog.Type
-	jdbc   catalog.JDBCType
+	stored tabledef.Type
+	jdbc   tabledef.JDBCType
 }
 
 // lookUpType knows every spelling of every type, in upper case.
 func lookUpType(name string) typeInfo {
 	switch name {
 	case "TINYINT", "INT1":
-		return typeInfo{catalog.TinyInt, catalog.JDBCTinyInt}
+		return typeInfo{tabledef.TinyInt, tabledef.JDBCTinyInt}
 	case "BOOL", "BOOLEAN":
-		return typeInfo{catalog.TinyInt, catalog.JDBCBoolean}
+		return typeInfo{tabledef.TinyInt, tabledef.JDBCBoolean}
 	case "SMALLINT", "INT2":
-		return typeInfo{catalog.SmallInt, catalog.JDBCSmallInt}
+		return typeInfo{tabledef.SmallInt, tabledef.JDBCSmallInt}
 	case "MEDIUMINT", "MIDDLEINT", "INT3":
-		return typeInfo{catalog.MediumInt, catalog.JDBCInteger}
+		return typeInfo{tabledef.MediumInt, tabledef.JDBCInteger}
 	case "INT", "INTEGER", "INT4":
-		return typeInfo{catalog.Int, catalog.JDBCInteger}
+		return typeInfo{tabledef.Int, tabledef.JDBCInteger}
 	case "BIGINT", "INT8", "SERIAL":
-		return typeInfo{catalog.BigInt, catalog.JDBCBigInt}
+		return typeInfo{tabledef.BigInt, tabledef.JDBCBigInt}
 	case "DECIMAL", "DEC", "FIXED":
-		return typeInfo{catalog.Decimal, catalog.JDBCDecimal}
+		return typeInfo{tabledef.Decimal, tabledef.JDBCDecimal}
 	case "NUMERIC":
-		return typeInfo{catalog.Decimal, catalog.JDBCNumeric}
+		return typeInfo{tabledef.Decimal, tabledef.JDBCNumeric}
 	case "FLOAT", "FLOAT4":
-		return typeInfo{catalog.Float, catalog.JDBCFloat}
+		return typeInfo{tabledef.Float, tabledef.JDBCFloat}
 	case "DOUBLE", "DOUBLE PRECISION", "FLOAT8":
-		return typeInfo{catalog.Double, catalog.JDBCDouble}
+		return typeInfo{tabledef.Double, tabledef.JDBCDouble}
 	case "REAL":
-		return typeInfo{catalog.Double, catalog.JDBCReal}
+		return typeInfo{tabledef.Double, tabledef.JDBCReal}
 	case "BIT":
-		return typeInfo{catalog.Bit, catalog.JDBCBit}
+		return typeInfo{tabledef.Bit, tabledef.JDBCBit}
 	case "DATE":
-		return typeInfo{catalog.Date, catalog.JDBCDate}
+		return typeInfo{tabledef.Date, tabledef.JDBCDate}
 	case "TIME":
-		return typeInfo{catalog.Time, catalog.JDBCTime}
+		return typeInfo{tabledef.Time, tabledef.JDBCTime}
 	case "DATETIME":
-		return typeInfo{catalog.DateTime, catalog.JDBCTimestamp}
+		return typeInfo{tabledef.DateTime, tabledef.JDBCTimestamp}
 	case "TIMESTAMP":
-		return typeInfo{catalog.Timestamp, catalog.JDBCTimestampWithTimezone}
+		return typeInfo{tabledef.Timestamp, tabledef.JDBCTimestampWithTimezone}
 	case "YEAR", "SQL_TSI_YEAR":
-		return typeInfo{catalog.Year, catalog.JDBCInteger}
+		return typeInfo{tabledef.Year, tabledef.JDBCInteger}
 	case "CHAR", "CHARACTER":
-		return typeInfo{catalog.Char, catalog.JDBCChar}
+		return typeInfo{tabledef.Char, tabledef.JDBCChar}
 	case "NCHAR", "NATIONAL CHAR", "NATIONAL CHARACTER":
-		return typeInfo{catalog.Char, catalog.JDBCNChar}
+		return typeInfo{tabledef.Char, tabledef.JDBCNChar}
 	case "VARCHAR", "VARCHARACTER", "CHAR VARYING", "CHARACTER VARYING", "VARCHAR2":
-		return typeInfo{catalog.VarChar, catalog.JDBCVarChar}
+		return typeInfo{tabledef.VarChar, tabledef.JDBCVarChar}
 	case "NVARCHAR", "NATIONAL VARCHAR", "NATIONAL VARCHARACTER", "NCHAR VARCHAR", "NCHAR VARCHARACTER",
 		"NCHAR VARYING", "NATIONAL CHAR VARYING", "NATIONAL CHARACTER VARYING":
-		return typeInfo{catalog.VarChar, catalog.JDBCNVarChar}
+		return typeInfo{tabledef.VarChar, tabledef.JDBCNVarChar}
 	case "LONG", "LONG VARCHAR", "LONG VARCHARACTER", "LONG CHAR VARYING", "LONG CHARACTER VARYING":
-		return typeInfo{catalog.MediumText, catalog.JDBCVarChar}
+		return typeInfo{tabledef.MediumText, tabledef.JDBCVarChar}
 	case "ENUM":
-		return typeInfo{catalog.Enum, catalog.JDBCChar}
+		return typeInfo{tabledef.Enum, tabledef.JDBCChar}
 	case "SET":
-		return typeInfo{catalog.Set, catalog.JDBCChar}
+		return typeInfo{tabledef.Set, tabledef.JDBCChar}
 	case "BINARY":
-		return typeInfo{catalog.Binary, catalog.JDBCBinary}
+		return typeInfo{tabledef.Binary, tabledef.JDBCBinary}
 	case "VARBINARY":
-		return typeInfo{catalog.VarBinary, catalog.JDBCVarBinary}
+		return typeInfo{tabledef.VarBinary, tabledef.JDBCVarBinary}
 	case "LONG VARBINARY":
-		return typeInfo{catalog.MediumBlob, catalog.JDBCBlob}
+		return typeInfo{tabledef.MediumBlob, tabledef.JDBCBlob}
 	case "GEOMETRYCOLLECTION":
-		return typeInfo{catalog.GeometryCollection, catalog.JDBCOther}
+		return typeInfo{tabledef.GeometryCollection, tabledef.JDBCOther}
 	}
 	return lookUpByOwnName(name)
 }
 
 // lookUpByOwnName finds the types that have one spelling.
 func lookUpByOwnName(name string) typeInfo {
-	for t := catalog.TinyText; t <= catalog.Inet6; t++ {
+	for t := tabledef.TinyText; t <= tabledef.Inet6; t++ {
 		switch {
 		case !strings.EqualFold(name, t.String()):
 		case t.HasCharset():
-			return typeInfo{t, catalog.JDBCVarChar}
+			return typeInfo{t, tabledef.JDBCVarChar}
 		case t.IsBinary():
-			return typeInfo{t, catalog.JDBCBlob}
+			return typeInfo{t, tabledef.JDBCBlob}
 		default:
-			return typeInfo{t, catalog.JDBCOther}
+			return typeInfo{t, tabledef.JDBCOther}
 		}
 	}
 	return typeInfo{}
@@ -96,7 +96,7 @@ func lookUpByOwnName(name string) typeInfo {
 
 // ResolveType sets the Type and Unsigned of a column from a history record,
 // which has only Debezium's TypeName, Length, Scale and Charset.
-func ResolveType(c *catalog.Column, ctx Context) {
+func ResolveType(c *tabledef.Column, ctx Context) {
 	name := strings.ToUpper(c.TypeName)
 	c.Unsigned = strings.Contains(name, "UNSIGNED") || strings.Contains(name, "ZEROFILL") || name == "SERIAL"
 	for _, modifier := range []string{" BINARY", " ZEROFILL", " UNSIGNED", " SIGNED"} {
@@ -106,13 +106,13 @@ func ResolveType(c *catalog.Column, ctx Context) {
 	widenOversized(c)
 }
 
-func storedType(name string, c *catalog.Column, ctx Context) catalog.Type {
+func storedType(name string, c *tabledef.Column, ctx Context) tabledef.Type {
 	const floatBits = 24
 	switch stored := lookUpType(name).stored; {
 	case name == "REAL" && ctx.SQLMode&RealAsFloat != 0:
-		return catalog.Float
-	case stored == catalog.Float && c.Length > floatBits && c.Scale == catalog.Unset:
-		return catalog.Double
+		return tabledef.Float
+	case stored == tabledef.Float && c.Length > floatBits && c.Scale == tabledef.Unset:
+		return tabledef.Double
 	default:
 		return stored
 	}
@@ -120,11 +120,11 @@ func storedType(name string, c *catalog.Column, ctx Context) catalog.Type {
 
 // widenOversized follows a server outside strict mode, which makes a TEXT or BLOB
 // of a VARCHAR or VARBINARY that is too long.
-func widenOversized(c *catalog.Column) {
-	if c.Type == catalog.VarChar && c.Length > math.MaxUint16/widestCharacter(c.Charset) {
-		c.Type = catalog.MediumText
-	} else if c.Type == catalog.VarBinary && c.Length > math.MaxUint16 {
-		c.Type = catalog.MediumBlob
+func widenOversized(c *tabledef.Column) {
+	if c.Type == tabledef.VarChar && c.Length > math.MaxUint16/widestCharacter(c.Charset) {
+		c.Type = tabledef.MediumText
+	} else if c.Type == tabledef.VarBinary && c.Length > math.MaxUint16 {
+		c.Type = tabledef.MediumBlob
 	}
 }
 
@@ -140,7 +140,7 @@ func widestCharacter(charsetName string) int {
 func (p *parser) dataType(d *definition) {
 	name := p.typeName()
 	d.TypeName, d.JDBCType = name, lookUpType(name).jdbc
-	d.Length, d.Scale = catalog.Unset, catalog.Unset
+	d.Length, d.Scale = tabledef.Unset, tabledef.Unset
 	if p.accept("(") {
 		if name == "ENUM" || name == "SET" {
 			p.labels(d)
@@ -156,7 +156,7 @@ func (p *parser) dataType(d *definition) {
 		d.TypeName, d.Unsigned, d.serialType = "BIGINT UNSIGNED", true, true
 		d.makeSerial()
 	}
-	if d.JDBCType == catalog.JDBCNChar || d.JDBCType == catalog.JDBCNVarChar {
+	if d.JDBCType == tabledef.JDBCNChar || d.JDBCType == tabledef.JDBCNVarChar {
 		d.Debezium.Charset = "utf8"
 	}
 }
@@ -167,7 +167,7 @@ func (p *parser) typeName() string {
 		return name
 	}
 	for words := 3; words > 0; words-- {
-		if name := p.wordsAhead(words); name != "" && lookUpType(name).stored != catalog.Unknown {
+		if name := p.wordsAhead(words); name != "" && lookUpType(name).stored != tabledef.Unknown {
 			p.pos += words
 			return name
 		}
@@ -223,16 +223,16 @@ func (p *parser) size() int {
 
 func (d *definition) fillInSizes() {
 	switch {
-	case d.Type == catalog.Decimal:
+	case d.Type == tabledef.Decimal:
 		if d.Length <= 0 {
 			d.Length = 10
 		}
 		d.Scale = max(d.Scale, 0)
-	case d.Length == 0 && d.Type != catalog.Time && d.Type != catalog.DateTime && d.Type != catalog.Timestamp:
+	case d.Length == 0 && d.Type != tabledef.Time && d.Type != tabledef.DateTime && d.Type != tabledef.Timestamp:
 		d.Length = 10
-	case d.Type == catalog.Set:
+	case d.Type == tabledef.Set:
 		d.Length = 2*len(d.Labels) - 1
-	case d.Length == catalog.Unset && (d.Type == catalog.Enum || d.Type == catalog.Bit || d.JDBCType == catalog.JDBCNChar):
+	case d.Length == tabledef.Unset && (d.Type == tabledef.Enum || d.Type == tabledef.Bit || d.JDBCType == tabledef.JDBCNChar):
 		d.Length = 1
 	}
 }

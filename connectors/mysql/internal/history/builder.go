@@ -6,17 +6,17 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // builder applies records to a catalog. A record's tableChanges decide; its
 // statement is run as well, for what they leave out.
 type builder struct {
 	opts Options
-	cat  *catalog.Catalog
+	cat  *tabledef.Catalog
 	// pending holds the stored tables that are yet to replace the catalog's.
-	pending map[catalog.TableID]pendingTable
+	pending map[tabledef.TableID]pendingTable
 }
 
 type pendingTable struct {
@@ -77,14 +77,14 @@ func (b *builder) formerDatabase(r *record, name string) (database string, certa
 	}
 	database, owners := r.DatabaseName, 0
 	for _, t := range b.cat.Tables() {
-		if b.cat.Table(catalog.TableID{Database: t.ID.Database, Name: name}) == t {
+		if b.cat.Table(tabledef.TableID{Database: t.ID.Database, Name: name}) == t {
 			database, owners = t.ID.Database, owners+1
 		}
 	}
 	return database, owners <= 1
 }
 
-func (b *builder) remove(id catalog.TableID) {
+func (b *builder) remove(id tabledef.TableID) {
 	delete(b.pending, b.cat.Fold(id))
 	b.cat.Remove(id)
 }
@@ -101,7 +101,7 @@ func (b *builder) applyStatement(sql string, session ddl.Context) error {
 	case !errors.As(err, &failure):
 	case b.opts.SkipUnparseable:
 		b.opts.Logger.Warn("Passing over a statement in the schema history", "error", err)
-	case failure.Table != catalog.TableID{}:
+	case failure.Table != tabledef.TableID{}:
 		b.opts.Logger.Warn("A statement in the schema history leaves a table's structure unknown", "error", err)
 		b.cat.Remove(failure.Table)
 	default:
@@ -122,7 +122,7 @@ func (b *builder) settle() error {
 	}
 	if len(b.pending) > 0 {
 		// A cleared map would keep its size, and cost that much on every call.
-		b.pending = map[catalog.TableID]pendingTable{}
+		b.pending = map[tabledef.TableID]pendingTable{}
 	}
 	return nil
 }

@@ -3,19 +3,19 @@ package history
 import (
 	"slices"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // details is what a stored table lacks, and a recovery otherwise learns from its statements.
 type details struct {
-	catalog.Traits
+	tabledef.Traits
 	RowEnd string `json:"rowEnd,omitempty"`
 	// Labels holds, by column, those that the server does not keep as the DDL spelled them.
 	Labels map[string][]string `json:"labels,omitempty"`
 }
 
 // detailsOf returns nil if the stored table tells all that matters.
-func detailsOf(t *catalog.Table) *details {
+func detailsOf(t *tabledef.Table) *details {
 	d := &details{Traits: t.Traits, Labels: map[string][]string{}}
 	for _, c := range t.Columns {
 		if c.RowEnd {
@@ -25,14 +25,14 @@ func detailsOf(t *catalog.Table) *details {
 			d.Labels[c.Name] = c.Labels
 		}
 	}
-	hasUniqueKey := slices.ContainsFunc(t.Indexes, func(index catalog.Index) bool { return index.Unique && index.Name != catalog.Primary })
+	hasUniqueKey := slices.ContainsFunc(t.Indexes, func(index tabledef.Index) bool { return index.Unique && index.Name != tabledef.Primary })
 	if !hasUniqueKey && !t.Versioned && !t.InMemory && t.Period == nil && len(d.Labels) == 0 {
 		return nil
 	}
 	return d
 }
 
-func (d *details) addTo(t *catalog.Table) {
+func (d *details) addTo(t *tabledef.Table) {
 	t.Traits = d.Traits
 	for i := range t.Columns {
 		c := &t.Columns[i]

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // earlyRecord has the form of Debezium 0.10, or with changes that of 1.x.
@@ -45,7 +45,7 @@ func TestRecordsWithoutLabelsAndDefaults(t *testing.T) {
 		earlyRecord(2, "RENAME TABLE t TO u", `{"type":"ALTER","id":"\"d\".\"u\"","table":`+table+"}"))
 	c.expect("d.u(n,e)")
 	columns := c.cat.Tables()[0].Columns
-	if n := columns[0]; n.Default.Text != "7" || n.JDBCType != catalog.JDBCSmallInt {
+	if n := columns[0]; n.Default.Text != "7" || n.JDBCType != tabledef.JDBCSmallInt {
 		t.Errorf("n is %+v, want its statement's default and the stored JDBC type", n)
 	}
 	if got := columns[1].Labels; !slices.Equal(got, []string{"x", "y"}) {

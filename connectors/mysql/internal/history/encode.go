@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 )
 
@@ -72,7 +72,7 @@ func (o Options) encodeChange(w *printer, kind string, c ddl.Change) {
 	})
 }
 
-func (o Options) encodeTable(w *printer, t *catalog.Table) {
+func (o Options) encodeTable(w *printer, t *tabledef.Table) {
 	w.key("defaultCharsetName").textOrNull(t.Charset)
 	w.key("comment").textIf(o.Comments && t.HasComment, t.Comment)
 	w.key("primaryKeyColumnNames").texts(t.Key)
@@ -82,16 +82,16 @@ func (o Options) encodeTable(w *printer, t *catalog.Table) {
 	w.key("attributes").array(0, nil)
 }
 
-func (o Options) encodeColumn(w *printer, c *catalog.Column, position int) {
+func (o Options) encodeColumn(w *printer, c *tabledef.Column, position int) {
 	w.key("name").text(c.Name)
 	w.key("jdbcType").scalar(int(c.JDBCType))
 	w.key("typeName").text(c.TypeName)
 	w.key("typeExpression").text(c.TypeName)
 	w.key("charsetName").textOrNull(c.Debezium.Charset)
-	if c.Length != catalog.Unset {
+	if c.Length != tabledef.Unset {
 		w.key("length").scalar(c.Length)
 	}
-	if c.Scale != catalog.Unset {
+	if c.Scale != tabledef.Unset {
 		w.key("scale").scalar(c.Scale)
 	}
 	w.key("position").scalar(position)
@@ -107,8 +107,8 @@ func (o Options) encodeColumn(w *printer, c *catalog.Column, position int) {
 }
 
 // hasDefaultValue counts NULL as the default of an optional column.
-func hasDefaultValue(c *catalog.Column) bool {
-	return c.Optional || c.Default.Kind != catalog.DefaultNone && c.Default.Kind != catalog.DefaultNull
+func hasDefaultValue(c *tabledef.Column) bool {
+	return c.Optional || c.Default.Kind != tabledef.DefaultNone && c.Default.Kind != tabledef.DefaultNull
 }
 
 // SizeAbove returns the size of a change's record if that is above limit, and otherwise 0.

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // record is one entry of the topic, of any generation.
@@ -60,16 +60,16 @@ type storedTable struct {
 }
 
 type storedColumn struct {
-	Name                   string           `json:"name"`
-	JDBCType               catalog.JDBCType `json:"jdbcType"`
-	TypeName               string           `json:"typeName"`
-	CharsetName            string           `json:"charsetName"`
-	Length                 *int             `json:"length"`
-	Scale                  *int             `json:"scale"`
-	Optional               bool             `json:"optional"`
-	AutoIncremented        bool             `json:"autoIncremented"`
-	Comment                string           `json:"comment"`
-	DefaultValueExpression *string          `json:"defaultValueExpression"`
+	Name                   string            `json:"name"`
+	JDBCType               tabledef.JDBCType `json:"jdbcType"`
+	TypeName               string            `json:"typeName"`
+	CharsetName            string            `json:"charsetName"`
+	Length                 *int              `json:"length"`
+	Scale                  *int              `json:"scale"`
+	Optional               bool              `json:"optional"`
+	AutoIncremented        bool              `json:"autoIncremented"`
+	Comment                string            `json:"comment"`
+	DefaultValueExpression *string           `json:"defaultValueExpression"`
 	// EnumValues is nil before Debezium 1.8, which noted no defaults either.
 	EnumValues []string `json:"enumValues"`
 }
@@ -95,7 +95,7 @@ func changeType(c ddl.Change) string {
 }
 
 // formatID returns "db"."table".
-func formatID(id catalog.TableID) string {
+func formatID(id tabledef.TableID) string {
 	quote := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 	if id.Database == "" {
 		return quote(id.Name)
@@ -104,16 +104,16 @@ func formatID(id catalog.TableID) string {
 }
 
 // parseID also reads db.table, which early versions wrote.
-func parseID(text string) catalog.TableID {
+func parseID(text string) tabledef.TableID {
 	quoted := false
 	for i, c := range text {
 		if c == '"' {
 			quoted = !quoted
 		} else if c == '.' && !quoted {
-			return catalog.TableID{Database: unquoteName(text[:i]), Name: unquoteName(text[i+1:])}
+			return tabledef.TableID{Database: unquoteName(text[:i]), Name: unquoteName(text[i+1:])}
 		}
 	}
-	return catalog.TableID{Name: unquoteName(text)}
+	return tabledef.TableID{Name: unquoteName(text)}
 }
 
 func unquoteName(name string) string { return ddl.Unquote(name, ddl.NoBackslashEscapes) }

@@ -12,8 +12,8 @@ import (
 	"unicode"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // TopicSettings returns the settings for a new history topic.
@@ -67,13 +67,13 @@ type tail struct {
 	at    position
 	texts []string
 	// before is the catalog without it.
-	before *catalog.Catalog
+	before *tabledef.Catalog
 }
 
 // Apply is [ddl.Apply] for a statement from the binlog, whose records will have
 // the given position. A statement that Recover has applied already, and that the
 // server now sends again, takes effect once; its changes are returned as usual.
-func (h *History) Apply(cat *catalog.Catalog, sql string, session ddl.Context, position connect.SourceOffset) ([]ddl.Change, error) {
+func (h *History) Apply(cat *tabledef.Catalog, sql string, session ddl.Context, position connect.SourceOffset) ([]ddl.Change, error) {
 	h.serverCharset = cat.ServerCharset
 	if h.tail == nil {
 		return ddl.Apply(cat, sql, session)
@@ -110,7 +110,7 @@ func (t *tail) isRepeatedBy(at position, changes []ddl.Change) bool {
 func (h *History) Append(ctx context.Context, position connect.SourceOffset, now time.Time, changes ...ddl.Change) error {
 	type likeness struct {
 		sql string
-		id  catalog.TableID
+		id  tabledef.TableID
 	}
 	var records []connect.LogRecord
 	repeats := map[likeness]int{}
@@ -155,7 +155,7 @@ func (h *History) extensionFor(c ddl.Change) extension {
 	if h.opts.Partial && (c.Copied || c.Kind == ddl.RenameTable) {
 		extra.Details = detailsOf(c.Table)
 	}
-	garbled := func(column catalog.Column) bool {
+	garbled := func(column tabledef.Column) bool {
 		return slices.ContainsFunc(column.Labels, func(label string) bool { return strings.Contains(label, "?") })
 	}
 	if slices.ContainsFunc(c.Table.Columns, garbled) && strings.ContainsFunc(c.SQL, func(r rune) bool { return r > unicode.MaxASCII }) {

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
@@ -24,7 +24,7 @@ type javaTopic struct {
 	Server  string                 `json:"server"`
 	Values  []string               `json:"values"`
 	Offsets []connect.SourceOffset `json:"offsets"`
-	states  []*catalog.Catalog
+	states  []*tabledef.Catalog
 }
 
 type javaTable struct {
@@ -100,7 +100,7 @@ func askJava(t *testing.T, topics []javaTopic) (answers [][][]javaTable) {
 	return answers
 }
 
-func asWritten(t *testing.T, table *catalog.Table) javaTable {
+func asWritten(t *testing.T, table *tabledef.Table) javaTable {
 	c := newConnector(t, &memoryLog{}, history.Options{})
 	if err := c.history.Append(t.Context(), nil, writtenAt, ddl.Change{Kind: ddl.CreateTable, ID: table.ID, Table: table}); err != nil {
 		t.Fatal(err)

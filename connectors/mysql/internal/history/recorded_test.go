@@ -12,9 +12,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // recorded returns the values that a running Debezium wrote for a compatibility
@@ -72,8 +72,8 @@ func TestDebeziumsHistoryGivesEachRowTheColumnsThatItGaveIt(t *testing.T) {
 			unmarshal(t, value, &row)
 			source := row.Payload.Source
 			c := newConnector(t, log, history.Options{Server: name}).recoverAt(connect.SourceOffset{"file": source.File, "pos": source.Pos})
-			table, want := c.cat.Table(catalog.TableID{Database: source.DB, Name: source.Table}), row.Schema.Fields[0].Fields
-			if table == nil || !slices.EqualFunc(table.Columns, want, func(c catalog.Column, f field) bool { return c.Name == f.Field }) {
+			table, want := c.cat.Table(tabledef.TableID{Database: source.DB, Name: source.Table}), row.Schema.Fields[0].Fields
+			if table == nil || !slices.EqualFunc(table.Columns, want, func(c tabledef.Column, f field) bool { return c.Name == f.Field }) {
 				t.Errorf("%s: the row at %+v has %v, but the tables are %s", name, source, want, c.outline())
 			}
 		}

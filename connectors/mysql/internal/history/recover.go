@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	binlog "github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Recovery tells what [History.Recover] found.
@@ -26,7 +26,7 @@ type Recovery struct {
 
 // Recover fills cat, which should be empty, with the structure as of offset. A
 // nil offset means the end of the history.
-func (h *History) Recover(ctx context.Context, cat *catalog.Catalog, offset connect.SourceOffset) (Recovery, error) {
+func (h *History) Recover(ctx context.Context, cat *tabledef.Catalog, offset connect.SourceOffset) (Recovery, error) {
 	stop, err := h.opts.parsePosition(offset)
 	if err != nil {
 		return Recovery{}, fmt.Errorf("the stored offset cannot be used: %w", err)
@@ -35,7 +35,7 @@ func (h *History) Recover(ctx context.Context, cat *catalog.Catalog, offset conn
 }
 
 // RecoverAt is Recover for a position, which on MariaDB tells more than its offset.
-func (h *History) RecoverAt(ctx context.Context, cat *catalog.Catalog, at binlog.Position) (Recovery, error) {
+func (h *History) RecoverAt(ctx context.Context, cat *tabledef.Catalog, at binlog.Position) (Recovery, error) {
 	stop, err := h.opts.parsePosition(connect.SourceOffset{"file": at.File, "pos": at.Pos, "event": at.Event, "row": at.Row})
 	if err != nil {
 		return Recovery{}, err
@@ -46,7 +46,7 @@ func (h *History) RecoverAt(ctx context.Context, cat *catalog.Catalog, at binlog
 	return h.recover(ctx, cat, stop, false)
 }
 
-func (h *History) recover(ctx context.Context, cat *catalog.Catalog, stop position, all bool) (Recovery, error) {
+func (h *History) recover(ctx context.Context, cat *tabledef.Catalog, stop position, all bool) (Recovery, error) {
 	s, err := h.scan(ctx, cat.Clone(), selector{stop: stop, all: all})
 	if err == nil && s.failover > 0 && stop.gtids == nil && !all {
 		// A bare file and pos belong to the latest server, which only the end shows.
@@ -73,10 +73,10 @@ type scanner struct {
 	begun bool
 }
 
-func (h *History) scan(ctx context.Context, cat *catalog.Catalog, sel selector) (*scanner, error) {
+func (h *History) scan(ctx context.Context, cat *tabledef.Catalog, sel selector) (*scanner, error) {
 	s := &scanner{
 		selector: sel,
-		builder:  builder{opts: h.opts, cat: cat, pending: map[catalog.TableID]pendingTable{}},
+		builder:  builder{opts: h.opts, cat: cat, pending: map[tabledef.TableID]pendingTable{}},
 		repeats:  repeatFilter{seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}},
 	}
 	_, err := h.log.Read(ctx, 0, func(entry connect.LogRecord) error {

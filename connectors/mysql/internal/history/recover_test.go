@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl/ddltest"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // swap gives another result each time it is applied, so it shows a repeat.
@@ -85,7 +85,7 @@ func TestAStatementAfterANewSnapshotIsNoRepeat(t *testing.T) {
 		e := b.write("CREATE TABLE u (x INT)")
 		c.read(e)
 		c = c.restartedAt(e.at)
-		c.cat = catalog.New("utf8mb4", 0)
+		c.cat = tabledef.New("utf8mb4", 0)
 		b.transactions--
 		c.snapshot(b, "CREATE TABLE u (x INT)")
 		c.expect("d.u(x)")
@@ -138,7 +138,7 @@ func TestPositionOrder(t *testing.T) {
 func TestFilteredGTIDSourcesDoNotHideARecord(t *testing.T) {
 	c := newConnector(t, &memoryLog{}, history.Options{GTIDSource: func(uuid string) bool { return uuid == primaryUUID }})
 	c.read(event{sql: "CREATE TABLE d.t (a INT)", at: connect.SourceOffset{"gtids": primaryUUID + ":1-5," + replicaUUID + ":1-5"}})
-	c.cat = catalog.New("utf8mb4", 0)
+	c.cat = tabledef.New("utf8mb4", 0)
 	c.recoverAt(connect.SourceOffset{"gtids": primaryUUID + ":1-6"}).expect("d.t(a)")
 }
 
@@ -162,8 +162,8 @@ func TestAStatementKeepsItsSession(t *testing.T) {
 }
 
 // randomBinlog returns statements, and the catalog before the first and after each.
-func randomBinlog(seed uint64, b *binlog, n int) (events []event, states []*catalog.Catalog) {
-	g, cat := ddltest.New(seed), catalog.New("utf8mb4", 0)
+func randomBinlog(seed uint64, b *binlog, n int) (events []event, states []*tabledef.Catalog) {
+	g, cat := ddltest.New(seed), tabledef.New("utf8mb4", 0)
 	states = append(states, cat.Clone())
 	for len(events) < n {
 		sql := g.Create(fmt.Sprint("t", len(events)))

@@ -5,22 +5,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // restore returns the stored table. replayed, unless nil, is what its statements
 // made of it, and supplies the details where the two agree.
-func (s *storedTable) restore(id catalog.TableID, replayed *catalog.Table, p pendingTable) *catalog.Table {
+func (s *storedTable) restore(id tabledef.TableID, replayed *tabledef.Table, p pendingTable) *tabledef.Table {
 	session := p.session
 	if replayed == nil {
-		replayed = &catalog.Table{}
+		replayed = &tabledef.Table{}
 	}
-	t := &catalog.Table{
+	t := &tabledef.Table{
 		ID: id, Charset: s.DefaultCharsetName,
 		Comment: cmp.Or(s.Comment, replayed.Comment), HasComment: s.Comment != "" || replayed.HasComment,
-		Columns: make([]catalog.Column, len(s.Columns)),
+		Columns: make([]tabledef.Column, len(s.Columns)),
 		Traits:  replayed.Traits, Cascades: replayed.Cascades, OtherForeignKeys: replayed.OtherForeignKeys,
 	}
 	for i := range s.Columns {
@@ -43,17 +43,17 @@ func (s *storedTable) restore(id catalog.TableID, replayed *catalog.Table, p pen
 	case !p.unfollowed && slices.EqualFunc(t.Columns, replayed.Columns, sameName):
 		t.Key = replayed.Key // Debezium stores a key whose index is gone, or allows NULL.
 	default:
-		t.Indexes = append(slices.Clone(t.Indexes), catalog.Index{Columns: t.Key, Unique: true})
+		t.Indexes = append(slices.Clone(t.Indexes), tabledef.Index{Columns: t.Key, Unique: true})
 	}
 	t.ShareColumns()
 	return t
 }
 
-func (s *storedColumn) restore(session ddl.Context) catalog.Column {
-	c := catalog.Column{
+func (s *storedColumn) restore(session ddl.Context) tabledef.Column {
+	c := tabledef.Column{
 		Name: s.Name, TypeName: s.TypeName, JDBCType: s.JDBCType, Optional: s.Optional, Comment: s.Comment,
 		Length: sizeOrUnset(s.Length), Scale: sizeOrUnset(s.Scale), Charset: strings.ToLower(s.CharsetName),
-		Debezium: catalog.Notation{Charset: s.CharsetName, Automatic: s.AutoIncremented, HasComment: s.Comment != ""},
+		Debezium: tabledef.Notation{Charset: s.CharsetName, Automatic: s.AutoIncremented, HasComment: s.Comment != ""},
 	}
 	ddl.ResolveType(&c, session)
 	if !c.Type.HasCharset() {
@@ -64,7 +64,7 @@ func (s *storedColumn) restore(session ddl.Context) catalog.Column {
 	if len(s.EnumValues) > 0 {
 		c.Debezium.Labels = s.EnumValues
 	}
-	if c.Type == catalog.Enum || c.Type == catalog.Set {
+	if c.Type == tabledef.Enum || c.Type == tabledef.Set {
 		c.Labels = unquoteLabels(s.EnumValues, session.SQLMode)
 	}
 	if s.DefaultValueExpression != nil {
@@ -74,7 +74,7 @@ func (s *storedColumn) restore(session ddl.Context) catalog.Column {
 	return c
 }
 
-func sameName(a, b catalog.Column) bool { return strings.EqualFold(a.Name, b.Name) }
+func sameName(a, b tabledef.Column) bool { return strings.EqualFold(a.Name, b.Name) }
 
 func unquoteLabels(quoted []string, mode ddl.SQLMode) (labels []string) {
 	for _, label := range quoted {
@@ -85,27 +85,27 @@ func unquoteLabels(quoted []string, mode ddl.SQLMode) (labels []string) {
 
 func sizeOrUnset(size *int) int {
 	if size == nil {
-		return catalog.Unset
+		return tabledef.Unset
 	}
 	return *size
 }
 
-func isDateTime(t catalog.Type) bool { return t == catalog.DateTime || t == catalog.Timestamp }
+func isDateTime(t tabledef.Type) bool { return t == tabledef.DateTime || t == tabledef.Timestamp }
 
 // guessDefault reads a defaultValueExpression, which does not tell its kind.
-func guessDefault(t catalog.Type, text string, mode ddl.SQLMode) catalog.Default {
+func guessDefault(t tabledef.Type, text string, mode ddl.SQLMode) tabledef.Default {
 	switch {
 	case isDateTime(t) && text == ddl.RecordedNow:
-		return catalog.Default{Kind: catalog.DefaultCurrentTimestamp}
-	case t == catalog.Bit && strings.Trim(text, "01") == "":
-		return catalog.Default{Kind: catalog.DefaultBits, Text: text}
+		return tabledef.Default{Kind: tabledef.DefaultCurrentTimestamp}
+	case t == tabledef.Bit && strings.Trim(text, "01") == "":
+		return tabledef.Default{Kind: tabledef.DefaultBits, Text: text}
 	}
-	return catalog.Default{Kind: catalog.DefaultLiteral, Text: ddl.Unquote("'"+text+"'", mode)}
+	return tabledef.Default{Kind: tabledef.DefaultLiteral, Text: ddl.Unquote("'"+text+"'", mode)}
 }
 
 // complete adds to a stored column what only its statements tell. A record from
 // before Debezium 1.8 is early, and has neither default nor labels.
-func complete(c, replayed *catalog.Column, early bool) {
+func complete(c, replayed *tabledef.Column, early bool) {
 	c.Generated, c.Invisible, c.RowEnd = replayed.Generated, replayed.Invisible, replayed.RowEnd
 	c.AutoIncrement, c.KeptNullable, c.OnUpdate = replayed.AutoIncrement, replayed.KeptNullable, replayed.OnUpdate
 	if c.Comment == "" {

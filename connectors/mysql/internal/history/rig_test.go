@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 const (
@@ -95,7 +95,7 @@ type connector struct {
 	t       *testing.T
 	log     *memoryLog
 	history *history.History
-	cat     *catalog.Catalog
+	cat     *tabledef.Catalog
 	found   history.Recovery
 }
 
@@ -104,7 +104,7 @@ func newConnector(t *testing.T, log *memoryLog, opts history.Options) *connector
 		opts.Server = serverName
 	}
 	opts.Logger = slog.New(slog.DiscardHandler)
-	return &connector{t: t, log: log, history: history.New(log, opts), cat: catalog.New("utf8mb4", 0)}
+	return &connector{t: t, log: log, history: history.New(log, opts), cat: tabledef.New("utf8mb4", 0)}
 }
 
 // snapshotted returns a connector whose snapshot has read the given statements.
@@ -173,14 +173,14 @@ func (c *connector) expect(outline string) {
 }
 
 // expectCatalog compares every detail.
-func (c *connector) expectCatalog(want *catalog.Catalog) {
+func (c *connector) expectCatalog(want *tabledef.Catalog) {
 	c.t.Helper()
 	if !reflect.DeepEqual(c.cat, want) {
 		c.t.Errorf("the catalog differs: %s", firstDifference(dump(c.cat), dump(want)))
 	}
 }
 
-func dump(cat *catalog.Catalog) string {
+func dump(cat *tabledef.Catalog) string {
 	var text strings.Builder
 	for _, t := range cat.Tables() {
 		for _, column := range t.Columns {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // TestStatementsCorrectStoredTables reads records with Debezium's choice of keys and labels. The DDL of the model of "copied" is not among them.
@@ -17,7 +17,7 @@ func TestStatementsCorrectStoredTables(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := newConnector(t, &memoryLog{values: slices.Collect(strings.Lines(string(text)))}, history.Options{}).recoverAt(nil)
-	table := func(name string) *catalog.Table { return c.cat.Table(catalog.TableID{Database: "d", Name: name}) }
+	table := func(name string) *tabledef.Table { return c.cat.Table(tabledef.TableID{Database: "d", Name: name}) }
 	expectKeys := func(keys map[string]string) {
 		t.Helper()
 		for name, want := range keys {

@@ -2,8 +2,8 @@ package history
 
 import (
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // TableChangesSchema returns the schema of a schema-change record's tableChanges.
@@ -62,7 +62,7 @@ func TableChanges(schema *connect.Schema, change ddl.Change, comments bool) conn
 	})
 }
 
-func tableValue(schema *connect.Schema, t *catalog.Table, comments bool) connect.Value {
+func tableValue(schema *connect.Schema, t *tabledef.Table, comments bool) connect.Value {
 	columnSchema := fieldSchema(schema, "columns").Values
 	columns := make([]connect.Value, len(t.Columns))
 	for i := range t.Columns {
@@ -72,7 +72,7 @@ func tableValue(schema *connect.Schema, t *catalog.Table, comments bool) connect
 		textOrNull(t.Charset), textsValue(t.Key), connect.Array(columns), textIf(comments && t.HasComment, t.Comment))
 }
 
-func columnValue(schema *connect.Schema, c *catalog.Column, position int, comments bool) connect.Value {
+func columnValue(schema *connect.Schema, c *tabledef.Column, position int, comments bool) connect.Value {
 	var nativeType, defaultValue, labels connect.Value
 	if c.Debezium.HasDefault {
 		defaultValue = connect.String(c.Debezium.Default)
@@ -114,7 +114,7 @@ func textIf(present bool, text string) connect.Value {
 }
 
 func sizeValue(size int) connect.Value {
-	if size == catalog.Unset {
+	if size == tabledef.Unset {
 		return connect.Value{}
 	}
 	return connect.Int32(int32(size))

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Session must run on a connection that uses a [Key]. In other time zones, one text
@@ -36,7 +36,7 @@ type Bound []string
 type Range struct{ After, Until Bound }
 
 // Find returns a table's primary key, else another that will do, else nil.
-func Find(conn *server.Conn, id catalog.TableID) (*Key, error) {
+func Find(conn *server.Conn, id tabledef.TableID) (*Key, error) {
 	const nonUnique, indexName, columnName, prefixLength, nullable, indexType, visible = 1, 2, 4, 7, 9, 10, 13
 	parts, err := conn.Query("SHOW KEYS FROM " + server.QuoteTable(id))
 	if err != nil {
@@ -151,16 +151,16 @@ func (k *Key) OrderBy(direction string) string {
 }
 
 // Last returns a table's greatest key, or nil if it is empty.
-func (k *Key) Last(conn *server.Conn, id catalog.TableID) (Bound, error) {
+func (k *Key) Last(conn *server.Conn, id tabledef.TableID) (Bound, error) {
 	return k.first(conn, id, k.OrderBy("DESC")+" LIMIT 1")
 }
 
 // Split returns the key of a range's nth row, or nil if it has fewer.
-func (k *Key) Split(conn *server.Conn, id catalog.TableID, r Range, n int) (Bound, error) {
+func (k *Key) Split(conn *server.Conn, id tabledef.TableID, r Range, n int) (Bound, error) {
 	return k.first(conn, id, fmt.Sprintf("WHERE %s %s LIMIT 1 OFFSET %d", k.Where(r), k.OrderBy("ASC"), n-1))
 }
 
-func (k *Key) first(conn *server.Conn, id catalog.TableID, clauses string) (bound Bound, err error) {
+func (k *Key) first(conn *server.Conn, id tabledef.TableID, clauses string) (bound Bound, err error) {
 	err = conn.Rows("SELECT "+k.SelectList()+" FROM "+server.QuoteTable(id)+" "+clauses, func(packet []byte) (err error) {
 		bound, err = k.Bound(packet)
 		return err

@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // keyLists holds the lists of databases and tables as JSON or, if they are long, the id of their attachment.
@@ -34,7 +34,7 @@ func (l *Loader) carryLists(ctx context.Context) (err error) {
 }
 
 // queueAdded returns the captured tables that the offset's lists left out, and queues their rows.
-func (l *Loader) queueAdded(ctx context.Context, captured []catalog.TableID) ([]catalog.TableID, error) {
+func (l *Loader) queueAdded(ctx context.Context, captured []tabledef.TableID) ([]tabledef.TableID, error) {
 	if !l.listsChanged {
 		return nil, nil
 	}
@@ -56,7 +56,7 @@ func (l *Loader) queueAdded(ctx context.Context, captured []catalog.TableID) ([]
 	if err != nil {
 		return nil, fmt.Errorf("the offset's %s is damaged: %w; remove that key", keyLists, err)
 	}
-	targets := targetsOf(slices.DeleteFunc(slices.Clone(ids), func(id catalog.TableID) bool { return !cfg.Filter.Snapshots(id) }))
+	targets := targetsOf(slices.DeleteFunc(slices.Clone(ids), func(id tabledef.TableID) bool { return !cfg.Filter.Snapshots(id) }))
 	for _, t := range targets {
 		t.Stale = cfg.History.OnlyTables || cfg.History.OnlyDatabases
 	}

@@ -7,14 +7,14 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // pinned takes a turn in which the table is on the server as it is in the stream.
-func (r *reader) pinned(ctx context.Context, id catalog.TableID, act func(stream.Turn) error) error {
+func (r *reader) pinned(ctx context.Context, id tabledef.TableID, act func(stream.Turn) error) error {
 	conn := r.conns[0]
 	// Catching up first keeps DDL from waiting for a stream that is far behind.
 	err := r.atHead(ctx, func(stream.Turn) error { return nil })
@@ -35,7 +35,7 @@ func (r *reader) pinned(ctx context.Context, id catalog.TableID, act func(stream
 }
 
 // define begins the capture of a table that is unknown or set aside, with the server's definition.
-func (r *reader) define(ctx context.Context, id catalog.TableID) error {
+func (r *reader) define(ctx context.Context, id tabledef.TableID) error {
 	err := r.pinned(ctx, id, func(turn stream.Turn) error {
 		if r.Schema.Knows(id) && !r.Out.IsSetAside(id.String()) {
 			return nil
@@ -61,7 +61,7 @@ func (r *reader) define(ctx context.Context, id catalog.TableID) error {
 	return err
 }
 
-func (r *reader) defineAwaited(ctx context.Context, id catalog.TableID) error {
+func (r *reader) defineAwaited(ctx context.Context, id tabledef.TableID) error {
 	if err := r.dial(ctx, 1); err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (r *reader) defineAwaited(ctx context.Context, id catalog.TableID) error {
 		r.Report.Warn(report.SkippedSnapshot, id.String(), "cannot read the definition of a table that is new to the lists: "+err.Error())
 	}
 	return r.host.Turn(ctx, anywhere, func(stream.Turn) error {
-		r.awaited = slices.DeleteFunc(r.awaited, func(other catalog.TableID) bool { return other == id })
+		r.awaited = slices.DeleteFunc(r.awaited, func(other tabledef.TableID) bool { return other == id })
 		for _, t := range r.queue.staleTargets() {
 			t.Stale = t.id() != id
 		}

@@ -9,14 +9,14 @@ import (
 	"regexp"
 	"strconv"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 var decimalNumber = regexp.MustCompile(`^-?\d{1,65}(\.\d{1,30})?$`)
 
 // literals turns a JSON number or MySQL's text into SQL: one expression to compare a
 // column with, and one that selects as the column would.
-func literals(c *catalog.Column, value json.RawMessage) (compared, selected string, err error) {
+func literals(c *tabledef.Column, value json.RawMessage) (compared, selected string, err error) {
 	text := string(value)
 	switch {
 	case value[0] == '"':
@@ -38,20 +38,20 @@ func literals(c *catalog.Column, value json.RawMessage) (compared, selected stri
 		return expression, expression, nil
 	}
 	switch {
-	case c.Type.IsInteger(), c.Type == catalog.Year, c.Type == catalog.Bit:
+	case c.Type.IsInteger(), c.Type == tabledef.Year, c.Type == tabledef.Bit:
 		return wholeLiterals(c, text)
-	case c.Type == catalog.Decimal:
+	case c.Type == tabledef.Decimal:
 		if !decimalNumber.MatchString(text) {
 			return "", "", errors.New("is no decimal number")
 		}
 		return cast("DECIMAL(%d, %d)", c.Length, max(c.Scale, 0))
-	case c.Type == catalog.Date, c.Type >= catalog.UUID:
+	case c.Type == tabledef.Date, c.Type >= tabledef.UUID:
 		return cast("%s", c.Type)
-	case c.Type == catalog.Time:
+	case c.Type == tabledef.Time:
 		return cast("TIME(%d)", max(c.Length, 0))
-	case c.Type == catalog.DateTime, c.Type == catalog.Timestamp:
+	case c.Type == tabledef.DateTime, c.Type == tabledef.Timestamp:
 		return cast("DATETIME(%d)", max(c.Length, 0))
-	case c.Type == catalog.Binary:
+	case c.Type == tabledef.Binary:
 		return cast("BINARY(%d)", max(c.Length, 1, len(text)))
 	case c.Type.IsBinary():
 		return cast("BINARY")
@@ -73,16 +73,16 @@ func hexBytes(value json.RawMessage) (string, error) {
 	return "", errors.New(`is not {"hex":"…"} with pairs of hex digits`)
 }
 
-func wholeLiterals(c *catalog.Column, text string) (compared, selected string, err error) {
-	bits := map[catalog.Type]int{
-		catalog.TinyInt: 8, catalog.SmallInt: 16, catalog.MediumInt: 24, catalog.Int: 32, catalog.BigInt: 64,
-		catalog.Year: 12, catalog.Bit: max(c.Length, 1),
+func wholeLiterals(c *tabledef.Column, text string) (compared, selected string, err error) {
+	bits := map[tabledef.Type]int{
+		tabledef.TinyInt: 8, tabledef.SmallInt: 16, tabledef.MediumInt: 24, tabledef.Int: 32, tabledef.BigInt: 64,
+		tabledef.Year: 12, tabledef.Bit: max(c.Length, 1),
 	}[c.Type]
 	if c.Unsigned || !c.Type.IsInteger() {
 		var n uint64
 		n, err = strconv.ParseUint(text, 10, bits)
 		compared = strconv.FormatUint(n, 10)
-		if c.Type == catalog.Bit {
+		if c.Type == tabledef.Bit {
 			selected = fmt.Sprintf("X'%0*x'", (bits+7)/8*2, n)
 		}
 	} else {

@@ -17,10 +17,10 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // anywhere is a place that the stream has always reached.
@@ -42,7 +42,7 @@ type Loader struct {
 	queue   queue
 	watches []*watch
 	// awaited are captured tables that the history does not define.
-	awaited []catalog.TableID
+	awaited []tabledef.TableID
 	// inherited is the offset that the task started with.
 	inherited connect.SourceOffset
 	// listsChanged means that it does not hold the present lists.
@@ -77,7 +77,7 @@ func (l *Loader) Close() error {
 }
 
 // StartOver is called as a new initial snapshot is emitted, with the tables that it leaves to the loader.
-func (l *Loader) StartOver(ctx context.Context, tables []catalog.TableID) error {
+func (l *Loader) StartOver(ctx context.Context, tables []tabledef.TableID) error {
 	l.queue.Requests = slices.DeleteFunc(l.queue.Requests, func(r *request) bool {
 		r.Cursor = cursor{} // The changes of the rows before it may have been missed.
 		return r.Kind.isFirstLoad()
@@ -117,7 +117,7 @@ func (l *Loader) Prepare(ctx context.Context) error {
 	return errors.Join(l.takeOver(ctx, offset, captured), cfg.Filter.Err())
 }
 
-func (l *Loader) capturedTables(ctx context.Context) ([]catalog.TableID, error) {
+func (l *Loader) capturedTables(ctx context.Context) ([]tabledef.TableID, error) {
 	conn, err := l.Server.Dial(ctx)
 	if err != nil {
 		return nil, err
@@ -185,7 +185,7 @@ func (l *Loader) work(ctx context.Context) error {
 func (l *Loader) Altered(changes []ddl.Change) {
 	for _, c := range changes {
 		for _, w := range l.watches {
-			named := slices.ContainsFunc([]catalog.TableID{c.ID, c.PreviousID, c.Exchanged}, func(id catalog.TableID) bool { return l.Schema.Same(id, w.id) })
+			named := slices.ContainsFunc([]tabledef.TableID{c.ID, c.PreviousID, c.Exchanged}, func(id tabledef.TableID) bool { return l.Schema.Same(id, w.id) })
 			now, _ := l.Schema.Table(w.id) // A table without a plan has changed as well.
 			w.altered = w.altered || named || now != w.table
 		}
@@ -196,8 +196,8 @@ func (l *Loader) Altered(changes []ddl.Change) {
 }
 
 // Awaits implements [stream.Guest].
-func (l *Loader) Awaits(id catalog.TableID) bool {
-	return slices.ContainsFunc(l.awaited, func(other catalog.TableID) bool { return l.Schema.Same(id, other) })
+func (l *Loader) Awaits(id tabledef.TableID) bool {
+	return slices.ContainsFunc(l.awaited, func(other tabledef.TableID) bool { return l.Schema.Same(id, other) })
 }
 
 // HoldsWatermark implements [stream.Guest].

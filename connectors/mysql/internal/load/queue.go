@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/keyset"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // keyDebezium lists the tables of an incremental snapshot that Debezium left unfinished.
@@ -53,10 +53,10 @@ type target struct {
 	Stale bool `json:"stale,omitempty"`
 }
 
-func (t *target) id() catalog.TableID { return catalog.TableID{Database: t.Database, Name: t.Name} }
+func (t *target) id() tabledef.TableID { return tabledef.TableID{Database: t.Database, Name: t.Name} }
 
-func (r *request) ids() []catalog.TableID {
-	ids := make([]catalog.TableID, len(r.Tables))
+func (r *request) ids() []tabledef.TableID {
+	ids := make([]tabledef.TableID, len(r.Tables))
 	for i, t := range r.Tables {
 		ids[i] = t.id()
 	}
@@ -82,7 +82,7 @@ type cursor struct {
 	Rows      int64        `json:"rows"`
 }
 
-func targetsOf(ids []catalog.TableID) []*target {
+func targetsOf(ids []tabledef.TableID) []*target {
 	targets := make([]*target, len(ids))
 	for i, id := range ids {
 		targets[i] = &target{Database: id.Database, Name: id.Name}
@@ -164,7 +164,7 @@ func (l *Loader) save() {
 // followRename keeps a table's rows wanted under its new name, where they are read from the start.
 func (l *Loader) followRename(c ddl.Change) {
 	for _, r := range l.queue.Requests {
-		named := func(id catalog.TableID) int {
+		named := func(id tabledef.TableID) int {
 			return slices.IndexFunc(r.Tables, func(t *target) bool { return l.Schema.Same(t.id(), id) })
 		}
 		switch from, to := named(c.PreviousID), named(c.ID); {

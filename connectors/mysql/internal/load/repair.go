@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/keyset"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 const maxRepairKeys, maxRepairTries = 1000, 10
@@ -83,7 +83,7 @@ func (r *repair) find(name string) (err error) {
 		if name[i] != '.' {
 			continue
 		}
-		if id := (catalog.TableID{Database: name[:i], Name: name[i+1:]}); r.Schema.Knows(id) && r.Config.Filter.Captures(id) {
+		if id := (tabledef.TableID{Database: name[:i], Name: name[i+1:]}); r.Schema.Knows(id) && r.Config.Filter.Captures(id) {
 			r.watch, err = r.Loader.watch(id)
 			return err
 		}

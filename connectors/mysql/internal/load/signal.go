@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 )
 
@@ -82,7 +82,7 @@ func (l *Loader) execute(ctx context.Context, id string, data signalData) error 
 	if len(chosen) == 0 {
 		return fmt.Errorf(`its "data-collections", %q, match no captured table; give regexes of database.table`, data.Tables)
 	}
-	targets := map[catalog.TableID]*target{}
+	targets := map[tabledef.TableID]*target{}
 	for _, t := range r.Tables {
 		t.Condition, targets[t.id()] = strings.TrimRight(data.Condition, "; "), t
 	}
@@ -102,8 +102,8 @@ func (l *Loader) execute(ctx context.Context, id string, data signalData) error 
 }
 
 // matching returns the tables that regexes match, in the order of the regexes.
-func matching(ids []catalog.TableID, expressions ...string) (matched []catalog.TableID, err error) {
-	seen := map[catalog.TableID]bool{}
+func matching(ids []tabledef.TableID, expressions ...string) (matched []tabledef.TableID, err error) {
+	seen := map[tabledef.TableID]bool{}
 	for _, expression := range expressions {
 		expression = strings.TrimSpace(expression)
 		re, err := javaregex.CompileRegexFold(expression)
@@ -141,7 +141,7 @@ func (l *Loader) stop(ctx context.Context, data signalData) error {
 			notify := l.notifier(r)
 			notify.Tables = stopped
 			notify.Step("ABORTED")
-			isStopped := map[catalog.TableID]bool{}
+			isStopped := map[tabledef.TableID]bool{}
 			for _, id := range stopped {
 				isStopped[id] = true
 			}
@@ -167,7 +167,7 @@ func (l *Loader) pause(paused bool) {
 
 // takeOver reads the tables of Debezium's incremental snapshot from their start, since
 // its place in the first is a serialized Java object.
-func (l *Loader) takeOver(ctx context.Context, offset connect.SourceOffset, captured []catalog.TableID) error {
+func (l *Loader) takeOver(ctx context.Context, offset connect.SourceOffset, captured []tabledef.TableID) error {
 	text, _ := offset[keyDebezium].(string)
 	if text == "" {
 		return nil
@@ -182,7 +182,7 @@ func (l *Loader) takeOver(ctx context.Context, offset connect.SourceOffset, capt
 	id, _ := offset["incremental_snapshot_correlation_id"].(string)
 	r := &request{ID: cmp.Or(id, uuid.NewString()), Kind: incremental}
 	for _, c := range collections {
-		if i := slices.IndexFunc(captured, func(id catalog.TableID) bool { return id.String() == c.Table }); i >= 0 {
+		if i := slices.IndexFunc(captured, func(id tabledef.TableID) bool { return id.String() == c.Table }); i >= 0 {
 			r.Tables = append(r.Tables, &target{Database: captured[i].Database, Name: captured[i].Name, Condition: c.Condition})
 		}
 	}

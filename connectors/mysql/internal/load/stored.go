@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Each offset holds the queue, so a long list of tables is stored once, as an attachment, and the offset counts what is left of it.
@@ -147,6 +147,6 @@ func (l *Loader) replaceLostList(ctx context.Context, r *request) error {
 	}
 	l.Report.Log.Warn("the schema history has lost the tables of a snapshot, so all tables are read", "id", r.ID)
 	captured, err := l.capturedTables(ctx)
-	r.Tables = targetsOf(slices.DeleteFunc(captured, func(id catalog.TableID) bool { return !l.Config.Filter.Snapshots(id) }))
+	r.Tables = targetsOf(slices.DeleteFunc(captured, func(id tabledef.TableID) bool { return !l.Config.Filter.Snapshots(id) }))
 	return err
 }

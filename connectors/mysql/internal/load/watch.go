@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // maxChanged bounds a window's memory. One in which more rows change is read again.
@@ -19,7 +19,7 @@ var errAgain = errors.New("the table changed as it was read")
 
 // watch follows the changes of one version of a table. It needs the turn.
 type watch struct {
-	id      catalog.TableID
+	id      tabledef.TableID
 	table   *record.Table
 	altered bool
 
@@ -35,7 +35,7 @@ type watch struct {
 	scratch       []byte
 }
 
-func (l *Loader) watch(id catalog.TableID) (*watch, error) {
+func (l *Loader) watch(id tabledef.TableID) (*watch, error) {
 	table, err := l.Schema.Table(id)
 	if err != nil {
 		return nil, err

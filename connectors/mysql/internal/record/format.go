@@ -11,10 +11,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 const maxTopicLength = 249
@@ -47,7 +47,7 @@ func NewFormat(cfg *config.Config, task int, facts *server.Facts) *Format {
 
 // Table is all that follows from one version of a table. It never changes.
 type Table struct {
-	ID catalog.TableID
+	ID tabledef.TableID
 	// Name is database.table.
 	Name string
 	Plan *column.Plan
@@ -64,7 +64,7 @@ type tableSchemas struct {
 }
 
 // Table plans a table's records. Only the goroutine that owns the filter may call it.
-func (f *Format) Table(definition *catalog.Table) (*Table, error) {
+func (f *Format) Table(definition *tabledef.Table) (*Table, error) {
 	plan, err := f.planner.Plan(column.Source{
 		Table: definition, Key: f.config.Filter.KeyColumns(definition), MariaDB: f.server.MariaDB, HiddenLabels: f.HiddenLabels,
 	})
@@ -73,7 +73,7 @@ func (f *Format) Table(definition *catalog.Table) (*Table, error) {
 	}
 	id := definition.ID
 	if f.server.LowerCaseTableNames == 1 { // As in Debezium, only the topic keeps the DDL's spelling of the table.
-		id = catalog.TableID{Database: strings.ToLower(id.Database), Name: strings.ToLower(id.Name)}
+		id = tabledef.TableID{Database: strings.ToLower(id.Database), Name: strings.ToLower(id.Name)}
 	}
 	t := &Table{ID: id, Name: id.String(), Plan: plan, topic: f.TopicOf(definition.ID)}
 	names := f.config.Records.SchemaNames
@@ -88,7 +88,7 @@ func (f *Format) Table(definition *catalog.Table) (*Table, error) {
 	return t, nil
 }
 
-func (f *Format) topic(id catalog.TableID) string {
+func (f *Format) topic(id tabledef.TableID) string {
 	r := &f.config.Records
 	var topic []byte
 	for _, unit := range utf16.Encode([]rune(r.Prefix + r.Delimiter + id.Database + r.Delimiter + id.Name)) {

@@ -3,11 +3,11 @@ package record
 import (
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // TopicOf returns the topic of a table's records.
-func (f *Format) TopicOf(id catalog.TableID) string {
+func (f *Format) TopicOf(id tabledef.TableID) string {
 	if f.server.LowerCaseTableNames == 1 {
 		id.Database = strings.ToLower(id.Database)
 	}

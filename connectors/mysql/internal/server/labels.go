@@ -11,12 +11,12 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Label returns the label of an ENUM or SET at an index, from 0, or "" if the server cannot tell. Only a value shows
 // all of a label's characters. One is made in a temporary table if the account may; otherwise a row must have it.
-func (s *Server) Label(ctx context.Context, id catalog.TableID, c *catalog.Column, index int) (string, error) {
+func (s *Server) Label(ctx context.Context, id tabledef.TableID, c *tabledef.Column, index int) (string, error) {
 	conn, err := s.Dial(ctx)
 	if err != nil {
 		return "", err
@@ -24,10 +24,10 @@ func (s *Server) Label(ctx context.Context, id catalog.TableID, c *catalog.Colum
 	defer conn.Close()
 	name, table := Quote(c.Name), QuoteTable(id)
 	stored, condition := uint64(index+1), "%s + 0 = %d"
-	if c.Type == catalog.Set {
+	if c.Type == tabledef.Set {
 		stored, condition = 1<<index, "%s & %d"
 	}
-	temporary := QuoteTable(catalog.TableID{Database: id.Database, Name: "millrace_label"})
+	temporary := QuoteTable(tabledef.TableID{Database: id.Database, Name: "millrace_label"})
 	err = conn.Exec(fmt.Sprintf("CREATE TEMPORARY TABLE %s SELECT %s FROM %s LIMIT 0", temporary, name, table),
 		fmt.Sprintf("INSERT INTO %s VALUES (%d)", temporary, stored))
 	if connect.IsRetriable(err) {
@@ -42,7 +42,7 @@ func (s *Server) Label(ctx context.Context, id catalog.TableID, c *catalog.Colum
 	switch {
 	case err != nil || len(rows) == 0:
 		return "", err
-	case c.Type == catalog.Enum:
+	case c.Type == tabledef.Enum:
 		return rows[0][1], nil
 	}
 	// Counting from the end, since an empty first member leaves no comma.

@@ -12,12 +12,12 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 )
 
@@ -26,8 +26,8 @@ type definitions struct {
 	databases map[string]database
 	// tracked are the tables whose definitions are kept, and captured those whose
 	// changes are wanted. Both are in Debezium's order.
-	tracked, captured []catalog.TableID
-	creates           map[catalog.TableID]string
+	tracked, captured []tabledef.TableID
+	creates           map[tabledef.TableID]string
 	// held are the latest statement's changes, which are not published yet.
 	held []ddl.Change
 }
@@ -57,10 +57,10 @@ func (s *Snapshot) listTables() error {
 			return changedMeanwhile(err)
 		}
 		for _, table := range tables {
-			s.tracked = append(s.tracked, catalog.TableID{Database: name, Name: table[0]})
+			s.tracked = append(s.tracked, tabledef.TableID{Database: name, Name: table[0]})
 		}
 	}
-	slices.SortFunc(s.tracked, func(a, b catalog.TableID) int { return strings.Compare(a.String(), b.String()) })
+	slices.SortFunc(s.tracked, func(a, b tabledef.TableID) int { return strings.Compare(a.String(), b.String()) })
 	s.captured = cfg.Filter.Captured(s.tracked)
 	if cfg.History.OnlyTables {
 		s.tracked = s.captured
@@ -90,7 +90,7 @@ func (s *Snapshot) readDefinitions() error {
 	if len(s.captured) == 0 {
 		s.task.Report.Log.Warn("no table is captured yet; check the include and exclude lists, and the account's SELECT grant")
 	}
-	s.creates = make(map[catalog.TableID]string, len(s.tracked))
+	s.creates = make(map[tabledef.TableID]string, len(s.tracked))
 	for _, id := range s.tracked {
 		create, err := s.conn.ShowCreate(id)
 		switch {
@@ -102,11 +102,11 @@ func (s *Snapshot) readDefinitions() error {
 			s.task.Report.Log.Info("leaving out a table that is not captured", "table", id.String(), "cause", err.Error())
 		}
 	}
-	s.tracked = slices.DeleteFunc(slices.Clone(s.tracked), func(id catalog.TableID) bool { return s.creates[id] == "" })
+	s.tracked = slices.DeleteFunc(slices.Clone(s.tracked), func(id tabledef.TableID) bool { return s.creates[id] == "" })
 	return nil
 }
 
-func (s *Snapshot) explain(id catalog.TableID, err error) error {
+func (s *Snapshot) explain(id tabledef.TableID, err error) error {
 	err = s.task.Server.MissingGrant(changedMeanwhile(err), "read the table", "SELECT", server.QuoteTable(id))
 	return fmt.Errorf("cannot snapshot %s: %w", id, err)
 }
@@ -133,7 +133,7 @@ func (s *Snapshot) statements() []statement {
 	}
 	list := []statement{{sql: fmt.Sprintf("SET character_set_server=%s, collation_server=%s", srv.Charset, srv.Collation)}}
 	var databases []string
-	tables := map[string][]catalog.TableID{}
+	tables := map[string][]tabledef.TableID{}
 	for _, id := range s.tracked {
 		list = append(list, statement{database: id.Database, sql: "DROP TABLE IF EXISTS " + server.QuoteTable(id)})
 		if tables[id.Database] == nil {
@@ -159,7 +159,7 @@ func (s *Snapshot) statements() []statement {
 }
 
 // createOrder follows Debezium, which gathers one database's tables in a Java map if it takes no lock.
-func (s *Snapshot) createOrder(ids []catalog.TableID) []catalog.TableID {
+func (s *Snapshot) createOrder(ids []tabledef.TableID) []tabledef.TableID {
 	if s.task.Config.Snapshot.Locking != config.LockNone {
 		return ids
 	}

@@ -6,12 +6,12 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // PresentDefinitions reads the server's tables as they are now, without a lock.
-func PresentDefinitions(ctx context.Context, t *capture.Task) (*catalog.Catalog, error) {
+func PresentDefinitions(ctx context.Context, t *capture.Task) (*tabledef.Catalog, error) {
 	s, err := connectTo(ctx, t)
 	if err != nil {
 		return nil, err
@@ -23,8 +23,8 @@ func PresentDefinitions(ctx context.Context, t *capture.Task) (*catalog.Catalog,
 	return s.parsed(), nil
 }
 
-func (s *Snapshot) parsed() *catalog.Catalog {
-	parsed := catalog.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
+func (s *Snapshot) parsed() *tabledef.Catalog {
+	parsed := tabledef.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
 	for id, create := range s.creates {
 		_, _ = ddl.Apply(parsed, create, s.task.Schema.Session(id.Database)) // emitDefinitions reports such a table.
 	}

@@ -6,9 +6,9 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/keyset"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // chunksPerRange makes a range long enough for its query's cost not to matter.
@@ -36,7 +36,7 @@ func (s *Snapshot) onAll(statement string) error {
 }
 
 // readRanges visits the rows of a query of a whole table, in any order and one at a time.
-func (s *Snapshot) readRanges(ctx context.Context, id catalog.TableID, query string, visit func(packet []byte) error) (err error) {
+func (s *Snapshot) readRanges(ctx context.Context, id tabledef.TableID, query string, visit func(packet []byte) error) (err error) {
 	d := dealer{id: id, rows: s.task.Config.Snapshot.ChunkRows * chunksPerRange}
 	if len(s.readers) > 0 {
 		d.key, err = keyset.Find(s.conn, id)
@@ -73,7 +73,7 @@ func (s *Snapshot) readRanges(ctx context.Context, id catalog.TableID, query str
 
 // dealer hands out a table's ranges.
 type dealer struct {
-	id   catalog.TableID
+	id   tabledef.TableID
 	key  *keyset.Key
 	rows int
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 var nextAutoIncrement = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
@@ -52,7 +52,7 @@ func (s *Snapshot) emitRows(ctx context.Context) error {
 	return nil
 }
 
-func (s *scanner) read(ctx context.Context, id catalog.TableID, marker record.Marker) error {
+func (s *scanner) read(ctx context.Context, id tabledef.TableID, marker record.Marker) error {
 	out, origin := s.task.Out, s.origin()
 	if out.IsSetAside(id.String()) {
 		return nil
@@ -117,7 +117,7 @@ func (s *scanner) read(ctx context.Context, id catalog.TableID, marker record.Ma
 
 // pinDefinition keeps DDL off a table, and checks that none has come since the view
 // opened. The view does not hide instant DDL, which may even have swapped two names.
-func (s *scanner) pinDefinition(id catalog.TableID) error {
+func (s *scanner) pinDefinition(id tabledef.TableID) error {
 	if err := s.conn.Pin(id); err != nil {
 		return err
 	}

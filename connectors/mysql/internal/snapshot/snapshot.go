@@ -11,13 +11,13 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Snapshot is an open read view.
@@ -37,7 +37,7 @@ type Snapshot struct {
 	seconds, micros int64
 	notify          capture.Notifier
 	later           laterChanges
-	ranks           map[catalog.TableID]int64
+	ranks           map[tabledef.TableID]int64
 	definitions
 }
 
@@ -75,12 +75,12 @@ func (s *Snapshot) readsRows() bool {
 }
 
 // Tables returns the tables whose rows are wanted.
-func (s *Snapshot) Tables() []catalog.TableID {
+func (s *Snapshot) Tables() []tabledef.TableID {
 	if s.task.Config.Snapshot.Mode == config.NoData {
 		return nil
 	}
-	tables := slices.DeleteFunc(slices.Clone(s.captured), func(id catalog.TableID) bool { return !s.task.Config.Filter.Snapshots(id) })
-	slices.SortStableFunc(tables, func(a, b catalog.TableID) int { return cmp.Compare(s.ranks[a], s.ranks[b]) })
+	tables := slices.DeleteFunc(slices.Clone(s.captured), func(id tabledef.TableID) bool { return !s.task.Config.Filter.Snapshots(id) })
+	slices.SortStableFunc(tables, func(a, b tabledef.TableID) int { return cmp.Compare(s.ranks[a], s.ranks[b]) })
 	return tables
 }
 
@@ -90,7 +90,7 @@ func (s *Snapshot) rankTables() error {
 	if order == config.Unordered {
 		return nil
 	}
-	s.ranks = map[catalog.TableID]int64{}
+	s.ranks = map[tabledef.TableID]int64{}
 	for _, id := range s.captured {
 		rows, err := s.conn.EstimateRows(id)
 		if err != nil {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 var errNoView = errors.New("it has changed since the snapshot began, and has neither a key nor an engine with transactions, so " +
@@ -21,7 +21,7 @@ var errNoView = errors.New("it has changed since the snapshot began, and has nei
 type laterChanges struct {
 	next         binlog.Request
 	transactions int64
-	tables       []catalog.TableID
+	tables       []tabledef.TableID
 }
 
 // readLaterChanges goes on from where it last ended, up to the binlog's present end.
@@ -37,7 +37,7 @@ func (s *Snapshot) readLaterChanges(ctx context.Context) error {
 			later.transactions++
 		case e.Type == binlog.TypeTableMap:
 			mapped, err := e.TableMap()
-			if id := (catalog.TableID{Database: mapped.Database, Name: mapped.Table}); !slices.Contains(later.tables, id) {
+			if id := (tabledef.TableID{Database: mapped.Database, Name: mapped.Table}); !slices.Contains(later.tables, id) {
 				later.tables = append(later.tables, id)
 			}
 			return true, err
@@ -72,7 +72,7 @@ func (s *Snapshot) awaitCommits(ctx context.Context) error {
 
 // needsUnchanged reports whether a table is read as it is then and not as of the position, with
 // no key by which the binlog's changes would replace its rows. The user has not chosen that.
-func (s *Snapshot) needsUnchanged(id catalog.TableID, keyed bool) (bool, error) {
+func (s *Snapshot) needsUnchanged(id tabledef.TableID, keyed bool) (bool, error) {
 	if mode := s.task.Config.Snapshot.Locking; keyed || mode == config.LockExtended || mode == config.LockNone || !s.task.Config.Streams() {
 		return false, nil
 	}
@@ -82,11 +82,11 @@ func (s *Snapshot) needsUnchanged(id catalog.TableID, keyed bool) (bool, error) 
 }
 
 // checkUnchanged is called once such a table's query has begun, and so has fixed what it will see.
-func (s *Snapshot) checkUnchanged(ctx context.Context, id catalog.TableID) error {
+func (s *Snapshot) checkUnchanged(ctx context.Context, id tabledef.TableID) error {
 	if err := s.readLaterChanges(ctx); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(s.later.tables, func(other catalog.TableID) bool { return s.task.Schema.Same(id, other) }) {
+	if slices.ContainsFunc(s.later.tables, func(other tabledef.TableID) bool { return s.task.Schema.Same(id, other) }) {
 		return errNoView
 	}
 	return nil

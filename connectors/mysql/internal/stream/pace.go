@@ -6,9 +6,9 @@ import (
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 const (
@@ -55,7 +55,7 @@ func (s *stream) count(ctx context.Context, e *binlog.Event, more bool) error {
 // omissions are the events that give no record. They lie within transactions, where no guest uses the filter.
 func (s *stream) omissions() binlog.Omissions {
 	return binlog.Omissions{Queries: !s.Config.Records.Query, RowsOf: func(m binlog.TableMap) bool {
-		return !s.Config.Filter.Captures(catalog.TableID{Database: m.Database, Name: m.Table})
+		return !s.Config.Filter.Captures(tabledef.TableID{Database: m.Database, Name: m.Table})
 	}}
 }
 

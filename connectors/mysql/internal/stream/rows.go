@@ -8,10 +8,10 @@ import (
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // maxMappedTables bounds the cache, as a server gives a table a new number each
@@ -21,7 +21,7 @@ const maxMappedTables = 1 << 14
 // mappedTable is what follows from a table-map event, until the next DDL.
 type mappedTable struct {
 	body, columns []byte
-	id            catalog.TableID
+	id            tabledef.TableID
 	signals       bool
 	name          string
 	captured      bool
@@ -43,7 +43,7 @@ func (s *stream) mapTable(ctx context.Context, e *binlog.Event, tx *binlog.Trans
 		delete(s.tables, number)
 		return s.Out.Fault(capture.Fault{At: placeOf(e, tx), Cause: err})
 	}
-	id := catalog.TableID{Database: parsed.Database, Name: parsed.Table}
+	id := tabledef.TableID{Database: parsed.Database, Name: parsed.Table}
 	m := &mappedTable{body: own.Body, columns: parsed.Columns, id: id, name: id.String(), captured: s.Config.Filter.Captures(id)}
 	m.signals = strings.EqualFold(m.name, s.Config.Signals.Table)
 	s.tables[number] = m
@@ -146,7 +146,7 @@ func (s *stream) skips(kind column.RowsKind) bool {
 }
 
 // isAwaited warns of a change to a table whose capture has yet to begin.
-func (s *stream) isAwaited(id catalog.TableID) bool {
+func (s *stream) isAwaited(id tabledef.TableID) bool {
 	if s.guest == nil || s.Schema.Knows(id) || s.Schema.IsUndefined(id) || !s.guest.Awaits(id) {
 		return false
 	}

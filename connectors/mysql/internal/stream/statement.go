@@ -8,10 +8,10 @@ import (
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 var errStatementFormat = errors.New("it was changed by a statement that the binlog holds without its rows. " +
@@ -48,7 +48,7 @@ func (s *stream) statement(ctx context.Context, e *binlog.Event, tx *binlog.Tran
 	return nil
 }
 
-func (s *stream) refuseDML(e *binlog.Event, tx *binlog.Transaction, tables []catalog.TableID) error {
+func (s *stream) refuseDML(e *binlog.Event, tx *binlog.Transaction, tables []tabledef.TableID) error {
 	if tx.Begun && s.foreign || s.isDelivered(tx) {
 		return nil
 	}
@@ -71,7 +71,7 @@ func (s *stream) refuseDML(e *binlog.Event, tx *binlog.Transaction, tables []cat
 }
 
 // emptyMemoryTable takes MySQL 5.7's own DELETE for the TRUNCATE that later servers log in its place.
-func (s *stream) emptyMemoryTable(e *binlog.Event, tx *binlog.Transaction, id catalog.TableID) error {
+func (s *stream) emptyMemoryTable(e *binlog.Event, tx *binlog.Transaction, id tabledef.TableID) error {
 	if tx.Begun && s.foreign || s.isDelivered(tx) || !s.Config.Filter.Captures(id) {
 		return nil
 	}
@@ -142,7 +142,7 @@ func (s *stream) changeSchema(ctx context.Context, e *binlog.Event, tx *binlog.T
 	return err
 }
 
-func (s *stream) truncate(id catalog.TableID, origin record.Origin) error {
+func (s *stream) truncate(id tabledef.TableID, origin record.Origin) error {
 	if s.Config.Records.Skips('t') {
 		s.Report.Warn(report.SkippedTruncate, id.String(), fmt.Sprintf("the TRUNCATE at %s gives no record; "+
 			"set skipped.operations=none to get one", capture.PlaceOf(&origin)))
@@ -161,8 +161,8 @@ func (s *stream) truncate(id catalog.TableID, origin record.Origin) error {
 }
 
 func (s *stream) warnOfPartitions(c ddl.Change, origin record.Origin) {
-	for _, id := range []catalog.TableID{c.ID, c.Exchanged} {
-		if id != (catalog.TableID{}) && s.Config.Filter.Captures(id) {
+	for _, id := range []tabledef.TableID{c.ID, c.Exchanged} {
+		if id != (tabledef.TableID{}) && s.Config.Filter.Captures(id) {
 			s.Report.Warn(report.PartitionChange, id.String(), fmt.Sprintf(
 				"the %s PARTITION at %s removes or adds rows, and gives no record for them", c.Partitions, capture.PlaceOf(&origin)))
 		}

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Guest puts records of its own between the stream's transactions. All but Run is
@@ -23,7 +23,7 @@ type Guest interface {
 	// Altered is shown the effects of each DDL statement.
 	Altered(changes []ddl.Change)
 	// Awaits reports whether the guest is about to find a table's definition.
-	Awaits(id catalog.TableID) bool
+	Awaits(id tabledef.TableID) bool
 	// HoldsWatermark reports whether rows from before the stream began have yet to come.
 	HoldsWatermark() bool
 }

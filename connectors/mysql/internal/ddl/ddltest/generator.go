@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // Generator draws on few names, so that clauses collide. A server refuses some of
@@ -94,7 +94,7 @@ func (g Generator) foreignKey(column string) string {
 }
 
 // Alter returns an ALTER TABLE for t, which may move it to the database "other".
-func (g Generator) Alter(t *catalog.Table) string {
+func (g Generator) Alter(t *tabledef.Table) string {
 	clauses := make([]string, 1+g.IntN(3))
 	for i := range clauses {
 		clauses[i] = g.clause(t)
@@ -102,7 +102,7 @@ func (g Generator) Alter(t *catalog.Table) string {
 	return fmt.Sprintf("ALTER TABLE `%s`.`%s` %s", t.ID.Database, t.ID.Name, strings.Join(clauses, ", "))
 }
 
-func (g Generator) clause(t *catalog.Table) string {
+func (g Generator) clause(t *tabledef.Table) string {
 	present := func() string {
 		return "`" + strings.ReplaceAll(t.Columns[g.IntN(len(t.Columns))].Name, "`", "``") + "`"
 	}
@@ -130,7 +130,7 @@ func (g Generator) clause(t *catalog.Table) string {
 	)
 }
 
-func (g Generator) index(t *catalog.Table) string {
+func (g Generator) index(t *tabledef.Table) string {
 	if len(t.Indexes) == 0 {
 		return "u"
 	}
@@ -139,7 +139,7 @@ func (g Generator) index(t *catalog.Table) string {
 
 // conversion spares tables whose labels the server would garble: it keeps their
 // bytes, which matters to charsets that do not extend ASCII.
-func (g Generator) conversion(t *catalog.Table) string {
+func (g Generator) conversion(t *tabledef.Table) string {
 	for _, c := range t.Columns {
 		if c.Labels != nil && (c.Charset == "utf16" || c.Charset == "ucs2") {
 			return "FORCE"

@@ -1,4 +1,4 @@
-package catalog
+package tabledef
 
 // Type is a column's type with synonyms resolved: BOOL is [TinyInt], NUMERIC is
 // [Decimal], FLOAT(30) is [Double], and REAL is Double or, under REAL_AS_FLOAT,

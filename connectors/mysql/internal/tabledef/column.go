@@ -1,4 +1,4 @@
-package catalog
+package tabledef
 
 // Unset is the Length or Scale of a column that has none.
 const Unset = -1

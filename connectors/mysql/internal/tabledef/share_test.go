@@ -1,4 +1,4 @@
-package catalog_test
+package tabledef_test
 
 import (
 	"reflect"
@@ -6,11 +6,11 @@ import (
 	"testing"
 	"weak"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-func shard(labels ...string) *catalog.Table {
-	t := &catalog.Table{Columns: []catalog.Column{{Name: "id", TypeName: "INT"}, {Name: "state", TypeName: "ENUM", Labels: labels}}}
+func shard(labels ...string) *tabledef.Table {
+	t := &tabledef.Table{Columns: []tabledef.Column{{Name: "id", TypeName: "INT"}, {Name: "state", TypeName: "ENUM", Labels: labels}}}
 	t.ShareColumns()
 	return t
 }

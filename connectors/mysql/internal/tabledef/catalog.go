@@ -1,6 +1,6 @@
-// Package catalog holds the structure of a MySQL server's tables at one binlog
+// Package tabledef holds the structure of a MySQL server's tables at one binlog
 // position. Package ddl changes it and package history restores it.
-package catalog
+package tabledef
 
 import (
 	"cmp"

@@ -1,18 +1,18 @@
-package catalog_test
+package tabledef_test
 
 import (
 	"reflect"
 	"slices"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/catalog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-func id(database, name string) catalog.TableID {
-	return catalog.TableID{Database: database, Name: name}
+func id(database, name string) tabledef.TableID {
+	return tabledef.TableID{Database: database, Name: name}
 }
 
-func names(tables []*catalog.Table) (list []string) {
+func names(tables []*tabledef.Table) (list []string) {
 	for _, t := range tables {
 		list = append(list, t.ID.String())
 	}
@@ -21,8 +21,8 @@ func names(tables []*catalog.Table) (list []string) {
 
 func TestLetterCaseFollowsTheServer(t *testing.T) {
 	for setting, folds := range []bool{false, true, true} {
-		c := catalog.New("latin1", setting)
-		table := &catalog.Table{ID: id("Shop", "Äpfel")}
+		c := tabledef.New("latin1", setting)
+		table := &tabledef.Table{ID: id("Shop", "Äpfel")}
 		c.Put(table)
 		c.PutDatabase("Shop", "gbk")
 		_, known := c.Database("SHOP")
@@ -41,9 +41,9 @@ func TestLetterCaseFollowsTheServer(t *testing.T) {
 }
 
 func TestTablesAreOrderedAndNamesWithDotsStayApart(t *testing.T) {
-	c := catalog.New("latin1", 0)
-	for _, table := range []catalog.TableID{id("b", "x"), id("a.b", "c"), id("a", "z"), id("a", "b.c"), id("a", "z")} {
-		c.Put(&catalog.Table{ID: table})
+	c := tabledef.New("latin1", 0)
+	for _, table := range []tabledef.TableID{id("b", "x"), id("a.b", "c"), id("a", "z"), id("a", "b.c"), id("a", "z")} {
+		c.Put(&tabledef.Table{ID: table})
 	}
 	if got := names(c.Tables()); !slices.Equal(got, []string{"a.b.c", "a.z", "a.b.c", "b.x"}) {
 		t.Errorf("all tables: %q", got)
@@ -54,7 +54,7 @@ func TestTablesAreOrderedAndNamesWithDotsStayApart(t *testing.T) {
 }
 
 func TestADatabaseWithoutACharsetTakesTheServers(t *testing.T) {
-	c := catalog.New("latin1", 0)
+	c := tabledef.New("latin1", 0)
 	c.PutDatabase("own", "gbk")
 	c.PutDatabase("bare", "")
 	c.ServerCharset = "big5"
@@ -66,8 +66,8 @@ func TestADatabaseWithoutACharsetTakesTheServers(t *testing.T) {
 }
 
 func TestCatalogCloneIsIndependent(t *testing.T) {
-	c := catalog.New("latin1", 1)
-	table := &catalog.Table{ID: id("d", "t")}
+	c := tabledef.New("latin1", 1)
+	table := &tabledef.Table{ID: id("d", "t")}
 	c.Put(table)
 	c.PutDatabase("d", "gbk")
 	clone := c.Clone()
@@ -83,7 +83,7 @@ func TestCatalogCloneIsIndependent(t *testing.T) {
 
 // Reflection finds the slices, so one that is added to Table but not to Clone fails.
 func TestTableCloneSharesNoSlice(t *testing.T) {
-	table := &catalog.Table{ID: id("d", "t")}
+	table := &tabledef.Table{ID: id("d", "t")}
 	for _, field := range reflect.ValueOf(table).Elem().Fields() {
 		if field.Kind() == reflect.Slice {
 			field.Set(reflect.MakeSlice(field.Type(), 1, 1))
@@ -101,7 +101,7 @@ func TestTableCloneSharesNoSlice(t *testing.T) {
 }
 
 func TestColumnNamesMatchInAnyLetterCase(t *testing.T) {
-	table := catalog.Table{Columns: []catalog.Column{{Name: "id"}, {Name: "Größe"}}}
+	table := tabledef.Table{Columns: []tabledef.Column{{Name: "id"}, {Name: "Größe"}}}
 	for name, want := range map[string]int{"ID": 0, "GRÖßE": 1, "i": -1} {
 		if got := table.ColumnIndex(name); got != want {
 			t.Errorf("%s is at %d, want %d", name, got, want)
@@ -112,18 +112,18 @@ func TestColumnNamesMatchInAnyLetterCase(t *testing.T) {
 // The families are ranges of constants, which a new type in the wrong place would join.
 func TestTypeFamilies(t *testing.T) {
 	for _, family := range []struct {
-		has  func(catalog.Type) bool
+		has  func(tabledef.Type) bool
 		want []string
 	}{
-		{catalog.Type.IsInteger, []string{"tinyint", "smallint", "mediumint", "int", "bigint"}},
-		{catalog.Type.HasCharset, []string{"char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set"}},
-		{catalog.Type.IsBinary, []string{"binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob"}},
-		{catalog.Type.IsSpatial, []string{
+		{tabledef.Type.IsInteger, []string{"tinyint", "smallint", "mediumint", "int", "bigint"}},
+		{tabledef.Type.HasCharset, []string{"char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set"}},
+		{tabledef.Type.IsBinary, []string{"binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob"}},
+		{tabledef.Type.IsSpatial, []string{
 			"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geomcollection",
 		}},
 	} {
 		var got []string
-		for typ := range catalog.Inet6 + 1 {
+		for typ := range tabledef.Inet6 + 1 {
 			if name := typ.String(); family.has(typ) {
 				got = append(got, name)
 			}
