@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
+	"github.com/millrace-cdc/millrace/internal/runtime/task/supervisor"
 )
 
 // runner is a connector or a task that runs on this worker.
@@ -34,7 +35,7 @@ func (w *Worker) start(id state.WorkID, stored state.Connector) {
 		w.runners[id] = w.startConnector(stored)
 		return
 	}
-	w.runners[id] = taskRunner{revision: stored.TasksRevision, Runner: w.host.Start(task.Job{
+	w.runners[id] = taskRunner{revision: stored.TasksRevision, Runner: supervisor.Start(w.host, task.Job{
 		ID: id, ConnectorConfig: stored.Config, TaskConfig: stored.Tasks[id.Task], Paused: stored.Target != state.TargetStarted,
 		Report:  func(current state.State, trace string) { w.report(id, current, trace) },
 		Fence:   func(ctx context.Context) error { return w.requestFencing(ctx, id.Connector) },
@@ -76,7 +77,7 @@ func (w *Worker) halt(chosen func(state.WorkID) bool) (stopped []state.WorkID) {
 }
 
 type taskRunner struct {
-	*task.Runner
+	*supervisor.Runner
 	revision int64
 }
 

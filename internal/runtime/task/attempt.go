@@ -11,104 +11,113 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
-// attempt is one life of a task, from its start to its first error.
-type attempt struct {
-	*Runner
-	spec      *spec.Connector
-	env       *connect.TaskEnv
-	startedAt time.Time
-	// outages holds the cause of each that lasts. The runner's mu guards it.
+// Attempt is one run of a task, from its start to its first error.
+type Attempt struct {
+	*Task
+	// Spec is nil if the connector's config could not be parsed.
+	Spec *spec.Connector
+	Env  *connect.TaskEnv
+	// StartedAt is zero if the plugin's task has not started.
+	StartedAt time.Time
+
+	// RunCtx ends when the task is asked to stop, and GraceCtx when its time to
+	// finish is over. Both also end with the attempt.
+	RunCtx, GraceCtx context.Context
+	cancel           func()
+	// outlastStop keeps a request to stop from ending the context of the plugin's task.
+	outlastStop func() bool
+
+	// outages holds the cause of each current outage. Status.mu guards it.
 	outages map[*outage]string
 
-	// running and alive are the runner's, but also end with the attempt.
-	running, alive context.Context
-	stop, abandon  context.CancelFunc
-	failing        sync.Mutex
-	failure        error
+	failing sync.Mutex
+	failure error
 }
 
-func newAttempt(r *Runner) *attempt {
-	a := &attempt{Runner: r, outages: map[*outage]string{}}
-	a.running, a.stop = context.WithCancel(r.running)
-	a.alive, a.abandon = context.WithCancel(r.alive)
-	return a
-}
-
-// Fail implements [connect.Supervisor]. Nothing is committed afterwards, since the task's state is in doubt.
-func (a *attempt) Fail(err error) {
-	a.failing.Lock()
-	defer a.failing.Unlock()
-	if a.alive.Err() != nil {
-		a.logger.Error("a goroutine of the task failed after the task had ended", "error", err)
-		return
+// NewAttempt prepares the task's next attempt.
+func (t *Task) NewAttempt() *Attempt {
+	runCtx, stop := context.WithCancel(t.runCtx)
+	graceCtx, abandon := context.WithCancel(t.graceCtx)
+	return &Attempt{
+		Task: t, RunCtx: runCtx, GraceCtx: graceCtx, outages: map[*outage]string{},
+		cancel: func() {
+			abandon()
+			stop()
+		},
 	}
-	a.failure = err
-	a.abandon()
-	a.stop()
 }
 
-// end takes run's error, and returns why the attempt ended.
-func (a *attempt) end(err error) error {
+// RunFunc starts a task of connector, calls [Attempt.MarkStarted], and moves
+// records until the attempt ends. taskCtx is for the calls to that task.
+type RunFunc func(taskCtx context.Context, a *Attempt, connector connect.Configurable) error
+
+// Run configures the connector and hands it to run. It returns why the attempt ended.
+func (a *Attempt) Run(run RunFunc) error {
+	err := connect.Guard(func() error { return a.configureAndRun(run) })
 	a.failing.Lock()
 	defer a.failing.Unlock()
-	a.abandon()
-	a.stop()
-	if a.failure != nil { // run's own error would only echo it
+	a.cancel()
+	if a.failure != nil { // err is only the cancellation that this failure caused
 		return a.failure
 	}
 	return err
 }
 
-func (a *attempt) errors() spec.Errors {
-	if a.spec == nil {
-		return spec.Errors{}
-	}
-	return a.spec.Errors
-}
-
-func (a *attempt) run() (err error) {
-	a.spec, err = a.host.Spec.Parse(a.job.ConnectorConfig)
+func (a *Attempt) configureAndRun(run RunFunc) (err error) {
+	a.Spec, err = a.Host.Spec.Parse(a.Job.ConnectorConfig)
 	if err != nil {
 		return err
 	}
-	instance, err := a.host.Spec.TaskInstance(a.spec, a.job.TaskConfig)
+	connector, err := a.Host.Spec.TaskInstance(a.Spec, a.Job.TaskConfig)
 	if err != nil {
 		return err
 	}
-	a.env = &connect.TaskEnv{
-		Connector: a.job.ID.Connector, Task: a.job.ID.Task, Logger: a.namedLogger(a.spec.Plugin.Info().Class),
-		Memory: a.host.Memory, Metrics: a.metrics, Routes: a.Runner, Supervisor: a,
-		Logs: watchedLogs{kafka.LogOpener{ClientID: a.clientID("log"), Logger: a.logger}, a.Runner},
+	a.Env = &connect.TaskEnv{
+		Connector: a.Job.ID.Connector, Task: a.Job.ID.Task, Logger: a.namedLogger(a.Spec.Plugin.Info().Class),
+		Memory: a.Host.Memory, Metrics: a.Metrics, Routes: a.Task, Supervisor: a,
+		Logs: watchedLogs{kafka.LogOpener{ClientID: a.ClientID("log"), Logger: a.Logger}, a.Status},
 	}
-	// life outlasts a request to stop, so that the task can finish. But a task that
-	// is still starting has nothing to finish.
-	life, end := context.WithCancel(a.alive)
-	defer end()
-	stopInterrupting := context.AfterFunc(a.running, end)
-	started := func() {
-		stopInterrupting()
-		a.startedAt = time.Now()
-		a.logger.Info("the task has started")
-		a.report(state.Running, "")
-	}
-	if source, ok := instance.(connect.SourceConnector); ok {
-		return runSource(life, a, source, started)
-	}
-	return runSink(life, a, instance.(connect.SinkConnector), started)
+	// A request to stop ends taskCtx only while the task is starting, when it has nothing to finish.
+	taskCtx, cancel := context.WithCancel(a.GraceCtx)
+	defer cancel()
+	a.outlastStop = context.AfterFunc(a.RunCtx, cancel)
+	return run(taskCtx, a, connector)
 }
 
-func (a *attempt) clientID(role string) string { return "connector-" + role + "-" + a.job.ID.String() }
+// MarkStarted shows the task as running. From here on, it gets time to finish when it is asked to stop.
+func (a *Attempt) MarkStarted() {
+	a.outlastStop()
+	a.StartedAt = time.Now()
+	a.Logger.Info("the task has started")
+	a.Report(state.Running, "")
+}
 
-// named gives a client Connect's id for its role, unless the config has one.
-func (a *attempt) named(config kafka.Config, role string) kafka.Config {
+// Fail implements [connect.Supervisor]. Nothing is committed afterwards, since the task's state is in doubt.
+func (a *Attempt) Fail(err error) {
+	a.failing.Lock()
+	defer a.failing.Unlock()
+	if a.GraceCtx.Err() != nil {
+		a.Logger.Error("a goroutine of the task failed after the task had ended", "error", err)
+		return
+	}
+	a.failure = err
+	a.cancel()
+}
+
+// ClientID returns Connect's id for the task's Kafka client of this role.
+func (a *Attempt) ClientID(role string) string { return "connector-" + role + "-" + a.Job.ID.String() }
+
+// WithClientID returns config with Connect's client id for the role, unless config has an id.
+func (a *Attempt) WithClientID(config kafka.Config, role string) kafka.Config {
 	if config.ClientID == "" {
-		config.ClientID = a.clientID(role)
+		config.ClientID = a.ClientID(role)
 	}
 	return config
 }
 
-func (a *attempt) noteTopic(topic string) {
-	if a.host.Config.TrackTopics && a.running.Err() == nil {
-		a.host.Stores.Statuses.NoteTopic(a.job.ID, topic)
+// TrackTopic records that the connector uses a topic, if topic.tracking.enable is on.
+func (a *Attempt) TrackTopic(topic string) {
+	if a.Host.Config.TrackTopics && a.RunCtx.Err() == nil {
+		a.Host.Stores.Statuses.NoteTopic(a.Job.ID, topic)
 	}
 }

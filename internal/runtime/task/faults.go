@@ -12,41 +12,41 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
 
-// stage is where a record failed, under Connect's name.
-type stage string
+// Stage is where a record failed, under Connect's name.
+type Stage string
 
 const (
-	stageKey       stage = "KEY_CONVERTER"
-	stageValue     stage = "VALUE_CONVERTER"
-	stageHeader    stage = "HEADER_CONVERTER"
-	stageTransform stage = "TRANSFORMATION"
-	stagePut       stage = "TASK_PUT"
-	stageProduce   stage = "KAFKA_PRODUCE"
+	StageKey       Stage = "KEY_CONVERTER"
+	StageValue     Stage = "VALUE_CONVERTER"
+	StageHeader    Stage = "HEADER_CONVERTER"
+	StageTransform Stage = "TRANSFORMATION"
+	StagePut       Stage = "TASK_PUT"
+	StageProduce   Stage = "KAFKA_PRODUCE"
 )
 
-// fault is why one record cannot be handled. It does not wrap its cause, since
+// Fault is why one record cannot be handled. It does not wrap its cause, since
 // a cause that stayed retriable through its retries must fail the task.
-type fault struct {
-	stage stage
-	// class and setting name the plugin that failed, if one did.
-	class, setting string
-	cause          error
+type Fault struct {
+	Stage Stage
+	// Class and Setting name the plugin that failed, if one did.
+	Class, Setting string
+	Cause          error
 }
 
-func (f *fault) Error() string {
-	if f.setting == "" {
-		return f.cause.Error()
+func (f *Fault) Error() string {
+	if f.Setting == "" {
+		return f.Cause.Error()
 	}
-	return fmt.Sprintf("%s (%s) failed: %v", f.setting, f.class, f.cause)
+	return fmt.Sprintf("%s (%s) failed: %v", f.Setting, f.Class, f.Cause)
 }
 
-// isOfRecord is false if any record would have failed, so that skipping this one mends nothing.
-func (f *fault) isOfRecord() bool { return !connect.IsRetriable(f.cause) && !connect.IsFatal(f.cause) }
+// IsOfRecord is false if any record would have failed, so that skipping this one mends nothing.
+func (f *Fault) IsOfRecord() bool { return !connect.IsRetriable(f.Cause) && !connect.IsFatal(f.Cause) }
 
 const skipSummaryInterval = time.Minute
 
-// faultPolicy applies a connector's errors.* settings. It is safe for concurrent use.
-type faultPolicy struct {
+// FaultPolicy applies a connector's errors.* settings. It is safe for concurrent use.
+type FaultPolicy struct {
 	spec.Errors
 	logger                   *slog.Logger
 	skipped, failed, retried connect.Counter
@@ -56,29 +56,30 @@ type faultPolicy struct {
 	lastSummary time.Time
 }
 
-func newFaultPolicy(a *attempt) *faultPolicy {
-	return &faultPolicy{
-		Errors: a.spec.Errors, logger: a.logger,
-		failed:  a.metrics.Counter("kafka_connect_task_error_total_record_errors", "Records that could not be handled."),
-		retried: a.metrics.Counter("kafka_connect_task_error_total_retries", "Further attempts at a transform or converter."),
-		skipped: a.metrics.Counter("kafka_connect_task_error_total_records_skipped", "Records that errors.tolerance=all let the task skip."),
+// NewFaultPolicy returns the policy of the attempt's connector.
+func NewFaultPolicy(a *Attempt) *FaultPolicy {
+	return &FaultPolicy{
+		Errors: a.Spec.Errors, logger: a.Logger,
+		failed:  a.Metrics.Counter("kafka_connect_task_error_total_record_errors", "Records that could not be handled."),
+		retried: a.Metrics.Counter("kafka_connect_task_error_total_retries", "Further attempts at a transform or converter."),
+		skipped: a.Metrics.Counter("kafka_connect_task_error_total_records_skipped", "Records that errors.tolerance=all let the task skip."),
 	}
 }
 
-// retry repeats again while its fault is retriable and errors.retry.timeout lasts.
-func (p *faultPolicy) retry(ctx context.Context, status *outage, f *fault, again func() *fault) *fault {
-	if !connect.IsRetriable(f.cause) {
+// Retry repeats again while its fault is retriable and errors.retry.timeout lasts.
+func (p *FaultPolicy) Retry(ctx context.Context, stages *Stages, f *Fault, again func() *Fault) *Fault {
+	if !connect.IsRetriable(f.Cause) {
 		return f
 	}
-	defer status.end()
+	defer stages.outage.end()
 	if p.RetryTimeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, p.RetryTimeout)
 		defer cancel()
 	}
 	delays := backoff.Backoff{Min: 300 * time.Millisecond, Max: p.RetryMaxDelay}
-	for f != nil && p.RetryTimeout != 0 && connect.IsRetriable(f.cause) {
-		status.show(f.Error())
+	for f != nil && p.RetryTimeout != 0 && connect.IsRetriable(f.Cause) {
+		stages.outage.show(f.Error())
 		if delays.Wait(ctx) != nil {
 			break
 		}
@@ -88,17 +89,17 @@ func (p *faultPolicy) retry(ctx context.Context, status *outage, f *fault, again
 	return f
 }
 
-// judge returns nil if the record is to be skipped.
-func (p *faultPolicy) judge(r *connect.Record, f *fault) error {
+// Tolerate returns nil if the record is to be skipped.
+func (p *FaultPolicy) Tolerate(r *connect.Record, f *Fault) error {
 	switch {
-	case connect.IsRetriable(f.cause):
+	case connect.IsRetriable(f.Cause):
 		return fmt.Errorf("%w\nGave up as errors.retry.timeout says; remove that setting to wait out an outage, and restart the task", f)
-	case connect.IsFatal(f.cause):
+	case connect.IsFatal(f.Cause):
 		return fmt.Errorf("%w\nMend the cause and restart the task", f)
 	}
 	p.failed.Add(1)
 	if p.Log {
-		attributes := []any{"stage", f.stage, "topic", r.Topic, "error", f}
+		attributes := []any{"stage", f.Stage, "topic", r.Topic, "error", f}
 		if p.LogRecords {
 			attributes = append(attributes, "partition", r.Partition, "offset", r.Offset, "timestamp", r.Timestamp)
 		}

@@ -1,5 +1,3 @@
-// Package task runs source and sink tasks: it moves their records through
-// transforms and converters to and from Kafka, and commits their offsets.
 package task
 
 import (
@@ -41,18 +39,6 @@ type Host struct {
 	Loggers *logging.Loggers
 	Memory  *connect.Budget
 	Metrics *Metrics
-}
-
-// Job is a task to run, and its ties to the cluster.
-type Job struct {
-	ID                          state.WorkID
-	ConnectorConfig, TaskConfig connect.Props
-	Paused                      bool
-	// Report publishes a change of state. It must not block.
-	Report func(state state.State, trace string)
-	// Fence stops the connector's earlier tasks from writing, and Confirm checks
-	// that this one is still wanted here. Only exactly-once sources call them.
-	Fence, Confirm func(ctx context.Context) error
 }
 
 // SourceOffsets opens a source connector's offsets. Call release afterwards.

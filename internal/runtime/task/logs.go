@@ -9,7 +9,7 @@ import (
 // watchedLogs opens logs whose long waits show in the task's trace.
 type watchedLogs struct {
 	opener connect.LogOpener
-	runner *Runner
+	status *Status
 }
 
 func (o watchedLogs) OpenLog(ctx context.Context, config connect.LogConfig) (connect.Log, error) {
@@ -17,16 +17,16 @@ func (o watchedLogs) OpenLog(ctx context.Context, config connect.LogConfig) (con
 	if err != nil {
 		return nil, err
 	}
-	return watchedLog{log, o.runner, config.Topic}, nil
+	return watchedLog{log, o.status, config.Topic}, nil
 }
 
 type watchedLog struct {
 	connect.Log
-	runner *Runner
+	status *Status
 	topic  string
 }
 
 func (l watchedLog) Append(ctx context.Context, records ...connect.LogRecord) error {
-	defer l.runner.Waiting("Kafka to acknowledge a record for " + l.topic + "; check that topic's brokers")()
+	defer l.status.Waiting("Kafka to acknowledge a record for " + l.topic + "; check that topic's brokers")()
 	return l.Log.Append(ctx, records...)
 }

@@ -18,13 +18,14 @@ import (
 // Metrics is a [prometheus.Collector] of the series of all running tasks.
 type Metrics struct{ tasks sync.Map }
 
-func (m *Metrics) open(id state.WorkID) *taskMetrics {
-	task := &taskMetrics{id: id, series: map[string]*series{}}
+// Open starts an empty set of series for a task.
+func (m *Metrics) Open(id state.WorkID) *MetricSet {
+	task := &MetricSet{id: id, series: map[string]*series{}}
 	m.tasks.Store(id, task)
 	return task
 }
 
-func (m *Metrics) close(id state.WorkID, task *taskMetrics) { m.tasks.CompareAndDelete(id, task) }
+func (m *Metrics) close(id state.WorkID, task *MetricSet) { m.tasks.CompareAndDelete(id, task) }
 
 // Describe names nothing, since plugins add series as they run.
 func (*Metrics) Describe(chan<- *prometheus.Desc) {}
@@ -32,7 +33,7 @@ func (*Metrics) Describe(chan<- *prometheus.Desc) {}
 // Collect implements [prometheus.Collector].
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	for _, task := range m.tasks.Range {
-		for _, s := range task.(*taskMetrics).all() {
+		for _, s := range task.(*MetricSet).all() {
 			metric, err := prometheus.NewConstMetric(s.description, s.kind, s.value())
 			if err != nil {
 				metric = prometheus.NewInvalidMetric(s.description, err)
@@ -42,22 +43,22 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-// taskMetrics implements [connect.Metrics]. Its series outlive restarts after errors.
-type taskMetrics struct {
+// MetricSet implements [connect.Metrics]. Its series outlive restarts after errors.
+type MetricSet struct {
 	id     state.WorkID
 	mu     sync.Mutex
 	series map[string]*series
 }
 
-func (t *taskMetrics) Counter(name, help string, labels ...string) connect.Counter {
+func (t *MetricSet) Counter(name, help string, labels ...string) connect.Counter {
 	return t.find(prometheus.CounterValue, name, help, labels)
 }
 
-func (t *taskMetrics) Gauge(name, help string, labels ...string) connect.Gauge {
+func (t *MetricSet) Gauge(name, help string, labels ...string) connect.Gauge {
 	return t.find(prometheus.GaugeValue, name, help, labels)
 }
 
-func (t *taskMetrics) find(kind prometheus.ValueType, name, help string, labels []string) *series {
+func (t *MetricSet) find(kind prometheus.ValueType, name, help string, labels []string) *series {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	key := name + "\x00" + strings.Join(labels, "\x00")
@@ -71,18 +72,18 @@ func (t *taskMetrics) find(kind prometheus.ValueType, name, help string, labels 
 	return t.series[key]
 }
 
-func (t *taskMetrics) all() []*series {
+func (t *MetricSet) all() []*series {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Collect(maps.Values(t.series))
 }
 
-// gaugeFunc makes a gauge that is worked out when it is asked for.
-func (t *taskMetrics) gaugeFunc(name, help string, value func() float64) {
+// GaugeFunc makes a gauge that is worked out when it is asked for.
+func (t *MetricSet) GaugeFunc(name, help string, value func() float64) {
 	t.find(prometheus.GaugeValue, name, help, nil).Compute(value)
 }
 
-func (t *taskMetrics) showState(current state.State) {
+func (t *MetricSet) showState(current state.State) {
 	const name = "kafka_connect_connector_status"
 	t.mu.Lock()
 	maps.DeleteFunc(t.series, func(key string, _ *series) bool { return strings.HasPrefix(key, name+"\x00") })

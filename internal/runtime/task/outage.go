@@ -3,9 +3,6 @@ package task
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -17,7 +14,7 @@ const slowRequest = 3 * time.Second
 
 // outage shows a task as RESTARTING while one goroutine's transforms or converters
 // wait for a service. The task keeps its place meanwhile, so no snapshot starts over.
-type outage struct{ attempt *attempt }
+type outage struct{ attempt *Attempt }
 
 // call is a [connect.Caller], but for the order of requests.
 func (o *outage) call(service string, request func(context.Context) error) error {
@@ -28,7 +25,7 @@ func (o *outage) call(service string, request func(context.Context) error) error
 			o.show(fmt.Sprintf("%s has not answered for %s; the task goes on when it does", service, slowRequest))
 		}
 	})
-	err := request(o.attempt.running)
+	err := request(o.attempt.RunCtx)
 	if !timer.Stop() {
 		<-shown
 	}
@@ -50,18 +47,18 @@ func (o *outage) show(cause string) {
 	a := o.attempt
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.outages[o] == cause || a.running.Err() != nil {
+	if a.outages[o] == cause || a.RunCtx.Err() != nil {
 		return
 	}
 	if cause == "" {
 		delete(a.outages, o)
 	} else {
 		a.outages[o] = cause
-		a.logger.Warn("the task waits out an outage", "error", cause)
+		a.Logger.Warn("the task waits out an outage", "error", cause)
 	}
 	if len(a.outages) == 0 {
 		a.reportLocked(state.Running, "")
 	} else {
-		a.reportLocked(state.Restarting, strings.Join(slices.Compact(slices.Sorted(maps.Values(a.outages))), "\n"))
+		a.reportLocked(state.Restarting, distinctLines(a.outages))
 	}
 }

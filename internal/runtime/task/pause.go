@@ -5,18 +5,18 @@ import (
 	"sync"
 )
 
-// pauseSwitch is a flag that goroutines can wait on.
-type pauseSwitch struct {
+// PauseSwitch is a flag that goroutines can wait on.
+type PauseSwitch struct {
 	mu      sync.Mutex
 	paused  bool
 	flipped chan struct{}
 }
 
-func newPauseSwitch(paused bool) *pauseSwitch {
-	return &pauseSwitch{paused: paused, flipped: make(chan struct{})}
+func newPauseSwitch(paused bool) *PauseSwitch {
+	return &PauseSwitch{paused: paused, flipped: make(chan struct{})}
 }
 
-func (p *pauseSwitch) set(paused bool) (changed bool) {
+func (p *PauseSwitch) set(paused bool) (changed bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	changed = p.paused != paused
@@ -27,17 +27,17 @@ func (p *pauseSwitch) set(paused bool) (changed bool) {
 	return changed
 }
 
-// get also returns a channel that closes at the next change.
-func (p *pauseSwitch) get() (paused bool, flipped <-chan struct{}) {
+// Get also returns a channel that closes at the next change.
+func (p *PauseSwitch) Get() (paused bool, flipped <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.paused, p.flipped
 }
 
-// wait returns once the task is not paused, or with an error if ctx has ended.
-func (p *pauseSwitch) wait(ctx context.Context) error {
+// Wait returns once the task is not paused, or with an error if ctx has ended.
+func (p *PauseSwitch) Wait(ctx context.Context) error {
 	for {
-		paused, flipped := p.get()
+		paused, flipped := p.Get()
 		if !paused || ctx.Err() != nil {
 			return ctx.Err()
 		}

@@ -1,4 +1,5 @@
-package task
+// Package source runs a source task.
+package source
 
 import (
 	"context"
@@ -12,6 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 const (
@@ -22,21 +24,21 @@ const (
 	maxLanes                         = 8
 )
 
-// runSource runs a source task as a pipeline. The task emits batches; lanes
+// Run runs a source task as a pipeline. The task emits batches; lanes
 // decode, transform and encode them side by side; the sender produces them in
 // order and commits behind Kafka's acknowledgements.
-func runSource(life context.Context, a *attempt, connector connect.SourceConnector, started func()) (err error) {
-	topics, err := newSourceTopics(life, a)
+func Run(taskCtx context.Context, a *task.Attempt, connector connect.SourceConnector, guessed *GuessedLimits) (err error) {
+	topics, err := newSourceTopics(taskCtx, a, guessed)
 	if err != nil {
 		return err
 	}
 	defer topics.close()
-	offsets, release, err := a.host.SourceOffsets(life, a.spec)
+	offsets, release, err := a.Host.SourceOffsets(taskCtx, a.Spec)
 	if err != nil {
 		return kafka.ForTask(err)
 	}
 	defer release()
-	sender, err := newSender(life, a, topics, offsets)
+	sender, err := newSender(taskCtx, a, topics, offsets)
 	if err != nil {
 		return err
 	}
@@ -44,46 +46,46 @@ func runSource(life context.Context, a *attempt, connector connect.SourceConnect
 	lanes, err := newLanes(a, topics)
 	defer func() {
 		for _, lane := range lanes {
-			err = errors.Join(err, lane.close())
+			err = errors.Join(err, lane.Close())
 		}
 	}()
 	if err != nil {
 		return err
 	}
-	task, err := connector.StartTask(life, &connect.SourceEnv{TaskEnv: a.env, Offsets: offsets})
+	task, err := connector.StartTask(taskCtx, &connect.SourceEnv{TaskEnv: a.Env, Offsets: offsets})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, task.Close()) }()
-	started()
-	return pump(life, a, task, lanes, sender)
+	a.MarkStarted()
+	return pump(taskCtx, a, task, lanes, sender)
 }
 
-func newLanes(a *attempt, topics *sourceTopics) ([]*lane, error) {
+func newLanes(a *task.Attempt, topics *sourceTopics) ([]*lane, error) {
 	var lanes []*lane
-	faults, order := newFaultPolicy(a), newLaneOrder()
-	polled := a.metrics.Counter("kafka_connect_source_task_source_record_poll_total", "Records that the source has made, before transforms.")
-	for len(lanes) == 0 || lanes[0].traits.Stateless && len(lanes) < min(runtime.GOMAXPROCS(0), maxLanes) {
-		stages, err := newStages(a)
+	faults, order := task.NewFaultPolicy(a), newLaneOrder()
+	polled := a.Metrics.Counter("kafka_connect_source_task_source_record_poll_total", "Records that the source has made, before transforms.")
+	for len(lanes) == 0 || lanes[0].Traits.Stateless && len(lanes) < min(runtime.GOMAXPROCS(0), maxLanes) {
+		stages, err := task.NewStages(a)
 		if err != nil {
 			return lanes, err
 		}
-		lanes = append(lanes, &lane{stages: stages, faults: faults, topics: topics, polled: polled, order: order})
+		lanes = append(lanes, &lane{Stages: stages, faults: faults, topics: topics, polled: polled, order: order})
 	}
 	return lanes, nil
 }
 
-func pump(life context.Context, a *attempt, task connect.SourceTask, lanes []*lane, sender *sender) error {
+func pump(taskCtx context.Context, a *task.Attempt, task connect.SourceTask, lanes []*lane, sender *sender) error {
 	// The task reads until it is stopped or the sender fails. What it has emitted
 	// is still delivered after a stop, so the lanes go on for as long as the sender.
-	sending, stopSending := context.WithCancel(life)
+	sending, stopSending := context.WithCancel(taskCtx)
 	defer stopSending()
 	reading, stopReading := context.WithCancel(sending)
 	defer stopReading()
-	defer context.AfterFunc(a.running, stopReading)()
+	defer context.AfterFunc(a.RunCtx, stopReading)()
 
 	out := &sourceOutput{
-		pause: a.pause, waiting: a.Waiting, ended: sending, input: semaphore.NewWeighted(maxQueuedInput),
+		pause: a.Pause, waiting: a.Waiting, ended: sending, input: semaphore.NewWeighted(maxQueuedInput),
 		unfilled: make(chan *parcel, 2*len(lanes)+1), ordered: make(chan *parcel, 2*len(lanes)),
 	}
 	var (
@@ -96,7 +98,7 @@ func pump(life context.Context, a *attempt, task connect.SourceTask, lanes []*la
 	}
 	for _, lane := range lanes {
 		lane.parcelLimit = min(maxQueuedOutput/(cap(out.ordered)+1), maxParcelOutput)
-		running.Go(func() { lane.serve(sending, a.running, out) })
+		running.Go(func() { lane.serve(sending, a.RunCtx, out) })
 	}
 	running.Go(func() {
 		defer stopSending()
@@ -114,7 +116,7 @@ func pump(life context.Context, a *attempt, task connect.SourceTask, lanes []*la
 
 // sourceOutput implements [connect.SourceOutput].
 type sourceOutput struct {
-	pause   *pauseSwitch
+	pause   *task.PauseSwitch
 	waiting func(what string) (done func())
 	// ended is done when the sender has given up.
 	ended             context.Context
@@ -123,7 +125,7 @@ type sourceOutput struct {
 }
 
 func (o *sourceOutput) Emit(ctx context.Context, size int, fill func(*connect.SourceBatch) error) error {
-	if err := o.pause.wait(ctx); err != nil {
+	if err := o.pause.Wait(ctx); err != nil {
 		return err
 	}
 	p := newParcel()
@@ -167,26 +169,26 @@ func (o *sourceOutput) Sync(ctx context.Context) error {
 
 // newSourceProducer also claims an exactly-once task's transactional id. That
 // settles the last transaction of its predecessor, so offsets are read only afterwards.
-func newSourceProducer(ctx context.Context, a *attempt, topics *sourceTopics) (*kafka.Producer, error) {
-	config := a.spec.Producer
-	config.Config = a.named(config.Config, "producer")
-	if a.host.Spec.ExactlyOnce != spec.ExactlyOnceEnabled {
+func newSourceProducer(ctx context.Context, a *task.Attempt, topics *sourceTopics) (*kafka.Producer, error) {
+	config := a.Spec.Producer
+	config.Config = a.WithClientID(config.Config, "producer")
+	if a.Host.Spec.ExactlyOnce != spec.ExactlyOnceEnabled {
 		return kafka.NewProducer(&config, topics.batchLimit)
 	}
-	if err := a.job.Fence(ctx); err != nil {
+	if err := a.Job.Fence(ctx); err != nil {
 		return nil, fmt.Errorf("fencing the connector's earlier tasks: %w", err)
 	}
-	if err := a.job.Confirm(ctx); err != nil {
+	if err := a.Job.Confirm(ctx); err != nil {
 		return nil, err
 	}
-	config.TransactionalID = a.host.TransactionalID(a.job.ID)
-	config.TransactionTimeout += a.spec.Source.TransactionInterval
+	config.TransactionalID = a.Host.TransactionalID(a.Job.ID)
+	config.TransactionTimeout += a.Spec.Source.TransactionInterval
 	producer, err := kafka.NewProducer(&config, topics.batchLimit)
 	if err != nil {
 		return nil, err
 	}
 	if err = kafka.ForTask(producer.InitTransactions(ctx)); err == nil {
-		err = a.job.Confirm(ctx)
+		err = a.Job.Confirm(ctx)
 	}
 	if err != nil {
 		producer.Close()

@@ -1,4 +1,4 @@
-package task
+package sink
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // maxBatchRecords bounds the decoded values that are alive at once, so
@@ -22,10 +23,10 @@ type decodeFunc func(arena *connect.Arena, topic string, data []byte) (*connect.
 // feeder converts and transforms fetched records, and puts them to a sink task.
 // It implements [connect.Rejecter].
 type feeder struct {
-	*stages
-	attempt     *attempt
-	life        context.Context
-	faults      *faultPolicy
+	*task.Stages
+	attempt     *task.Attempt
+	taskCtx     context.Context
+	faults      *task.FaultPolicy
 	deadLetters *deadLetters
 	read, sent  connect.Counter
 
@@ -38,32 +39,32 @@ type feeder struct {
 	originals []*kafka.Record
 }
 
-func newFeeder(life context.Context, a *attempt) (*feeder, error) {
-	letters, err := openDeadLetters(life, a)
+func newFeeder(taskCtx context.Context, a *task.Attempt) (*feeder, error) {
+	letters, err := openDeadLetters(taskCtx, a)
 	if err != nil {
 		return nil, err
 	}
-	stages, err := newStages(a)
+	stages, err := task.NewStages(a)
 	if err != nil {
 		letters.close()
 		return nil, err
 	}
 	return &feeder{
-		stages: stages, attempt: a, life: life, faults: newFaultPolicy(a), deadLetters: letters,
-		sent: a.metrics.Counter("kafka_connect_sink_task_sink_record_send_total", "Records that the transforms have passed on to the sink."),
-		read: a.metrics.Counter("kafka_connect_sink_task_sink_record_read_total", "Records that the task has read from Kafka."),
+		Stages: stages, attempt: a, taskCtx: taskCtx, faults: task.NewFaultPolicy(a), deadLetters: letters,
+		sent: a.Metrics.Counter("kafka_connect_sink_task_sink_record_send_total", "Records that the transforms have passed on to the sink."),
+		read: a.Metrics.Counter("kafka_connect_sink_task_sink_record_read_total", "Records that the task has read from Kafka."),
 	}, nil
 }
 
 func (f *feeder) close() error {
 	f.deadLetters.close()
-	return f.stages.close()
+	return f.Stages.Close()
 }
 
 // serve takes the shortcuts that the task and the chain allow.
 func (f *feeder) serve(task connect.SinkTask) {
 	var shortcuts connect.Shortcuts
-	if declarer, ok := task.(connect.ShortcutsDeclarer); ok && f.traits.IgnoresContent {
+	if declarer, ok := task.(connect.ShortcutsDeclarer); ok && f.Traits.IgnoresContent {
 		shortcuts = declarer.Shortcuts()
 	}
 	decoder := func(converter connect.Converter) decodeFunc {
@@ -72,12 +73,12 @@ func (f *feeder) serve(task connect.SinkTask) {
 		}
 		return converter.Decode
 	}
-	f.task, f.decodeKey, f.decodeValue, f.skipHeaders = task, decoder(f.key), decoder(f.value), shortcuts.NoHeaders
+	f.task, f.decodeKey, f.decodeValue, f.skipHeaders = task, decoder(f.Key), decoder(f.Value), shortcuts.NoHeaders
 }
 
 // feed returns the offset up to which the task has taken the partition's records.
 func (f *feeder) feed(fetched kafka.Fetched, from int64) (int64, error) {
-	f.attempt.noteTopic(fetched.Topic)
+	f.attempt.TrackTopic(fetched.Topic)
 	for rest := fetched.Records; from < fetched.Next; {
 		f.originals, rest = rest[:min(len(rest), maxBatchRecords)], rest[min(len(rest), maxBatchRecords):]
 		f.batch.Original, f.batch.Next = fetched.TopicPartition, fetched.Next
@@ -103,11 +104,11 @@ func (f *feeder) feed(fetched kafka.Fetched, from int64) (int64, error) {
 func (f *feeder) fillBatch() error {
 	for _, original := range f.originals {
 		if problem := f.add(original); problem != nil {
-			problem = f.faults.retry(f.attempt.running, f.outage, problem, func() *fault { return f.add(original) })
+			problem = f.faults.Retry(f.attempt.RunCtx, f.Stages, problem, func() *task.Fault { return f.add(original) })
 			if problem == nil {
 				continue
 			}
-			err := f.attempt.running.Err() // retries that were cut short are no verdict on the record
+			err := f.attempt.RunCtx.Err() // retries that were cut short are no verdict on the record
 			if err == nil {
 				err = f.reject(original, problem)
 			}
@@ -123,14 +124,14 @@ func (f *feeder) fillBatch() error {
 func (f *feeder) put() error {
 	f.read.Add(float64(len(f.originals)))
 	f.sent.Add(float64(len(f.batch.Records)))
-	err := f.task.Put(f.life, &f.batch)
+	err := f.task.Put(f.taskCtx, &f.batch)
 	f.batch.Reset()
 	clear(f.batch.Records)
 	f.batch.Records, f.originals = f.batch.Records[:0], nil
-	return errors.Join(err, f.deadLetters.sync(f.life))
+	return errors.Join(err, f.deadLetters.sync(f.taskCtx))
 }
 
-func (f *feeder) add(original *kafka.Record) *fault {
+func (f *feeder) add(original *kafka.Record) *task.Fault {
 	last := len(f.batch.Records)
 	f.batch.Records = append(f.batch.Records, f.blankRecord(original))
 	keep, problem := f.decode(&f.batch.Records[last], original)
@@ -144,29 +145,29 @@ func (f *feeder) blankRecord(original *kafka.Record) connect.Record {
 	return connect.Record{Topic: f.batch.Original.Topic, Partition: f.batch.Original.Partition, Offset: original.Offset, Timestamp: kafka.TimestampOf(original)}
 }
 
-func (f *feeder) decode(r *connect.Record, original *kafka.Record) (keep bool, problem *fault) {
+func (f *feeder) decode(r *connect.Record, original *kafka.Record) (keep bool, problem *task.Fault) {
 	arena := &f.batch.Arena
 	var err error
 	r.KeySchema, r.Key, err = f.decodeKey(arena, r.Topic, original.Key)
 	if err != nil {
-		return false, f.keyFault(err)
+		return false, f.KeyFault(err)
 	}
 	r.ValueSchema, r.Value, err = f.decodeValue(arena, r.Topic, original.Value)
 	if err != nil {
-		return false, f.valueFault(err)
+		return false, f.ValueFault(err)
 	}
 	if !f.skipHeaders {
 		r.Headers = slices.Grow(r.Headers, len(original.Headers))
 		for _, raw := range original.Headers {
 			header := connect.Header{Key: raw.Key}
-			header.Schema, header.Value, err = f.header.Decode(arena, r.Topic, raw.Value)
+			header.Schema, header.Value, err = f.Header.Decode(arena, r.Topic, raw.Value)
 			if err != nil {
-				return false, f.headerFault(fmt.Errorf("header %s: %w", header.Key, err))
+				return false, f.HeaderFault(fmt.Errorf("header %s: %w", header.Key, err))
 			}
 			r.Headers = append(r.Headers, header)
 		}
 	}
-	keep, problem = f.transform(arena, r)
+	keep, problem = f.Transform(arena, r)
 	r.Offset = original.Offset
 	return keep, problem
 }
@@ -178,12 +179,12 @@ func (f *feeder) Reject(_ context.Context, r *connect.Record, cause error) error
 	if !found {
 		return fmt.Errorf("the sink rejected offset %d, which is not in the batch that it was given: %w", r.Offset, cause)
 	}
-	return f.reject(f.originals[i], &fault{stage: stagePut, class: f.spec.Plugin.Info().TaskClass, cause: cause})
+	return f.reject(f.originals[i], &task.Fault{Stage: task.StagePut, Class: f.attempt.Spec.Plugin.Info().TaskClass, Cause: cause})
 }
 
-func (f *feeder) reject(original *kafka.Record, problem *fault) error {
-	if problem.isOfRecord() {
+func (f *feeder) reject(original *kafka.Record, problem *task.Fault) error {
+	if problem.IsOfRecord() {
 		f.deadLetters.send(f.batch.Original, original, problem)
 	}
-	return f.faults.judge(new(f.blankRecord(original)), problem)
+	return f.faults.Tolerate(new(f.blankRecord(original)), problem)
 }

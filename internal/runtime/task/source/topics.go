@@ -1,21 +1,19 @@
-package task
+package source
 
 import (
 	"context"
 	"fmt"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
-
-// reachTimeout is how long a starting task looks for a broker before it says that there is none.
-const reachTimeout = 5 * time.Second
 
 // sourceTopics gets each topic of a source ready for its first record.
 type sourceTopics struct {
-	attempt *attempt
+	attempt *task.Attempt
+	guessed *GuessedLimits
 	admin   *kafka.Client
 	names   kafka.TopicNames
 	// limits holds, for each topic that is ready, the largest batch that it takes.
@@ -24,16 +22,16 @@ type sourceTopics struct {
 }
 
 // newSourceTopics first tries the producer's brokers, since the producer itself would wait in silence.
-func newSourceTopics(ctx context.Context, a *attempt) (*sourceTopics, error) {
-	config := a.named(a.spec.Producer.Config, "producer")
-	config.RequestTimeout = min(config.RequestTimeout, reachTimeout)
+func newSourceTopics(ctx context.Context, a *task.Attempt, guessed *GuessedLimits) (*sourceTopics, error) {
+	config := a.WithClientID(a.Spec.Producer.Config, "producer")
+	config.RequestTimeout = min(config.RequestTimeout, task.ReachTimeout)
 	probe := kafka.NewClient(config)
 	defer probe.Close()
 	if _, err := probe.Metadata(ctx, []string{}); err != nil {
 		return nil, kafka.ForTask(fmt.Errorf("the task's producer, which takes its settings from producer.* and producer.override.*: %w", err))
 	}
-	admin := kafka.NewClient(a.named(a.spec.Admin, "adminclient"))
-	return &sourceTopics{attempt: a, admin: admin, names: kafka.TopicNames{Client: admin}}, nil
+	admin := kafka.NewClient(a.WithClientID(a.Spec.Admin, "adminclient"))
+	return &sourceTopics{attempt: a, guessed: guessed, admin: admin, names: kafka.TopicNames{Client: admin}}, nil
 }
 
 func (t *sourceTopics) close() { t.admin.Close() }
@@ -47,7 +45,7 @@ func (t *sourceTopics) batchLimit(topic string) int {
 
 // prepare creates a topic as topic.creation.* says, and returns the largest record that it takes.
 func (t *sourceTopics) prepare(ctx context.Context, topic string) (limit int, err error) {
-	defer t.attempt.noteTopic(topic)
+	defer t.attempt.TrackTopic(topic)
 	limit = t.batchLimit(topic)
 	if limit > 0 {
 		return limit, nil
@@ -59,7 +57,7 @@ func (t *sourceTopics) prepare(ctx context.Context, topic string) (limit int, er
 		return limit, nil
 	}
 	defer t.attempt.Waiting("Kafka to create or describe the topic " + topic)()
-	creation, err := t.attempt.spec.Source.NewTopic(topic)
+	creation, err := t.attempt.Spec.Source.NewTopic(topic)
 	if err != nil {
 		return 0, err
 	}
@@ -71,7 +69,7 @@ func (t *sourceTopics) prepare(ctx context.Context, topic string) (limit int, er
 			return 0, kafka.ForTask(err)
 		}
 	}
-	limit = min(t.attempt.spec.Producer.MaxRequestSize, t.topicLimit(ctx, topic))
+	limit = min(t.attempt.Spec.Producer.MaxRequestSize, t.topicLimit(ctx, topic))
 	t.limits.Store(strings.Clone(topic), limit)
 	return limit, nil
 }
@@ -79,13 +77,13 @@ func (t *sourceTopics) prepare(ctx context.Context, topic string) (limit int, er
 // topicLimit matters because a broker refuses a whole batch that is too large,
 // however small its records. Without an answer it is guessed.
 func (t *sourceTopics) topicLimit(ctx context.Context, topic string) int {
-	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	ctx, cancel := context.WithTimeout(ctx, task.ReachTimeout)
 	defer cancel()
 	if limit, err := t.admin.MaxMessageBytes(ctx, topic); err == nil {
-		t.attempt.guessedLimits.forget(topic)
+		t.guessed.forget(topic)
 		return max(limit, 1)
 	}
-	return t.attempt.guessedLimits.limit(topic)
+	return t.guessed.limit(topic)
 }
 
 func checkTopicName(topic string) error {

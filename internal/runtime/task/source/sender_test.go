@@ -1,4 +1,4 @@
-package task
+package source
 
 import (
 	"context"
@@ -16,6 +16,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // All tasks of a worker commit through one producer, so an earlier commit that is given up takes later ones with it.
@@ -58,7 +59,7 @@ func TestACommitOutlivesOneThatWasGivenUp(t *testing.T) {
 		}
 		return reply, nil, down.Load()
 	})
-	s := &sender{attempt: &attempt{Runner: &Runner{host: &Host{Config: Config{FlushTimeout: time.Minute}}}}, offsets: offsets}
+	s := &sender{Attempt: &task.Attempt{Task: &task.Task{Host: &task.Host{Config: task.Config{FlushTimeout: time.Minute}}}}, offsets: offsets}
 	for i, patience := range []time.Duration{time.Minute, time.Second} { // It is cancelled, and it times out.
 		down.Store(true)
 		earlier, giveUp := context.WithTimeout(t.Context(), patience)

@@ -1,4 +1,4 @@
-package task
+package source
 
 import (
 	"fmt"
@@ -15,9 +15,9 @@ const (
 	batchOverhead = 512
 )
 
-// guessedLimits finds by trial the largest batch of each topic whose settings the task may not read.
+// GuessedLimits finds by trial the largest batch of each topic whose settings the task may not read.
 // A producer cannot change a topic's limit, so the guesses outlive an attempt, and a new one restarts the task.
-type guessedLimits struct {
+type GuessedLimits struct {
 	mu      sync.Mutex
 	byTopic map[string]*guess
 }
@@ -26,7 +26,7 @@ type guessedLimits struct {
 type guess struct{ limit, needed int }
 
 // limit starts guessing for a topic.
-func (g *guessedLimits) limit(topic string) int {
+func (g *GuessedLimits) limit(topic string) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.byTopic == nil {
@@ -39,14 +39,14 @@ func (g *guessedLimits) limit(topic string) int {
 }
 
 // forget is for a topic whose limit is known.
-func (g *guessedLimits) forget(topic string) {
+func (g *GuessedLimits) forget(topic string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	delete(g.byTopic, topic)
 }
 
 // raise returns nil unless only a guess stands in the way of a record of this size. most is max.request.size.
-func (g *guessedLimits) raise(topic string, size, most int) error {
+func (g *GuessedLimits) raise(topic string, size, most int) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	held := g.byTopic[topic]
@@ -59,7 +59,7 @@ func (g *guessedLimits) raise(topic string, size, most int) error {
 }
 
 // lower returns nil unless smaller batches may pass, after the broker has refused one with a record of this size.
-func (g *guessedLimits) lower(topic string, size int) error {
+func (g *GuessedLimits) lower(topic string, size int) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	held := g.byTopic[topic]

@@ -1,4 +1,4 @@
-package task
+package sink
 
 import (
 	"slices"
@@ -7,13 +7,14 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // maxMarks bounds what is kept of one partition.
 const maxMarks = 64
 
-// backlog follows what a sink has not committed yet, which for the S3 sink is what has not landed.
-type backlog struct {
+// Backlog follows what a sink has not committed yet, which for the S3 sink is what has not landed.
+type Backlog struct {
 	mu         sync.Mutex
 	partitions map[connect.TopicPartition]*partitionBacklog
 }
@@ -30,7 +31,7 @@ type mark struct {
 }
 
 // claimed forgets all partitions but the kept ones, and adds the claimed.
-func (b *backlog) claimed(kept []connect.TopicPartition, claims []connect.Claim, metrics *taskMetrics) {
+func (b *Backlog) claimed(kept []connect.TopicPartition, claims []connect.Claim, metrics *task.MetricSet) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	former := b.partitions
@@ -42,12 +43,12 @@ func (b *backlog) claimed(kept []connect.TopicPartition, claims []connect.Claim,
 		b.partitions[claim.TopicPartition] = &partitionBacklog{committed: claim.Start, end: claim.End}
 	}
 	metrics.Gauge("kafka_connect_sink_task_partition_count", "Partitions that the task has.").Set(float64(len(b.partitions)))
-	metrics.gaugeFunc("millrace_sink_lag_records", "Offsets between the task's commits and the last known ends of its partitions.", b.lag)
-	metrics.gaugeFunc("millrace_sink_oldest_unlanded_seconds", "Age, by Kafka's timestamp, of the oldest record that is read and not committed; 0 if none.",
+	metrics.GaugeFunc("millrace_sink_lag_records", "Offsets between the task's commits and the last known ends of its partitions.", b.lag)
+	metrics.GaugeFunc("millrace_sink_oldest_unlanded_seconds", "Age, by Kafka's timestamp, of the oldest record that is read and not committed; 0 if none.",
 		func() float64 { return b.age(time.Now()).Seconds() })
 }
 
-func (b *backlog) fetched(all []kafka.Fetched) {
+func (b *Backlog) fetched(all []kafka.Fetched) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, f := range all {
@@ -70,7 +71,7 @@ func (b *backlog) fetched(all []kafka.Fetched) {
 	}
 }
 
-func (b *backlog) committed(commits kafka.Commits) {
+func (b *Backlog) committed(commits kafka.Commits) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for tp, commit := range commits {
@@ -81,7 +82,7 @@ func (b *backlog) committed(commits kafka.Commits) {
 }
 
 // commits returns how far each partition has come.
-func (b *backlog) commits() kafka.Offsets {
+func (b *Backlog) commits() kafka.Offsets {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	offsets := kafka.Offsets{}
@@ -92,7 +93,7 @@ func (b *backlog) commits() kafka.Offsets {
 }
 
 // unfinished returns the commits of the partitions that have records past them. One offset alone may be a transaction's marker.
-func (b *backlog) unfinished() kafka.Offsets {
+func (b *Backlog) unfinished() kafka.Offsets {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	offsets := kafka.Offsets{}
@@ -104,7 +105,7 @@ func (b *backlog) unfinished() kafka.Offsets {
 	return offsets
 }
 
-func (b *backlog) lag() (offsets float64) {
+func (b *Backlog) lag() (offsets float64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, p := range b.partitions {
@@ -113,7 +114,7 @@ func (b *backlog) lag() (offsets float64) {
 	return offsets
 }
 
-func (b *backlog) age(now time.Time) (oldest time.Duration) {
+func (b *Backlog) age(now time.Time) (oldest time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, p := range b.partitions {

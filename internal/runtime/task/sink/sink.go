@@ -1,4 +1,6 @@
-package task
+// Package sink runs a sink task. It keeps the task in its consumer group, converts
+// and transforms the records for it, and commits the offsets that it calls safe.
+package sink
 
 import (
 	"context"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 const (
@@ -21,8 +24,8 @@ const (
 
 // sinkRun is a sink task with its consumer. One goroutine calls the task.
 type sinkRun struct {
-	*attempt
-	life       context.Context
+	*task.Attempt
+	taskCtx    context.Context
 	task       connect.SinkTask
 	client     *kafka.Client
 	consumer   *kafka.Consumer
@@ -30,41 +33,43 @@ type sinkRun struct {
 	feeder     *feeder
 	topics     *topicWatcher
 	stalls     *stallWatch
+	backlog    *Backlog
 	generation *kafka.Generation
 	// positions holds, for each open partition, how far its records have been put to the task.
 	positions     kafka.Positions
 	progressSaved time.Time
 }
 
-func runSink(life context.Context, a *attempt, connector connect.SinkConnector, started func()) (err error) {
-	config := &a.spec.Consumer
-	config.Config = a.named(config.Config, "consumer")
-	s := &sinkRun{attempt: a, life: life, client: kafka.NewClient(config.Config), positions: kafka.Positions{}}
+// Run is one attempt at a sink task.
+func Run(taskCtx context.Context, a *task.Attempt, connector connect.SinkConnector, backlog *Backlog) (err error) {
+	config := &a.Spec.Consumer
+	config.Config = a.WithClientID(config.Config, "consumer")
+	s := &sinkRun{Attempt: a, backlog: backlog, taskCtx: taskCtx, client: kafka.NewClient(config.Config), positions: kafka.Positions{}}
 	defer s.client.Close()
 	s.consumer = kafka.NewConsumer(s.client, config)
 	// The cluster has given the task to this worker, so a consumer with the task's id is a dead worker's.
-	s.consumer.Supplant(func(_, other kafka.GroupMember) bool { return other.ClientID == a.clientID("consumer") })
-	s.topics, err = watchTopics(life, a, s.client)
+	s.consumer.Supplant(func(_, other kafka.GroupMember) bool { return other.ClientID == a.ClientID("consumer") })
+	s.topics, err = watchTopics(taskCtx, a, s.client)
 	if err != nil {
 		return err
 	}
 	defer s.topics.stop()
-	s.feeder, err = newFeeder(life, a)
+	s.feeder, err = newFeeder(taskCtx, a)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.feeder.close()) }()
-	s.committer = &committer{deadLetters: s.feeder.deadLetters, backlog: &a.backlog, epochs: kafka.Epochs{}}
-	env := &connect.SinkEnv{TaskEnv: a.env, Committer: s.committer, Rejecter: s.feeder, Upstream: upstream{a.host, a.spec, s.client}}
-	s.task, err = connector.StartTask(life, env)
+	s.committer = &committer{deadLetters: s.feeder.deadLetters, backlog: backlog, epochs: kafka.Epochs{}}
+	env := &connect.SinkEnv{TaskEnv: a.Env, Committer: s.committer, Rejecter: s.feeder, Upstream: upstream{a.Host, a.Spec, s.client}}
+	s.task, err = connector.StartTask(taskCtx, env)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.task.Close()) }()
 	defer s.leave()
 	s.feeder.serve(s.task)
-	started()
-	stalls, stopWatching := watchStalls(life, a, s.client)
+	a.MarkStarted()
+	stalls, stopWatching := watchStalls(taskCtx, a, s.client)
 	defer stopWatching()
 	s.stalls = stalls
 	return s.followGroup()
@@ -72,10 +77,10 @@ func runSink(life context.Context, a *attempt, connector connect.SinkConnector, 
 
 func (s *sinkRun) leave() {
 	// Even an abandoned task leaves, or its partitions would wait out the session.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.life), leaveTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.taskCtx), leaveTimeout)
 	defer cancel()
 	if err := s.consumer.Leave(ctx); err != nil {
-		s.logger.Warn("cannot leave the consumer group, so it will wait for session.timeout.ms", "error", err)
+		s.Logger.Warn("cannot leave the consumer group, so it will wait for session.timeout.ms", "error", err)
 	}
 }
 
@@ -83,19 +88,19 @@ func (s *sinkRun) leave() {
 func (s *sinkRun) consume(topicsChanged <-chan struct{}) error {
 	stream := s.startFetching()
 	defer stream.stop()
-	ticks, flushes, reviews := time.NewTicker(tickInterval), time.NewTicker(s.host.Spec.FlushInterval), time.NewTicker(reviewInterval)
+	ticks, flushes, reviews := time.NewTicker(tickInterval), time.NewTicker(s.Host.Spec.FlushInterval), time.NewTicker(reviewInterval)
 	defer ticks.Stop()
 	defer flushes.Stop()
 	defer reviews.Stop()
 	for {
-		paused, flipped := s.pause.get()
+		paused, flipped := s.Pause.Get()
 		arrivals := stream.fetched
 		if paused {
 			arrivals = nil
 		}
 		var err error
 		select {
-		case <-s.running.Done():
+		case <-s.RunCtx.Done():
 			return nil
 		case <-s.generation.Rebalancing():
 			return nil
@@ -141,14 +146,14 @@ func (s *sinkRun) review() (rejoin bool) {
 
 func (s *sinkRun) tick() error {
 	defer s.Waiting(sinkCall)()
-	if err := s.task.Tick(s.life); err != nil {
+	if err := s.task.Tick(s.taskCtx); err != nil {
 		return err
 	}
 	return s.committer.failure()
 }
 
 func (s *sinkRun) feed(all []kafka.Fetched) (err error) {
-	for i := 0; i < len(all) && err == nil && s.running.Err() == nil; i++ {
+	for i := 0; i < len(all) && err == nil && s.RunCtx.Err() == nil; i++ {
 		tp := all[i].TopicPartition
 		from := s.positions[tp]
 		to := from.Advance(all[i])
@@ -168,9 +173,9 @@ type fetchStream struct {
 }
 
 func (s *sinkRun) startFetching() *fetchStream {
-	ctx, cancel := context.WithCancel(s.life)
+	ctx, cancel := context.WithCancel(s.taskCtx)
 	stream := &fetchStream{fetched: make(chan []kafka.Fetched), fed: make(chan struct{}, 1), failed: make(chan error, 1)}
-	fetcher, from := kafka.Fetcher{Config: &s.spec.Consumer, Logger: s.logger, OnTrouble: s.stalls.noteTrouble}, maps.Clone(s.positions)
+	fetcher, from := kafka.Fetcher{Config: &s.Spec.Consumer, Logger: s.Logger, OnTrouble: s.stalls.noteTrouble}, maps.Clone(s.positions)
 	fetcher.NoHeaders = s.feeder.skipHeaders && s.feeder.deadLetters == nil
 	s.stalls.begin(s.delivered())
 	var running sync.WaitGroup
@@ -204,7 +209,7 @@ func (s *sinkRun) delivered() kafka.Offsets {
 // flush commits what the task calls safe, but never past what it was given.
 func (s *sinkRun) flush() error {
 	defer s.Waiting(sinkCall)()
-	safe, err := s.task.Flush(s.life, s.delivered())
+	safe, err := s.task.Flush(s.taskCtx, s.delivered())
 	if err != nil {
 		return err
 	}
@@ -213,8 +218,8 @@ func (s *sinkRun) flush() error {
 		if position, open := s.positions[tp]; open && offset <= position.Offset {
 			commits[tp] = connect.Commit{Offset: offset}
 		} else {
-			s.logger.Warn("ignoring an offset that the sink was never given", "partition", tp.String(), "offset", offset)
+			s.Logger.Warn("ignoring an offset that the sink was never given", "partition", tp.String(), "offset", offset)
 		}
 	}
-	return s.committer.Commit(s.life, commits)
+	return s.committer.Commit(s.taskCtx, commits)
 }

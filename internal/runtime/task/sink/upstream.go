@@ -1,4 +1,4 @@
-package task
+package sink
 
 import (
 	"context"
@@ -7,11 +7,12 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // upstream implements [connect.Upstream].
 type upstream struct {
-	host   *Host
+	host   *task.Host
 	sink   *spec.Connector
 	client *kafka.Client
 }

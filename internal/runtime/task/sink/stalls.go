@@ -1,4 +1,4 @@
-package task
+package sink
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // unread is the subject of the note on records that Kafka has and does not deliver.
@@ -17,7 +18,7 @@ const unread = "unread records"
 
 // stallWatch says in the trace when a sink's partitions hold records that do not arrive.
 type stallWatch struct {
-	attempt *attempt
+	attempt *task.Attempt
 	client  *kafka.Client
 
 	mu sync.Mutex
@@ -31,15 +32,15 @@ type stallWatch struct {
 	blind         bool
 }
 
-func watchStalls(ctx context.Context, a *attempt, client *kafka.Client) (_ *stallWatch, stop func()) {
+func watchStalls(ctx context.Context, a *task.Attempt, client *kafka.Client) (_ *stallWatch, stop func()) {
 	w := &stallWatch{attempt: a, client: client}
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		defer a.note(unread, "")
-		for backoff.Sleep(ctx, stalledAfter) == nil {
+		defer a.SetWarning(unread, "")
+		for backoff.Sleep(ctx, task.StalledAfter) == nil {
 			if line := w.look(ctx); ctx.Err() == nil {
-				a.note(unread, line)
+				a.SetWarning(unread, line)
 			}
 		}
 	})
@@ -72,7 +73,7 @@ func (w *stallWatch) look(ctx context.Context) string {
 	reached, trouble := maps.Clone(w.fetching), w.trouble
 	w.trouble = nil
 	w.mu.Unlock()
-	if paused, _ := w.attempt.pause.get(); paused {
+	if paused, _ := w.attempt.Pause.Get(); paused {
 		reached = nil
 	}
 	var stuck []connect.TopicPartition
@@ -84,7 +85,7 @@ func (w *stallWatch) look(ctx context.Context) string {
 			stuck = append(stuck, tp)
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, stalledAfter/2)
+	ctx, cancel := context.WithTimeout(ctx, task.StalledAfter/2)
 	defer cancel()
 	ends, err := w.client.EndOffsets(ctx, slices.Collect(maps.Keys(reached)))
 	wasBlind := w.blind
@@ -106,7 +107,7 @@ func (w *stallWatch) explain(ctx context.Context, stuck []connect.TopicPartition
 	if trouble != nil {
 		return describe(stuck[0], trouble.Error())
 	}
-	if stable, err := w.client.StableOffsets(ctx, stuck); err == nil && w.attempt.spec.Consumer.ReadsCommitted() {
+	if stable, err := w.client.StableOffsets(ctx, stuck); err == nil && w.attempt.Spec.Consumer.ReadsCommitted() {
 		for _, tp := range stuck {
 			if stable[tp] <= w.reached[tp] {
 				return describe(tp, "a producer's transaction is still open there; if this lasts, find it with kafka-transactions.sh")

@@ -1,4 +1,4 @@
-package task
+package sink
 
 import (
 	"context"
@@ -10,11 +10,12 @@ import (
 
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // topicWatcher follows which topics a sink subscribes to, and their ids and partition counts.
 type topicWatcher struct {
-	attempt *attempt
+	attempt *task.Attempt
 	client  *kafka.Client
 	stop    func()
 	// turn keeps an older look from undoing a newer one.
@@ -30,9 +31,9 @@ type topicShape struct {
 	partitions int32
 }
 
-func watchTopics(ctx context.Context, a *attempt, client *kafka.Client) (*topicWatcher, error) {
+func watchTopics(ctx context.Context, a *task.Attempt, client *kafka.Client) (*topicWatcher, error) {
 	w := &topicWatcher{attempt: a, client: client, turn: make(chan struct{}, 1), changed: make(chan struct{})}
-	reaching, cancel := context.WithTimeout(ctx, reachTimeout)
+	reaching, cancel := context.WithTimeout(ctx, task.ReachTimeout)
 	defer cancel()
 	if err := w.look(reaching); err != nil {
 		return nil, kafka.ForTask(fmt.Errorf("the task's consumer, which takes its settings from consumer.* and consumer.override.*: %w", err))
@@ -42,7 +43,7 @@ func watchTopics(ctx context.Context, a *attempt, client *kafka.Client) (*topicW
 	running.Go(func() {
 		for backoff.Sleep(ctx, w.interval()) == nil {
 			if err := w.look(ctx); err != nil && ctx.Err() == nil {
-				a.logger.Warn("cannot look for new topics", "error", err)
+				a.Logger.Warn("cannot look for new topics", "error", err)
 			}
 		}
 	})
@@ -52,7 +53,7 @@ func watchTopics(ctx context.Context, a *attempt, client *kafka.Client) (*topicW
 
 // interval is short while the sink has nothing to read, so that a first topic is soon found.
 func (w *topicWatcher) interval() time.Duration {
-	interval := max(w.attempt.spec.Consumer.MetadataMaxAge, 100*time.Millisecond)
+	interval := max(w.attempt.Spec.Consumer.MetadataMaxAge, 100*time.Millisecond)
 	if topics, _ := w.current(); len(topics) == 0 {
 		return min(interval, time.Second)
 	}
@@ -66,7 +67,7 @@ func (w *topicWatcher) look(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	sink := w.attempt.spec.Sink
+	sink := w.attempt.Spec.Sink
 	metadata, err := w.client.Metadata(ctx, sink.Topics)
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package task
+package sink
 
 import (
 	"testing"
@@ -9,16 +9,17 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 func TestTheBacklogNeverUnderstatesAndEndsAtZero(t *testing.T) {
 	tp := connect.TopicPartition{Topic: "t"}
 	rapid.Check(t, func(t *rapid.T) {
 		var (
-			b               backlog
+			b               Backlog
 			next, committed int64
 		)
-		b.claimed(nil, []connect.Claim{{TopicPartition: tp}}, new(Metrics).open(state.WorkID{}))
+		b.claimed(nil, []connect.Claim{{TopicPartition: tp}}, new(task.Metrics).Open(state.WorkID{}))
 		t.Repeat(map[string]func(*rapid.T){
 			"fetch": func(t *rapid.T) { // Record N has the time N.
 				for range rapid.IntRange(1, 100).Draw(t, "replies") {

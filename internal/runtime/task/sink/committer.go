@@ -1,4 +1,4 @@
-package task
+package sink
 
 import (
 	"context"
@@ -15,7 +15,7 @@ var errRevoked = fmt.Errorf("%w: they were revoked", connect.ErrPartitionsLost)
 // committer implements [connect.Committer].
 type committer struct {
 	deadLetters *deadLetters
-	backlog     *backlog
+	backlog     *Backlog
 
 	// gate is shared by the commits under way, and held alone through a rebalance.
 	gate sync.RWMutex

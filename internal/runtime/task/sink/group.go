@@ -1,4 +1,4 @@
-package task
+package sink
 
 import (
 	"errors"
@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // soundError is a fault that the sink has had no part in, such as a record that it has not seen, so it can still finish its partitions.
@@ -19,22 +20,22 @@ func (e soundError) Unwrap() error { return e.error }
 // followGroup keeps the task in its consumer group until it stops or fails.
 func (s *sinkRun) followGroup() error {
 	delays := backoff.Backoff{Min: 100 * time.Millisecond, Max: 5 * time.Second}
-	for s.running.Err() == nil {
+	for s.RunCtx.Err() == nil {
 		began := time.Now()
 		err := s.releaseAll(s.hold())
-		if time.Since(began) > steadyAfter {
+		if time.Since(began) > task.SteadyAfter {
 			delays.Reset()
 		}
 		switch {
 		case errors.Is(err, connect.ErrPartitionsLost), errors.Is(err, kafka.ErrEvicted):
-			s.logger.Warn("rejoining the consumer group, to go on from the last commit", "reason", err)
+			s.Logger.Warn("rejoining the consumer group, to go on from the last commit", "reason", err)
 			s.leave()
 		case logChanged(err):
-			s.logger.Warn("looking again where to read from", "reason", err)
+			s.Logger.Warn("looking again where to read from", "reason", err)
 		default:
 			return err
 		}
-		_ = delays.Wait(s.running) // the loop checks
+		_ = delays.Wait(s.RunCtx) // the loop checks
 	}
 	return nil
 }
@@ -46,8 +47,8 @@ func logChanged(err error) bool {
 // hold consumes through any number of rebalances. Partitions that stay are not taken from the
 // task, since a sink that had to start over at each new topic might never finish an object.
 func (s *sinkRun) hold() error {
-	for s.running.Err() == nil {
-		s.topics.refresh(s.running)
+	for s.RunCtx.Err() == nil {
+		s.topics.refresh(s.RunCtx)
 		topics, changed := s.topics.current()
 		settled, err := s.rejoin(topics)
 		if err == nil && settled {
@@ -100,9 +101,9 @@ func (s *sinkRun) rejoin(topics map[string]topicShape) (settled bool, _ error) {
 // join holds the task's commits back meanwhile, as Kafka would refuse them.
 func (s *sinkRun) join(topics []string) ([]connect.TopicPartition, error) {
 	defer s.Waiting("the consumer group to rebalance; check the group's coordinator, and whether another task is held up")()
-	ctx := s.running
+	ctx := s.RunCtx
 	if len(s.positions) > 0 { // even a stopping task needs a generation to finish them in
-		ctx = s.life
+		ctx = s.taskCtx
 	}
 	if err := s.committer.suspend(); err != nil {
 		return nil, err
@@ -135,13 +136,13 @@ func (s *sinkRun) open(partitions []connect.TopicPartition) error {
 		claims[i], s.positions[r.claim.TopicPartition] = r.claim, r.position
 		s.committer.setEpoch(r.claim.TopicPartition, r.position.Epoch)
 	}
-	s.logger.Info("the task has its partitions", "count", len(s.positions), "new", len(claims), "generation", s.generation.ID)
-	s.backlog.claimed(kept, claims, s.metrics)
+	s.Logger.Info("the task has its partitions", "count", len(s.positions), "new", len(claims), "generation", s.generation.ID)
+	s.backlog.claimed(kept, claims, s.Metrics)
 	if len(claims) == 0 {
 		return nil
 	}
 	defer s.Waiting("the sink to open its partitions")()
-	return s.task.Open(s.life, claims)
+	return s.task.Open(s.taskCtx, claims)
 }
 
 // release has the task finish partitions while it may still commit.
@@ -161,7 +162,7 @@ func (s *sinkRun) revoke(partitions []connect.TopicPartition, lost bool) error {
 	for _, tp := range partitions {
 		delete(s.positions, tp)
 	}
-	return s.task.Revoke(s.life, partitions, lost)
+	return s.task.Revoke(s.taskCtx, partitions, lost)
 }
 
 // releaseAll takes every partition back after hold has ended with cause.

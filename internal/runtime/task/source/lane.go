@@ -1,4 +1,4 @@
-package task
+package source
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // Bounds on the framing that Kafka adds to a batch of one record, and to each header.
@@ -19,8 +20,8 @@ const (
 
 // lane turns parcels into messages, one parcel at a time.
 type lane struct {
-	*stages
-	faults  *faultPolicy
+	*task.Stages
+	faults  *task.FaultPolicy
 	topics  *sourceTopics
 	handler connect.RecordFaultHandler
 	polled  connect.Counter
@@ -44,7 +45,7 @@ type lane struct {
 // serve ends when out is closed. Retries end with patience, and all work with ctx.
 func (l *lane) serve(ctx, patience context.Context, out *sourceOutput) {
 	var number int64
-	l.awaitTurn = func() error { return l.order.awaitEarlier(number) }
+	l.AwaitTurn = func() error { return l.order.awaitEarlier(number) }
 	for {
 		var p *parcel
 		p, number = l.order.take(out.unfilled)
@@ -106,8 +107,8 @@ func (l *lane) encodeRecords(ctx, patience context.Context, p *parcel) error {
 }
 
 // mend returns nil if a retry succeeds or the record may be skipped.
-func (l *lane) mend(ctx, patience context.Context, p *parcel, original *connect.Record, f *fault) (err error) {
-	f = l.faults.retry(patience, l.outage, f, func() (again *fault) {
+func (l *lane) mend(ctx, patience context.Context, p *parcel, original *connect.Record, f *task.Fault) (err error) {
+	f = l.faults.Retry(patience, l.Stages, f, func() (again *task.Fault) {
 		again, err = l.encodeRecord(ctx, p, original)
 		return again
 	})
@@ -117,23 +118,23 @@ func (l *lane) mend(ctx, patience context.Context, p *parcel, original *connect.
 	if patience.Err() != nil { // the retries were cut short, so this is no verdict on the record
 		return patience.Err()
 	}
-	if err = l.faults.judge(original, f); err != nil && l.handler != nil && f.isOfRecord() {
+	if err = l.faults.Tolerate(original, f); err != nil && l.handler != nil && f.IsOfRecord() {
 		return l.handler.HandleRecordFault(ctx, original, err)
 	}
 	return err
 }
 
 // encodeRecord adds a record's message to p. It returns a fault of the record, or an error of the task.
-func (l *lane) encodeRecord(ctx context.Context, p *parcel, original *connect.Record) (*fault, error) {
+func (l *lane) encodeRecord(ctx context.Context, p *parcel, original *connect.Record) (*task.Fault, error) {
 	r := &l.working
 	*r = *original
-	keep, f := l.transform(&l.batch.Arena, r)
+	keep, f := l.Transform(&l.batch.Arena, r)
 	if !keep {
 		return f, nil
 	}
 	if r.Topic != l.topic || r.Topic == "" {
 		if err := checkTopicName(r.Topic); err != nil {
-			return &fault{stage: stageProduce, cause: err}, nil
+			return &task.Fault{Stage: task.StageProduce, Cause: err}, nil
 		}
 		limit, err := l.topics.prepare(ctx, r.Topic)
 		if err != nil {
@@ -149,24 +150,24 @@ func (l *lane) encodeRecord(ctx context.Context, p *parcel, original *connect.Re
 	var err error
 	m.Headers, err = l.encodeHeaders(p, r)
 	if err != nil {
-		return l.headerFault(err), nil
+		return l.HeaderFault(err), nil
 	}
-	m.Key, err = encodeInto(p, l.key, r.Topic, r.KeySchema, r.Key)
+	m.Key, err = encodeInto(p, l.Key, r.Topic, r.KeySchema, r.Key)
 	if err != nil {
-		return l.keyFault(err), nil
+		return l.KeyFault(err), nil
 	}
-	m.Value, err = encodeInto(p, l.value, r.Topic, r.ValueSchema, r.Value)
+	m.Value, err = encodeInto(p, l.Value, r.Topic, r.ValueSchema, r.Value)
 	if err != nil {
-		return l.valueFault(err), nil
+		return l.ValueFault(err), nil
 	}
 	l.lastSize = sizeOf(&m)
 	if l.lastSize > l.sizeLimit {
-		if a := l.topics.attempt; l.sizeLimit < a.spec.Producer.MaxRequestSize {
-			if err := a.guessedLimits.raise(r.Topic, l.lastSize, a.spec.Producer.MaxRequestSize); err != nil {
+		if a := l.topics.attempt; l.sizeLimit < a.Spec.Producer.MaxRequestSize {
+			if err := l.topics.guessed.raise(r.Topic, l.lastSize, a.Spec.Producer.MaxRequestSize); err != nil {
 				return nil, err
 			}
 		}
-		return &fault{stage: stageProduce, cause: fmt.Errorf("it takes %d bytes and topic %s accepts %d; raise "+
+		return &task.Fault{Stage: task.StageProduce, Cause: fmt.Errorf("it takes %d bytes and topic %s accepts %d; raise "+
 			"producer.override.max.request.size and the topic's max.message.bytes", l.lastSize, r.Topic, l.sizeLimit)}, nil
 	}
 	p.messages = append(p.messages, m)
@@ -182,7 +183,7 @@ func (l *lane) encodeHeaders(p *parcel, r *connect.Record) ([]kafka.Header, erro
 	}
 	start := len(p.headers)
 	for _, header := range r.Headers {
-		value, err := encodeInto(p, l.header, r.Topic, header.Schema, header.Value)
+		value, err := encodeInto(p, l.Header, r.Topic, header.Schema, header.Value)
 		if err != nil {
 			return nil, fmt.Errorf("header %s: %w", header.Key, err)
 		}

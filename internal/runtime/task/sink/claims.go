@@ -1,4 +1,4 @@
-package task
+package sink
 
 import (
 	"context"
@@ -22,9 +22,9 @@ func (s *sinkRun) claim(partitions []connect.TopicPartition) ([]resumption, erro
 		return nil, nil
 	}
 	defer s.Waiting("Kafka to tell where the task's partitions start; check that they and the status topic have leaders")()
-	ctx, cancel := context.WithTimeout(s.running, claimTimeout)
+	ctx, cancel := context.WithTimeout(s.RunCtx, claimTimeout)
 	defer cancel()
-	if err := s.host.Stores.Statuses.ReadToEnd(ctx); err != nil {
+	if err := s.Host.Stores.Statuses.ReadToEnd(ctx); err != nil {
 		return nil, kafka.ForTask(err)
 	}
 	states, err := s.consumer.Inspect(ctx, partitions, func(tp connect.TopicPartition, offset int64) int32 {
@@ -54,17 +54,17 @@ func (s *sinkRun) noteDeletedTopics() error {
 		if _, exists := topics[tp.Topic]; !exists {
 			gaps = append(gaps, state.Gap{
 				Topic: tp.Topic, Partition: tp.Partition, First: committed, Last: committed, Cause: state.GapDeletion,
-				Rewrites: s.remembered(tp).Rewrites, Task: s.job.ID.Task, FoundMs: time.Now().UnixMilli(),
+				Rewrites: s.remembered(tp).Rewrites, Task: s.Job.ID.Task, FoundMs: time.Now().UnixMilli(),
 			})
 		}
 	}
-	ctx, cancel := context.WithTimeout(s.running, claimTimeout)
+	ctx, cancel := context.WithTimeout(s.RunCtx, claimTimeout)
 	defer cancel()
-	return kafka.ForTask(s.host.Stores.Statuses.NoteGaps(ctx, s.job.ID.Connector, gaps))
+	return kafka.ForTask(s.Host.Stores.Statuses.NoteGaps(ctx, s.Job.ID.Connector, gaps))
 }
 
 func (s *sinkRun) remembered(tp connect.TopicPartition) state.Progress {
-	return s.host.Stores.Statuses.Progress(s.job.ID.Connector, tp)
+	return s.Host.Stores.Statuses.Progress(s.Job.ID.Connector, tp)
 }
 
 // record takes its steps in an order that lets a successor come to the same decision after any of them.
@@ -78,9 +78,9 @@ func (s *sinkRun) record(ctx context.Context, all []resumption) error {
 		tp := r.claim.TopicPartition
 		after = append(after, r.progress)
 		if r.gap != nil {
-			r.gap.Task, r.gap.FoundMs = s.job.ID.Task, time.Now().UnixMilli()
+			r.gap.Task, r.gap.FoundMs = s.Job.ID.Task, time.Now().UnixMilli()
 			gaps = append(gaps, *r.gap)
-			s.logger.Error("Kafka has removed records that the sink may not have read; the task's status says what to do",
+			s.Logger.Error("Kafka has removed records that the sink may not have read; the task's status says what to do",
 				"partition", tp.String(), "cause", r.gap.Cause, "first_missing", r.gap.First, "last_missing", r.gap.Last)
 		}
 		if r.rewritten {
@@ -89,7 +89,7 @@ func (s *sinkRun) record(ctx context.Context, all []resumption) error {
 			before, commits[tp], epochs[tp] = append(before, counted), r.claim.Committed, r.position.Epoch
 		}
 	}
-	statuses, connector := s.host.Stores.Statuses, s.job.ID.Connector
+	statuses, connector := s.Host.Stores.Statuses, s.Job.ID.Connector
 	err := statuses.NoteGaps(ctx, connector, gaps)
 	if err == nil {
 		err = statuses.PutProgress(ctx, connector, before)
@@ -110,7 +110,7 @@ func (s *sinkRun) record(ctx context.Context, all []resumption) error {
 
 // saveProgress only warns, since older progress merely makes a later gap look wider.
 func (s *sinkRun) saveProgress(partitions []connect.TopicPartition) {
-	ctx, cancel := context.WithTimeout(s.life, leaveTimeout)
+	ctx, cancel := context.WithTimeout(s.taskCtx, leaveTimeout)
 	defer cancel()
 	commits := s.backlog.commits()
 	all := make([]state.Progress, len(partitions))
@@ -118,7 +118,7 @@ func (s *sinkRun) saveProgress(partitions []connect.TopicPartition) {
 		all[i] = s.remembered(tp)
 		all[i].Offset, all[i].Epoch = commits[tp], s.committer.epoch(tp)
 	}
-	if err := s.host.Stores.Statuses.PutProgress(ctx, s.job.ID.Connector, all); err != nil && s.life.Err() == nil {
-		s.logger.Warn("cannot note the sink's progress in the status topic", "error", err)
+	if err := s.Host.Stores.Statuses.PutProgress(ctx, s.Job.ID.Connector, all); err != nil && s.taskCtx.Err() == nil {
+		s.Logger.Warn("cannot note the sink's progress in the status topic", "error", err)
 	}
 }

@@ -1,4 +1,4 @@
-package task
+package sink
 
 import (
 	"context"
@@ -9,11 +9,12 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // deadLetters is a sink's dead-letter topic. A nil one discards.
 type deadLetters struct {
-	attempt  *attempt
+	attempt  *task.Attempt
 	producer *kafka.Producer
 	written  connect.Counter
 
@@ -22,25 +23,25 @@ type deadLetters struct {
 	failure error
 }
 
-func openDeadLetters(ctx context.Context, a *attempt) (*deadLetters, error) {
-	topic := a.spec.Sink.DeadLetters
+func openDeadLetters(ctx context.Context, a *task.Attempt) (*deadLetters, error) {
+	topic := a.Spec.Sink.DeadLetters
 	if topic.Name == "" {
 		return nil, nil
 	}
-	admin := kafka.NewClient(a.named(a.spec.Admin, "dlq-adminclient"))
+	admin := kafka.NewClient(a.WithClientID(a.Spec.Admin, "dlq-adminclient"))
 	defer admin.Close()
 	if _, err := admin.EnsureTopic(ctx, topic); err != nil {
 		return nil, kafka.ForTask(err)
 	}
-	config := a.spec.Producer
-	config.Config = a.named(config.Config, "dlq-producer")
+	config := a.Spec.Producer
+	config.Config = a.WithClientID(config.Config, "dlq-producer")
 	producer, err := kafka.NewProducer(&config, nil)
 	if err != nil {
 		return nil, err
 	}
 	return &deadLetters{
 		attempt: a, producer: producer,
-		written: a.metrics.Counter("kafka_connect_task_error_deadletterqueue_produce_requests", "Records written to the dead-letter topic."),
+		written: a.Metrics.Counter("kafka_connect_task_error_deadletterqueue_produce_requests", "Records written to the dead-letter topic."),
 	}, nil
 }
 
@@ -50,11 +51,11 @@ func (d *deadLetters) close() {
 	}
 }
 
-func (d *deadLetters) send(origin connect.TopicPartition, original *kafka.Record, problem *fault) {
+func (d *deadLetters) send(origin connect.TopicPartition, original *kafka.Record, problem *task.Fault) {
 	if d == nil {
 		return
 	}
-	sink := d.attempt.spec.Sink
+	sink := d.attempt.Spec.Sink
 	m := &kafka.Message{Topic: sink.DeadLetters.Name, Partition: connect.NoPartition, Key: original.Key, Value: original.Value}
 	if kafka.TimestampOf(original) != connect.NoTimestamp {
 		m.Timestamp = original.Timestamp
@@ -78,18 +79,18 @@ func (d *deadLetters) send(origin connect.TopicPartition, original *kafka.Record
 	})
 }
 
-func (d *deadLetters) contextHeaders(origin connect.TopicPartition, offset int64, problem *fault) []kafka.Header {
+func (d *deadLetters) contextHeaders(origin connect.TopicPartition, offset int64, problem *task.Fault) []kafka.Header {
 	var headers []kafka.Header
 	for _, pair := range [][2]string{
 		{"topic", origin.Topic},
 		{"partition", strconv.Itoa(int(origin.Partition))},
 		{"offset", strconv.FormatInt(offset, 10)},
-		{"connector.name", d.attempt.job.ID.Connector},
-		{"task.id", strconv.Itoa(d.attempt.job.ID.Task)},
-		{"stage", string(problem.stage)},
-		{"class.name", problem.class},
+		{"connector.name", d.attempt.Job.ID.Connector},
+		{"task.id", strconv.Itoa(d.attempt.Job.ID.Task)},
+		{"stage", string(problem.Stage)},
+		{"class.name", problem.Class},
 		{"exception.class.name", "org.apache.kafka.connect.errors.DataException"},
-		{"exception.message", problem.cause.Error()},
+		{"exception.message", problem.Cause.Error()},
 		{"exception.stacktrace", problem.Error()},
 	} {
 		headers = append(headers, kafka.Header{Key: "__connect.errors." + pair[0], Value: []byte(pair[1])})

@@ -1,4 +1,4 @@
-package task
+package source
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // maxTransactionAge ends a busy source's transaction under transaction.boundary=poll.
@@ -23,9 +24,10 @@ const uncommitted = "uncommitted offsets"
 // sender produces parcels in order, and commits the offsets behind Kafka's
 // acknowledgements. One goroutine runs it.
 type sender struct {
-	*attempt
-	producer *kafka.Producer
-	offsets  state.SourceOffsets
+	*task.Attempt
+	producer      *kafka.Producer
+	guessedLimits *GuessedLimits
+	offsets       state.SourceOffsets
 
 	inFlight       []*parcel
 	inFlightWeight int64
@@ -43,24 +45,24 @@ type sender struct {
 	records, bytes connect.Counter
 }
 
-func newSender(ctx context.Context, a *attempt, topics *sourceTopics, offsets state.SourceOffsets) (*sender, error) {
+func newSender(ctx context.Context, a *task.Attempt, topics *sourceTopics, offsets state.SourceOffsets) (*sender, error) {
 	producer, err := newSourceProducer(ctx, a, topics)
 	if err != nil {
 		return nil, err
 	}
 	return &sender{
-		attempt: a, producer: producer, offsets: offsets, transactional: a.host.Spec.ExactlyOnce == spec.ExactlyOnceEnabled,
-		records: a.metrics.Counter("kafka_connect_source_task_source_record_write_total", "Records that Kafka has acknowledged."),
-		bytes:   a.metrics.Counter("millrace_source_bytes_total", "Bytes of those records, before compression."),
+		Attempt: a, guessedLimits: topics.guessed, producer: producer, offsets: offsets, transactional: a.Host.Spec.ExactlyOnce == spec.ExactlyOnceEnabled,
+		records: a.Metrics.Counter("kafka_connect_source_task_source_record_write_total", "Records that Kafka has acknowledged."),
+		bytes:   a.Metrics.Counter("millrace_source_bytes_total", "Bytes of those records, before compression."),
 	}, nil
 }
 
 func (s *sender) close() {
 	s.inFlight = nil
 	s.awaitOldest()
-	s.note(uncommitted, "")
+	s.SetWarning(uncommitted, "")
 	if !s.transactionStart.IsZero() {
-		ctx, cancel := context.WithTimeout(s.alive, time.Second)
+		ctx, cancel := context.WithTimeout(s.GraceCtx, time.Second)
 		defer cancel()
 		_ = s.producer.Abort(ctx) // else the next task's start aborts it
 	}
@@ -92,9 +94,9 @@ func (s *sender) run(ctx context.Context, parcels <-chan *parcel) error {
 type unfilledError struct{ error }
 
 func (s *sender) sendAll(ctx context.Context, parcels <-chan *parcel) error {
-	interval := s.host.Spec.FlushInterval
-	if s.transactional && s.spec.Source.TransactionInterval > 0 {
-		interval = s.spec.Source.TransactionInterval
+	interval := s.Host.Spec.FlushInterval
+	if s.transactional && s.Spec.Source.TransactionInterval > 0 {
+		interval = s.Spec.Source.TransactionInterval
 	}
 	commitTicks := time.NewTicker(interval)
 	defer commitTicks.Stop()
@@ -108,7 +110,7 @@ func (s *sender) sendAll(ctx context.Context, parcels <-chan *parcel) error {
 		)
 		if next == nil {
 			arrivals = parcels
-		} else if s.inFlightWeight < s.spec.Producer.BufferMemory {
+		} else if s.inFlightWeight < s.Spec.Producer.BufferMemory {
 			encoded, parts = next.encoded, next.parts
 		}
 		if s.transactional && s.inBatch {
@@ -174,7 +176,7 @@ func (s *sender) send(p *parcel) error {
 }
 
 func (s *sender) transactionIsDue(waiting int) bool {
-	return !s.transactionStart.IsZero() && s.spec.Source.TransactionInterval == 0 &&
+	return !s.transactionStart.IsZero() && s.Spec.Source.TransactionInterval == 0 &&
 		(waiting == 0 || time.Since(s.transactionStart) > maxTransactionAge)
 }
 
@@ -245,11 +247,11 @@ func (s *sender) commitPeriodically(ctx context.Context) error {
 	}
 	err := s.commit(ctx)
 	if connect.IsRetriable(err) {
-		s.logger.Warn("the offsets are not committed yet; trying again at the next interval", "error", err)
-		s.note(uncommitted, "The offsets are not committed, so a restart would repeat records: "+err.Error())
+		s.Logger.Warn("the offsets are not committed yet; trying again at the next interval", "error", err)
+		s.SetWarning(uncommitted, "The offsets are not committed, so a restart would repeat records: "+err.Error())
 		return nil
 	}
-	s.note(uncommitted, "")
+	s.SetWarning(uncommitted, "")
 	return err
 }
 
@@ -260,7 +262,7 @@ func (s *sender) commit(ctx context.Context) error {
 	if err := ctx.Err(); err != nil { // an abandoned task must not overwrite its successor's offsets
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.host.Config.FlushTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.Host.Config.FlushTimeout)
 	defer cancel()
 	if err := s.offsets.Write(ctx, s.acknowledged); ctx.Err() != nil && err != nil {
 		return connect.Retriable(fmt.Errorf("committing offsets within offset.flush.timeout.ms: %w", err))
@@ -286,10 +288,10 @@ func (s *sender) commitTransaction(ctx context.Context) error {
 	if err != nil { // a new task learns the outcome from the offsets
 		return kafka.ForTask(err)
 	}
-	mirroring, cancel := context.WithTimeout(ctx, s.host.Config.FlushTimeout)
+	mirroring, cancel := context.WithTimeout(ctx, s.Host.Config.FlushTimeout)
 	defer cancel()
 	if err := s.offsets.Mirror(mirroring, s.acknowledged); err != nil {
-		s.logger.Warn("the worker's offset topic lacks a copy of the connector's latest offsets", "error", err)
+		s.Logger.Warn("the worker's offset topic lacks a copy of the connector's latest offsets", "error", err)
 	}
 	s.transactionStart, s.acknowledged = time.Time{}, nil
 	return nil

@@ -1,4 +1,4 @@
-package task
+package source
 
 import (
 	"math/bits"
