@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 type decimalFormat string
@@ -28,14 +29,15 @@ type jsonConverter struct {
 func (c *jsonConverter) Define(d *connect.ConfigDef) {
 	var decimals decimalFormat
 	var schemaContent string
+	var replaceNulls bool
 	d.Bool(&c.withSchemas, "schemas.enable", `Wrap each record as {"schema":…,"payload":…}.`).Default("true")
 	connect.Enum(d, &decimals, "decimal.format", "How decimals are written. Both forms are read.",
 		decimalBase64, decimalNumeric).Default(string(decimalBase64))
-	d.Bool(&c.options.ReplaceNullWithDefault, "replace.null.with.default",
+	d.Bool(&replaceNulls, "replace.null.with.default",
 		"Replace a null with its field's default, even in an optional field.").Default("false")
 	d.String(&schemaContent, "schema.content", "A schema, in JSON, for reading payloads that carry none. Needs schemas.enable.")
 	d.Rule(func() {
-		c.options.FillSnapshotMarker = !d.IsSet("replace.null.with.default")
+		c.options.Nulls = debezium.NullPolicyOf(d.IsSet("replace.null.with.default"), replaceNulls)
 		c.options.NumericDecimals = decimals == decimalNumeric
 		c.encoder, c.decoder = jsoncodec.NewEncoder(c.options), jsoncodec.NewDecoder(c.options)
 		var err error

@@ -7,12 +7,13 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 // canalTypes maps Debezium's operations and schema changes to Canal's types. The rest are QUERY.
 var canalTypes = map[string]string{
-	"c": "INSERT", "r": "INSERT", "u": "UPDATE", "d": "DELETE", "t": "TRUNCATE",
+	debezium.OpCreate: "INSERT", debezium.OpRead: "INSERT", debezium.OpUpdate: "UPDATE", debezium.OpDelete: "DELETE", debezium.OpTruncate: "TRUNCATE",
 	"CREATE": "CREATE", "ALTER": "ALTER", "DROP": "ERASE", "TRUNCATE": "TRUNCATE",
 }
 
@@ -46,7 +47,7 @@ func (t *canalJSON) Define(d *connect.ConfigDef) {
 
 func (t *canalJSON) Apply(arena *connect.Arena, r *connect.Record) (keep bool, err error) {
 	var message flatMessage
-	switch event, change := changeEvent(r), schemaChange(r); {
+	switch event, change := debezium.ChangeEvent(r), debezium.SchemaChange(r); {
 	case r.Value.IsNull():
 		return false, nil
 	case r.ValueSchema == nil:
@@ -55,8 +56,8 @@ func (t *canalJSON) Apply(arena *connect.Arena, r *connect.Record) (keep bool, e
 		message = flatMessage{isDDL: true, kind: cmp.Or(canalTypes[changeType(change)], "QUERY"), sql: textOf(change.Get("ddl"))}
 	case event == nil:
 		return true, nil
-	case operationOf(event) == "t":
-		message = flatMessage{isDDL: true, kind: canalTypes["t"], sql: truncateStatement(event.Get("source"))}
+	case debezium.Operation(event) == debezium.OpTruncate:
+		message = flatMessage{isDDL: true, kind: canalTypes[debezium.OpTruncate], sql: truncateStatement(event.Get(debezium.FieldSource))}
 	default:
 		if message, err = t.rowMessage(arena, event, r.KeySchema); err != nil {
 			return false, err
@@ -70,25 +71,25 @@ func truncateStatement(source connect.Value) string {
 	quote := func(field string) string {
 		return "`" + strings.ReplaceAll(textOf(fieldOf(source, field)), "`", "``") + "`"
 	}
-	return "TRUNCATE TABLE " + quote("db") + "." + quote("table")
+	return "TRUNCATE TABLE " + quote(debezium.SourceDatabase) + "." + quote(debezium.SourceTable)
 }
 
 // value has the members in the order of the alphabet, as Canal writes them.
 func (m *flatMessage) value(arena *connect.Arena, event connect.Value) connect.Value {
 	const count = 14
-	source := fieldOf(event, "source")
+	source := fieldOf(event, debezium.FieldSource)
 	text := func(field string) connect.Value { return connect.String(textOf(fieldOf(source, field))) }
 	return members(arena.Values(2 * count)[:0]).
-		add("data", m.data).add("database", text("db")).add("es", fieldOf(source, "ts_ms")).add("gtid", text("gtid")).
+		add("data", m.data).add("database", text(debezium.SourceDatabase)).add("es", fieldOf(source, debezium.FieldMillis)).add("gtid", text(debezium.SourceGTID)).
 		add("id", connect.Int64(0)).add("isDdl", connect.Bool(m.isDDL)).add("mysqlType", m.mysqlType).add("old", m.old).
-		add("pkNames", m.pkNames).add("sql", connect.String(m.sql)).add("sqlType", m.sqlType).add("table", text("table")).
-		add("ts", fieldOf(event, "ts_ms")).add("type", connect.String(m.kind)).value()
+		add("pkNames", m.pkNames).add("sql", connect.String(m.sql)).add("sqlType", m.sqlType).add("table", text(debezium.SourceTable)).
+		add("ts", fieldOf(event, debezium.FieldMillis)).add("type", connect.String(m.kind)).value()
 }
 
 func (t *canalJSON) rowMessage(arena *connect.Arena, event *connect.Struct, key *connect.Schema) (m flatMessage, err error) {
-	before, after := structOrNil(event.Get("before")), structOrNil(event.Get("after"))
+	before, after := structOrNil(event.Get(debezium.FieldBefore)), structOrNil(event.Get(debezium.FieldAfter))
 	row := cmp.Or(after, before)
-	m.kind = canalTypes[operationOf(event)]
+	m.kind = canalTypes[debezium.Operation(event)]
 	if m.kind == "" || row == nil || before != nil && len(before.Values) != len(row.Values) {
 		return m, fmt.Errorf("%s is not a change of one row; put this transform before any that changes the event", event.Schema.Name)
 	}

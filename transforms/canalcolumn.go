@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
-// sourceColumn starts the parameters that column.propagate.source.type adds.
-const sourceColumn = "__debezium.source.column."
+// debezium.ColumnParameterPrefix starts the parameters that column.propagate.source.type adds.
 
 func sourceParameters(schema *connect.Schema) []connect.Parameter {
-	return slices.DeleteFunc(slices.Clone(schema.Parameters), func(p connect.Parameter) bool { return !strings.HasPrefix(p.Name, sourceColumn) })
+	return slices.DeleteFunc(slices.Clone(schema.Parameters), func(p connect.Parameter) bool { return !strings.HasPrefix(p.Name, debezium.ColumnParameterPrefix) })
 }
 
 // canalColumn is how Canal describes and writes one column.
@@ -53,7 +53,7 @@ var likelyTypes = map[string]string{
 }
 
 func planCanalColumn(schema *connect.Schema, zone javatime.Zone) canalColumn {
-	declared, _ := schema.Parameter(sourceColumn + "type")
+	declared, _ := schema.Parameter(debezium.ColumnParameterPrefix + "type")
 	base, _, _ := strings.Cut(strings.ToLower(declared), " ")
 	if known := typeSynonyms[base]; known != "" {
 		base = known
@@ -71,7 +71,7 @@ func planCanalColumn(schema *connect.Schema, zone javatime.Zone) canalColumn {
 	if unsigned {
 		column.mysqlType += " unsigned"
 	}
-	length, _ := schema.Parameter(sourceColumn + "length")
+	length, _ := schema.Parameter(debezium.ColumnParameterPrefix + "length")
 	digits, _ := strconv.Atoi(length)
 	column.write = (sqlText{zone, digits}).writer(schema)
 	if column.write == nil {
@@ -81,8 +81,8 @@ func planCanalColumn(schema *connect.Schema, zone javatime.Zone) canalColumn {
 }
 
 func typeArguments(base string, schema *connect.Schema) string {
-	length, _ := schema.Parameter(sourceColumn + "length")
-	scale, _ := schema.Parameter(sourceColumn + "scale")
+	length, _ := schema.Parameter(debezium.ColumnParameterPrefix + "length")
+	scale, _ := schema.Parameter(debezium.ColumnParameterPrefix + "scale")
 	switch {
 	case base == "enum" || base == "set":
 		labels := labelsOf(schema)
@@ -93,8 +93,8 @@ func typeArguments(base string, schema *connect.Schema) string {
 	case length == "" && schema.Name == connect.LogicalDecimal && base == "decimal":
 		length, _ = schema.Parameter("connect.decimal.precision")
 		scale, _ = schema.Parameter("scale")
-	case length == "" && schema.Name == bitsType:
-		length, _ = schema.Parameter("length")
+	case length == "" && schema.Name == debezium.Bits:
+		length, _ = schema.Parameter(debezium.LengthParameter)
 	}
 	switch {
 	case length == "" || length == "0":
@@ -108,7 +108,7 @@ func typeArguments(base string, schema *connect.Schema) string {
 
 // labelsOf reads the members of an ENUM or SET, in which a backslash escapes the next character.
 func labelsOf(schema *connect.Schema) (labels []string) {
-	allowed, _ := schema.Parameter("allowed")
+	allowed, _ := schema.Parameter(debezium.AllowedParameter)
 	var label []byte
 	for i := 0; i < len(allowed); i++ {
 		if allowed[i] == ',' {

@@ -9,18 +9,19 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // canalWriter serves the types that are no date, time or decimal.
 func canalWriter(schema *connect.Schema, unsigned bool) appendText {
 	switch {
-	case schema.Type == connect.TypeString && (schema.Name == enumType || schema.Name == setType):
-		return labelNumbers(labelsOf(schema), schema.Name == setType)
-	case schema.Type == connect.TypeString && schema.Name == "io.debezium.data.Json":
+	case schema.Type == connect.TypeString && (schema.Name == debezium.Enum || schema.Name == debezium.EnumSet):
+		return labelNumbers(labelsOf(schema), schema.Name == debezium.EnumSet)
+	case schema.Type == connect.TypeString && schema.Name == debezium.JSON:
 		return appendSpacedJSON
 	case schema.Type == connect.TypeString:
 		return nil
-	case schema.Type == connect.TypeBytes && schema.Name == bitsType:
+	case schema.Type == connect.TypeBytes && schema.Name == debezium.Bits:
 		return appendBits
 	case schema.Type == connect.TypeBytes:
 		return appendLatin1

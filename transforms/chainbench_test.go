@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
 )
 
@@ -26,9 +27,9 @@ var (
 func wideUpdate(t testing.TB, columns int) connect.Record {
 	kinds := []connect.Header{
 		{Schema: &connect.Schema{Type: connect.TypeInt64}, Value: connect.Int64(1234567)},
-		{Schema: &connect.Schema{Type: connect.TypeInt64, Name: timeTypes + "Timestamp"}, Value: connect.Int64(1700000000123)},
+		{Schema: &connect.Schema{Type: connect.TypeInt64, Name: debezium.Timestamp}, Value: connect.Int64(1700000000123)},
 		{Schema: &connect.Schema{Type: connect.TypeString}, Value: connect.String("A kettle of brushed steel")},
-		{Schema: &connect.Schema{Type: connect.TypeString, Name: timeTypes + "ZonedTimestamp"}, Value: connect.String("2024-06-01T07:00:00Z")},
+		{Schema: &connect.Schema{Type: connect.TypeString, Name: debezium.ZonedTimestamp}, Value: connect.String("2024-06-01T07:00:00Z")},
 		{Schema: decimalSchema("2"), Value: connect.Bytes([]byte{4, 206})},
 	}
 	row := &connect.Struct{Schema: &connect.Schema{Type: connect.TypeStruct, Optional: true}}

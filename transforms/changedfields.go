@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // changedFields is Debezium's ExtractChangedRecordState.
@@ -27,15 +28,15 @@ func (t *changedFields) Define(d *connect.ConfigDef) {
 }
 
 func (t *changedFields) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
-	event := changeEvent(r)
+	event := debezium.ChangeEvent(r)
 	if event == nil {
 		return true, nil
 	}
-	if event.Schema.FieldIndex("before") == absent || event.Schema.FieldIndex("after") == absent {
+	if event.Schema.FieldIndex(debezium.FieldBefore) == absent || event.Schema.FieldIndex(debezium.FieldAfter) == absent {
 		return false, fmt.Errorf("%s lacks before or after; put this transform before any that changes the event", event.Schema.Name)
 	}
 	var changed, unchanged []connect.Value
-	if before, after := structOrNil(event.Get("before")), structOrNil(event.Get("after")); before != nil && after != nil {
+	if before, after := structOrNil(event.Get(debezium.FieldBefore)), structOrNil(event.Get(debezium.FieldAfter)); before != nil && after != nil {
 		changed, unchanged = compareRows(arena, before, after)
 	}
 	r.Headers = t.space.withRoom(r.Headers, 2)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
 )
 
@@ -42,7 +43,7 @@ func TestTimestampConverterKeepsEveryDateTime(t *testing.T) {
 	check(t, err)
 	toNumber, err := newChain(t, step(class, connect.Props{"target.type": "unix", "unix.precision": "microseconds", "format": pattern}))
 	check(t, err)
-	random, schema := randomdata.New(1), &connect.Schema{Type: connect.TypeInt64, Name: timeTypes + "MicroTimestamp"}
+	random, schema := randomdata.New(1), &connect.Schema{Type: connect.TypeInt64, Name: debezium.MicroTimestamp}
 	for year := range 10000 {
 		want := time.Date(year, 1, 1+random.IntN(365), 0, 0, random.IntN(86400), 1000*random.IntN(1e6), time.UTC)
 		text, _, err := toText.apply(&connect.Arena{}, connect.Record{ValueSchema: schema, Value: connect.Int64(want.UnixMicro())})

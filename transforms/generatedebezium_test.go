@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
 )
 
@@ -135,19 +135,19 @@ func (g *generator) partitionRouting() {
 
 func (g *generator) timezone() {
 	row := structSchema("", field("id", connect.TypeInt64, false))
-	types := []string{timeTypes + "Timestamp", timeTypes + "MicroTimestamp", timeTypes + "NanoTimestamp", connect.LogicalTimestamp, timeTypes + "MicroTime"}
+	types := []string{debezium.Timestamp, debezium.MicroTimestamp, debezium.NanoTimestamp, connect.LogicalTimestamp, debezium.MicroTime}
 	for i, name := range types {
 		row.Fields = append(row.Fields, connect.Field{Name: randomdata.FieldNames[i+1], Schema: &connect.Schema{Type: connect.TypeInt64, Optional: true, Name: name}})
 	}
-	row.Fields = append(row.Fields, connect.Field{Name: "at", Schema: &connect.Schema{Type: connect.TypeString, Optional: true, Name: timeTypes + "ZonedTimestamp"}})
+	row.Fields = append(row.Fields, connect.Field{Name: "at", Schema: &connect.Schema{Type: connect.TypeString, Optional: true, Name: debezium.ZonedTimestamp}})
 	zone := g.pick("Asia/Shanghai", "America/New_York", "Europe/London", "Australia/Lord_Howe", "+05:45", "-03:00:30", "UTC")
 	if strings.ContainsAny(zone, "+-") { // a zone's present offset would date the recording
-		row.Fields = append(row.Fields, connect.Field{Name: "clock", Schema: &connect.Schema{Type: connect.TypeString, Name: timeTypes + "ZonedTime"}})
+		row.Fields = append(row.Fields, connect.Field{Name: "clock", Schema: &connect.Schema{Type: connect.TypeString, Name: debezium.ZonedTime}})
 	}
 	g.events(row, func() connect.Value {
 		values := []connect.Value{connect.Int64(g.nearClockChange())}
 		for _, name := range types {
-			ticks := max(connectdata.TimestampTicks(name)/1000, 1)
+			ticks := max(debezium.TimestampTicks(name)/1000, 1)
 			values = append(values, nullUnless(!g.OneIn(5), connect.Int64(g.nearClockChange()*ticks+g.Int64N(ticks))))
 		}
 		at := time.UnixMilli(g.nearClockChange()).In(time.FixedZone("", randomdata.Pick(g.Source, 0, 0, 3600)))
@@ -188,7 +188,7 @@ var outboxPayloads = []string{
 }
 
 func (g *generator) outbox() {
-	stamp := &connect.Schema{Type: connect.TypeInt64, Optional: true, Name: g.pick(timeTypes+"Timestamp", timeTypes+"MicroTimestamp", timeTypes+"NanoTimestamp", "")}
+	stamp := &connect.Schema{Type: connect.TypeInt64, Optional: true, Name: g.pick(debezium.Timestamp, debezium.MicroTimestamp, debezium.NanoTimestamp, "")}
 	row := structSchema("", connect.Field{Name: "id", Schema: g.Primitive()}, connect.Field{Name: "aggregateid", Schema: g.Schema(0)},
 		connect.Field{Name: "extra", Schema: g.Schema(0)}, field("aggregatetype", connect.TypeString, true), field("payload", connect.TypeString, true),
 		connect.Field{Name: "at", Schema: stamp}, field("n", connect.TypeInt32, true))

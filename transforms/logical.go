@@ -4,24 +4,9 @@ import (
 	"strconv"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
-)
-
-// The names of Debezium's logical types.
-const (
-	timeTypes           = connectdata.DebeziumTimes
-	bitsType            = "io.debezium.data.Bits"
-	enumType            = "io.debezium.data.Enum"
-	setType             = "io.debezium.data.EnumSet"
-	variableDecimalType = "io.debezium.data.VariableScaleDecimal"
 )
 
 const millisPerDay = 24 * 60 * 60 * 1000
-
-// clockTicks has the ticks per second of the types that count from midnight.
-var clockTicks = map[string]int64{
-	connect.LogicalTime: 1e3, timeTypes + "Time": 1e3, timeTypes + "MicroTime": 1e6, timeTypes + "NanoTime": 1e9,
-}
 
 func logicalSchema(typ connect.Type, name string) connect.Schema {
 	return connect.Schema{Type: typ, Name: name, Version: 1}

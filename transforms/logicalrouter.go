@@ -3,6 +3,7 @@ package transforms
 import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/avroname"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // logicalRouter is Debezium's ByLogicalTableRouter and ToLogicalTopicRouter.
@@ -94,7 +95,7 @@ func (rt *route) moveKey(arena *connect.Arena, r *connect.Record) error {
 }
 
 func (rt *route) planKey(old *connect.Schema) (*connect.Schema, error) {
-	schema := rt.renamed(old, ".Key")
+	schema := rt.renamed(old, debezium.KeySuffix)
 	if !rt.router.uniqueKeys {
 		return schema, nil
 	}
@@ -103,7 +104,7 @@ func (rt *route) planKey(old *connect.Schema) (*connect.Schema, error) {
 }
 
 func (rt *route) moveValue(arena *connect.Arena, r *connect.Record) error {
-	if r.Value.Type() != connect.TypeStruct || !isEnvelope(r.ValueSchema) {
+	if r.Value.Type() != connect.TypeStruct || !debezium.IsEnvelope(r.ValueSchema) {
 		return nil
 	}
 	plan, err := rt.envelopes.Get(r.ValueSchema, rt.planEnvelope)
@@ -121,14 +122,14 @@ func (rt *route) moveValue(arena *connect.Arena, r *connect.Record) error {
 }
 
 func (rt *route) planEnvelope(old *connect.Schema) (*routedEnvelope, error) {
-	plan := &routedEnvelope{schema: rt.renamed(old, ".Envelope")}
+	plan := &routedEnvelope{schema: rt.renamed(old, debezium.EnvelopeSuffix)}
 	var oldRow, newRow *connect.Schema
 	for i, field := range old.Fields {
-		if field.Name != "before" && field.Name != "after" || field.Schema.Type != connect.TypeStruct {
+		if !debezium.IsRowField(field.Name) || field.Schema.Type != connect.TypeStruct {
 			continue
 		}
 		if field.Schema != oldRow {
-			oldRow, newRow = field.Schema, rt.renamed(field.Schema, ".Value")
+			oldRow, newRow = field.Schema, rt.renamed(field.Schema, debezium.RowSuffix)
 		}
 		plan.schema.Fields[i].Schema = newRow
 		plan.rows = append(plan.rows, i)

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 )
 
@@ -40,16 +40,16 @@ func (t *outboxRouter) Define(d *connect.ConfigDef) { t.outboxConfig.define(d) }
 func (t *outboxRouter) UseEnv(env *connect.TaskEnv) { t.env = env }
 
 func (t *outboxRouter) Apply(arena *connect.Arena, r *connect.Record) (keep bool, err error) {
-	event := changeEvent(r)
+	event := debezium.ChangeEvent(r)
 	switch {
 	case event == nil:
 		return !r.Value.IsNull(), nil
-	case operationOf(event) == "d":
+	case debezium.Operation(event) == debezium.OpDelete:
 		return false, nil
-	case operationOf(event) == "u":
+	case debezium.Operation(event) == debezium.OpUpdate:
 		return false, t.refuseUpdate(r.Topic)
 	}
-	row := structOrNil(event.Get("after"))
+	row := structOrNil(event.Get(debezium.FieldAfter))
 	if row == nil {
 		return false, errors.New("the event has no row; add t to the source's skipped.operations")
 	}
@@ -99,14 +99,14 @@ func (t *outboxRouter) address(r *connect.Record, plan *outboxPlan, event, row *
 	}
 	if plan.timestamp != absent && !row.Values[plan.timestamp].IsNull() {
 		name := row.Schema.Fields[plan.timestamp].Schema.Name
-		if connectdata.TimestampTicks(name) == 0 || name == connect.LogicalTimestamp {
+		if debezium.TimestampTicks(name) == 0 || name == connect.LogicalTimestamp {
 			return errors.New("table.field.event.timestamp must be a DATETIME column in one of Debezium's own time types")
 		}
-		r.Timestamp = row.Values[plan.timestamp].Int() / (connectdata.TimestampTicks(name) / 1000)
+		r.Timestamp = row.Values[plan.timestamp].Int() / (debezium.TimestampTicks(name) / 1000)
 		if r.Timestamp < 0 {
 			return fmt.Errorf("the column %q is before 1970, which no Kafka timestamp can be", t.timestampColumn)
 		}
-	} else if millis := event.Get("ts_ms"); millis.Type() == connect.TypeInt64 {
+	} else if millis := event.Get(debezium.FieldMillis); millis.Type() == connect.TypeInt64 {
 		r.Timestamp = millis.Int()
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connect/connecttest"
 	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
 )
 
@@ -62,7 +63,7 @@ func TestHiveTextLeavesNoLogicalType(t *testing.T) {
 }
 
 func TestHiveTextLeavesOutADefaultThatIsNoTime(t *testing.T) {
-	schema := &connect.Schema{Type: connect.TypeString, Name: timeTypes + "ZonedTimestamp", Default: connect.String("never")}
+	schema := &connect.Schema{Type: connect.TypeString, Name: debezium.ZonedTimestamp, Default: connect.String("never")}
 	r := applyOwn(t, "HiveText", nil, connect.Record{Topic: "t", ValueSchema: schema, Value: connect.String("2024-01-02T03:04:05Z")})[0]
 	if !r.ValueSchema.Default.IsNull() || r.Value.Text() != "2024-01-02 03:04:05" {
 		t.Errorf("got %v with the default %v", r.Value, r.ValueSchema.Default)

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 )
 
@@ -41,16 +42,16 @@ func (t *partitionRouting) UseEnv(env *connect.TaskEnv) {
 }
 
 func (t *partitionRouting) Apply(_ *connect.Arena, r *connect.Record) (bool, error) {
-	event := changeEvent(r)
+	event := debezium.ChangeEvent(r)
 	if event == nil {
 		return true, nil
 	}
-	changed := "after"
-	switch operationOf(event) {
-	case "t", "m":
+	changed := debezium.FieldAfter
+	switch debezium.Operation(event) {
+	case debezium.OpTruncate, debezium.OpMessage:
 		return true, nil
-	case "d":
-		changed = "before"
+	case debezium.OpDelete:
+		changed = debezium.FieldBefore
 	}
 	var sum uint32
 	var found bool
@@ -98,7 +99,7 @@ func (t *partitionRouting) hash(schema *connect.Schema, v connect.Value) (uint32
 		return hash, err
 	case v.Type() == connect.TypeString:
 		t.text = append(t.text[:0], v.Text()...)
-	case v.Type() == connect.TypeBytes && schema.Name == bitsType: // the one type that Debezium holds in an array, not a buffer
+	case v.Type() == connect.TypeBytes && schema.Name == debezium.Bits: // the one type that Debezium holds in an array, not a buffer
 		t.text = append(t.text[:0], v.Bytes()...)
 	default:
 		t.text = append(t.text[:0], byte(hash), byte(hash>>8), byte(hash>>16), byte(hash>>24))

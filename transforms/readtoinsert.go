@@ -1,6 +1,9 @@
 package transforms
 
-import "github.com/millrace-cdc/millrace/connect"
+import (
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
+)
 
 // readToInsert is Debezium's ReadToInsertEvent.
 type readToInsert struct{ stateless }
@@ -8,9 +11,9 @@ type readToInsert struct{ stateless }
 func (*readToInsert) Define(*connect.ConfigDef) {}
 
 func (*readToInsert) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
-	if event := changeEvent(r); event != nil && operationOf(event) == "r" {
+	if event := debezium.ChangeEvent(r); event != nil && debezium.Operation(event) == debezium.OpRead {
 		insert := widen(arena, event, event.Schema)
-		insert.Values[event.Schema.FieldIndex("op")] = connect.String("c")
+		insert.Values[event.Schema.FieldIndex(debezium.FieldOperation)] = connect.String(debezium.OpCreate)
 		r.Value = insert.Value()
 	}
 	return true, nil

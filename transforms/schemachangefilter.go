@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // databaseChange is the type of a schema change that touches no table.
@@ -32,7 +33,7 @@ func (t *schemaChangeFilter) Define(d *connect.ConfigDef) {
 }
 
 func (t *schemaChangeFilter) Apply(_ *connect.Arena, r *connect.Record) (bool, error) {
-	change := schemaChange(r)
+	change := debezium.SchemaChange(r)
 	if change == nil {
 		return true, nil
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
@@ -37,11 +37,11 @@ func (w sqlText) writer(schema *connect.Schema) appendText {
 			return javafmt.AppendPlainDecimal(dst, v.Bytes(), scale), nil
 		}
 	}
-	name := strings.TrimPrefix(schema.Name, timeTypes)
+	name := strings.TrimPrefix(schema.Name, debezium.TimePrefix)
 	switch isDebezium := name != schema.Name; {
 	case schema.Type.IsInteger():
 		return w.integerWriter(schema.Name)
-	case schema.Type == connect.TypeStruct && schema.Name == variableDecimalType:
+	case schema.Type == connect.TypeStruct && schema.Name == debezium.VariableScaleDecimal:
 		return appendVariableDecimal
 	case schema.Type == connect.TypeStruct && isDebezium:
 		return map[string]appendText{
@@ -57,18 +57,18 @@ func (w sqlText) writer(schema *connect.Schema) appendText {
 }
 
 func (w sqlText) integerWriter(name string) appendText {
-	if name == connect.LogicalDate || name == timeTypes+"Date" {
+	if name == connect.LogicalDate || name == debezium.Date {
 		return func(dst []byte, v connect.Value) ([]byte, error) {
 			return time.Unix(v.Int()*(millisPerDay/1000), 0).UTC().AppendFormat(dst, time.DateOnly), nil
 		}
 	}
-	if ticks := connectdata.TimestampTicks(name); ticks != 0 {
+	if ticks := debezium.TimestampTicks(name); ticks != 0 {
 		return func(dst []byte, v connect.Value) ([]byte, error) {
 			second, rest := javatime.FloorDivMod(v.Int(), ticks)
 			return w.appendDateTime(dst, second, rest*(nanosPerSecond/ticks)), nil
 		}
 	}
-	if ticks := clockTicks[name]; ticks != 0 {
+	if ticks := debezium.TimeTicks(name); ticks != 0 {
 		return func(dst []byte, v connect.Value) ([]byte, error) {
 			return w.appendClock(dst, v.Int()/ticks, v.Int()%ticks*(nanosPerSecond/ticks)), nil
 		}

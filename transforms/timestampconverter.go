@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
@@ -170,7 +171,7 @@ func (t *timestampConverter) instant(schema *connect.Schema, v connect.Value) (e
 	case v.Type() == connect.TypeInt64:
 		ticks := t.ticks
 		if schema != nil && !t.ticksAreSet {
-			ticks = cmp.Or(connectdata.TimestampTicks(schema.Name), clockTicks[schema.Name], ticks)
+			ticks = cmp.Or(debezium.TimestampTicks(schema.Name), debezium.TimeTicks(schema.Name), ticks)
 		}
 		second, rest := javatime.FloorDivMod(v.Int(), ticks)
 		if ticks == 1 && (second > math.MaxInt64/1000 || second < math.MinInt64/1000) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
@@ -17,7 +18,7 @@ const (
 )
 
 // sourceTicks has the ticks per second of source's times.
-var sourceTicks = map[string]int64{"ts_ms": 1e3, "ts_us": 1e6, "ts_ns": 1e9}
+var sourceTicks = map[string]int64{debezium.FieldMillis: 1e3, debezium.FieldMicros: 1e6, debezium.FieldNanos: 1e9}
 
 // timezoneConverter is Debezium's TimezoneConverter.
 type timezoneConverter struct {
@@ -46,11 +47,11 @@ func (t *timezoneConverter) Define(d *connect.ConfigDef) {
 }
 
 func (t *timezoneConverter) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
-	event := changeEvent(r)
+	event := debezium.ChangeEvent(r)
 	if event == nil {
 		return true, nil
 	}
-	fields, err := t.plans.Get(timezoneKey{event.Schema, r.Topic, textOf(fieldOf(event.Get("source"), "table"))}, t.plan)
+	fields, err := t.plans.Get(timezoneKey{event.Schema, r.Topic, textOf(fieldOf(event.Get(debezium.FieldSource), debezium.SourceTable))}, t.plan)
 	if len(fields) == 0 {
 		return true, err
 	}
@@ -90,14 +91,14 @@ func (t *timezoneConverter) plan(key timezoneKey) (fields []zonedField, _ error)
 // conversion returns nil for a field that has no zone to change.
 func (t *timezoneConverter) conversion(parent string, field connect.Field) func(*connect.Arena, connect.Value) (connect.Value, error) {
 	switch name, typ := field.Schema.Name, field.Schema.Type; {
-	case typ == connect.TypeString && name == timeTypes+"ZonedTimestamp":
+	case typ == connect.TypeString && name == debezium.ZonedTimestamp:
 		return t.moveTimestamp
-	case typ == connect.TypeString && name == timeTypes+"ZonedTime":
+	case typ == connect.TypeString && name == debezium.ZonedTime:
 		return t.moveTime
-	case typ == connect.TypeInt64 && connectdata.TimestampTicks(name) != 0:
+	case typ == connect.TypeInt64 && debezium.TimestampTicks(name) != 0:
 		// A clock reading in the zone becomes an instant.
-		return shiftBy(connectdata.TimestampTicks(name), func(second int64) int64 { return -t.zone.OffsetAtLocal(second) })
-	case typ == connect.TypeInt64 && name == "" && parent == "source" && sourceTicks[field.Name] != 0:
+		return shiftBy(debezium.TimestampTicks(name), func(second int64) int64 { return -t.zone.OffsetAtLocal(second) })
+	case typ == connect.TypeInt64 && name == "" && parent == debezium.FieldSource && sourceTicks[field.Name] != 0:
 		// An instant becomes a clock reading in the zone.
 		return shiftBy(sourceTicks[field.Name], t.zone.OffsetAt)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // timezoneScope is TimezoneConverter's include.list or exclude.list.
@@ -57,12 +58,13 @@ func (s *timezoneScope) parse(entries []string) error {
 // covers reports whether to convert a field of before, after or source.
 func (s *timezoneScope) covers(topic, table, parent, field string) bool {
 	listed, named := s.lookUp(topic, table)
-	switch isRow := parent == "before" || parent == "after"; {
+	isRow := debezium.IsRowField(parent)
+	switch {
 	case len(listed) == 0:
 		return isRow && named == s.includes
 	case isRow:
 		return s.includes == (slices.Contains(listed, field) || slices.Contains(listed, parent+"."+field))
-	case parent == "source":
+	case parent == debezium.FieldSource:
 		// Naming any field of source brings it in, so to exclude one is to convert the others.
 		return slices.ContainsFunc(listed, func(name string) bool { return strings.HasPrefix(name, "source.") }) &&
 			s.includes == slices.Contains(listed, "source."+field)

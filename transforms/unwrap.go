@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 const deletedField = "__deleted"
@@ -74,8 +75,8 @@ func (t *unwrap) tombstone(r *connect.Record) (keep bool) {
 		return false
 	}
 	for _, ref := range t.headers {
-		if ref.field == "op" {
-			r.Headers = append(t.space.withRoom(r.Headers, 1), connect.Header{Key: ref.name, Schema: &operationSchema, Value: connect.String("d")})
+		if ref.field == debezium.FieldOperation {
+			r.Headers = append(t.space.withRoom(r.Headers, 1), connect.Header{Key: ref.name, Schema: &operationSchema, Value: connect.String(debezium.OpDelete)})
 		}
 	}
 	return true

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // deleteMode is what becomes of a delete event.
@@ -74,10 +75,10 @@ func (c *unwrapConfig) defineEarlyOptions(d *connect.ConfigDef) {
 	d.Bool(&operationHeader, "operation.header", "Add the operation as the header __debezium-operation.").Default("false")
 	d.Rule(func() {
 		for _, name := range names {
-			c.sourceFields = append(c.sourceFields, reference{parent: "source", field: name, name: "__" + name, exact: true})
+			c.sourceFields = append(c.sourceFields, reference{parent: debezium.FieldSource, field: name, name: "__" + name, exact: true})
 		}
 		if operationHeader {
-			c.headers = slices.Insert(c.headers, 0, reference{field: "op", name: "__debezium-operation"})
+			c.headers = slices.Insert(c.headers, 0, reference{field: debezium.FieldOperation, name: "__debezium-operation"})
 		}
 	})
 }
@@ -124,11 +125,11 @@ func parseReference(prefix, entry string) (reference, error) {
 
 func impliedParent(field string) string {
 	switch field {
-	case "op", "ts_ms", "ts_us", "ts_ns":
+	case debezium.FieldOperation, debezium.FieldMillis, debezium.FieldMicros, debezium.FieldNanos:
 		return ""
-	case "id", "total_order", "data_collection_order":
-		return "transaction"
+	case debezium.TransactionID, debezium.TransactionTotalOrder, debezium.TransactionTableOrder:
+		return debezium.FieldTransaction
 	default:
-		return "source"
+		return debezium.FieldSource
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 var deletedSchema = connect.Schema{Type: connect.TypeString, Optional: true}
@@ -50,15 +51,15 @@ func (f *copiedField) read(envelope *connect.Struct) connect.Value {
 
 // planEvent returns nil for a value that is no change event.
 func (t *unwrap) planEvent(envelope *connect.Schema) (plan *eventPlan, err error) {
-	if !isEnvelope(envelope) {
+	if !debezium.IsEnvelope(envelope) {
 		return nil, nil
 	}
 	plan = &eventPlan{}
-	plan.before, err = t.planRow(envelope, "before", "true")
+	plan.before, err = t.planRow(envelope, debezium.FieldBefore, "true")
 	if err != nil {
 		return nil, err
 	}
-	plan.after, err = t.planRow(envelope, "after", "false")
+	plan.after, err = t.planRow(envelope, debezium.FieldAfter, "false")
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connect/connecttest"
 	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // passingSteps are configs under which the column n of recordFor reaches the output.
@@ -87,7 +88,7 @@ func TestANullIsReplacedOnlyOnRequest(t *testing.T) {
 
 func TestAnUnsignedNumberKeepsItsDigits(t *testing.T) {
 	column := &connect.Schema{
-		Type: connect.TypeInt64, Default: connect.Uint64(math.MaxUint64), Parameters: []connect.Parameter{{Name: sourceColumn + "type", Value: "BIGINT UNSIGNED"}},
+		Type: connect.TypeInt64, Default: connect.Uint64(math.MaxUint64), Parameters: []connect.Parameter{{Name: debezium.ColumnParameterPrefix + "type", Value: "BIGINT UNSIGNED"}},
 	}
 	for class, config := range passingSteps {
 		for _, schema := range []*connect.Schema{column, {Type: connect.TypeInt64}} {

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 func startTask(ctx context.Context, env *connect.SourceEnv, cfg *config.Config) (*task, error) {
@@ -98,7 +99,7 @@ func (t *task) planFrom(ctx context.Context, finder *resume.Finder, offset conne
 	}
 	t.from, t.untouched = &start, stored.Untouched()
 	if t.untouched {
-		t.Watermark, _ = offset[position.KeyWatermark].(int64)
+		t.Watermark, _ = offset[debezium.OffsetWatermark].(int64)
 	}
 	if start.Event > 0 {
 		t.Out.ResumeTransaction(offset)

@@ -5,7 +5,10 @@
 // between values and Avro's binary form with no allocation per field.
 package avrodata
 
-import "github.com/millrace-cdc/millrace/connect"
+import (
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
+)
 
 // Options are the settings that shape the mapping.
 type Options struct {
@@ -17,10 +20,8 @@ type Options struct {
 	ScrubInvalidNames bool
 	// AllowOptionalMapKeys writes a map with optional string keys as an Avro map.
 	AllowOptionalMapKeys bool
-	// KeepNulls writes a null even where the field has a default.
-	KeepNulls bool
-	// FillSnapshotMarker makes an exception of Debezium's source.snapshot.
-	FillSnapshotMarker bool
+	// Nulls says which nulls are written as the default of their field.
+	Nulls debezium.NullPolicy
 }
 
 // Define declares the settings under Confluent's names, with AvroConverter's defaults.
@@ -29,8 +30,9 @@ func (o *Options) Define(d *connect.ConfigDef) {
 	d.Bool(&o.Enhanced, "enhanced.avro.schema.support", "Keep Avro's enums, and name the members of a union in full.").Default("false")
 	d.Bool(&o.ScrubInvalidNames, "scrub.invalid.names", "Rewrite the names that Avro does not allow, in place of failing.").Default("false")
 	d.Bool(&o.AllowOptionalMapKeys, "allow.optional.map.keys", "Write a map with optional string keys as an Avro map.").Default("false")
-	d.Bool(&o.KeepNulls, "ignore.default.for.nullables", "Write a null even where its field has a default.").Default("true")
-	d.Rule(func() { o.FillSnapshotMarker = !d.IsSet("ignore.default.for.nullables") })
+	var keepNulls bool
+	d.Bool(&keepNulls, "ignore.default.for.nullables", "Write a null even where its field has a default.").Default("true")
+	d.Rule(func() { o.Nulls = debezium.NullPolicyOf(d.IsSet("ignore.default.for.nullables"), !keepNulls) })
 	d.Unsupported("generalized.sum.type.support", "remove it, and use enhanced.avro.schema.support", "false")
 	d.Unsupported("discard.type.doc.default", "remove it", "false")
 	d.Unsupported("flatten.singleton.union", "remove it", "true")

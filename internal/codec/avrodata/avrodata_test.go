@@ -9,10 +9,11 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
 )
 
-var lossless = Options{ConnectMetaData: true, KeepNulls: true}
+var lossless = Options{ConnectMetaData: true, Nulls: debezium.KeepNulls}
 
 func check(t *testing.T, err error) {
 	t.Helper()

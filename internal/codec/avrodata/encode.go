@@ -90,7 +90,7 @@ func (w *writer) append(dst []byte, v connect.Value) ([]byte, error) {
 	case v.IsNull():
 		return appendCount(dst, w.nullBranch), nil
 	case v.Type() != w.schema.Type:
-		return nil, connectdata.Misfit(v, w.schema.Type)
+		return nil, connectdata.TypeMismatch(v, w.schema.Type)
 	case w.branch != none:
 		dst = appendCount(dst, w.branch)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // none is the position of a branch or field that does not exist.
@@ -73,10 +74,10 @@ func (n *node) describe() string {
 
 // debeziumUnits names the Avro type that counts as each of Debezium's does.
 var debeziumUnits = map[string]string{
-	"io.debezium.time.Date": "date", "io.debezium.time.Time": "time-millis",
-	"io.debezium.time.MicroTime": "time-micros", "io.debezium.time.NanoTime": "time-nanos",
-	"io.debezium.time.Timestamp": "timestamp-millis", "io.debezium.time.MicroTimestamp": "timestamp-micros",
-	"io.debezium.time.NanoTimestamp": "timestamp-nanos",
+	debezium.Date: "date", debezium.Time: "time-millis",
+	debezium.MicroTime: "time-micros", debezium.NanoTime: "time-nanos",
+	debezium.Timestamp: "timestamp-millis", debezium.MicroTimestamp: "timestamp-micros",
+	debezium.NanoTimestamp: "timestamp-nanos",
 }
 
 func fits(s *connect.Schema, n *node) bool {
@@ -154,9 +155,7 @@ func (o Options) planField(from connect.Field, index int, n *node) (f fieldWrite
 		return f, connectdata.InField(from.Name, err)
 	}
 	f.index = index
-	if !o.KeepNulls || o.FillSnapshotMarker && connectdata.IsSnapshotMarker(from.Schema) {
-		f.ifNull = from.Schema.Default
-	}
+	f.ifNull = o.Nulls.Replacement(from.Schema)
 	return f, nil
 }
 

@@ -41,8 +41,8 @@ func SchemaType(v connect.Value) connect.Type {
 	return v.Type()
 }
 
-// Misfit is the error for a value whose type is not that of its schema.
-func Misfit(v connect.Value, want connect.Type) error {
+// TypeMismatch is the error for a value whose type is not that of its schema.
+func TypeMismatch(v connect.Value, want connect.Type) error {
 	if v.Type() == connect.TypeUint64 && want == connect.TypeInt64 {
 		return connect.ErrUint64
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 func TestNestingLimit(t *testing.T) {
@@ -62,7 +63,7 @@ func TestStructDefaultSurvivesARoundTrip(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := NewEncoder(Options{ReplaceNullWithDefault: true}).AppendEnvelope(nil, schema, connect.Value{})
+	got, err := NewEncoder(Options{Nulls: debezium.ReplaceNulls}).AppendEnvelope(nil, schema, connect.Value{})
 	if want := `{"schema":` + block + `,"payload":{"a":1}}`; string(got) != want || !schema.Equal(schema.Copy()) {
 		t.Errorf("got %s, %v, want %s", got, err, want)
 	}

@@ -3,6 +3,8 @@
 // schemaless data, and refuses a payload that does not fit its schema.
 package jsoncodec
 
+import "github.com/millrace-cdc/millrace/internal/debezium"
+
 // Limits on what is read. They are those of Java's parser.
 const (
 	maxNesting      = 1000
@@ -14,9 +16,6 @@ type Options struct {
 	// NumericDecimals writes decimals as numbers and not as base64. Reading
 	// accepts both.
 	NumericDecimals bool
-	// ReplaceNullWithDefault gives a null the default of its schema, even where
-	// the schema is optional.
-	ReplaceNullWithDefault bool
-	// FillSnapshotMarker does so for Debezium's source.snapshot alone.
-	FillSnapshotMarker bool
+	// Nulls says which nulls are replaced with the default of their schema.
+	Nulls debezium.NullPolicy
 }

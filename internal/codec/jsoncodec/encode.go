@@ -127,7 +127,7 @@ func (e *Encoder) otherType(dst []byte, p *plan, v connect.Value) ([]byte, error
 			return appendScalar(dst, v), nil
 		}
 	}
-	return nil, connectdata.Misfit(v, p.typ)
+	return nil, connectdata.TypeMismatch(v, p.typ)
 }
 
 func (e *Encoder) structure(dst []byte, p *plan, s *connect.Struct) (_ []byte, err error) {

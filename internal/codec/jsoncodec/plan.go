@@ -83,9 +83,7 @@ func (pl *planner) build(schema *connect.Schema) (p *plan, err error) {
 		return nil, fmt.Errorf("a schema cannot have the type %s", schema.Type)
 	}
 	p = &plan{schema: schema, typ: schema.Type, decimal: schema.Type == connect.TypeBytes && schema.Name == connect.LogicalDecimal}
-	if pl.options.ReplaceNullWithDefault || pl.options.FillSnapshotMarker && connectdata.IsSnapshotMarker(schema) {
-		p.ifNull = schema.Default
-	}
+	p.ifNull = pl.options.Nulls.Replacement(schema)
 	p.writesNull = schema.Optional && p.ifNull.IsNull()
 	if p.decimal {
 		scale, _ := schema.Parameter("scale")

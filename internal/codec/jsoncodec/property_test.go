@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // checkPathsAgree holds the shortcut equal to the general path, and both to
@@ -156,7 +157,7 @@ func FuzzDecode(f *testing.F) {
 		`"name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}},"default":[],"field":"m"}]},"payload":{"m":[[1,2.5]]}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		checkPathsAgree(t, data)
-		options := Options{NumericDecimals: true, ReplaceNullWithDefault: true}
+		options := Options{NumericDecimals: true, Nulls: debezium.ReplaceNulls}
 		schema, v, err := NewDecoder(options).DecodeEnvelope(&connect.Arena{}, data)
 		if err != nil {
 			return

@@ -10,13 +10,10 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
-	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
-const (
-	timeNames = connectdata.DebeziumTimes
-	keepDates = "set time.precision.mode=structured to keep such dates"
-)
+const keepDates = "set time.precision.mode=structured to keep such dates"
 
 var (
 	errZeroDate   = errors.New("zero date")
@@ -114,12 +111,12 @@ func (f *dates) literal(d *Decoder, text string, optional bool) connect.Value {
 }
 
 func (o *Options) dateFormat() (*connect.Schema, timeWriter) {
-	name := timeNames + "Date"
+	name := debezium.Date
 	switch o.times {
 	case timeStructured:
 		return structuredDate()
 	case timeISO:
-		return logical(connect.TypeString, timeNames+"IsoDate"), func(d *Decoder, t packed.Time) (connect.Value, error) {
+		return logical(connect.TypeString, debezium.IsoDate), func(d *Decoder, t packed.Time) (connect.Value, error) {
 			return d.text(append(t.AppendDate(d.scratch[:0]), 'Z')), nil
 		}
 	case timeConnect:
@@ -135,17 +132,17 @@ func (o *Options) dateTimeFormat(precision int) (*connect.Schema, timeWriter) {
 	case o.times == timeStructured:
 		return structuredDateTime(precision)
 	case o.times == timeISO:
-		return logical(connect.TypeString, timeNames+"IsoTimestamp"), func(d *Decoder, t packed.Time) (connect.Value, error) {
+		return logical(connect.TypeString, debezium.IsoTimestamp), func(d *Decoder, t packed.Time) (connect.Value, error) {
 			return d.text(append(appendISO(d.scratch[:0], t, packed.Trimmed), 'Z')), nil
 		}
 	case o.times == timeConnect:
 		return logical(connect.TypeInt64, connect.LogicalTimestamp), writeMillis
 	case o.times == timeNanos:
-		return logical(connect.TypeInt64, timeNames+"NanoTimestamp"), writeNanos
+		return logical(connect.TypeInt64, debezium.NanoTimestamp), writeNanos
 	case o.times == timeMicros || precision > 3:
-		return logical(connect.TypeInt64, timeNames+"MicroTimestamp"), writeMicros
+		return logical(connect.TypeInt64, debezium.MicroTimestamp), writeMicros
 	}
-	return logical(connect.TypeInt64, timeNames+"Timestamp"), writeMillis
+	return logical(connect.TypeInt64, debezium.Timestamp), writeMillis
 }
 
 func writeMillis(_ *Decoder, t packed.Time) (connect.Value, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 var errNoTimeOfDay = errors.New("the TIME is not between 00:00 and 24:00; set time.precision.mode=" + string(timeAdaptive))
@@ -73,7 +74,7 @@ func signAndSize(n int64) (sign int32, size uint64) {
 }
 
 func (o *Options) timeFormat(precision int) (*connect.Schema, durationWriter) {
-	name, perMicro := "MicroTime", int64(1)
+	name, perMicro := debezium.MicroTime, int64(1)
 	switch o.times {
 	case timeStructured:
 		return structuredDuration(precision)
@@ -82,14 +83,14 @@ func (o *Options) timeFormat(precision int) (*connect.Schema, durationWriter) {
 			return connect.Int32(int32(clockMicros(t) / 1000))
 		})
 	case timeISO:
-		return logical(connect.TypeString, timeNames+"IsoTime"), timeOfDay(func(d *Decoder, t packed.Time) connect.Value {
+		return logical(connect.TypeString, debezium.IsoTime), timeOfDay(func(d *Decoder, t packed.Time) connect.Value {
 			t.Hour %= 24
 			return d.text(append(t.AppendClock(d.scratch[:0], packed.Trimmed), 'Z'))
 		})
 	case timeNanos:
-		name, perMicro = "NanoTime", 1000
+		name, perMicro = debezium.NanoTime, 1000
 	}
-	return logical(connect.TypeInt64, timeNames+name), func(_ *Decoder, sign int32, t packed.Time) (connect.Value, error) {
+	return logical(connect.TypeInt64, name), func(_ *Decoder, sign int32, t packed.Time) (connect.Value, error) {
 		return connect.Int64(int64(sign) * clockMicros(t) * perMicro), nil
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 var errNotBoolean = errors.New("the BOOL is neither 0 nor 1; set millrace.uniform.values=true, which makes its field a number")
@@ -176,7 +177,7 @@ func yearCodec() codec {
 		return connect.Int32(1900 + int32(cell[0])), nil
 	}
 	return codec{
-		schema: logical(connect.TypeInt32, "io.debezium.time.Year"),
+		schema: logical(connect.TypeInt32, debezium.Year),
 		bind:   func(w wire) reader { return readerIf(w.typ == wireYear, read) },
 		text: func(_ *Decoder, cell []byte) (connect.Value, error) {
 			n, err := parseInteger(cell)
@@ -196,7 +197,7 @@ func bitCodec(c *tabledef.Column) codec {
 	length := max(c.Length, 1)
 	schema := plain(connect.TypeBoolean)
 	if length > 1 {
-		schema = logical(connect.TypeBytes, "io.debezium.data.Bits", connect.Parameter{Name: "length", Value: strconv.Itoa(length)})
+		schema = logical(connect.TypeBytes, debezium.Bits, connect.Parameter{Name: debezium.LengthParameter, Value: strconv.Itoa(length)})
 	}
 	value := func(d *Decoder, bits uint64) connect.Value {
 		if length == 1 {

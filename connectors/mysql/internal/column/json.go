@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mysqljson"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // jsonReader writes binary JSON as text.
@@ -21,7 +22,7 @@ func (o *Options) jsonCodec(c *tabledef.Column, mariaDB bool) codec {
 		r.style = mysqljson.Server
 	}
 	result := codec{
-		schema: logical(connect.TypeString, "io.debezium.data.Json"), text: r.utf8, patch: r.patch,
+		schema: logical(connect.TypeString, debezium.JSON), text: r.utf8, patch: r.patch,
 		bind: func(w wire) reader {
 			if mariaDB && w.typ != wireJSON { // there, JSON is another name for LONGTEXT
 				return bindString(c, w, 1, r.utf8)

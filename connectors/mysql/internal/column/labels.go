@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 var errNoSuchLabel = errors.New("the value is not among the column's tracked members; take a new snapshot if they changed unseen")
@@ -18,12 +19,12 @@ type labelReader func(index int) (string, error)
 
 // labelCodec serves ENUM and SET.
 func labelCodec(c *tabledef.Column, label labelReader) codec {
-	name, stored, read := "io.debezium.data.Enum", wireEnum, enumReader(len(c.Labels), label)
+	name, stored, read := debezium.Enum, wireEnum, enumReader(len(c.Labels), label)
 	if c.Type == tabledef.Set {
-		name, stored, read = "io.debezium.data.EnumSet", wireSet, setReader(len(c.Labels), label)
+		name, stored, read = debezium.EnumSet, wireSet, setReader(len(c.Labels), label)
 	}
 	return codec{
-		schema:  logical(connect.TypeString, name, connect.Parameter{Name: "allowed", Value: allowedList(c.Debezium.Labels)}),
+		schema:  logical(connect.TypeString, name, connect.Parameter{Name: debezium.AllowedParameter, Value: allowedList(c.Debezium.Labels)}),
 		bind:    func(w wire) reader { return readerIf(w.typ == stored, read) },
 		text:    utf8Reader(),
 		literal: textLiteral,

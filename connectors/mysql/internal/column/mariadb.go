@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // fixedBinaryCodec serves the types that MariaDB logs as BINARY(size) and shows as text.
@@ -29,7 +30,7 @@ func fixedBinaryCodec(schema *connect.Schema, size int, appendText func(dst, sto
 }
 
 func uuidCodec() codec {
-	return fixedBinaryCodec(logical(connect.TypeString, "io.debezium.data.Uuid"), 16, func(dst, stored []byte) []byte {
+	return fixedBinaryCodec(logical(connect.TypeString, debezium.UUID), 16, func(dst, stored []byte) []byte {
 		for _, size := range [...]int{4, 2, 2, 2} {
 			dst, stored = append(hex.AppendEncode(dst, stored[:size]), '-'), stored[size:]
 		}

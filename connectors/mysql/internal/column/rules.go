@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // ruleKind is in Debezium's order of precedence.
@@ -160,7 +161,7 @@ func (r *rule) apply(c *tabledef.Column, comments bool) ([]connect.Parameter, ma
 func sourceParameters(c *tabledef.Column, comments bool) (parameters []connect.Parameter) {
 	add := func(name, value string, present bool) {
 		if present {
-			parameters = append(parameters, connect.Parameter{Name: "__debezium.source.column." + name, Value: value})
+			parameters = append(parameters, connect.Parameter{Name: debezium.ColumnParameterPrefix + name, Value: value})
 		}
 	}
 	add("type", c.TypeName, true)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // A geometry is stored as its SRID and then its well-known binary form.
@@ -23,7 +24,7 @@ func geometryFormat() (*connect.Schema, reader) {
 	extensions := optionalField("extensions", connect.TypeMap)
 	extensions.Schema.Keys, extensions.Schema.Values = plain(connect.TypeString), plain(connect.TypeString)
 	schema := &connect.Schema{
-		Type: connect.TypeStruct, Optional: true, Name: "io.debezium.data.geometry.Geometry", Version: 2, Doc: "Geometry",
+		Type: connect.TypeStruct, Optional: true, Name: debezium.Geometry, Version: 2, Doc: "Geometry",
 		Fields: []connect.Field{{Name: "wkb", Schema: plain(connect.TypeBytes)}, optionalField("srid", connect.TypeInt32), extensions},
 	}
 	return schema, func(d *Decoder, cell []byte) (connect.Value, error) {
@@ -37,7 +38,7 @@ func geometryFormat() (*connect.Schema, reader) {
 }
 
 func pointFormat() (*connect.Schema, reader) {
-	schema := structSchema("io.debezium.data.geometry.Point", []connect.Field{
+	schema := structSchema(debezium.Point, []connect.Field{
 		{Name: "x", Schema: plain(connect.TypeFloat64)}, {Name: "y", Schema: plain(connect.TypeFloat64)},
 		optionalField("wkb", connect.TypeBytes), optionalField("srid", connect.TypeInt32),
 	})
@@ -68,7 +69,7 @@ func srid(cell []byte) connect.Value {
 }
 
 func vectorCodec(mariaDB bool) codec {
-	schema := logical(connect.TypeArray, "io.debezium.data.FloatVector")
+	schema := logical(connect.TypeArray, debezium.FloatVector)
 	schema.Values = plain(connect.TypeFloat32)
 	read := func(d *Decoder, cell []byte) (connect.Value, error) {
 		if len(cell)%4 != 0 {

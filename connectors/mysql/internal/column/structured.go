@@ -6,6 +6,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // This file holds the formats of time.precision.mode=structured.
@@ -49,7 +50,7 @@ func setPrecision(values []connect.Value, precision int) {
 }
 
 func structuredDate() (*connect.Schema, timeWriter) {
-	schema := structSchema(timeNames+"StructuredDate", dateFields(), optionalFields(connect.TypeString, "specialValue"))
+	schema := structSchema(debezium.StructuredDate, dateFields(), optionalFields(connect.TypeString, "specialValue"))
 	return schema, func(d *Decoder, t packed.Time) (connect.Value, error) {
 		s := d.Arena.Struct(schema)
 		setDate(s.Values, t)
@@ -58,7 +59,7 @@ func structuredDate() (*connect.Schema, timeWriter) {
 }
 
 func structuredDateTime(precision int) (*connect.Schema, timeWriter) {
-	schema := structSchema(timeNames+"StructuredTimestamp", dateFields(), clockFields(),
+	schema := structSchema(debezium.StructuredTimestamp, dateFields(), clockFields(),
 		optionalFields(connect.TypeString, "specialValue"), optionalFields(connect.TypeInt32, "precision"))
 	return schema, func(d *Decoder, t packed.Time) (connect.Value, error) {
 		s := d.Arena.Struct(schema)
@@ -68,7 +69,7 @@ func structuredDateTime(precision int) (*connect.Schema, timeWriter) {
 }
 
 func structuredTimestamp(precision int) (*connect.Schema, timeWriter) {
-	schema := structSchema(timeNames+"StructuredZonedTimestamp", dateFields(), clockFields(),
+	schema := structSchema(debezium.StructuredZonedTimestamp, dateFields(), clockFields(),
 		optionalFields(connect.TypeInt32, "offsetSeconds"), optionalFields(connect.TypeString, "zoneId", "specialValue"),
 		optionalFields(connect.TypeInt32, "precision"))
 	return schema, func(d *Decoder, t packed.Time) (connect.Value, error) {
@@ -80,7 +81,7 @@ func structuredTimestamp(precision int) (*connect.Schema, timeWriter) {
 }
 
 func structuredDuration(precision int) (*connect.Schema, durationWriter) {
-	schema := structSchema(timeNames+"StructuredDuration",
+	schema := structSchema(debezium.StructuredDuration,
 		optionalFields(connect.TypeInt32, "years", "months", "days", "hours", "minutes"),
 		optionalFields(connect.TypeInt64, "seconds"), optionalFields(connect.TypeInt32, "nanos", "precision"))
 	return schema, func(d *Decoder, sign int32, t packed.Time) (connect.Value, error) {

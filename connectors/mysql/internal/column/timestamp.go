@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 const epochTimestamp = "1970-01-01T00:00:00Z"
@@ -21,7 +22,7 @@ func (o *Options) timestampCodec(c *tabledef.Column) codec {
 	if o.times == timeStructured {
 		result.schema, fromBinlog = structuredTimestamp(c.Length)
 	} else {
-		result.schema = logical(connect.TypeString, timeNames+"ZonedTimestamp")
+		result.schema = logical(connect.TypeString, debezium.ZonedTimestamp)
 		result.epoch = connect.String(epochTimestamp)
 		result.literal = func(_ *Decoder, text string) connect.Value {
 			return timestampLiteral(strings.TrimSpace(text), digits, c.Optional)

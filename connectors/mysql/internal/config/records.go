@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 	"github.com/millrace-cdc/millrace/internal/codec/avroname"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // Records holds the settings that choose records and shape all but their rows.
@@ -75,9 +76,9 @@ func parseTopicPart(text string) (string, error) {
 func parseOperations(text string) (letters string, err error) {
 	for _, operation := range patterns.Split(strings.ToLower(text), ",", `\,`) {
 		switch operation {
-		case "c", "u", "d", "t":
+		case debezium.OpCreate, debezium.OpUpdate, debezium.OpDelete, debezium.OpTruncate:
 			letters += operation
-		case "none", "r": // Debezium accepts r, and skips no snapshot row for it.
+		case "none", debezium.OpRead: // Debezium accepts r, and skips no snapshot row for it.
 		default:
 			return "", errors.New("expected any of c, u, d and t, or none")
 		}

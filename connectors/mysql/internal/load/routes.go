@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // overview is the answer of the routes snapshot and signal.
@@ -52,7 +53,7 @@ func (l *Loader) serveRoutes() {
 		return l.show(), err
 	}
 	execute := post(l, func(ctx context.Context, data json.RawMessage) (any, error) {
-		return sendSignal(ctx, signal{Type: "execute-snapshot", Data: data})
+		return sendSignal(ctx, signal{Type: debezium.SignalExecuteSnapshot, Data: data})
 	})
 	l.Env.Routes.Handle("snapshot", route(func(r *http.Request) outcome {
 		if r.Method == http.MethodGet {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 )
 
@@ -50,15 +51,15 @@ func (l *Loader) obey(ctx context.Context, s signal) error {
 		}
 	}
 	switch name := strings.ToLower(strings.TrimSpace(s.Type)); name {
-	case "execute-snapshot":
+	case debezium.SignalExecuteSnapshot:
 		return l.execute(ctx, cmp.Or(s.ID, uuid.NewString()), data)
-	case "stop-snapshot":
+	case debezium.SignalStopSnapshot:
 		return l.stop(ctx, data)
-	case "pause-snapshot", "resume-snapshot":
-		l.pause(name == "pause-snapshot")
-	case "log":
+	case debezium.SignalPauseSnapshot, debezium.SignalResumeSnapshot:
+		l.pause(name == debezium.SignalPauseSnapshot)
+	case debezium.SignalLog:
 		l.Report.Log.Info("a signal asks for a log line", "id", s.ID, "message", data.Message)
-	case "snapshot-window-open", "snapshot-window-close": // Debezium writes these for itself.
+	case debezium.SignalWindowOpen, debezium.SignalWindowClose: // Debezium writes these for itself.
 	default:
 		return fmt.Errorf("its type, %q, is none of execute-snapshot, stop-snapshot, pause-snapshot, resume-snapshot and log", s.Type)
 	}

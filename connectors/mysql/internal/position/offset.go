@@ -12,10 +12,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
-
-// KeyWatermark holds the time, in epoch milliseconds, before which an offset leaves no change unread.
-const KeyWatermark = "millrace_watermark"
 
 // KeyFileTime holds the second in which the offset's file was created, which tells it from a later one of the same name.
 const KeyFileTime = "millrace_file_time"
@@ -31,7 +29,7 @@ const (
 
 // IsOfPlace reports whether one of Millrace's own keys holds only for the offset's place in the binlog.
 func IsOfPlace(key string) bool {
-	return key == keySeal || key == keyOwnCount || key == KeyWatermark || key == KeyFileTime
+	return key == keySeal || key == keyOwnCount || key == debezium.OffsetWatermark || key == KeyFileTime
 }
 
 // Partition returns the source partition of the connector with a topic prefix.

@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 const maxTopicLength = 249
@@ -78,10 +79,10 @@ func (f *Format) Table(definition *tabledef.Table) (*Table, error) {
 	t := &Table{ID: id, Name: id.String(), Plan: plan, topic: f.TopicOf(definition.ID)}
 	names := f.config.Records.SchemaNames
 	if len(plan.KeyFields) > 0 {
-		t.key = &connect.Schema{Type: connect.TypeStruct, Name: names.Schema(t.topic + ".Key"), Fields: plan.KeyFields}
+		t.key = &connect.Schema{Type: connect.TypeStruct, Name: names.Schema(t.topic + debezium.KeySuffix), Fields: plan.KeyFields}
 	}
-	t.row = &connect.Schema{Type: connect.TypeStruct, Optional: true, Name: names.Schema(t.topic + ".Value"), Fields: plan.ValueFields}
-	t.envelope = f.envelopeOf(names.Schema(t.topic+".Envelope"), t.row)
+	t.row = &connect.Schema{Type: connect.TypeStruct, Optional: true, Name: names.Schema(t.topic + debezium.RowSuffix), Fields: plan.ValueFields}
+	t.envelope = f.envelopeOf(names.Schema(t.topic+debezium.EnvelopeSuffix), t.row)
 	if len(plan.ValueDates)+len(plan.KeyDates) > 0 {
 		t.withZeroDates = sync.OnceValue(func() tableSchemas { return f.zeroDateSchemas(t) })
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // RowsEvent is a binlog event with rows of a captured table, not yet decoded.
@@ -97,7 +98,7 @@ func (w *Writer) nextRow(e *RowsEvent, images *column.Images) error {
 	switch {
 	case err != nil:
 	case e.Kind == column.WriteRows:
-		w.change(e.Table, "c", first.key, connect.Value{}, first.row, w.headers)
+		w.change(e.Table, debezium.OpCreate, first.key, connect.Value{}, first.row, w.headers)
 	case e.Kind == column.DeleteRows:
 		w.delete(e.Table, first, w.headers)
 	default:
@@ -111,10 +112,10 @@ func (w *Writer) update(t *Table, before, after image) {
 	switch {
 	case sameKey && w.config.Records.SkipUnchanged && before.row.Equal(after.row):
 	case sameKey:
-		w.change(t, "u", after.key, before.row, after.row, w.headers)
+		w.change(t, debezium.OpUpdate, after.key, before.row, after.row, w.headers)
 	default:
 		w.delete(t, before, w.headersWith("__debezium.newkey", t.keySchema(after.key), after.key))
-		w.change(t, "c", after.key, connect.Value{}, after.row, w.headersWith("__debezium.oldkey", t.keySchema(before.key), before.key))
+		w.change(t, debezium.OpCreate, after.key, connect.Value{}, after.row, w.headersWith("__debezium.oldkey", t.keySchema(before.key), before.key))
 	}
 }
 
@@ -123,7 +124,7 @@ func (w *Writer) headersWith(name string, schema *connect.Schema, key connect.Va
 }
 
 func (w *Writer) delete(t *Table, before image, headers []connect.Header) {
-	w.change(t, "d", before.key, before.row, connect.Value{}, headers)
+	w.change(t, debezium.OpDelete, before.key, before.row, connect.Value{}, headers)
 	if w.config.Records.Tombstones {
 		r := w.batch.Add(t.topic)
 		r.KeySchema, r.Key, r.Headers = t.keySchema(before.key), before.key, headers
@@ -147,7 +148,7 @@ func (w *Writer) change(t *Table, operation string, key, before, after connect.V
 // Truncate writes the record of a TRUNCATE.
 func (w *Writer) Truncate(t *Table, o *Origin) {
 	w.setOrigin(o, t.ID.Database, t.ID.Name)
-	w.change(t, "t", connect.Value{}, connect.Value{}, connect.Value{}, w.headers)
+	w.change(t, debezium.OpTruncate, connect.Value{}, connect.Value{}, connect.Value{}, w.headers)
 }
 
 // SnapshotRow is one row of a snapshot's query, as the server sent it.
@@ -166,7 +167,7 @@ func (w *Writer) SnapshotRows(t *Table, o *Origin, rows []SnapshotRow) (int, err
 			return i, err
 		}
 		w.block[sourceSnapshot] = connect.String(string(row.Marker))
-		w.change(t, "r", read.key, connect.Value{}, read.row, w.headers)
+		w.change(t, debezium.OpRead, read.key, connect.Value{}, read.row, w.headers)
 	}
 	return len(rows), nil
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // The fields of the source block, in order.
@@ -75,46 +76,59 @@ func newSchemas(flavor config.Flavor, ordered bool) schemas {
 	}
 	s.source = s.sourceNamed(own + "Source")
 	if ordered {
-		s.source.Fields = append(s.source.Fields, field("order", s.optionalText))
+		s.source.Fields = append(s.source.Fields, field(debezium.SourceOrder, s.optionalText))
 	}
-	s.transactionBlock = optional(structOf("event.block", field("id", s.text), field("total_order", s.long), field("data_collection_order", s.long)))
+	s.transactionBlock = optional(structOf("event.block",
+		field(debezium.TransactionID, s.text), field(debezium.TransactionTotalOrder, s.long), field(debezium.TransactionTableOrder, s.long)))
 	s.collection = optional(structOf("event.collection", field("data_collection", s.text), field("event_count", s.long)))
 	s.heartbeatKey = structOf(common+"ServerNameKey", field("serverName", s.text))
-	s.heartbeat = structOf(common+"Heartbeat", field("ts_ms", s.long))
+	s.heartbeat = structOf(common+"Heartbeat", field(debezium.FieldMillis, s.long))
 	s.transactionKey = structOf(common+"TransactionMetadataKey", field("id", s.text))
 	s.transaction = structOf(common+"TransactionMetadataValue",
 		field("status", s.text), field("id", s.text), field("event_count", s.optionalLong),
-		field("data_collections", optional(&connect.Schema{Type: connect.TypeArray, Values: s.collection})), field("ts_ms", s.long))
+		field("data_collections", optional(&connect.Schema{Type: connect.TypeArray, Values: s.collection})), field(debezium.FieldMillis, s.long))
 	s.texts = optional(&connect.Schema{Type: connect.TypeMap, Keys: s.text, Values: s.text})
 	s.notificationKey = structOf(common+"NotificationKey", field("id", s.text))
 	s.notification = structOf(common+"Notification",
 		field("id", s.text), field("type", s.text), field("aggregate_type", s.text), field("additional_data", s.texts), field("timestamp", s.long))
 	s.schemaChangeKey = structOf(own+"SchemaChangeKey", field("databaseName", s.text))
 	s.schemaChange = structOf(own+"SchemaChangeValue",
-		field("source", s.source), field("ts_ms", s.long), field("databaseName", s.optionalText),
+		field(debezium.FieldSource, s.source), field(debezium.FieldMillis, s.long), field("databaseName", s.optionalText),
 		field("schemaName", s.optionalText), field("ddl", s.optionalText), field("tableChanges", s.tableChanges))
 	return s
 }
 
 func (s *schemas) sourceNamed(name string) *connect.Schema {
-	snapshot := &connect.Schema{
-		Type: connect.TypeString, Optional: true, Name: "io.debezium.data.Enum", Version: 1, Default: connect.String("false"),
-		Parameters: []connect.Parameter{
-			{Name: "allowed", Value: "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental"},
-		},
-	}
 	return structOf(name,
-		field("version", s.text), field("connector", s.text), field("name", s.text), field("ts_ms", s.long),
-		field("snapshot", snapshot), field("db", s.text), field("sequence", s.optionalText),
-		field("ts_us", s.optionalLong), field("ts_ns", s.optionalLong), field("table", s.optionalText),
-		field("server_id", s.long), field("gtid", s.optionalText), field("file", s.text), field("pos", s.long),
-		field("row", &connect.Schema{Type: connect.TypeInt32}), field("thread", s.optionalLong), field("query", s.optionalText))
+		field(debezium.SourceVersion, s.text),
+		field(debezium.SourceConnector, s.text),
+		field(debezium.SourceName, s.text),
+		field(debezium.FieldMillis, s.long),
+		field(debezium.SourceSnapshot, debezium.SnapshotSchema()),
+		field(debezium.SourceDatabase, s.text),
+		field(debezium.SourceSequence, s.optionalText),
+		field(debezium.FieldMicros, s.optionalLong),
+		field(debezium.FieldNanos, s.optionalLong),
+		field(debezium.SourceTable, s.optionalText),
+		field(debezium.SourceServerID, s.long),
+		field(debezium.SourceGTID, s.optionalText),
+		field(debezium.SourceFile, s.text),
+		field(debezium.SourcePos, s.long),
+		field(debezium.SourceRow, &connect.Schema{Type: connect.TypeInt32}),
+		field(debezium.SourceThread, s.optionalLong),
+		field(debezium.SourceQuery, s.optionalText))
 }
 
 func (s *schemas) envelopeOf(name string, row *connect.Schema) *connect.Schema {
 	envelope := structOf(name,
-		field("before", row), field("after", row), field("source", s.source), field("transaction", s.transactionBlock),
-		field("op", s.text), field("ts_ms", s.optionalLong), field("ts_us", s.optionalLong), field("ts_ns", s.optionalLong))
+		field(debezium.FieldBefore, row),
+		field(debezium.FieldAfter, row),
+		field(debezium.FieldSource, s.source),
+		field(debezium.FieldTransaction, s.transactionBlock),
+		field(debezium.FieldOperation, s.text),
+		field(debezium.FieldMillis, s.optionalLong),
+		field(debezium.FieldMicros, s.optionalLong),
+		field(debezium.FieldNanos, s.optionalLong))
 	envelope.Version = 2
 	return envelope
 }

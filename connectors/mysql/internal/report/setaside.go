@@ -9,13 +9,10 @@ import (
 	"sync"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
-const (
-	// keySetAside is the offset key under which the list survives a restart.
-	keySetAside  = "millrace_set_aside"
-	maxCauseSize = 400
-)
+const maxCauseSize = 400
 
 // Place is where in the binlog something happened.
 type Place struct {
@@ -47,13 +44,13 @@ func NewSetAside(r *Reporter) *SetAside { return &SetAside{reporter: r} }
 // Restore takes over the list in an offset. Unless keep is set, it only says that
 // those tables are captured again.
 func (s *SetAside) Restore(offset connect.SourceOffset, keep bool) error {
-	encoded, _ := offset[keySetAside].(string)
+	encoded, _ := offset[debezium.OffsetSetAside].(string)
 	if encoded == "" {
 		return nil
 	}
 	var tables []asideTable
 	if err := json.Unmarshal([]byte(encoded), &tables); err != nil {
-		return fmt.Errorf("the offset's %s is damaged: %w; remove that key", keySetAside, err)
+		return fmt.Errorf("the offset's %s is damaged: %w; remove that key", debezium.OffsetSetAside, err)
 	}
 	for _, t := range tables {
 		if keep {
@@ -75,7 +72,7 @@ func (s *SetAside) Add(table, cause string, firstMissed Place) {
 	}
 	s.tables = append(s.tables, asideTable{table, strings.ToValidUTF8(cause[:min(len(cause), maxCauseSize)], ""), firstMissed})
 	s.changed(table, 1)
-	s.reporter.Log.Error("table set aside: its changes are not captured until a snapshot of it is requested, or "+keySetAside+" is removed from the offset",
+	s.reporter.Log.Error("table set aside: its changes are not captured until a snapshot of it is requested, or "+debezium.OffsetSetAside+" is removed from the offset",
 		"table", table, "first_missed", firstMissed.String(), "cause", cause)
 }
 
@@ -114,7 +111,7 @@ func (s *SetAside) Store(offset connect.SourceOffset) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.encoded != "" {
-		offset[keySetAside] = s.encoded
+		offset[debezium.OffsetSetAside] = s.encoded
 	}
 }
 

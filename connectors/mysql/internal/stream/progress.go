@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // progress is how far the events that have been handled reach.
@@ -118,7 +119,7 @@ func (s *stream) offset() connect.SourceOffset {
 	if s.until != nil {
 		position.MarkSnapshot(offset)
 	} else if s.Config.Stream.Watermark && s.Watermark > 0 {
-		offset[position.KeyWatermark] = s.Watermark
+		offset[debezium.OffsetWatermark] = s.Watermark
 	}
 	return offset
 }

@@ -42,7 +42,6 @@ type avroPlan struct {
 
 func newAvro(codec avroCodec, mapping avrodata.Options) *avroFormat {
 	f := &avroFormat{codec: codec, mapping: mapping}
-	f.mapping.KeepNulls = true
 	switch codec {
 	case avroDeflate:
 		f.compressors = newDeflaters(-1)

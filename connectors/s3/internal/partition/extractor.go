@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
@@ -42,10 +42,10 @@ func instantOf(v connect.Value, schema *connect.Schema) (int64, error) {
 		return 0, fmt.Errorf("is no time: %w", connect.ErrUint64)
 	case t == connect.TypeString:
 		return parseInstant(v.Text())
-	case schema != nil && t == connect.TypeInt64 && connectdata.TimestampTicks(schema.Name) != 0:
-		millis, _ := javatime.FloorDivMod(v.Int(), connectdata.TimestampTicks(schema.Name)/1000)
+	case schema != nil && t == connect.TypeInt64 && debezium.TimestampTicks(schema.Name) != 0:
+		millis, _ := javatime.FloorDivMod(v.Int(), debezium.TimestampTicks(schema.Name)/1000)
 		return millis, nil
-	case schema != nil && (schema.Name == connect.LogicalDate || schema.Name == connect.LogicalTime || strings.HasPrefix(schema.Name, connectdata.DebeziumTimes)):
+	case schema != nil && (schema.Name == connect.LogicalDate || schema.Name == connect.LogicalTime || strings.HasPrefix(schema.Name, debezium.TimePrefix)):
 		return 0, fmt.Errorf("is a %s", schema.Name)
 	case schema != nil && t != connect.TypeInt32 && t != connect.TypeInt64:
 		return 0, fmt.Errorf("has the type %s", t)

@@ -15,10 +15,8 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/internal/backoff"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
-
-// The members of a MySQL source's offset.
-const watermarkKey, setAsideKey = "millrace_watermark", "millrace_set_aside"
 
 const (
 	markerName = "_SUCCESS"
@@ -139,8 +137,8 @@ func (m *Marker) watermark(ctx context.Context) (int64, error) {
 		var highest int64
 		var setAside any
 		for _, p := range positions {
-			if watermark, _ := p.Offset[watermarkKey].(int64); watermark > highest {
-				highest, setAside = watermark, p.Offset[setAsideKey]
+			if watermark, _ := p.Offset[debezium.OffsetWatermark].(int64); watermark > highest {
+				highest, setAside = watermark, p.Offset[debezium.OffsetSetAside]
 			}
 		}
 		switch {

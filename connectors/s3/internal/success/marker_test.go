@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect/connecttest"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // world is a bucket, two sources and a topic.
@@ -95,7 +96,7 @@ func (w *world) advance(t *testing.T, to string, sources ...string) {
 		t.Fatal(err)
 	}
 	for _, source := range sources {
-		w.offsets[source] = connect.SourceOffset{watermarkKey: at.UnixMilli()}
+		w.offsets[source] = connect.SourceOffset{debezium.OffsetWatermark: at.UnixMilli()}
 	}
 }
 
@@ -141,7 +142,7 @@ func TestAnHourWaitsForEverySourceAndThenForTheSink(t *testing.T) {
 	w.advance(t, "2026-03-01 05:00:00", "west") // rewound
 	w.step(t, m, "", "t/01/08 t/01/09 t/01/10")
 	w.advance(t, "2026-03-01 12:00:00", "west")
-	w.offsets["west"][setAsideKey] = "[...]"
+	w.offsets["west"][debezium.OffsetSetAside] = "[...]"
 	w.step(t, m, "set a table aside", "t/01/08 t/01/09 t/01/10")
 }
 
