@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/group"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
@@ -16,7 +16,7 @@ var errStaleAssignment = errors.New("a worker lags behind the config topic")
 
 // membership is the worker's standing in the group.
 type membership struct {
-	member *kafka.Member
+	member *group.Member
 	// assignment is the latest one, or nil.
 	assignment *assignment
 	// owned keeps deleted work until the leader revokes it, as Java's leader expects.
@@ -30,7 +30,7 @@ type membership struct {
 }
 
 // join takes part in one rebalance, and takes in its outcome.
-func (w *Worker) join(ctx context.Context) (*kafka.Generation, error) {
+func (w *Worker) join(ctx context.Context) (*group.Generation, error) {
 	if w.assignment != nil && w.assignment.version == eager {
 		w.disown()
 	}
@@ -56,7 +56,7 @@ func (w *Worker) join(ctx context.Context) (*kafka.Generation, error) {
 	return generation, nil
 }
 
-func (w *Worker) adopt(generation *kafka.Generation, a *assignment) {
+func (w *Worker) adopt(generation *group.Generation, a *assignment) {
 	w.assignment, w.lastContact = a, time.Now()
 	w.generation.Store(generation.ID)
 	w.rebalances.Add(1)
@@ -80,7 +80,7 @@ func (w *Worker) adopt(generation *kafka.Generation, a *assignment) {
 	}
 }
 
-func (w *Worker) protocols() []kafka.Protocol {
+func (w *Worker) protocols() []group.Protocol {
 	m := metadata{url: w.identity.URL, configOffset: w.stores.Configs.Snapshot().Offset}
 	if last := w.assignment; last != nil {
 		m.held = &assignment{
@@ -88,10 +88,10 @@ func (w *Worker) protocols() []kafka.Protocol {
 			assigned: slices.Collect(maps.Keys(w.owned)),
 		}
 	}
-	var protocols []kafka.Protocol
+	var protocols []group.Protocol
 	// "eager" is not on the list, and its subprotocol comes first there.
 	for v := version(max(slices.Index(subprotocols, w.config.protocol), 0)); v >= eager; v-- {
-		protocols = append(protocols, kafka.Protocol{Name: subprotocols[v], Metadata: m.encode(v)})
+		protocols = append(protocols, group.Protocol{Name: subprotocols[v], Metadata: m.encode(v)})
 	}
 	return protocols
 }
@@ -103,7 +103,7 @@ func (w *Worker) catchUp(ctx context.Context) error {
 }
 
 // assign is the leader's part of a rebalance.
-func (w *Worker) assign(ctx context.Context, round kafka.Round) (map[string][]byte, error) {
+func (w *Worker) assign(ctx context.Context, round group.Round) (map[string][]byte, error) {
 	common := assignment{version: version(slices.Index(subprotocols, round.Protocol)), leaderID: round.LeaderID, leaderURL: w.identity.URL}
 	shares := make([]*share, len(round.Members))
 	newest := int64(-1)
@@ -144,7 +144,7 @@ func (w *Worker) assign(ctx context.Context, round kafka.Round) (map[string][]by
 
 // announce lets requests see the generation. A leader that has revoked work waits
 // for the next one, by which time that work has stopped and committed.
-func (w *Worker) announce(ctx context.Context, generation *kafka.Generation) {
+func (w *Worker) announce(ctx context.Context, generation *group.Generation) {
 	v := &view{
 		generation: generation, signed: w.assignment.version >= sessioned, leaderURL: w.assignment.leaderURL,
 		leaderIsGuarded: isGuarded(w.assignment.leaderID), configOffset: w.assignment.configOffset, owned: maps.Clone(w.owned),

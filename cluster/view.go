@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/group"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 // view is the outcome of a finished rebalance. Nothing in it changes.
 type view struct {
-	generation *kafka.Generation
+	generation *group.Generation
 	// signed is whether the group signs its internal requests.
 	signed          bool
 	leaderURL       string

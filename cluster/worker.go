@@ -21,6 +21,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/group"
 	"github.com/millrace-cdc/millrace/internal/runtime/logging"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
@@ -130,8 +131,8 @@ func (w *Worker) KafkaClusterID() string { return w.clusterID }
 // Run does the worker's share of the work until ctx ends. Then it stops its
 // tasks, which commit, and leaves the group.
 func (w *Worker) Run(ctx context.Context) error {
-	w.member = kafka.NewMember(w.client, w.config.group, "connect")
-	w.member.Supplant(isEarlierLife)
+	w.member = group.NewMember(w.client, w.config.group, "connect")
+	w.member.RemovePredecessors(isEarlierLife)
 	defer w.shutDown(context.WithoutCancel(ctx))
 	defer w.watchPeers(ctx)()
 	delays := backoff.Backoff{Min: 50 * time.Millisecond, Max: 2 * time.Second}
@@ -145,13 +146,13 @@ func (w *Worker) Run(ctx context.Context) error {
 			delays.Reset()
 			w.serve(ctx, generation)
 		case ctx.Err() != nil:
-		case errors.Is(err, errStaleAssignment), errors.Is(err, kafka.ErrEvicted), kafka.IsTransient(err):
+		case errors.Is(err, errStaleAssignment), errors.Is(err, group.ErrEvicted), kafka.IsTransient(err):
 			level := slog.LevelWarn
-			if !errors.Is(err, kafka.ErrEvicted) && time.Since(w.lastContact) < upkeepInterval { // a new broker has no coordinator at first
+			if !errors.Is(err, group.ErrEvicted) && time.Since(w.lastContact) < upkeepInterval { // a new broker has no coordinator at first
 				level = slog.LevelDebug
 			}
 			w.logger.Log(ctx, level, "joining the group again", "reason", err)
-			if errors.Is(err, kafka.ErrEvicted) || time.Since(w.lastContact) > w.config.group.SessionTimeout {
+			if errors.Is(err, group.ErrEvicted) || time.Since(w.lastContact) > w.config.group.SessionTimeout {
 				w.disown()
 			}
 			_ = delays.Wait(ctx) // the loop checks
@@ -163,7 +164,7 @@ func (w *Worker) Run(ctx context.Context) error {
 }
 
 // serve follows the config topic until it is time to join again.
-func (w *Worker) serve(ctx context.Context, generation *kafka.Generation) {
+func (w *Worker) serve(ctx context.Context, generation *group.Generation) {
 	defer w.views.publish(nil)
 	var delayOver <-chan time.Time
 	if w.assignment.delay > 0 {
@@ -187,7 +188,7 @@ func (w *Worker) serve(ctx context.Context, generation *kafka.Generation) {
 }
 
 // awaitChange returns true when the config topic has changed, and false when it is time to join again.
-func (w *Worker) awaitChange(ctx context.Context, generation *kafka.Generation, delayOver, upkeep <-chan time.Time) bool {
+func (w *Worker) awaitChange(ctx context.Context, generation *group.Generation, delayOver, upkeep <-chan time.Time) bool {
 	for {
 		select {
 		case <-w.stores.Configs.Changed():

@@ -1,6 +1,6 @@
 //go:build servers
 
-package kafka
+package kafka_test
 
 import (
 	"context"
@@ -13,19 +13,25 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/group"
 )
 
-func (c cluster) consumer(t *testing.T) *Consumer {
+func (c cluster) memberConfig(t *testing.T) *kafka.ConsumerConfig {
+	return c.with("group.id", nameOf(t), "heartbeat.interval.ms", "20").consumerConfig(t)
+}
+
+func (c cluster) consumer(t *testing.T) *group.Consumer {
 	t.Helper()
-	consumer := NewConsumer(c.client(t), c.with("group.id", nameOf(t), "heartbeat.interval.ms", "20").consumerConfig(t))
-	t.Cleanup(consumer.endGeneration)
+	consumer := group.NewConsumer(c.client(t), c.memberConfig(t))
+	leaveAtEnd(t, consumer.Member)
 	return consumer
 }
 
 // subscribe outlasts a coordinator that is still loading.
-func subscribe(t *testing.T, consumer *Consumer, topic string) (generation *Generation, won []connect.TopicPartition) {
+func (c cluster) subscribe(t *testing.T, consumer *group.Consumer, topic string) (generation *group.Generation, won []connect.TopicPartition) {
 	ctx := bounded(t)
-	if err := retryAction(ctx, consumer.client, func() (err error) {
+	if err := kafka.RetryAction(ctx, c.client(t), func() (err error) {
 		generation, won, err = consumer.Subscribe(ctx, []string{topic, "no-such-topic"}, nil)
 		return err
 	}); err != nil {
@@ -34,7 +40,7 @@ func subscribe(t *testing.T, consumer *Consumer, topic string) (generation *Gene
 	return generation, won
 }
 
-func committedBy(t *testing.T, c cluster) Commits {
+func committedBy(t *testing.T, c cluster) kafka.Commits {
 	t.Helper()
 	commits, err := c.client(t).Committed(bounded(t), nameOf(t))
 	check(t, err)
@@ -44,34 +50,34 @@ func committedBy(t *testing.T, c cluster) Commits {
 func testRebalance(t *testing.T, c cluster) {
 	ctx, partitions := bounded(t), c.topic(t, 4, nil)
 	first, second, tp := c.with("client.id", "first").consumer(t), c.with("client.id", "second").consumer(t), partitions[0]
-	alone, won := subscribe(t, first, tp.Topic)
+	alone, won := c.subscribe(t, first, tp.Topic)
 	expect(t, "a lone member's partitions", won, partitions)
 
 	var (
 		secondWon []connect.TopicPartition
-		joined    = make(chan *Generation)
+		joined    = make(chan *group.Generation)
 	)
 	go func() {
-		var generation *Generation
-		generation, secondWon = subscribe(t, second, tp.Topic)
+		var generation *group.Generation
+		generation, secondWon = c.subscribe(t, second, tp.Topic)
 		joined <- generation
 	}()
 	await(t, "the rebalance", alone.Rebalancing())
 	// A member finishes its work before it joins again, and may commit one offset twice.
-	check(t, alone.Commit(ctx, Commits{tp: {Offset: 7, Metadata: "pending"}}, nil))
-	check(t, alone.Commit(ctx, Commits{tp: {Offset: 7, Metadata: "done"}}, nil))
-	leader, won := subscribe(t, first, tp.Topic)
+	check(t, alone.Commit(ctx, kafka.Commits{tp: {Offset: 7, Metadata: "pending"}}, nil))
+	check(t, alone.Commit(ctx, kafka.Commits{tp: {Offset: 7, Metadata: "done"}}, nil))
+	leader, won := c.subscribe(t, first, tp.Topic)
 	follower := await(t, "the second member", joined)
 	expect(t, "leaders", []bool{leader.IsLeader, follower.IsLeader}, []bool{true, false})
 	expect(t, "the first's share", won, []connect.TopicPartition{partitions[0], partitions[2]})
 	expect(t, "the second's share", secondWon, []connect.TopicPartition{partitions[1], partitions[3]})
 
-	expectIs(t, "a commit of the old generation", alone.Commit(ctx, Commits{tp: {Offset: 1}}, nil), connect.ErrPartitionsLost)
-	err := leader.Commit(ctx, Commits{tp: {Offset: 8, Metadata: strings.Repeat("x", 5000)}}, nil)
+	expectIs(t, "a commit of the old generation", alone.Commit(ctx, kafka.Commits{tp: {Offset: 1}}, nil), connect.ErrPartitionsLost)
+	err := leader.Commit(ctx, kafka.Commits{tp: {Offset: 8, Metadata: strings.Repeat("x", 5000)}}, nil)
 	expectPermanent(t, err, tp.String())
-	expect(t, "commits", committedBy(t, c), Commits{tp: {Offset: 7, Metadata: "done"}})
+	expect(t, "commits", committedBy(t, c), kafka.Commits{tp: {Offset: 7, Metadata: "done"}})
 
-	members, err := first.client.DescribeGroup(ctx, nameOf(t))
+	members, err := c.client(t).DescribeGroup(ctx, nameOf(t))
 	check(t, err)
 	var described []string
 	for _, member := range members {
@@ -81,38 +87,40 @@ func testRebalance(t *testing.T, c cluster) {
 
 	check(t, first.Leave(ctx))
 	await(t, "the rebalance after leaving", follower.Rebalancing())
-	heir, won := subscribe(t, second, tp.Topic)
+	heir, won := c.subscribe(t, second, tp.Topic)
 	expect(t, "the heir leads", heir.IsLeader, true)
 	expect(t, "the heir's partitions", won, partitions)
 }
 
 func testEviction(t *testing.T, c cluster) {
 	ctx, tp, consumer := bounded(t), c.topic(t, 1, nil)[0], c.consumer(t)
-	evicted, _ := subscribe(t, consumer, tp.Topic)
+	evicted, _ := c.subscribe(t, consumer, tp.Topic)
 	for range 2 {
 		check(t, c.client(t).RemoveMember(ctx, nameOf(t), evicted.MemberID))
 	}
 	await(t, "the loss", evicted.Lost())
-	expectIs(t, "a commit", evicted.Commit(ctx, Commits{tp: {Offset: 1}}, nil), connect.ErrPartitionsLost)
-	expect(t, "commits", committedBy(t, c), Commits{})
+	expectIs(t, "a commit", evicted.Commit(ctx, kafka.Commits{tp: {Offset: 1}}, nil), connect.ErrPartitionsLost)
+	expect(t, "commits", committedBy(t, c), kafka.Commits{})
 	_, _, err := consumer.Subscribe(ctx, []string{tp.Topic}, nil)
-	expectIs(t, "the next join", err, ErrEvicted)
-	if back, won := subscribe(t, consumer, tp.Topic); back.MemberID == evicted.MemberID || len(won) != 1 {
+	expectIs(t, "the next join", err, group.ErrEvicted)
+	if back, won := c.subscribe(t, consumer, tp.Topic); back.MemberID == evicted.MemberID || len(won) != 1 {
 		t.Errorf("came back as %s with %v", back.MemberID, won)
 	}
 }
 
 func testJoinRefusals(t *testing.T, c cluster) {
-	join := func(c cluster, protocolType string) (*Generation, error) {
-		consumer := c.consumer(t)
-		member := NewMember(consumer.client, consumer.config.Group, protocolType)
-		t.Cleanup(member.endGeneration)
-		return retry(bounded(t), member.client, func() (*Generation, error) {
-			return member.Join(bounded(t), []Protocol{{"sessioned", []byte("mine")}, {"default", []byte("older")}},
-				func(_ context.Context, round Round) (map[string][]byte, error) {
+	join := func(c cluster, protocolType string) (generation *group.Generation, err error) {
+		client := c.client(t)
+		member := group.NewMember(client, c.memberConfig(t).Group, protocolType)
+		leaveAtEnd(t, member)
+		err = kafka.RetryAction(bounded(t), client, func() (err error) {
+			generation, err = member.Join(bounded(t), []group.Protocol{{Name: "sessioned", Metadata: []byte("mine")}, {Name: "default", Metadata: []byte("older")}},
+				func(_ context.Context, round group.Round) (map[string][]byte, error) {
 					return map[string][]byte{round.LeaderID: append(round.Members[0].Metadata, "!"...)}, nil
 				})
+			return err
 		})
+		return generation, err
 	}
 	generation, err := join(c, "connect")
 	check(t, err)
@@ -136,10 +144,10 @@ func testClaims(t *testing.T, c cluster) {
 	_, err = admin.DeleteRecords(ctx, trimmed)
 	check(t, err)
 	// Within the log, before it, after it, and none.
-	check(t, c.client(t).SetCommitted(ctx, nameOf(t), Commits{partitions[0]: {Offset: 3}, partitions[1]: {Offset: 1}, partitions[2]: {Offset: 9}}))
+	check(t, c.client(t).SetCommitted(ctx, nameOf(t), kafka.Commits{partitions[0]: {Offset: 3}, partitions[1]: {Offset: 1}, partitions[2]: {Offset: 9}}))
 
 	for reset, want := range map[string]int64{"earliest": 2, "latest": 4, "none": connect.NoOffset, "by_duration:PT1H": 2, "By_Duration:PT0S": 4} {
-		states, err := c.with("auto.offset.reset", reset).consumer(t).Inspect(ctx, partitions, func(connect.TopicPartition, int64) int32 { return NoEpoch })
+		states, err := c.client(t).Inspect(ctx, c.with("auto.offset.reset", reset).memberConfig(t), partitions, func(connect.TopicPartition, int64) int32 { return kafka.NoEpoch })
 		check(t, err)
 		var committed []int64
 		for _, state := range states {
@@ -150,29 +158,29 @@ func testClaims(t *testing.T, c cluster) {
 		expect(t, "committed", committed, []int64{3, 1, 9, connect.NoOffset})
 	}
 
-	fetcher := Fetcher{Config: c.consumerConfig(t), Logger: quiet}
-	err = fetcher.Stream(ctx, at(Offsets{partitions[0]: 1}), func(context.Context, []Fetched) error { return errors.New("skipped ahead") })
-	expectIs(t, "reading deleted records", err, ErrOffsetGone)
+	fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}
+	err = fetcher.Stream(ctx, at(kafka.Offsets{partitions[0]: 1}), func(context.Context, []kafka.Fetched) error { return errors.New("skipped ahead") })
+	expectIs(t, "reading deleted records", err, kafka.ErrOffsetGone)
 }
 
 func testOffsetEdits(t *testing.T, c cluster) {
 	ctx, client, group, partitions := bounded(t), c.client(t), nameOf(t), c.topic(t, 2, nil)
-	expect(t, "an unknown group's commits", committedBy(t, c), Commits{})
+	expect(t, "an unknown group's commits", committedBy(t, c), kafka.Commits{})
 	check(t, client.DeleteGroup(ctx, group))
 	check(t, client.DeleteCommitted(ctx, group, partitions))
 
-	both := Commits{partitions[0]: {Offset: 0}, partitions[1]: {Offset: 5}}
+	both := kafka.Commits{partitions[0]: {Offset: 0}, partitions[1]: {Offset: 5}}
 	check(t, client.SetCommitted(ctx, group, both))
 	consumer := c.consumer(t)
-	subscribe(t, consumer, partitions[0].Topic)
-	expectIs(t, "setting", client.SetCommitted(ctx, group, Commits{partitions[0]: {Offset: 1}}), ErrGroupActive)
-	expectIs(t, "deleting offsets", client.DeleteCommitted(ctx, group, partitions), ErrGroupActive)
-	expectIs(t, "deleting the group", client.DeleteGroup(ctx, group), ErrGroupActive)
+	c.subscribe(t, consumer, partitions[0].Topic)
+	expectIs(t, "setting", client.SetCommitted(ctx, group, kafka.Commits{partitions[0]: {Offset: 1}}), kafka.ErrGroupActive)
+	expectIs(t, "deleting offsets", client.DeleteCommitted(ctx, group, partitions), kafka.ErrGroupActive)
+	expectIs(t, "deleting the group", client.DeleteGroup(ctx, group), kafka.ErrGroupActive)
 	expect(t, "after refused edits", committedBy(t, c), both)
 
 	check(t, consumer.Leave(ctx))
 	check(t, client.DeleteCommitted(ctx, group, partitions[:1]))
-	expect(t, "after deleting one", committedBy(t, c), Commits{partitions[1]: {Offset: 5}})
+	expect(t, "after deleting one", committedBy(t, c), kafka.Commits{partitions[1]: {Offset: 5}})
 	check(t, client.DeleteGroup(ctx, group))
-	expect(t, "after deleting the group", committedBy(t, c), Commits{})
+	expect(t, "after deleting the group", committedBy(t, c), kafka.Commits{})
 }

@@ -1,6 +1,6 @@
 //go:build servers
 
-package kafka
+package kafka_test
 
 import (
 	"context"
@@ -13,10 +13,11 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-func begin(t *testing.T, p *Producer, tp connect.TopicPartition, values ...string) {
+func begin(t *testing.T, p *kafka.Producer, tp connect.TopicPartition, values ...string) {
 	t.Helper()
 	check(t, p.Begin())
 	for _, value := range values {
@@ -44,12 +45,12 @@ func testTransactions(t *testing.T, c cluster) {
 
 	everything := c.with("isolation.level", "read_uncommitted").read(t, tp, 0)
 	expect(t, "read_uncommitted", valuesOf(everything), "aborted1 kept1 aborted2 loose kept2 aborted3 kept3 open")
-	stable := Offsets{tp: everything[len(everything)-1].Offset}
+	stable := kafka.Offsets{tp: everything[len(everything)-1].Offset}
 	// One batch per reply splits each transaction over several.
 	for _, maxBytes := range []string{"1", "200", "1000000"} {
 		committed := c.with("isolation.level", "read_committed", "max.partition.fetch.bytes", maxBytes)
-		expect(t, "from the start", valuesOf(committed.readUntil(t, Offsets{tp: 0}, stable)[tp]), "kept1 loose kept2 kept3")
-		expect(t, "from inside an aborted one", valuesOf(committed.readUntil(t, Offsets{tp: 2}, stable)[tp]), "loose kept2 kept3")
+		expect(t, "from the start", valuesOf(committed.readUntil(t, kafka.Offsets{tp: 0}, stable)[tp]), "kept1 loose kept2 kept3")
+		expect(t, "from inside an aborted one", valuesOf(committed.readUntil(t, kafka.Offsets{tp: 2}, stable)[tp]), "loose kept2 kept3")
 	}
 	check(t, b.Abort(ctx))
 	expect(t, "up to a last marker", valuesOf(c.with("isolation.level", "read_committed").read(t, tp, stable[tp])), "")
@@ -61,7 +62,7 @@ func testEmptiedBatches(t *testing.T, c cluster) {
 	at := time.Now().Add(-time.Minute)
 	for i, key := range []string{"same", "same", "same", "last"} {
 		// Each comes from another producer, and is late enough to start a segment.
-		m := &Message{Topic: tp.Topic, Key: []byte(key), Value: fmt.Append(nil, i), Timestamp: at.Add(time.Duration(i) * time.Second)}
+		m := &kafka.Message{Topic: tp.Topic, Key: []byte(key), Value: fmt.Append(nil, i), Timestamp: at.Add(time.Duration(i) * time.Second)}
 		check(t, c.producer(t).Write(bounded(t), m))
 	}
 	testenv.Eventually(t, func() error {
@@ -81,8 +82,11 @@ func testLZ4(t *testing.T, c cluster) {
 	tp, producer := c.topic(t, 1, nil)[0], c.with("compression.type", "lz4").producer(t)
 	random, want := rand.New(rand.NewPCG(7, 8)), []byte(nil)
 	for i := range 60 {
-		value := patchwork(random, 1+random.IntN(16<<(i%16)))
-		check(t, producer.Write(bounded(t), &Message{Topic: tp.Topic, Value: value}))
+		var value []byte
+		for size := 1 + random.IntN(16<<(i%16)); len(value) < size; {
+			value = fmt.Appendf(value, `{"id":%d}`, random.IntN(1000))
+		}
+		check(t, producer.Write(bounded(t), &kafka.Message{Topic: tp.Topic, Value: value}))
 		want = append(want, value...)
 	}
 	got, err := exec.CommandContext(bounded(t), "kcat", "-b", c["bootstrap.servers"], "-t", tp.Topic, "-C", "-e", "-q", "-f", "%s").Output()
@@ -92,15 +96,15 @@ func testLZ4(t *testing.T, c cluster) {
 
 func testFencing(t *testing.T, c cluster) {
 	ctx, tp := bounded(t), c.topic(t, 1, nil)[0]
-	for step, goOn := range map[string]func(*Producer) error{
-		"write":  func(p *Producer) error { return p.Write(ctx, messageTo(tp, "zombie")) },
-		"commit": func(p *Producer) error { return p.Commit(ctx) },
+	for step, goOn := range map[string]func(*kafka.Producer) error{
+		"write":  func(p *kafka.Producer) error { return p.Write(ctx, messageTo(tp, "zombie")) },
+		"commit": func(p *kafka.Producer) error { return p.Commit(ctx) },
 	} {
 		id := nameOf(t) + step
 		zombie := c.transactional(t, id)
 		begin(t, zombie, tp, "unsettled")
-		check(t, Fence(ctx, *c.producerConfig(t), id))
-		if err := goOn(zombie); !IsFenced(err) || IsTransient(err) {
+		check(t, kafka.Fence(ctx, *c.producerConfig(t), id))
+		if err := goOn(zombie); !kafka.IsFenced(err) || kafka.IsTransient(err) {
 			t.Errorf("a fenced producer's %s gave %v", step, err)
 		}
 		successor := c.transactional(t, id)
@@ -115,16 +119,16 @@ func testTimestamps(t *testing.T, c cluster) {
 		t.Run(kind, func(t *testing.T) {
 			tp, start := c.topic(t, 1, connect.Props{"message.timestamp.type": kind})[0], time.Now().UnixMilli()
 			given := []int64{5000, 0, 9000}
-			var messages []*Message
+			var messages []*kafka.Message
 			for _, ms := range given {
-				messages = append(messages, &Message{Topic: tp.Topic, Timestamp: time.UnixMilli(ms)})
+				messages = append(messages, &kafka.Message{Topic: tp.Topic, Timestamp: time.UnixMilli(ms)})
 			}
 			check(t, c.producer(t).Write(bounded(t), messages...))
 			records := c.read(t, tp, 0)
 			expect(t, "records", len(records), len(given))
 			for i, r := range records {
-				if kind == "CreateTime" && TimestampOf(r) != given[i] || kind == "LogAppendTime" && TimestampOf(r) < start {
-					t.Errorf("a record given the time %d has %d", given[i], TimestampOf(r))
+				if kind == "CreateTime" && kafka.TimestampOf(r) != given[i] || kind == "LogAppendTime" && kafka.TimestampOf(r) < start {
+					t.Errorf("a record given the time %d has %d", given[i], kafka.TimestampOf(r))
 				}
 			}
 		})
@@ -144,14 +148,14 @@ func testTopicLimits(t *testing.T, c cluster) {
 	check(t, producer.Write(ctx, messageTo(tp, "small")))
 
 	// Records that fit one by one must not be refused for sharing a batch.
-	aware, err := NewProducer(c.producerConfig(t), func(string) int { return 2000 })
+	aware, err := kafka.NewProducer(c.producerConfig(t), func(string) int { return 2000 })
 	check(t, err)
 	defer aware.Close()
-	medium := func() *Message { return messageTo(tp, strings.Repeat("x", 600)) }
+	medium := func() *kafka.Message { return messageTo(tp, strings.Repeat("x", 600)) }
 	check(t, aware.Write(ctx, medium(), medium(), medium()))
 	expect(t, "records", len(c.read(t, tp, 0)), 4)
 
-	_, err = client.EnsureTopic(ctx, TopicSpec{Name: tp.Topic + "-3", Partitions: 1, Replication: 3, Origin: "some.replication.factor"})
+	_, err = client.EnsureTopic(ctx, kafka.TopicSpec{Name: tp.Topic + "-3", Partitions: 1, Replication: 3, Origin: "some.replication.factor"})
 	expectPermanent(t, err, tp.Topic+"-3", "some.replication.factor")
 }
 
@@ -162,12 +166,12 @@ func testJavaPlacement(t *testing.T, c cluster) {
 	ctx, cancel := context.WithTimeout(t.Context(), testenv.Timeout)
 	defer cancel()
 	args := []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", testenv.JavaClasspath(t), "testdata/Produce.java", c["bootstrap.servers"], topic}
-	var ours []*Message
+	var ours []*kafka.Message
 	for size := range 200 {
 		key := make([]byte, size)
 		_, _ = random.Read(key)
 		args = append(args, hex.EncodeToString(key))
-		ours = append(ours, &Message{Topic: topic, Partition: connect.NoPartition, Key: key})
+		ours = append(ours, &kafka.Message{Topic: topic, Partition: connect.NoPartition, Key: key})
 	}
 	if out, err := exec.CommandContext(ctx, "java", args...).CombinedOutput(); err != nil {
 		t.Fatalf("Java's producer: %v\n%s", err, out)
@@ -182,7 +186,7 @@ func testJavaPlacement(t *testing.T, c cluster) {
 	for tp, records := range c.readUntil(t, from, until) {
 		total += len(records)
 		for _, r := range records {
-			expect(t, fmt.Sprintf("the partition of key %x with value %q", r.Key, r.Value), PartitionFor(r.Key, count), tp.Partition)
+			expect(t, fmt.Sprintf("the partition of key %x with value %q", r.Key, r.Value), kafka.PartitionFor(r.Key, count), tp.Partition)
 		}
 	}
 	expect(t, "records", total, 2*len(ours))

@@ -1,6 +1,6 @@
 //go:build servers
 
-package kafka
+package kafka_test
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/testkit/testcert"
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
@@ -64,7 +65,7 @@ func testStores(t *testing.T, broker *testenv.SecureKafka) {
 
 func testLogins(t *testing.T, broker *testenv.SecureKafka) {
 	for _, protocol := range []string{"SASL_PLAINTEXT", "SASL_SSL"} {
-		for _, mechanism := range mechanisms {
+		for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"} {
 			t.Run(protocol+"/"+mechanism, func(t *testing.T) {
 				expectRoundTrip(t, listener(broker, protocol, protocol).trusting(broker.Authority).
 					with("sasl.mechanism", mechanism, "sasl.jaas.config", testenv.KafkaJAAS))
@@ -114,10 +115,10 @@ func testRefusals(t *testing.T, broker *testenv.SecureKafka) {
 		"NeedlessTLSAtOpen": {on("SSL", "SSL").with("bootstrap.servers", broker.Addr), "set security.protocol=PLAINTEXT"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			message := func() *Message { return messageTo(connect.TopicPartition{Topic: nameOf(t)}, "never") }
+			message := func() *kafka.Message { return messageTo(connect.TopicPartition{Topic: nameOf(t)}, "never") }
 			_, clientErr := c.client(t).Metadata(bounded(t), nil)
 			sender, sent := c.producer(t), make(chan error, 1)
-			sender.Send(message(), func(m *Message, err error) { sent <- sender.Explain(m, err) })
+			sender.Send(message(), func(m *kafka.Message, err error) { sent <- sender.Explain(m, err) })
 			for _, err := range []error{
 				clientErr,
 				await(t, "the record to fail", sent),
@@ -162,9 +163,9 @@ func testExpiringSession(t *testing.T, broker *testenv.SecureKafka) {
 	ctx, stop := context.WithCancel(bounded(t))
 	defer stop()
 	fetched := make(chan string, 2)
-	fetcher := Fetcher{Config: c.consumerConfig(t), Logger: quiet}
+	fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}
 	go func() {
-		_ = fetcher.Stream(ctx, at(Offsets{tp: 0}), func(_ context.Context, all []Fetched) error {
+		_ = fetcher.Stream(ctx, at(kafka.Offsets{tp: 0}), func(_ context.Context, all []kafka.Fetched) error {
 			fetched <- valuesOf(all[0].Records)
 			return nil
 		})
@@ -174,7 +175,7 @@ func testExpiringSession(t *testing.T, broker *testenv.SecureKafka) {
 			time.Sleep(2200 * time.Millisecond)
 		}
 		check(t, producer.Write(bounded(t), messageTo(tp, value)))
-		_, err := client.metadataOnce(bounded(t), nil)
+		_, err := client.MetadataOnce(bounded(t), nil)
 		check(t, err)
 		expect(t, "what one stream reads", await(t, "a record", fetched), value)
 	}

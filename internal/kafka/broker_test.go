@@ -1,6 +1,6 @@
 //go:build servers
 
-package kafka
+package kafka_test
 
 import (
 	"testing"

@@ -73,7 +73,7 @@ func exchange[R any](ctx context.Context, c *Client, address string, held time.D
 		})
 	}
 	if err != nil {
-		err = cmp.Or(c.config.Security.diagnose(ctx, address, err, c.hasWorked.Load()), err)
+		err = cmp.Or(c.config.Security.Diagnose(ctx, address, err, c.hasWorked.Load()), err)
 		return reply, fmt.Errorf("broker %s: %w", address, err)
 	}
 	c.hasWorked.Store(true)

@@ -1,4 +1,4 @@
-package kafka
+package kafka_test
 
 import (
 	"context"
@@ -14,9 +14,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"pgregory.net/rapid"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/group"
 )
 
 // refuse gives the same reply to every request of its kind.
@@ -46,23 +47,23 @@ func hangUp(t *testing.T, fake *kfake.Cluster, key kmsg.Key, n int32) {
 
 func TestWhichErrorsAreTransient(t *testing.T) {
 	for err, want := range map[error]bool{
-		io.EOF:                                 true,
-		context.DeadlineExceeded:               true,
-		sarama.ErrNotLeaderForPartition:        true,
-		sarama.ErrUnknown:                      true,
-		kerr.UnknownServerError:                true,
-		kerr.OutOfOrderSequenceNumber:          true,
-		kerr.NotEnoughReplicas:                 true,
-		sarama.ErrTopicAuthorizationFailed:     false,
-		kerr.ProducerFenced:                    false,
-		sarama.ConfigurationError("bad"):       false,
-		permanentError{kerr.NotEnoughReplicas}: false,
+		io.EOF:                                  true,
+		context.DeadlineExceeded:                true,
+		sarama.ErrNotLeaderForPartition:         true,
+		sarama.ErrUnknown:                       true,
+		kerr.UnknownServerError:                 true,
+		kerr.OutOfOrderSequenceNumber:           true,
+		kerr.NotEnoughReplicas:                  true,
+		sarama.ErrTopicAuthorizationFailed:      false,
+		kerr.ProducerFenced:                     false,
+		sarama.ConfigurationError("bad"):        false,
+		kafka.Permanent(kerr.NotEnoughReplicas): false,
 	} {
 		wrapped := fmt.Errorf("wrapped: %w", err)
-		expect(t, err.Error(), IsTransient(wrapped), want)
-		expect(t, err.Error()+" for a task", connect.IsRetriable(ForTask(wrapped)), want)
+		expect(t, err.Error(), kafka.IsTransient(wrapped), want)
+		expect(t, err.Error()+" for a task", connect.IsRetriable(kafka.ForTask(wrapped)), want)
 	}
-	check(t, ForTask(nil))
+	check(t, kafka.ForTask(nil))
 }
 
 func TestClientPassesOverDeadBrokers(t *testing.T) {
@@ -75,7 +76,7 @@ func TestClientPassesOverDeadBrokers(t *testing.T) {
 	expect(t, "topics", metadata.Partitions, map[string]int32{"t": 3})
 
 	_, err = dead.with("request.timeout.ms", "100").client(t).Metadata(bounded(t), nil)
-	if !IsTransient(err) || !strings.Contains(err.Error(), "bootstrap.servers") {
+	if !kafka.IsTransient(err) || !strings.Contains(err.Error(), "bootstrap.servers") {
 		t.Errorf("with no broker: %v", err)
 	}
 }
@@ -89,7 +90,7 @@ func TestDroppedConnectionsAreNotTakenForWrongSettings(t *testing.T) {
 		_, err := c.client(t).Metadata(bounded(t), nil)
 		check(t, err)
 		hangUp(t, fake, key, 1)
-		check(t, c.producer(t).Write(bounded(t), &Message{Topic: "t"}))
+		check(t, c.producer(t).Write(bounded(t), &kafka.Message{Topic: "t"}))
 	}
 }
 
@@ -98,7 +99,7 @@ func TestStreamFollowsLeadersThroughFaults(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(3))
 	c = c.with("fetch.max.wait.ms", "20", "max.partition.fetch.bytes", "100")
 	partitions, producer := c.topic(t, 4, nil), c.producer(t)
-	from, until := Offsets{}, Offsets{}
+	from, until := kafka.Offsets{}, kafka.Offsets{}
 	for _, tp := range partitions {
 		from[tp], until[tp] = 0, rounds
 		for round := range rounds {
@@ -133,8 +134,8 @@ func TestRecordsSurviveEveryCodec(t *testing.T) {
 		t.Run(codec, func(t *testing.T) {
 			tp, long := c.topic(t, 1, nil)[0], strings.Repeat("compressible", 100)
 			check(t, c.with("compression.type", codec).producer(t).Write(bounded(t), messageTo(tp, "skipped"),
-				&Message{Topic: tp.Topic, Key: []byte{}, Headers: []Header{{Key: "h", Value: []byte(long)}, {Key: "null"}}},
-				&Message{Topic: tp.Topic, Value: []byte{}}))
+				&kafka.Message{Topic: tp.Topic, Key: []byte{}, Headers: []kafka.Header{{Key: "h", Value: []byte(long)}, {Key: "null"}}},
+				&kafka.Message{Topic: tp.Topic, Value: []byte{}}))
 			records := c.read(t, tp, 1) // from inside a batch
 			if len(records) != 2 {
 				t.Fatalf("got %v", records)
@@ -144,7 +145,7 @@ func TestRecordsSurviveEveryCodec(t *testing.T) {
 				[]bool{false, true, true, false, true})
 			expect(t, "header", string(tombstone.Headers[0].Value), long)
 
-			err := Fetcher{Config: c.consumerConfig(t), Logger: quiet, NoHeaders: true}.Stream(bounded(t), at(Offsets{tp: 0}), func(_ context.Context, all []Fetched) error {
+			err := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet, NoHeaders: true}.Stream(bounded(t), at(kafka.Offsets{tp: 0}), func(_ context.Context, all []kafka.Fetched) error {
 				expect(t, "values without headers", valuesOf(all[0].Records), "skipped  ")
 				expect(t, "headers are left", len(all[0].Records[1].Headers) > 0, codec == "none")
 				return errReadEnough
@@ -157,16 +158,16 @@ func TestRecordsSurviveEveryCodec(t *testing.T) {
 func TestProducerErrors(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1), kfake.SeedTopics(1, "t"))
 	producer := c.with("max.request.size", "1000").producer(t)
-	err := producer.Write(bounded(t), &Message{Topic: "t", Value: make([]byte, 2000)})
+	err := producer.Write(bounded(t), &kafka.Message{Topic: "t", Value: make([]byte, 2000)})
 	expectPermanent(t, err, "2000 bytes", "topic t", "producer.override.max.request.size")
-	expectPermanent(t, producer.Write(bounded(t), &Message{Topic: "t", Partition: 1}), "topic t")
+	expectPermanent(t, producer.Write(bounded(t), &kafka.Message{Topic: "t", Partition: 1}), "topic t")
 
 	fake.Close()
 	for _, linger := range []string{"0", "5"} {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-		err := c.with("linger.ms", linger).producer(t).Write(ctx, &Message{Topic: "t"})
+		err := c.with("linger.ms", linger).producer(t).Write(ctx, &kafka.Message{Topic: "t"})
 		cancel()
-		expect(t, fmt.Sprintf("%v is transient", err), IsTransient(err), true)
+		expect(t, fmt.Sprintf("%v is transient", err), kafka.IsTransient(err), true)
 	}
 }
 
@@ -174,16 +175,16 @@ func TestRefusedLoginFailsEveryQueuedRecordOnce(t *testing.T) {
 	const records = 1000
 	fake, c := startFake(t, kfake.NumBrokers(1), kfake.SeedTopics(1, "t"), kfake.EnableSASL(), kfake.Superuser("PLAIN", "u", "p"))
 	refuse(fake, &kmsg.SASLAuthenticateResponse{ErrorCode: kerr.SaslAuthenticationFailed.Code})
-	producer := c.with("security.protocol", "SASL_PLAINTEXT", keyMechanism, "PLAIN", keyJAAS, "PlainLoginModule required username=u password=q;").producer(t)
+	producer := c.with("security.protocol", "SASL_PLAINTEXT", "sasl.mechanism", "PLAIN", "sasl.jaas.config", "PlainLoginModule required username=u password=q;").producer(t)
 	failed, results := 0, make(chan error, 2*records)
 	for range records {
-		producer.Send(&Message{Topic: "t"}, func(m *Message, err error) {
+		producer.Send(&kafka.Message{Topic: "t"}, func(m *kafka.Message, err error) {
 			failed++ // callbacks that overlap are a data race
 			results <- producer.Explain(m, err)
 		})
 	}
 	for range records {
-		expectPermanent(t, await(t, "a record to fail", results), keyJAAS)
+		expectPermanent(t, await(t, "a record to fail", results), "sasl.jaas.config")
 	}
 	check(t, producer.Flush(bounded(t)))
 	expect(t, "callbacks", failed, records)
@@ -191,12 +192,12 @@ func TestRefusedLoginFailsEveryQueuedRecordOnce(t *testing.T) {
 
 func TestSilentCoordinatorLosesTheMembership(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1), kfake.SeedTopics(1, "t"), kfake.GroupMinSessionTimeout(time.Millisecond))
-	consumer := NewConsumer(c.client(t), c.with("group.id", "g", "session.timeout.ms", "500", "heartbeat.interval.ms", "20").consumerConfig(t))
+	consumer := group.NewConsumer(c.client(t), c.with("group.id", "g", "session.timeout.ms", "500", "heartbeat.interval.ms", "20").consumerConfig(t))
 	generation, partitions, err := consumer.Subscribe(bounded(t), []string{"t"}, nil)
 	check(t, err)
 
 	hangUp(t, fake, kmsg.OffsetCommit, 1)
-	if err := generation.Commit(bounded(t), Commits{partitions[0]: {Offset: 1}}, nil); !errors.Is(err, connect.ErrPartitionsLost) {
+	if err := generation.Commit(bounded(t), kafka.Commits{partitions[0]: {Offset: 1}}, nil); !errors.Is(err, connect.ErrPartitionsLost) {
 		t.Errorf("a commit with an unknown outcome gave %v", err)
 	}
 	fake.Close()
@@ -206,7 +207,7 @@ func TestSilentCoordinatorLosesTheMembership(t *testing.T) {
 func TestLog(t *testing.T) {
 	_, c := startFake(t, kfake.NumBrokers(1))
 	open := func(create connect.Props) connect.Log {
-		log, err := LogOpener{Logger: quiet, ClientID: "test"}.OpenLog(bounded(t),
+		log, err := kafka.LogOpener{Logger: quiet, ClientID: "test"}.OpenLog(bounded(t),
 			connect.LogConfig{Topic: "history", Producer: connect.Props(c), Consumer: connect.Props(c), Create: create})
 		check(t, err)
 		t.Cleanup(func() { check(t, log.Close()) })
@@ -237,32 +238,5 @@ func TestLog(t *testing.T) {
 }
 
 func TestKeysLandWhereAJavaWorkerPutThem(t *testing.T) {
-	expect(t, "partition", PartitionFor([]byte(`["inv",{"server":"db1"}]`), 25), 14)
-}
-
-func TestDealingIsCompleteAndEven(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		name := rapid.StringMatching("[a-z]{1,2}")
-		members := rapid.SliceOfNDistinct(name, 1, 6, rapid.ID).Draw(t, "members")
-		metadata := &Metadata{Partitions: rapid.MapOf(name, rapid.Int32Range(0, 5)).Draw(t, "topics")}
-		subscribers, total := map[string][]string{}, 0
-		for topic, count := range metadata.Partitions {
-			subscribers[topic], total = members, total+int(count)
-		}
-		shares, dealt := dealPartitions(subscribers, metadata, nil), map[connect.TopicPartition]bool{}
-		for _, member := range members {
-			if extra := len(shares[member]) - total/len(members); extra != 0 && extra != 1 {
-				t.Fatalf("uneven: %v", shares)
-			}
-			for _, tp := range shares[member] {
-				if dealt[tp] {
-					t.Fatalf("%s was dealt twice", tp)
-				}
-				dealt[tp] = true
-			}
-		}
-		if len(dealt) != total {
-			t.Fatalf("dealt %d of %d", len(dealt), total)
-		}
-	})
+	expect(t, "partition", kafka.PartitionFor([]byte(`["inv",{"server":"db1"}]`), 25), 14)
 }

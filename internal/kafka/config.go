@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka/auth"
 )
 
 // Config is what every client needs.
@@ -19,7 +20,7 @@ type Config struct {
 	Brokers        []string
 	ClientID       string
 	RequestTimeout time.Duration
-	Security       Security
+	Security       auth.Security
 }
 
 // Define implements [connect.Configurable].

@@ -35,12 +35,12 @@ func dial(ctx context.Context, config Config, address string) (*conn, error) {
 	settings.ClientID = config.ClientID
 	settings.Net.ReadTimeout = 24 * time.Hour // each request has its own deadline
 	settings.Net.Proxy.Enable = true
-	config.Security.applyToSarama(settings)
+	config.Security.ApplyToSarama(settings)
 	socket, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{socket: socket, session: config.Security.protect(socket, address), broker: sarama.NewBroker(address)}
+	c := &conn{socket: socket, session: config.Security.WrapTLS(socket, address), broker: sarama.NewBroker(address)}
 	settings.Net.Proxy.Dialer = c
 	err = c.use(ctx, func(broker *sarama.Broker) error {
 		if err := broker.Open(settings); err != nil {

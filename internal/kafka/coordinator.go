@@ -92,8 +92,8 @@ func (c *Client) committedWithEpochs(ctx context.Context, group string) (commits
 	return commits, epochs, nil
 }
 
-// commit makes one attempt, and succeeds only if every partition does.
-func (c *Client) commit(ctx context.Context, group, memberID string, generation int32, commits Commits, epochs Epochs) error {
+// Commit makes one attempt to commit as a member of a group. It succeeds only if it does for every partition.
+func (c *Client) Commit(ctx context.Context, group, memberID string, generation int32, commits Commits, epochs Epochs) error {
 	request := &sarama.OffsetCommitRequest{Version: 6, ConsumerGroup: group, ConsumerID: memberID, ConsumerGroupGeneration: generation}
 	for tp, commit := range commits {
 		epoch, known := epochs[tp]
@@ -119,7 +119,7 @@ func (c *Client) commit(ctx context.Context, group, memberID string, generation 
 
 // SetCommitted replaces offsets of a group that has no members.
 func (c *Client) SetCommitted(ctx context.Context, group string, commits Commits) error {
-	return groupEditError(retryAction(ctx, c, func() error { return c.commit(ctx, group, "", -1, commits, nil) }))
+	return groupEditError(retryAction(ctx, c, func() error { return c.Commit(ctx, group, "", -1, commits, nil) }))
 }
 
 // DeleteCommitted removes offsets of a group that does not read their topics.
@@ -160,42 +160,4 @@ func groupEditError(err error) error {
 	default:
 		return err
 	}
-}
-
-// GroupMember is one member of a group.
-type GroupMember struct {
-	ID string
-	// ClientID and ClientHost are known only from [Client.DescribeGroup].
-	ClientID, ClientHost string
-	Metadata             []byte
-}
-
-// DescribeGroup lists a group's members. Their metadata is empty during a rebalance.
-func (c *Client) DescribeGroup(ctx context.Context, group string) ([]GroupMember, error) {
-	return retry(ctx, c, func() (members []GroupMember, err error) {
-		request := &sarama.DescribeGroupsRequest{Version: 4, Groups: []string{group}}
-		_, err = sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).DescribeGroups, request, func(reply *sarama.DescribeGroupsResponse) error {
-			if len(reply.Groups) != 1 {
-				return sarama.ErrIncompleteResponse
-			}
-			for id, member := range reply.Groups[0].Members {
-				members = append(members, GroupMember{ID: id, ClientID: member.ClientId, ClientHost: member.ClientHost, Metadata: member.MemberMetadata})
-			}
-			return errorOf(reply.Groups[0].Err)
-		})
-		return members, err
-	})
-}
-
-// RemoveMember takes a member out of its group, which starts a rebalance at
-// once. A member that has gone already is no error.
-func (c *Client) RemoveMember(ctx context.Context, group, memberID string) error {
-	request := &sarama.LeaveGroupRequest{Version: 2, GroupId: group, MemberId: memberID}
-	_, err := sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).LeaveGroup, request, func(reply *sarama.LeaveGroupResponse) error {
-		return errorOf(reply.Err)
-	})
-	if errors.Is(err, sarama.ErrUnknownMemberId) {
-		return nil
-	}
-	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
+	"github.com/millrace-cdc/millrace/internal/kafka/auth"
 )
 
 // permanentError is a failure of our own finding that no retry will mend.
@@ -40,12 +41,13 @@ func IsTransient(err error) bool {
 		badConfig   sarama.ConfigurationError
 		certificate *tls.CertificateVerificationError
 		permanent   permanentError
+		badSecurity auth.SettingsError
 	)
 	switch {
 	// When one writer gives up, franz-go fails all that is queued behind it with that writer's error.
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return true
-	case errors.As(err, &permanent), errors.As(err, &badConfig), errors.As(err, &certificate):
+	case errors.As(err, &permanent), errors.As(err, &badSecurity), errors.As(err, &badConfig), errors.As(err, &certificate):
 		return false
 	}
 	if code := codeOf(err); code != nil {

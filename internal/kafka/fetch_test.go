@@ -1,4 +1,4 @@
-package kafka
+package kafka_test
 
 import (
 	"bytes"
@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
 // answerFetches has edit fill in the reply for the first partition of each fetch, unless it returns false.
@@ -55,7 +57,7 @@ func TestReadingReachesAnEndThatCompactionHasEmptied(t *testing.T) {
 		}
 		return true
 	})
-	expect(t, "records", len(c.readUntil(t, Offsets{tp: 0}, Offsets{tp: 6})[tp]), 0)
+	expect(t, "records", len(c.readUntil(t, kafka.Offsets{tp: 0}, kafka.Offsets{tp: 6})[tp]), 0)
 }
 
 func TestZstdBatchesAreUnpackedAFewAtATime(t *testing.T) {
@@ -63,18 +65,18 @@ func TestZstdBatchesAreUnpackedAFewAtATime(t *testing.T) {
 	_, c := startFake(t, kfake.NumBrokers(1))
 	c = c.with("compression.type", "zstd", "linger.ms", "1000", "fetch.max.bytes", "1048576")
 	partitions, producer, value := c.topic(t, 3, nil), c.producer(t), bytes.Repeat([]byte("row"), 33_000)
-	from := Offsets{}
+	from := kafka.Offsets{}
 	for i := range batches {
-		var messages []*Message
+		var messages []*kafka.Message
 		tp := partitions[i%len(partitions)]
 		for range perBatch {
-			messages = append(messages, &Message{Topic: tp.Topic, Partition: tp.Partition, Value: value})
+			messages = append(messages, &kafka.Message{Topic: tp.Topic, Partition: tp.Partition, Value: value})
 		}
 		check(t, producer.Write(bounded(t), messages...))
 		from[tp] = 0
 	}
 	read, most := 0, 0
-	err := Fetcher{Config: c.consumerConfig(t), Logger: quiet}.Stream(bounded(t), at(from), func(_ context.Context, all []Fetched) error {
+	err := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}.Stream(bounded(t), at(from), func(_ context.Context, all []kafka.Fetched) error {
 		count := 0
 		for _, fetched := range all {
 			expect(t, "the first offset", fetched.Records[0].Offset, from[fetched.TopicPartition])
@@ -114,9 +116,9 @@ func TestAReplyPastTheLimitIsRefused(t *testing.T) {
 		return oversized{listener}, err
 	}))
 	tp := c.topic(t, 1, nil)[0]
-	check(t, c.producer(t).Write(bounded(t), &Message{Topic: tp.Topic, Value: make([]byte, 60_000)}))
-	err := Fetcher{Config: c.consumerConfig(t), Logger: quiet}.Stream(bounded(t), at(Offsets{tp: 0}),
-		func(context.Context, []Fetched) error { return errReadEnough })
+	check(t, c.producer(t).Write(bounded(t), &kafka.Message{Topic: tp.Topic, Value: make([]byte, 60_000)}))
+	err := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}.Stream(bounded(t), at(kafka.Offsets{tp: 0}),
+		func(context.Context, []kafka.Fetched) error { return errReadEnough })
 	expectPermanent(t, err, "134217728 bytes", "max.partition.fetch.bytes")
 }
 
@@ -127,9 +129,9 @@ func TestRecordsOfAnotherTopicOfTheNameAreRefused(t *testing.T) {
 	check(t, err)
 	check(t, errors.Join(fake.DeleteTopic(tp.Topic), fake.CreateTopic(tp.Topic, 1, nil)))
 	check(t, c.producer(t).Write(bounded(t), messageTo(tp, "new")))
-	err = Fetcher{Config: c.consumerConfig(t), Logger: quiet}.Stream(bounded(t), Positions{tp: metadata.PositionAt(tp, 0)},
-		func(context.Context, []Fetched) error { return errReadEnough })
-	expectIs(t, "reading", err, ErrTopicGone)
+	err = kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}.Stream(bounded(t), kafka.Positions{tp: metadata.PositionAt(tp, 0)},
+		func(context.Context, []kafka.Fetched) error { return errReadEnough })
+	expectIs(t, "reading", err, kafka.ErrTopicGone)
 }
 
 func TestReadingWhereOnlyBrokersMayAskAboutEpochs(t *testing.T) {
@@ -139,7 +141,39 @@ func TestReadingWhereOnlyBrokersMayAskAboutEpochs(t *testing.T) {
 	refuse(fake, &kmsg.OffsetForLeaderEpochResponse{Topics: []kmsg.OffsetForLeaderEpochResponseTopic{{
 		Topic: tp.Topic, Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{{ErrorCode: kerr.ClusterAuthorizationFailed.Code}},
 	}}})
-	err := Fetcher{Config: c.consumerConfig(t), Logger: quiet}.Stream(bounded(t), Positions{tp: {Epoch: 0}},
-		func(context.Context, []Fetched) error { return errReadEnough })
+	err := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}.Stream(bounded(t), kafka.Positions{tp: {Epoch: 0}},
+		func(context.Context, []kafka.Fetched) error { return errReadEnough })
 	expectIs(t, "reading", err, errReadEnough)
+}
+
+func TestRepliesStayNearTheLimitOnceUnpacked(t *testing.T) {
+	const goal, batches, perBatch = 1 << 20, 300, 20
+	_, c := startFake(t, kfake.NumBrokers(1))
+	c = c.with("compression.type", "lz4", "linger.ms", "1000", "fetch.max.bytes", "1048576")
+	tp, producer := c.topic(t, 1, nil)[0], c.producer(t)
+	value := bytes.Repeat([]byte("schema"), 700)
+	for range batches {
+		var messages []*kafka.Message
+		for range perBatch {
+			messages = append(messages, &kafka.Message{Topic: tp.Topic, Value: value})
+		}
+		check(t, producer.Write(bounded(t), messages...))
+	}
+	var sizes []int
+	fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}
+	err := fetcher.Stream(bounded(t), at(kafka.Offsets{tp: 0}), func(_ context.Context, all []kafka.Fetched) error {
+		if all[0].Next == batches*perBatch {
+			return errReadEnough
+		}
+		sizes = append(sizes, len(all[0].Records)*len(value))
+		return nil
+	})
+	if !errors.Is(err, errReadEnough) || len(sizes) < 10 {
+		t.Fatalf("replies of %v bytes, then %v", sizes, err)
+	}
+	for _, size := range sizes[4:] { // The first show how well the records compress.
+		if size < goal/4 || size > goal*5/4 {
+			t.Fatalf("replies of %v bytes", sizes)
+		}
+	}
 }

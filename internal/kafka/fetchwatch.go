@@ -30,7 +30,7 @@ type fetchWatch struct {
 
 // OnBrokerConnect implements [kgo.HookBrokerConnect]. err covers TLS and SASL too.
 func (w *fetchWatch) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
-	if refusal := w.Config.Security.refusal(err); refusal != nil {
+	if refusal := w.Config.Security.Explain(err); refusal != nil {
 		w.fail(fmt.Errorf("broker %s: %w", addressOf(broker), refusal))
 	} else if errors.As(err, new(*kgo.ErrFirstReadEOF)) { // its text blames TLS, but these settings have worked
 		w.noteTrouble(fmt.Errorf("broker %s hangs up", addressOf(broker)))

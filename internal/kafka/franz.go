@@ -18,7 +18,7 @@ const (
 
 // franzOptions are those of every franz-go client.
 func (c *Config) franzOptions() []kgo.Opt {
-	return append(c.Security.franzOptions(),
+	return append(c.Security.FranzOptions(),
 		kgo.SeedBrokers(c.Brokers...),
 		kgo.ClientID(c.ClientID),
 		kgo.DisableClientMetrics(),

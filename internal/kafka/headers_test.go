@@ -36,5 +36,7 @@ func TestDroppingHeadersLeavesAllElse(t *testing.T) {
 	})
 	legacy := (&kmsg.MessageV1{Magic: 1, Value: []byte("a")}).AppendTo(nil)
 	got, err := dropHeaders(bytes.Clone(legacy))
-	expect(t, "an old message", []any{got, err}, []any{legacy, nil})
+	if err != nil || !bytes.Equal(got, legacy) {
+		t.Errorf("an old message became %x, %v", got, err)
+	}
 }

@@ -1,4 +1,4 @@
-package kafka
+package kafka_test
 
 import (
 	"context"
@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/group"
 )
 
 // patience is how long a wait may take. Only a failing test waits that long.
@@ -40,37 +42,37 @@ func (c cluster) with(pairs ...string) cluster {
 	return cluster(connect.Props(c).With(overrides))
 }
 
-func (c cluster) client(t *testing.T) *Client {
+func (c cluster) client(t *testing.T) *kafka.Client {
 	t.Helper()
-	client := NewClient(c.consumerConfig(t).Config)
+	client := kafka.NewClient(c.consumerConfig(t).Config)
 	t.Cleanup(client.Close)
 	return client
 }
 
-func (c cluster) consumerConfig(t *testing.T) *ConsumerConfig {
+func (c cluster) consumerConfig(t *testing.T) *kafka.ConsumerConfig {
 	t.Helper()
-	config := new(ConsumerConfig)
+	config := new(kafka.ConsumerConfig)
 	check(t, connect.Parse(config, connect.Props(c)))
 	return config
 }
 
-func (c cluster) producerConfig(t *testing.T) *ProducerConfig {
+func (c cluster) producerConfig(t *testing.T) *kafka.ProducerConfig {
 	t.Helper()
-	config := new(ProducerConfig)
+	config := new(kafka.ProducerConfig)
 	check(t, connect.Parse(config, connect.Props(c)))
 	return config
 }
 
-func (c cluster) producer(t *testing.T) *Producer {
+func (c cluster) producer(t *testing.T) *kafka.Producer {
 	t.Helper()
 	return c.transactional(t, "")
 }
 
-func (c cluster) transactional(t *testing.T, id string) *Producer {
+func (c cluster) transactional(t *testing.T, id string) *kafka.Producer {
 	t.Helper()
 	config := c.producerConfig(t)
 	config.TransactionalID = id
-	producer, err := NewProducer(config, nil)
+	producer, err := kafka.NewProducer(config, nil)
 	check(t, err)
 	t.Cleanup(producer.Close)
 	return producer
@@ -79,7 +81,7 @@ func (c cluster) transactional(t *testing.T, id string) *Producer {
 // topic creates a topic that is named after the test.
 func (c cluster) topic(t *testing.T, partitions int, settings connect.Props) []connect.TopicPartition {
 	t.Helper()
-	created, err := c.client(t).EnsureTopic(bounded(t), TopicSpec{Name: nameOf(t), Partitions: partitions, Replication: 1, Settings: settings})
+	created, err := c.client(t).EnsureTopic(bounded(t), kafka.TopicSpec{Name: nameOf(t), Partitions: partitions, Replication: 1, Settings: settings})
 	check(t, err)
 	return created
 }
@@ -87,19 +89,19 @@ func (c cluster) topic(t *testing.T, partitions int, settings connect.Props) []c
 var errReadEnough = errors.New("read enough")
 
 // read streams a partition from an offset until the position reaches its present end.
-func (c cluster) read(t *testing.T, tp connect.TopicPartition, from int64) []*Record {
+func (c cluster) read(t *testing.T, tp connect.TopicPartition, from int64) []*kafka.Record {
 	t.Helper()
 	ends, err := c.client(t).EndOffsets(bounded(t), []connect.TopicPartition{tp})
 	check(t, err)
-	return c.readUntil(t, Offsets{tp: from}, ends)[tp]
+	return c.readUntil(t, kafka.Offsets{tp: from}, ends)[tp]
 }
 
-func (c cluster) readUntil(t *testing.T, from, until Offsets) map[connect.TopicPartition][]*Record {
+func (c cluster) readUntil(t *testing.T, from, until kafka.Offsets) map[connect.TopicPartition][]*kafka.Record {
 	t.Helper()
 	var mu sync.Mutex
-	records, done := map[connect.TopicPartition][]*Record{}, map[connect.TopicPartition]bool{}
-	fetcher := Fetcher{Config: c.consumerConfig(t), Logger: quiet}
-	err := fetcher.Stream(bounded(t), at(from), func(_ context.Context, all []Fetched) error {
+	records, done := map[connect.TopicPartition][]*kafka.Record{}, map[connect.TopicPartition]bool{}
+	fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}
+	err := fetcher.Stream(bounded(t), at(from), func(_ context.Context, all []kafka.Fetched) error {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, fetched := range all {
@@ -120,19 +122,19 @@ func (c cluster) readUntil(t *testing.T, from, until Offsets) map[connect.TopicP
 }
 
 // at gives positions that are only offsets.
-func at(offsets Offsets) Positions {
-	positions := Positions{}
+func at(offsets kafka.Offsets) kafka.Positions {
+	positions := kafka.Positions{}
 	for tp, offset := range offsets {
-		positions[tp] = Position{Offset: offset, Epoch: NoEpoch}
+		positions[tp] = kafka.Position{Offset: offset, Epoch: kafka.NoEpoch}
 	}
 	return positions
 }
 
-func messageTo(tp connect.TopicPartition, value string) *Message {
-	return &Message{Topic: tp.Topic, Partition: tp.Partition, Key: []byte(value), Value: []byte(value)}
+func messageTo(tp connect.TopicPartition, value string) *kafka.Message {
+	return &kafka.Message{Topic: tp.Topic, Partition: tp.Partition, Key: []byte(value), Value: []byte(value)}
 }
 
-func valuesOf(records []*Record) string {
+func valuesOf(records []*kafka.Record) string {
 	values := make([]string, len(records))
 	for i, r := range records {
 		values[i] = string(r.Value)
@@ -175,7 +177,7 @@ func expect[T any](t *testing.T, what string, got, want T) {
 
 func expectPermanent(t *testing.T, err error, mentions ...string) {
 	t.Helper()
-	if err == nil || IsTransient(err) {
+	if err == nil || kafka.IsTransient(err) {
 		t.Fatalf("want an error that is not transient, got %v", err)
 	}
 	for _, mention := range mentions {
@@ -190,4 +192,9 @@ func expectIs(t *testing.T, what string, err, want error) {
 	if !errors.Is(err, want) {
 		t.Errorf("%s: got %v, want %v", what, err, want)
 	}
+}
+
+// leaveAtEnd stops a member's heartbeats when the test ends.
+func leaveAtEnd(t *testing.T, member *group.Member) {
+	t.Cleanup(func() { _ = member.Leave(t.Context()) }) // the context has ended, so this sends nothing
 }

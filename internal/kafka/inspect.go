@@ -29,24 +29,24 @@ type PartitionState struct {
 }
 
 // Inspect describes partitions. remembered gives the leader epoch, or [NoEpoch], of a committed offset that has none of its own.
-func (c *Consumer) Inspect(ctx context.Context, partitions []connect.TopicPartition,
+func (c *Client) Inspect(ctx context.Context, config *ConsumerConfig, partitions []connect.TopicPartition,
 	remembered func(connect.TopicPartition, int64) int32,
 ) ([]PartitionState, error) {
 	if len(partitions) == 0 {
 		return nil, nil
 	}
-	return retry(ctx, c.client, func() ([]PartitionState, error) { return c.inspectOnce(ctx, partitions, remembered) })
+	return retry(ctx, c, func() ([]PartitionState, error) { return c.inspectOnce(ctx, config, partitions, remembered) })
 }
 
-func (c *Consumer) inspectOnce(ctx context.Context, partitions []connect.TopicPartition,
+func (c *Client) inspectOnce(ctx context.Context, config *ConsumerConfig, partitions []connect.TopicPartition,
 	remembered func(connect.TopicPartition, int64) int32,
 ) ([]PartitionState, error) {
 	// The ids and epochs come first. If they change meanwhile, the first fetch notices.
-	metadata, err := c.client.Metadata(ctx, slices.Collect(maps.Keys(byTopic(partitions))))
+	metadata, err := c.Metadata(ctx, slices.Collect(maps.Keys(ByTopic(partitions))))
 	if err != nil {
 		return nil, err
 	}
-	commits, commitEpochs, err := c.client.committedWithEpochs(ctx, c.config.Group.ID)
+	commits, commitEpochs, err := c.committedWithEpochs(ctx, config.Group.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -73,25 +73,25 @@ func (c *Consumer) inspectOnce(ctx context.Context, partitions []connect.TopicPa
 			}
 		}
 	}
-	return states, c.addOffsets(ctx, states, partitions, earlier, metadata)
+	return states, c.addOffsets(ctx, config.OffsetReset, states, partitions, earlier, metadata)
 }
 
-func (c *Consumer) addOffsets(ctx context.Context, states []PartitionState, partitions []connect.TopicPartition, earlier Epochs, metadata *Metadata) error {
-	epochEnds, err := c.client.EpochEnds(ctx, earlier, metadata)
+func (c *Client) addOffsets(ctx context.Context, reset OffsetReset, states []PartitionState, partitions []connect.TopicPartition, earlier Epochs, metadata *Metadata) error {
+	epochEnds, err := c.EpochEnds(ctx, earlier, metadata)
 	if err != nil {
 		return err
 	}
-	oldest, err := c.client.OldestOffsets(ctx, partitions)
+	oldest, err := c.OldestOffsets(ctx, partitions)
 	if err != nil {
 		return err
 	}
-	ends, err := c.client.EndOffsets(ctx, partitions)
+	ends, err := c.EndOffsets(ctx, partitions)
 	if err != nil {
 		return err
 	}
-	resets := map[string]Offsets{resetEarliest: oldest, resetLatest: ends}[c.config.OffsetReset.Strategy]
-	if c.config.OffsetReset.Strategy == resetByDuration {
-		if resets, err = c.client.OffsetsAt(ctx, partitions, time.Now().Add(-c.config.OffsetReset.Duration)); err != nil {
+	resets := map[string]Offsets{resetEarliest: oldest, resetLatest: ends}[reset.Strategy]
+	if reset.Strategy == resetByDuration {
+		if resets, err = c.OffsetsAt(ctx, partitions, time.Now().Add(-reset.Duration)); err != nil {
 			return err
 		}
 		maps.DeleteFunc(resets, func(_ connect.TopicPartition, offset int64) bool { return offset == connect.NoOffset })

@@ -126,7 +126,7 @@ func (m *Metadata) PartitionsOf(topic string) []connect.TopicPartition {
 
 // byLeader groups partitions by their leader's address, which is "" for none.
 func (c *Client) byLeader(ctx context.Context, partitions []connect.TopicPartition) (map[string][]connect.TopicPartition, error) {
-	topics := slices.Collect(maps.Keys(byTopic(partitions)))
+	topics := slices.Collect(maps.Keys(ByTopic(partitions)))
 	m, err := c.metadataOnce(ctx, topics)
 	if err != nil {
 		return nil, err
@@ -139,7 +139,8 @@ func (c *Client) byLeader(ctx context.Context, partitions []connect.TopicPartiti
 	return groups, nil
 }
 
-func byTopic(partitions []connect.TopicPartition) map[string][]int32 {
+// ByTopic groups partition numbers by topic.
+func ByTopic(partitions []connect.TopicPartition) map[string][]int32 {
 	topics := map[string][]int32{}
 	for _, tp := range partitions {
 		topics[tp.Topic] = append(topics[tp.Topic], tp.Partition)

@@ -79,7 +79,7 @@ func (c *ProducerConfig) compression() kgo.Opt {
 	case "snappy":
 		return kgo.ProducerBatchCompression(kgo.SnappyCompression())
 	case "lz4":
-		return kgo.WithCompressor(lz4Compressor{})
+		return kgo.ProducerBatchCompression(kgo.Lz4Compression())
 	case "zstd":
 		return kgo.ProducerBatchCompression(kgo.ZstdCompression())
 	default:

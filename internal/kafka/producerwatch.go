@@ -45,7 +45,7 @@ func (w *refusalWatch) OnBrokerRead(broker kgo.BrokerMetadata, key int16, _ int,
 
 func (w *refusalWatch) check(broker kgo.BrokerMetadata, err error) {
 	address := addressOf(broker)
-	if refusal := w.producer.config.Security.diagnose(w.client.Context(), address, err, w.haveWorked.Load()); refusal != nil {
+	if refusal := w.producer.config.Security.Diagnose(w.client.Context(), address, err, w.haveWorked.Load()); refusal != nil {
 		w.once.Do(func() {
 			w.producer.refusal.Store(new(fmt.Errorf("broker %s: %w", address, refusal)))
 			go w.producer.startAfresh() // closing the client waits for this hook
@@ -78,5 +78,5 @@ func (p *Producer) refusedFor(err error) error {
 	if refusal := p.refusal.Load(); refusal != nil && (errors.Is(err, kgo.ErrClientClosed) || p.config.TransactionalID != "") {
 		return *refusal
 	}
-	return p.config.Security.refusal(err)
+	return p.config.Security.Explain(err)
 }

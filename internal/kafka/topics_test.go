@@ -1,4 +1,4 @@
-package kafka
+package kafka_test
 
 import (
 	"errors"
@@ -14,6 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/group"
 )
 
 // denyTopics answers "unknown topic" for as many requests by name as the counter holds.
@@ -45,20 +47,20 @@ func splitAddress(address string) (string, int32) {
 
 func TestAWrongUnknownTopicDoesNotLeaveAGroupWithoutPartitions(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1), kfake.SeedTopics(2, "t"))
-	consumer, denials := NewConsumer(c.client(t), c.with("group.id", "g").consumerConfig(t)), denyTopics(fake)
-	t.Cleanup(consumer.endGeneration)
+	consumer, denials := group.NewConsumer(c.client(t), c.with("group.id", "g").consumerConfig(t)), denyTopics(fake)
+	leaveAtEnd(t, consumer.Member)
 	for _, step := range []struct{ denials, won int32 }{{1, 2}, {100, 0}} {
 		denials.Store(step.denials)
 		_, won, err := consumer.Subscribe(bounded(t), []string{"t"}, nil)
 		check(t, err)
 		expect(t, "partitions", int32(len(won)), step.won)
-		expect(t, "another rebalance is due", consumer.DealtTooFew("t", 2), step.won == 0)
+		expect(t, "another rebalance is due", consumer.AssignedTooFew("t", 2), step.won == 0)
 	}
 }
 
 func TestAWrongUnknownTopicDoesNotEmptyALog(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1))
-	log, err := LogOpener{Logger: quiet, ClientID: "test"}.OpenLog(bounded(t),
+	log, err := kafka.LogOpener{Logger: quiet, ClientID: "test"}.OpenLog(bounded(t),
 		connect.LogConfig{Topic: "history", Producer: connect.Props(c), Consumer: connect.Props(c), Create: connect.Props{}})
 	check(t, err)
 	defer log.Close()
@@ -74,7 +76,7 @@ func TestAWrongUnknownTopicDoesNotEmptyALog(t *testing.T) {
 
 func TestALogThatIsCreatedAgainIsReadFromItsStart(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1), kfake.SeedTopics(1, "signals"))
-	log, err := LogOpener{Logger: quiet, ClientID: "test"}.OpenLog(bounded(t), connect.LogConfig{Topic: "signals", Producer: connect.Props(c), Consumer: connect.Props(c)})
+	log, err := kafka.LogOpener{Logger: quiet, ClientID: "test"}.OpenLog(bounded(t), connect.LogConfig{Topic: "signals", Producer: connect.Props(c), Consumer: connect.Props(c)})
 	check(t, err)
 	defer log.Close()
 	var (
@@ -94,13 +96,13 @@ func TestAProducerWaitsForABusyBrokerToCreateATopic(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1), kfake.AllowAutoTopicCreation())
 	denials := denyTopics(fake)
 	denials.Store(30)
-	check(t, c.producer(t).Write(bounded(t), &Message{Topic: "t"}))
+	check(t, c.producer(t).Write(bounded(t), &kafka.Message{Topic: "t"}))
 	expect(t, "denials left", denials.Load(), 0)
 }
 
 func TestTopicsThatCannotBeCreatedAreNamed(t *testing.T) {
 	_, c := startFake(t, kfake.NumBrokers(1), kfake.SeedTopics(1, "p.d.order_item"))
-	names := TopicNames{Client: c.client(t)}
+	names := kafka.TopicNames{Client: c.client(t)}
 	check(t, names.Check(bounded(t), "p.d.order_item", false))
 	expectPermanent(t, names.Check(bounded(t), "p.d_order.item", false), "p.d_order.item", "p.d.order_item", "RegexRouter")
 	check(t, names.Check(bounded(t), "new.one", true))
@@ -115,7 +117,7 @@ func TestDefaultCountsAreSpelledOutForKafka22(t *testing.T) {
 		reply.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: topic.Topic, ErrorCode: kerr.InvalidReplicationFactor.Code}}
 		return reply, nil, topic.ReplicationFactor < 1 || topic.NumPartitions < 1
 	})
-	_, err := c.client(t).EnsureTopic(bounded(t), TopicSpec{Name: "t", Partitions: BrokerDefault, Replication: BrokerDefault})
+	_, err := c.client(t).EnsureTopic(bounded(t), kafka.TopicSpec{Name: "t", Partitions: kafka.BrokerDefault, Replication: kafka.BrokerDefault})
 	check(t, err)
 }
 

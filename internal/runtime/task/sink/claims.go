@@ -27,7 +27,7 @@ func (s *sinkRun) claim(partitions []connect.TopicPartition) ([]resumption, erro
 	if err := s.Host.Stores.Statuses.ReadToEnd(ctx); err != nil {
 		return nil, kafka.ForTask(err)
 	}
-	states, err := s.consumer.Inspect(ctx, partitions, func(tp connect.TopicPartition, offset int64) int32 {
+	states, err := s.client.Inspect(ctx, &s.Spec.Consumer, partitions, func(tp connect.TopicPartition, offset int64) int32 {
 		if remembered := s.remembered(tp); remembered.Offset == offset {
 			return remembered.Epoch
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/group"
 )
 
 var errRevoked = fmt.Errorf("%w: they were revoked", connect.ErrPartitionsLost)
@@ -23,13 +24,13 @@ type committer struct {
 	mu sync.Mutex
 	// epochs go with the commits, so that a successor can tell whether the partition still has the same records.
 	epochs     kafka.Epochs
-	generation *kafka.Generation
+	generation *group.Generation
 	// refusal stops all commits of the generation once one has an unknown
 	// outcome, since that one could still land after them.
 	refusal error
 }
 
-func (c *committer) begin(generation *kafka.Generation) {
+func (c *committer) begin(generation *group.Generation) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.generation, c.refusal = generation, nil
@@ -54,7 +55,7 @@ func (c *committer) suspend() error {
 }
 
 // resume takes nil if the partitions are lost.
-func (c *committer) resume(generation *kafka.Generation) {
+func (c *committer) resume(generation *group.Generation) {
 	c.begin(generation)
 	c.gate.Unlock()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/group"
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
@@ -27,7 +28,7 @@ func (s *sinkRun) followGroup() error {
 			delays.Reset()
 		}
 		switch {
-		case errors.Is(err, connect.ErrPartitionsLost), errors.Is(err, kafka.ErrEvicted):
+		case errors.Is(err, connect.ErrPartitionsLost), errors.Is(err, group.ErrEvicted):
 			s.Logger.Warn("rejoining the consumer group, to go on from the last commit", "reason", err)
 			s.leave()
 		case logChanged(err):

@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/group"
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
@@ -28,13 +29,13 @@ type sinkRun struct {
 	taskCtx    context.Context
 	task       connect.SinkTask
 	client     *kafka.Client
-	consumer   *kafka.Consumer
+	consumer   *group.Consumer
 	committer  *committer
 	feeder     *feeder
 	topics     *topicWatcher
 	stalls     *stallWatch
 	backlog    *Backlog
-	generation *kafka.Generation
+	generation *group.Generation
 	// positions holds, for each open partition, how far its records have been put to the task.
 	positions     kafka.Positions
 	progressSaved time.Time
@@ -46,9 +47,9 @@ func Run(taskCtx context.Context, a *task.Attempt, connector connect.SinkConnect
 	config.Config = a.WithClientID(config.Config, "consumer")
 	s := &sinkRun{Attempt: a, backlog: backlog, taskCtx: taskCtx, client: kafka.NewClient(config.Config), positions: kafka.Positions{}}
 	defer s.client.Close()
-	s.consumer = kafka.NewConsumer(s.client, config)
+	s.consumer = group.NewConsumer(s.client, config)
 	// The cluster has given the task to this worker, so a consumer with the task's id is a dead worker's.
-	s.consumer.Supplant(func(_, other kafka.GroupMember) bool { return other.ClientID == a.ClientID("consumer") })
+	s.consumer.RemovePredecessors(func(_, other kafka.GroupMember) bool { return other.ClientID == a.ClientID("consumer") })
 	s.topics, err = watchTopics(taskCtx, a, s.client)
 	if err != nil {
 		return err
@@ -107,7 +108,7 @@ func (s *sinkRun) consume(topicsChanged <-chan struct{}) error {
 		case <-topicsChanged:
 			return nil
 		case <-s.generation.Lost():
-			return kafka.ErrEvicted
+			return group.ErrEvicted
 		case err = <-stream.failed:
 		case <-flipped:
 			err = s.flush()
@@ -137,7 +138,7 @@ func (s *sinkRun) review() (rejoin bool) {
 	}
 	topics, _ := s.topics.current()
 	for topic, shape := range topics {
-		if s.consumer.DealtTooFew(topic, shape.partitions) {
+		if s.consumer.AssignedTooFew(topic, shape.partitions) {
 			return true
 		}
 	}

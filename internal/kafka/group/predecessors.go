@@ -1,4 +1,4 @@
-package kafka
+package group
 
 import (
 	"context"
@@ -7,16 +7,17 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/internal/backoff"
+	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
-// Supplant has the member's first join remove the members that it replaces, since the rebalance would otherwise wait
+// RemovePredecessors has the member's first join remove the members that it replaces, since the rebalance would otherwise wait
 // out their sessions. Later joins remove nobody, so two live members cannot keep removing each other.
-func (m *Member) Supplant(isPredecessor func(self, other GroupMember) bool) {
+func (m *Member) RemovePredecessors(isPredecessor func(self, other kafka.GroupMember) bool) {
 	m.isPredecessor = isPredecessor
 }
 
-// startSupplanting runs beside a join that has been given its member id.
-func (m *Member) startSupplanting(ctx context.Context) (stop func()) {
+// startRemovingPredecessors runs beside a join that has been given its member id.
+func (m *Member) startRemovingPredecessors(ctx context.Context) (stop func()) {
 	isPredecessor, id := m.isPredecessor, m.id
 	m.isPredecessor = nil
 	if isPredecessor == nil {
@@ -29,7 +30,7 @@ func (m *Member) startSupplanting(ctx context.Context) (stop func()) {
 		// group.initial.rebalance.delay.ms.
 		for delays := (backoff.Backoff{Min: 20 * time.Millisecond, Max: time.Second}); delays.Wait(ctx) == nil; {
 			members, _ := m.client.DescribeGroup(ctx, m.config.ID) // the join reports trouble with the broker
-			self := slices.IndexFunc(members, func(member GroupMember) bool { return member.ID == id })
+			self := slices.IndexFunc(members, func(member kafka.GroupMember) bool { return member.ID == id })
 			if self < 0 {
 				continue
 			}

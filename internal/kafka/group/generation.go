@@ -1,4 +1,4 @@
-package kafka
+package group
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
+	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
 // Generation is a membership from one rebalance to the next.
@@ -23,8 +24,8 @@ type Generation struct {
 	// Preferred means that every round since the last generation has chosen the member's first protocol.
 	Preferred bool
 
-	client         *Client
-	config         GroupConfig
+	client         *kafka.Client
+	config         kafka.GroupConfig
 	rebalancing    chan struct{}
 	lost           chan struct{}
 	stopHeartbeats func()
@@ -57,7 +58,7 @@ func (g *Generation) heartbeatUntilLost(ctx context.Context) {
 		}
 		if err == nil {
 			expiry = sent.Add(g.config.SessionTimeout)
-		} else if !IsTransient(err) || time.Now().After(expiry) {
+		} else if !kafka.IsTransient(err) || time.Now().After(expiry) {
 			close(g.lost)
 			return
 		}
@@ -67,10 +68,7 @@ func (g *Generation) heartbeatUntilLost(ctx context.Context) {
 func (g *Generation) heartbeat(ctx context.Context, expiry time.Time) error {
 	ctx, cancel := context.WithDeadline(ctx, expiry)
 	defer cancel()
-	request := &sarama.HeartbeatRequest{Version: 3, GroupId: g.config.ID, GenerationId: g.ID, MemberId: g.MemberID}
-	_, err := sendToCoordinator(ctx, g.client, g.config.ID, 0, (*sarama.Broker).Heartbeat, request,
-		func(reply *sarama.HeartbeatResponse) error { return errorOf(reply.Err) })
-	return err
+	return g.client.Heartbeat(ctx, g.config.ID, g.MemberID, g.ID)
 }
 
 // Confirm asks the group whether this generation is still the latest.
@@ -84,9 +82,9 @@ func (g *Generation) Confirm(ctx context.Context) error {
 // Commit stores offsets as a member of this generation. It never retries: a
 // repeat could overtake the first attempt, which might then undo a later commit.
 // A refusal or an unknown outcome wraps [connect.ErrPartitionsLost].
-func (g *Generation) Commit(ctx context.Context, commits Commits, epochs Epochs) error {
-	err := g.client.commit(ctx, g.config.ID, g.MemberID, g.ID, commits, epochs)
-	if IsTransient(err) || errors.Is(err, sarama.ErrRebalanceInProgress) ||
+func (g *Generation) Commit(ctx context.Context, commits kafka.Commits, epochs kafka.Epochs) error {
+	err := g.client.Commit(ctx, g.config.ID, g.MemberID, g.ID, commits, epochs)
+	if kafka.IsTransient(err) || errors.Is(err, sarama.ErrRebalanceInProgress) ||
 		errors.Is(err, sarama.ErrIllegalGeneration) || errors.Is(err, sarama.ErrUnknownMemberId) {
 		return fmt.Errorf("%w: %w", connect.ErrPartitionsLost, err)
 	}

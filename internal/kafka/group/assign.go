@@ -1,4 +1,4 @@
-package kafka
+package group
 
 import (
 	"cmp"
@@ -6,11 +6,12 @@ import (
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
 // dealPartitions spreads partitions evenly over all topics, since tables mostly have one partition each. It moves
 // as few from their owners as it can, and leaves those out, so that each owner can finish before the next one starts.
-func dealPartitions(subscribers map[string][]string, metadata *Metadata, owners map[connect.TopicPartition]string) map[string][]connect.TopicPartition {
+func dealPartitions(subscribers map[string][]string, metadata *kafka.Metadata, owners map[connect.TopicPartition]string) map[string][]connect.TopicPartition {
 	d := deal{subscribers: subscribers, shares: map[string][]connect.TopicPartition{}}
 	var free []connect.TopicPartition
 	for _, topic := range slices.Sorted(maps.Keys(subscribers)) {

@@ -1,4 +1,6 @@
-package kafka
+// Package auth holds the security settings of the Kafka clients: TLS, and SASL logins. It reads them from Java's
+// property names, applies them to both client libraries, and explains the failures that wrong settings cause.
+package auth
 
 import (
 	"crypto/tls"
@@ -13,7 +15,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/java/keystore"
 )
 
-// Security is how a client proves itself to the brokers, and they to it. The
+// Security is how a client and the brokers authenticate each other. The
 // zero Security is PLAINTEXT.
 type Security struct {
 	tls   *tls.Config
@@ -48,25 +50,27 @@ func (s *Security) Define(d *connect.ConfigDef) {
 	})
 }
 
-// protect puts TLS over a socket, if the protocol has it. The handshake comes with the first request.
-func (s *Security) protect(socket net.Conn, address string) net.Conn {
+// WrapTLS puts TLS over a socket, if the protocol has it. The handshake happens with the first request.
+func (s *Security) WrapTLS(socket net.Conn, address string) net.Conn {
 	if s.tls == nil {
 		return socket
 	}
 	config := s.tls.Clone()
-	config.ServerName, _, _ = net.SplitHostPort(address) // it has been dialled
+	config.ServerName, _, _ = net.SplitHostPort(address) // the address is valid, since the socket is connected to it
 	return tls.Client(socket, config)
 }
 
-func (s *Security) applyToSarama(settings *sarama.Config) {
+// ApplyToSarama sets up sarama's login. Its TLS comes from [Security.WrapTLS].
+func (s *Security) ApplyToSarama(settings *sarama.Config) {
 	if s.login != nil {
 		s.login.applyToSarama(settings)
 	}
 }
 
-func (s *Security) franzOptions() []kgo.Opt {
-	// By default franz-go takes a connection that ends early for wrong settings and
-	// fails records, though a dying broker looks the same. diagnose tells them apart.
+// FranzOptions sets up franz-go's TLS and login.
+func (s *Security) FranzOptions() []kgo.Opt {
+	// By default franz-go blames a connection that closes early on wrong settings, and
+	// fails the records. But a dying broker looks the same. Diagnose tells them apart.
 	options := []kgo.Opt{kgo.AlwaysRetryEOF()}
 	if s.tls != nil {
 		options = append(options, kgo.DialTLSConfig(s.tls))

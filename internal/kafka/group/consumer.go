@@ -1,4 +1,4 @@
-package kafka
+package group
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
 // cooperative is the protocol under which members keep their partitions through a rebalance.
@@ -18,13 +19,13 @@ const cooperative = "millrace-cooperative"
 // Consumer is a member of a consumer group.
 type Consumer struct {
 	*Member
-	config *ConsumerConfig
+	config *kafka.ConsumerConfig
 	// dealt counts each topic's partitions, as this member last saw them as the leader.
 	dealt map[string]int32
 }
 
 // NewConsumer returns a consumer that has not joined yet.
-func NewConsumer(client *Client, config *ConsumerConfig) *Consumer {
+func NewConsumer(client *kafka.Client, config *kafka.ConsumerConfig) *Consumer {
 	return &Consumer{Member: NewMember(client, config.Group, "consumer"), config: config}
 }
 
@@ -35,7 +36,7 @@ func NewConsumer(client *Client, config *ConsumerConfig) *Consumer {
 // another kind: the held partitions are lost, and the new ones must be given up before the next join.
 func (c *Consumer) Subscribe(ctx context.Context, topics []string, held []connect.TopicPartition) (*Generation, []connect.TopicPartition, error) {
 	claiming := kmsg.ConsumerMemberMetadata{Version: 1, Topics: topics}
-	heldByTopic := byTopic(held)
+	heldByTopic := kafka.ByTopic(held)
 	for _, topic := range slices.Sorted(maps.Keys(heldByTopic)) {
 		claiming.OwnedPartitions = append(claiming.OwnedPartitions, kmsg.ConsumerMemberMetadataOwnedPartition{Topic: topic, Partitions: heldByTopic[topic]})
 	}
@@ -62,9 +63,9 @@ func (c *Consumer) Subscribe(ctx context.Context, topics []string, held []connec
 	return generation, partitions, nil
 }
 
-// DealtTooFew reports whether this member leads the group, and shared out fewer partitions than a topic has.
+// AssignedTooFew reports whether this member leads the group, and shared out fewer partitions than a topic has.
 // That follows a stale reply from a broker, and nothing else would start another rebalance.
-func (c *Consumer) DealtTooFew(topic string, partitions int32) bool {
+func (c *Consumer) AssignedTooFew(topic string, partitions int32) bool {
 	dealt, subscribed := c.dealt[topic]
 	return subscribed && dealt < partitions && c.current != nil && c.current.IsLeader
 }
@@ -100,7 +101,7 @@ func (c *Consumer) assign(ctx context.Context, round Round) (map[string][]byte, 
 	assignments := map[string][]byte{}
 	for _, member := range round.Members {
 		var assignment kmsg.ConsumerMemberAssignment
-		for topic, partitions := range byTopic(shares[member.ID]) {
+		for topic, partitions := range kafka.ByTopic(shares[member.ID]) {
 			assignment.Topics = append(assignment.Topics, kmsg.ConsumerMemberAssignmentTopic{Topic: topic, Partitions: partitions})
 		}
 		assignments[member.ID] = assignment.AppendTo(nil)

@@ -1,4 +1,4 @@
-package kafka
+package auth
 
 import (
 	"context"
@@ -11,32 +11,42 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// diagnose returns a permanent error if the security settings caused err, and
-// otherwise nil. A listener of another protocol just hangs up, like a broker that
-// stops, so it is asked what it speaks, unless the settings have worked before.
-func (s *Security) diagnose(ctx context.Context, address string, err error, haveWorked bool) error {
-	if refusal := s.refusal(err); refusal != nil {
+const probeTimeout = 5 * time.Second
+
+// SettingsError is a failure that wrong security settings have caused, so a retry would not help.
+type SettingsError struct{ error }
+
+func (e SettingsError) Unwrap() error { return e.error }
+
+// Diagnose returns a [SettingsError] if the security settings caused err, and otherwise nil.
+// A listener with another security protocol just closes the connection, as a stopping broker does.
+// So Diagnose asks the listener for its protocol, unless the client has connected with these settings before.
+func (s *Security) Diagnose(ctx context.Context, address string, err error, hasConnected bool) error {
+	if refusal := s.Explain(err); refusal != nil {
 		return refusal
 	}
-	if failure, ok := errors.AsType[*net.OpError](err); haveWorked || ok && failure.Op == "dial" {
+	failure, isNetwork := errors.AsType[*net.OpError](err)
+	unreachable := isNetwork && failure.Op == "dial"
+	if hasConnected || unreachable {
 		return nil
 	}
 	if mismatch := s.protocolMismatch(ctx, address); mismatch != "" {
-		return permanentError{errors.New(mismatch + " (tasks do not inherit the worker's security settings: repeat them " +
+		return SettingsError{errors.New(mismatch + " (tasks do not inherit the worker's security settings: repeat them " +
 			"under producer. and consumer., and a schema history's under its own prefixes)")}
 	}
 	return nil
 }
 
-// refusal adds the remedy to an error that tells of wrong credentials or
-// certificates, and returns nil for any other.
-func (s *Security) refusal(err error) error {
+// Explain returns a [SettingsError] with the remedy if err reports wrong credentials or
+// certificates, and otherwise nil. It does no I/O.
+func (s *Security) Explain(err error) error {
 	var remedy string
 	switch {
 	case errors.Is(err, sarama.ErrSASLAuthenticationFailed), errors.Is(err, kerr.SaslAuthenticationFailed):
@@ -60,7 +70,7 @@ func (s *Security) refusal(err error) error {
 	default:
 		return nil
 	}
-	return permanentError{fmt.Errorf("%s: %w", remedy, err)}
+	return SettingsError{fmt.Errorf("%s: %w", remedy, err)}
 }
 
 // isAlert reports whether the peer sent one of the TLS alerts, of which crypto/tls exports only the text.
@@ -104,7 +114,7 @@ var errSpeaksTLS = errors.New("the reply is a TLS alert")
 // login. It asks for a mechanism that does not exist, and sends no credentials.
 func askMechanisms(ctx context.Context, address string, config *tls.Config) ([]string, error) {
 	const tlsAlert, maxReply = "\x15\x03", 4096
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	dial := new(net.Dialer).DialContext
 	if config != nil {

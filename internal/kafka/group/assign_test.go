@@ -1,4 +1,4 @@
-package kafka
+package group
 
 import (
 	"fmt"
@@ -9,11 +9,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
 func TestAPartitionMovesOnlyForBalanceAndThroughARoundWithNoOwner(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		metadata, owners := &Metadata{Partitions: map[string]int32{}}, map[connect.TopicPartition]string{}
+		metadata, owners := &kafka.Metadata{Partitions: map[string]int32{}}, map[connect.TopicPartition]string{}
 		members, total := []string{"m"}, 0
 		round := func() (moved int) {
 			subscribers, next := map[string][]string{}, map[connect.TopicPartition]string{}
@@ -54,6 +55,33 @@ func TestAPartitionMovesOnlyForBalanceAndThroughARoundWithNoOwner(t *testing.T) 
 			if slices.Max(loads) > slices.Min(loads)+1 {
 				t.Fatalf("uneven: %v", owners)
 			}
+		}
+	})
+}
+
+func TestDealingIsCompleteAndEven(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		name := rapid.StringMatching("[a-z]{1,2}")
+		members := rapid.SliceOfNDistinct(name, 1, 6, rapid.ID).Draw(t, "members")
+		metadata := &kafka.Metadata{Partitions: rapid.MapOf(name, rapid.Int32Range(0, 5)).Draw(t, "topics")}
+		subscribers, total := map[string][]string{}, 0
+		for topic, count := range metadata.Partitions {
+			subscribers[topic], total = members, total+int(count)
+		}
+		shares, dealt := dealPartitions(subscribers, metadata, nil), map[connect.TopicPartition]bool{}
+		for _, member := range members {
+			if extra := len(shares[member]) - total/len(members); extra != 0 && extra != 1 {
+				t.Fatalf("uneven: %v", shares)
+			}
+			for _, tp := range shares[member] {
+				if dealt[tp] {
+					t.Fatalf("%s was dealt twice", tp)
+				}
+				dealt[tp] = true
+			}
+		}
+		if len(dealt) != total {
+			t.Fatalf("dealt %d of %d", len(dealt), total)
 		}
 	})
 }

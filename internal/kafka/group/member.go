@@ -1,4 +1,6 @@
-package kafka
+// Package group runs Kafka's group membership protocol: joining, heartbeats and commits. Workers use it to form
+// a cluster, and sink tasks to share partitions, for which it also holds the assignment.
+package group
 
 import (
 	"context"
@@ -6,6 +8,8 @@ import (
 	"fmt"
 
 	"github.com/IBM/sarama"
+
+	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
 // ErrEvicted means that the group no longer knows the member, so whatever it
@@ -24,7 +28,7 @@ type Round struct {
 	Generation int32
 	Protocol   string
 	LeaderID   string
-	Members    []GroupMember
+	Members    []kafka.GroupMember
 }
 
 // Assigner returns each member's assignment by its id.
@@ -32,19 +36,19 @@ type Assigner func(ctx context.Context, round Round) (map[string][]byte, error)
 
 // Member takes part in a group of any protocol type. One goroutine drives it.
 type Member struct {
-	client       *Client
-	config       GroupConfig
+	client       *kafka.Client
+	config       kafka.GroupConfig
 	protocolType string
 	id           string
 	current      *Generation
 	// compromised means that a round of the present join has chosen another protocol than the member's first.
 	compromised bool
 
-	isPredecessor func(self, other GroupMember) bool
+	isPredecessor func(self, other kafka.GroupMember) bool
 }
 
 // NewMember returns a member that has not joined yet.
-func NewMember(client *Client, config GroupConfig, protocolType string) *Member {
+func NewMember(client *kafka.Client, config kafka.GroupConfig, protocolType string) *Member {
 	return &Member{client: client, config: config, protocolType: protocolType}
 }
 
@@ -62,7 +66,7 @@ func (m *Member) Join(ctx context.Context, protocols []Protocol, assign Assigner
 			generation.startHeartbeats()
 			return generation, nil
 		case errors.Is(err, sarama.ErrMemberIdRequired):
-			defer m.startSupplanting(ctx)()
+			defer m.startRemovingPredecessors(ctx)()
 		case errors.Is(err, sarama.ErrRebalanceInProgress), errors.Is(err, sarama.ErrIllegalGeneration):
 		case errors.Is(err, sarama.ErrUnknownMemberId):
 			m.id = ""
@@ -100,8 +104,7 @@ func (m *Member) joinOnce(ctx context.Context, protocols []Protocol, assign Assi
 			request.AddGroupAssignment(id, assignment)
 		}
 	}
-	reply, err := sendToCoordinator(ctx, m.client, m.config.ID, m.config.RebalanceTimeout, (*sarama.Broker).SyncGroup, request,
-		func(reply *sarama.SyncGroupResponse) error { return errorOf(reply.Err) })
+	reply, err := m.client.SyncGroup(ctx, m.config, request)
 	if err != nil {
 		return nil, err
 	}
@@ -120,8 +123,7 @@ func (m *Member) enterRound(ctx context.Context, protocols []Protocol) (Round, e
 	for _, protocol := range protocols {
 		request.AddGroupProtocol(protocol.Name, protocol.Metadata)
 	}
-	reply, err := sendToCoordinator(ctx, m.client, m.config.ID, m.config.RebalanceTimeout, (*sarama.Broker).JoinGroup, request,
-		func(reply *sarama.JoinGroupResponse) error { return errorOf(reply.Err) })
+	reply, err := m.client.JoinGroup(ctx, m.config, request)
 	if err == nil || errors.Is(err, sarama.ErrMemberIdRequired) {
 		m.id = reply.MemberId
 	}
@@ -130,7 +132,7 @@ func (m *Member) enterRound(ctx context.Context, protocols []Protocol) (Round, e
 	}
 	round := Round{Generation: reply.GenerationId, Protocol: reply.GroupProtocol, LeaderID: reply.LeaderId}
 	for _, member := range reply.Members {
-		round.Members = append(round.Members, GroupMember{ID: member.MemberId, Metadata: member.Metadata})
+		round.Members = append(round.Members, kafka.GroupMember{ID: member.MemberId, Metadata: member.Metadata})
 	}
 	return round, nil
 }

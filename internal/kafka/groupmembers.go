@@ -1,0 +1,66 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+
+	"github.com/IBM/sarama"
+)
+
+// GroupMember is one member of a group.
+type GroupMember struct {
+	ID string
+	// ClientID and ClientHost are known only from [Client.DescribeGroup].
+	ClientID, ClientHost string
+	Metadata             []byte
+}
+
+// DescribeGroup lists a group's members. Their metadata is empty during a rebalance.
+func (c *Client) DescribeGroup(ctx context.Context, group string) ([]GroupMember, error) {
+	return retry(ctx, c, func() (members []GroupMember, err error) {
+		request := &sarama.DescribeGroupsRequest{Version: 4, Groups: []string{group}}
+		_, err = sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).DescribeGroups, request, func(reply *sarama.DescribeGroupsResponse) error {
+			if len(reply.Groups) != 1 {
+				return sarama.ErrIncompleteResponse
+			}
+			for id, member := range reply.Groups[0].Members {
+				members = append(members, GroupMember{ID: id, ClientID: member.ClientId, ClientHost: member.ClientHost, Metadata: member.MemberMetadata})
+			}
+			return errorOf(reply.Groups[0].Err)
+		})
+		return members, err
+	})
+}
+
+// RemoveMember takes a member out of its group, which starts a rebalance at
+// once. A member that has gone already is no error.
+func (c *Client) RemoveMember(ctx context.Context, group, memberID string) error {
+	request := &sarama.LeaveGroupRequest{Version: 2, GroupId: group, MemberId: memberID}
+	_, err := sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).LeaveGroup, request, func(reply *sarama.LeaveGroupResponse) error {
+		return errorOf(reply.Err)
+	})
+	if errors.Is(err, sarama.ErrUnknownMemberId) {
+		return nil
+	}
+	return err
+}
+
+// JoinGroup makes one attempt. A reply that holds an error code is returned along with that error.
+func (c *Client) JoinGroup(ctx context.Context, group GroupConfig, request *sarama.JoinGroupRequest) (*sarama.JoinGroupResponse, error) {
+	return sendToCoordinator(ctx, c, group.ID, group.RebalanceTimeout, (*sarama.Broker).JoinGroup, request,
+		func(reply *sarama.JoinGroupResponse) error { return errorOf(reply.Err) })
+}
+
+// SyncGroup makes one attempt.
+func (c *Client) SyncGroup(ctx context.Context, group GroupConfig, request *sarama.SyncGroupRequest) (*sarama.SyncGroupResponse, error) {
+	return sendToCoordinator(ctx, c, group.ID, group.RebalanceTimeout, (*sarama.Broker).SyncGroup, request,
+		func(reply *sarama.SyncGroupResponse) error { return errorOf(reply.Err) })
+}
+
+// Heartbeat makes one attempt.
+func (c *Client) Heartbeat(ctx context.Context, group, memberID string, generation int32) error {
+	request := &sarama.HeartbeatRequest{Version: 3, GroupId: group, GenerationId: generation, MemberId: memberID}
+	_, err := sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).Heartbeat, request,
+		func(reply *sarama.HeartbeatResponse) error { return errorOf(reply.Err) })
+	return err
+}
