@@ -68,7 +68,7 @@ compat-cluster:
 
 ## compat-plugins: compare transforms and converters with Java's classes, Canal and Confluent's Python client; RECORD=1 stores the answers
 compat-plugins:
-	go test -tags compat -count 1 -p 1 -timeout 30m ./transforms ./converters ./internal/java ./internal/runtime/spelling $(if $(RECORD),-record)
+	go test -tags compat -count 1 -p 1 -timeout 30m ./transforms ./transforms/internal/millracesmt ./converters ./internal/java ./internal/runtime/spelling $(if $(RECORD),-record)
 
 ## reference: write docs/reference/settings from the settings in the code
 reference:

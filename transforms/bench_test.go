@@ -7,6 +7,8 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/converters"
 	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
+	"github.com/millrace-cdc/millrace/transforms/internal/smt"
+	"github.com/millrace-cdc/millrace/transforms/internal/smttest"
 )
 
 // orderEvent returns an insert into a table of ten columns.
@@ -20,7 +22,7 @@ func orderEvent(t testing.TB) connect.Record {
 	for i, name := range []string{"id", "user_id", "status", "quantity", "amount", "title", "city", "created", "updated", "extra"} {
 		row.Schema.Fields = append(row.Schema.Fields, connect.Field{Name: name, Schema: &connect.Schema{Type: row.Values[i].Type(), Optional: true}})
 	}
-	r := loadRecords(t)["insert"]
+	r := smttest.LoadRecords(t)["insert"]
 	r.ValueSchema.Fields[0].Schema, r.ValueSchema.Fields[1].Schema = row.Schema, row.Schema
 	r.Value.Struct().Values[1] = row.Value()
 	return r
@@ -28,27 +30,27 @@ func orderEvent(t testing.TB) connect.Record {
 
 // sourcePath returns what a source task does to one event: route, unwrap, and encode key and value.
 func sourcePath(t testing.TB, schemas, addHeaders string) func() []byte {
-	steps, err := newChain(t,
+	steps, err := smttest.NewChain(t, builtIn,
 		javatest.Plugin{Class: debeziumPackage + "ByLogicalTableRouter", Config: connect.Props{
 			"topic.regex": `(.*)\.orders_[0-9]+`, "topic.replacement": "$1.orders",
 		}},
 		javatest.Plugin{Class: debeziumPackage + "ExtractNewRecordState", Config: connect.Props{
 			"delete.tombstone.handling.mode": "rewrite", "add.fields": "op,table,name,source.ts_ms,file,pos,row", "add.headers": addHeaders,
 		}})
-	check(t, err)
+	smttest.Check(t, err)
 	var json [2]connect.Converter
 	for i := range json {
 		converter, err := javatest.Plugin{
 			Class: "org.apache.kafka.connect.json.JsonConverter", Config: connect.Props{"schemas.enable": schemas},
 		}.Instance(t, converters.Plugins())
-		check(t, err)
+		smttest.Check(t, err)
 		json[i] = converter.(connect.Converter)
 	}
 	event, arena, r, out := orderEvent(t), &connect.Arena{}, &connect.Record{}, []byte(nil)
 	return func() []byte {
 		arena.Reset()
 		*r = event
-		if _, err = steps.applyTo(arena, r); err == nil {
+		if _, err = steps.ApplyInPlace(arena, r); err == nil {
 			out, _, err = json[0].Encode(out[:0], r.Topic, r.KeySchema, r.Key)
 		}
 		if err == nil {
@@ -66,7 +68,7 @@ func TestSourcePathAllocatesNothingPerRecord(t *testing.T) {
 	for _, c := range []struct {
 		schemas, addHeaders string
 		slabs               float64
-	}{{"true", "", 0}, {"false", "", 0}, {"false", "op", 2*batch/headerSlab + 1}} {
+	}{{"true", "", 0}, {"false", "", 0}, {"false", "op", 2*batch/smt.HeaderSlabSize + 1}} {
 		process := sourcePath(t, c.schemas, c.addHeaders)
 		if out := process(); !bytes.Contains(out, []byte(`:"east.shop.orders_0"}`)) || !bytes.Contains(out, []byte(`"__row":0}`)) {
 			t.Fatalf("the event was not routed and unwrapped: %s", out)

@@ -7,19 +7,16 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
+	"github.com/millrace-cdc/millrace/transforms/internal/smttest"
 )
 
-func step(class string, config connect.Props) javatest.Plugin {
-	return javatest.Plugin{Class: class, Config: config}
-}
-
 var (
-	unwrapStep = step(debeziumPackage+"ExtractNewRecordState", connect.Props{"delete.tombstone.handling.mode": "rewrite", "add.fields": "op,source.ts_ms"})
+	unwrapStep = smttest.Step(debeziumPackage+"ExtractNewRecordState", connect.Props{"delete.tombstone.handling.mode": "rewrite", "add.fields": "op,source.ts_ms"})
 
 	unwrapRouteRename = []javatest.Plugin{
 		unwrapStep,
-		step(debeziumPackage+"ByLogicalTableRouter", connect.Props{"topic.regex": `(.*)\.orders_[0-9]+`, "topic.replacement": "$1.orders"}),
-		step(kafkaPackage+"ReplaceField$Value", connect.Props{"renames": "c0:id,c1:created", "exclude": "c2"}),
+		smttest.Step(debeziumPackage+"ByLogicalTableRouter", connect.Props{"topic.regex": `(.*)\.orders_[0-9]+`, "topic.replacement": "$1.orders"}),
+		smttest.Step(kafkaPackage+"ReplaceField$Value", connect.Props{"renames": "c0:id,c1:created", "exclude": "c2"}),
 	}
 )
 
@@ -30,14 +27,14 @@ func wideUpdate(t testing.TB, columns int) connect.Record {
 		{Schema: &connect.Schema{Type: connect.TypeInt64, Name: debezium.Timestamp}, Value: connect.Int64(1700000000123)},
 		{Schema: &connect.Schema{Type: connect.TypeString}, Value: connect.String("A kettle of brushed steel")},
 		{Schema: &connect.Schema{Type: connect.TypeString, Name: debezium.ZonedTimestamp}, Value: connect.String("2024-06-01T07:00:00Z")},
-		{Schema: decimalSchema("2"), Value: connect.Bytes([]byte{4, 206})},
+		{Schema: smttest.DecimalSchema("2"), Value: connect.Bytes([]byte{4, 206})},
 	}
 	row := &connect.Struct{Schema: &connect.Schema{Type: connect.TypeStruct, Optional: true}}
 	for i := range columns {
 		kind := kinds[i%len(kinds)]
 		row.Schema.Fields, row.Values = append(row.Schema.Fields, connect.Field{Name: fmt.Sprint("c", i), Schema: kind.Schema}), append(row.Values, kind.Value)
 	}
-	r := loadRecords(t)["update"]
+	r := smttest.LoadRecords(t)["update"]
 	for i := range 2 {
 		r.ValueSchema.Fields[i].Schema, r.Value.Struct().Values[i] = row.Schema, row.Value()
 	}
@@ -47,13 +44,13 @@ func wideUpdate(t testing.TB, columns int) connect.Record {
 
 // applier returns a function that passes one event through the chain.
 func applier(t testing.TB, columns int, plugins []javatest.Plugin) func() *connect.Record {
-	steps, err := newChain(t, plugins...)
-	check(t, err)
+	steps, err := smttest.NewChain(t, builtIn, plugins...)
+	smttest.Check(t, err)
 	event, arena, r := wideUpdate(t, columns), &connect.Arena{}, &connect.Record{}
 	return func() *connect.Record {
 		arena.Reset()
 		*r = event
-		if keep, err := steps.applyTo(arena, r); !keep {
+		if keep, err := steps.ApplyInPlace(arena, r); !keep {
 			t.Fatal("the event was not kept: ", err)
 		}
 		return r
@@ -83,23 +80,23 @@ func TestUnwrapRouteRenameAllocatesNothing(t *testing.T) {
 // The others take only slabs, for new text and headers.
 func TestOtherChainsAllocateNothingPerRecord(t *testing.T) {
 	for _, plugins := range [][]javatest.Plugin{
-		{step(ownPackage+"HiveText", connect.Props{"time.zone": "Asia/Shanghai"}), unwrapStep},
-		{step(ownPackage+"CanalJson", nil)},
-		{step(debeziumPackage+"TimezoneConverter", connect.Props{"converted.timezone": "Europe/London"})},
+		{smttest.Step(ownPackage+"HiveText", connect.Props{"time.zone": "Asia/Shanghai"}), unwrapStep},
+		{smttest.Step(ownPackage+"CanalJson", nil)},
+		{smttest.Step(debeziumPackage+"TimezoneConverter", connect.Props{"converted.timezone": "Europe/London"})},
 		{
-			step(debeziumPackage+"ExtractChangedRecordState", connect.Props{"header.unchanged.name": "same"}),
-			step(debeziumPackage+"partitions.PartitionRouting", connect.Props{"partition.payload.fields": "change.c0,change.c2", "partition.topic.num": "9"}),
-			step(debeziumPackage+"HeaderToValue", connect.Props{"headers": "same", "fields": "same", "operation": "move"}),
-			step(kafkaPackage+"Flatten$Value", nil),
+			smttest.Step(debeziumPackage+"ExtractChangedRecordState", connect.Props{"header.unchanged.name": "same"}),
+			smttest.Step(debeziumPackage+"partitions.PartitionRouting", connect.Props{"partition.payload.fields": "change.c0,change.c2", "partition.topic.num": "9"}),
+			smttest.Step(debeziumPackage+"HeaderToValue", connect.Props{"headers": "same", "fields": "same", "operation": "move"}),
+			smttest.Step(kafkaPackage+"Flatten$Value", nil),
 		},
 		{
 			unwrapStep,
-			step(kafkaPackage+"Cast$Value", connect.Props{"spec": "c0:string,c4:float64"}),
-			step(kafkaPackage+"MaskField$Value", connect.Props{"fields": "c2"}),
-			step(kafkaPackage+"TimestampConverter$Value", connect.Props{"field": "c1", "target.type": "string", "format": "yyyy-MM-dd"}),
-			step(kafkaPackage+"InsertField$Value", connect.Props{"topic.field": "topic"}),
-			step(kafkaPackage+"ValueToKey", connect.Props{"fields": "c0"}),
-			step(kafkaPackage+"TimestampRouter", nil),
+			smttest.Step(kafkaPackage+"Cast$Value", connect.Props{"spec": "c0:string,c4:float64"}),
+			smttest.Step(kafkaPackage+"MaskField$Value", connect.Props{"fields": "c2"}),
+			smttest.Step(kafkaPackage+"TimestampConverter$Value", connect.Props{"field": "c1", "target.type": "string", "format": "yyyy-MM-dd"}),
+			smttest.Step(kafkaPackage+"InsertField$Value", connect.Props{"topic.field": "topic"}),
+			smttest.Step(kafkaPackage+"ValueToKey", connect.Props{"fields": "c0"}),
+			smttest.Step(kafkaPackage+"TimestampRouter", nil),
 		},
 	} {
 		if allocations := allocationsPerThousand(applier(t, 20, plugins)); allocations > 40 {

@@ -14,6 +14,10 @@ import (
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
 	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
 	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
+	"github.com/millrace-cdc/millrace/transforms/internal/debeziumsmt"
+	"github.com/millrace-cdc/millrace/transforms/internal/kafkasmt"
+	"github.com/millrace-cdc/millrace/transforms/internal/smt"
+	"github.com/millrace-cdc/millrace/transforms/internal/smttest"
 )
 
 // recordedSeeds gives each generator 40 cases.
@@ -58,7 +62,7 @@ type generator struct {
 	*randomdata.Source
 	t        *testing.T
 	ask      javatest.Question
-	fixtures fixtures
+	fixtures smttest.Fixtures
 	// suffix is $Key or $Value, and subject the schema of that half.
 	suffix  string
 	subject *connect.Schema
@@ -71,15 +75,16 @@ func generate(t *testing.T, seed int) javatest.Question {
 }
 
 // withoutRefusedRecords leaves out the records that Java would alter, and that we refuse.
-// The tests in convert_test.go show that good values are not refused so.
+// The tests of kafkasmt and debeziumsmt show that good values are not refused so.
 func withoutRefusedRecords(t *testing.T, ask javatest.Question) javatest.Question {
-	steps, err := newChain(t, ask.Plugins...)
+	steps, err := smttest.NewChain(t, builtIn, ask.Plugins...)
 	if err != nil {
 		return ask
 	}
-	records, refusals := parseRecords(t, ask.Fixtures), []error{errCastRange, errCastBoolean, errTimeRange, errKeylessDelete, javatime.ErrNoSuchTime}
+	records := smttest.ParseRecords(t, ask.Fixtures)
+	refusals := []error{kafkasmt.ErrCastRange, kafkasmt.ErrCastBoolean, kafkasmt.ErrTimeRange, debeziumsmt.ErrKeylessDelete, javatime.ErrNoSuchTime}
 	ask.Inputs = slices.DeleteFunc(ask.Inputs, func(name string) bool {
-		_, _, err := steps.apply(&connect.Arena{}, records[name])
+		_, _, err := steps.Apply(&connect.Arena{}, records[name])
 		return slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
 	})
 	return ask
@@ -88,12 +93,12 @@ func withoutRefusedRecords(t *testing.T, ask javatest.Question) javatest.Questio
 // javaCannotKeepNulls is true of a step that in Java replaces a null with its default under any setting.
 func javaCannotKeepNulls(step javatest.Plugin) bool {
 	return strings.Contains(step.Class, ".Flatten$") || strings.HasSuffix(step.Class, ".HeaderToValue") || strings.HasSuffix(step.Class, ".EventRouter") ||
-		step.Config["drop.fields.header.name"] != "" && step.Config[replaceNullsKey] != "true"
+		step.Config["drop.fields.header.name"] != "" && step.Config[smt.ReplaceNullsKey] != "true"
 }
 
 func draw(t *testing.T, seed int, random *randomdata.Source) javatest.Question {
 	g := &generator{Source: random, t: t, ask: javatest.Question{Op: "transform"}}
-	g.fixtures = fixtures{Schemas: map[string]json.RawMessage{}, Records: map[string]recordFixture{}}
+	g.fixtures = smttest.Fixtures{Schemas: map[string]json.RawMessage{}, Records: map[string]smttest.RecordFixture{}}
 	g.suffix = g.pick("$Key", "$Value")
 	generators[seed%len(generators)](g)
 	for g.OneIn(3) && !g.ask.Ordered {
@@ -102,7 +107,7 @@ func draw(t *testing.T, seed int, random *randomdata.Source) javatest.Question {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	check(t, encoder.Encode(g.fixtures))
+	smttest.Check(t, encoder.Encode(g.fixtures))
 	g.ask.Fixtures = text.Bytes()
 	return g.ask
 }
@@ -146,30 +151,30 @@ func (g *generator) topic() string {
 }
 
 // datum leaves out the schema unless withSchema is true.
-func (g *generator) datum(schema *connect.Schema, v connect.Value, withSchema bool) datumFixture {
+func (g *generator) datum(schema *connect.Schema, v connect.Value, withSchema bool) smttest.DatumFixture {
 	text, err := jsoncodec.NewEncoder(jsoncodec.Options{}).AppendEnvelope(nil, schema, v)
-	check(g.t, err)
+	smttest.Check(g.t, err)
 	block, payload, _ := bytes.Cut(text[len(`{"schema":`):len(text)-1], []byte(`,"payload":`))
 	if !withSchema {
-		return datumFixture{Payload: payload}
+		return smttest.DatumFixture{Payload: payload}
 	}
 	for name, known := range g.fixtures.Schemas {
 		if bytes.Equal(known, block) {
-			return datumFixture{Schema: name, Payload: payload}
+			return smttest.DatumFixture{Schema: name, Payload: payload}
 		}
 	}
 	name := strconv.Itoa(len(g.fixtures.Schemas))
 	g.fixtures.Schemas[name] = block
-	return datumFixture{Schema: name, Payload: payload}
+	return smttest.DatumFixture{Schema: name, Payload: payload}
 }
 
-func (g *generator) header(name string, schema *connect.Schema) datumFixture {
+func (g *generator) header(name string, schema *connect.Schema) smttest.DatumFixture {
 	header := g.datum(schema, g.Value(schema), true)
 	header.Name = name
 	return header
 }
 
-func (g *generator) add(r recordFixture) {
+func (g *generator) add(r smttest.RecordFixture) {
 	name := strconv.Itoa(len(g.ask.Inputs))
 	g.fixtures.Records[name], g.ask.Inputs = r, append(g.ask.Inputs, name)
 }
@@ -179,7 +184,7 @@ func (g *generator) records(subject *connect.Schema) {
 	g.subject = subject
 	other, isSink := g.Schema(1), g.OneIn(2)
 	for i := range 7 {
-		r := recordFixture{Topic: g.topic(), Key: g.datum(other, g.Value(other), !g.OneIn(4))}
+		r := smttest.RecordFixture{Topic: g.topic(), Key: g.datum(other, g.Value(other), !g.OneIn(4))}
 		if i < 6 {
 			r.Value = g.datum(subject, g.Value(subject), i < 4)
 		}

@@ -8,37 +8,17 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
+	"github.com/millrace-cdc/millrace/transforms/internal/smt"
+	"github.com/millrace-cdc/millrace/transforms/internal/smttest"
 )
-
-func field(name string, typ connect.Type, optional bool) connect.Field {
-	return connect.Field{Name: name, Schema: &connect.Schema{Type: typ, Optional: optional}}
-}
-
-func structSchema(name string, fields ...connect.Field) *connect.Schema {
-	return &connect.Schema{Type: connect.TypeStruct, Name: name, Fields: fields}
-}
-
-func structOf(schema *connect.Schema, values ...connect.Value) connect.Value {
-	return (&connect.Struct{Schema: schema, Values: values}).Value()
-}
-
-var sourceSchema = structSchema("io.debezium.connector.mysql.Source",
-	field("ts_ms", connect.TypeInt64, false), field("ts_us", connect.TypeInt64, true), field("ts_ns", connect.TypeInt64, true),
-	field("db", connect.TypeString, false), field("table", connect.TypeString, true), field("row", connect.TypeInt32, false))
-
-func envelopeSchema(row *connect.Schema) *connect.Schema {
-	row.Name, row.Optional = "east.shop.orders_0.Value", true
-	return structSchema("east.shop.orders_0.Envelope", connect.Field{Name: "before", Schema: row}, connect.Field{Name: "after", Schema: row},
-		connect.Field{Name: "source", Schema: sourceSchema}, field("op", connect.TypeString, false), field("ts_ms", connect.TypeInt64, true))
-}
 
 // events adds one change event for each operation, a tombstone, and records that are no events.
 func (g *generator) events(row *connect.Schema, drawRow func() connect.Value, headers ...connect.Field) {
 	g.suffix, g.subject = "$Value", row
-	envelope, key := envelopeSchema(row), g.Struct(0)
+	envelope, key := smttest.EnvelopeSchema(row), g.Struct(0)
 	key.Name, key.Optional = "east.shop.orders_0.Key", false
-	start := func() recordFixture {
-		r := recordFixture{Topic: g.topic()}
+	start := func() smttest.RecordFixture {
+		r := smttest.RecordFixture{Topic: g.topic()}
 		if !g.OneIn(6) {
 			r.Key = g.datum(key, g.Present(key), true)
 		}
@@ -48,17 +28,17 @@ func (g *generator) events(row *connect.Schema, drawRow func() connect.Value, he
 		return r
 	}
 	for _, op := range []string{"c", "r", "u", "u", "d", "t"} {
-		before, after := nullUnless(op == "u" || op == "d", drawRow()), nullUnless(op != "d" && op != "t", drawRow())
+		before, after := smt.NullUnless(op == "u" || op == "d", drawRow()), smt.NullUnless(op != "d" && op != "t", drawRow())
 		for i := range row.Fields {
 			if op == "u" && g.OneIn(2) {
 				after.Struct().Values[i] = before.Struct().Values[i]
 			}
 		}
 		millis := g.nearClockChange()
-		source := structOf(sourceSchema, connect.Int64(millis), connect.Int64(millis*1e3+7), connect.Int64(millis*1e6+7),
+		source := smttest.StructOf(smttest.SourceSchema, connect.Int64(millis), connect.Int64(millis*1e3+7), connect.Int64(millis*1e6+7),
 			connect.String("shop"), connect.String(g.pick("orders", "users")), connect.Int32(g.Int32N(5)))
 		r := start()
-		r.Value = g.datum(envelope, structOf(envelope, before, after, source, connect.String(op), connect.Int64(millis+5)), true)
+		r.Value = g.datum(envelope, smttest.StructOf(envelope, before, after, source, connect.String(op), connect.Int64(millis+5)), true)
 		g.add(r)
 	}
 	g.add(start())
@@ -85,10 +65,10 @@ func (g *generator) unwrap() {
 		g.step(debeziumPackage+"ExtractChangedRecordState", "header.unchanged.name", "same")
 		g.ask.Plugins[0].Predicate, g.ask.Plugins[0].Negate = nil, false
 		g.step(debeziumPackage+"ExtractNewRecordState", "drop.fields.header.name", "same", "delete.tombstone.handling.mode", g.pick("drop", "rewrite"),
-			replaceNullsKey, g.flag(), "drop.fields.from.key", g.flag(), "drop.fields.keep.schema.compatible", g.flag())
+			smt.ReplaceNullsKey, g.flag(), "drop.fields.from.key", g.flag(), "drop.fields.keep.schema.compatible", g.flag())
 		return
 	}
-	g.step(debeziumPackage+"ExtractNewRecordState", replaceNullsKey, g.flag(),
+	g.step(debeziumPackage+"ExtractNewRecordState", smt.ReplaceNullsKey, g.flag(),
 		"delete.tombstone.handling.mode", g.pick(unset, "drop", "tombstone", "delete-to-tombstone", "rewrite", "rewrite-with-tombstone"),
 		"add.fields", g.pick(unset, g.list("op", "table", "source.ts_ms", "ts_ms:when", "nothing")), "add.fields.prefix", g.pick(unset, "", "x_"),
 		"add.headers", g.pick(unset, g.list("op", "db", "source.row:n")), "add.headers.prefix", g.pick(unset, "h."))
@@ -104,12 +84,12 @@ func (g *generator) logicalRouter() {
 }
 
 func (g *generator) changedFields() {
-	g.anyEvents(field("h1", connect.TypeString, true))
+	g.anyEvents(smttest.Field("h1", connect.TypeString, true))
 	g.step(debeziumPackage+"ExtractChangedRecordState", "header.changed.name", g.pick(unset, "changed", "h1"), "header.unchanged.name", g.pick(unset, "same"))
 }
 
 func (g *generator) headerToValue() {
-	g.anyEvents(connect.Field{Name: "h2", Schema: g.Schema(1)}, connect.Field{Name: "h1", Schema: g.Primitive()}, field("h3", connect.TypeString, true))
+	g.anyEvents(connect.Field{Name: "h2", Schema: g.Schema(1)}, connect.Field{Name: "h1", Schema: g.Primitive()}, smttest.Field("h3", connect.TypeString, true))
 	fields := g.some("plain", "other", "source.origin", "after.added", "meta.one", "meta.two")
 	g.step(debeziumPackage+"HeaderToValue", "fields", strings.Join(fields, ","), "operation", g.pick("move", "copy"),
 		"headers", strings.Join([]string{"h1", "h2", g.pick("h3", "none")}[:len(fields)], ","))
@@ -134,7 +114,7 @@ func (g *generator) partitionRouting() {
 }
 
 func (g *generator) timezone() {
-	row := structSchema("", field("id", connect.TypeInt64, false))
+	row := smttest.StructSchema("", smttest.Field("id", connect.TypeInt64, false))
 	types := []string{debezium.Timestamp, debezium.MicroTimestamp, debezium.NanoTimestamp, connect.LogicalTimestamp, debezium.MicroTime}
 	for i, name := range types {
 		row.Fields = append(row.Fields, connect.Field{Name: randomdata.FieldNames[i+1], Schema: &connect.Schema{Type: connect.TypeInt64, Optional: true, Name: name}})
@@ -148,11 +128,11 @@ func (g *generator) timezone() {
 		values := []connect.Value{connect.Int64(g.nearClockChange())}
 		for _, name := range types {
 			ticks := max(debezium.TimestampTicks(name)/1000, 1)
-			values = append(values, nullUnless(!g.OneIn(5), connect.Int64(g.nearClockChange()*ticks+g.Int64N(ticks))))
+			values = append(values, smt.NullUnless(!g.OneIn(5), connect.Int64(g.nearClockChange()*ticks+g.Int64N(ticks))))
 		}
 		at := time.UnixMilli(g.nearClockChange()).In(time.FixedZone("", randomdata.Pick(g.Source, 0, 0, 3600)))
 		values = append(values, connect.String(at.Format(g.pick(time.RFC3339, "2006-01-02T15:04:05.000000Z07:00"))), connect.String(at.Format("15:04:05.00Z07:00")))
-		return structOf(row, values[:len(row.Fields)]...)
+		return smttest.StructOf(row, values[:len(row.Fields)]...)
 	})
 	first := g.pick("source:orders", "source:orders:aa", "topic:east.shop.users:after.at", "users:bb", "source:users:source.ts_ms", "topic:east.shop.orders_0")
 	list := strings.Join(append([]string{first}, g.some("orders:at", "users:before.cc", "orders:source.ts_us", "east.shop.orders_1", "orders:dd")...), ",")
@@ -161,16 +141,16 @@ func (g *generator) timezone() {
 
 func (g *generator) eventFilters() {
 	g.anyEvents()
-	table := structSchema("io.debezium.connector.schema.Change", field("type", connect.TypeString, false))
-	change := structSchema("io.debezium.connector.mysql.SchemaChangeValue",
+	table := smttest.StructSchema("io.debezium.connector.schema.Change", smttest.Field("type", connect.TypeString, false))
+	change := smttest.StructSchema("io.debezium.connector.mysql.SchemaChangeValue",
 		connect.Field{Name: "tableChanges", Schema: &connect.Schema{Type: connect.TypeArray, Optional: true, Values: table}})
 	g.Texts = []string{"CREATE", "ALTER", "DROP"}
 	for range 6 {
 		var tables []connect.Value
 		for range g.IntN(3) {
-			tables = append(tables, structOf(table, connect.String(g.pick(g.Texts...))))
+			tables = append(tables, smttest.StructOf(table, connect.String(g.pick(g.Texts...))))
 		}
-		g.add(recordFixture{Topic: "east", Value: g.datum(change, structOf(change, nullUnless(!g.OneIn(8), connect.Array(tables))), true)})
+		g.add(smttest.RecordFixture{Topic: "east", Value: g.datum(change, smttest.StructOf(change, smt.NullUnless(!g.OneIn(8), connect.Array(tables))), true)})
 	}
 	if g.OneIn(2) {
 		g.step("io.debezium.connector.mysql.transforms.ReadToInsertEvent")
@@ -189,9 +169,9 @@ var outboxPayloads = []string{
 
 func (g *generator) outbox() {
 	stamp := &connect.Schema{Type: connect.TypeInt64, Optional: true, Name: g.pick(debezium.Timestamp, debezium.MicroTimestamp, debezium.NanoTimestamp, "")}
-	row := structSchema("", connect.Field{Name: "id", Schema: g.Primitive()}, connect.Field{Name: "aggregateid", Schema: g.Schema(0)},
-		connect.Field{Name: "extra", Schema: g.Schema(0)}, field("aggregatetype", connect.TypeString, true), field("payload", connect.TypeString, true),
-		connect.Field{Name: "at", Schema: stamp}, field("n", connect.TypeInt32, true))
+	row := smttest.StructSchema("", connect.Field{Name: "id", Schema: g.Primitive()}, connect.Field{Name: "aggregateid", Schema: g.Schema(0)},
+		connect.Field{Name: "extra", Schema: g.Schema(0)}, smttest.Field("aggregatetype", connect.TypeString, true), smttest.Field("payload", connect.TypeString, true),
+		connect.Field{Name: "at", Schema: stamp}, smttest.Field("n", connect.TypeInt32, true))
 	places := g.some("extra:header", "n:header:number", "extra:envelope:more", "id:envelope", "n:partition", "missing:header")
 	// Java names every wrapped payload after its first route, and gives one version one schema.
 	wraps := slices.ContainsFunc(places, func(place string) bool { return strings.Contains(place, "envelope") })
@@ -205,11 +185,11 @@ func (g *generator) outbox() {
 	g.events(row, func() connect.Value {
 		v := g.Present(row)
 		copy(v.Struct().Values[3:], []connect.Value{
-			connect.String(g.pick(routes...)), nullUnless(len(payloads) == 1 || !g.OneIn(8), connect.String(g.pick(payloads...))),
-			nullUnless(!g.OneIn(4), connect.Int64(g.nearClockChange())), nullUnless(!g.OneIn(4), connect.Int32(1+g.Int32N(3))),
+			connect.String(g.pick(routes...)), smt.NullUnless(len(payloads) == 1 || !g.OneIn(8), connect.String(g.pick(payloads...))),
+			smt.NullUnless(!g.OneIn(4), connect.Int64(g.nearClockChange())), smt.NullUnless(!g.OneIn(4), connect.Int32(1+g.Int32N(3))),
 		})
 		return v
-	}, field("h1", connect.TypeString, true))
+	}, smttest.Field("h1", connect.TypeString, true))
 	g.step(debeziumPackage+"outbox.EventRouter", placementKey, g.pick(unset, strings.Join(places, ","), strings.Join(places, ", ")),
 		"table.field.additional.missing", g.pick(unset, "ignore", "ignore"), "table.field.event.schema.version", version,
 		"table.field.event.timestamp", g.pick(unset, "at"), "table.field.event.key", g.pick(unset, "id"), "table.field.event.id", g.pick(unset, "extra"),

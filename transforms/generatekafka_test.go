@@ -8,6 +8,8 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/testkit/javatest"
 	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
+	"github.com/millrace-cdc/millrace/transforms/internal/smt"
+	"github.com/millrace-cdc/millrace/transforms/internal/smttest"
 )
 
 // rows adds records that mostly have fields.
@@ -20,7 +22,7 @@ func (g *generator) rows() {
 }
 
 func (g *generator) partStep(name string, settings ...string) {
-	g.step(kafkaPackage+name+g.suffix, append(settings, replaceNullsKey, g.flag())...)
+	g.step(kafkaPackage+name+g.suffix, append(settings, smt.ReplaceNullsKey, g.flag())...)
 }
 
 func (g *generator) cast() {
@@ -32,7 +34,9 @@ func (g *generator) cast() {
 		if schema.Name == connect.LogicalDecimal && to == connect.TypeBoolean {
 			to = connect.TypeFloat64
 		}
-		if _, err := new(caster).cast(&connect.Arena{}, schema, schema.Default, to); err != nil {
+		cast, err := smttest.NewChain(g.t, builtIn, smttest.Step(kafkaPackage+"Cast$Value", connect.Props{"spec": to.String()}))
+		smttest.Check(g.t, err)
+		if _, _, err := cast.Apply(&connect.Arena{}, connect.Record{ValueSchema: schema, Value: schema.Default}); err != nil {
 			schema.Default = connect.Value{}
 		}
 		return g.pick(to.String(), strings.ToLower(to.String()))
@@ -49,7 +53,7 @@ func (g *generator) cast() {
 	spec := g.some(g.fields()...)
 	for i, name := range spec {
 		schema := g.Primitive()
-		if at := g.subject.FieldIndex(name); at != absent {
+		if at := g.subject.FieldIndex(name); at != smt.Absent {
 			schema = g.subject.Fields[at].Schema
 		}
 		spec[i] += ":" + targetFor(schema)
@@ -61,7 +65,7 @@ func (g *generator) cast() {
 func (g *generator) extractField() {
 	g.rows()
 	path := g.pick(g.fields()...)
-	if i := g.subject.FieldIndex(path); i != absent && len(g.subject.Fields[i].Schema.Fields) > 0 {
+	if i := g.subject.FieldIndex(path); i != smt.Absent && len(g.subject.Fields[i].Schema.Fields) > 0 {
 		path += g.pick(".%", ".`%`", ".%.id")
 		path = strings.Replace(path, "%", g.subject.Fields[i].Schema.Fields[0].Name, 1)
 	}
@@ -102,7 +106,7 @@ func (g *generator) maskField() {
 	g.rows()
 	fields := slices.DeleteFunc(g.fields(), func(name string) bool {
 		i := g.subject.FieldIndex(name)
-		return i != absent && g.subject.Fields[i].Schema.Name == connect.LogicalDecimal
+		return i != smt.Absent && g.subject.Fields[i].Schema.Name == connect.LogicalDecimal
 	})
 	g.partStep("MaskField", "fields", g.list(append(fields, "other")...), "replacement", g.pick(unset, unset, "***", "-1", "300.9", "1e11"))
 }
@@ -161,7 +165,7 @@ func (g *generator) timestampConverter() {
 func (g *generator) valueToKey() {
 	g.suffix = "$Value"
 	g.rows()
-	g.step(kafkaPackage+"ValueToKey", "fields", g.list(g.fields()...), replaceNullsKey, g.flag())
+	g.step(kafkaPackage+"ValueToKey", "fields", g.list(g.fields()...), smt.ReplaceNullsKey, g.flag())
 }
 
 func (g *generator) headersAndRouters() {

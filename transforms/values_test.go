@@ -10,6 +10,8 @@ import (
 	"github.com/millrace-cdc/millrace/connect/connecttest"
 	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
 	"github.com/millrace-cdc/millrace/internal/debezium"
+	"github.com/millrace-cdc/millrace/transforms/internal/smt"
+	"github.com/millrace-cdc/millrace/transforms/internal/smttest"
 )
 
 // passingSteps are configs under which the column n of recordFor reaches the output.
@@ -38,25 +40,10 @@ var passingSteps = map[string]connect.Props{
 	ownPackage + "CanalJson": {},
 }
 
-// recordFor returns a row whose column n holds v, within a change event if the class takes those.
-func recordFor(class string, column *connect.Schema, v connect.Value) connect.Record {
-	row := structSchema("Row", connect.Field{Name: "n", Schema: column}, field("route", connect.TypeString, false))
-	r := connect.Record{Topic: "t", ValueSchema: row, Value: structOf(row, v, connect.String("r"))}
-	switch {
-	case strings.HasSuffix(class, ".HeaderToValue"):
-		r.Headers = []connect.Header{{Key: "h", Schema: column, Value: v}}
-	case !strings.HasPrefix(class, kafkaPackage):
-		source := structOf(sourceSchema, connect.Int64(1), connect.Value{}, connect.Value{}, connect.String("shop"), connect.String("t"), connect.Int32(0))
-		r.ValueSchema = envelopeSchema(row)
-		r.Value = structOf(r.ValueSchema, connect.Value{}, r.Value, source, connect.String("c"), connect.Int64(1))
-	}
-	return r
-}
-
 // textAfter returns the key, value and headers that one step makes of r.
 func textAfter(t *testing.T, class string, config connect.Props, r connect.Record) string {
 	t.Helper()
-	kept, err := connecttest.CheckTransform(find(t, class).(connect.TransformPlugin), config, r)
+	kept, err := connecttest.CheckTransform(smttest.Find(t, builtIn, class).(connect.TransformPlugin), config, r)
 	if err != nil {
 		t.Fatalf("%s: %v", class, err)
 	}
@@ -72,15 +59,15 @@ func TestANullIsReplacedOnlyOnRequest(t *testing.T) {
 	for class, config := range passingSteps {
 		r := recordFor(class, column, connect.Value{})
 		// A stored config may still hold this key, which has no effect.
-		if got := textAfter(t, class, config.With(connect.Props{"millrace." + replaceNullsKey: "true"}), r); strings.Contains(got, "4242") {
+		if got := textAfter(t, class, config.With(connect.Props{"millrace." + smt.ReplaceNullsKey: "true"}), r); strings.Contains(got, "4242") {
 			t.Errorf("%s gave %s", class, got)
 		}
-		for _, setting := range connect.Describe(find(t, class).Instance()) {
-			if setting.Name != replaceNullsKey {
+		for _, setting := range connect.Describe(smttest.Find(t, builtIn, class).Instance()) {
+			if setting.Name != smt.ReplaceNullsKey {
 				continue
 			}
-			if got := textAfter(t, class, config.With(connect.Props{replaceNullsKey: "true"}), r); !strings.Contains(got, "4242") {
-				t.Errorf("%s with %s=true gave %s", class, replaceNullsKey, got)
+			if got := textAfter(t, class, config.With(connect.Props{smt.ReplaceNullsKey: "true"}), r); !strings.Contains(got, "4242") {
+				t.Errorf("%s with %s=true gave %s", class, smt.ReplaceNullsKey, got)
 			}
 		}
 	}
@@ -124,26 +111,39 @@ func TestAnUnsignedNumberThatIsConverted(t *testing.T) {
 			}
 			continue
 		}
-		steps, err := newChain(t, step(class, c.config))
-		check(t, err)
-		if _, _, err := steps.apply(&connect.Arena{}, large); !errors.Is(err, connect.ErrUint64) || !strings.Contains(err.Error(), `field "n"`) {
+		steps, err := smttest.NewChain(t, builtIn, smttest.Step(class, c.config))
+		smttest.Check(t, err)
+		if _, _, err := steps.Apply(&connect.Arena{}, large); !errors.Is(err, connect.ErrUint64) || !strings.Contains(err.Error(), `field "n"`) {
 			t.Errorf("%s %v: got %v", c.name, c.config, err)
 		}
 	}
 }
 
 func TestSchemalessDigitsSurviveTheTransformsOfASink(t *testing.T) {
-	records := parseRecords(t, []byte(`{"schemas":{},"records":{"r":{"topic":"t","value":{"payload":{"n":18446744073709551614,"route":"r"}}}}}`))
+	records := smttest.ParseRecords(t, []byte(`{"schemas":{},"records":{"r":{"topic":"t","value":{"payload":{"n":18446744073709551614,"route":"r"}}}}}`))
 	for class, config := range passingSteps {
 		if !strings.HasPrefix(class, kafkaPackage) || strings.Contains(class, "SetSchemaMetadata") {
 			continue
 		}
-		steps, err := newChain(t, step(class, config))
-		check(t, err)
-		r, _, err := steps.apply(&connect.Arena{}, records["r"])
-		check(t, err)
-		if got := (&describer{}).record(r); !strings.Contains(got, "18446744073709551614") {
+		steps, err := smttest.NewChain(t, builtIn, smttest.Step(class, config))
+		smttest.Check(t, err)
+		r, _, err := steps.Apply(&connect.Arena{}, records["r"])
+		smttest.Check(t, err)
+		if got := (&smttest.Describer{}).Record(r); !strings.Contains(got, "18446744073709551614") {
 			t.Errorf("%s gave %s", class, got)
 		}
 	}
+}
+
+// recordFor returns a record of the kind that a class takes, whose column n holds v.
+func recordFor(class string, column *connect.Schema, v connect.Value) connect.Record {
+	switch {
+	case strings.HasPrefix(class, kafkaPackage):
+		return smttest.Row(column, v)
+	case strings.HasSuffix(class, ".HeaderToValue"):
+		r := smttest.Row(column, v)
+		r.Headers = []connect.Header{{Key: "h", Schema: column, Value: v}}
+		return r
+	}
+	return smttest.Insert(column, v)
 }

@@ -1,0 +1,180 @@
+package debeziumsmt
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/debezium"
+	"github.com/millrace-cdc/millrace/transforms/internal/smt"
+)
+
+var deletedSchema = connect.Schema{Type: connect.TypeString, Optional: true}
+
+// eventPlan is how to unwrap the events of one envelope schema.
+type eventPlan struct {
+	before, after rowPlan
+	headers       []copiedField
+}
+
+// rowPlan is how to turn before or after into the record's value.
+type rowPlan struct {
+	index  int
+	schema *connect.Schema
+	// defaulted are the columns whose NULLs take the default.
+	defaulted []int
+	// added are the fields that follow the columns.
+	added []copiedField
+	// topicColumn is the position of route.by.field.
+	topicColumn int
+}
+
+// copiedField is a reference that was found in an envelope schema, or a constant.
+type copiedField struct {
+	connect.Field
+	constant connect.Value
+	// parent is the position of a struct in the envelope, and index the field's in it.
+	parent, index int
+}
+
+func (f *copiedField) read(envelope *connect.Struct) connect.Value {
+	switch {
+	case f.index == smt.Absent:
+		return f.constant
+	case f.parent == smt.Absent:
+		return envelope.Values[f.index]
+	case envelope.Values[f.parent].IsNull():
+		return connect.Value{}
+	default:
+		return envelope.Values[f.parent].Struct().Values[f.index]
+	}
+}
+
+// planEvent returns nil for a value that is no change event.
+func (t *unwrap) planEvent(envelope *connect.Schema) (plan *eventPlan, err error) {
+	if !debezium.IsEnvelope(envelope) {
+		return nil, nil
+	}
+	plan = &eventPlan{}
+	plan.before, err = t.planRow(envelope, debezium.FieldBefore, "true")
+	if err != nil {
+		return nil, err
+	}
+	plan.after, err = t.planRow(envelope, debezium.FieldAfter, "false")
+	if err != nil {
+		return nil, err
+	}
+	if plan.before.schema.Equal(plan.after.schema) {
+		plan.before.schema = plan.after.schema // so that later steps plan once
+	}
+	plan.headers, err = t.resolve(envelope, t.headers)
+	if err != nil {
+		return nil, err
+	}
+	plan.before.added = reuse(t.latest.before.added, plan.before.added)
+	plan.after.added = reuse(t.latest.after.added, plan.after.added)
+	plan.headers = reuse(t.latest.headers, plan.headers)
+	t.latest = *plan
+	return plan, nil
+}
+
+// reuse returns known in place of an equal list, so that thousands of tables hold one.
+func reuse(known, fields []copiedField) []copiedField {
+	if slices.EqualFunc(known, fields, func(a, b copiedField) bool {
+		return a.Field == b.Field && a.parent == b.parent && a.index == b.index && a.constant.Equal(b.constant)
+	}) {
+		return known
+	}
+	return fields
+}
+
+func (t *unwrap) planRow(envelope *connect.Schema, name, deleted string) (plan rowPlan, err error) {
+	plan.index = envelope.FieldIndex(name)
+	if plan.index == smt.Absent || envelope.Fields[plan.index].Schema.Type != connect.TypeStruct {
+		return plan, fmt.Errorf("%s has no struct named %s; put this transform before any that changes the event", envelope.Name, name)
+	}
+	row := envelope.Fields[plan.index].Schema
+	plan.schema, plan.topicColumn = smt.RequiredCopy(row), smt.Absent
+	if t.routeByField != "" {
+		plan.topicColumn = row.FieldIndex(t.routeByField)
+		if plan.topicColumn == smt.Absent || row.Fields[plan.topicColumn].Schema.Type != connect.TypeString {
+			return plan, fmt.Errorf("route.by.field: %s has no string column %q; name one that it has, "+
+				"or limit the transform with a predicate", row.Name, t.routeByField)
+		}
+	}
+	if t.replaceNullWithDefault && t.deletes == deleteRewritten {
+		plan.defaulted = defaultedFields(row)
+	}
+	plan.added, err = t.addedFields(envelope, deleted)
+	if err != nil {
+		return plan, err
+	}
+	plan.schema.Fields = append(make([]connect.Field, 0, len(row.Fields)+len(plan.added)), row.Fields...)
+	for _, added := range plan.added {
+		if err := smt.AddField(plan.schema, added.Field, "give it an :alias in add.fields, or leave out the column"); err != nil {
+			return plan, err
+		}
+	}
+	return plan, nil
+}
+
+func defaultedFields(schema *connect.Schema) (positions []int) {
+	for i, field := range schema.Fields {
+		if !field.Schema.Default.IsNull() {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
+func (t *unwrap) addedFields(envelope *connect.Schema, deleted string) ([]copiedField, error) {
+	added, err := t.resolve(envelope, t.sourceFields)
+	if err != nil {
+		return nil, err
+	}
+	if t.deletes == deleteRewritten {
+		marker := connect.Field{Name: deletedField, Schema: &deletedSchema}
+		added = append(added, copiedField{Field: marker, constant: connect.String(deleted), index: smt.Absent})
+	}
+	rest, err := t.resolve(envelope, t.fields)
+	return append(added, rest...), err
+}
+
+// resolve passes over a name that the event lacks, as Debezium does.
+func (t *unwrap) resolve(envelope *connect.Schema, references []reference) (fields []copiedField, err error) {
+	for _, ref := range references {
+		holder, parent := envelope, smt.Absent
+		if ref.parent != "" {
+			parent = envelope.FieldIndex(ref.parent)
+			if parent == smt.Absent {
+				return nil, fmt.Errorf("cannot add %s.%s, since %s has no %[1]s; correct add.fields or add.headers", ref.parent, ref.field, envelope.Name)
+			}
+			holder = envelope.Fields[parent].Schema
+		}
+		index := holder.FieldIndex(ref.field)
+		if index == smt.Absent && ref.exact {
+			return nil, fmt.Errorf("add.source.fields: the source of %s has no field %q; remove it from the list", envelope.Name, ref.field)
+		}
+		if index == smt.Absent { // an earlier transform may have put it in the envelope
+			holder, parent, index = envelope, smt.Absent, envelope.FieldIndex(ref.field)
+		}
+		if index == smt.Absent {
+			continue
+		}
+		schema := holder.Fields[index].Schema
+		if !ref.exact {
+			schema = t.optionalWithoutDefault(schema)
+		}
+		fields = append(fields, copiedField{Field: connect.Field{Name: ref.name, Schema: schema}, parent: parent, index: index})
+	}
+	return fields, nil
+}
+
+func (t *unwrap) optionalWithoutDefault(schema *connect.Schema) *connect.Schema {
+	optional, _ := t.optionals.Get(schema, func(schema *connect.Schema) (*connect.Schema, error) {
+		schema = schema.Copy()
+		schema.Optional, schema.Default = true, connect.Value{}
+		return schema, nil
+	})
+	return optional
+}
