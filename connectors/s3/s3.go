@@ -8,7 +8,7 @@ import (
 	"maps"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/sink"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/success"
@@ -19,25 +19,25 @@ import (
 func Plugins() []connect.Plugin {
 	return []connect.Plugin{connect.SinkPlugin{
 		PluginInfo: connect.PluginInfo{
-			Class:     classes.ConfluentConnector,
+			Class:     javaconfig.ConfluentConnector,
 			TaskClass: "io.confluent.connect.s3.S3SinkTask",
 			Version:   buildinfo.Version,
 			Doc:       "Writes each record to exactly one object in an S3 bucket.",
 		},
-		New: func() connect.SinkConnector { return &connector{vendor: classes.Confluent, store: &store.Config{}} },
+		New: func() connect.SinkConnector { return &connector{vendor: javaconfig.Confluent, store: &store.Config{}} },
 	}, connect.SinkPlugin{
 		PluginInfo: connect.PluginInfo{
-			Class:     classes.AliyunConnector,
+			Class:     javaconfig.AliyunConnector,
 			TaskClass: "com.aliyun.oss.connect.kafka.OSSSinkTask",
 			Version:   buildinfo.Version,
 			Doc:       "Writes each record to exactly one object in a bucket of Aliyun OSS.",
 		},
-		New: func() connect.SinkConnector { return &connector{vendor: classes.Aliyun, store: &store.OSSConfig{}} },
+		New: func() connect.SinkConnector { return &connector{vendor: javaconfig.Aliyun, store: &store.OSSConfig{}} },
 	}}
 }
 
 type connector struct {
-	vendor classes.Vendor
+	vendor javaconfig.Vendor
 	store  store.Settings
 	sink   sink.Config
 }

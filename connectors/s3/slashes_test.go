@@ -12,7 +12,7 @@ import (
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/sinktest"
 	"github.com/millrace-cdc/millrace/connectors/s3/landed"
 )
@@ -57,7 +57,7 @@ func (b *ossBucket) check(err error) {
 // props are for both classes. Confluent's writes keys as they are spelt.
 func (b *ossBucket) props(class, directory, pathFormat string) connect.Props {
 	return connect.Props{
-		"storage.class": map[string]string{classes.ConfluentConnector: "S3Storage", classes.AliyunConnector: "OSSStorage"}[class],
+		"storage.class": map[string]string{javaconfig.ConfluentConnector: "S3Storage", javaconfig.AliyunConnector: "OSSStorage"}[class],
 		"oss.bucket":    "warehouse", "fs.oss.endpoint": b.url, "fs.oss.accessKeyId": "key", "fs.oss.accessKeySecret": "secret",
 		"s3.bucket.name": "warehouse", "store.url": b.url, "aws.access.key.id": "key", "aws.secret.access.key": "secret", "s3.part.retries": "1",
 		"format.class": "JsonFormat", "flush.size": "1", "topics.dir": directory, "path.format": pathFormat, "timestamp.extractor": "Record",
@@ -87,8 +87,8 @@ func (b *ossBucket) expect(directory, pathFormat string, want ...string) {
 	for _, object := range listed.Contents {
 		keys = append(keys, object.Key)
 	}
-	reader := landed.New(classes.AliyunConnector)
-	b.check(errors.Join(connect.Parse(reader, b.props(classes.AliyunConnector, directory, pathFormat)), reader.Prepare(), reader.FindKeys(b.Context())))
+	reader := landed.New(javaconfig.AliyunConnector)
+	b.check(errors.Join(connect.Parse(reader, b.props(javaconfig.AliyunConnector, directory, pathFormat)), reader.Prepare(), reader.FindKeys(b.Context())))
 	defer reader.Close()
 	found, err := reader.Objects(b.Context(), "t")
 	b.check(err)
@@ -102,7 +102,7 @@ func (b *ossBucket) expect(directory, pathFormat string, want ...string) {
 func TestOSSKeysHaveNoSpareSlashes(t *testing.T) {
 	for _, c := range [][2]string{{"ods/", "YYYY/MM"}, {"/ods", "YYYY/MM"}, {"//ods//", "YYYY/MM"}, {"ods", "/YYYY//MM//"}} {
 		b := newOSSBucket(t)
-		b.check(b.land(classes.AliyunConnector, c[0], c[1]))
+		b.check(b.land(javaconfig.AliyunConnector, c[0], c[1]))
 		b.expect(c[0], c[1], "ods/t/1970/01/t+0+0000000000.json")
 	}
 }
@@ -111,12 +111,12 @@ func TestOSSKeysKeepTheSpareSlashesThatTheBucketHas(t *testing.T) {
 	for start, c := range map[string][2]string{"ods//t/1970/": {"ods/", "YYYY"}, "ods/t//1970/": {"ods", "/YYYY"}} {
 		b := newOSSBucket(t)
 		b.losesReplies.Store(true)
-		if err := b.land(classes.ConfluentConnector, c[0], c[1]); !connect.IsRetriable(err) {
+		if err := b.land(javaconfig.ConfluentConnector, c[0], c[1]); !connect.IsRetriable(err) {
 			t.Fatalf("the cut is not pending: %v", err)
 		}
 		b.losesReplies.Store(false)
-		b.check(b.land(classes.AliyunConnector, c[0], c[1]))
-		b.check(b.land(classes.AliyunConnector, c[0], c[1]))
+		b.check(b.land(javaconfig.AliyunConnector, c[0], c[1]))
+		b.check(b.land(javaconfig.AliyunConnector, c[0], c[1]))
 		names := []string{"t+0+0000000000.json", "t+0+0000000001.json"}
 		b.expect(c[0], c[1], start+names[0], start+names[1])
 
@@ -127,7 +127,7 @@ func TestOSSKeysKeepTheSpareSlashesThatTheBucketHas(t *testing.T) {
 			_, err = b.objects.DeleteObject("warehouse", start+name)
 			b.check(err)
 		}
-		b.check(b.land(classes.AliyunConnector, c[0], c[1]))
+		b.check(b.land(javaconfig.AliyunConnector, c[0], c[1]))
 		b.expect(c[0], c[1], moved+names[0], moved+names[1], moved+"t+0+0000000002.json")
 	}
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/format"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/sink"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
@@ -35,7 +35,7 @@ const (
 // Sink is one connector. Fill it in from the connector's config, and then call Prepare.
 // It is for one goroutine at a time, but for Lines once a listing has succeeded.
 type Sink struct {
-	vendor   classes.Vendor
+	vendor   javaconfig.Vendor
 	settings store.Settings
 	config   sink.Config
 
@@ -47,10 +47,10 @@ type Sink struct {
 // New returns nil unless class is one of the sink's.
 func New(class string) *Sink {
 	switch class {
-	case classes.ConfluentConnector:
-		return &Sink{vendor: classes.Confluent, settings: &store.Config{}}
-	case classes.AliyunConnector:
-		return &Sink{vendor: classes.Aliyun, settings: &store.OSSConfig{}}
+	case javaconfig.ConfluentConnector:
+		return &Sink{vendor: javaconfig.Confluent, settings: &store.Config{}}
+	case javaconfig.AliyunConnector:
+		return &Sink{vendor: javaconfig.Aliyun, settings: &store.OSSConfig{}}
 	}
 	return nil
 }
@@ -88,7 +88,7 @@ func (s *Sink) Bucket() string { return s.settings.Bucket() }
 
 // HadoopURL returns the bucket as Hive and Spark name it.
 func (s *Sink) HadoopURL() string {
-	if s.vendor == classes.Aliyun {
+	if s.vendor == javaconfig.Aliyun {
 		return "oss://" + s.Bucket()
 	}
 	return "s3a://" + s.Bucket()
@@ -121,7 +121,7 @@ func (s *Sink) TopicOf(key string) string {
 
 // FindKeys learns how the bucket spells the keys, where the config does not tell. It must come before Directory and Path.
 func (s *Sink) FindKeys(ctx context.Context) error {
-	if s.vendor != classes.Aliyun {
+	if s.vendor != javaconfig.Aliyun {
 		return nil
 	}
 	return s.connect(ctx)

@@ -5,8 +5,7 @@ import (
 	"unicode"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/deferred"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/internal/codec/avrodata"
 )
 
@@ -39,7 +38,7 @@ type Config struct {
 }
 
 // Define declares the settings under a vendor's names.
-func (c *Config) Define(d *connect.ConfigDef, vendor classes.Vendor) {
+func (c *Config) Define(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 	c.defineKinds(d, vendor)
 	c.defineCompression(d, vendor)
 	connect.Enum(d, &c.decimals, "json.decimal.format", "How JSON holds a Decimal.",
@@ -63,21 +62,21 @@ func (c *Config) Define(d *connect.ConfigDef, vendor classes.Vendor) {
 	})
 }
 
-func (c *Config) defineKinds(d *connect.ConfigDef, vendor classes.Vendor) {
+func (c *Config) defineKinds(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 	java, parquet := confluentPackage, "parquet.ParquetFormat"
-	if vendor == classes.Aliyun {
+	if vendor == javaconfig.Aliyun {
 		java, parquet = aliyunPackage, "parquet.ParquetAvroFormat"
 	}
 	kinds := map[string]kind{
 		java + "json.JsonFormat": jsonKind, java + "bytearray.ByteArrayFormat": byteArrayKind,
 		java + "avro.AvroFormat": avroKind, java + parquet: parquetKind,
 	}
-	classes.Define(d, &c.values, "format.class", "Format of the objects.", kinds).Required()
+	javaconfig.DefineClass(d, &c.values, "format.class", "Format of the objects.", kinds).Required()
 	d.Bool(&c.storeKeys, "store.kafka.keys", "Write the keys to objects beside the values.").Default("false")
-	keys := deferred.Define(d, &c.keys, "keys.format.class", "Format of the keys.", classes.Parser(kinds))
+	keys := javaconfig.DefineDeferred(d, &c.keys, "keys.format.class", "Format of the keys.", javaconfig.ClassParser(kinds))
 	keys.Default(java + "avro.AvroFormat")
 	d.Bool(&c.storeHeaders, "store.kafka.headers", "Write the headers to objects beside the values.").Default("false")
-	headers := deferred.Define(d, &c.headers, "headers.format.class", "Format of the headers.", classes.Parser(kinds))
+	headers := javaconfig.DefineDeferred(d, &c.headers, "headers.format.class", "Format of the headers.", javaconfig.ClassParser(kinds))
 	headers.Default(java + "avro.AvroFormat")
 	d.Rule(func() {
 		keys.UseIf(c.storeKeys)
@@ -88,9 +87,9 @@ func (c *Config) defineKinds(d *connect.ConfigDef, vendor classes.Vendor) {
 	})
 }
 
-func (c *Config) defineCompression(d *connect.ConfigDef, vendor classes.Vendor) {
+func (c *Config) defineCompression(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 	setting := "s3.compression.type"
-	if vendor == classes.Aliyun {
+	if vendor == javaconfig.Aliyun {
 		setting, c.level = "oss.compression.type", -1
 	} else {
 		d.Int(&c.level, "s3.compression.level", "Level of gzip or zstd, or -1 for its default.").Default("-1").Min(-1).Max(9)
@@ -100,7 +99,7 @@ func (c *Config) defineCompression(d *connect.ConfigDef, vendor classes.Vendor) 
 	d.Rule(func() {
 		// Aliyun's sink ignores the setting where Confluent's refuses it.
 		compressed := c.compression == gzipped || c.compression == zstandard
-		if compressed && vendor == classes.Confluent && (c.uses(avroKind) || c.uses(parquetKind)) {
+		if compressed && vendor == javaconfig.Confluent && (c.uses(avroKind) || c.uses(parquetKind)) {
 			d.Reject(setting, "must be none if values, keys or headers are written as Avro or Parquet; "+
 				"use avro.codec or parquet.codec")
 		}

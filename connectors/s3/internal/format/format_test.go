@@ -10,12 +10,12 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 )
 
 type confluentConfig struct{ Config }
 
-func (c *confluentConfig) Define(d *connect.ConfigDef) { c.Config.Define(d, classes.Confluent) }
+func (c *confluentConfig) Define(d *connect.ConfigDef) { c.Config.Define(d, javaconfig.Confluent) }
 
 func views(t testing.TB, props connect.Props) []View {
 	t.Helper()

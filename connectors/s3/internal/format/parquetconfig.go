@@ -12,8 +12,7 @@ import (
 	parquetformat "github.com/parquet-go/parquet-go/format"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/deferred"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 )
 
 // maxRowGroup bounds the rows that are turned into columns at once, in memory.
@@ -29,14 +28,14 @@ type parquetCodec struct {
 	infix string
 }
 
-func (c *parquetConfig) define(d *connect.ConfigDef, vendor classes.Vendor) (codec *deferred.Setting) {
+func (c *parquetConfig) define(d *connect.ConfigDef, vendor javaconfig.Vendor) (codec *javaconfig.Deferred) {
 	name := "parquet.codec"
-	if vendor == classes.Aliyun {
+	if vendor == javaconfig.Aliyun {
 		name = "oss.parquet.compression.codec"
 	}
-	codec = deferred.Define(d, &c.parquetCodec, name, "Compression inside Parquet objects.", parseParquetCodec)
+	codec = javaconfig.DefineDeferred(d, &c.parquetCodec, name, "Compression inside Parquet objects.", parseParquetCodec)
 	codec.Default("snappy")
-	if vendor == classes.Confluent {
+	if vendor == javaconfig.Confluent {
 		c.blockSize, c.pageSize = maxRowGroup, 64<<10
 		return codec
 	}

@@ -6,8 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/deferred"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
@@ -47,13 +46,13 @@ type Config struct {
 	fields     []string
 	affix      affix
 
-	zoneSetting, sourceSetting *deferred.Setting
+	zoneSetting, sourceSetting *javaconfig.Deferred
 }
 
 // Define implements [connect.Configurable].
 func (c *Config) Define(d *connect.ConfigDef) {
 	c.Names.define(d)
-	classes.Define(d, &c.prepare, "partitioner.class", "Chooses the directory below the topic's.",
+	javaconfig.DefineClass(d, &c.prepare, "partitioner.class", "Chooses the directory below the topic's.",
 		map[string]func(*Config, *connect.ConfigDef){
 			javaPackage + "DefaultPartitioner":   (*Config).prepareDefault,
 			javaPackage + "FieldPartitioner":     (*Config).prepareField,
@@ -68,8 +67,8 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	d.Long(&c.duration, "partition.duration.ms", "Span of time that one directory covers.").Default("-1")
 	d.String(&c.pathFormat, "path.format", "Joda pattern of a directory, such as 'dt'=YYYY-MM-dd/'hour'=HH.")
 	d.String(&c.locale, "locale", "Language of the month and day names in path.format, such as en.")
-	c.zoneSetting = deferred.Define(d, &c.Zone, "timezone", "Time zone of directories and of scheduled rotation.", javatime.ParseZone)
-	c.sourceSetting = deferred.Define(d, &c.source, "timestamp.extractor", "Source of a record's time: Wallclock, Record or RecordField.",
+	c.zoneSetting = javaconfig.DefineDeferred(d, &c.Zone, "timezone", "Time zone of directories and of scheduled rotation.", javatime.ParseZone)
+	c.sourceSetting = javaconfig.DefineDeferred(d, &c.source, "timestamp.extractor", "Source of a record's time: Wallclock, Record or RecordField.",
 		parseTimeSource)
 	c.sourceSetting.Default(string(wallclock))
 	d.String(&c.field, "timestamp.field", "Dotted path of the field that RecordField reads.").Default("timestamp")

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/sinktest"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
 )
 
@@ -16,7 +16,7 @@ const benchBatch = 500
 
 type discardingStore struct{ memoryStore }
 
-func (*discardingStore) Put(context.Context, string, string, store.Body) error { return nil }
+func (*discardingStore) Put(context.Context, string, string, objectstore.Body) error { return nil }
 
 // orders returns unwrapped rows of about 480 bytes, raw or as structs.
 func orders(t testing.TB, structs bool) *connect.SinkBatch {

@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/evolve"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/format"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/replace"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/success"
 )
 
@@ -40,19 +40,19 @@ type Config struct {
 }
 
 // Define declares the settings under a vendor's names.
-func (c *Config) Define(d *connect.ConfigDef, vendor classes.Vendor) {
+func (c *Config) Define(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 	c.Format.Define(d, vendor)
 	c.Partition.Define(d)
-	if vendor == classes.Aliyun {
+	if vendor == javaconfig.Aliyun {
 		c.Partition.Names.CollapseSlashes()
 	}
 	c.rotation.define(d, &c.Partition)
 	c.Success.Define(d, &c.Partition)
 	d.Long(&c.partSize, "s3.part.size", "Bytes at which an open object uploads a part.").
-		Default("26214400").Min(store.MinPartSize).Max(math.MaxInt32)
+		Default("26214400").Min(objectstore.MinPartSize).Max(math.MaxInt32)
 	nulls := connect.Enum(d, &c.nulls, "behavior.on.null.values", "What to do with a record whose value is null.",
 		failOnNull, ignoreNulls, writeTombstones)
-	if vendor == classes.Confluent { // Aliyun's sink hands a null to the format like any value
+	if vendor == javaconfig.Confluent { // Aliyun's sink hands a null to the format like any value
 		nulls.Default("fail")
 	}
 	d.String(&c.tombstonePath, "tombstone.encoded.partition", "Directory of the tombstones that are written.").Default("tombstone")

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 )
 
@@ -40,15 +41,15 @@ func (m *memoryStore) act(ctx context.Context, action string, effect func()) err
 	return nil
 }
 
-func (*memoryStore) Bucket() string { return "warehouse" }
+func (*memoryStore) Name() string { return "warehouse" }
 
 func (*memoryStore) Close() {}
 
-func (m *memoryStore) Put(ctx context.Context, key, note string, body store.Body) error {
+func (m *memoryStore) Put(ctx context.Context, key, note string, body objectstore.Body) error {
 	return m.act(ctx, "put", func() { m.objects[key], m.notes[key] = contentOf(body), note })
 }
 
-func (m *memoryStore) Begin(ctx context.Context, key, note string) (store.Upload, error) {
+func (m *memoryStore) Begin(ctx context.Context, key, note string) (objectstore.Upload, error) {
 	upload := &memoryUpload{memoryStore: m, key: key, note: note}
 	return upload, m.act(ctx, "begin", func() { m.uploads[upload] = true })
 }
@@ -67,7 +68,7 @@ func (m *memoryStore) List(_ context.Context, prefix string, visit func(string))
 	return nil
 }
 
-func (m *memoryStore) Note(_ context.Context, key string) (string, error) {
+func (m *memoryStore) Metadata(_ context.Context, key string) (string, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.notes[key], nil
@@ -80,7 +81,7 @@ func (m *memoryStore) Stat(_ context.Context, key string) (store.Info, error) {
 		return store.Info{}, errors.New("access denied")
 	}
 	content, exists := m.objects[key]
-	return store.Info{Exists: exists, Size: int64(len(content)), Note: m.notes[key]}, nil
+	return store.Info{Exists: exists, Size: int64(len(content)), Metadata: m.notes[key]}, nil
 }
 
 func (m *memoryStore) Get(_ context.Context, key string) (io.ReadCloser, error) {
@@ -93,7 +94,7 @@ func (m *memoryStore) Delete(ctx context.Context, key string) error {
 	return m.act(ctx, "delete", func() { delete(m.objects, key) })
 }
 
-func (m *memoryStore) Unfinished(_ context.Context, visit func(string, store.Upload)) error {
+func (m *memoryStore) Unfinished(_ context.Context, visit func(string, objectstore.Upload)) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, upload := range slices.Collect(maps.Keys(m.uploads)) {
@@ -107,7 +108,7 @@ type memoryUpload struct {
 	key, note, content string
 }
 
-func (u *memoryUpload) Append(ctx context.Context, body store.Body) error {
+func (u *memoryUpload) Append(ctx context.Context, body objectstore.Body) error {
 	return u.act(ctx, "part", func() { u.content += contentOf(body) })
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/replace"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 )
@@ -43,7 +44,7 @@ func (n *naming) choose(ctx context.Context, s *shared) error {
 		return nil
 	}
 	found, err := s.store.Stat(ctx, n.usual)
-	switch note, _ := replace.ParseNote(found.Note); {
+	switch note, _ := replace.ParseNote(found.Metadata); {
 	case connect.IsRetriable(err), ctx.Err() != nil && err != nil:
 		return err
 	case err != nil:
@@ -59,7 +60,7 @@ func (n *naming) choose(ctx context.Context, s *shared) error {
 }
 
 // add takes each piece of the content in turn.
-func (n *naming) add(body store.Body) error {
+func (n *naming) add(body objectstore.Body) error {
 	if n.digest == nil {
 		return nil
 	}

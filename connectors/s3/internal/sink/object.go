@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 	"github.com/millrace-cdc/millrace/connectors/internal/spool"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/cut"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/format"
@@ -45,7 +46,7 @@ type object struct {
 	// Parts go up one after another. upload and partErr belong to their
 	// goroutines until lastPart is closed.
 	lastPart chan struct{}
-	upload   store.Upload
+	upload   objectstore.Upload
 	partErr  error
 }
 
@@ -109,7 +110,7 @@ func (o *object) full() bool { return o.sent >= maxParts*o.config.partSize }
 
 // canSendEarly reports whether the content would do as a part before it is full.
 func (o *object) canSendEarly() bool {
-	return o.content.Len() >= store.MinPartSize && o.parts < maxParts
+	return o.content.Len() >= objectstore.MinPartSize && o.parts < maxParts
 }
 
 // sendPart uploads the content in the background. That needs no cut, since no
@@ -135,7 +136,7 @@ func (o *object) sendPart(ctx context.Context) {
 	})
 }
 
-func (o *object) appendPart(ctx context.Context, body store.Body) (err error) {
+func (o *object) appendPart(ctx context.Context, body objectstore.Body) (err error) {
 	if o.upload == nil {
 		if err := o.choose(ctx, o.shared); err != nil {
 			return err

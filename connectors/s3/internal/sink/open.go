@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/cut"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/replace"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 )
 
 // sweepTimeout keeps a slow store from holding up a rebalance over housekeeping.
@@ -72,14 +72,14 @@ func (t *Task) sweepUploads(ctx context.Context, claims []connect.Claim) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
 	defer cancel()
-	var abandoned []store.Upload
-	err := t.store.Unfinished(ctx, func(key string, upload store.Upload) {
+	var abandoned []objectstore.Upload
+	err := t.store.Unfinished(ctx, func(key string, upload objectstore.Upload) {
 		if tp, _, ok := names.Origin(key); ok && claimed[tp] {
 			abandoned = append(abandoned, upload)
 		}
 	})
 	if err == nil {
-		err = forEach(ctx, abandoned, func(ctx context.Context, upload store.Upload) error { return upload.Abort(ctx) })
+		err = forEach(ctx, abandoned, func(ctx context.Context, upload objectstore.Upload) error { return upload.Abort(ctx) })
 	}
 	if err != nil {
 		t.sweepRefused = !connect.IsRetriable(err)

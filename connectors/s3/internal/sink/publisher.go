@@ -96,7 +96,7 @@ func (p *publisher) deleteOverlapped(ctx context.Context, step cut.Step[[]*objec
 
 // delete spares an object whose records were others than Kafka has at its offsets.
 func (p *publisher) delete(ctx context.Context, key string) error {
-	text, err := p.store.Note(ctx, key)
+	text, err := p.store.Metadata(ctx, key)
 	if note, _ := replace.ParseNote(text); err != nil || !note.From(p.claim) {
 		return err
 	}

@@ -8,13 +8,13 @@ import (
 	"testing/synctest"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/sinktest"
 )
 
 type confluentConfig struct{ Config }
 
-func (c *confluentConfig) Define(d *connect.ConfigDef) { c.Config.Define(d, classes.Confluent) }
+func (c *confluentConfig) Define(d *connect.ConfigDef) { c.Config.Define(d, javaconfig.Confluent) }
 
 func parse(t testing.TB, props connect.Props) *Config {
 	t.Helper()

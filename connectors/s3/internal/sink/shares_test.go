@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 )
 
 func (r *rig) wantContents(want map[string]string) {
@@ -45,7 +45,7 @@ func TestSideFilesStayInStepAndTombstonesGoApart(t *testing.T) {
 
 type aliyunConfig struct{ Config }
 
-func (c *aliyunConfig) Define(d *connect.ConfigDef) { c.Config.Define(d, classes.Aliyun) }
+func (c *aliyunConfig) Define(d *connect.ConfigDef) { c.Config.Define(d, javaconfig.Aliyun) }
 
 func TestAliyunWritesANullAsALine(t *testing.T) {
 	run(t, nil, func(r *rig) {

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 )
 
@@ -162,16 +163,16 @@ func (l *link) ask(ctx context.Context, name string, land func() error) error {
 	return l.send(name, connect.Retriable(errNoReply), land).wait(ctx)
 }
 
-func (*link) Bucket() string { return "warehouse" }
+func (*link) Name() string { return "warehouse" }
 
 func (*link) Close() {}
 
-func (l *link) Put(ctx context.Context, key, note string, body store.Body) error {
+func (l *link) Put(ctx context.Context, key, note string, body objectstore.Body) error {
 	content := contentOf(body)
 	return l.ask(ctx, "put "+key, func() error { return l.publish(key, note, content) })
 }
 
-func (l *link) Begin(ctx context.Context, key, note string) (store.Upload, error) {
+func (l *link) Begin(ctx context.Context, key, note string) (objectstore.Upload, error) {
 	upload := &simUpload{link: l, simParts: &simParts{key: key, note: note}}
 	if err := l.ask(ctx, "begin "+key, func() error { l.uploads = append(l.uploads, upload.simParts); return nil }); err != nil {
 		return nil, err
@@ -195,7 +196,7 @@ func (l *link) List(ctx context.Context, _ string, visit func(string)) error {
 	return nil
 }
 
-func (l *link) Note(ctx context.Context, key string) (string, error) {
+func (l *link) Metadata(ctx context.Context, key string) (string, error) {
 	var note string
 	if err := l.ask(ctx, "note "+key, func() error { note = l.old[key].note; return nil }); err != nil {
 		return "", err
@@ -207,9 +208,9 @@ func (l *link) Stat(ctx context.Context, key string) (store.Info, error) {
 	var info store.Info
 	if err := l.ask(ctx, "stat "+key, func() error {
 		if content, exists := l.objects[key]; exists {
-			info = store.Info{Exists: true, Size: int64(len(content)), Note: l.notes[key]}
+			info = store.Info{Exists: true, Size: int64(len(content)), Metadata: l.notes[key]}
 		} else if old, exists := l.old[key]; exists {
-			info = store.Info{Exists: true, Note: old.note}
+			info = store.Info{Exists: true, Metadata: old.note}
 		}
 		return nil
 	}); err != nil {
@@ -240,7 +241,7 @@ func (l *link) Delete(ctx context.Context, key string) error {
 	})
 }
 
-func (l *link) Unfinished(ctx context.Context, visit func(string, store.Upload)) error {
+func (l *link) Unfinished(ctx context.Context, visit func(string, objectstore.Upload)) error {
 	var found []*simParts
 	if err := l.ask(ctx, "uploads", func() error { found = slices.Clone(l.uploads); return nil }); err != nil {
 		return err
@@ -265,7 +266,7 @@ func (u *simUpload) end() bool {
 	return open
 }
 
-func (u *simUpload) Append(ctx context.Context, body store.Body) error {
+func (u *simUpload) Append(ctx context.Context, body objectstore.Body) error {
 	part := contentOf(body)
 	return u.ask(ctx, "part "+u.key, func() error { u.content += part; return nil })
 }
@@ -283,7 +284,7 @@ func (u *simUpload) Abort(ctx context.Context) error {
 	return u.ask(ctx, "abort "+u.key, func() error { u.end(); return nil })
 }
 
-func contentOf(body store.Body) string {
+func contentOf(body objectstore.Body) string {
 	content, _ := io.ReadAll(body.Reader())
 	return string(content)
 }

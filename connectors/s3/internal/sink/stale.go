@@ -78,7 +78,7 @@ func (t *Task) fromSameLog(ctx context.Context, claim connect.Claim, objects []r
 	}
 	var foreign sync.Map
 	err := forEach(ctx, objects, func(ctx context.Context, o replace.Object) error {
-		text, err := t.store.Note(ctx, o.Key)
+		text, err := t.store.Metadata(ctx, o.Key)
 		switch note, _ := replace.ParseNote(text); {
 		case err != nil:
 			return err
@@ -112,7 +112,7 @@ func (t *Task) planReplacing(ctx context.Context, moved []*opening, objects map[
 }
 
 func (t *Task) planPartition(ctx context.Context, o *opening, objects []replace.Object) (start int64, _ error) {
-	plan, err := replace.Choose(o.Claim, objects, func(key string) (string, error) { return t.store.Note(ctx, key) })
+	plan, err := replace.Choose(o.Claim, objects, func(key string) (string, error) { return t.store.Metadata(ctx, key) })
 	if err != nil {
 		return 0, err
 	}

@@ -118,7 +118,7 @@ func (w *writer) tick(now int64) error {
 
 // seal hands the draft to the publisher.
 func (w *writer) seal() error {
-	if err := w.publisher.seal(w.draft.cut(w.store.Bucket()), w.draft.objects); err != nil {
+	if err := w.publisher.seal(w.draft.cut(w.store.Name()), w.draft.objects); err != nil {
 		return w.cannotReplay(w.partition, w.replay.Start, err)
 	}
 	w.draft, w.replay = draft{}, nil

@@ -2,47 +2,15 @@ package store
 
 import (
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/testkit/awstest"
 )
-
-// recorder accepts every request, and keeps the last of each kind.
-type recorder struct {
-	mu      sync.Mutex
-	headers map[string]http.Header
-}
-
-func (rec *recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	_, _ = io.Copy(io.Discard, r.Body)
-	kind := r.Method
-	for _, parameter := range []string{"uploads", "uploadId"} {
-		if r.URL.Query().Has(parameter) {
-			kind += " " + parameter
-		}
-	}
-	rec.mu.Lock()
-	defer rec.mu.Unlock()
-	if rec.headers == nil {
-		rec.headers = map[string]http.Header{}
-	}
-	rec.headers[kind] = r.Header
-	if r.Method == http.MethodPost {
-		fmt.Fprint(w, "<InitiateMultipartUploadResult><UploadId>1</UploadId></InitiateMultipartUploadResult>")
-	}
-}
-
-func (rec *recorder) header(kind, name string) string {
-	rec.mu.Lock()
-	defer rec.mu.Unlock()
-	return rec.headers[kind].Get(name)
-}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -72,18 +40,18 @@ func TestProtectionReachesEachRequestThatNeedsIt(t *testing.T) {
 			sse: "", sse + "-Customer-Algorithm": "AES256", sse + "-Customer-Key": zeros, sse + "-Customer-Key-Md5": "cLyPS3KoaSFGi/joRB3OUQ==",
 		}},
 	} {
-		rec := &recorder{}
-		bucket := must(open(t, serve(t, rec.ServeHTTP), c.props))
+		rec := &awstest.Recorder{}
+		bucket := must(open(t, awstest.Serve(t, rec.ServeHTTP), c.props))
 		upload := must(bucket.Begin(t.Context(), "large", ""))
-		must(bucket.Note(t.Context(), "small"))
+		must(bucket.Metadata(t.Context(), "small"))
 		for _, err := range []error{
-			bucket.Put(t.Context(), "small", "", text("x")), upload.Append(t.Context(), text("x")), upload.Complete(t.Context()),
+			bucket.Put(t.Context(), "small", "", awstest.Text("x")), upload.Append(t.Context(), awstest.Text("x")), upload.Complete(t.Context()),
 		} {
 			must(0, err)
 		}
 		for _, kind := range c.kinds {
 			for name, want := range c.want {
-				if got := rec.header(kind, name); got != want {
+				if got := rec.Header(kind, name); got != want {
 					t.Errorf("%v: %s has %s: %q", c.props, kind, name, got)
 				}
 			}
@@ -92,7 +60,7 @@ func TestProtectionReachesEachRequestThatNeedsIt(t *testing.T) {
 }
 
 func TestTaggingErrorsAreIgnoredOrNot(t *testing.T) {
-	url := serve(t, func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusForbidden, "AccessDenied") })
+	url := awstest.Serve(t, func(w http.ResponseWriter, _ *http.Request) { awstest.Refuse(w, http.StatusForbidden, "AccessDenied") })
 	for behavior, want := range map[string]string{"ignore": "<nil>", "FAIL": "grant s3:PutObjectTagging"} {
 		bucket := must(open(t, url, connect.Props{
 			writeCheckSetting: "false", "s3.object.tagging": "true", "s3.object.behavior.on.tagging.error": behavior,
@@ -104,24 +72,26 @@ func TestTaggingErrorsAreIgnoredOrNot(t *testing.T) {
 }
 
 func TestAWaivedWriteCheckStillNeedsAConfirmedEncryption(t *testing.T) {
-	rec := &recorder{}
-	opened := must(open(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+	rec := &awstest.Recorder{}
+	config := parse(t, awstest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if !strings.Contains(r.URL.Path, "/topics/deeper/") {
-			refuse(w, http.StatusForbidden, "AccessDenied")
+			awstest.Refuse(w, http.StatusForbidden, "AccessDenied")
 			return
 		}
 		rec.ServeHTTP(w, r)
-	}), connect.Props{writeCheckSetting: "false", "s3.ssea.name": "AES256"}))
-	opened.(*bucket).config.protection.mustConfirm = true
-	err := opened.Put(t.Context(), "topics/deeper/small", "", text("x"))
-	if !strings.Contains(fmt.Sprint(err), "does not confirm") || rec.header("PUT", "Authorization") != "" {
-		t.Errorf("got %v, and a PUT signed as %q", err, rec.header("PUT", "Authorization"))
+	}), connect.Props{writeCheckSetting: "false", "s3.ssea.name": "AES256"})
+	config.options.Protection.MustConfirm = true
+	opened := must(config.Open(t.Context(), "topics/", slog.New(slog.DiscardHandler)))
+	defer opened.Close()
+	err := opened.Put(t.Context(), "topics/deeper/small", "", awstest.Text("x"))
+	if !strings.Contains(fmt.Sprint(err), "does not confirm") || rec.Header("PUT", "Authorization") != "" {
+		t.Errorf("got %v, and a PUT signed as %q", err, rec.Header("PUT", "Authorization"))
 	}
 }
 
 func TestProxy(t *testing.T) {
-	rec := &recorder{}
-	secure := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a request went past the proxy") })
+	rec := &awstest.Recorder{}
+	secure := awstest.Serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a request went past the proxy") })
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Proxy-Authorization") != "Basic bWU6cEBzcw==" { // me:p@ss
 			w.WriteHeader(http.StatusProxyAuthRequired)
@@ -136,32 +106,6 @@ func TestProxy(t *testing.T) {
 		_, err := open(t, url, props.With(connect.Props{"s3.proxy.password": "hunter2"}))
 		if err == nil || connect.IsRetriable(err) || !strings.Contains(err.Error(), "s3.proxy.*") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gave %v", url, err)
-		}
-	}
-}
-
-func TestOSSNeedsItsOwnKeysAndAConfirmedEncryption(t *testing.T) {
-	withoutAWSSettings(t)
-	t.Setenv("HADOOP_CONF_DIR", t.TempDir())
-	proxy := httptest.NewServer(&recorder{}) // it answers itself, so no name is looked up
-	defer proxy.Close()
-	_, port, _ := strings.Cut(proxy.Listener.Addr().String(), ":")
-	for want, overrides := range map[string]connect.Props{
-		"<nil>":                             nil,
-		"fs.oss.accessKeySecret is not set": {"fs.oss.accessKeySecret": " "},
-		"does not confirm":                  {"fs.oss.server-side-encryption-algorithm": "AES256"},
-	} {
-		var config OSSConfig
-		must(0, connect.Parse(&config, connect.Props{
-			"storage.class": "OSSStorage", "oss.bucket": "warehouse", "fs.oss.endpoint": "oss.test", "fs.oss.connection.secure.enabled": "FALSE",
-			"fs.oss.accessKeyId": "key", "fs.oss.accessKeySecret": "secret", "fs.oss.proxy.host": "127.0.0.1", "fs.oss.proxy.port": port,
-		}.With(overrides)))
-		bucket, err := config.Open(t.Context(), "", slog.New(slog.DiscardHandler))
-		if err == nil {
-			bucket.Close()
-		}
-		if !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

@@ -7,10 +7,11 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/classes"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/hadoop"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 )
 
 const (
@@ -27,11 +28,11 @@ type OSSConfig struct {
 
 // Define implements [connect.Configurable] for Aliyun's settings.
 func (c *OSSConfig) Define(d *connect.ConfigDef) {
-	c.config = Config{attempts: 3, backoffMillis: 200, names: settingNames{
-		bucket: "oss.bucket", endpoint: "fs.oss.endpoint", region: "fs.oss.endpoint", address: "fs.oss.endpoint",
-		keys: "fs.oss.accessKeyId and fs.oss.accessKeySecret", proxy: "fs.oss.proxy.*", acl: "fs.oss.acl.default",
+	c.config.options = objectstore.Options{Attempts: 3, Backoff: 200 * time.Millisecond, Settings: objectstore.SettingNames{
+		Bucket: "oss.bucket", Endpoint: "fs.oss.endpoint", Region: "fs.oss.endpoint", Address: "fs.oss.endpoint", Proxy: "fs.oss.proxy.*",
+		ACL: "fs.oss.acl.default", Encryption: "fs.oss.server-side-encryption-algorithm", Directory: "topics.dir",
 	}}
-	classes.Define(d, new(bool), "storage.class", "Kind of store.",
+	javaconfig.DefineClass(d, new(bool), "storage.class", "Kind of store.",
 		map[string]bool{"com.aliyun.oss.connect.kafka.storage.OSSStorage": true}).Required()
 	c.config.defineBucket(d)
 	// Only the worker that runs a task knows its core-site.xml, so Open reads these again.
@@ -44,13 +45,13 @@ func (c *OSSConfig) Define(d *connect.ConfigDef) {
 			}
 		}
 		// The SDK would put any other name in the path, which OSS refuses.
-		if name := c.config.bucket; name != "" && !regexp.MustCompile(`^[a-z0-9][a-z0-9-]{1,61}[a-z0-9]$`).MatchString(name) {
+		if name := c.Bucket(); name != "" && !regexp.MustCompile(`^[a-z0-9][a-z0-9-]{1,61}[a-z0-9]$`).MatchString(name) {
 			d.Reject("oss.bucket", "expected 3 to 63 lower-case letters, digits and hyphens")
 		}
 	})
 }
 
-// Open is like [Config.Open].
+// Open implements [Settings].
 func (c *OSSConfig) Open(ctx context.Context, prefix string, logger *slog.Logger) (Browser, error) {
 	config, err := c.resolve()
 	if err != nil {
@@ -69,15 +70,16 @@ func (c *OSSConfig) Connect(ctx context.Context, logger *slog.Logger) (Browser, 
 }
 
 // Bucket implements [Settings].
-func (c *OSSConfig) Bucket() string { return c.config.bucket }
+func (c *OSSConfig) Bucket() string { return c.config.Bucket() }
 
+// resolve combines the connector's fs.oss.* settings with those of this worker's core-site.xml.
 func (c *OSSConfig) resolve() (*Config, error) {
-	// Other properties may refer to Java's own, which are not known here.
+	// Read only these properties, since others may refer to Java system properties, which are not known here.
 	names := []string{ossProviderSetting}
 	for _, key := range connect.Describe(&hadoopSettings{}) {
 		names = append(names, key.Name)
 	}
-	site, err := hadoop.ReadCoreSite(os.Getenv("HADOOP_CONF_DIR"), names)
+	site, err := readCoreSite(os.Getenv("HADOOP_CONF_DIR"), names)
 	if err != nil {
 		return nil, err
 	}
@@ -85,14 +87,16 @@ func (c *OSSConfig) resolve() (*Config, error) {
 	if err := connect.Parse(&h, site.With(c.given)); err != nil {
 		return nil, fmt.Errorf("in the core-site.xml of HADOOP_CONF_DIR: %w", err)
 	}
-	for _, setting := range [][2]string{{"endpoint", h.endpoint.url}, {"accessKeyId", h.keys.accessKey}, {"accessKeySecret", h.keys.secretKey}} {
+	for _, setting := range [][2]string{{"endpoint", h.endpoint.URL}, {"accessKeyId", h.keys.AccessKey}, {"accessKeySecret", h.keys.SecretKey}} {
 		if setting[1] == "" {
 			return nil, fmt.Errorf("%s%s is not set; add it to the connector, or to a core-site.xml in the folder "+
 				"that the worker's HADOOP_CONF_DIR names", hadoopPrefix, setting[0])
 		}
 	}
 	config := c.config
-	config.endpoint, config.region, config.addressing = h.endpoint.url, h.endpoint.region, h.endpoint.addressing
-	config.proxy, config.identity, config.protection = h.proxy, h.keys, h.protection
+	config.options.Endpoint = h.endpoint
+	config.options.Proxy = h.proxy
+	config.options.Credentials = h.keys
+	config.options.Protection = h.protection
 	return &config, nil
 }

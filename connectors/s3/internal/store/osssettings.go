@@ -10,44 +10,51 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
+	"github.com/millrace-cdc/millrace/internal/awsauth"
 )
 
 // hadoopSettings are those of Hadoop's file system for OSS.
 type hadoopSettings struct {
-	endpoint   ossEndpoint
-	keys       identity
-	protection protection
+	endpoint   objectstore.Endpoint
+	keys       awsauth.Options
+	protection objectstore.Protection
 	proxy      *url.URL
 }
 
 func (h *hadoopSettings) Define(d *connect.ConfigDef) {
+	h.keys.Settings.Keys = "fs.oss.accessKeyId and fs.oss.accessKeySecret"
 	var secure bool
 	var address, region, acl string
 	d.String(&address, "fs.oss.endpoint", "Endpoint of the bucket's region, such as oss-cn-hangzhou.aliyuncs.com, or the bucket's custom domain.")
 	d.Bool(&secure, "fs.oss.connection.secure.enabled", "Use HTTPS, unless the endpoint has a scheme.").Default("true")
 	connect.Parsed(d, &region, "fs.oss.region", "Region to sign for. The default follows from the endpoint.",
 		matching(regionPattern, "expected a region such as cn-hangzhou"))
-	d.String(&h.keys.accessKey, "fs.oss.accessKeyId", "Access key.")
-	d.Password(&h.keys.secretKey, "fs.oss.accessKeySecret", "Secret key.")
-	d.Password(&h.keys.token, "fs.oss.securityToken", "Token of temporary keys.")
-	connect.Enum(d, &h.protection.encryption, "fs.oss.server-side-encryption-algorithm",
+	d.String(&h.keys.AccessKey, "fs.oss.accessKeyId", "Access key.")
+	d.Password(&h.keys.SecretKey, "fs.oss.accessKeySecret", "Secret key.")
+	d.Password(&h.keys.SessionToken, "fs.oss.securityToken", "Token of temporary keys.")
+	connect.Enum(d, &h.protection.Encryption, "fs.oss.server-side-encryption-algorithm",
 		"Server-side encryption. For KMS, set the bucket's default.", types.ServerSideEncryptionAes256)
 	connect.Enum(d, &acl, "fs.oss.acl.default", "Access list of each object.", "Default", "Private", "PublicRead", "PublicReadWrite")
 	d.Unsupported(ossProviderSetting, "remove it and set fs.oss.accessKeyId and fs.oss.accessKeySecret",
 		"org.apache.hadoop.fs.aliyun.oss.AliyunCredentialsProvider")
 	h.defineProxy(d)
 	d.Rule(func() {
-		h.protection.mustConfirm = h.protection.encryption != ""
-		h.protection.acl = map[string]types.ObjectCannedACL{
+		h.protection.MustConfirm = h.protection.Encryption != ""
+		h.protection.ACL = map[string]types.ObjectCannedACL{
 			"Private": types.ObjectCannedACLPrivate, "PublicRead": types.ObjectCannedACLPublicRead,
 			"PublicReadWrite": types.ObjectCannedACLPublicReadWrite,
 		}[acl]
+		scheme := "http"
+		if secure {
+			scheme = "https"
+		}
 		var err error
-		h.endpoint, err = parseOSSEndpoint(address, secure)
+		h.endpoint, err = objectstore.ParseOSSEndpoint(address, scheme)
 		if err != nil {
 			d.Reject("fs.oss.endpoint", err.Error())
 		}
-		h.endpoint.region = cmp.Or(region, h.endpoint.region)
+		h.endpoint.Region = cmp.Or(region, h.endpoint.Region)
 	})
 }
 
@@ -67,7 +74,7 @@ func (h *hadoopSettings) defineProxy(d *connect.ConfigDef) {
 			return
 		}
 		var err error
-		h.proxy, err = parseProxy("http://"+net.JoinHostPort(host, strconv.Itoa(port)), user, password)
+		h.proxy, err = objectstore.ParseProxy("http://"+net.JoinHostPort(host, strconv.Itoa(port)), user, password)
 		if err != nil {
 			d.Reject("fs.oss.proxy.host", "expected a bare host name")
 		}

@@ -1,67 +1,19 @@
-// Package store reaches a bucket through S3's protocol.
+// Package store declares the S3 sink's settings for its bucket, under Confluent's names and under Aliyun's,
+// and opens the bucket that they describe. Package objectstore sends the requests.
 package store
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 )
 
-// MinPartSize is the least that any part but an upload's last may hold.
-const MinPartSize = 5 << 20
-
-// Body is the content of an object or a part.
-type Body interface {
-	// Reader starts at the beginning. Being able to seek, it can be signed and
-	// sent again without chunked encoding.
-	Reader() *io.SectionReader
-	Len() int64
-}
-
-// Store is one bucket. It is safe for concurrent use. An error that may pass by
-// itself is [connect.Retriable], and leaves it open whether the request took effect.
-type Store interface {
-	Bucket() string
-	// Put publishes an object, in place of any with the same key. note is a short
-	// ASCII text that is kept with it.
-	Put(ctx context.Context, key, note string, body Body) error
-	// Begin starts an object that is sent in parts.
-	Begin(ctx context.Context, key, note string) (Upload, error)
-	// Tag describes a published object in its tags, if the config asks for that.
-	Tag(ctx context.Context, key string, contents Contents) error
-
-	// List visits the key of each object below prefix.
-	List(ctx context.Context, prefix string, visit func(key string)) error
-	// Get returns an object's content, which the caller closes.
-	Get(ctx context.Context, key string) (io.ReadCloser, error)
-	// Stat returns the zero Info for an object that does not exist.
-	Stat(ctx context.Context, key string) (Info, error)
-	// Note returns "" for an object that has none, or is gone.
-	Note(ctx context.Context, key string) (string, error)
-	// Delete succeeds for an object that is gone, too.
-	Delete(ctx context.Context, key string) error
-	// Unfinished visits the bucket's uploads, whoever began them. They can only be aborted.
-	Unfinished(ctx context.Context, visit func(key string, upload Upload)) error
-	Close()
-}
-
-// Info describes an object.
-type Info struct {
-	Exists bool
-	Size   int64
-	Note   string
-}
-
-// Browser is a [Store] that can also be looked through.
-type Browser interface {
-	Store
-	// Search is List up to the first key for which visit returns true.
-	Search(ctx context.Context, prefix string, visit func(key string) (found bool)) (found bool, err error)
-	// Directories lists those just below prefix, each with the prefix and a final slash.
-	Directories(ctx context.Context, prefix string) ([]string, error)
-}
+// metadataName is the one entry of user metadata that the sink stores with an object. Its header starts with x-amz-meta-.
+const metadataName = "millrace-cut"
 
 // Settings is [Config] or [OSSConfig].
 type Settings interface {
@@ -69,20 +21,114 @@ type Settings interface {
 	Bucket() string
 	// Open checks that objects can be written below prefix.
 	Open(ctx context.Context, prefix string, logger *slog.Logger) (Browser, error)
-	// Connect sends no request.
+	// Connect sends the store no request.
 	Connect(ctx context.Context, logger *slog.Logger) (Browser, error)
 }
 
-// Contents are the records of an object.
-type Contents struct{ FirstOffset, LastOffset, Records int64 }
+// Store is a bucket as the sink's task uses it. The methods are those of [objectstore.Bucket],
+// except that an object's metadata is one short ASCII text.
+type Store interface {
+	Name() string
+	Put(ctx context.Context, key, metadata string, body objectstore.Body) error
+	Begin(ctx context.Context, key, metadata string) (objectstore.Upload, error)
+	// Tag describes a published object in its tags, if the config asks for that.
+	Tag(ctx context.Context, key string, contents Contents) error
 
-// Upload is an object that no reader sees until it is complete. It is for one
-// goroutine at a time.
-type Upload interface {
-	// Append sends the next part.
-	Append(ctx context.Context, body Body) error
-	// Complete publishes the object, in place of any with the same key.
-	Complete(ctx context.Context) error
-	// Abort frees the parts. It does nothing to a published object.
-	Abort(ctx context.Context) error
+	List(ctx context.Context, prefix string, visit func(key string)) error
+	Get(ctx context.Context, key string) (io.ReadCloser, error)
+	// Stat returns the zero Info for an object that does not exist.
+	Stat(ctx context.Context, key string) (Info, error)
+	// Metadata returns "" for an object that has none, or does not exist.
+	Metadata(ctx context.Context, key string) (string, error)
+	Delete(ctx context.Context, key string) error
+	Unfinished(ctx context.Context, visit func(key string, upload objectstore.Upload)) error
+	Close()
+}
+
+// Browser is a [Store] that can also be searched.
+type Browser interface {
+	Store
+	Search(ctx context.Context, prefix string, visit func(key string) (found bool)) (found bool, err error)
+	Directories(ctx context.Context, prefix string) ([]string, error)
+}
+
+// Info describes an object.
+type Info struct {
+	Exists   bool
+	Size     int64
+	Metadata string
+}
+
+// bucket implements [Browser].
+type bucket struct {
+	*objectstore.Bucket
+	tagging tagging
+	logger  *slog.Logger
+}
+
+// Open implements [Settings].
+func (c *Config) Open(ctx context.Context, prefix string, logger *slog.Logger) (Browser, error) {
+	b, err := c.connect(ctx, logger)
+	if err != nil {
+		return nil, err
+	}
+	err = b.CheckWrite(ctx, prefix)
+	if objectstore.IsDenied(err) {
+		if !c.checkWrites {
+			return b, nil
+		}
+		err = fmt.Errorf("%w (if the policy only covers deeper directories, set %s=false)", err, writeCheckSetting)
+	}
+	if err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+// Connect implements [Settings].
+func (c *Config) Connect(ctx context.Context, logger *slog.Logger) (Browser, error) {
+	b, err := c.connect(ctx, logger)
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (c *Config) connect(ctx context.Context, logger *slog.Logger) (*bucket, error) {
+	options := c.options
+	options.Logger = logger
+	if keys := options.Credentials; (keys.AccessKey == "") != (keys.SecretKey == "") {
+		logger.Warn(keys.Settings.Keys + " count only together, so AWS's default chain applies")
+	}
+	client, err := objectstore.Connect(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return &bucket{Bucket: client, tagging: c.tagging, logger: logger}, nil
+}
+
+func (b *bucket) Put(ctx context.Context, key, metadata string, body objectstore.Body) error {
+	return b.Bucket.Put(ctx, key, userMetadata(metadata), body)
+}
+
+func (b *bucket) Begin(ctx context.Context, key, metadata string) (objectstore.Upload, error) {
+	return b.Bucket.Begin(ctx, key, userMetadata(metadata))
+}
+
+func (b *bucket) Stat(ctx context.Context, key string) (Info, error) {
+	info, err := b.Bucket.Stat(ctx, key)
+	return Info{Exists: info.Exists, Size: info.Size, Metadata: info.Metadata[metadataName]}, err
+}
+
+func (b *bucket) Metadata(ctx context.Context, key string) (string, error) {
+	info, err := b.Stat(ctx, key)
+	return info.Metadata, err
+}
+
+func userMetadata(text string) objectstore.Metadata {
+	if text == "" {
+		return nil
+	}
+	return objectstore.Metadata{metadataName: text}
 }

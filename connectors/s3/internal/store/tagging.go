@@ -7,18 +7,20 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 )
 
-// maxExtraTags is what S3's ten tags an object leave beside the sink's three.
+// maxExtraTags is S3's limit of ten tags for an object, less the sink's own three.
 const maxExtraTags = 7
 
+// Contents describes the records of an object.
+type Contents struct{ FirstOffset, LastOffset, Records int64 }
+
+// tagging holds the settings for the tags of objects.
 type tagging struct {
 	enabled bool
-	extra   []types.Tag
+	extra   []objectstore.Tag
 	onError string
 }
 
@@ -35,32 +37,32 @@ func (t *tagging) define(d *connect.ConfigDef) {
 		for _, pair := range pairs {
 			key, value, found := strings.Cut(pair, ":")
 			key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-			taken := slices.ContainsFunc(t.of(Contents{}), func(tag types.Tag) bool { return *tag.Key == key })
+			taken := slices.ContainsFunc(t.tags(Contents{}), func(tag objectstore.Tag) bool { return tag.Key == key })
 			if !found || key == "" || taken || len(pairs) > maxExtraTags {
 				d.Reject(pairsSetting, fmt.Sprintf("expected at most %d pairs such as team:data, each with a key of its own", maxExtraTags))
 				return
 			}
-			t.extra = append(t.extra, types.Tag{Key: &key, Value: &value})
+			t.extra = append(t.extra, objectstore.Tag{Key: key, Value: value})
 		}
 	})
 }
 
-func (t *tagging) of(c Contents) []types.Tag {
-	number := func(key string, n int64) types.Tag { return types.Tag{Key: &key, Value: new(strconv.FormatInt(n, 10))} }
-	return append([]types.Tag{
+func (t *tagging) tags(c Contents) []objectstore.Tag {
+	number := func(key string, n int64) objectstore.Tag {
+		return objectstore.Tag{Key: key, Value: strconv.FormatInt(n, 10)}
+	}
+	return append([]objectstore.Tag{
 		number("startOffset", c.FirstOffset), number("endOffset", c.LastOffset), number("recordCount", c.Records),
 	}, t.extra...)
 }
 
 func (b *bucket) Tag(ctx context.Context, key string, contents Contents) error {
-	tagging := &b.config.tagging
+	tagging := &b.tagging
 	if !tagging.enabled {
 		return nil
 	}
-	_, err := b.client.PutObjectTagging(ctx, &s3.PutObjectTaggingInput{
-		Bucket: &b.config.bucket, Key: &key, Tagging: &types.Tagging{TagSet: tagging.of(contents)},
-	})
-	if err = b.explain(tagAction, key, err); err != nil && tagging.onError == "ignore" && ctx.Err() == nil {
+	err := b.SetTags(ctx, key, tagging.tags(contents))
+	if err != nil && tagging.onError == "ignore" && ctx.Err() == nil {
 		b.logger.Warn("An object stays without tags", "error", err)
 		return nil
 	}

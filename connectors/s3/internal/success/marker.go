@@ -100,7 +100,7 @@ func (m *Marker) Step(ctx context.Context) error {
 
 func (m *Marker) begin(ctx context.Context) error {
 	if m.frontier == 0 {
-		note, err := m.bucket.Note(ctx, m.frontierKey())
+		note, err := m.bucket.Metadata(ctx, m.frontierKey())
 		if err != nil {
 			return err
 		}
@@ -205,7 +205,7 @@ func (m *Marker) sinceFirstObject(ctx context.Context, tables []string, spans []
 // IsLate reports whether an object's directory is marked already.
 func IsLate(ctx context.Context, bucket store.Store, key string) (bool, error) {
 	directory, _ := path.Split(key)
-	note, err := bucket.Note(ctx, directory+markerName)
+	note, err := bucket.Metadata(ctx, directory+markerName)
 	return note == markerNote, err
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connect/connecttest"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/internal/debezium"
@@ -64,7 +65,7 @@ func (w *world) Extents(context.Context) (map[connect.TopicPartition]connect.Ext
 	return map[connect.TopicPartition]connect.Extent{{Topic: "ours"}: w.extent}, nil
 }
 
-func (w *world) Put(_ context.Context, key, note string, _ store.Body) error {
+func (w *world) Put(_ context.Context, key, note string, _ objectstore.Body) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.putsLeft--
@@ -75,7 +76,7 @@ func (w *world) Put(_ context.Context, key, note string, _ store.Body) error {
 	return nil
 }
 
-func (w *world) Note(_ context.Context, key string) (string, error) { return w.notes[key], nil }
+func (w *world) Metadata(_ context.Context, key string) (string, error) { return w.notes[key], nil }
 
 func (w *world) Search(_ context.Context, prefix string, visit func(string) bool) (bool, error) {
 	return slices.ContainsFunc(slices.Sorted(maps.Keys(w.notes)), func(key string) bool { return strings.HasPrefix(key, prefix) && visit(key) }), nil

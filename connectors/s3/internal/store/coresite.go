@@ -1,5 +1,4 @@
-// Package hadoop reads Hadoop's core-site.xml.
-package hadoop
+package store
 
 import (
 	"encoding/xml"
@@ -22,16 +21,16 @@ const (
 	maxSubstitutions = 20
 )
 
-// ReadCoreSite returns the named properties that are set, with ${name} and
-// ${env.NAME} filled in. If dir is blank or has no core-site.xml, there are none.
-func ReadCoreSite(dir string, names []string) (connect.Props, error) {
+// readCoreSite returns those of the named properties that Hadoop's core-site.xml sets,
+// with ${name} and ${env.NAME} filled in. If dir is blank or has no core-site.xml, there are none.
+func readCoreSite(dir string, names []string) (connect.Props, error) {
 	wanted := connect.Props{}
 	dir = strings.TrimSpace(dir)
 	if dir == "" {
 		return wanted, nil
 	}
 	path := filepath.Join(dir, "core-site.xml")
-	all, err := read(path)
+	all, err := readProperties(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return wanted, nil
 	} else if err != nil {
@@ -42,7 +41,7 @@ func ReadCoreSite(dir string, names []string) (connect.Props, error) {
 		if !set {
 			continue
 		}
-		wanted[name], err = expand(value, all)
+		wanted[name], err = expandReferences(value, all)
 		if err != nil {
 			return nil, fmt.Errorf("%s in %s %w", name, path, err)
 		}
@@ -50,7 +49,7 @@ func ReadCoreSite(dir string, names []string) (connect.Props, error) {
 	return wanted, nil
 }
 
-func read(path string) (map[string]string, error) {
+func readProperties(path string) (map[string]string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -78,7 +77,7 @@ func read(path string) (map[string]string, error) {
 	return all, err
 }
 
-func expand(value string, all map[string]string) (string, error) {
+func expandReferences(value string, all map[string]string) (string, error) {
 	reference := regexp.MustCompile(`\$\{([^}$ ]+)\}`)
 	for range maxSubstitutions {
 		at := reference.FindStringSubmatchIndex(value)

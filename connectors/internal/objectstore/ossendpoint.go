@@ -1,35 +1,15 @@
-package store
+package objectstore
 
 import (
-	"context"
 	"errors"
 	"net"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-	endpoints "github.com/aws/smithy-go/endpoints"
 )
 
 // anyRegion signs for an endpoint that names none, as Aliyun's own examples for AWS's SDK do.
 const anyRegion = "aws-global"
-
-// addressing is where a request names its bucket.
-type addressing int
-
-const (
-	bucketInHost addressing = iota
-	bucketInPath
-	// bucketImplied is for a custom domain, which is bound to one bucket.
-	bucketImplied
-)
-
-// ossEndpoint is where the S3 interface of an OSS endpoint is.
-type ossEndpoint struct {
-	url, region string
-	addressing  addressing
-}
 
 // aliyunDomains are those that Aliyun's SDK does not take for custom ones.
 var aliyunDomains = []string{".aliyuncs.com", ".aliyun-inc.com", ".aliyun.com"}
@@ -45,45 +25,34 @@ var (
 	bucketHost = regexp.MustCompile(`^[^.]+\.(?:s3\.)?(?:oss-[a-z0-9-]+|[a-z0-9-]+\.oss)\.aliyuncs\.com$`)
 )
 
-// parseOSSEndpoint places the bucket as Aliyun's Java SDK does, but that a region's name is never a custom domain.
-func parseOSSEndpoint(text string, secure bool) (ossEndpoint, error) {
+// ParseOSSEndpoint returns the S3 interface of an endpoint of Aliyun OSS, or the zero Endpoint for "". It addresses the bucket
+// as Aliyun's Java SDK does, except that a host named after a region never counts as a custom domain.
+func ParseOSSEndpoint(text, defaultScheme string) (Endpoint, error) {
 	if text == "" {
-		return ossEndpoint{}, nil
+		return Endpoint{}, nil
 	}
-	scheme := "http"
-	if secure {
-		scheme = "https"
-	}
-	u, ok := parseHTTP(strings.ToLower(text), scheme)
+	u, ok := parseHTTP(strings.ToLower(text), defaultScheme)
 	if !ok || u.User != nil || strings.Trim(u.Path, "/") != "" {
-		return ossEndpoint{}, errors.New("expected a host name such as oss-cn-hangzhou.aliyuncs.com")
+		return Endpoint{}, errors.New("expected a host name such as oss-cn-hangzhou.aliyuncs.com")
 	}
-	host, e := u.Hostname(), ossEndpoint{region: anyRegion}
+	host := u.Hostname()
+	e := Endpoint{Region: anyRegion}
 	regional := regionalHost.FindStringSubmatch(host)
 	if regional != nil {
-		e.region = regional[1]
+		e.Region = regional[1]
 	} else if other := dualStackOrPrivateLink.FindStringSubmatch(host); other != nil {
-		e.region = other[1] + other[2]
+		e.Region = other[1] + other[2]
 	}
 	switch {
 	case net.ParseIP(host) != nil || host == "localhost":
-		e.addressing = bucketInPath
+		e.Addressing = BucketInPath
 	case publicHost.MatchString(host):
 		u.Host = "s3." + u.Host
 	case bucketHost.MatchString(strings.TrimPrefix(host, "s3.")):
-		return ossEndpoint{}, errors.New("expected a region's endpoint, such as oss-cn-hangzhou.aliyuncs.com, without the bucket's name")
+		return Endpoint{}, errors.New("expected a region's endpoint, such as oss-cn-hangzhou.aliyuncs.com, without the bucket's name")
 	case regional == nil && !slices.ContainsFunc(aliyunDomains, func(domain string) bool { return strings.HasSuffix(host, domain) }):
-		e.addressing = bucketImplied
+		e.Addressing = CustomDomain
 	}
-	e.url = u.Scheme + "://" + u.Host
+	e.URL = u.Scheme + "://" + u.Host
 	return e, nil
-}
-
-// customDomain takes the bucket out of an address that has it in the path.
-type customDomain struct{ s3.EndpointResolverV2 }
-
-func (d customDomain) ResolveEndpoint(ctx context.Context, params s3.EndpointParameters) (endpoints.Endpoint, error) {
-	endpoint, err := d.EndpointResolverV2.ResolveEndpoint(ctx, params)
-	endpoint.URI.Path, endpoint.URI.RawPath = "", ""
-	return endpoint, err
 }

@@ -1,5 +1,6 @@
-// Package classes declares settings that choose among Java class names.
-package classes
+// Package javaconfig has what the S3 sink needs to read a config as Java's sinks do: whose sink the config was
+// written for, settings that name a Java class, and settings that are checked only if they are used.
+package javaconfig
 
 import (
 	"fmt"
@@ -10,14 +11,14 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// Define declares a setting whose value is a key of choices. A name may be in any
+// DefineClass declares a setting whose value is a key of choices. A name may be in any
 // letter case, and without its package.
-func Define[T any](d *connect.ConfigDef, dst *T, name, doc string, choices map[string]T) *connect.Key {
-	return connect.Parsed(d, dst, name, doc, Parser(choices))
+func DefineClass[T any](d *connect.ConfigDef, dst *T, name, doc string, choices map[string]T) *connect.Key {
+	return connect.Parsed(d, dst, name, doc, ClassParser(choices))
 }
 
-// Parser returns what [Define] parses with.
-func Parser[T any](choices map[string]T) func(string) (T, error) {
+// ClassParser returns what [DefineClass] parses with.
+func ClassParser[T any](choices map[string]T) func(string) (T, error) {
 	names := slices.Sorted(maps.Keys(choices))
 	return func(text string) (none T, _ error) {
 		for _, class := range names {

@@ -1,4 +1,4 @@
-package hadoop
+package store
 
 import (
 	"maps"
@@ -15,7 +15,7 @@ func readText(t *testing.T, text string) (connect.Props, error) {
 	if err := os.WriteFile(filepath.Join(dir, "core-site.xml"), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return ReadCoreSite(dir, []string{"fs.oss.endpoint", "fs.oss.accessKeySecret", "fs.oss.region"})
+	return readCoreSite(dir, []string{"fs.oss.endpoint", "fs.oss.accessKeySecret", "fs.oss.region"})
 }
 
 func property(name, value string) string {
