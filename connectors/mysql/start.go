@@ -9,7 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/load"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/incremental"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
@@ -39,7 +39,7 @@ func startTask(ctx context.Context, env *connect.SourceEnv, cfg *config.Config) 
 		return nil, err
 	}
 	t := &task{Task: shared}
-	t.loader, err = load.Open(ctx, shared, offset)
+	t.loader, err = incremental.Open(ctx, shared, offset)
 	if err != nil {
 		return nil, errors.Join(err, shared.Close())
 	}
@@ -62,7 +62,7 @@ func (t *task) plan(ctx context.Context, conn *server.Conn, offset connect.Sourc
 		return err
 	}
 	switch mode := t.Config.Snapshot.Mode; {
-	case offset != nil && (mode != config.Always || load.IsUnfinished(offset)):
+	case offset != nil && (mode != config.Always || incremental.IsUnfinished(offset)):
 		return t.planFrom(ctx, finder, offset)
 	case mode == config.Recovery:
 		return errors.New("snapshot.mode=recovery needs a stored offset, and there is none; use snapshot.mode=initial or no_data")

@@ -6,7 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/load"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/incremental"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/snapshot"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
@@ -17,7 +17,7 @@ import (
 // task carries out what start-up decided.
 type task struct {
 	*capture.Task
-	loader *load.Loader
+	loader *incremental.Loader
 	// from is where the binlog is to be read, or nil if a snapshot will tell. With
 	// takesSnapshot, it is where an unfinished one began.
 	from *resume.Start

@@ -1,11 +1,11 @@
-// Package load reads tables while the binlog is being streamed: resumable and
+// Package incremental reads tables while the binlog is being streamed: resumable and
 // incremental snapshots, and repairs. It takes no lock and writes nothing.
 //
 // Rows are selected inside a window of the stream. It opens at a place whose
 // transactions are all visible to a query, and closes after all that the query can
 // have seen. A row that changed in the window is left out, since the stream has
 // delivered it. Any other is as it was when the window closed, and is emitted there.
-package load
+package incremental
 
 import (
 	"context"

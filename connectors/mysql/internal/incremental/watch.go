@@ -1,4 +1,4 @@
-package load
+package incremental
 
 import (
 	"errors"
