@@ -113,12 +113,12 @@ func (c *chunker) readChunk(conn *server.Conn, into *chunk) (err error) {
 		if into.size >= maxChunkSize {
 			return nil
 		}
-		_, rest, err := keyset.Cut(packet, len(c.key.Columns))
+		_, rest, err := keyset.SplitRow(packet, len(c.key.Columns))
 		if err != nil {
 			return err
 		}
 		var r row
-		r.identity, r.cells, err = keyset.Cut(rest, len(c.key.Columns))
+		r.identity, r.cells, err = keyset.SplitRow(rest, len(c.key.Columns))
 		last, into.rows, into.size = packet, append(into.rows, r), into.size+len(packet)
 		return err
 	})

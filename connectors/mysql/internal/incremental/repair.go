@@ -161,7 +161,7 @@ func (r *repair) query(rest string) (rows []row, fits bool, err error) {
 		if !fits {
 			return nil
 		}
-		identity, cells, err := keyset.Cut(packet, len(r.watch.key))
+		identity, cells, err := keyset.SplitRow(packet, len(r.watch.key))
 		if err != nil {
 			return errors.New("a key is no value of its columns' types")
 		}

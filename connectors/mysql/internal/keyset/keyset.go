@@ -111,8 +111,8 @@ func (k *Key) Bound(packet []byte) (Bound, error) {
 	return bound, nil
 }
 
-// Cut splits a result row after so many cells, none of them NULL.
-func Cut(packet []byte, cells int) (head, rest []byte, err error) {
+// SplitRow splits a result row after so many cells, none of them NULL.
+func SplitRow(packet []byte, cells int) (head, rest []byte, err error) {
 	rest = packet
 	for range cells {
 		var ok bool

@@ -57,9 +57,9 @@ func (p Position) Offset() connect.SourceOffset {
 	return offset
 }
 
-// Sealed is Offset with a note of the server that p was read from and of its
+// OffsetWithChecksum is Offset with a note of the server that p was read from and of its
 // parts' checksums. Such an offset needs no search of the binlog to be trusted.
-func (p Position) Sealed(serverID uint32) connect.SourceOffset {
+func (p Position) OffsetWithChecksum(serverID uint32) connect.SourceOffset {
 	offset := p.Offset()
 	gtids, _ := offset["gtids"].(string)
 	seal := strconv.AppendUint(make([]byte, 0, 32), uint64(serverID), 10)
@@ -81,9 +81,9 @@ type Stored struct {
 	Position
 	// InSnapshot means that a snapshot at this position did not finish.
 	InSnapshot bool
-	// Sealed is false for an offset that Debezium or a person wrote. Without a
+	// HasChecksum is false for an offset that Debezium or a person wrote. Without a
 	// seal, nothing is known about edits.
-	Sealed, PlaceEdited, GTIDsEdited bool
+	HasChecksum, PlaceEdited, GTIDsEdited bool
 	// ServerID is the sealing server's.
 	ServerID uint32
 	// FileTime is 0 if it is not known.
@@ -93,7 +93,7 @@ type Stored struct {
 }
 
 // Untouched reports whether the offset is as Millrace wrote it.
-func (s Stored) Untouched() bool { return s.Sealed && !s.PlaceEdited && !s.GTIDsEdited }
+func (s Stored) Untouched() bool { return s.HasChecksum && !s.PlaceEdited && !s.GTIDsEdited }
 
 // Parse reads an offset that Millrace, Debezium or a person wrote.
 func Parse(offset connect.SourceOffset) (Stored, error) {
@@ -134,7 +134,7 @@ func (s *Stored) checkSeal(seal string) {
 	if _, err := fmt.Sscanf(seal, "%d-%x-%x", &server, &place, &gtids); err != nil {
 		return
 	}
-	s.Sealed, s.ServerID = true, server
+	s.HasChecksum, s.ServerID = true, server
 	s.PlaceEdited = place != s.placeSum()
 	s.GTIDsEdited = gtids != crc32.ChecksumIEEE([]byte(s.GTIDs.String()))
 }

@@ -53,7 +53,7 @@ func TestSealShowsWhatWasEdited(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	sealed := Position{File: "binlog.000002", Pos: 1 << 33, GTIDs: gtids, Event: 2}.Sealed(9)
+	sealed := Position{File: "binlog.000002", Pos: 1 << 33, GTIDs: gtids, Event: 2}.OffsetWithChecksum(9)
 	for _, c := range []struct {
 		edits        connect.SourceOffset
 		place, gtids bool

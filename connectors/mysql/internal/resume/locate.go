@@ -67,7 +67,7 @@ func (l *locator) visit(e *binlog.Event, step binlog.Step, tx *binlog.Transactio
 		return false, nil
 	case step != binlog.Ends:
 		return true, nil
-	case e.End > pos && tx.XA && l.stored.Dated && !l.stored.Sealed: // Debezium may stop anywhere in one.
+	case e.End > pos && tx.XA && l.stored.Dated && !l.stored.HasChecksum: // Debezium may stop anywhere in one.
 		l.Pos, l.reached = tx.Start, true
 		return false, nil
 	case e.End > pos:

@@ -57,7 +57,7 @@ func (f *Finder) Oldest(ctx context.Context) (Start, error) {
 
 // Find returns the place that an offset stands for.
 func (f *Finder) Find(ctx context.Context, s position.Stored) (Start, error) {
-	if s.Sealed && (!s.Untouched() || s.ServerID != f.server.ID) {
+	if s.HasChecksum && (!s.Untouched() || s.ServerID != f.server.ID) {
 		// The counts are of another transaction, or of another server's events.
 		s.Event, s.Row = 0, 0
 	}
@@ -79,7 +79,7 @@ func (f *Finder) Find(ctx context.Context, s position.Stored) (Start, error) {
 		return f.byPlace(ctx, s)
 	case s.Untouched():
 		return f.byOwnGTIDs(ctx, s)
-	case s.Sealed && !s.PlaceEdited:
+	case s.HasChecksum && !s.PlaceEdited:
 		f.log.Info(`the offset's "gtids" were edited, and overrule its "file" and "pos"`)
 		return f.byGTID(ctx, s.Position)
 	}
@@ -109,7 +109,7 @@ func (f *Finder) byPlace(ctx context.Context, s position.Stored) (Start, error) 
 // byBoth handles an offset whose parts may contradict each other.
 func (f *Finder) byBoth(ctx context.Context, s position.Stored) (Start, error) {
 	if err := f.checkFile(s.Position); err != nil {
-		if !s.Dated || s.Sealed {
+		if !s.Dated || s.HasChecksum {
 			return Start{}, fmt.Errorf(`%v; correct "file" and "pos", or remove them to go by "gtids"`, err) //nolint:errorlint // A slip must not start a snapshot.
 		}
 		f.log.Warn(`going by the offset's "gtids" alone`, "cause", err.Error())
@@ -131,7 +131,7 @@ func (f *Finder) byBoth(ctx context.Context, s position.Stored) (Start, error) {
 // offset, and its very first transaction too early.
 func (f *Finder) agree(s position.Stored, found spot) bool {
 	stored, there := s.GTIDs.From(f.config.Filter.CapturesSource), found.GTIDs.From(f.config.Filter.CapturesSource)
-	if s.Dated && !s.Sealed {
+	if s.Dated && !s.HasChecksum {
 		stored.Add(found.statementBefore)
 		there.Add(found.statementBefore)
 		if found.Event > 0 && stored.Has(found.next) {

@@ -220,7 +220,7 @@ func RebuildHistory(ctx context.Context, t *capture.Task, at position.Position) 
 }
 
 func (s *Snapshot) offset() connect.SourceOffset {
-	offset := s.Position.Sealed(s.task.Server.ID)
+	offset := s.Position.OffsetWithChecksum(s.task.Server.ID)
 	offset["ts_sec"] = s.seconds
 	return offset
 }

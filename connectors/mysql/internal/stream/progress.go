@@ -112,7 +112,7 @@ func (s *stream) offset() connect.SourceOffset {
 	if s.inside.Pos != 0 {
 		p.Pos, p.Event, p.OwnCount = s.inside.Pos, s.inside.Event, s.inside.OwnCount
 	}
-	offset := s.dated(p.Sealed(s.Server.ID))
+	offset := s.dated(p.OffsetWithChecksum(s.Server.ID))
 	if s.file == p.File && s.fileTime != 0 {
 		offset[position.KeyFileTime] = s.fileTime
 	}
