@@ -9,7 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
-// anythingSchema describes schemaless data: a record with one optional field for each type.
+// anythingSchema is Confluent's schema for schemaless data: a record with one optional field for each type.
 const anythingSchema = `{"type":"record","name":"Anything","namespace":"io.confluent.connect.avro","fields":[` +
 	`{"name":"boolean","type":["null","boolean"],"default":null},` +
 	`{"name":"bytes","type":["null","bytes"],"default":null},` +
@@ -45,12 +45,12 @@ func appendAnything(dst []byte, v connect.Value) (_ []byte, err error) {
 	case typ != connect.TypeNull && !slices.Contains(anythingFields[:], typ):
 		return nil, fmt.Errorf("%s cannot be written without a schema", typ)
 	}
-	for _, held := range anythingFields {
+	for _, fieldType := range anythingFields {
 		switch {
-		case held != typ:
+		case fieldType != typ:
 			dst = appendCount(dst, 0)
 		case typ == connect.TypeArray || typ == connect.TypeMap:
-			if dst, err = appendAnythings(appendCount(dst, 1), v); err != nil {
+			if dst, err = appendAnythingCollection(appendCount(dst, 1), v); err != nil {
 				return nil, err
 			}
 		default:
@@ -60,7 +60,7 @@ func appendAnything(dst []byte, v connect.Value) (_ []byte, err error) {
 	return dst, nil
 }
 
-func appendAnythings(dst []byte, v connect.Value) (_ []byte, err error) {
+func appendAnythingCollection(dst []byte, v connect.Value) (_ []byte, err error) {
 	count := len(v.Elements())
 	if v.Type() == connect.TypeMap {
 		count /= 2
@@ -91,7 +91,10 @@ func (r *reader) anything(depth int) (v connect.Value) {
 		case connect.TypeArray:
 			v = connect.Array(r.blocks(func() { r.push(r.anything(depth + 1)) }))
 		case connect.TypeMap:
-			v = connect.Map(r.blocks(func() { r.push(r.anything(depth + 1)); r.push(r.anything(depth + 1)) }))
+			v = connect.Map(r.blocks(func() {
+				r.push(r.anything(depth + 1)) // the key
+				r.push(r.anything(depth + 1)) // its value
+			}))
 		default:
 			v = r.scalar(typ)
 		}

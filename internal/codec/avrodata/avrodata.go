@@ -3,6 +3,8 @@
 //
 // An [Encoder] or [Decoder] is planned once for a schema, and then goes straight
 // between values and Avro's binary form with no allocation per field.
+// goavro checks the schemas. Records do not go through it, since it holds each as a
+// map: BenchmarkChangeEvent measures that cost.
 package avrodata
 
 import (

@@ -15,7 +15,7 @@ import (
 
 var lossless = Options{ConnectMetaData: true, Nulls: debezium.KeepNulls}
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -53,7 +53,7 @@ func eachDatum(t *testing.T, visit func(random *randomdata.Source, schema *conne
 	}
 }
 
-func TestSchemasAndValuesComeBack(t *testing.T) {
+func TestSchemasAndValuesSurviveARoundTrip(t *testing.T) {
 	eachDatum(t, func(_ *randomdata.Source, schema *connect.Schema, v connect.Value, e *Encoder, d *Decoder, data []byte) {
 		read, err := d.Decode(&connect.Arena{}, data)
 		check(t, err)
@@ -81,7 +81,7 @@ func TestGoavroReadsWhatWeWrite(t *testing.T) {
 func TestDamagedDataIsRefusedOrRead(t *testing.T) {
 	eachDatum(t, func(random *randomdata.Source, _ *connect.Schema, _ connect.Value, e *Encoder, d *Decoder, data []byte) {
 		if _, err := d.Decode(&connect.Arena{}, data[:len(data)-1]); err == nil {
-			t.Errorf("%s: cut data was read", e.Schema())
+			t.Errorf("%s: truncated data was read", e.Schema())
 		}
 		data[random.IntN(len(data))] = byte(random.Uint32())
 		if v, err := d.Decode(&connect.Arena{}, data); err == nil {
@@ -109,7 +109,7 @@ func TestSchemaText(t *testing.T) {
 	}
 }
 
-func TestSchemalessDataComesBack(t *testing.T) {
+func TestSchemalessDataSurvivesARoundTrip(t *testing.T) {
 	const text = `{"schema":null,"payload":{"b":[1,2.5,null,"x"],"a":{"c":true}}}`
 	_, v, err := jsoncodec.NewDecoder(jsoncodec.Options{}).DecodeEnvelope(&connect.Arena{}, []byte(text))
 	check(t, err)

@@ -10,9 +10,9 @@ import (
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
-// spareValues is how many values a datum may hold beyond what its size explains,
-// since a few bytes can announce billions of empty records.
-const spareValues = 1 << 20
+// extraValues is how many values a datum may hold beyond 16 for each of its bytes. Without a limit, a few bytes could
+// announce an array of billions of empty records.
+const extraValues = 1 << 20
 
 // Decoder reads the data of one Avro schema. One goroutine at a time may use it.
 type Decoder struct {
@@ -51,7 +51,7 @@ func (d *Decoder) IsBytes() bool { return d.node.kind == kindBytes }
 // Decode reads one datum, which must take up all of data. The result may share data.
 func (d *Decoder) Decode(arena *connect.Arena, data []byte) (v connect.Value, err error) {
 	r := &d.reader
-	*r = reader{arena: arena, data: data, pending: r.pending[:0], valuesLeft: spareValues + 16*len(data)}
+	*r = reader{arena: arena, data: data, pending: r.pending[:0], valuesLeft: extraValues + 16*len(data)}
 	if d.schema == nil {
 		v = r.anything(0)
 	} else {
@@ -66,7 +66,7 @@ func (d *Decoder) Decode(arena *connect.Arena, data []byte) (v connect.Value, er
 	return v, nil
 }
 
-// reader keeps its first error, and reads only zeros after it.
+// reader reads one datum. It keeps the first error, and returns zero values from then on, so callers check once at the end.
 type reader struct {
 	arena *connect.Arena
 	data  []byte
@@ -77,20 +77,21 @@ type reader struct {
 }
 
 var (
-	errShort   = errors.New("it ends too soon")
-	errTooMany = errors.New("it holds too many empty values")
+	errTruncated     = errors.New("it ends too soon")
+	errTooManyValues = errors.New("it holds too many empty values")
 )
 
 func (r *reader) fail(err error) {
 	if r.err == nil {
-		r.err, r.data = err, nil
+		r.err = err
+		r.data = nil
 	}
 }
 
 func (r *reader) value(n *node, s *connect.Schema) connect.Value {
 	r.valuesLeft--
 	if r.valuesLeft < 0 {
-		r.fail(errTooMany)
+		r.fail(errTooManyValues)
 	}
 	if r.err != nil {
 		return connect.Value{}
@@ -111,7 +112,8 @@ func (r *reader) value(n *node, s *connect.Schema) connect.Value {
 	case kindFixed:
 		return connect.Bytes(r.take(int64(n.size)))
 	case kindEnum:
-		if i := r.index(len(n.symbols)); r.err == nil {
+		i := r.index(len(n.symbols))
+		if r.err == nil {
 			return connect.String(n.symbols[i])
 		}
 	}
@@ -132,9 +134,9 @@ func (r *reader) union(n *node, s *connect.Schema) connect.Value {
 			index++
 		}
 	}
-	held := r.arena.Struct(s)
-	held.Values[index] = r.value(n.members[branch], s.Fields[index].Schema)
-	return held.Value()
+	chosen := r.arena.Struct(s)
+	chosen.Values[index] = r.value(n.members[branch], s.Fields[index].Schema)
+	return chosen.Value()
 }
 
 func (r *reader) collection(n *node, s *connect.Schema) connect.Value {
@@ -203,7 +205,7 @@ func (r *reader) littleEndian(size int64) uint64 {
 func (r *reader) long() int64 {
 	n, size := binary.Varint(r.data)
 	if size <= 0 {
-		r.fail(errShort)
+		r.fail(errTruncated)
 		return 0
 	}
 	r.data = r.data[size:]
@@ -222,7 +224,7 @@ func (r *reader) index(count int) int {
 
 func (r *reader) take(n int64) (taken []byte) {
 	if n < 0 || n > int64(len(r.data)) {
-		r.fail(errShort)
+		r.fail(errTruncated)
 		return nil
 	}
 	taken, r.data = r.data[:n:n], r.data[n:]

@@ -9,7 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
-// writableDefault is null for a default that Avro's long cannot hold.
+// writableDefault returns a schema's default, or null if it holds a number that is too large for Avro's long.
 func writableDefault(s *connect.Schema) connect.Value {
 	if holdsUint64(s.Default) {
 		return connect.Value{}
@@ -27,13 +27,20 @@ func holdsUint64(v connect.Value) bool {
 	return v.Type() == connect.TypeUint64
 }
 
-// defaultJSON returns a default as it stands in a schema. Java widens a float
-// on its way into a field's default, but not into connect.default.
-func (o Options) defaultJSON(s *connect.Schema, v connect.Value, widen bool) connect.Value {
+// floatForm is how a 32-bit float is written. Java writes it as a double in a field's default, but not in connect.default.
+type floatForm int
+
+const (
+	asFloat32 floatForm = iota
+	asFloat64
+)
+
+// defaultJSON returns the JSON that stands for a default in a schema.
+func (o Options) defaultJSON(s *connect.Schema, v connect.Value, floats floatForm) connect.Value {
 	var list []connect.Value
 	switch v.Type() {
 	case connect.TypeFloat32:
-		if widen {
+		if floats == asFloat64 {
 			return connect.Float64(v.Float())
 		}
 	case connect.TypeBytes:
@@ -41,12 +48,12 @@ func (o Options) defaultJSON(s *connect.Schema, v connect.Value, widen bool) con
 		return connect.String(string(text))
 	case connect.TypeArray:
 		for _, element := range v.Elements() {
-			list = append(list, o.defaultJSON(s.Values, element, widen))
+			list = append(list, o.defaultJSON(s.Values, element, floats))
 		}
 		return connect.Array(list)
 	case connect.TypeMap:
 		for pair := range slices.Chunk(v.Elements(), 2) {
-			entry := []connect.Value{o.defaultJSON(s.Keys, pair[0], widen), o.defaultJSON(s.Values, pair[1], widen)}
+			entry := []connect.Value{o.defaultJSON(s.Keys, pair[0], floats), o.defaultJSON(s.Values, pair[1], floats)}
 			if !o.IsMap(s) {
 				entry = []connect.Value{connect.Array(entry)}
 			}
@@ -57,12 +64,12 @@ func (o Options) defaultJSON(s *connect.Schema, v connect.Value, widen bool) con
 		}
 		return connect.Map(list)
 	case connect.TypeStruct:
-		return o.structJSON(s, v.Struct(), widen)
+		return o.structJSON(s, v.Struct(), floats)
 	}
 	return v
 }
 
-func (o Options) structJSON(s *connect.Schema, from *connect.Struct, widen bool) connect.Value {
+func (o Options) structJSON(s *connect.Schema, from *connect.Struct, floats floatForm) connect.Value {
 	var members object
 	for i, f := range s.Fields {
 		v := from.Values[i]
@@ -70,10 +77,10 @@ func (o Options) structJSON(s *connect.Schema, from *connect.Struct, widen bool)
 			v = writableDefault(f.Schema)
 		}
 		if isUnion(s) {
-			return o.defaultJSON(f.Schema, v, widen)
+			return o.defaultJSON(f.Schema, v, floats)
 		}
 		name, _ := o.name(f.Name) // the record has checked its names
-		members.add(name, o.defaultJSON(f.Schema, v, widen))
+		members.add(name, o.defaultJSON(f.Schema, v, floats))
 	}
 	return connect.Map(members)
 }
@@ -118,9 +125,9 @@ func readUnionDefault(n *node, s *connect.Schema, tree connect.Value) (_ connect
 	if s == nil || !isUnion(s) || n.members[0].kind == kindNull {
 		return readDefault(n.members[0], s, tree)
 	}
-	held := &connect.Struct{Schema: s, Values: make([]connect.Value, len(s.Fields))}
-	held.Values[0], ok = readDefault(n.members[0], s.Fields[0].Schema, tree)
-	return held.Value(), ok
+	chosen := &connect.Struct{Schema: s, Values: make([]connect.Value, len(s.Fields))}
+	chosen.Values[0], ok = readDefault(n.members[0], s.Fields[0].Schema, tree)
+	return chosen.Value(), ok
 }
 
 func readCollectionDefault(n *node, s *connect.Schema, tree connect.Value) (_ connect.Value, ok bool) {

@@ -33,6 +33,10 @@ func NewEncoder(schema *connect.Schema, options Options) (e *Encoder, err error)
 	if err != nil {
 		return nil, err
 	}
+	err = e.node.check()
+	if err != nil {
+		return nil, err
+	}
 	e.root, err = options.plan(schema, e.node)
 	return e, err
 }
@@ -85,13 +89,13 @@ var errRequired = errors.New("null, but the schema requires a value")
 
 func (w *writer) append(dst []byte, v connect.Value) ([]byte, error) {
 	switch {
-	case v.IsNull() && w.nullBranch == none:
+	case v.IsNull() && w.nullBranch == notFound:
 		return nil, errRequired
 	case v.IsNull():
 		return appendCount(dst, w.nullBranch), nil
 	case v.Type() != w.schema.Type:
 		return nil, connectdata.TypeMismatch(v, w.schema.Type)
-	case w.branch != none:
+	case w.branch != notFound:
 		dst = appendCount(dst, w.branch)
 	}
 	switch w.node.kind {
@@ -100,7 +104,7 @@ func (w *writer) append(dst []byte, v connect.Value) ([]byte, error) {
 	case kindArray, kindMap:
 		return w.appendCollection(dst, v.Elements())
 	case kindEnum:
-		if i := slices.Index(w.node.symbols, v.Text()); i != none {
+		if i := slices.Index(w.node.symbols, v.Text()); i != notFound {
 			return appendCount(dst, i), nil
 		}
 		return nil, fmt.Errorf("the value is no symbol of the enum %s", w.node.name)
@@ -118,16 +122,16 @@ func (w *writer) appendStruct(dst []byte, s *connect.Struct) (_ []byte, err erro
 		return nil, errors.New("the struct was not built for the schema that it is written with")
 	}
 	if w.node.kind == kindUnion {
-		held := slices.IndexFunc(s.Values, func(v connect.Value) bool { return !v.IsNull() })
-		if held == none {
+		chosen := slices.IndexFunc(s.Values, func(v connect.Value) bool { return !v.IsNull() })
+		if chosen == notFound {
 			return w.append(dst, connect.Value{})
 		}
-		return w.fields[held].append(dst, s.Values[held])
+		return w.fields[chosen].append(dst, s.Values[chosen])
 	}
 	for i := range w.fields {
 		f := &w.fields[i]
 		v := f.ifNull
-		if f.index != none && !s.Values[f.index].IsNull() {
+		if f.index != notFound && !s.Values[f.index].IsNull() {
 			v = s.Values[f.index]
 		}
 		if dst, err = f.append(dst, v); err != nil {
@@ -154,11 +158,11 @@ func (w *writer) appendCollection(dst []byte, elements []connect.Value) (_ []byt
 }
 
 func (w *writer) appendFixed(dst, data []byte) ([]byte, error) {
-	spare := w.node.size - len(data)
-	if spare < 0 || spare > 0 && (w.schema.Name != connect.LogicalDecimal || len(data) == 0) {
+	padding := w.node.size - len(data)
+	if padding < 0 || padding > 0 && (w.schema.Name != connect.LogicalDecimal || len(data) == 0) {
 		return nil, fmt.Errorf("%d bytes do not fit %s, which holds %d", len(data), w.node.name, w.node.size)
 	}
-	for range spare {
+	for range padding { // a decimal is extended with copies of its sign bit
 		dst = append(dst, byte(int8(data[0])>>7))
 	}
 	return append(dst, data...), nil

@@ -14,7 +14,7 @@ import (
 // avroBuilder makes the Avro schema for one Connect schema.
 type avroBuilder struct {
 	Options
-	// unnamed are the different structs without a name so far, which Avro has to number.
+	// unnamed lists the distinct structs seen so far that have no name. Avro needs one, so they are numbered.
 	unnamed []*connect.Schema
 }
 
@@ -48,9 +48,6 @@ func (b *avroBuilder) union(s *connect.Schema) (*node, error) {
 		if err != nil {
 			return nil, connectdata.InField(f.Name, err)
 		}
-		if slices.ContainsFunc(n.members, func(m *node) bool { return m.kind == member.kind && m.name == member.name }) {
-			return nil, fmt.Errorf("a union cannot hold %s twice", b.memberName(member))
-		}
 		n.members = append(n.members, member)
 	}
 	return n, nil
@@ -74,7 +71,7 @@ func (b *avroBuilder) required(s *connect.Schema) (n *node, err error) {
 		n.kind = kindArray
 		n.items, err = b.mapEntry(s)
 	case s.Type == connect.TypeString && isEnum && b.Enhanced:
-		enumerate(n, s)
+		setEnum(n, s)
 	case s.Type == connect.TypeBytes && isFixed && s.Name != "":
 		n.kind = kindFixed
 		n.size, err = strconv.Atoi(size)
@@ -90,12 +87,12 @@ func (b *avroBuilder) required(s *connect.Schema) (n *node, err error) {
 	return n, b.annotate(n, s)
 }
 
-// IsMap is false for a map that Avro holds as a list of pairs.
+// IsMap reports whether a Connect map becomes an Avro map. Any other becomes an array of key-value records.
 func (o Options) IsMap(s *connect.Schema) bool {
 	return s.Keys != nil && s.Keys.Type == connect.TypeString && (!s.Keys.Optional || o.AllowOptionalMapKeys)
 }
 
-func enumerate(n *node, s *connect.Schema) {
+func setEnum(n *node, s *connect.Schema) {
 	_, short := splitName(s.Name)
 	n.kind = kindEnum
 	n.name, _ = s.Parameter(enumParameter)
@@ -112,8 +109,11 @@ func (b *avroBuilder) record(n *node, s *connect.Schema) (err error) {
 	n.kind = kindRecord
 	n.doc, _ = s.Parameter(recordDocParameter)
 	if s.Name == "" {
-		n.name = b.nameFor(s)
-	} else if n.name, err = b.fullName(s.Name); err != nil {
+		n.name = b.generatedName(s)
+	} else {
+		n.name, err = b.fullName(s.Name)
+	}
+	if err != nil {
 		return err
 	}
 	for _, f := range s.Fields {
@@ -125,12 +125,13 @@ func (b *avroBuilder) record(n *node, s *connect.Schema) (err error) {
 	return nil
 }
 
-func (b *avroBuilder) nameFor(s *connect.Schema) string {
+func (b *avroBuilder) generatedName(s *connect.Schema) string {
 	s = s.Copy()
 	s.Optional = false
 	i := slices.IndexFunc(b.unnamed, s.Equal)
 	if i < 0 {
-		i, b.unnamed = len(b.unnamed), append(b.unnamed, s)
+		i = len(b.unnamed)
+		b.unnamed = append(b.unnamed, s)
 	}
 	if i == 0 {
 		return unnamedType
@@ -162,7 +163,7 @@ func (b *avroBuilder) addField(record *node, from connect.Field, doc string) (er
 	if err != nil {
 		return connectdata.InField(from.Name, err)
 	}
-	f.defaultValue = b.defaultJSON(from.Schema, writableDefault(from.Schema), true)
+	f.defaultValue = b.defaultJSON(from.Schema, writableDefault(from.Schema), asFloat64)
 	_, f.hasDefault = readDefault(f.node, nil, f.defaultValue)
 	record.fields = append(record.fields, f)
 	return nil
@@ -181,7 +182,7 @@ func (b *avroBuilder) annotate(n *node, s *connect.Schema) error {
 		logical = "decimal"
 	}
 	if b.ConnectMetaData {
-		b.addMetaData(&n.properties, s)
+		b.addConnectProperties(&n.properties, s)
 	}
 	n.properties.addText("logicalType", logical)
 	for _, p := range s.Parameters {
@@ -203,7 +204,7 @@ func DecimalDigits(s *connect.Schema) (scale, precision int64, ok bool) {
 	return scale, precision, err == nil
 }
 
-func (b *avroBuilder) addMetaData(properties *object, s *connect.Schema) {
+func (b *avroBuilder) addConnectProperties(properties *object, s *connect.Schema) {
 	if s.Doc != "" || s.EmptyDoc {
 		properties.add("connect.doc", connect.String(s.Doc))
 	}
@@ -220,7 +221,7 @@ func (b *avroBuilder) addMetaData(properties *object, s *connect.Schema) {
 		properties.add("connect.parameters", connect.Map(parameters))
 	}
 	if _, ofField := s.Parameter(fieldDefaultParameter); !writableDefault(s).IsNull() && !ofField {
-		properties.add("connect.default", b.defaultJSON(s, s.Default, false))
+		properties.add("connect.default", b.defaultJSON(s, s.Default, asFloat32))
 	}
 	properties.addText("connect.name", s.Name)
 	if s.Type == connect.TypeInt8 || s.Type == connect.TypeInt16 {

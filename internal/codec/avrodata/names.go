@@ -38,18 +38,18 @@ func (o Options) fullName(full string) (_ string, err error) {
 	return strings.Join(parts, "."), err
 }
 
-// scrub encodes name as Java's URLEncoder does, and then replaces each sign.
+// scrub encodes name as Java's URLEncoder does, and then replaces each character that is left over and that Avro does not allow.
 func scrub(name string) string {
 	encoded := url.QueryEscape(strings.ReplaceAll(name, "*", "_"))
 	if encoded != "" && '0' <= encoded[0] && encoded[0] <= '9' {
 		encoded = "x" + encoded
 	}
-	return scrubbedSigns.Replace(encoded)
+	return scrubbedCharacters.Replace(encoded)
 }
 
-var scrubbedSigns = strings.NewReplacer("~", "_7E", "%", "_", "+", "_", "-", "_", ".", "_")
+var scrubbedCharacters = strings.NewReplacer("~", "_7E", "%", "_", "+", "_", "-", "_", ".", "_")
 
-// memberName is the field that holds a union's member in Connect.
+// memberName returns the name of the field that holds a union's member in Connect.
 func (o Options) memberName(member *node) string {
 	switch _, short := splitName(member.name); {
 	case member.name == "":

@@ -34,7 +34,7 @@ var primitives = map[connect.Type]kind{
 	connect.TypeString: kindString, connect.TypeBytes: kindBytes,
 }
 
-// node is an Avro schema. Pieces of JSON in it are schemaless values.
+// node is an Avro schema. The JSON in it, such as defaults and properties, is held as schemaless values.
 type node struct {
 	kind kind
 	// name is the full name of a record, enum or fixed.
@@ -61,7 +61,7 @@ type object []connect.Value
 
 func (o *object) add(key string, v connect.Value) { *o = append(*o, connect.String(key), v) }
 
-// addText leaves out a text that is empty.
+// addText adds a member unless the text is empty.
 func (o *object) addText(key, text string) {
 	if text != "" {
 		o.add(key, connect.String(text))
@@ -73,9 +73,11 @@ func (o object) get(key string) connect.Value {
 	return v
 }
 
-// text returns "" for a member that is missing or no string.
-func (o object) text(key string) string {
-	if v := o.get(key); v.Type() == connect.TypeString {
+// text returns "" for a member that is missing or is not a string.
+func (o object) text(key string) string { return textOf(o.get(key)) }
+
+func textOf(v connect.Value) string {
+	if v.Type() == connect.TypeString {
 		return v.Text()
 	}
 	return ""
@@ -120,7 +122,7 @@ func (n *node) isEntryList() bool {
 		len(entry.fields) == 2 && entry.fields[0].name == "key" && entry.fields[1].name == "value"
 }
 
-// splitName parts a full name at its last dot.
+// splitName splits a full name into its namespace and its short name.
 func splitName(full string) (space, name string) {
 	dot := strings.LastIndexByte(full, '.')
 	return full[:max(dot, 0)], full[dot+1:]

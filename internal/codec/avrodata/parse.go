@@ -3,6 +3,7 @@ package avrodata
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -17,33 +18,35 @@ type Definition struct {
 	References []string
 }
 
-func (d Definition) parse() (n *node, err error) {
+func (d Definition) parse() (root *node, err error) {
 	p := parser{named: map[string]*node{}}
-	for _, text := range append(d.References[:len(d.References):len(d.References)], d.Text) {
+	for _, text := range slices.Concat(d.References, []string{d.Text}) {
 		tree, err := jsoncodec.NewDecoder(jsoncodec.Options{}).Decode(&connect.Arena{}, nil, []byte(text))
 		if err == nil {
-			n, err = p.schema(tree, "")
+			root, err = p.schema(tree, "")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("not a valid Avro schema: %w", err)
+			return nil, invalidSchema(err)
 		}
 	}
-	return n, nil
+	return root, root.check()
 }
 
+// parser turns a schema's JSON into nodes, which goavro cannot do: its codecs show neither fields nor properties.
+// The parser resolves names, and leaves what goavro can check to [node.check].
 type parser struct{ named map[string]*node }
 
-// schema reads a type inside the namespace outer.
-func (p *parser) schema(tree connect.Value, outer string) (*node, error) {
+// schema reads a type that stands inside a namespace.
+func (p *parser) schema(tree connect.Value, namespace string) (*node, error) {
 	switch tree.Type() {
 	case connect.TypeString:
-		return p.byName(tree.Text(), outer)
+		return p.byName(tree.Text(), namespace)
 	case connect.TypeMap:
-		return p.object(tree.Elements(), outer)
+		return p.object(tree.Elements(), namespace)
 	case connect.TypeArray:
 		n := union()
 		for _, element := range tree.Elements() {
-			member, err := p.schema(element, outer)
+			member, err := p.schema(element, namespace)
 			if err != nil {
 				return nil, err
 			}
@@ -57,12 +60,12 @@ func (p *parser) schema(tree connect.Value, outer string) (*node, error) {
 	return nil, errors.New("a type is missing")
 }
 
-func (p *parser) byName(name, outer string) (*node, error) {
+func (p *parser) byName(name, namespace string) (*node, error) {
 	switch k := kind(name); k {
 	case kindNull, kindBoolean, kindInt, kindLong, kindFloat, kindDouble, kindBytes, kindString:
 		return &node{kind: k}, nil
 	}
-	for _, full := range []string{qualify(name, outer), name} {
+	for _, full := range []string{qualify(name, namespace), name} {
 		if n := p.named[full]; n != nil {
 			return n, nil
 		}
@@ -70,53 +73,52 @@ func (p *parser) byName(name, outer string) (*node, error) {
 	return nil, fmt.Errorf("the type %q is not defined", name)
 }
 
-func qualify(name, space string) string {
-	if space == "" || strings.Contains(name, ".") {
+func qualify(name, namespace string) string {
+	if namespace == "" || strings.Contains(name, ".") {
 		return name
 	}
-	return space + "." + name
+	return namespace + "." + name
 }
 
-func (p *parser) object(o object, outer string) (n *node, err error) {
+func (p *parser) object(o object, namespace string) (n *node, err error) {
 	n = &node{kind: kind(o.text("type")), properties: o}
 	switch n.kind {
 	case kindArray:
-		n.items, err = p.schema(o.get("items"), outer)
+		n.items, err = p.schema(o.get("items"), namespace)
 	case kindMap:
-		n.items, err = p.schema(o.get("values"), outer)
+		n.items, err = p.schema(o.get("values"), namespace)
 	case kindRecord, kindEnum, kindFixed:
-		err = p.define(n, outer)
+		err = p.define(n, namespace)
 	default:
-		if n, err = p.byName(o.text("type"), outer); err == nil && n.name == "" {
+		n, err = p.byName(o.text("type"), namespace)
+		if err == nil && n.name == "" { // a primitive with properties
 			n.properties = o
 		}
 	}
 	return n, err
 }
 
-func (p *parser) define(n *node, outer string) error {
+// define reads a named type. It registers the name first, since a record may refer to itself.
+func (p *parser) define(n *node, namespace string) error {
 	o := n.properties
-	if o.text("name") == "" {
-		return fmt.Errorf("a %s has no name", n.kind)
-	}
 	if !o.get("namespace").IsNull() {
-		outer = o.text("namespace")
+		namespace = o.text("namespace")
 	}
-	n.name, n.doc, n.defaultSymbol = qualify(o.text("name"), outer), o.text("doc"), o.text("default")
-	p.named[n.name] = n
+	if name := o.text("name"); name != "" {
+		n.name = qualify(name, namespace)
+		p.named[n.name] = n
+	}
+	n.doc = o.text("doc")
 	switch n.kind {
 	case kindFixed:
-		var ok bool
-		n.size, ok = o.integer("size")
-		if !ok || n.size < 0 {
-			return fmt.Errorf("%s has no size", n.name)
+		n.size = notFound
+		if size, ok := o.integer("size"); ok {
+			n.size = size
 		}
 	case kindEnum:
+		n.defaultSymbol = o.text("default")
 		for _, symbol := range o.list("symbols", connect.TypeArray) {
-			if symbol.Type() != connect.TypeString {
-				return fmt.Errorf("a symbol of %s is no string", n.name)
-			}
-			n.symbols = append(n.symbols, symbol.Text())
+			n.symbols = append(n.symbols, textOf(symbol))
 		}
 	default:
 		return p.fields(n)
@@ -124,20 +126,20 @@ func (p *parser) define(n *node, outer string) error {
 	return nil
 }
 
-func (p *parser) fields(n *node) (err error) {
-	space, _ := splitName(n.name)
-	for _, tree := range n.properties.list("fields", connect.TypeArray) {
-		if tree.Type() != connect.TypeMap {
-			return fmt.Errorf("a field of %s is no object", n.name)
+func (p *parser) fields(record *node) (err error) {
+	namespace, _ := splitName(record.name)
+	for _, tree := range record.properties.list("fields", connect.TypeArray) {
+		var o object
+		if tree.Type() == connect.TypeMap {
+			o = tree.Elements()
 		}
-		o := object(tree.Elements())
 		f := field{name: o.text("name"), doc: o.text("doc")}
-		f.defaultValue, f.hasDefault = tree.Lookup("default")
-		f.node, err = p.schema(o.get("type"), space)
+		f.defaultValue, f.hasDefault = connect.Map(o).Lookup("default")
+		f.node, err = p.schema(o.get("type"), namespace)
 		if err != nil {
 			return connectdata.InField(f.name, err)
 		}
-		n.fields = append(n.fields, f)
+		record.fields = append(record.fields, f)
 	}
 	return nil
 }

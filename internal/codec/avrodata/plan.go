@@ -12,8 +12,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
-// none is the position of a branch or field that does not exist.
-const none = -1
+// notFound is the position of a branch or field that does not exist.
+const notFound = -1
 
 // writer is the plan for writing values of one Connect schema as one Avro type.
 type writer struct {
@@ -28,22 +28,23 @@ type writer struct {
 
 type fieldWriter struct {
 	*writer
-	// index is the position in the Connect struct, or none for a field that only Avro has.
+	// index is the position in the Connect struct, or notFound for a field that only Avro has.
 	index  int
 	ifNull connect.Value
 }
 
 func (o Options) plan(s *connect.Schema, n *node) (*writer, error) {
-	w := &writer{schema: s, node: n, branch: none, nullBranch: n.nullBranch()}
+	w := &writer{schema: s, node: n, branch: notFound, nullBranch: n.nullBranch()}
 	if isUnion(s) {
 		return w, o.planUnion(w)
 	}
 	branch := o.chooseBranch(s, n.branches())
-	if branch == none {
+	if branch == notFound {
 		return nil, fmt.Errorf("%s cannot be written as Avro's %s", cmp.Or(s.Name, s.Type.String()), n.describe())
 	}
 	if n.kind == kindUnion {
-		w.node, w.branch = n.members[branch], branch
+		w.node = n.members[branch]
+		w.branch = branch
 	}
 	return w, o.planContent(w)
 }
@@ -56,11 +57,11 @@ func (o Options) chooseBranch(s *connect.Schema, branches []*node) int {
 		func(n *node) bool { return n.kind == primitives[s.Type] },
 		func(*node) bool { return true },
 	} {
-		if i := slices.IndexFunc(branches, func(n *node) bool { return fits(s, n) && preferred(n) }); i != none {
+		if i := slices.IndexFunc(branches, func(n *node) bool { return fits(s, n) && preferred(n) }); i != notFound {
 			return i
 		}
 	}
-	return none
+	return notFound
 }
 
 // describe names the types that n allows.
@@ -72,7 +73,7 @@ func (n *node) describe() string {
 	return strings.Join(names, " or ")
 }
 
-// debeziumUnits names the Avro type that counts as each of Debezium's does.
+// debeziumUnits maps Debezium's time types to Avro's logical types of the same unit.
 var debeziumUnits = map[string]string{
 	debezium.Date: "date", debezium.Time: "time-millis",
 	debezium.MicroTime: "time-micros", debezium.NanoTime: "time-nanos",
@@ -80,10 +81,16 @@ var debeziumUnits = map[string]string{
 	debezium.NanoTimestamp: "timestamp-nanos",
 }
 
+// unitsDiffer reports whether two time types count in different units, so that one number would mean two times.
+func unitsDiffer(s *connect.Schema, n *node) bool {
+	ours := cmp.Or(logicalTypes[s.Name].name, debeziumUnits[s.Name])
+	theirs := strings.TrimPrefix(strings.ToLower(n.properties.text("logicalType")), "local-")
+	return ours != "" && theirs != "" && ours != theirs
+}
+
+// fits reports whether values of s can be written as n without a change of meaning.
 func fits(s *connect.Schema, n *node) bool {
-	// The same count in another unit would be another time. The local- types have the same units.
-	if ours, theirs := cmp.Or(logicalTypes[s.Name].name, debeziumUnits[s.Name]), n.properties.text("logicalType"); ours != "" && theirs != "" &&
-		ours != strings.TrimPrefix(strings.ToLower(theirs), "local-") {
+	if unitsDiffer(s, n) {
 		return false
 	}
 	switch n.kind {
@@ -117,7 +124,7 @@ func (o Options) planContent(w *writer) (err error) {
 			w.values, err = o.plan(s.Values, n.items.fields[1].node)
 		}
 	case n.kind == kindMap:
-		w.keys = &writer{schema: s.Keys, node: &node{kind: kindString}, branch: none, nullBranch: none}
+		w.keys = &writer{schema: s.Keys, node: &node{kind: kindString}, branch: notFound, nullBranch: notFound}
 		fallthrough
 	case n.kind == kindArray:
 		w.values, err = o.plan(s.Values, n.items)
@@ -130,7 +137,7 @@ func (o Options) planRecord(w *writer) (err error) {
 	for i, from := range w.schema.Fields {
 		name, _ := o.name(from.Name)
 		at := slices.IndexFunc(w.node.fields, func(f field) bool { return f.name == name })
-		if at == none {
+		if at == notFound {
 			return fmt.Errorf("%s has no field %q, whose values would be lost", w.node.name, from.Name)
 		}
 		w.fields[at], err = o.planField(from, i, w.node.fields[at].node)
@@ -170,7 +177,7 @@ func (o Options) planMissingField(f field) (missing fieldWriter, err error) {
 		return missing, errors.New("the records lack it, and it has no default")
 	}
 	w, err := o.plan(schema, f.node)
-	return fieldWriter{writer: w, index: none, ifNull: v}, err
+	return fieldWriter{writer: w, index: notFound, ifNull: v}, err
 }
 
 func (o Options) planUnion(w *writer) error {

@@ -25,7 +25,7 @@ type printer struct {
 	err     error
 }
 
-// schema prints n inside the namespace outer.
+// schema prints n where the enclosing namespace is outer.
 func (p *printer) schema(n *node, outer string) connect.Value {
 	if n.kind == kindUnion {
 		members := make([]connect.Value, len(n.members))

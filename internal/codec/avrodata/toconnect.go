@@ -12,15 +12,15 @@ import (
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
-// maxTypes bounds a schema whose named types, used again and again, unfold to a vast size.
+// maxTypes limits the size of a Connect schema. Each use of a named type is a copy in it, so a short Avro schema can expand enormously.
 const maxTypes = 100_000
 
 // connectBuilder makes the Connect schema for one Avro schema.
 type connectBuilder struct {
 	Options
-	// open are the records that enclose the type being built.
-	open  []*node
-	built int
+	// enclosing are the records that enclose the type being built.
+	enclosing []*node
+	built     int
 }
 
 // schema maps n, which is the type of the field f unless that is nil.
@@ -30,19 +30,20 @@ func (b *connectBuilder) schema(n *node, f *field) (s *connect.Schema, err error
 		return nil, fmt.Errorf("the schema unfolds to more than %d types", maxTypes)
 	}
 	if only := n.onlyType(); only != nil {
-		if s, err = b.schema(only, nil); err == nil {
+		s, err = b.schema(only, nil)
+		if err == nil {
 			s.Optional = len(n.members) == 2
 		}
 		return s, err
 	}
 	s = &connect.Schema{}
-	if err := b.shape(s, n); err != nil {
+	if err := b.mapType(s, n); err != nil {
 		return nil, err
 	}
-	return s, b.describe(s, n, f)
+	return s, b.readProperties(s, n, f)
 }
 
-// onlyType returns the one type of a union that holds nothing else but null.
+// onlyType returns the type of a union that has one type and perhaps null. It returns nil for any other schema.
 func (n *node) onlyType() *node {
 	switch null := n.nullBranch(); {
 	case len(n.members) == 1:
@@ -59,21 +60,23 @@ var scalarTypes = map[kind]connect.Type{
 	kindString: connect.TypeString, kindEnum: connect.TypeString, kindBytes: connect.TypeBytes, kindFixed: connect.TypeBytes,
 }
 
-func (b *connectBuilder) shape(s *connect.Schema, n *node) (err error) {
+// mapType fills in the type of s, and whatever belongs to that type.
+func (b *connectBuilder) mapType(s *connect.Schema, n *node) (err error) {
 	s.Type = scalarTypes[n.kind]
 	switch {
 	case n.kind == kindNull:
 		return errors.New("Connect has no type for a null outside a union")
 	case n.kind == kindInt || n.kind == kindLong:
-		shapeInteger(s, n)
+		mapInteger(s, n)
 	case s.Type == connect.TypeBytes:
-		shapeBytes(s, n)
+		mapBytes(s, n)
 	case n.kind == kindEnum:
-		b.shapeEnum(s, n)
+		b.mapEnum(s, n)
 	case n.isEntryList():
 		s.Type = connect.TypeMap
 		entry := &connect.Schema{}
-		if err = b.shapeRecord(entry, n.items); err == nil {
+		err = b.mapRecord(entry, n.items)
+		if err == nil {
 			s.Keys, s.Values = entry.Fields[0].Schema, entry.Fields[1].Schema
 		}
 	case n.kind == kindArray:
@@ -83,14 +86,14 @@ func (b *connectBuilder) shape(s *connect.Schema, n *node) (err error) {
 		s.Type, s.Keys = connect.TypeMap, &connect.Schema{Type: connect.TypeString}
 		s.Values, err = b.schema(n.items, nil)
 	case n.kind == kindRecord:
-		return b.shapeRecord(s, n)
+		return b.mapRecord(s, n)
 	case n.kind == kindUnion:
-		return b.shapeUnion(s, n)
+		return b.mapUnion(s, n)
 	}
 	return err
 }
 
-func shapeInteger(s *connect.Schema, n *node) {
+func mapInteger(s *connect.Schema, n *node) {
 	for name, logical := range logicalTypes {
 		if logical.kind == n.kind && strings.EqualFold(logical.name, n.properties.text("logicalType")) {
 			s.Name, s.Version = name, 1
@@ -105,7 +108,7 @@ func shapeInteger(s *connect.Schema, n *node) {
 	}
 }
 
-func shapeBytes(s *connect.Schema, n *node) {
+func mapBytes(s *connect.Schema, n *node) {
 	if strings.EqualFold(n.properties.text("logicalType"), "decimal") {
 		scale, _ := n.properties.integer("scale")
 		s.Name, s.Version = connect.LogicalDecimal, 1
@@ -119,37 +122,37 @@ func shapeBytes(s *connect.Schema, n *node) {
 	}
 }
 
-func (b *connectBuilder) shapeEnum(s *connect.Schema, n *node) {
+func (b *connectBuilder) mapEnum(s *connect.Schema, n *node) {
 	_, short := splitName(n.name)
-	b.note(s, enumDocPrefix+short, n.doc)
-	b.note(s, enumDefaultPrefix+short, n.defaultSymbol)
+	b.keepMetadata(s, enumDocPrefix+short, n.doc)
+	b.keepMetadata(s, enumDefaultPrefix+short, n.defaultSymbol)
 	setParameter(s, enumParameter, n.name)
 	for _, symbol := range n.symbols {
 		s.Parameters = append(s.Parameters, connect.Parameter{Name: enumParameter + "." + symbol, Value: symbol})
 	}
 }
 
-func (b *connectBuilder) shapeRecord(s *connect.Schema, n *node) error {
-	if slices.Contains(b.open, n) {
+func (b *connectBuilder) mapRecord(s *connect.Schema, n *node) error {
+	if slices.Contains(b.enclosing, n) {
 		return fmt.Errorf("%s contains itself, and Millrace does not read recursive schemas; "+
 			"copy such topics with ByteArrayConverter", n.name)
 	}
-	b.open = append(b.open, n)
+	b.enclosing = append(b.enclosing, n)
 	s.Type = connect.TypeStruct
-	b.note(s, recordDocParameter, n.doc)
+	b.keepMetadata(s, recordDocParameter, n.doc)
 	for _, f := range n.fields {
-		b.note(s, fieldDocPrefix+f.name, f.doc)
+		b.keepMetadata(s, fieldDocPrefix+f.name, f.doc)
 		schema, err := b.schema(f.node, &f)
 		if err != nil {
 			return connectdata.InField(f.name, err)
 		}
 		s.Fields = append(s.Fields, connect.Field{Name: f.name, Schema: schema})
 	}
-	b.open = b.open[:len(b.open)-1]
+	b.enclosing = b.enclosing[:len(b.enclosing)-1]
 	return nil
 }
 
-func (b *connectBuilder) shapeUnion(s *connect.Schema, n *node) error {
+func (b *connectBuilder) mapUnion(s *connect.Schema, n *node) error {
 	s.Type, s.Name = connect.TypeStruct, unionType
 	for _, member := range n.members {
 		if member.kind == kindNull {
@@ -170,8 +173,8 @@ func (b *connectBuilder) shapeUnion(s *connect.Schema, n *node) error {
 	return nil
 }
 
-// describe reads the properties that any type may have.
-func (b *connectBuilder) describe(s *connect.Schema, n *node, f *field) error {
+// readProperties reads the properties that any type may have.
+func (b *connectBuilder) readProperties(s *connect.Schema, n *node, f *field) error {
 	if version, ok := n.properties.integer("connect.version"); ok {
 		s.Version = int32(version)
 	}
@@ -192,22 +195,22 @@ func (b *connectBuilder) describe(s *connect.Schema, n *node, f *field) error {
 	tree := n.properties.get("connect.default")
 	if f != nil && f.hasDefault {
 		if tree.IsNull() {
-			b.note(s, fieldDefaultParameter, "true")
+			b.keepMetadata(s, fieldDefaultParameter, "true")
 		}
 		tree = f.defaultValue
 	}
 	if name := cmp.Or(n.properties.text("connect.name"), n.name); s.Name == "" && !strings.HasPrefix(name, unnamedType) {
 		s.Name = name
 	}
-	// A struct default gets a schema without the default, or comparing them would never end.
-	if v, ok := readDefault(n, s.Copy(), tree); ok { // Confluent passes over an invalid default too
+	// A default that is a struct refers to a copy of s. If it referred to s itself, comparing schemas would never end.
+	if v, ok := readDefault(n, s.Copy(), tree); ok { // Confluent ignores an invalid default too
 		s.Default = v
 	}
 	return nil
 }
 
-// note keeps a piece of Avro's own metadata, if there is one, as a parameter.
-func (b *connectBuilder) note(s *connect.Schema, name, value string) {
+// keepMetadata stores a doc or another attribute that only Avro has as a parameter, unless it is empty.
+func (b *connectBuilder) keepMetadata(s *connect.Schema, name, value string) {
 	if b.ConnectMetaData && value != "" {
 		setParameter(s, name, value)
 	}
