@@ -99,7 +99,7 @@ type avroPacker struct {
 
 func (*avroPacker) BlockSize() int64 { return avroBlockSize }
 
-func (*avroPacker) Held() int64 { return 0 }
+func (*avroPacker) MemoryHeld() int64 { return 0 }
 
 func (p *avroPacker) Pack(block Block) error {
 	if block.Count == 0 {

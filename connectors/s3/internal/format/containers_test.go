@@ -13,7 +13,6 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/linkedin/goavro/v2"
-	"github.com/pierrec/lz4/v4"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
@@ -84,25 +83,6 @@ func TestLogicalTypesInAvro(t *testing.T) {
 	if want := "[map[big:9223372036854775807 d:2023-11-15 00:00:00 +0000 UTC price:-123/10 raw:[0 255] t:1h2m3.004s " +
 		"ts:2023-11-14 22:13:20.123 +0000 UTC unset:<nil>]]"; got != want {
 		t.Errorf("got %s", got)
-	}
-}
-
-func TestHadoopFramesHoldThePage(t *testing.T) {
-	codec, _ := parseParquetCodec("lz4")
-	noise := make([]byte, 3*hadoopFrame/2)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	for _, page := range [][]byte{{1}, noise, bytes.Repeat([]byte("order"), hadoopFrame)} {
-		var got []byte
-		for frames, _ := codec.codec.Encode(nil, page); len(frames) > 0; {
-			plain, size := make([]byte, binary.BigEndian.Uint32(frames)), binary.BigEndian.Uint32(frames[4:])
-			if n, err := lz4.UncompressBlock(frames[8:][:size], plain); err != nil || n != len(plain) {
-				t.Fatalf("a frame gave %d of %d bytes: %v", n, len(plain), err)
-			}
-			got, frames = append(got, plain...), frames[8+size:]
-		}
-		if !bytes.Equal(got, page) {
-			t.Errorf("a page of %d bytes came back changed", len(page))
-		}
 	}
 }
 

@@ -25,8 +25,8 @@ type Packer interface {
 	// BlockSize is how many bytes of rows to collect before a call of Pack.
 	BlockSize() int64
 	Pack(block Block) error
-	// Held is about the memory that the packer keeps between blocks.
-	Held() int64
+	// MemoryHeld is about the memory that the packer keeps between blocks.
+	MemoryHeld() int64
 }
 
 // Block is a run of rows. Only an object's last block may be empty.

@@ -1,94 +1,95 @@
 package format
 
 import (
-	"bufio"
 	"errors"
+	"fmt"
 	"io"
 
-	"github.com/parquet-go/parquet-go"
-
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/buildinfo"
+	"github.com/millrace-cdc/millrace/connectors/internal/parquet"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/internal/codec/avrodata"
 )
 
-const (
-	// maxDictionary is the size at which Java's writer, too, gives up a dictionary.
-	maxDictionary = 1 << 20
-	// columnHeld is about what a column's buffers and dictionary keep between row groups.
-	columnHeld = 512 << 10
-	// rowsAtOnce is how many rows go to the writer in one call.
-	rowsAtOnce = 64
-)
+// maxRowGroup bounds the bytes of rows that are turned into columns at once, in memory.
+const maxRowGroup = 32 << 20
 
-var errNoSchema = errors.New("Parquet needs a schema, and a struct for the value; use a converter that gives them, " +
-	"such as JsonConverter with schemas.enable=true, or use JsonFormat")
+var errNoSchema = fmt.Errorf("%w, or use JsonFormat", parquet.ErrNoSchema)
 
-// parquetFormat writes a row group for each block. A row is a list of leaves.
+type parquetConfig struct {
+	options   parquet.Options
+	blockSize int
+}
+
+func (c *parquetConfig) define(d *connect.ConfigDef, vendor javaconfig.Vendor) (codec *javaconfig.Deferred) {
+	name := "parquet.codec"
+	if vendor == javaconfig.Aliyun {
+		name = "oss.parquet.compression.codec"
+	}
+	codec = javaconfig.DefineDeferred(d, &c.options.Codec, name, "Compression inside Parquet objects.", parquet.ParseCodec)
+	codec.Default("snappy")
+	if vendor == javaconfig.Confluent {
+		c.blockSize = maxRowGroup
+		c.options.PageSize = 64 << 10
+		return codec
+	}
+	d.Int(&c.blockSize, "oss.parquet.block.size", "Bytes of a row group. It is kept between 1 and 32 MiB.").Default("268435456")
+	d.Int(&c.options.PageSize, "oss.parquet.page.size", "Bytes of a page. It is kept between 1 KiB and 1 MiB.").Default("131072")
+	d.Rule(func() {
+		c.options.Codec.Extension = "" // Aliyun's names do not show the codec
+		c.blockSize = min(max(c.blockSize, 1<<20), maxRowGroup)
+		c.options.PageSize = min(max(c.options.PageSize, 1<<10), 1<<20)
+	})
+	return codec
+}
+
+// parquetFormat writes a row group for each block.
 type parquetFormat struct {
 	parquetConfig
 	mapping avrodata.Options
-	plans   connect.PlanCache[*connect.Schema, *parquetPlan]
+	schemas connect.PlanCache[*connect.Schema, *parquet.Schema]
 }
 
-func (f *parquetFormat) Extension() string { return f.infix + ".parquet" }
+func (f *parquetFormat) Extension() string { return f.options.Codec.Extension + ".parquet" }
 
-func (f *parquetFormat) plan(schema *connect.Schema) (*parquetPlan, error) {
-	return newParquetPlan(schema, f.mapping)
+func (f *parquetFormat) mapSchema(schema *connect.Schema) (*parquet.Schema, error) {
+	mapped, err := parquet.NewSchema(schema, f.mapping)
+	switch {
+	case errors.Is(err, parquet.ErrNoSchema):
+		return nil, errNoSchema
+	case err != nil:
+		return nil, fmt.Errorf("%w, or use another format", err)
+	}
+	return mapped, nil
 }
 
 func (f *parquetFormat) AppendRow(dst []byte, schema *connect.Schema, v connect.Value) ([]byte, error) {
-	plan, err := f.plans.Get(schema, f.plan)
+	mapped, err := f.schemas.Get(schema, f.mapSchema)
 	if err != nil {
 		return dst, err
 	}
-	return plan.appendRow(dst, v)
+	return mapped.AppendRow(dst, v)
 }
 
 func (f *parquetFormat) NewPacker(out io.Writer, schema *connect.Schema) (Packer, error) {
-	plan, err := f.plans.Get(schema, f.plan)
-	return &parquetPacker{config: &f.parquetConfig, plan: plan, out: out}, err
+	mapped, err := f.schemas.Get(schema, f.mapSchema)
+	if err != nil {
+		return nil, err
+	}
+	return parquetPacker{parquet.NewWriter(out, mapped, f.options), int64(f.blockSize)}, nil
 }
 
 type parquetPacker struct {
-	config *parquetConfig
-	plan   *parquetPlan
-	out    io.Writer
-	writer *parquet.GenericWriter[any] // nil until the first block, and after the last
+	*parquet.Writer
+	blockSize int64
 }
 
-func (p *parquetPacker) BlockSize() int64 { return int64(p.config.blockSize) }
+func (p parquetPacker) BlockSize() int64 { return p.blockSize }
 
-func (p *parquetPacker) Held() int64 {
-	if p.writer == nil {
-		return 0
+func (p parquetPacker) Pack(block Block) error {
+	err := p.WriteRowGroup(block.Rows, block.Count)
+	if err != nil || !block.Last {
+		return err
 	}
-	return int64(len(p.plan.kinds)) * columnHeld
-}
-
-func (p *parquetPacker) Pack(block Block) error {
-	if p.writer == nil {
-		// Version 1 pages are Java's default, and all that older readers know.
-		p.writer = parquet.NewGenericWriter[any](p.out, append([]parquet.WriterOption{
-			p.plan.schema, parquet.Compression(p.config.codec), parquet.DataPageVersion(1),
-			parquet.PageBufferSize(p.config.pageSize), parquet.DictionaryMaxBytes(maxDictionary),
-			parquet.WriteBufferSize(0), parquet.CreatedBy("millrace", buildinfo.Version, buildinfo.Commit),
-			parquet.KeyValueMetadata("writer.date.proleptic", "true"), // or Hive shifts dates before 1582, as Julian ones
-		}, p.plan.metadata...)...)
-	}
-	reader := parquetRowReader{plan: p.plan, in: bufio.NewReaderSize(block.Rows, 32<<10)}
-	for left := block.Count; left > 0; left -= rowsAtOnce {
-		rows, err := reader.read(int(min(left, rowsAtOnce)))
-		if err != nil {
-			return err
-		}
-		if _, err := p.writer.WriteRows(rows); err != nil {
-			return err
-		}
-	}
-	if !block.Last {
-		return p.writer.Flush()
-	}
-	defer func() { p.writer = nil }()
-	return p.writer.Close()
+	return p.Close()
 }

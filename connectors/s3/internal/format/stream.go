@@ -69,7 +69,7 @@ type streamPacker struct {
 
 func (streamPacker) BlockSize() int64 { return streamBlockSize }
 
-func (streamPacker) Held() int64 { return 0 }
+func (streamPacker) MemoryHeld() int64 { return 0 }
 
 func (p streamPacker) Pack(block Block) error {
 	if block.Count == 0 {

@@ -102,7 +102,7 @@ func (o *object) pack(last bool) error {
 	}
 	o.rows.Free()
 	o.rowCount = 0
-	o.setFixed(objectOverhead + o.packer.Held())
+	o.setFixed(objectOverhead + o.packer.MemoryHeld())
 	return nil
 }
 

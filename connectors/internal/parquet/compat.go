@@ -1,4 +1,4 @@
-package format
+package parquet
 
 import (
 	"github.com/parquet-go/parquet-go"
@@ -8,13 +8,13 @@ import (
 	"github.com/millrace-cdc/millrace/internal/codec/avrodata"
 )
 
-// forHive makes a leaf's columns look as Java's writers leave them, where Hive depends on that.
+// forHive makes a leaf's columns look like those of Java's writers, where Hive depends on that.
 func forHive(leaf parquet.Node) parquet.Node { return parquet.Leaf(hiveType{leaf.Type()}) }
 
 type hiveType struct{ parquet.Type }
 
-// Length keeps a type's width in bits out of the footer. Hive takes a column
-// that has a type_length for another than the one it asks for.
+// Length keeps a type's width in bits out of the footer. If a column has a
+// type_length, Hive does not match it with the column that it is looking for.
 func (hiveType) Length() int { return 0 }
 
 func (t hiveType) NewDictionary(column, count int, values encoding.Values) parquet.Dictionary {
@@ -25,10 +25,12 @@ func (t hiveType) NewDictionary(column, count int, values encoding.Values) parqu
 type nonEmptyDictionary struct{ parquet.Dictionary }
 
 func (d nonEmptyDictionary) Page() parquet.Page {
-	if kind := d.Type().Kind(); d.Len() == 0 && kind == parquet.ByteArray {
-		d.Insert(make([]int32, 1), []parquet.Value{parquet.ByteArrayValue([]byte{0})}) // a decimal needs a byte
-	} else if d.Len() == 0 {
-		d.Insert(make([]int32, 1), []parquet.Value{parquet.ZeroValue(kind)})
+	if d.Len() == 0 {
+		unused := parquet.ZeroValue(d.Type().Kind())
+		if unused.Kind() == parquet.ByteArray {
+			unused = parquet.ByteArrayValue([]byte{0}) // a decimal needs a byte
+		}
+		d.Insert(make([]int32, 1), []parquet.Value{unused})
 	}
 	return d.Dictionary.Page()
 }

@@ -1,4 +1,4 @@
-package format
+package parquet
 
 import (
 	"bufio"
@@ -15,16 +15,18 @@ import (
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
-// A Parquet row waits as its size in four bytes, and then its leaves. A leaf is
-// a varint that holds its column and whether a value follows, a byte for each of
-// the two levels, and the value: a varint, which for bytes is their count.
+// An encoded row is its size in four bytes, followed by its leaves. Each leaf has:
+//   - a varint with the column's number, shifted left by a bit that says whether a value follows;
+//   - a byte each for the repetition level and the definition level;
+//   - the value as a varint. For text and bytes that is their length, and they follow.
 const rowSizeBytes = 4
 
 // levels are Parquet's repetition and definition levels.
 type levels struct{ repetition, definition byte }
 
-func (p *parquetPlan) appendRow(dst []byte, v connect.Value) ([]byte, error) {
-	row, err := p.root.appendLeaves(binary.LittleEndian.AppendUint32(dst, 0), v, levels{})
+// AppendRow appends v as a row for [Writer.WriteRowGroup]. After an error it returns dst as it was.
+func (s *Schema) AppendRow(dst []byte, v connect.Value) ([]byte, error) {
+	row, err := s.root.appendLeaves(binary.LittleEndian.AppendUint32(dst, 0), v, levels{})
 	if err != nil {
 		return dst, err
 	}
@@ -32,51 +34,55 @@ func (p *parquetPlan) appendRow(dst []byte, v connect.Value) ([]byte, error) {
 	return row, nil
 }
 
-func (s *shape) appendLeaves(dst []byte, v connect.Value, at levels) (_ []byte, err error) {
+func (f *field) appendLeaves(dst []byte, v connect.Value, at levels) (_ []byte, err error) {
 	switch t := v.Type(); {
-	case t == connect.TypeNull && s.optional:
-		return s.appendAbsent(dst, at), nil
+	case t == connect.TypeNull && f.optional:
+		return f.appendAbsent(dst, at), nil
 	case t == connect.TypeNull:
-		return dst, fmt.Errorf("the required field %q is null", s.name)
+		return dst, fmt.Errorf("the required field %q is null", f.name)
 	case t == connect.TypeUint64:
-		return dst, connectdata.InField(s.name, connect.ErrUint64)
-	case t != s.schema.Type || t == connect.TypeStruct && len(v.Struct().Values) != len(s.children):
-		return dst, fmt.Errorf("the field %q holds a %s that its schema does not describe", s.name, t)
-	case s.optional:
+		return dst, connectdata.InField(f.name, connect.ErrUint64)
+	case t != f.schema.Type || t == connect.TypeStruct && len(v.Struct().Values) != len(f.children):
+		return dst, fmt.Errorf("the field %q holds a %s that its schema does not describe", f.name, t)
+	case f.optional:
 		at.definition++
 	}
 	switch v.Type() {
 	case connect.TypeStruct:
-		for i, field := range v.Struct().Values {
-			if dst, err = s.children[i].appendLeaves(dst, field, at); err != nil {
+		for i, value := range v.Struct().Values {
+			dst, err = f.children[i].appendLeaves(dst, value, at)
+			if err != nil {
 				break
 			}
 		}
 		return dst, err
 	case connect.TypeArray, connect.TypeMap:
-		return s.appendEntries(dst, v.Elements(), at)
+		return f.appendEntries(dst, v.Elements(), at)
 	}
-	return appendScalar(append(binary.AppendUvarint(dst, uint64(s.first)<<1|1), at.repetition, at.definition), v), nil
+	dst = binary.AppendUvarint(dst, uint64(f.first)<<1|1)
+	dst = append(dst, at.repetition, at.definition)
+	return appendScalar(dst, v), nil
 }
 
-func (s *shape) appendEntries(dst []byte, elements []connect.Value, at levels) (_ []byte, err error) {
+func (f *field) appendEntries(dst []byte, elements []connect.Value, at levels) (_ []byte, err error) {
 	if len(elements) == 0 {
-		return s.appendAbsent(dst, at), nil
+		return f.appendAbsent(dst, at), nil
 	}
 	at.definition++
 	for i, element := range elements {
-		if i == len(s.children) {
-			at.repetition = s.repetition
+		if i == len(f.children) {
+			at.repetition = f.repetition
 		}
-		if dst, err = s.children[i%len(s.children)].appendLeaves(dst, element, at); err != nil {
+		dst, err = f.children[i%len(f.children)].appendLeaves(dst, element, at)
+		if err != nil {
 			break
 		}
 	}
 	return dst, err
 }
 
-func (s *shape) appendAbsent(dst []byte, at levels) []byte {
-	for column := s.first; column < s.end; column++ {
+func (f *field) appendAbsent(dst []byte, at levels) []byte {
+	for column := f.first; column < f.end; column++ {
 		dst = append(binary.AppendUvarint(dst, uint64(column)<<1), at.repetition, at.definition)
 	}
 	return dst
@@ -99,16 +105,16 @@ func appendScalar(dst []byte, v connect.Value) []byte {
 	return binary.AppendVarint(dst, v.Int())
 }
 
-// parquetRowReader reads back what appendRow wrote.
-type parquetRowReader struct {
-	plan *parquetPlan
-	in   *bufio.Reader
-	rows [rowsAtOnce]parquet.Row
-	data [rowsAtOnce][]byte
+// rowReader reads back what AppendRow wrote.
+type rowReader struct {
+	schema *Schema
+	in     *bufio.Reader
+	rows   [rowsPerCall]parquet.Row
+	data   [rowsPerCall][]byte
 }
 
-// read returns n rows, which are good until the next call.
-func (r *parquetRowReader) read(n int) ([]parquet.Row, error) {
+// read returns n rows, which are valid until the next call.
+func (r *rowReader) read(n int) ([]parquet.Row, error) {
 	for i := range n {
 		data := slices.Grow(r.data[i][:0], rowSizeBytes)[:rowSizeBytes]
 		if _, err := io.ReadFull(r.in, data); err != nil {
@@ -119,23 +125,24 @@ func (r *parquetRowReader) read(n int) ([]parquet.Row, error) {
 		if _, err := io.ReadFull(r.in, r.data[i]); err != nil {
 			return nil, err
 		}
-		r.rows[i] = r.plan.parseRow(r.rows[i][:0], r.data[i])
+		r.rows[i] = r.schema.parseRow(r.rows[i][:0], r.data[i])
 	}
 	return r.rows[:n], nil
 }
 
-func (p *parquetPlan) parseRow(row parquet.Row, data []byte) parquet.Row {
+func (s *Schema) parseRow(row parquet.Row, data []byte) parquet.Row {
 	for len(data) > 0 {
 		head, size := binary.Uvarint(data)
-		column, at := int(head>>1), levels{data[size], data[size+1]}
+		column := int(head >> 1)
+		at := levels{data[size], data[size+1]}
 		var v parquet.Value
 		data = data[size+2:]
 		if head&1 == 1 {
-			v, data = parseScalar(p.kinds[column], data)
+			v, data = parseScalar(s.kinds[column], data)
 		}
 		row = append(row, v.Level(int(at.repetition), int(at.definition), column))
 	}
-	if p.repeats {
+	if s.repeats {
 		slices.SortStableFunc(row, func(a, b parquet.Value) int { return cmp.Compare(a.Column(), b.Column()) })
 	}
 	return row
