@@ -8,8 +8,8 @@ const (
 	byteSlabSize    = 32 << 10
 )
 
-// Arena hands out the memory for one batch's values in slabs. The zero Arena
-// is ready to use, by one goroutine at a time.
+// Arena allocates the values of one batch from a few large blocks, so that a row
+// costs no allocation per column. The zero Arena is ready to use, by one goroutine at a time.
 type Arena struct {
 	values  slab[Value]
 	structs slab[Struct]
@@ -31,7 +31,7 @@ func (a *Arena) Values(n int) []Value {
 	return a.values.take(n)
 }
 
-// Buffer returns n zero bytes that are never handed out again.
+// Buffer returns n zero bytes. The arena never reuses them, even after Reset.
 func (a *Arena) Buffer(n int) []byte {
 	a.size += n
 	if n > len(a.bytes) {
@@ -59,14 +59,23 @@ func (a *Arena) copyOf(b []byte) []byte {
 	return kept
 }
 
-// Reset takes back every struct and value slice. Strings and bytes stay valid.
+// Reset lets the arena reuse the memory of its structs, arrays and maps. Strings and bytes stay valid.
 func (a *Arena) Reset() {
 	a.size = 0
 	a.values.reset()
 	a.structs.reset()
 }
 
-// slab doubles until one block serves a whole batch, and then reuses it.
+// Poison is Reset for tests. It overwrites the values that Reset would reuse with ones of
+// [TypePoisoned], so that code which has kept a struct, array or map fails when it reads them.
+func (a *Arena) Poison() {
+	for i := range a.values.used {
+		a.values.block[i] = Value{form: form{typ: TypePoisoned}}
+	}
+	*a = Arena{}
+}
+
+// slab allocates from one block. It doubles the block until one serves a whole batch, and then reuses that.
 type slab[E any] struct {
 	block []E
 	used  int
@@ -74,7 +83,8 @@ type slab[E any] struct {
 
 func (s *slab[E]) take(n int) []E {
 	if n > len(s.block)-s.used {
-		s.block, s.used = make([]E, max(n, minSlabElements, min(2*len(s.block), maxKeptElements))), 0
+		s.block = make([]E, max(n, minSlabElements, min(2*len(s.block), maxKeptElements)))
+		s.used = 0
 	}
 	s.used += n
 	return s.block[s.used-n : s.used : s.used]

@@ -13,7 +13,7 @@ type Budget struct {
 // NewBudget returns a budget of limit bytes.
 func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
 
-// Take notes that n more bytes are held.
+// Take counts n more bytes as held.
 func (b *Budget) Take(n int64) { b.used.Add(n) }
 
 // Release gives back n bytes.

@@ -56,7 +56,7 @@ func Describe(c Configurable) []KeyInfo {
 	return infos
 }
 
-// Names lists every key that c reads: its settings, their older names, and those that it knows as unsupported.
+// Names lists every key that c reads: its settings, their older names, and those that it declares as unsupported.
 func Names(c Configurable) []string {
 	d := &ConfigDef{}
 	c.Define(d)

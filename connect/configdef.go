@@ -137,8 +137,8 @@ func Parsed[T any](d *ConfigDef, dst *T, name, doc string, parse func(text strin
 	return key
 }
 
-// Unsupported refuses a setting that the Java original has and that would change
-// the output, unless it has one of the harmless values. remedy ends the message.
+// Unsupported declares a setting that the Java plugin has and this one lacks. A config that
+// gives it any value but the harmless ones is refused, with a message that ends in remedy.
 func (d *ConfigDef) Unsupported(name, remedy string, harmless ...string) *Key {
 	key := &Key{info: KeyInfo{Name: name}, unlisted: true}
 	key.set = func(text string) error {
@@ -151,7 +151,7 @@ func (d *ConfigDef) Unsupported(name, remedy string, harmless ...string) *Key {
 	return key
 }
 
-// Props returns the whole config, for settings with open-ended names.
+// Props returns the whole config, for settings whose names are not known in advance.
 func (d *ConfigDef) Props() Props { return d.props }
 
 // Rule adds a step that runs once every field is filled in, to check settings
@@ -162,12 +162,12 @@ func (d *ConfigDef) Rule(rule func()) { d.rules = append(d.rules, rule) }
 // IsSet tells a rule whether the config gives the named setting, under any alias.
 func (d *ConfigDef) IsSet(name string) bool {
 	key := d.key(name)
-	return key != nil && key.given
+	return key != nil && key.given()
 }
 
 // Reject lets a rule refuse a setting. Only a setting's first problem is kept.
 func (d *ConfigDef) Reject(name, reason string) {
-	if key := d.key(name); key != nil && key.given {
+	if key := d.key(name); key != nil && key.given() {
 		name = key.givenAs
 	}
 	if !slices.ContainsFunc(d.problems, func(p ConfigProblem) bool { return p.Key == name }) {

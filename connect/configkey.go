@@ -40,9 +40,11 @@ type Key struct {
 	blankIsValue bool
 	untrimmed    bool
 	unlisted     bool
-	given        bool
-	givenAs      string
+	// givenAs is the name or alias under which the config has the setting, or "" if it lacks it.
+	givenAs string
 }
+
+func (k *Key) given() bool { return k.givenAs != "" }
 
 // Required refuses a config in which the setting is missing or blank.
 func (k *Key) Required() *Key { k.info.Required = true; return k }
@@ -73,9 +75,9 @@ func (k *Key) fill(props Props) (reason string) {
 	switch {
 	case k.info.Required && text == "":
 		return "a value is required. " + k.info.Doc
-	case !k.given && k.info.Default == nil:
+	case !k.given() && k.info.Default == nil:
 		return ""
-	case !k.given:
+	case !k.given():
 		text = *k.info.Default
 	}
 	err := k.set(text)
@@ -96,7 +98,7 @@ func (k *Key) find(props Props) string {
 			text = strings.TrimSpace(text)
 		}
 		if ok && (text != "" || k.blankIsValue) {
-			k.given, k.givenAs = true, name
+			k.givenAs = name
 			return text
 		}
 	}

@@ -11,14 +11,14 @@ import (
 type TaskEnv struct {
 	Connector string
 	Task      int
-	// Logger names the connector and the task on each line.
+	// Logger adds the connector's name and the task's number to each line.
 	Logger *slog.Logger
 	// Memory is shared by all tasks of the worker.
 	Memory  *Budget
 	Metrics Metrics
 	Logs    LogOpener
 	Routes  Router
-	// Supervisor is behind [TaskEnv.Go] and [TaskEnv.Waiting]. A test may leave it nil.
+	// Supervisor does the work of [TaskEnv.Go] and [TaskEnv.Waiting]. A test may leave it nil.
 	Supervisor Supervisor
 
 	warned sync.Map
@@ -26,7 +26,8 @@ type TaskEnv struct {
 
 // WarnOnce logs a warning unless this task has logged the same one before.
 func (e *TaskEnv) WarnOnce(message string) {
-	if _, seen := e.warned.LoadOrStore(message, struct{}{}); !seen {
+	_, seen := e.warned.LoadOrStore(message, struct{}{})
+	if !seen {
 		e.Logger.Warn(message)
 	}
 }
@@ -42,7 +43,7 @@ func (e *TaskEnv) Waiting(what string) (done func()) {
 
 // Supervisor keeps a task's status. It is safe for concurrent use.
 type Supervisor interface {
-	// Fail ends the task's contexts, and makes err the cause of its end.
+	// Fail cancels the task's contexts, and reports err as the reason why the task ended.
 	Fail(err error)
 	// Waiting is [TaskEnv.Waiting].
 	Waiting(what string) (done func())
@@ -55,9 +56,9 @@ type EnvUser interface {
 	UseEnv(env *TaskEnv)
 }
 
-// Metrics makes a task's series for /metrics. They are labelled with connector
-// and task, and end with the task. labels are further names and values in turn;
-// all series of one name need the same label names.
+// Metrics makes a task's series for /metrics. Each is labelled with the connector and
+// the task, and disappears when the task stops. labels adds more labels, as name, value,
+// name, value. All series of one metric must have the same label names.
 type Metrics interface {
 	Counter(name, help string, labels ...string) Counter
 	Gauge(name, help string, labels ...string) Gauge
@@ -69,10 +70,10 @@ type Counter interface{ Add(delta float64) }
 // Gauge is a figure that goes up and down. It is safe for concurrent use.
 type Gauge interface{ Set(value float64) }
 
-// ComputedGauge is a [Gauge] that can be worked out whenever it is read, also while
-// its task waits to be restarted. The worker's gauges are.
+// ComputedGauge is a [Gauge] whose value can come from a function that runs at each scrape,
+// even while the task waits to be restarted. Every gauge of the worker implements it.
 type ComputedGauge interface {
-	// Compute replaces the gauge's value. value is called from any goroutine.
+	// Compute makes value the source of the gauge's value. Any goroutine may call value.
 	Compute(value func() float64)
 }
 
@@ -94,8 +95,8 @@ type LogConfig struct {
 	// Producer and Consumer are Kafka client properties under Java's names. Each
 	// needs bootstrap.servers.
 	Producer, Consumer Props
-	// Create, unless nil, holds the topic settings with which a missing topic is
-	// created, with one partition.
+	// Create holds topic settings. Unless it is nil, a missing topic is created
+	// with those settings and one partition.
 	Create Props
 }
 

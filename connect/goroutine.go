@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Guard returns call's error, or its panic as an error. The worker guards each of its
-// own calls of a plugin. A panic in a goroutine from a bare go statement would end the
-// worker, so plugins start theirs with [Group.Go] or [TaskEnv.Go].
+// Guard runs call, and turns a panic into an error. The worker calls plugins this way.
+// It cannot catch a panic in a goroutine that a plain go statement started, which would
+// crash the worker. So plugins start goroutines with [Group.Go] or [TaskEnv.Go].
 func Guard(call func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -20,10 +20,10 @@ func Guard(call func() error) (err error) {
 	return call()
 }
 
-// Group runs goroutines that their starter waits for. Make one with [NewGroup].
+// Group runs goroutines and waits for them. Make one with [NewGroup].
 type Group struct{ group *errgroup.Group }
 
-// NewGroup returns a group, and a context that ends with the group's first error or its Wait.
+// NewGroup returns a group, and a context that ends when one of its goroutines fails or Wait returns.
 func NewGroup(ctx context.Context) (*Group, context.Context) {
 	group, ctx := errgroup.WithContext(ctx)
 	return &Group{group}, ctx
@@ -38,15 +38,19 @@ func (g *Group) Go(work func() error) { g.group.Go(func() error { return Guard(w
 // Wait returns the first error, once every goroutine has ended.
 func (g *Group) Wait() error { return g.group.Wait() }
 
-// Go runs background work in a new goroutine, which the task must end in its Close.
-// A panic there fails the task.
+// Go runs background work in a new goroutine. The task's Close must stop that work.
+// A panic in it fails the task.
 func (e *TaskEnv) Go(work func()) {
 	if e.Supervisor == nil {
 		go work()
 		return
 	}
 	go func() {
-		if err := Guard(func() error { work(); return nil }); err != nil {
+		err := Guard(func() error {
+			work()
+			return nil
+		})
+		if err != nil {
 			e.Supervisor.Fail(err)
 		}
 	}()

@@ -2,11 +2,12 @@ package connect
 
 import "strings"
 
-// maxPlans bounds a cache that is fed ever new schemas.
+// maxPlans is the size at which a cache is emptied, in case every record brings a new schema.
 const maxPlans = 1 << 15
 
-// PlanCache remembers what was worked out for a key, usually a *Schema or a
-// topic. The zero PlanCache is ready to use, by one goroutine at a time.
+// PlanCache keeps a plan for each key, usually a *Schema or a topic. A plan is whatever can
+// be worked out once for all records with that key, such as the positions of fields or an
+// output schema. The zero PlanCache is ready to use, by one goroutine at a time.
 type PlanCache[K comparable, P any] struct {
 	plans    map[K]P
 	lastKey  K
@@ -25,7 +26,8 @@ func (c *PlanCache[K, P]) Get(key K, build func(K) (P, error)) (P, error) {
 			key = any(strings.Clone(text)).(K)
 		}
 		var err error
-		if plan, err = build(key); err != nil {
+		plan, err = build(key)
+		if err != nil {
 			return plan, err
 		}
 		if c.plans == nil || len(c.plans) >= maxPlans {

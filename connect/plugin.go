@@ -10,8 +10,8 @@ type Plugin interface {
 
 // PluginInfo is how configs and the REST API name a plugin.
 type PluginInfo struct {
-	// Class is the name that configs give, a Java class name for a plugin that
-	// replaces one. Its last part also works when no other plugin shares it.
+	// Class is the plugin's name in configs. A plugin that replaces a Java one takes its class
+	// name. The part after the last dot works too, if no other plugin has the same one.
 	Class string
 	// Aliases are other full names, such as those of earlier releases.
 	Aliases []string
@@ -50,8 +50,8 @@ type (
 // Connector is what sources and sinks have in common.
 type Connector interface {
 	Configurable
-	// TaskConfigs divides the work among at most maxTasks tasks. props is the
-	// config that the instance was filled in from. Keep each secret under its
-	// own key: only there is it turned back into a placeholder before it is stored.
+	// TaskConfigs divides the work among at most maxTasks tasks, and returns a config for each.
+	// props is the connector's config. Leave each secret under the key that it has in props: the
+	// worker puts a ${provider:...} placeholder back only under that key before it stores the result.
 	TaskConfigs(props Props, maxTasks int) ([]Props, error)
 }

@@ -6,13 +6,14 @@ import (
 	"strings"
 )
 
-// Props is a config as it is stored: flat text. Its methods forgive spaces
-// around a key and another letter case, though the exact key wins.
+// Props is a config as it is stored: keys and values as text. Its methods ignore
+// letter case and spaces around a key, but prefer the key that matches exactly.
 type Props map[string]string
 
 // Lookup returns the value of a key as it was written.
 func (p Props) Lookup(key string) (value string, ok bool) {
-	if value, ok = p[key]; ok {
+	value, ok = p[key]
+	if ok {
 		return value, true
 	}
 	found := ""
@@ -31,7 +32,7 @@ func (p Props) Get(key string) string {
 	return strings.TrimSpace(value)
 }
 
-// Under returns the settings whose keys start with prefix, without it.
+// Under returns the settings whose keys start with prefix, with the prefix removed.
 func (p Props) Under(prefix string) Props {
 	under := Props{}
 	for _, written := range slices.Sorted(maps.Keys(p)) {

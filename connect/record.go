@@ -2,13 +2,15 @@ package connect
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 const (
 	// NoPartition lets the producer choose a source record's partition.
 	NoPartition int32 = -1
-	// NoTimestamp marks a record without a time; the producer stamps it.
+	// NoTimestamp marks a record without a time. The worker gives such a source record the current time.
 	NoTimestamp int64 = -1
 	// NoOffset marks a Kafka offset that is not known.
 	NoOffset int64 = -1
@@ -29,6 +31,18 @@ type Record struct {
 	// Headers may be shared between records, which saves encoding them again.
 	// To change them, assign a new slice.
 	Headers []Header
+}
+
+// Clone returns a copy of r that shares no memory with its batch, and so may be kept. Schemas are shared.
+func (r Record) Clone() Record {
+	r.Topic = strings.Clone(r.Topic)
+	r.Key = r.Key.Clone()
+	r.Value = r.Value.Clone()
+	r.Headers = slices.Clone(r.Headers)
+	for i, header := range r.Headers {
+		r.Headers[i] = Header{Key: strings.Clone(header.Key), Schema: header.Schema, Value: header.Value.Clone()}
+	}
+	return r
 }
 
 // Header is one Kafka header before it is encoded.

@@ -5,7 +5,7 @@ import "slices"
 // Type is the physical type of a schema or a value.
 type Type uint8
 
-// Connect's types, and three that only values have.
+// Connect's types, from TypeInt8 to TypeStruct. The others are types of values only, never of a schema.
 const (
 	// TypeNull is the type of the zero Value.
 	TypeNull Type = iota
@@ -25,13 +25,15 @@ const (
 	TypeRawJSON
 	// TypeUint64 is a number from 2^63 on under an int64 schema; see [Uint64].
 	TypeUint64
+	// TypePoisoned occurs only in tests, in memory whose batch has ended; see [Arena.Poison].
+	TypePoisoned
 )
 
 // String returns Connect's name for the type, such as INT32.
 func (t Type) String() string {
 	return [...]string{
 		"NULL", "INT8", "INT16", "INT32", "INT64", "FLOAT32", "FLOAT64",
-		"BOOLEAN", "STRING", "BYTES", "ARRAY", "MAP", "STRUCT", "RAW_JSON", "UINT64",
+		"BOOLEAN", "STRING", "BYTES", "ARRAY", "MAP", "STRUCT", "RAW_JSON", "UINT64", "POISONED",
 	}[t]
 }
 
@@ -41,7 +43,7 @@ func (t Type) IsInteger() bool { return TypeInt8 <= t && t <= TypeInt64 }
 // IsFloat reports whether t is one of the two floating-point types.
 func (t Type) IsFloat() bool { return t == TypeFloat32 || t == TypeFloat64 }
 
-// Names of Connect's logical types. Their values keep the physical type.
+// Names of Connect's logical types. A schema's Name says which one it is, and its values have the physical type.
 const (
 	// LogicalDecimal is bytes: the unscaled number in big-endian two's
 	// complement, with the scale in the parameter "scale".
@@ -64,7 +66,7 @@ type Schema struct {
 	// Version is 0 when the schema has none.
 	Version int32
 	Doc     string
-	// EmptyDoc tells a Doc of "" from none, as Java's converters do.
+	// EmptyDoc means that the schema has a Doc and it is "". Java's converters write that differently from no Doc.
 	EmptyDoc bool
 	// Parameters keep their order, since converters write them in it.
 	Parameters []Parameter
@@ -90,7 +92,7 @@ type Parameter struct {
 }
 
 // FieldIndex returns the position of the named field, or -1. It searches, so
-// call it while planning and not per record.
+// call it once for each schema and not for each record.
 func (s *Schema) FieldIndex(name string) int {
 	return slices.IndexFunc(s.Fields, func(f Field) bool { return f.Name == name })
 }

@@ -11,7 +11,7 @@ type SourceConnector interface {
 	StartTask(ctx context.Context, env *SourceEnv) (SourceTask, error)
 }
 
-// SourceTask is one running share of a source.
+// SourceTask does one task's part of a source connector's work.
 type SourceTask interface {
 	// Run emits records until ctx ends. Returning nil earlier means that there is
 	// nothing more to read. On a [Retriable] error the worker commits what was
@@ -31,7 +31,7 @@ type SourceEnv struct {
 // strings, booleans and numbers. Integers read back as int64 and other numbers as float64.
 type SourcePartition map[string]any
 
-// SourceOffset is a position in a [SourcePartition], and as flat.
+// SourceOffset is a position in a [SourcePartition]. It holds the same kinds of value.
 type SourceOffset map[string]any
 
 // OffsetReader gives a source task its committed offsets.
@@ -42,15 +42,17 @@ type OffsetReader interface {
 
 // SourceOutput takes a source task's records. One goroutine at a time calls it.
 type SourceOutput interface {
-	// Emit queues a batch, and blocks while the queue is full or the task is
-	// paused. size is about how many bytes of input fill holds on to; some tens
-	// of kilobytes make a good batch.
+	// Emit queues a batch, and blocks while the queue is full or the task is paused.
+	// fill adds the batch's records and offsets. size is about how many bytes of input
+	// fill refers to; some tens of kilobytes make a good batch.
 	//
-	// The worker calls fill later, possibly on another core and beside other
-	// fills, so that is the place to decode. Every fill is called. Fills start, and
-	// batches reach Kafka, in the order of Emit. If fill fails, no later batch is
-	// produced, and its own offsets are not committed. A batch of a megabyte or more of
-	// output may reach Kafka in parts, which under exactly-once share a transaction.
+	// The worker calls fill later, on another goroutine, and may run several fill
+	// functions at once. So decode in fill, to use all cores. Every fill is called.
+	// They start, and their batches reach Kafka, in the order of the calls to Emit.
+	//
+	// If fill fails, its offsets are not committed and no later batch is produced.
+	// A batch with a megabyte or more of output may reach Kafka in parts. Under
+	// exactly-once, all its parts are in one transaction.
 	Emit(ctx context.Context, size int, fill func(*SourceBatch) error) error
 	// Sync waits until Kafka has acknowledged every batch emitted so far, and
 	// commits their offsets.
@@ -64,13 +66,13 @@ type SourceBatch struct {
 	// Positions are committed only when Kafka has acknowledged this batch and all
 	// earlier ones. A batch without records may have them too.
 	Positions []SourcePosition
-	// Drain is set by the worker, for [SourceBatch.Spill]. It takes the Records.
+	// Drain is set by the worker, for [SourceBatch.Spill]. It sends the Records on.
 	Drain func()
 }
 
-// Spill lets the worker take the records so far, if they hold much memory. A fill function
-// whose input can make far more output calls it between records. Earlier records, structs,
-// arrays and maps of the batch must not be used afterwards.
+// Spill hands the records so far to the worker, if they hold much memory. Call it between
+// records in a fill function whose output can be far larger than its input. Do not use
+// the batch's earlier records, structs, arrays or maps afterwards.
 func (b *SourceBatch) Spill() {
 	const spillSize, recordSize = 512 << 10, 256
 	if b.size+recordSize*len(b.Records) >= spillSize && b.Drain != nil {
@@ -87,13 +89,13 @@ type SourcePosition struct {
 	Offset    SourceOffset
 }
 
-// Add appends an empty record. The pointer is good until the next Add.
+// Add appends an empty record for a topic. The pointer is valid until the next Add.
 func (b *SourceBatch) Add(topic string) *Record {
 	b.Records = append(b.Records, Record{Topic: topic, Partition: NoPartition, Offset: NoOffset, Timestamp: NoTimestamp})
 	return &b.Records[len(b.Records)-1]
 }
 
-// Advance notes the offset that the batch reaches. Neither map may change afterwards.
+// Advance sets the offset to commit once the batch is in Kafka. Do not change either map afterwards.
 func (b *SourceBatch) Advance(partition SourcePartition, offset SourceOffset) {
 	b.Positions = append(b.Positions, SourcePosition{partition, offset})
 }
@@ -102,16 +104,18 @@ func (b *SourceBatch) Advance(partition SourcePartition, offset SourceOffset) {
 func (b *SourceBatch) Reset() {
 	b.Arena.Reset()
 	clear(b.Records)
-	b.Records, b.Positions = b.Records[:0], nil
+	b.Records = b.Records[:0]
+	b.Positions = nil
 }
 
-// RecordFaultHandler is a source task that has a say when one of its records
-// cannot be delivered: a transform or converter failed, or it is too large. Such
-// a task's batches are filled and encoded one at a time.
+// RecordFaultHandler is a source task that decides what happens when one of its records
+// cannot be delivered, because a transform or converter failed or the record is too large.
+// The batches of such a task are filled and encoded one at a time.
 type RecordFaultHandler interface {
-	// HandleRecordFault gets the record as the task made it, unless
-	// errors.tolerance has skipped it. It returns nil to go on without the record,
-	// or the error to fail with. It runs beside Run but before the next fill, or within a Spill, and may
-	// still change the offsets of the record's batch, so as to note the loss in them.
+	// HandleRecordFault gets the record as the task made it. It returns nil to go on without
+	// the record, or the error to fail with. It is not called if errors.tolerance skips the record.
+	//
+	// It runs at the same time as Run, either inside a call to Spill or before the next fill.
+	// It may still change the offsets of the record's batch, for example to record the loss.
 	HandleRecordFault(ctx context.Context, r *Record, cause error) error
 }

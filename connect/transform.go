@@ -3,9 +3,9 @@ package connect
 // Transform is a single message transform. One goroutine at a time calls it.
 type Transform interface {
 	Configurable
-	// Apply changes r in place and reports whether to keep it. Structs, arrays
-	// and maps may be shared between records, so build new ones from arena
-	// rather than changing them.
+	// Apply changes r in place and reports whether to keep it. Other records may share
+	// r's structs, arrays and maps, so build new ones from arena and leave those unchanged.
+	// Whatever the transform remembers of r for later calls must be a clone; see [Value.Clone].
 	Apply(arena *Arena, r *Record) (keep bool, err error)
 }
 
@@ -21,8 +21,8 @@ type Traits struct {
 	// Stateless promises that the result depends on the record alone. If a whole
 	// chain is stateless, the worker runs one copy of it per core.
 	Stateless bool
-	// IgnoresContent promises to use neither key, value nor headers, beyond
-	// asking whether one is null. A sink's [Shortcuts] need it of the whole chain.
+	// IgnoresContent promises not to read the key, value or headers, except to ask whether the
+	// key or value is null. A sink gets its [Shortcuts] only if the whole chain promises this.
 	IgnoresContent bool
 }
 

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"slices"
@@ -16,7 +17,7 @@ type Value struct {
 	form
 }
 
-// form is apart because the compiler keeps only structs of up to four fields in registers.
+// form is a separate struct because the compiler keeps only structs of up to four fields in registers.
 type form struct {
 	size uint32 // how many bytes or elements ptr holds
 	typ  Type
@@ -28,8 +29,8 @@ type Struct struct {
 	Values []Value
 }
 
-// Get returns the named field's value, or null if there is no such field. Hot
-// paths plan with [Schema.FieldIndex] instead.
+// Get returns the named field's value, or null if there is no such field. It searches,
+// so code that runs for every record should look the position up once, with [Schema.FieldIndex].
 func (s *Struct) Get(name string) Value {
 	if i := s.Schema.FieldIndex(name); i >= 0 {
 		return s.Values[i]
@@ -191,6 +192,9 @@ func (v Value) Literal() string {
 
 // Equal reports whether two values have the same type and content.
 func (v Value) Equal(o Value) bool {
+	if v.typ == TypePoisoned || o.typ == TypePoisoned {
+		panic(wrongType{got: TypePoisoned})
+	}
 	if v.typ != o.typ {
 		return false
 	}
@@ -207,7 +211,7 @@ func (v Value) Equal(o Value) bool {
 	}
 }
 
-// Clone returns a copy of v that outlives its batch.
+// Clone returns a deep copy of v that shares no memory with its batch, and so may be kept. Schemas are shared.
 func (v Value) Clone() Value {
 	switch v.typ {
 	case TypeArray, TypeMap:
@@ -215,7 +219,10 @@ func (v Value) Clone() Value {
 	case TypeStruct:
 		s := v.Struct()
 		return (&Struct{Schema: s.Schema, Values: cloneAll(s.Values)}).Value()
-	default:
+	case TypePoisoned:
+		panic(wrongType{got: TypePoisoned})
+	default: // ptr is a string's or a byte slice's content, a number's literal, or nil
+		v.ptr = unsafe.Pointer(unsafe.SliceData(bytes.Clone(unsafe.Slice((*byte)(v.ptr), v.size))))
 		return v
 	}
 }
@@ -233,6 +240,8 @@ func (v Value) String() string {
 	switch v.typ {
 	case TypeNull:
 		return "null"
+	case TypePoisoned:
+		return v.typ.String()
 	case TypeFloat32, TypeFloat64:
 		return fmt.Sprintf("%s(%v)", v.typ, v.Float())
 	case TypeBoolean:
@@ -263,8 +272,11 @@ func (v Value) expect(ok bool, want Type) {
 type wrongType struct{ got, want Type }
 
 func (e wrongType) Error() string {
-	if e.got == TypeUint64 {
+	switch e.got {
+	case TypeUint64:
 		return ErrUint64.Error()
+	case TypePoisoned:
+		return fmt.Sprintf("connect: a %s value was read, after its batch had ended; keep only clones", e.got)
 	}
 	return fmt.Sprintf("connect: a %s value was read as %s", e.got, e.want)
 }

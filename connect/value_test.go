@@ -1,8 +1,11 @@
 package connect
 
 import (
+	"runtime"
 	"slices"
 	"testing"
+	"unsafe"
+	"weak"
 
 	"pgregory.net/rapid"
 )
@@ -34,6 +37,29 @@ func TestClonesAndTextOutliveTheirArena(t *testing.T) {
 			t.Fatalf("got %v, want %v", clones, want)
 		}
 	})
+}
+
+func TestACloneKeepsNoBatchInMemory(t *testing.T) {
+	recordIn := func(buffer []byte) Record {
+		text := unsafe.String(&buffer[0], 2)
+		list := Array([]Value{String(text), String(text[:0]), Bytes(buffer[:2]), Bytes(buffer[:0]), RawJSON(buffer[:2]), Float64(12).WithLiteral(text)})
+		row := &Struct{Values: []Value{Map([]Value{String(text), list})}}
+		return Record{Topic: text, Key: list, Value: row.Value(), Headers: []Header{{Key: text, Value: list}}}
+	}
+	batch := append(make([]byte, 0, 1<<20), "12"...)
+	inMemory := weak.Make(&batch[0])
+	clone := recordIn(batch).Clone()
+	runtime.GC()
+	if inMemory.Value() != nil {
+		t.Error("the clone holds the batch")
+	}
+	want := recordIn([]byte("12"))
+	if clone.Topic != "12" || !clone.Key.Equal(want.Key) || !clone.Value.Equal(want.Value) || !clone.Headers[0].Value.Equal(want.Key) {
+		t.Errorf("the clone is %v", clone)
+	}
+	if list := clone.Key.Elements(); list[3].Bytes() == nil || list[5].Literal() != "12" {
+		t.Error("the clone has turned empty bytes into nil, or lost a number's literal")
+	}
 }
 
 func TestValuesOfOtherTypesOrContentDiffer(t *testing.T) {

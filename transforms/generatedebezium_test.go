@@ -127,7 +127,7 @@ func (g *generator) timezone() {
 	g.events(row, func() connect.Value {
 		values := []connect.Value{connect.Int64(g.nearClockChange())}
 		for _, name := range types {
-			ticks := max(debezium.TimestampTicks(name)/1000, 1)
+			ticks := max(connect.TimestampTicks(name)/1000, 1)
 			values = append(values, smt.NullUnless(!g.OneIn(5), connect.Int64(g.nearClockChange()*ticks+g.Int64N(ticks))))
 		}
 		at := time.UnixMilli(g.nearClockChange()).In(time.FixedZone("", randomdata.Pick(g.Source, 0, 0, 3600)))

@@ -1,6 +1,9 @@
 // Package connecttest checks that a plugin keeps the contracts of package
 // connect, without a worker or a broker. Each Check function returns the first
-// breach that it finds. Run them under the race detector.
+// violation that it finds. Run them under the race detector.
+//
+// After each call to a plugin, the checks poison the memory that the worker would
+// reuse; see [connect.Arena.Poison]. A plugin that reads it later fails its check.
 package connecttest
 
 import (
@@ -12,8 +15,8 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// patience is how long a check waits, unless its case says otherwise.
-const patience = 30 * time.Second
+// defaultTimeout is how long a check waits, unless its case says otherwise.
+const defaultTimeout = 30 * time.Second
 
 // CheckPlugin checks a plugin's declaration. The other checks include it.
 func CheckPlugin(plugin connect.Plugin) error {
@@ -74,11 +77,13 @@ func firstTask[T connect.Connector](plugin connect.Factory[T], config connect.Pr
 
 var errPanic = errors.New("it panics")
 
+// guard runs code of the plugin. It turns a panic into an error, and explains an error that poisoned memory caused.
 func guard(call func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%w: %v", errPanic, cause)
 		}
+		err = explainPoison(err)
 	}()
 	return call()
 }

@@ -24,7 +24,7 @@ func rowOf(note string) (*connect.Schema, connect.Value) {
 func expect(t *testing.T, flaws map[string]string, check func(flaw string) error) {
 	t.Helper()
 	if err := check(""); err != nil {
-		t.Errorf("a sound plugin fails: %v", err)
+		t.Errorf("a plugin without a flaw fails: %v", err)
 	}
 	for flaw, want := range flaws {
 		if err := check(flaw); err == nil || !strings.Contains(err.Error(), want) {
@@ -36,6 +36,7 @@ func expect(t *testing.T, flaws map[string]string, check func(flaw string) error
 type flawed struct {
 	flaw  string
 	calls int32
+	kept  []connect.Value
 }
 
 func (f *flawed) Define(d *connect.ConfigDef) {
@@ -56,11 +57,11 @@ func (f *flawed) TaskConfigs(props connect.Props, _ int) ([]connect.Props, error
 }
 
 func (f *flawed) Traits() connect.Traits {
-	return connect.Traits{Stateless: true, IgnoresContent: f.flaw == "not blind"}
+	return connect.Traits{Stateless: true, IgnoresContent: f.flaw == "reads content"}
 }
 
 func (f *flawed) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
-	if r.ValueSchema != row && f.flaw != "careless" {
+	if r.ValueSchema != row && f.flaw != "assumes a struct" {
 		return false, nil
 	}
 	out := arena.Struct(row)
@@ -71,7 +72,7 @@ func (f *flawed) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
 		r.Value.Struct().Values[0] = connect.String("changed")
 	case "shared headers":
 		r.Headers = append(r.Headers, connect.Header{Key: "added"})
-	case "misfit":
+	case "wrong type":
 		out.Values[0] = connect.Int32(1)
 	case "stateful":
 		r.Partition = f.calls
@@ -86,8 +87,8 @@ func TestTransformFlawsAreFound(t *testing.T) {
 	r := connect.Record{Topic: "t"}
 	r.ValueSchema, r.Value = rowOf("a")
 	expect(t, map[string]string{
-		"undocumented": "does not document names", "two types": "twice", "trusting rule": "panics", "careless": "panics", "in place": "in place", "shared headers": "in place",
-		"misfit": `field "note"`, "stateful": "Stateless", "fresh schemas": "PlanCache", "not blind": "IgnoresContent",
+		"undocumented": "does not document names", "two types": "twice", "trusting rule": "panics", "assumes a struct": "panics", "in place": "in place", "shared headers": "in place",
+		"wrong type": `field "note"`, "stateful": "Stateless", "fresh schemas": "PlanCache", "reads content": "IgnoresContent",
 	}, func(flaw string) error {
 		_, err := connecttest.CheckTransform(connect.TransformPlugin{PluginInfo: info, New: func() connect.Transform { return &flawed{flaw: flaw} }}, nil, r)
 		return err
@@ -112,12 +113,17 @@ func (f *flawed) Decode(arena *connect.Arena, _ string, data []byte) (*connect.S
 		data = nil
 	case f.flaw == "trusts length":
 		_ = data[2]
+	case f.flaw == "keeps an array":
+		if f.kept == nil {
+			f.kept = append(arena.Values(1)[:0], arena.String(data))
+		}
+		return text, f.kept[0], nil
 	}
 	return text, arena.String(data), nil
 }
 
 func TestConverterFlawsAreFound(t *testing.T) {
-	expect(t, map[string]string{"empty tombstone": "tombstone", "overwrites": "append", "lossy": "after reading", "trusts length": "panics"}, func(flaw string) error {
+	expect(t, map[string]string{"empty tombstone": "tombstone", "overwrites": "append", "lossy": "after reading", "trusts length": "panics", "keeps an array": "Value.Clone"}, func(flaw string) error {
 		plugin := connect.ConverterPlugin{PluginInfo: info, New: func() connect.Converter { return &flawed{flaw: flaw} }}
 		_, err := connecttest.CheckConverter(plugin, nil, connect.Record{Topic: "t", ValueSchema: text, Value: connect.String("abc")})
 		return err
@@ -133,7 +139,7 @@ var partition = connect.SourcePartition{"name": "p"}
 
 func (s *source) StartTask(ctx context.Context, env *connect.SourceEnv) (connect.SourceTask, error) {
 	offset, err := env.Offsets.Offset(ctx, partition)
-	if offset != nil && s.flaw != "forgetful" {
+	if offset != nil && s.flaw != "ignores its offset" {
 		s.next = offset["next"].(int64)
 	}
 	return s, err
@@ -142,7 +148,12 @@ func (s *source) StartTask(ctx context.Context, env *connect.SourceEnv) (connect
 func (s *source) Run(ctx context.Context, out connect.SourceOutput) (err error) {
 	for n := s.next; n < 4 && err == nil; n++ {
 		err = out.Emit(ctx, 1, func(batch *connect.SourceBatch) error {
-			batch.Add("t").Value = connect.Int64(n)
+			if s.kept == nil || s.flaw != "keeps an array" {
+				s.kept = batch.Values(1)
+			}
+			r := batch.Add("t")
+			r.Key = connect.Array(s.kept)
+			r.Value = connect.Int64(n)
 			next := map[string]any{"ahead": n + 2, "nested offset": []int64{n}}[s.flaw]
 			if next == nil {
 				next = int(n + 1)
@@ -151,7 +162,7 @@ func (s *source) Run(ctx context.Context, out connect.SourceOutput) (err error) 
 			return nil
 		})
 	}
-	if s.flaw == "deaf" {
+	if s.flaw == "ignores its context" {
 		time.Sleep(time.Minute)
 	}
 	return err
@@ -161,14 +172,14 @@ func (*source) Close() error { return nil }
 
 // timeoutFor is short only where the flaw is to keep the check waiting.
 func timeoutFor(flaw string) time.Duration {
-	if flaw == "deaf" || flaw == "never commits" {
+	if flaw == "ignores its context" || flaw == "never commits" {
 		return 20 * time.Millisecond
 	}
 	return 0
 }
 
 func TestSourceFlawsAreFound(t *testing.T) {
-	expect(t, map[string]string{"forgetful": "never resumed", "ahead": "3 records are due", "nested offset": "only strings", "deaf": "does not return"}, func(flaw string) error {
+	expect(t, map[string]string{"ignores its offset": "never resumed", "ahead": "3 records are due", "nested offset": "only strings", "ignores its context": "does not return", "keeps an array": "Value.Clone"}, func(flaw string) error {
 		plugin := connect.SourcePlugin{PluginInfo: info, New: func() connect.SourceConnector { return &source{flawed: flawed{flaw: flaw}} }}
 		_, err := connecttest.CheckSource(connecttest.SourceCase{Plugin: plugin, Count: 4, Timeout: timeoutFor(flaw)})
 		return err

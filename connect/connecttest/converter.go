@@ -10,7 +10,7 @@ import (
 
 // CheckConverter writes the values of records that a converter must accept, and
 // returns the bytes. It checks that the converter appends, reads back what it
-// wrote, keeps a null a null, and does not panic on other data or on cut bytes.
+// wrote, keeps a null a null, and does not panic on other data or on truncated bytes.
 func CheckConverter(plugin connect.ConverterPlugin, config connect.Props, records ...connect.Record) (encoded [][]byte, err error) {
 	if err := CheckPlugin(plugin); err != nil {
 		return nil, err
@@ -41,7 +41,9 @@ func encode(converter connect.Converter, r connect.Record) (data []byte, err err
 	const earlier = "earlier bytes"
 	var null, appended bool
 	if err := guard(func() (err error) {
-		data, null, err = converter.Encode([]byte(earlier), r.Topic, r.ValueSchema, r.Value)
+		var arena connect.Arena
+		defer arena.Poison()
+		data, null, err = converter.Encode([]byte(earlier), r.Topic, r.ValueSchema, newBatch(&arena, r)[0].Value)
 		return err
 	}); err != nil {
 		return nil, err
@@ -59,7 +61,10 @@ func encode(converter connect.Converter, r connect.Record) (data []byte, err err
 func decode(converter connect.Converter, topic string, data []byte) (r connect.Record, err error) {
 	r.Topic = topic
 	err = guard(func() (err error) {
-		r.ValueSchema, r.Value, err = converter.Decode(&connect.Arena{}, topic, data)
+		var arena connect.Arena
+		defer arena.Poison()
+		r.ValueSchema, r.Value, err = converter.Decode(&arena, topic, data)
+		r.Value = r.Value.Clone()
 		return err
 	})
 	return r, err
@@ -80,6 +85,9 @@ func roundTrip(converter connect.Converter, r connect.Record) ([]byte, error) {
 	}
 	if again, err := encode(converter, read); err != nil || !bytes.Equal(again, data) {
 		return nil, errors.Join(fmt.Errorf("it wrote %q, but %q after reading that", data, again), err)
+	}
+	if _, err := decode(converter, r.Topic, data); err != nil {
+		return nil, fmt.Errorf("reading what it wrote a second time: %w", err)
 	}
 	for size := range min(len(data), 1000) {
 		if _, err := decode(converter, r.Topic, data[:size:size]); errors.Is(err, errPanic) {

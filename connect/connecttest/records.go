@@ -12,6 +12,8 @@ import (
 // CheckValue checks that a value is what its schema says, as converters require.
 func CheckValue(schema *connect.Schema, v connect.Value) error {
 	switch {
+	case v.Type() == connect.TypePoisoned:
+		return errKeptMemory
 	case schema == nil && v.Type() == connect.TypeStruct:
 		return errors.New("a struct has no schema")
 	case v.IsNull() && schema != nil && !schema.Optional && schema.Default.IsNull():
@@ -68,15 +70,6 @@ func parts(r *connect.Record) []connect.Header {
 	return append([]connect.Header{{Key: "key", Schema: r.KeySchema, Value: r.Key}, {Key: "value", Schema: r.ValueSchema, Value: r.Value}}, r.Headers...)
 }
 
-// clone returns a copy that outlives its batch.
-func clone(r connect.Record) connect.Record {
-	r.Key, r.Value, r.Headers = r.Key.Clone(), r.Value.Clone(), slices.Clone(r.Headers)
-	for i := range r.Headers {
-		r.Headers[i].Value = r.Headers[i].Value.Clone()
-	}
-	return r
-}
-
 // sameRecord ignores timestamps, which a source may take from the clock.
 func sameRecord(a, b connect.Record) bool {
 	return a.Topic == b.Topic && a.Partition == b.Partition && slices.EqualFunc(parts(&a), parts(&b), func(a, b connect.Header) bool {
@@ -84,7 +77,7 @@ func sameRecord(a, b connect.Record) bool {
 	})
 }
 
-// oddRecords are what a plugin will meet sooner or later. It may refuse them, but not panic.
+// oddRecords are tombstones and data of unexpected shapes. A plugin may refuse them, but must not panic.
 func oddRecords() (records []connect.Record) {
 	text := &connect.Schema{Type: connect.TypeString, Optional: true}
 	empty := &connect.Schema{Type: connect.TypeStruct, Optional: true, Name: "odd.Envelope"}

@@ -20,7 +20,7 @@ type SinkCase struct {
 	Config connect.Props
 	// Value makes a record's value that holds a given text. If nil, the value is the text itself.
 	Value func(text string) (*connect.Schema, connect.Value)
-	// Stored returns all that would outlive the task, in any form that shows the texts.
+	// Stored returns everything that the sink has written durably, in any form that contains those texts.
 	Stored func() ([]byte, error)
 	// Timeout is how long the task may take to commit, or 0 for 30 seconds.
 	Timeout time.Duration
@@ -28,9 +28,9 @@ type SinkCase struct {
 
 const batchSize, batchesPerTask = 4, 3
 
-// CheckSink feeds two partitions to a sink's task, and then to its successor. It
-// checks that a task never commits a record that is not stored, commits all in
-// the end, and keeps no struct or array of a batch beyond Put.
+// CheckSink gives records of two partitions to a sink's task, and then more to a second task
+// that takes over. It checks that a task never commits a record that it has not stored,
+// commits all records in the end, and uses no memory of a batch after Put has returned.
 func CheckSink(c SinkCase) error {
 	if err := CheckPlugin(c.Plugin); err != nil {
 		return err
@@ -42,7 +42,8 @@ func CheckSink(c SinkCase) error {
 	s := &sinkRun{SinkCase: c, commits: map[connect.TopicPartition]connect.Commit{}, delivered: map[connect.TopicPartition]int64{}}
 	for partition := range int32(2) {
 		tp := connect.TopicPartition{Topic: "contract", Partition: partition}
-		s.partitions, s.commits[tp] = append(s.partitions, tp), connect.Commit{Offset: connect.NoOffset}
+		s.partitions = append(s.partitions, tp)
+		s.commits[tp] = connect.Commit{Offset: connect.NoOffset}
 	}
 	env := NewEnv()
 	for range 2 {
@@ -60,8 +61,8 @@ type sinkRun struct {
 
 	mu      sync.Mutex
 	commits map[connect.TopicPartition]connect.Commit
-	// breach is kept, since the task may swallow the error of a commit.
-	breach error
+	// violation is kept, since the task may swallow the error of a commit.
+	violation error
 }
 
 func marker(tp connect.TopicPartition, offset int64) string {
@@ -72,10 +73,10 @@ func (s *sinkRun) Commit(_ context.Context, commits map[connect.TopicPartition]c
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for tp, commit := range commits {
-		s.breach = cmp.Or(s.breach, s.checkStored(tp, commit.Offset))
+		s.violation = cmp.Or(s.violation, s.checkStored(tp, commit.Offset))
 	}
 	maps.Copy(s.commits, commits)
-	return s.breach
+	return s.violation
 }
 
 func (s *sinkRun) checkStored(tp connect.TopicPartition, end int64) error {
@@ -88,6 +89,9 @@ func (s *sinkRun) checkStored(tp connect.TopicPartition, end int64) error {
 			err = fmt.Errorf("the task commits offset %d of %s, but %s is not stored", end, tp, marker(tp, offset))
 		}
 	}
+	if bytes.Contains(stored, []byte(poisonedName)) {
+		return errors.Join(errKeptMemory, err)
+	}
 	return err
 }
 
@@ -98,13 +102,13 @@ func (s *sinkRun) runTask(env *connect.TaskEnv) (err error) {
 	if err != nil {
 		return err
 	}
-	ctx, stop := context.WithTimeout(context.Background(), cmp.Or(s.Timeout, patience))
+	ctx, stop := context.WithTimeout(context.Background(), cmp.Or(s.Timeout, defaultTimeout))
 	defer stop()
 	task, err := connector.StartTask(ctx, &connect.SinkEnv{TaskEnv: env, Committer: s, Rejecter: s})
 	if err != nil {
 		return fmt.Errorf("StartTask: %w", err)
 	}
-	defer func() { err = cmp.Or(err, task.Close(), s.breach) }()
+	defer func() { err = cmp.Or(err, task.Close(), s.violation) }()
 	var claims []connect.Claim
 	for _, tp := range s.partitions {
 		claims = append(claims, connect.Claim{TopicPartition: tp, Committed: s.commits[tp], Start: s.delivered[tp]})
@@ -136,23 +140,15 @@ func (s *sinkRun) put(ctx context.Context, task connect.SinkTask, tp connect.Top
 	for range count {
 		r := connect.Record{Topic: tp.Topic, Partition: tp.Partition, Offset: s.delivered[tp], Timestamp: 1_700_000_000_000}
 		r.ValueSchema, r.Value = s.Value(marker(tp, r.Offset))
-		r.Value = r.Value.Clone()
 		batch.Records = append(batch.Records, r)
 		s.delivered[tp]++
 	}
+	batch.Records = newBatch(&batch.Arena, batch.Records...)
 	batch.Next = s.delivered[tp]
+	defer endBatch(&batch.Arena, batch.Records)
 	if err := task.Put(ctx, batch); err != nil {
 		return fmt.Errorf("Put: %w", err)
 	}
-	for _, r := range batch.Records { // as the worker's reuse of the batch would
-		switch r.Value.Type() {
-		case connect.TypeStruct:
-			clear(r.Value.Struct().Values)
-		case connect.TypeArray, connect.TypeMap:
-			clear(r.Value.Elements())
-		}
-	}
-	clear(batch.Records)
 	return nil
 }
 

@@ -50,7 +50,9 @@ func CheckSource(c SourceCase) ([]connect.Record, error) {
 		if err != nil {
 			return nil, fmt.Errorf("from the offsets %v, after which %d records are due: %w", point.offsets, len(rest), err)
 		}
-		resumed = resumed || len(again.records) < len(whole.records)
+		if len(again.records) < len(whole.records) {
+			resumed = true
+		}
 	}
 	if !resumed {
 		return nil, errors.New("the task never resumed past its first record; emit several batches, Advance in each, and read env.Offsets")
@@ -88,7 +90,7 @@ func (o offsets) store(position connect.SourcePosition) error {
 	return err
 }
 
-// checkpoint is what would be committed after so many records.
+// checkpoint holds the offsets that would be committed after a number of records.
 type checkpoint struct {
 	records int
 	offsets offsets
@@ -124,7 +126,7 @@ func (r *sourceRun) take(batch *connect.SourceBatch) error {
 		if err := checkRecord(&record); err != nil {
 			return fmt.Errorf("record %d: %w", len(r.records), err)
 		}
-		r.records = append(r.records, clone(record))
+		r.records = append(r.records, record.Clone())
 	}
 	for _, position := range batch.Positions {
 		if err := r.committed.store(position); err != nil {
@@ -139,7 +141,7 @@ func (r *sourceRun) take(batch *connect.SourceBatch) error {
 
 // run runs a task until it has emitted enough.
 func (c SourceCase) run(env *connect.TaskEnv, from offsets, enough func([]connect.Record) bool) (*sourceRun, error) {
-	timeout := cmp.Or(c.Timeout, patience)
+	timeout := cmp.Or(c.Timeout, defaultTimeout)
 	connector, err := firstTask(c.Plugin, c.Config)
 	if err != nil {
 		return nil, err
@@ -158,7 +160,6 @@ func (c SourceCase) run(env *connect.TaskEnv, from offsets, enough func([]connec
 			runErr = fmt.Errorf("Run: %w", err)
 		}
 	}()
-	var batch connect.SourceBatch
 	var done bool
 	for stuck := time.After(2 * timeout); ; {
 		select {
@@ -166,16 +167,19 @@ func (c SourceCase) run(env *connect.TaskEnv, from offsets, enough func([]connec
 			return nil, errors.New("Run does not return when its context ends")
 		case fill, running := <-run.fills:
 			if !running {
-				if err = errors.Join(err, runErr, task.Close()); err == nil && !done {
+				err = errors.Join(err, runErr, task.Close())
+				if err == nil && !done {
 					err = fmt.Errorf("the task emitted %d records, which are not those that are due", len(run.records))
 				}
 				return run, err
 			}
-			batch.Reset()
-			if fillErr := guard(func() error { return fill(&batch) }); err == nil && !done {
+			var batch connect.SourceBatch
+			fillErr := guard(func() error { return fill(&batch) }) // As in the worker, every fill is called.
+			if err == nil && !done {
 				err = cmp.Or(fillErr, run.take(&batch))
 				done = enough(run.records)
 			}
+			endBatch(&batch.Arena, batch.Records)
 			run.unfilled.Done()
 			if done || err != nil {
 				stop()

@@ -4,14 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
 
 // CheckTransform applies a transform to records that it must accept, and returns
 // those that it keeps. It checks that the transform leaves its input as it was,
-// makes values that fit their schemas, reuses its schemas, lives up to its
-// [connect.Traits], and does not panic on tombstones or data of other shapes.
+// makes values that fit their schemas, reuses its schemas, keeps no memory of a batch,
+// has the [connect.Traits] that it declares, and does not panic on tombstones or data of other shapes.
 func CheckTransform(plugin connect.TransformPlugin, config connect.Props, records ...connect.Record) (kept []connect.Record, err error) {
 	if err := CheckPlugin(plugin); err != nil {
 		return nil, err
@@ -24,7 +25,8 @@ func CheckTransform(plugin connect.TransformPlugin, config connect.Props, record
 	for i, r := range records {
 		results[i], err = apply(transform, r)
 		if err == nil && results[i].keep {
-			err, kept = checkRecord(&results[i].record), append(kept, results[i].record)
+			err = checkRecord(&results[i].record)
+			kept = append(kept, results[i].record)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("record %d: %w", i, err)
@@ -36,7 +38,8 @@ func CheckTransform(plugin connect.TransformPlugin, config connect.Props, record
 		}
 	}
 	for _, r := range oddRecords() {
-		if _, err := apply(transform, r); errors.Is(err, errPanic) || errors.Is(err, errChangedInput) {
+		_, err := apply(transform, r)
+		if errors.Is(err, errPanic) || errors.Is(err, errChangedInput) || errors.Is(err, errKeptMemory) {
 			return nil, fmt.Errorf("a record with %v as its key and value: %w", r.Value, err)
 		}
 	}
@@ -48,20 +51,46 @@ type outcome struct {
 	keep   bool
 }
 
+func (o outcome) equal(other outcome) bool {
+	return o.keep == other.keep && (!o.keep || sameRecord(o.record, other.record))
+}
+
 var errChangedInput = errors.New("it changes a value or a header slice in place, which other records may share; build a new one")
 
+// apply gives the transform a batch of one record, and returns a clone of the result.
 func apply(transform connect.Transform, original connect.Record) (result outcome, err error) {
-	input := clone(original)
-	input.Headers = append(input.Headers, connect.Header{})[:len(original.Headers)]
-	result.record = input
+	var arena connect.Arena
+	batch := newBatch(&arena, original)
+	defer endBatch(&arena, batch)
+	// A spare element shows whether the transform appends to the headers in place.
+	headers := append(batch[0].Headers, connect.Header{})
+	spare := &headers[len(headers)-1]
+	batch[0].Headers = headers[:len(headers)-1]
+	input := batch[0]
 	err = guard(func() (err error) {
-		result.keep, err = transform.Apply(&connect.Arena{}, &result.record)
+		result.keep, err = transform.Apply(&arena, &batch[0])
+		result.record = batch[0].Clone()
 		return err
 	})
-	if spare := input.Headers[:len(input.Headers)+1][len(input.Headers)]; !sameRecord(input, original) || spare.Key != "" {
+	if errors.Is(err, errKeptMemory) {
+		return result, err
+	}
+	if !sameRecord(input, original) || spare.Key != "" {
 		return result, errChangedInput
 	}
+	if strings.Contains(describe(result.record), poisonedName) && !strings.Contains(describe(original), poisonedName) {
+		return result, errKeptMemory
+	}
 	return result, err
+}
+
+// describe shows all text in a record, so that a poisoned value is found even if the plugin has printed it.
+func describe(r connect.Record) string {
+	text := r.Topic
+	for _, part := range parts(&r) {
+		text += " " + part.Value.String()
+	}
+	return text
 }
 
 func traitsOf(plugin any) connect.Traits {
@@ -74,7 +103,10 @@ func traitsOf(plugin any) connect.Traits {
 func checkRepeat(transform connect.Transform, r connect.Record, first outcome) error {
 	traits := traitsOf(transform)
 	again, err := apply(transform, r)
-	if traits.Stateless && (err != nil || again.keep != first.keep || again.keep && !sameRecord(again.record, first.record)) {
+	if errors.Is(err, errKeptMemory) {
+		return err
+	}
+	if traits.Stateless && (err != nil || !again.equal(first)) {
 		return errors.New("it claims to be Stateless, but gives another result the second time")
 	}
 	firstParts := parts(&first.record)
@@ -86,15 +118,15 @@ func checkRepeat(transform connect.Transform, r connect.Record, first outcome) e
 	if !traits.IgnoresContent {
 		return nil
 	}
-	blind, err := apply(transform, blinded(r))
-	if err != nil || blind.keep != first.keep || blind.keep && !sameRecord(blind.record, blinded(first.record)) {
+	got, err := apply(transform, withShortcuts(r))
+	if err != nil || !got.equal(outcome{withShortcuts(first.record), first.keep}) {
 		return errors.New("it claims IgnoresContent, but gives another result for raw JSON without headers")
 	}
 	return nil
 }
 
-// blinded returns the record as a sink with every [connect.Shortcuts] would get it.
-func blinded(r connect.Record) connect.Record {
+// withShortcuts returns the record as a sink with all [connect.Shortcuts] would get it.
+func withShortcuts(r connect.Record) connect.Record {
 	for _, v := range []*connect.Value{&r.Key, &r.Value} {
 		if !v.IsNull() {
 			*v = connect.RawJSON([]byte("{}"))
@@ -104,7 +136,7 @@ func blinded(r connect.Record) connect.Record {
 	return r
 }
 
-// CheckPredicate returns the records that a predicate is true of, and checks it as [CheckTransform] does.
+// CheckPredicate returns the records for which a predicate is true, and checks it as [CheckTransform] does.
 func CheckPredicate(plugin connect.PredicatePlugin, config connect.Props, records ...connect.Record) ([]connect.Record, error) {
 	filter := connect.TransformPlugin{PluginInfo: plugin.PluginInfo, New: func() connect.Transform { return keepIf{plugin.New()} }}
 	return CheckTransform(filter, config, records...)

@@ -5,27 +5,27 @@ import "github.com/millrace-cdc/millrace/connect"
 // TimePrefix begins the names of all date and time types.
 const TimePrefix = "io.debezium.time."
 
-// The logical types of dates and times. Each is the name of a schema.
+// The logical types of dates and times. Each is the name of a schema. Package connect names those that it can read.
 const (
 	Year = TimePrefix + "Year"
-	Date = TimePrefix + "Date" // days since the epoch
+	Date = connect.DebeziumDate // days since the epoch
 
-	// Counts from midnight, in the unit that [TimeTicks] gives.
-	Time      = TimePrefix + "Time"
-	MicroTime = TimePrefix + "MicroTime"
-	NanoTime  = TimePrefix + "NanoTime"
+	// Counts from midnight, in the unit that [connect.TimeTicks] gives.
+	Time      = connect.DebeziumTime
+	MicroTime = connect.DebeziumMicroTime
+	NanoTime  = connect.DebeziumNanoTime
 
-	// Counts from the epoch, in the unit that [TimestampTicks] gives.
-	Timestamp      = TimePrefix + "Timestamp"
-	MicroTimestamp = TimePrefix + "MicroTimestamp"
-	NanoTimestamp  = TimePrefix + "NanoTimestamp"
+	// Counts from the epoch, in the unit that [connect.TimestampTicks] gives.
+	Timestamp      = connect.DebeziumTimestamp
+	MicroTimestamp = connect.DebeziumMicroTimestamp
+	NanoTimestamp  = connect.DebeziumNanoTimestamp
 
 	// ISO 8601 text.
-	IsoDate        = TimePrefix + "IsoDate"
-	IsoTime        = TimePrefix + "IsoTime"
-	IsoTimestamp   = TimePrefix + "IsoTimestamp"
+	IsoDate        = connect.DebeziumIsoDate
+	IsoTime        = connect.DebeziumIsoTime
+	IsoTimestamp   = connect.DebeziumIsoTimestamp
 	ZonedTime      = TimePrefix + "ZonedTime"
-	ZonedTimestamp = TimePrefix + "ZonedTimestamp"
+	ZonedTimestamp = connect.DebeziumZonedTimestamp
 
 	// Structs with a field for the year, the month and so on.
 	StructuredDate           = TimePrefix + "StructuredDate"
@@ -56,31 +56,3 @@ const (
 	// ColumnParameterPrefix begins the parameters that give a column's name and type in the database.
 	ColumnParameterPrefix = "__debezium.source.column."
 )
-
-// TimestampTicks returns the ticks per second of a logical type, Debezium's or Connect's, that counts from the epoch.
-// It returns 0 for any other type.
-func TimestampTicks(name string) int64 {
-	switch name {
-	case connect.LogicalTimestamp, Timestamp:
-		return 1e3
-	case MicroTimestamp:
-		return 1e6
-	case NanoTimestamp:
-		return 1e9
-	}
-	return 0
-}
-
-// TimeTicks returns the ticks per second of a logical type, Debezium's or Connect's, that counts from midnight.
-// It returns 0 for any other type.
-func TimeTicks(name string) int64 {
-	switch name {
-	case connect.LogicalTime, Time:
-		return 1e3
-	case MicroTime:
-		return 1e6
-	case NanoTime:
-		return 1e9
-	}
-	return 0
-}

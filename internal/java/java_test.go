@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace-cdc/millrace/internal/java/biginteger"
 	"github.com/millrace-cdc/millrace/internal/java/javafmt"
 	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
@@ -42,7 +43,7 @@ func answerAsJava(t *testing.T, ask javatest.Question, input string) (string, er
 	case "decimal":
 		n, _ := new(big.Int).SetString(words[0], 10)
 		scale, err := strconv.Atoi(words[1])
-		unscaled := javafmt.BigIntegerBytes(n)
+		unscaled := biginteger.Bytes(n)
 		return fmt.Sprintf("%s %x", javafmt.AppendDecimal(nil, unscaled, scale), unscaled), err
 	case "date":
 		instant, err := strconv.ParseInt(input, 10, 64)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
-	"github.com/millrace-cdc/millrace/internal/java/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/biginteger"
 )
 
 var errNotPairs = errors.New("a map whose keys are not strings must be an array of [key, value] pairs")
@@ -75,7 +75,7 @@ func (d *Decoder) fit(p *plan, v connect.Value) (_ connect.Value, err error) {
 		if unscaled == nil {
 			return v, fmt.Errorf("the number has digits beyond the decimal's scale of %d, or is too large", p.scale)
 		}
-		v, ok = connect.Bytes(javafmt.BigIntegerBytes(unscaled)), true
+		v, ok = connect.Bytes(biginteger.Bytes(unscaled)), true
 	}
 	if !ok {
 		err = p.misfit()

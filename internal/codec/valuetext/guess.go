@@ -11,7 +11,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
-	"github.com/millrace-cdc/millrace/internal/java/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/biginteger"
 )
 
 const (
@@ -130,7 +130,7 @@ func guessNumber(text string) (_ connect.Value, _ guessedType, ok bool) {
 	}
 	mantissa, _, _ := strings.Cut(strings.ToLower(text), "e")
 	unscaled, _ := new(big.Int).SetString(strings.Replace(mantissa, ".", "", 1), 10)
-	return connect.Bytes(javafmt.BigIntegerBytes(unscaled)), guessedType{logical: connect.LogicalDecimal, scale: scale}, true
+	return connect.Bytes(biginteger.Bytes(unscaled)), guessedType{logical: connect.LogicalDecimal, scale: scale}, true
 }
 
 func narrowest(n int64) connect.Value {

@@ -5,6 +5,8 @@ import (
 	"math/big"
 	"slices"
 	"unicode/utf16"
+
+	"github.com/millrace-cdc/millrace/internal/java/biginteger"
 )
 
 // StringHash is String.hashCode.
@@ -39,7 +41,7 @@ func DecimalHash(unscaled []byte, scale int) uint32 {
 		n := smallInteger(unscaled)
 		binary.BigEndian.PutUint64(magnitude, uint64(max(n, -n)))
 	} else {
-		magnitude = new(big.Int).Abs(bigInteger(unscaled)).FillBytes(make([]byte, (len(unscaled)+3)/4*4))
+		magnitude = new(big.Int).Abs(biginteger.FromBytes(unscaled)).FillBytes(make([]byte, (len(unscaled)+3)/4*4))
 	}
 	var hash uint32
 	for ; len(magnitude) > 0; magnitude = magnitude[4:] {

@@ -3,10 +3,11 @@ package javafmt
 import (
 	"bytes"
 	"math"
-	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/millrace-cdc/millrace/internal/java/biginteger"
 )
 
 // AppendDouble appends what Double.toString returns since JDK 19.
@@ -119,7 +120,7 @@ func AppendZeros(dst []byte, count int) []byte {
 
 func appendUnscaled(dst, unscaled []byte) []byte {
 	if len(unscaled) > 8 {
-		return append(dst, bigInteger(unscaled).String()...)
+		return append(dst, biginteger.FromBytes(unscaled).String()...)
 	}
 	return strconv.AppendInt(dst, smallInteger(unscaled), 10)
 }
@@ -133,27 +134,6 @@ func smallInteger(encoded []byte) (n int64) {
 		n = n<<8 | int64(b)
 	}
 	return n
-}
-
-func bigInteger(encoded []byte) *big.Int {
-	n := new(big.Int).SetBytes(encoded)
-	if encoded[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(encoded))))
-	}
-	return n
-}
-
-// BigIntegerBytes returns what BigInteger.toByteArray does: the shortest
-// big-endian two's complement form of n.
-func BigIntegerBytes(n *big.Int) []byte {
-	if n.Sign() >= 0 {
-		return n.FillBytes(make([]byte, n.BitLen()/8+1))
-	}
-	encoded := BigIntegerBytes(new(big.Int).Not(n))
-	for i := range encoded {
-		encoded[i] = ^encoded[i]
-	}
-	return encoded
 }
 
 var floatingText = regexp.MustCompile(

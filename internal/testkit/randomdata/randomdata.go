@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/java/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/biginteger"
 )
 
 // Source draws data.
@@ -124,7 +124,7 @@ func (s *Source) Present(schema *connect.Schema) connect.Value {
 	case connect.LogicalTimestamp:
 		return connect.Int64(s.rounded(s.Instant()))
 	case connect.LogicalDecimal:
-		return connect.Bytes(javafmt.BigIntegerBytes(new(big.Int).Lsh(big.NewInt(s.integer()), Pick[uint](s, 0, 0, 0, 37))))
+		return connect.Bytes(biginteger.Bytes(new(big.Int).Lsh(big.NewInt(s.integer()), Pick[uint](s, 0, 0, 0, 37))))
 	}
 	switch schema.Type {
 	case connect.TypeStruct:

@@ -100,10 +100,10 @@ func (t *outboxRouter) address(r *connect.Record, plan *outboxPlan, event, row *
 	}
 	if plan.timestamp != smt.Absent && !row.Values[plan.timestamp].IsNull() {
 		name := row.Schema.Fields[plan.timestamp].Schema.Name
-		if debezium.TimestampTicks(name) == 0 || name == connect.LogicalTimestamp {
+		if connect.TimestampTicks(name) == 0 || name == connect.LogicalTimestamp {
 			return errors.New("table.field.event.timestamp must be a DATETIME column in one of Debezium's own time types")
 		}
-		r.Timestamp = row.Values[plan.timestamp].Int() / (debezium.TimestampTicks(name) / 1000)
+		r.Timestamp = row.Values[plan.timestamp].Int() / (connect.TimestampTicks(name) / 1000)
 		if r.Timestamp < 0 {
 			return fmt.Errorf("the column %q is before 1970, which no Kafka timestamp can be", t.timestampColumn)
 		}

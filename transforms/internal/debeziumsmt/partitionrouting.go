@@ -134,7 +134,7 @@ func hashCode(schema *connect.Schema, v connect.Value) (uint32, error) {
 	case connect.TypeString:
 		return javafmt.StringHash(v.Text()), nil
 	case connect.TypeBytes:
-		if scale, ok := smt.DecimalScale(schema); ok {
+		if scale, ok := schema.DecimalScale(); ok {
 			return javafmt.DecimalHash(v.Bytes(), scale), nil
 		}
 		return javafmt.ByteBufferHash(v.Bytes()), nil

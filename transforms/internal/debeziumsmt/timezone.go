@@ -94,9 +94,9 @@ func (t *timezoneConverter) conversion(parent string, field connect.Field) func(
 		return t.moveTimestamp
 	case typ == connect.TypeString && name == debezium.ZonedTime:
 		return t.moveTime
-	case typ == connect.TypeInt64 && debezium.TimestampTicks(name) != 0:
+	case typ == connect.TypeInt64 && connect.TimestampTicks(name) != 0:
 		// A clock reading in the zone becomes an instant.
-		return shiftBy(debezium.TimestampTicks(name), func(second int64) int64 { return -t.zone.OffsetAtLocal(second) })
+		return shiftBy(connect.TimestampTicks(name), func(second int64) int64 { return -t.zone.OffsetAtLocal(second) })
 	case typ == connect.TypeInt64 && name == "" && parent == debezium.FieldSource && sourceTicks[field.Name] != 0:
 		// An instant becomes a clock reading in the zone.
 		return shiftBy(sourceTicks[field.Name], t.zone.OffsetAt)

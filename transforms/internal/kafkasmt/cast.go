@@ -119,7 +119,7 @@ func (t *cast) planWhole(old *connect.Schema) (*castPlan, error) {
 // castSchema leaves out a default that cannot be cast, since no row needs it.
 func (t *cast) castSchema(old *connect.Schema, to connect.Type) *connect.Schema {
 	defaultValue, err := t.caster.cast(&connect.Arena{}, old, old.Default, to)
-	return &connect.Schema{Type: to, Optional: old.Optional, Default: smt.NullUnless(err == nil, smt.Detach(defaultValue))}
+	return &connect.Schema{Type: to, Optional: old.Optional, Default: smt.NullUnless(err == nil, defaultValue.Clone())}
 }
 
 func (t *cast) castMap(arena *connect.Arena, from connect.Value) (connect.Value, error) {

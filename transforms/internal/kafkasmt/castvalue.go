@@ -11,7 +11,6 @@ import (
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
 	"github.com/millrace-cdc/millrace/internal/java/javafmt"
-	"github.com/millrace-cdc/millrace/transforms/internal/smt"
 )
 
 // The errors for a value that Java would cast to a wrong one.
@@ -47,7 +46,7 @@ func (c *caster) cast(arena *connect.Arena, schema *connect.Schema, v connect.Va
 	case from.IsFloat():
 		return fromFloat(v.Float(), to)
 	default:
-		if scale, ok := smt.DecimalScale(schema); ok {
+		if scale, ok := schema.DecimalScale(); ok {
 			c.text = javafmt.AppendPlainDecimal(c.text[:0], v.Bytes(), scale)
 			return fromDecimal(arena.String(c.text).Text(), to)
 		}

@@ -21,7 +21,7 @@ func (t *insertHeader) Define(d *connect.ConfigDef) {
 			d.Reject("value.literal", "a value is required")
 		}
 		schema, v := valuetext.NewGuesser().Guess(&connect.Arena{}, append([]byte{}, literal...))
-		t.header.Schema, t.header.Value = schema, smt.Detach(v)
+		t.header.Schema, t.header.Value = schema, v.Clone()
 	})
 }
 

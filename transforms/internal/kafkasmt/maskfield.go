@@ -11,7 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
-	"github.com/millrace-cdc/millrace/internal/java/javafmt"
+	"github.com/millrace-cdc/millrace/internal/java/biginteger"
 	"github.com/millrace-cdc/millrace/transforms/internal/smt"
 )
 
@@ -93,7 +93,7 @@ func (t *maskField) mask(schema *connect.Schema, v connect.Value) (connect.Value
 }
 
 func (t *maskField) maskFor(masked maskedType) (connect.Value, error) {
-	scale, isDecimal := smt.DecimalScale(masked.schema)
+	scale, isDecimal := masked.schema.DecimalScale()
 	switch typ := masked.typ; {
 	case typ == connect.TypeString:
 		return connect.String(t.replacement), nil
@@ -130,7 +130,7 @@ func (t *maskField) replacementNumber(typ connect.Type, scale int) (connect.Valu
 	case !number.Mul(number, powerOfTen(scale)).IsInt():
 		return connect.Value{}, fmt.Errorf("replacement has more digits than the decimal's scale of %d allows", scale)
 	}
-	return connect.Bytes(javafmt.BigIntegerBytes(number.Num())), nil
+	return connect.Bytes(biginteger.Bytes(number.Num())), nil
 }
 
 func powerOfTen(exponent int) *big.Rat {

@@ -10,7 +10,6 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
-	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
 	"github.com/millrace-cdc/millrace/transforms/internal/smt"
 )
@@ -178,7 +177,7 @@ func (t *timestampConverter) instant(schema *connect.Schema, v connect.Value) (e
 	case v.Type() == connect.TypeInt64:
 		ticks := t.ticks
 		if schema != nil && !t.ticksAreSet {
-			ticks = cmp.Or(debezium.TimestampTicks(schema.Name), debezium.TimeTicks(schema.Name), ticks)
+			ticks = cmp.Or(connect.TimestampTicks(schema.Name), connect.TimeTicks(schema.Name), ticks)
 		}
 		second, rest := javatime.FloorDivMod(v.Int(), ticks)
 		if ticks == 1 && (second > math.MaxInt64/1000 || second < math.MinInt64/1000) {

@@ -86,7 +86,7 @@ func (t *hiveText) plan(old *connect.Schema) (_ *textPlan, err error) {
 		plan := &textPlan{write: write, schema: &connect.Schema{Type: connect.TypeString, Optional: old.Optional, Doc: old.Doc}}
 		plan.schema.Parameters = sourceParameters(old)
 		defaultValue, err := t.convert(&connect.Arena{}, plan, old.Default)
-		plan.schema.Default = smt.NullUnless(err == nil, smt.Detach(defaultValue)) // no row needs a default that is no time
+		plan.schema.Default = smt.NullUnless(err == nil, defaultValue.Clone()) // no row needs a default that is no time
 		return plan, nil
 	}
 	plan := &textPlan{schema: old.Copy()}

@@ -34,7 +34,7 @@ type sqlText struct {
 
 // writer returns nil for a schema of any other type.
 func (w sqlText) writer(schema *connect.Schema) appendText {
-	if scale, ok := smt.DecimalScale(schema); ok {
+	if scale, ok := schema.DecimalScale(); ok {
 		return func(dst []byte, v connect.Value) ([]byte, error) {
 			return javafmt.AppendPlainDecimal(dst, v.Bytes(), scale), nil
 		}
@@ -64,13 +64,13 @@ func (w sqlText) integerWriter(name string) appendText {
 			return time.Unix(v.Int()*secondsPerDay, 0).UTC().AppendFormat(dst, time.DateOnly), nil
 		}
 	}
-	if ticks := debezium.TimestampTicks(name); ticks != 0 {
+	if ticks := connect.TimestampTicks(name); ticks != 0 {
 		return func(dst []byte, v connect.Value) ([]byte, error) {
 			second, rest := javatime.FloorDivMod(v.Int(), ticks)
 			return w.appendDateTime(dst, second, rest*(nanosPerSecond/ticks)), nil
 		}
 	}
-	if ticks := debezium.TimeTicks(name); ticks != 0 {
+	if ticks := connect.TimeTicks(name); ticks != 0 {
 		return func(dst []byte, v connect.Value) ([]byte, error) {
 			return w.appendClock(dst, v.Int()/ticks, v.Int()%ticks*(nanosPerSecond/ticks)), nil
 		}

@@ -2,7 +2,6 @@ package smt
 
 import (
 	"errors"
-	"strconv"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -20,16 +19,6 @@ func IsConnectTime(schema *connect.Schema) bool {
 
 // MaxScale limits the scale of a decimal, since the text of one may need that many zeros.
 const MaxScale = 1 << 14
-
-// DecimalScale returns the scale of a decimal. ok is false for any other schema, and for a scale beyond [MaxScale].
-func DecimalScale(schema *connect.Schema) (scale int, ok bool) {
-	if schema == nil || schema.Type != connect.TypeBytes || schema.Name != connect.LogicalDecimal {
-		return 0, false
-	}
-	text, _ := schema.Parameter("scale")
-	scale, err := strconv.Atoi(text)
-	return scale, err == nil && max(scale, -scale) <= MaxScale
-}
 
 // ParseZonedTimestamp reads the text of Debezium's ZonedTimestamp.
 func ParseZonedTimestamp(text string) (time.Time, error) {

@@ -1,8 +1,6 @@
 package smt
 
 import (
-	"strings"
-
 	"github.com/millrace-cdc/millrace/connect"
 )
 
@@ -36,14 +34,6 @@ func NullUnless(known bool, v connect.Value) connect.Value {
 		return connect.Value{}
 	}
 	return v
-}
-
-// Detach copies v, so that keeping it does not keep an arena's memory alive.
-func Detach(v connect.Value) connect.Value {
-	if v.Type() == connect.TypeString {
-		return connect.String(strings.Clone(v.Text()))
-	}
-	return v.Clone()
 }
 
 // DatabaseChange is the type of a schema change that touches no table.

@@ -81,7 +81,7 @@ func (c *codec) describe(like likeness) {
 		c.schema.Doc, c.schema.EmptyDoc = like.comment, like.comment == ""
 	}
 	if c.literal != nil && like.hasDefault {
-		c.schema.Default = detach(c.literal(&Decoder{Arena: new(connect.Arena)}, like.defaultText))
+		c.schema.Default = c.literal(&Decoder{Arena: new(connect.Arena)}, like.defaultText).Clone()
 	}
 }
 

@@ -53,7 +53,7 @@ func (o *Options) dateCodec(c *tabledef.Column) codec {
 		},
 	}
 	if !f.structured {
-		result.epoch = detach(orNull(write(&Decoder{Arena: new(connect.Arena)}, epochTime())))
+		result.epoch = orNull(write(&Decoder{Arena: new(connect.Arena)}, epochTime())).Clone()
 		result.literal = func(d *Decoder, text string) connect.Value { return f.literal(d, strings.TrimSpace(text), c.Optional) }
 	}
 	return result

@@ -10,7 +10,6 @@ package column
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
@@ -146,15 +145,4 @@ func (o *Options) addValueField(p *Plan, c *column, field connect.Field) error {
 	}
 	c.value, p.ValueFields = len(p.ValueFields), append(p.ValueFields, field)
 	return nil
-}
-
-// detach copies a value out of its arena, whose whole slab it would keep alive.
-func detach(v connect.Value) connect.Value {
-	switch v.Type() {
-	case connect.TypeString:
-		return connect.String(strings.Clone(v.Text()))
-	case connect.TypeBytes:
-		return connect.Bytes(append([]byte{}, v.Bytes()...))
-	}
-	return v
 }

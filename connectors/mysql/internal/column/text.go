@@ -39,7 +39,7 @@ func (o *Options) placeholderAs(write reader) connect.Value {
 	if !o.hasPlaceholder {
 		return connect.Value{}
 	}
-	return detach(orNull(write(&Decoder{Arena: new(connect.Arena)}, []byte(o.placeholder))))
+	return orNull(write(&Decoder{Arena: new(connect.Arena)}, []byte(o.placeholder))).Clone()
 }
 
 func textReader(set *charset.Charset) reader {

@@ -42,8 +42,8 @@ func instantOf(v connect.Value, schema *connect.Schema) (int64, error) {
 		return 0, fmt.Errorf("is no time: %w", connect.ErrUint64)
 	case t == connect.TypeString:
 		return parseInstant(v.Text())
-	case schema != nil && t == connect.TypeInt64 && debezium.TimestampTicks(schema.Name) != 0:
-		millis, _ := javatime.FloorDivMod(v.Int(), debezium.TimestampTicks(schema.Name)/1000)
+	case schema != nil && t == connect.TypeInt64 && connect.TimestampTicks(schema.Name) != 0:
+		millis, _ := javatime.FloorDivMod(v.Int(), connect.TimestampTicks(schema.Name)/1000)
 		return millis, nil
 	case schema != nil && (schema.Name == connect.LogicalDate || schema.Name == connect.LogicalTime || strings.HasPrefix(schema.Name, debezium.TimePrefix)):
 		return 0, fmt.Errorf("is a %s", schema.Name)
