@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/cluster/internal/gossip"
+	"github.com/millrace-cdc/millrace/cluster/internal/protocol"
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
@@ -12,7 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
-// Config is a worker's settings, but for those of its REST API.
+// Config is a worker's settings, except those of its REST API.
 type Config struct {
 	Spec   spec.Worker
 	state  state.Config
@@ -45,3 +46,6 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	d.Bool(&c.allowTopicReset, "topic.tracking.allow.reset", "Whether the list of a connector's topics may be emptied.").Default("true")
 	d.Rule(func() { c.group.ID = c.Spec.GroupID })
 }
+
+// newestProtocol returns the version that connect.protocol names.
+func (c *Config) newestProtocol() protocol.Version { return protocol.Named(c.protocol) }

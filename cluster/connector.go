@@ -13,8 +13,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
-// recheckDelay lets a stop, which removes the tasks and only then sets the
-// target state, finish before the missing tasks are noticed.
+// recheckDelay is how long a runner waits before it looks at changed task configs. A stop removes
+// the tasks and only then sets the target state, and the runner must not put them back in between.
 const recheckDelay = time.Second
 
 var stateOfTarget = map[state.Target]state.State{
@@ -25,11 +25,14 @@ var stateOfTarget = map[state.Target]state.State{
 type connectorRunner struct {
 	worker *Worker
 	stored state.Connector
-	// seenTasks is the loop's own.
-	seenTasks    int64
+	// tasksChanged tells the runner's goroutine that the stored task configs have changed.
 	tasksChanged chan struct{}
 	cancel       context.CancelFunc
 
+	// seenTasksRevision is used only by update, which the loop calls.
+	seenTasksRevision int64
+
+	// mu guards the last reported state, and keeps a report from following Stop.
 	mu      sync.Mutex
 	current state.State
 	trace   string
@@ -37,14 +40,14 @@ type connectorRunner struct {
 
 func (w *Worker) startConnector(stored state.Connector) *connectorRunner {
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &connectorRunner{worker: w, stored: stored, seenTasks: stored.TasksRevision, tasksChanged: make(chan struct{}, 1), cancel: cancel}
+	r := &connectorRunner{worker: w, stored: stored, seenTasksRevision: stored.TasksRevision, tasksChanged: make(chan struct{}, 1), cancel: cancel}
 	go r.run(ctx)
 	return r
 }
 
-func (r *connectorRunner) follow(stored state.Connector) bool {
-	if stored.TasksRevision != r.seenTasks {
-		r.seenTasks = stored.TasksRevision
+func (r *connectorRunner) update(stored state.Connector) bool {
+	if stored.TasksRevision != r.seenTasksRevision {
+		r.seenTasksRevision = stored.TasksRevision
 		select {
 		case r.tasksChanged <- struct{}{}:
 		default:
@@ -71,7 +74,7 @@ func (r *connectorRunner) report(ctx context.Context, current state.State, trace
 	defer r.mu.Unlock()
 	if ctx.Err() == nil {
 		r.current, r.trace = current, trace
-		r.worker.report(state.ConnectorID(r.stored.Name), current, trace)
+		r.worker.Statuses.report(state.ConnectorID(r.stored.Name), current, trace)
 	}
 }
 
@@ -93,14 +96,14 @@ func (r *connectorRunner) run(ctx context.Context) {
 	}
 	delays := backoff.Backoff{Min: 100 * time.Millisecond, Max: 10 * time.Second}
 	for ctx.Err() == nil {
-		if err := r.publish(ctx, tasks); err != nil {
+		if err := r.storeTasks(ctx, tasks); err != nil {
 			if ctx.Err() == nil {
 				logger.Warn("cannot store the connector's task configs yet", "error", err)
 			}
-			_ = delays.Wait(ctx) // the loop checks
+			_ = delays.Wait(ctx) // The loop's condition checks ctx.
 			continue
 		}
-		// A request of an earlier runner can land late and overwrite these tasks.
+		// Check again after each change, since a request of an earlier runner can land late and overwrite these tasks.
 		select {
 		case <-r.tasksChanged:
 			_ = backoff.Sleep(ctx, recheckDelay)
@@ -118,18 +121,20 @@ func (r *connectorRunner) taskConfigs() (tasks []connect.Props, warnings []strin
 	return tasks, parsed.Warnings(), err
 }
 
-func (r *connectorRunner) publish(ctx context.Context, tasks []connect.Props) error {
+// storeTasks has the leader store the task configs, unless they are stored already or the connector has changed.
+func (r *connectorRunner) storeTasks(ctx context.Context, tasks []connect.Props) error {
 	w, name := r.worker, r.stored.Name
 	latest := w.stores.Configs.Snapshot().Connectors[name]
 	superseded := latest.Revision != r.stored.Revision || latest.Target != state.TargetStarted
-	if superseded || maps.Equal(latest.TasksConfig, latest.Config) && slices.EqualFunc(latest.Tasks, tasks, maps.Equal) {
+	isStored := maps.Equal(latest.TasksConfig, latest.Config) && slices.EqualFunc(latest.Tasks, tasks, maps.Equal)
+	if superseded || isStored {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, w.config.group.RebalanceTimeout)
 	defer cancel()
-	err := w.viaLeader(ctx,
-		func() error { return w.PutTasks(ctx, name, tasks) },
-		func(leader Leader) error { return w.toLeader.PutTasks(ctx, leader, name, tasks) })
+	err := w.Configs.leader.localOrRemote(ctx,
+		func() error { return w.Configs.PutTasks(ctx, name, tasks) },
+		func(client LeaderClient, leader Leader) error { return client.PutTasks(ctx, leader, name, tasks) })
 	if err != nil {
 		return err
 	}

@@ -15,71 +15,99 @@ import (
 // edit works out a connector's new config from its stored one, which is nil if there is no such connector.
 type edit func(stored connect.Props) (connect.Props, error)
 
-// Create stores a new connector. initial may be empty.
-func (w *Worker) Create(ctx context.Context, name string, config connect.Props, initial state.Target) (state.Connector, error) {
-	created, _, err := w.storeConfig(ctx, name, initial, func(stored connect.Props) (connect.Props, error) {
-		// Clients that get 409 go on with a PUT, so a config that a PUT would take must get that answer.
-		restored, err := w.accept(config, stored)
+// Create stores a new connector. If initial is empty, the connector starts.
+func (c *Configs) Create(ctx context.Context, name string, config connect.Props, initial state.Target) (state.Connector, error) {
+	result, err := c.storeEdit(ctx, name, initial, func(stored connect.Props) (connect.Props, error) {
+		// Clients go on with a PUT when they get 409. So masks are restored here too, or they would be refused with 400 first.
+		restored, err := c.accept(config, stored)
 		if err == nil && stored != nil {
 			err = refuse(Exists, "Connector %s already exists", name)
 		}
 		return restored, err
 	})
-	return created, err
+	return result.connector, err
 }
 
 // Put stores a connector's config, and returns it with the tasks that the connector had before.
-func (w *Worker) Put(ctx context.Context, name string, config connect.Props) (stored state.Connector, existed bool, err error) {
-	return w.storeConfig(ctx, name, "", func(stored connect.Props) (connect.Props, error) { return w.accept(config, stored) })
+func (c *Configs) Put(ctx context.Context, name string, config connect.Props) (stored state.Connector, existed bool, err error) {
+	result, err := c.storeEdit(ctx, name, "", func(stored connect.Props) (connect.Props, error) { return c.accept(config, stored) })
+	return result.connector, result.existed, err
 }
 
 // Patch changes some settings of a connector. A nil value removes its key.
 // Only a caller who may read the secrets can send them to another host without giving them again.
-func (w *Worker) Patch(ctx context.Context, name string, changes map[string]*string, mayReadSecrets bool) (state.Connector, error) {
-	patched, _, err := w.storeConfig(ctx, name, "", func(stored connect.Props) (connect.Props, error) {
+func (c *Configs) Patch(ctx context.Context, name string, changes map[string]*string, mayReadSecrets bool) (state.Connector, error) {
+	result, err := c.storeEdit(ctx, name, "", func(stored connect.Props) (connect.Props, error) {
 		if stored == nil {
 			return nil, noConnector(name)
 		}
-		config, problems := w.config.Spec.Masker().Patch(stored, changes, mayReadSecrets)
+		config, problems := c.spec.Masker().Patch(stored, changes, mayReadSecrets)
 		if given := config.Get(spec.NameKey); given != "" && given != strings.TrimSpace(name) {
 			return nil, refuse(Invalid, "A connector cannot be renamed; create %s and delete %s", given, name)
 		}
-		return config, w.validate(config, stored, problems)
+		return config, c.validate(config, stored, problems)
 	})
-	return patched, err
+	return result.connector, err
 }
 
-// storeConfig carries out an edit as the leader. A config that is unchanged is not stored, so nothing restarts.
-func (w *Worker) storeConfig(ctx context.Context, name string, initial state.Target, change edit) (result state.Connector, existed bool, err error) {
-	apply := func(snapshot *state.Snapshot, store func(before, after connect.Props) error) (err error) {
-		result, existed = snapshot.Connectors[name]
-		before := result.Config
-		result.Name = name
-		result.Config, err = change(before)
-		if err == nil && !existed {
-			err = refuseTwin(snapshot, name)
-		}
-		if err != nil || existed && maps.Equal(before, result.Config) {
+// editResult is the outcome of an edit that is valid.
+type editResult struct {
+	// connector has the new config, and the tasks that it had before.
+	connector state.Connector
+	existed   bool
+	before    connect.Props
+}
+
+// isUnchanged tells an edit that need not be stored, and so restarts nothing.
+func (r editResult) isUnchanged() bool { return r.existed && maps.Equal(r.before, r.connector.Config) }
+
+// applyEdit works out the result of an edit, and stores nothing.
+func applyEdit(snapshot *state.Snapshot, name string, change edit) (editResult, error) {
+	connector, existed := snapshot.Connectors[name]
+	before := connector.Config
+	after, err := change(before)
+	if err == nil && !existed {
+		err = refuseSimilarName(snapshot, name)
+	}
+	if err != nil {
+		return editResult{}, err
+	}
+	connector.Name = name
+	connector.Config = after
+	return editResult{connector: connector, existed: existed, before: before}, nil
+}
+
+// storeEdit carries out an edit if this worker is the leader.
+func (c *Configs) storeEdit(ctx context.Context, name string, initial state.Target, change edit) (result editResult, err error) {
+	err = c.leader.change(ctx, func(snapshot *state.Snapshot) (err error) {
+		result, err = applyEdit(snapshot, name, change)
+		if err != nil || result.isUnchanged() {
 			return err
 		}
-		return store(before, result.Config)
-	}
-	err = w.asLeader(ctx, func(snapshot *state.Snapshot) error {
-		return apply(snapshot, func(_, after connect.Props) error { return w.stores.Configs.PutConnector(ctx, name, after, initial) })
+		return c.store.PutConnector(ctx, name, result.connector.Config, initial)
 	})
-	// A Java leader would store a mask as the password, and let a typing error pass.
-	if leader, ok := errors.AsType[*ElsewhereError](err); ok && !leader.knowsMasks {
-		if err = w.stores.Configs.ReadToEnd(ctx); err == nil {
-			err = apply(w.stores.Configs.Snapshot(), func(before, after connect.Props) error {
-				return &ElsewhereError{URL: leader.URL, Before: before, After: after}
-			})
-		}
+	if leader, ok := errors.AsType[*ElsewhereError](err); ok && !leader.isGuarded {
+		return c.editForJavaLeader(ctx, leader.URL, name, change)
 	}
-	return result, existed, err
+	return result, err
 }
 
-// refuseTwin checks a new name. Offsets and the consumer group go by the name without the white space around it.
-func refuseTwin(snapshot *state.Snapshot, name string) error {
+// editForJavaLeader applies and checks an edit here, and returns an [*ElsewhereError] with the config to forward.
+// The leader would store a mask as if it were the password, and accept a misspelt key.
+func (c *Configs) editForJavaLeader(ctx context.Context, leaderURL, name string, change edit) (editResult, error) {
+	if err := c.store.ReadToEnd(ctx); err != nil {
+		return editResult{}, err
+	}
+	result, err := applyEdit(c.store.Snapshot(), name, change)
+	if err != nil || result.isUnchanged() {
+		return result, err
+	}
+	return result, &ElsewhereError{URL: leaderURL, Before: result.before, After: result.connector.Config}
+}
+
+// refuseSimilarName refuses a new name that differs from another only in the white space around it.
+// The names of offsets and consumer groups leave that white space out, so the two connectors would share them.
+func refuseSimilarName(snapshot *state.Snapshot, name string) error {
 	for other := range snapshot.Connectors {
 		if strings.TrimSpace(other) == strings.TrimSpace(name) {
 			return refuse(Exists, "Connector %q would share the offsets of %q; use that name, or one that differs in more than white space", name, other)
@@ -88,33 +116,33 @@ func refuseTwin(snapshot *state.Snapshot, name string) error {
 	return nil
 }
 
-// accept returns a valid config with the stored secrets in place of its masks.
-func (w *Worker) accept(sent, stored connect.Props) (connect.Props, error) {
-	config, problems := w.config.Spec.Masker().Restore(sent, stored)
-	return config, w.validate(config, stored, problems)
+// accept puts the stored secrets in place of the masks in a config, and validates the result.
+func (c *Configs) accept(sent, stored connect.Props) (connect.Props, error) {
+	config, problems := c.spec.Masker().Restore(sent, stored)
+	return config, c.validate(config, stored, problems)
 }
 
 // Review reports what a PUT of config would be refused for.
-func (w *Worker) Review(ctx context.Context, sent connect.Props) (spec.Report, error) {
-	stored := w.Connectors(ctx)[sent.Get(spec.NameKey)].Config
-	config, problems := w.config.Spec.Masker().Restore(sent, stored)
-	return w.review(config, stored, problems)
+func (c *Configs) Review(ctx context.Context, sent connect.Props) (spec.Report, error) {
+	stored := c.Connectors(ctx)[sent.Get(spec.NameKey)].Config
+	config, problems := c.spec.Masker().Restore(sent, stored)
+	return c.review(config, stored, problems)
 }
 
-// review lets the problem of a mask replace any other of its key, which would only say that the mask is a bad value.
-func (w *Worker) review(config, stored connect.Props, ofMasks []connect.ConfigProblem) (spec.Report, error) {
-	report, err := w.config.Spec.Review(config, stored)
-	report.Problems = slices.Concat(ofMasks, slices.DeleteFunc(report.Problems, func(p connect.ConfigProblem) bool {
-		return slices.ContainsFunc(ofMasks, func(other connect.ConfigProblem) bool { return other.Key == p.Key })
+// review validates a config. A key that has one of maskProblems gets no other problem, which would only say that the mask is a bad value.
+func (c *Configs) review(config, stored connect.Props, maskProblems []connect.ConfigProblem) (spec.Report, error) {
+	report, err := c.spec.Review(config, stored)
+	report.Problems = slices.Concat(maskProblems, slices.DeleteFunc(report.Problems, func(p connect.ConfigProblem) bool {
+		return slices.ContainsFunc(maskProblems, func(other connect.ConfigProblem) bool { return other.Key == p.Key })
 	}))
 	return report, err
 }
 
-func (w *Worker) validate(config, stored connect.Props, ofMasks []connect.ConfigProblem) error {
+func (c *Configs) validate(config, stored connect.Props, maskProblems []connect.ConfigProblem) error {
 	if config.Get(spec.ClassKey) == "" {
 		return refuse(Invalid, "Connector config contains no connector type; set %s", spec.ClassKey)
 	}
-	report, err := w.review(config, stored, ofMasks)
+	report, err := c.review(config, stored, maskProblems)
 	if errors.Is(err, spec.ErrUnknownClass) {
 		return refuse(Invalid, "%v", err)
 	}

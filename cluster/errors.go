@@ -17,8 +17,8 @@ const (
 	Forbidden
 )
 
-// RefusedError is a request that the caller must change. Its text is Connect's
-// where clients may match on it.
+// RefusedError is a request that the caller must change. Where Connect
+// refuses the same request, the message is Connect's, since clients may match on it.
 type RefusedError struct {
 	Reason  Reason
 	Message string
@@ -36,10 +36,11 @@ func noConnector(name string) error { return refuse(NotFound, "Connector %s not 
 type ElsewhereError struct {
 	// URL is empty if no worker has the work at present.
 	URL string
-	// Unless After is nil, it is the connector's new config, and must be sent in place of the caller's. Before is the stored one.
+	// After is set if that worker cannot restore masked secrets. It is the connector's new config with the secrets
+	// restored, and must be forwarded in place of the caller's. Before is then the stored config.
 	Before, After connect.Props
-	// knowsMasks is whether that worker restores masks and refuses typing errors itself.
-	knowsMasks bool
+	// isGuarded is whether that worker has the [guardedMark].
+	isGuarded bool
 }
 
 func (e *ElsewhereError) Error() string {

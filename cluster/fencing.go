@@ -10,27 +10,36 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 const maxParallelFences = 8
 
-// Fence stops the tasks of a source's earlier task configs from writing, unless that has been done.
-func (w *Worker) Fence(ctx context.Context, name string) error {
-	return w.changeConnector(ctx, name, func(stored state.Connector) error { return w.fence(ctx, stored) })
+// Fencer makes sure that only one instance of an exactly-once source's task can write.
+type Fencer struct {
+	host   *task.Host
+	store  *state.ConfigStore
+	group  *Group
+	leader *leaderAccess
 }
 
-func (w *Worker) fence(ctx context.Context, stored state.Connector) error {
+// Fence stops the tasks of a source's earlier task configs from writing, unless that has been done.
+func (f *Fencer) Fence(ctx context.Context, name string) error {
+	return f.leader.changeConnector(ctx, name, func(stored state.Connector) error { return f.fence(ctx, stored) })
+}
+
+func (f *Fencer) fence(ctx context.Context, stored state.Connector) error {
 	if !stored.FencingDue {
 		return nil
 	}
-	parsed, err := w.config.Spec.Parse(stored.Config)
+	parsed, err := f.host.Spec.Parse(stored.Config)
 	if err != nil {
 		return err
 	}
 	if parsed.Source == nil {
 		return refuse(Invalid, "Connector %s is not a source connector", stored.Name)
 	}
-	// A lone task fences its lone predecessor by taking the same transactional id.
+	// If there was one task and is one task, it fences its predecessor by taking the same transactional id.
 	if stored.FencedTasks != 1 || len(stored.Tasks) != 1 {
 		producer := parsed.Producer
 		producer.Config = parsed.Admin
@@ -38,46 +47,47 @@ func (w *Worker) fence(ctx context.Context, stored state.Connector) error {
 		fences.SetLimit(maxParallelFences)
 		for task := range stored.FencedTasks {
 			fences.Go(func() error {
-				return kafka.Fence(ctx, producer, w.host.TransactionalID(state.WorkID{Connector: stored.Name, Task: task}))
+				return kafka.Fence(ctx, producer, f.host.TransactionalID(state.WorkID{Connector: stored.Name, Task: task}))
 			})
 		}
 		if err := fences.Wait(); err != nil {
 			return err
 		}
 	}
-	return w.stores.Configs.PutFencedTasks(ctx, stored.Name, len(stored.Tasks))
+	return f.store.PutFencedTasks(ctx, stored.Name, len(stored.Tasks))
 }
 
-func (w *Worker) requestFencing(ctx context.Context, name string) error {
-	if !w.stores.Configs.Snapshot().Connectors[name].FencingDue {
+// requestFencing has the leader call Fence. A task does so before it writes.
+func (f *Fencer) requestFencing(ctx context.Context, name string) error {
+	if !f.store.Snapshot().Connectors[name].FencingDue {
 		return nil
 	}
-	err := w.viaLeader(ctx,
-		func() error { return w.Fence(ctx, name) },
-		func(leader Leader) error { return w.toLeader.Fence(ctx, leader, name) })
+	err := f.leader.localOrRemote(ctx,
+		func() error { return f.Fence(ctx, name) },
+		func(client LeaderClient, leader Leader) error { return client.Fence(ctx, leader, name) })
 	if err != nil {
 		return connect.Retriable(err)
 	}
 	return nil
 }
 
-// confirm checks that a task is still this worker's to run, with the latest task
+// confirmOwnership checks that a task is still this worker's to run, with the latest task
 // configs. Otherwise a zombie could take the transactional id back from its successor.
-func (w *Worker) confirm(ctx context.Context, id state.WorkID, revision int64) error {
-	if err := w.checkOwnership(ctx, id, revision); err != nil {
+func (f *Fencer) confirmOwnership(ctx context.Context, id state.WorkID, revision int64) error {
+	if err := f.checkOwnership(ctx, id, revision); err != nil {
 		return connect.Retriable(fmt.Errorf("confirming that the task still belongs here: %w", err))
 	}
 	return nil
 }
 
-func (w *Worker) checkOwnership(ctx context.Context, id state.WorkID, revision int64) error {
-	if err := w.stores.Configs.ReadToEnd(ctx); err != nil {
+func (f *Fencer) checkOwnership(ctx context.Context, id state.WorkID, revision int64) error {
+	if err := f.store.ReadToEnd(ctx); err != nil {
 		return err
 	}
-	if w.stores.Configs.Snapshot().Connectors[id.Connector].TasksRevision != revision {
+	if f.store.Snapshot().Connectors[id.Connector].TasksRevision != revision {
 		return errors.New("the connector has newer task configs")
 	}
-	v, err := w.awaitView(ctx)
+	v, err := f.group.awaitView(ctx)
 	if err != nil {
 		return err
 	}

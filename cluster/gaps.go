@@ -18,19 +18,19 @@ import (
 const maxGapsInTrace = 10
 
 // Gaps returns the offsets that a sink has missed, and that nobody has acknowledged.
-func (w *Worker) Gaps(ctx context.Context, name string) ([]state.Gap, error) {
-	if _, err := w.Connector(ctx, name); err != nil {
+func (s *Statuses) Gaps(ctx context.Context, name string) ([]state.Gap, error) {
+	if _, err := s.configs.Connector(ctx, name); err != nil {
 		return nil, err
 	}
-	return w.stores.Statuses.Gaps(name), nil
+	return s.store.Gaps(name), nil
 }
 
 // AcknowledgeGaps takes a sink's gaps out of its status and metrics, and returns them.
-func (w *Worker) AcknowledgeGaps(ctx context.Context, name string) ([]state.Gap, error) {
-	if _, err := w.Connector(ctx, name); err != nil {
+func (s *Statuses) AcknowledgeGaps(ctx context.Context, name string) ([]state.Gap, error) {
+	if _, err := s.configs.Connector(ctx, name); err != nil {
 		return nil, err
 	}
-	return w.stores.Statuses.AcknowledgeGaps(ctx, name)
+	return s.store.AcknowledgeGaps(ctx, name)
 }
 
 // showGaps adds each gap to the trace of the task that found it, or to the connector's if that task is gone.

@@ -8,159 +8,108 @@ import (
 	"slices"
 	"time"
 
+	"github.com/millrace-cdc/millrace/cluster/internal/protocol"
 	"github.com/millrace-cdc/millrace/internal/kafka/group"
-	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 var errStaleAssignment = errors.New("a worker lags behind the config topic")
 
-// membership is the worker's standing in the group.
-type membership struct {
-	member *group.Member
-	// assignment is the latest one, or nil.
-	assignment *assignment
-	// owned keeps deleted work until the leader revokes it, as Java's leader expects.
-	owned map[state.WorkID]bool
-	// lastContact is when the group last knew this member.
-	lastContact time.Time
-
-	planner planner
-	// revoking is set on the leader when its plan needs a further round.
-	revoking bool
-}
-
-// join takes part in one rebalance, and takes in its outcome.
-func (w *Worker) join(ctx context.Context) (*group.Generation, error) {
-	if w.assignment != nil && w.assignment.version == eager {
-		w.disown()
+// join takes part in one rebalance, and applies the assignment that it gives.
+func (l *loop) join(ctx context.Context) (*group.Generation, error) {
+	if l.assignment != nil && l.assignment.Version == protocol.Eager {
+		l.runners.disownAll()
 	}
 	// The next owner's statuses must come after ours.
-	w.flushStatuses(ctx)
-	generation, err := w.member.Join(ctx, w.protocols(), w.assign)
+	l.worker.Statuses.flush(ctx)
+	generation, err := l.member.Join(ctx, l.offeredProtocols(), l.assignor.assign)
 	if err != nil {
 		return nil, err
 	}
-	a, err := decodeAssignment(generation.Assignment)
+	a, err := protocol.DecodeAssignment(generation.Assignment)
 	if err != nil {
-		return nil, fmt.Errorf("the leader of group %s sent an unreadable assignment; give the cluster a group.id of its own: %w", w.config.group.ID, err)
+		return nil, fmt.Errorf("the leader of group %s sent an unreadable assignment; give the cluster a group.id of its own: %w", l.worker.Group.id, err)
 	}
-	w.adopt(generation, &a)
-	if w.stores.Configs.Snapshot().Offset < a.configOffset {
-		err = w.catchUp(ctx)
-	}
-	if a.stale || err != nil {
-		// What was revoked must stop even so: the next join no longer claims it.
-		w.stopRunners(func(id state.WorkID) bool { return !w.owned[id] })
+	l.applyAssignment(generation, &a)
+	err = l.worker.catchUp(ctx, a.ConfigOffset)
+	if a.Stale || err != nil {
+		// What was revoked must stop even so, since the next join does not claim it.
+		l.runners.stopUnowned()
 		return nil, errors.Join(errStaleAssignment, err)
 	}
 	return generation, nil
 }
 
-func (w *Worker) adopt(generation *group.Generation, a *assignment) {
-	w.assignment, w.lastContact = a, time.Now()
-	w.generation.Store(generation.ID)
-	w.rebalances.Add(1)
-	if a.version == eager {
-		clear(w.owned)
-	}
-	for _, id := range a.revoked {
-		delete(w.owned, id)
-	}
-	for _, id := range a.assigned {
-		w.owned[id] = true
-	}
-	if !generation.IsLeader {
-		w.planner, w.revoking = planner{maxDelay: w.config.maxDelay}, false
-		w.stores.Configs.ReleaseWrites()
-	}
-	w.logger.Info("joined the group", "generation", generation.ID, "leader", a.leaderURL, "protocol", generation.Protocol,
-		"assigned", len(a.assigned), "revoked", len(a.revoked), "owned", len(w.owned))
-	if a.delay > 0 {
-		w.logger.Warn("a departed worker's tasks wait for its return, as scheduled.rebalance.max.delay.ms says", "for", a.delay.Round(time.Second))
-	}
-}
-
-func (w *Worker) protocols() []group.Protocol {
-	m := metadata{url: w.identity.URL, configOffset: w.stores.Configs.Snapshot().Offset}
-	if last := w.assignment; last != nil {
-		m.held = &assignment{
-			version: last.version, leaderID: last.leaderID, leaderURL: last.leaderURL, configOffset: last.configOffset,
-			assigned: slices.Collect(maps.Keys(w.owned)),
+// offeredProtocols returns the newest protocol that the config allows, and all older ones.
+func (l *loop) offeredProtocols() []group.Protocol {
+	m := protocol.Metadata{URL: l.worker.identity.URL, ConfigOffset: l.store.Snapshot().Offset}
+	if last := l.assignment; last != nil {
+		m.Previous = &protocol.Assignment{
+			Version: last.Version, LeaderID: last.LeaderID, LeaderURL: last.LeaderURL, ConfigOffset: last.ConfigOffset,
+			Assigned: slices.Collect(maps.Keys(l.runners.owned)),
 		}
 	}
-	var protocols []group.Protocol
-	// "eager" is not on the list, and its subprotocol comes first there.
-	for v := version(max(slices.Index(subprotocols, w.config.protocol), 0)); v >= eager; v-- {
-		protocols = append(protocols, group.Protocol{Name: subprotocols[v], Metadata: m.encode(v)})
+	var offered []group.Protocol
+	for v := l.worker.config.newestProtocol(); v >= protocol.Eager; v-- {
+		offered = append(offered, group.Protocol{Name: v.Name(), Metadata: m.Encode(v)})
 	}
-	return protocols
+	return offered
 }
 
-func (w *Worker) catchUp(ctx context.Context) error {
+func (l *loop) applyAssignment(generation *group.Generation, a *protocol.Assignment) {
+	l.assignment = a
+	l.lastContact = time.Now()
+	l.worker.Group.generation.Store(generation.ID)
+	l.worker.Group.rebalances.Add(1)
+	l.runners.changeOwned(a)
+	if !generation.IsLeader {
+		l.assignor = newAssignor(l.worker) // What it remembers of an earlier term as leader is out of date.
+		l.store.ReleaseWrites()
+	}
+	l.logger.Info("joined the group", "generation", generation.ID, "leader", a.LeaderURL, "protocol", generation.Protocol,
+		"assigned", len(a.Assigned), "revoked", len(a.Revoked), "owned", len(l.runners.owned))
+	if a.Delay > 0 {
+		l.logger.Warn("a departed worker's tasks wait for its return, as scheduled.rebalance.max.delay.ms says", "for", a.Delay.Round(time.Second))
+	}
+}
+
+// catchUp reads the config topic to its end, if the worker has not read it as far as offset.
+func (w *Worker) catchUp(ctx context.Context, offset int64) error {
+	if w.stores.Configs.Snapshot().Offset >= offset {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, w.config.syncTimeout)
 	defer cancel()
 	return w.stores.Configs.ReadToEnd(ctx)
 }
 
-// assign is the leader's part of a rebalance.
-func (w *Worker) assign(ctx context.Context, round group.Round) (map[string][]byte, error) {
-	common := assignment{version: version(slices.Index(subprotocols, round.Protocol)), leaderID: round.LeaderID, leaderURL: w.identity.URL}
-	shares := make([]*share, len(round.Members))
-	newest := int64(-1)
-	for i, member := range round.Members {
-		m, err := decodeMetadata(member.Metadata)
-		if err != nil {
-			return nil, fmt.Errorf("member %s of group %s is not a Connect worker; give the cluster a group.id of its own: %w", member.ID, w.config.group.ID, err)
-		}
-		shares[i], newest = &share{peer: peer{member.ID, m.url}}, max(newest, m.configOffset)
-		if m.held != nil {
-			shares[i].kept = m.held.assigned
-		}
-	}
-	if w.stores.Configs.Snapshot().Offset < newest {
-		if err := w.catchUp(ctx); err != nil {
-			w.logger.Warn("the leader cannot catch up with the config topic", "error", err)
-		}
-	}
-	snapshot := w.stores.Configs.Snapshot()
-	common.configOffset = max(snapshot.Offset, newest)
-	switch {
-	case snapshot.Offset < newest:
-		common.stale = true
-	case common.version == eager:
-		w.planner.roundRobin(snapshot.Work(), shares)
-	default:
-		common.delay = w.planner.cooperative(time.Now(), snapshot.Work(), shares)
-	}
-	assignments := map[string][]byte{}
-	for _, s := range shares {
-		a := common
-		a.assigned, a.revoked = s.assigned, s.revoked
-		assignments[s.id] = a.encode()
-	}
-	w.revoking = slices.ContainsFunc(shares, func(s *share) bool { return len(s.revoked) > 0 })
-	return assignments, nil
-}
-
-// announce lets requests see the generation. A leader that has revoked work waits
-// for the next one, by which time that work has stopped and committed.
-func (w *Worker) announce(ctx context.Context, generation *group.Generation) {
+// publishView lets requests see the generation. A leader that has revoked work waits
+// for the next generation, by which time that work has stopped and committed.
+func (l *loop) publishView(ctx context.Context, generation *group.Generation) {
 	v := &view{
-		generation: generation, signed: w.assignment.version >= sessioned, leaderURL: w.assignment.leaderURL,
-		leaderIsGuarded: isGuarded(w.assignment.leaderID), configOffset: w.assignment.configOffset, owned: maps.Clone(w.owned),
+		generation:      generation,
+		signed:          l.assignment.Version >= protocol.Sessioned,
+		leaderURL:       l.assignment.LeaderURL,
+		leaderIsGuarded: isGuarded(l.assignment.LeaderID),
+		configOffset:    l.assignment.ConfigOffset,
+		owned:           maps.Clone(l.runners.owned),
 	}
 	if generation.IsLeader {
-		v.owners = w.planner.ownerURLs()
-		w.lead(ctx)
-		w.sweepStatuses(v.owners)
+		v.ownerURLs = l.assignor.planner.OwnerURLs()
+		l.doLeaderDuties(ctx)
+		l.worker.Statuses.cleanUp(v.ownerURLs)
 	}
-	if !w.revoking {
-		w.views.publish(v)
+	if !l.assignor.hasRevoked {
+		l.worker.Group.view.publish(v)
 	}
 }
 
-// disown stops all work and gives up the claim to it.
-func (w *Worker) disown() {
-	clear(w.owned)
-	w.stopRunners(func(state.WorkID) bool { return true })
+// leave stops all work, and leaves the group.
+func (l *loop) leave(ctx context.Context) {
+	l.runners.disownAll()
+	l.worker.Statuses.flush(ctx)
+	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
+	defer cancel()
+	if err := l.member.Leave(ctx); err != nil {
+		l.logger.Warn("cannot leave the group, so it will wait for session.timeout.ms", "error", err)
+	}
 }

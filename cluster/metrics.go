@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"sync/atomic"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
@@ -16,10 +18,10 @@ func (w *Worker) Collectors() []prometheus.Collector {
 		w.host.Metrics, gapMetrics{w.stores},
 		prometheus.NewCounterFunc(prometheus.CounterOpts{
 			Name: "kafka_connect_worker_rebalance_completed_rebalances_total", Help: "Rebalances that the worker has completed.",
-		}, func() float64 { return float64(w.rebalances.Load()) }),
-		gauge("kafka_connect_worker_rebalance_epoch", "The group's generation.", func() int { return int(w.generation.Load()) }),
-		gauge("kafka_connect_worker_connector_count", "Connectors that run on this worker.", func() int { return int(w.connectorCount.Load()) }),
-		gauge("kafka_connect_worker_task_count", "Tasks that run on this worker.", func() int { return int(w.taskCount.Load()) }),
+		}, func() float64 { return float64(w.Group.rebalances.Load()) }),
+		gauge("kafka_connect_worker_rebalance_epoch", "The group's generation.", func() int { return int(w.Group.Generation()) }),
+		gauge("kafka_connect_worker_connector_count", "Connectors that run on this worker.", func() int { return int(w.counts.connectors.Load()) }),
+		gauge("kafka_connect_worker_task_count", "Tasks that run on this worker.", func() int { return int(w.counts.tasks.Load()) }),
 		gauge("millrace_worker_buffered_bytes", "How much of millrace.memory.budget.bytes is in use.", func() int { return int(w.host.Memory.Used()) }),
 		gauge("millrace_cluster_idle_connectors", "Started connectors that have failed, or have a task that no worker runs.", w.countIdleConnectors),
 	}
@@ -29,7 +31,7 @@ func (w *Worker) Collectors() []prometheus.Collector {
 	return collectors
 }
 
-// countIdleConnectors covers the work that has no series of its own, since nobody runs it.
+// countIdleConnectors lets an alert cover the work that no worker runs, and that therefore has no metrics of its own.
 func (w *Worker) countIdleConnectors() (idle int) {
 	for name, stored := range w.stores.Configs.Snapshot().Connectors {
 		if stored.Target != state.TargetStarted {
@@ -47,10 +49,12 @@ func (w *Worker) countIdleConnectors() (idle int) {
 	return idle
 }
 
-func (w *Worker) countRunner(id state.WorkID, change int32) {
+// runnerCounts is how many connectors and tasks run on this worker. Only the loop writes it.
+type runnerCounts struct{ connectors, tasks atomic.Int32 }
+
+func (c *runnerCounts) of(id state.WorkID) *atomic.Int32 {
 	if id.IsTask() {
-		w.taskCount.Add(change)
-	} else {
-		w.connectorCount.Add(change)
+		return &c.tasks
 	}
+	return &c.connectors
 }

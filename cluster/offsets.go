@@ -13,62 +13,71 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
-// The members under which a sink's offsets take the shape of a source's.
+// The REST API shows a sink's offsets in the shape of a source's, with these JSON members.
 const (
 	topicMember     = "kafka_topic"
 	partitionMember = "kafka_partition"
 	offsetMember    = "kafka_offset"
 )
 
-// offsetKeeper is where one connector's offsets are.
-type offsetKeeper interface {
+// offsetStore is where one connector's offsets are kept: a topic for a source, and the consumer group for a sink.
+type offsetStore interface {
 	All(ctx context.Context) ([]connect.SourcePosition, error)
 	// Write deletes the positions that have no offset.
 	Write(ctx context.Context, positions []connect.SourcePosition) error
 	reset(ctx context.Context) error
 }
 
-// Offsets returns the committed offsets of a source or a sink.
-func (w *Worker) Offsets(ctx context.Context, name string) (positions []connect.SourcePosition, err error) {
-	stored, err := w.Connector(ctx, name)
+// Offsets reads and changes the committed offsets of sources and sinks.
+type Offsets struct {
+	host    *task.Host
+	configs *Configs
+	leader  *leaderAccess
+	fencer  *Fencer
+}
+
+// Read returns a connector's committed offsets.
+func (o *Offsets) Read(ctx context.Context, name string) (positions []connect.SourcePosition, err error) {
+	stored, err := o.configs.Connector(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	err = w.withOffsets(ctx, stored, func(keeper offsetKeeper) error {
-		positions, err = keeper.All(ctx)
+	err = o.withOffsets(ctx, stored, func(store offsetStore) error {
+		positions, err = store.All(ctx)
 		return err
 	})
 	return positions, err
 }
 
-// AlterOffsets replaces offsets of a stopped connector. A position without an offset deletes.
-func (w *Worker) AlterOffsets(ctx context.Context, name string, positions []connect.SourcePosition) error {
-	return w.changeOffsets(ctx, name, func(keeper offsetKeeper) error { return keeper.Write(ctx, positions) })
+// Alter replaces offsets of a stopped connector. A position without an offset deletes.
+func (o *Offsets) Alter(ctx context.Context, name string, positions []connect.SourcePosition) error {
+	return o.changeOffsets(ctx, name, func(store offsetStore) error { return store.Write(ctx, positions) })
 }
 
-// ResetOffsets deletes all offsets of a stopped connector.
-func (w *Worker) ResetOffsets(ctx context.Context, name string) error {
-	return w.changeOffsets(ctx, name, func(keeper offsetKeeper) error { return keeper.reset(ctx) })
+// Reset deletes all offsets of a stopped connector.
+func (o *Offsets) Reset(ctx context.Context, name string) error {
+	return o.changeOffsets(ctx, name, func(store offsetStore) error { return store.reset(ctx) })
 }
 
-func (w *Worker) changeOffsets(ctx context.Context, name string, change func(offsetKeeper) error) error {
-	err := w.changeConnector(ctx, name, func(stored state.Connector) error {
+func (o *Offsets) changeOffsets(ctx context.Context, name string, change func(offsetStore) error) error {
+	err := o.leader.changeConnector(ctx, name, func(stored state.Connector) error {
 		if stored.Target != state.TargetStopped || len(stored.Tasks) > 0 {
 			return refuse(Invalid, "Connectors must be in the STOPPED state before their offsets can be modified. "+
 				"This can be done for the specified connector by issuing a 'PUT' request to the '/connectors/%s/stop' endpoint", name)
 		}
-		return w.withOffsets(ctx, stored, func(keeper offsetKeeper) error {
-			if _, isSource := keeper.(sourceOffsets); isSource && w.config.Spec.ExactlyOnce == spec.ExactlyOnceEnabled {
-				if err := w.fence(ctx, stored); err != nil {
+		return o.withOffsets(ctx, stored, func(store offsetStore) error {
+			if _, isSource := store.(sourceOffsets); isSource && o.host.Spec.ExactlyOnce == spec.ExactlyOnceEnabled {
+				if err := o.fencer.fence(ctx, stored); err != nil {
 					return err
 				}
 			}
-			if err := change(keeper); err != nil {
+			if err := change(store); err != nil {
 				return err
 			}
-			return w.stores.Statuses.ForgetOffsets(ctx, name)
+			return o.host.Stores.Statuses.ForgetOffsets(ctx, name)
 		})
 	})
 	if errors.Is(err, kafka.ErrGroupActive) {
@@ -77,8 +86,8 @@ func (w *Worker) changeOffsets(ctx context.Context, name string, change func(off
 	return err
 }
 
-func (w *Worker) withOffsets(ctx context.Context, stored state.Connector, use func(offsetKeeper) error) error {
-	parsed, err := w.config.Spec.Parse(stored.Config)
+func (o *Offsets) withOffsets(ctx context.Context, stored state.Connector, use func(offsetStore) error) error {
+	parsed, err := o.host.Spec.Parse(stored.Config)
 	if err != nil {
 		return err
 	}
@@ -87,7 +96,7 @@ func (w *Worker) withOffsets(ctx context.Context, stored state.Connector, use fu
 		defer client.Close()
 		return use(sinkOffsets{client, parsed.Consumer.Group.ID})
 	}
-	offsets, release, err := w.host.SourceOffsets(ctx, parsed)
+	offsets, release, err := o.host.SourceOffsets(ctx, parsed)
 	if err != nil {
 		return err
 	}

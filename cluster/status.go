@@ -4,13 +4,27 @@ import (
 	"context"
 	"maps"
 	"strings"
+	"time"
 
 	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
-// maxTraceBytes keeps a status record far below Kafka's size limit.
-const maxTraceBytes = 32 << 10
+const (
+	// maxTraceBytes keeps a status record far below Kafka's size limit.
+	maxTraceBytes = 32 << 10
+	// flushTimeout is how long a rebalance or a shutdown waits for the statuses to be written.
+	flushTimeout = 2 * time.Second
+)
+
+// Statuses reads and writes the status topic.
+type Statuses struct {
+	config   *Config
+	workerID string
+	store    *state.StatusStore
+	configs  *Configs
+	group    *Group
+}
 
 // Status is what a connector and its tasks last reported.
 type Status struct {
@@ -21,79 +35,70 @@ type Status struct {
 }
 
 // Status returns a connector's status, without asking Kafka.
-func (w *Worker) Status(name string) (Status, error) {
-	stored, exists := w.stores.Configs.Snapshot().Connectors[name]
-	statuses := w.stores.Statuses.Of(name)
+func (s *Statuses) Status(name string) (Status, error) {
+	stored, exists := s.configs.store.Snapshot().Connectors[name]
+	statuses := s.store.Of(name)
 	own, reported := statuses[state.ConnectorItself]
 	if !exists || !reported {
 		return Status{}, refuse(NotFound, "No status found for connector %s", name)
 	}
 	maps.DeleteFunc(statuses, func(task int, _ state.Status) bool { return task < 0 || task >= len(stored.Tasks) })
-	status := Status{Name: stored.Name, Kind: w.KindOf(stored), Connector: own, Tasks: statuses}
-	status.showGaps(w.stores.Statuses.Gaps(name))
+	status := Status{Name: stored.Name, Kind: s.config.Spec.KindOf(stored.Config), Connector: own, Tasks: statuses}
+	status.showGaps(s.store.Gaps(name))
 	return status, nil
 }
 
 // Topics lists the topics that a connector has used.
-func (w *Worker) Topics(connector string) ([]string, error) {
-	if !w.config.tasks.TrackTopics {
+func (s *Statuses) Topics(connector string) ([]string, error) {
+	if !s.config.tasks.TrackTopics {
 		return nil, refuse(Forbidden, "Topic tracking is disabled.")
 	}
-	return w.stores.Statuses.Topics(connector), nil
+	return s.store.Topics(connector), nil
 }
 
 // ResetTopics forgets the topics that a connector has used.
-func (w *Worker) ResetTopics(connector string) error {
-	if _, err := w.Topics(connector); err != nil {
+func (s *Statuses) ResetTopics(connector string) error {
+	if _, err := s.Topics(connector); err != nil {
 		return err
 	}
-	if !w.config.allowTopicReset {
+	if !s.config.allowTopicReset {
 		return refuse(Forbidden, "Topic tracking reset is disabled.")
 	}
-	w.stores.Statuses.ResetTopics(connector)
+	s.store.ResetTopics(connector)
 	return nil
 }
 
-func (w *Worker) report(id state.WorkID, current state.State, trace string) {
-	status := state.Status{State: current, WorkerID: w.identity.ID, Generation: w.generation.Load()}
+// report writes the state of a connector or task that runs on this worker.
+func (s *Statuses) report(id state.WorkID, current state.State, trace string) {
+	status := state.Status{State: current, WorkerID: s.workerID, Generation: s.group.Generation()}
 	if len(trace) > maxTraceBytes {
 		trace = strings.ToValidUTF8(trace[:maxTraceBytes], "") + "… (the worker's log has the rest)"
 	}
 	if trace != "" {
 		status.Trace = &trace
 	}
-	if plugin, err := w.config.Spec.PluginOf(w.stores.Configs.Snapshot().Connectors[id.Connector].Config); err == nil {
+	if plugin, err := s.config.Spec.PluginOf(s.configs.LastRead(id.Connector).Config); err == nil {
 		status.Version = new(plugin.Info().Version)
 	}
-	w.stores.Statuses.Put(id, status)
+	s.store.Put(id, status)
 }
 
-func (w *Worker) flushStatuses(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
+func (s *Statuses) flush(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
-	_ = w.stores.Statuses.Flush(ctx) // a late status is overwritten by mendStatuses
+	_ = s.store.Flush(ctx) // If a status lands late and overwrites the next owner's, that worker's correctStatuses repairs it.
 }
 
-// mendStatuses reports again where a former owner or leader has had the last word.
-func (w *Worker) mendStatuses() {
-	for id, r := range w.runners {
-		stored := w.stores.Statuses.Of(id.Connector)[id.Task]
-		if current, trace := r.State(); current != "" && (stored.State != current || stored.WorkerID != w.identity.ID) {
-			w.report(id, current, trace)
-		}
-	}
-}
-
-// sweepStatuses is the leader's. It removes the statuses of deleted work, and
-// corrects those of work that a dead worker left behind.
-func (w *Worker) sweepStatuses(owners map[state.WorkID]string) {
-	snapshot := w.stores.Configs.Snapshot()
-	for _, id := range w.stores.Statuses.Work() {
+// cleanUp removes the statuses of deleted work, and marks the work that a dead worker left behind as unassigned.
+// Only the leader calls it.
+func (s *Statuses) cleanUp(ownerURLs map[state.WorkID]string) {
+	snapshot := s.configs.store.Snapshot()
+	for _, id := range s.store.Work() {
 		if !snapshot.Has(id) {
-			w.stores.Statuses.Delete(id)
-		} else if owners[id] == "" {
-			if last := w.stores.Statuses.Of(id.Connector)[id.Task]; last.State != state.Unassigned {
-				w.stores.Statuses.Put(id, state.Status{State: state.Unassigned, WorkerID: last.WorkerID, Generation: w.generation.Load(), Version: last.Version})
+			s.store.Delete(id)
+		} else if ownerURLs[id] == "" {
+			if last := s.store.Of(id.Connector)[id.Task]; last.State != state.Unassigned {
+				s.store.Put(id, state.Status{State: state.Unassigned, WorkerID: last.WorkerID, Generation: s.group.Generation(), Version: last.Version})
 			}
 		}
 	}

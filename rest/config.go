@@ -10,25 +10,26 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/java/keystore"
+	"github.com/millrace-cdc/millrace/rest/internal/access"
 )
 
 const httpsPrefix = "listeners.https."
 
+// LoginConfigKey is the worker setting that names the JAAS file. Java workers get it as a system property.
+const LoginConfigKey = access.LoginConfigKey
+
 // Config is the settings of the REST API.
 type Config struct {
 	listeners, adminListeners []*url.URL
-	// adminApart takes /admin off the ordinary listeners.
-	adminApart bool
-	// localOnly keeps out other machines, but for the group's workers, unless there is a login.
-	localOnly bool
+	// separateAdmin takes /admin off the ordinary listeners.
+	separateAdmin bool
 
 	advertisedHost   string
 	advertisedPort   int
 	advertisedScheme string
 
 	serverTLS, clientTLS *tls.Config
-	accounts             accounts
-	cors                 corsPolicy
+	access               access.Config
 	profiling            bool
 	publicMetrics        bool
 }
@@ -43,11 +44,10 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	connect.Enum(d, &c.advertisedScheme, "rest.advertised.listener", "Which listener they use. Default: http, if there is one.", "http", "https")
 	d.Bool(&c.profiling, "millrace.pprof.enable", "Whether Go's profiles are served under /debug/pprof/.").Default("false")
 	d.Bool(&c.publicMetrics, "millrace.rest.public.metrics", "Whether /metrics needs no login.").Default("false")
-	c.cors.define(d)
-	c.accounts.define(d)
+	c.access.Define(d)
 	d.Rule(func() {
-		c.localOnly = !d.IsSet("listeners")
-		_, c.adminApart = d.Props().Lookup("admin.listeners")
+		c.access.LocalOnly = !d.IsSet("listeners")
+		_, c.separateAdmin = d.Props().Lookup("admin.listeners")
 		if c.advertisedScheme == "" {
 			c.advertisedScheme = "http"
 			if !slices.ContainsFunc(c.listeners, hasScheme("http")) {
@@ -64,7 +64,7 @@ func (c *Config) Define(d *connect.ConfigDef) {
 }
 
 // KeepLocal serves only local callers, as if the listeners were the default.
-func (c *Config) KeepLocal() { c.localOnly = true }
+func (c *Config) KeepLocal() { c.access.LocalOnly = true }
 
 func hasScheme(scheme string) func(*url.URL) bool {
 	return func(u *url.URL) bool { return u.Scheme == scheme }

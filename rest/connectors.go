@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
 
 type taskID struct {
@@ -25,20 +26,21 @@ type connectorInfo struct {
 	Type   plugins.Kind  `json:"type"`
 }
 
-func (a *api) infoOf(r *request, stored state.Connector) connectorInfo {
-	info := connectorInfo{Name: stored.Name, Config: a.maskConfig(r, stored.Config), Tasks: []taskID{}, Type: a.worker.KindOf(stored)}
+func (a *api) infoOf(r *web.Request, stored state.Connector) connectorInfo {
+	info := connectorInfo{Name: stored.Name, Config: a.mask.config(r, stored.Config), Tasks: []taskID{}, Type: a.spec.KindOf(stored.Config)}
 	for task := range stored.Tasks {
 		info.Tasks = append(info.Tasks, taskID{stored.Name, task})
 	}
 	return info
 }
 
-func (a *api) listConnectors(r *request) (reply, error) {
-	connectors, expand := a.worker.Connectors(r.Context()), r.URL.Query()["expand"]
+func (a *api) listConnectors(r *web.Request) (web.Reply, error) {
+	connectors := a.cluster.Configs.Connectors(r.Context())
+	expand := r.URL.Query()["expand"]
 	if len(expand) == 0 {
 		names := slices.AppendSeq([]string{}, maps.Keys(connectors))
 		slices.Sort(names)
-		return ok(names), nil
+		return web.OK(names), nil
 	}
 	type expansion struct {
 		Status *connectorStatus `json:"status,omitempty"`
@@ -48,8 +50,8 @@ func (a *api) listConnectors(r *request) (reply, error) {
 	for name, stored := range connectors {
 		var e expansion
 		if slices.Contains(expand, "status") {
-			status, err := a.worker.Status(name)
-			if err != nil { // it has none yet
+			status, err := a.cluster.Statuses.Status(name)
+			if err != nil { // The connector has no status yet, and is left out.
 				continue
 			}
 			e.Status = new(a.statusOf(r, status))
@@ -59,14 +61,14 @@ func (a *api) listConnectors(r *request) (reply, error) {
 		}
 		expansions[name] = e
 	}
-	return ok(expansions), nil
+	return web.OK(expansions), nil
 }
 
 var targetOfInitialState = map[string]state.Target{
 	"": "", "RUNNING": state.TargetStarted, "PAUSED": state.TargetPaused, "STOPPED": state.TargetStopped,
 }
 
-func (a *api) createConnector(r *request) (reply, error) {
+func (a *api) createConnector(r *web.Request) (web.Reply, error) {
 	const shape = `{"name":"…","config":` + configShape + `}`
 	var body struct {
 		Name         string   `json:"name"`
@@ -74,105 +76,93 @@ func (a *api) createConnector(r *request) (reply, error) {
 		InitialState string   `json:"initial_state"`
 	}
 	var members map[string]json.RawMessage
-	if err := cmp.Or(r.decode(&body, shape), r.decode(&members, shape)); err != nil {
-		return reply{}, err
+	if err := cmp.Or(r.Decode(&body, shape), r.Decode(&members, shape)); err != nil {
+		return web.Reply{}, err
 	}
 	for member := range members {
-		// The last two come with a connector that was saved from GET.
+		// tasks and type are ignored. They are in the reply to a GET, which people save and post again.
 		if !slices.Contains([]string{"name", "config", "initial_state", "tasks", "type"}, strings.ToLower(member)) {
-			return reply{}, failure(http.StatusBadRequest, "The request's body has the unknown member %q. Expected %s, and perhaps initial_state.", member, shape)
+			return web.Reply{}, web.Errorf(http.StatusBadRequest, "The request's body has the unknown member %q. Expected %s, and perhaps initial_state.", member, shape)
 		}
 	}
 	if body.Config == nil {
-		return reply{}, failure(http.StatusBadRequest, "The request's body has no config. Expected %s.", shape)
+		return web.Reply{}, web.Errorf(http.StatusBadRequest, "The request's body has no config. Expected %s.", shape)
 	}
 	initial, known := targetOfInitialState[strings.ToUpper(strings.TrimSpace(body.InitialState))]
 	if !known {
-		return reply{}, failure(http.StatusBadRequest, "initial_state must be RUNNING, PAUSED or STOPPED.")
+		return web.Reply{}, web.Errorf(http.StatusBadRequest, "initial_state must be RUNNING, PAUSED or STOPPED.")
 	}
 	name := strings.TrimSpace(body.Name)
-	r.created = name
+	r.NewConnector = name
 	config, err := body.Config.config(name)
 	if err != nil {
-		return reply{}, err
+		return web.Reply{}, err
 	}
-	r.sent = config
-	created, err := a.worker.Create(r.Context(), name, config, initial)
-	return reply{status: http.StatusCreated, body: a.infoOf(r, created), location: connectorPath(name)}, err
+	r.SentConfig = config
+	created, err := a.cluster.Configs.Create(r.Context(), name, config, initial)
+	return web.Reply{Status: http.StatusCreated, Body: a.infoOf(r, created), Location: web.ConnectorPath(name)}, err
 }
 
-func (a *api) connectorInfo(r *request) (reply, error) {
-	stored, err := a.worker.Connector(r.Context(), r.connector())
-	return ok(a.infoOf(r, stored)), err
+func (a *api) connectorInfo(r *web.Request) (web.Reply, error) {
+	stored, err := a.cluster.Configs.Connector(r.Context(), r.Connector())
+	return web.OK(a.infoOf(r, stored)), err
 }
 
-func (a *api) connectorConfig(r *request) (reply, error) {
-	stored, err := a.worker.Connector(r.Context(), r.connector())
-	return ok(a.maskConfig(r, stored.Config)), err
+func (a *api) connectorConfig(r *web.Request) (web.Reply, error) {
+	stored, err := a.cluster.Configs.Connector(r.Context(), r.Connector())
+	return web.OK(a.mask.config(r, stored.Config)), err
 }
 
-func (a *api) putConfig(r *request) (reply, error) {
+func (a *api) putConfig(r *web.Request) (web.Reply, error) {
 	var body settings
-	if err := r.decode(&body, configShape); err != nil {
-		return reply{}, err
+	if err := r.Decode(&body, configShape); err != nil {
+		return web.Reply{}, err
 	}
-	config, err := body.config(r.connector())
+	config, err := body.config(r.Connector())
 	if err != nil {
-		return reply{}, err
+		return web.Reply{}, err
 	}
-	r.sent = config
-	stored, existed, err := a.worker.Put(r.Context(), r.connector(), config)
-	if checked, ok := checkedHere(err); ok {
-		r.body = jsonOf(checked.After)
+	r.SentConfig = config
+	stored, existed, err := a.cluster.Configs.Put(r.Context(), r.Connector(), config)
+	if edit, ok := editToForward(err); ok {
+		r.RawBody = web.JSON(edit.After)
 	}
 	if existed {
-		return ok(a.infoOf(r, stored)), err
+		return web.OK(a.infoOf(r, stored)), err
 	}
-	return reply{status: http.StatusCreated, body: a.infoOf(r, stored), location: connectorPath(stored.Name)}, err
+	return web.Reply{Status: http.StatusCreated, Body: a.infoOf(r, stored), Location: web.ConnectorPath(stored.Name)}, err
 }
 
-func (a *api) patchConfig(r *request) (reply, error) {
+func (a *api) patchConfig(r *web.Request) (web.Reply, error) {
 	var body settings
-	if err := r.decode(&body, configShape); err != nil {
-		return reply{}, err
+	if err := r.Decode(&body, configShape); err != nil {
+		return web.Reply{}, err
 	}
 	changes, err := body.values()
 	if err != nil {
-		return reply{}, err
+		return web.Reply{}, err
 	}
-	r.sent, _, _ = body.props() // values would have failed too
-	patched, err := a.worker.Patch(r.Context(), r.connector(), changes, r.role == admin)
-	if checked, ok := checkedHere(err); ok {
-		r.body = jsonOf(difference(checked.Before, checked.After))
+	r.SentConfig, _, _ = body.props() // It fails only where values does.
+	patched, err := a.cluster.Configs.Patch(r.Context(), r.Connector(), changes, r.Role == web.Admin)
+	if edit, ok := editToForward(err); ok {
+		r.RawBody = web.JSON(difference(edit.Before, edit.After))
 	}
-	return ok(a.infoOf(r, patched)), err
+	return web.OK(a.infoOf(r, patched)), err
 }
 
-func (a *api) deleteConnector(r *request) (reply, error) {
-	return reply{status: http.StatusNoContent}, a.worker.Delete(r.Context(), r.connector())
+func (a *api) deleteConnector(r *web.Request) (web.Reply, error) {
+	return web.Reply{Status: http.StatusNoContent}, a.cluster.Configs.Delete(r.Context(), r.Connector())
 }
 
-func (a *api) taskConfigs(r *request) (reply, error) {
+func (a *api) taskConfigs(r *web.Request) (web.Reply, error) {
 	type taskInfo struct {
 		ID     taskID        `json:"id"`
 		Config connect.Props `json:"config"`
 	}
-	stored, err := a.worker.Connector(r.Context(), r.connector())
+	stored, err := a.cluster.Configs.Connector(r.Context(), r.Connector())
 	tasks := make([]taskInfo, len(stored.Tasks))
 	for task, config := range stored.Tasks {
-		if r.role != admin {
-			config = a.spec.Masker().Task(config, stored.Config, stored.TasksConfig)
-		}
-		tasks[task] = taskInfo{taskID{stored.Name, task}, config}
+		tasks[task] = taskInfo{taskID{stored.Name, task}, a.mask.taskConfig(r, config, stored)}
 	}
-	return ok(tasks), err
-}
-
-func (a *api) topics(r *request) (reply, error) {
-	topics, err := a.worker.Topics(r.connector())
-	return ok(map[string]map[string][]string{r.connector(): {"topics": topics}}), err
-}
-
-func (a *api) resetTopics(r *request) (reply, error) {
-	return reply{status: http.StatusAccepted}, a.worker.ResetTopics(r.connector())
+	return web.OK(tasks), err
 }

@@ -1,66 +1,49 @@
 package rest
 
 import (
-	"bytes"
-	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"time"
+	"strconv"
 
 	"github.com/millrace-cdc/millrace/cluster"
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/backoff"
+	"github.com/millrace-cdc/millrace/rest/internal/peer"
+	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
 
-// While the session key is replaced, two workers hold different ones for a moment.
-const keyAttempts, keyDelay = 4, 300 * time.Millisecond
-
-// forward passes a request on, at most twice: to the leader, and from there to an owner.
-func (a *api) forward(r *request, to *cluster.ElsewhereError) (reply, error) {
-	query := r.URL.Query()
-	if to.URL == "" || !r.flag("forward", true) {
-		return reply{}, failure(http.StatusConflict, "%v", to)
+// forward sends a request to the worker that can serve it, and returns that worker's reply.
+//
+// A request is forwarded at most twice: to the leader, and from there to the worker that runs the connector or task.
+// As in Connect, the first hop adds forward=true to the query and the second forward=false.
+func (d *dispatcher) forward(r *web.Request, to *cluster.ElsewhereError) (web.Reply, error) {
+	if to.URL == "" || !r.Flag("forward", true) {
+		return web.Reply{}, web.Errorf(http.StatusConflict, "%v", to)
 	}
-	query.Set("forward", fmt.Sprint(!query.Has("forward")))
+	query := r.URL.Query()
+	isFirstHop := !query.Has("forward")
+	query.Set("forward", strconv.FormatBool(isFirstHop))
 	header := http.Header{}
-	for _, name := range []string{"Authorization", signatureHeader, algorithmHeader} {
+	for _, name := range []string{"Authorization", peer.SignatureHeader, peer.AlgorithmHeader} {
 		if value := r.Header.Get(name); value != "" {
 			header.Set(name, value)
 		}
 	}
-	answer, err := a.askWorker(r.Context(), r.Method, to.URL, r.URL.EscapedPath()+"?"+query.Encode(), header, r.body)
+	answer, err := d.relay.Send(r.Context(), r.Method, to.URL, r.URL.EscapedPath()+"?"+query.Encode(), header, r.RawBody)
 	if err != nil {
-		return reply{}, err
+		return web.Reply{}, err
 	}
-	a.maskRelayed(r, answer)
-	relayed := reply{handler: answer}
-	if location, err := url.Parse(answer.header.Get("Location")); err == nil {
-		relayed.location = location.EscapedPath()
+	d.mask.forwarded(r, answer)
+	reply := web.Reply{Handler: answer}
+	if location, err := url.Parse(answer.Header.Get("Location")); err == nil {
+		reply.Location = location.EscapedPath()
 	}
-	return relayed, nil
+	return reply, nil
 }
 
-// askWorker sends a request on behalf of a caller whom this worker has let in.
-func (a *api) askWorker(ctx context.Context, method, worker, uri string, header http.Header, body []byte) (*peerReply, error) {
-	for attempt := 1; ; attempt++ {
-		if key := a.worker.SessionKey(); key != nil {
-			header.Set(workerHeader, workerProof(key, method, uri, body))
-		}
-		answer, err := a.peers.send(ctx, method, worker, uri, header, body)
-		if err != nil || answer.header.Get(closedHeader) == "" {
-			return answer, err
-		}
-		if attempt == keyAttempts || backoff.Sleep(ctx, keyDelay) != nil {
-			return nil, fmt.Errorf("the worker %s does not know this one as a worker of its group; "+
-				"check the rest.advertised.host.name of both, or use connect.protocol=sessioned", worker)
-		}
-	}
-}
-
-// checkedHere reports whether this worker has worked out a connector's new config for a leader that cannot.
-func checkedHere(err error) (*cluster.ElsewhereError, bool) {
+// editToForward reports whether err carries a config that must be forwarded in place of the caller's.
+// That happens under a Java leader, which would store a mask as if it were the secret.
+func editToForward(err error) (*cluster.ElsewhereError, bool) {
 	elsewhere, ok := errors.AsType[*cluster.ElsewhereError](err)
 	return elsewhere, ok && elsewhere.After != nil
 }
@@ -79,10 +62,4 @@ func difference(before, after connect.Props) map[string]*string {
 		}
 	}
 	return changes
-}
-
-func jsonOf(value any) []byte {
-	var text bytes.Buffer
-	writeJSON(&text, value)
-	return text.Bytes()
 }

@@ -6,59 +6,80 @@ import (
 	"net/http"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/rest/internal/peer"
+	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
 
-// maskConfig returns what the caller may see of a connector's config.
-func (a *api) maskConfig(r *request, config connect.Props) connect.Props {
-	if r.role == admin {
+// masker hides the secrets in a reply from every caller but an admin.
+type masker struct {
+	spec    *spec.Worker
+	configs Configs
+}
+
+// config returns what the caller may see of a connector's config.
+func (m masker) config(r *web.Request, config connect.Props) connect.Props {
+	if r.Role == web.Admin {
 		return config
 	}
-	return a.spec.Masker().Config(config)
+	return m.spec.Masker().Config(config)
 }
 
-// maskText returns what the caller may see of a message or a trace that is about a connector.
-func (a *api) maskText(r *request, connector, text string) string {
-	if r.role == admin {
+// taskConfig returns what the caller may see of the config of one of a connector's tasks.
+func (m masker) taskConfig(r *web.Request, config connect.Props, connector state.Connector) connect.Props {
+	if r.Role == web.Admin {
+		return config
+	}
+	return m.spec.Masker().Task(config, connector.Config, connector.TasksConfig)
+}
+
+// text returns what the caller may see of a message or a trace that is about a connector.
+func (m masker) text(r *web.Request, connector, text string) string {
+	if r.Role == web.Admin {
 		return text
 	}
-	// The masker leaves alone what the caller has written, or it would tell a right guess from a wrong one.
-	stored, written := a.worker.LastRead(connector), connect.Props{"path": r.URL.Path}
-	if r.sent == nil {
-		written["body"] = string(r.body)
+	stored := m.configs.LastRead(connector)
+	// What the caller has written is never masked, or a mask would tell the caller that a guess at a secret is right.
+	written := connect.Props{"path": r.URL.Path}
+	if r.SentConfig == nil {
+		written["body"] = string(r.RawBody)
 	}
-	return a.spec.MaskText(text, stored.Config, stored.TasksConfig, r.sent, written)
+	return m.spec.MaskText(text, stored.Config, stored.TasksConfig, r.SentConfig, written)
 }
 
-// maskRelayed masks another worker's reply, since Java's masks nothing. What a task's own route has answered passes as it is.
-func (a *api) maskRelayed(r *request, answer *peerReply) {
-	if r.role == admin || r.param("route") != "" || len(answer.body) == 0 {
+// forwarded masks another worker's answer, since a Java worker masks nothing.
+// The answer of a task's own route passes as it is: it comes from a Millrace worker, which has masked it.
+func (m masker) forwarded(r *web.Request, answer *peer.Answer) {
+	if r.Role == web.Admin || r.Param("route") != "" || len(answer.Body) == 0 {
 		return
 	}
 	var body any
-	decoder := json.NewDecoder(bytes.NewReader(answer.body))
+	decoder := json.NewDecoder(bytes.NewReader(answer.Body))
 	decoder.UseNumber()
 	if decoder.Decode(&body) != nil {
-		answer.body = []byte(a.maskText(r, r.subject(), string(answer.body)))
+		answer.Body = []byte(m.text(r, r.Subject(), string(answer.Body)))
 		return
 	}
-	a.maskMembers(r, body)
-	answer.body = jsonOf(body)
+	m.members(r, body)
+	answer.Body = web.JSON(body)
 }
 
-func (a *api) maskMembers(r *request, value any) {
+// members masks, in place, the messages, traces and configs at any depth of a decoded JSON value.
+func (m masker) members(r *web.Request, value any) {
 	switch value := value.(type) {
 	case []any:
 		for _, element := range value {
-			a.maskMembers(r, element)
+			m.members(r, element)
 		}
 	case map[string]any:
 		for name, member := range value {
 			if text, ok := member.(string); ok && (name == "message" || name == "trace") {
-				value[name] = a.maskText(r, r.subject(), text)
+				value[name] = m.text(r, r.Subject(), text)
 			} else if object, ok := member.(map[string]any); ok && name == "config" {
-				value[name] = a.maskConfig(r, propsOf(object))
+				value[name] = m.config(r, propsOf(object))
 			} else {
-				a.maskMembers(r, member)
+				m.members(r, member)
 			}
 		}
 	}
@@ -74,23 +95,23 @@ func propsOf(object map[string]any) connect.Props {
 	return props
 }
 
-// failureMasker masks the errors that a task's own route answers with.
-type failureMasker struct {
+// errorMasker masks the errors that a task's own route answers with.
+type errorMasker struct {
 	statusRecorder
 	mask func(text string) string
 }
 
-func (f *failureMasker) WriteHeader(status int) {
+func (e *errorMasker) WriteHeader(status int) {
 	if status >= http.StatusBadRequest {
-		f.Header().Del("Content-Length")
+		e.Header().Del("Content-Length")
 	}
-	f.statusRecorder.WriteHeader(status)
+	e.statusRecorder.WriteHeader(status)
 }
 
-func (f *failureMasker) Write(text []byte) (int, error) {
-	if f.status < http.StatusBadRequest {
-		return f.ResponseWriter.Write(text)
+func (e *errorMasker) Write(text []byte) (int, error) {
+	if e.status < http.StatusBadRequest {
+		return e.ResponseWriter.Write(text)
 	}
-	_, err := f.ResponseWriter.Write([]byte(f.mask(string(text))))
+	_, err := e.ResponseWriter.Write([]byte(e.mask(string(text))))
 	return len(text), err
 }

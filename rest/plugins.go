@@ -8,19 +8,20 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
 	"github.com/millrace-cdc/millrace/internal/runtime/secrets"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
+	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
 
 // headerConverter is the second type under which a converter is listed, since each can serve as both.
 const headerConverter plugins.Kind = "header_converter"
 
-func (a *api) listPlugins(r *request) (reply, error) {
+func (a *api) listPlugins(r *web.Request) (web.Reply, error) {
 	type pluginInfo struct {
 		Class   string       `json:"class"`
 		Type    plugins.Kind `json:"type"`
 		Version string       `json:"version,omitempty"`
 	}
 	kinds := []plugins.Kind{plugins.Sink, plugins.Source}
-	if !r.flag("connectorsOnly", true) {
+	if !r.Flag("connectorsOnly", true) {
 		kinds = append(kinds, plugins.Transform, plugins.Predicate, plugins.Converter, headerConverter)
 	}
 	listed := []pluginInfo{}
@@ -33,7 +34,7 @@ func (a *api) listPlugins(r *request) (reply, error) {
 			listed = append(listed, pluginInfo{plugin.Info().Class, kind, plugin.Info().Version})
 		}
 	}
-	return ok(listed), nil
+	return web.OK(listed), nil
 }
 
 type settingDefinition struct {
@@ -64,16 +65,16 @@ func definitionOf(s spec.Setting) *settingDefinition {
 	return definition
 }
 
-func (a *api) pluginSettings(r *request) (reply, error) {
-	plugin, err := a.spec.Plugins.Find(r.param("plugin"))
+func (a *api) pluginSettings(r *web.Request) (web.Reply, error) {
+	plugin, err := a.spec.Plugins.Find(r.Param("plugin"))
 	if err != nil {
-		return reply{}, failure(http.StatusNotFound, "Unknown plugin %s: %v", r.param("plugin"), err)
+		return web.Reply{}, web.Errorf(http.StatusNotFound, "Unknown plugin %s: %v", r.Param("plugin"), err)
 	}
 	var declared []spec.Setting
 	if kind := plugins.KindOf(plugin); kind == plugins.Source || kind == plugins.Sink {
 		report, err := a.spec.Validate(connect.Props{spec.ClassKey: plugin.Info().Class})
 		if err != nil {
-			return reply{}, err
+			return web.Reply{}, err
 		}
 		declared = report.Settings
 	} else {
@@ -85,7 +86,7 @@ func (a *api) pluginSettings(r *request) (reply, error) {
 	for i, setting := range declared {
 		definitions[i] = definitionOf(setting)
 	}
-	return ok(definitions), nil
+	return web.OK(definitions), nil
 }
 
 type settingValue struct {
@@ -108,34 +109,35 @@ type validation struct {
 	Configs    []checkedSetting `json:"configs"`
 }
 
-func (a *api) validate(r *request) (reply, error) {
+func (a *api) validate(r *web.Request) (web.Reply, error) {
 	var body settings
-	if err := r.decode(&body, configShape); err != nil {
-		return reply{}, err
+	if err := r.Decode(&body, configShape); err != nil {
+		return web.Reply{}, err
 	}
 	config, nulls, err := body.props()
 	if err != nil {
-		return reply{}, err
+		return web.Reply{}, err
 	}
 	class := config.Get(spec.ClassKey)
 	if class == "" {
-		return reply{}, failure(http.StatusBadRequest, "Connector config contains no connector type; set %s", spec.ClassKey)
+		return web.Reply{}, web.Errorf(http.StatusBadRequest, "Connector config contains no connector type; set %s", spec.ClassKey)
 	}
 	plugin, err := a.spec.PluginOf(config)
-	named, _ := a.spec.Plugins.Find(r.param("plugin"), plugins.Source, plugins.Sink)
-	if class != r.param("plugin") && (named == nil || plugin == nil || named.Info().Class != plugin.Info().Class) {
-		return reply{}, failure(http.StatusBadRequest, "Included connector type %s does not match request type %s", class, r.param("plugin"))
+	named, _ := a.spec.Plugins.Find(r.Param("plugin"), plugins.Source, plugins.Sink)
+	isSamePlugin := named != nil && plugin != nil && named.Info().Class == plugin.Info().Class
+	if class != r.Param("plugin") && !isSamePlugin {
+		return web.Reply{}, web.Errorf(http.StatusBadRequest, "Included connector type %s does not match request type %s", class, r.Param("plugin"))
 	}
 	if err != nil {
-		return reply{}, err
+		return web.Reply{}, err
 	}
-	r.sent = config
-	report, err := a.worker.Review(r.Context(), config)
+	r.SentConfig = config
+	report, err := a.cluster.Configs.Review(r.Context(), config)
 	report.Problems = append(nulls, report.Problems...)
 	for i, problem := range report.Problems {
-		report.Problems[i].Reason = a.maskText(r, r.subject(), problem.Reason)
+		report.Problems[i].Reason = a.mask.text(r, r.Subject(), problem.Reason)
 	}
-	return ok(validationOf(class, a.maskConfig(r, config), report)), err
+	return web.OK(validationOf(class, a.mask.config(r, config), report)), err
 }
 
 func validationOf(class string, config connect.Props, report spec.Report) validation {
@@ -145,6 +147,7 @@ func validationOf(class string, config connect.Props, report spec.Report) valida
 			result.Groups = append(result.Groups, setting.Group)
 		}
 		value := settingValue{Name: setting.Name, Value: setting.Default, Recommended: append([]string{}, setting.Choices...), Errors: []string{}, Visible: true}
+		// Backward, so that the current name wins over older ones.
 		for _, name := range slices.Backward(append([]string{setting.Name}, setting.Aliases...)) {
 			if _, given := config.Lookup(name); given {
 				value.Value = new(config.Get(name))
@@ -157,9 +160,9 @@ func validationOf(class string, config connect.Props, report spec.Report) valida
 	}
 	for _, problem := range report.Problems {
 		i := slices.IndexFunc(result.Configs, func(c checkedSetting) bool { return c.Value.Name == problem.Key })
-		if i < 0 { // an older name, an override or a setting that Millrace lacks
+		if i < 0 { // The key is an older name, a client override, or a setting that Millrace lacks.
 			i = len(result.Configs)
-			// Clients such as AKHQ take it that every entry has a definition.
+			// Clients such as AKHQ expect every entry to have a definition.
 			unlisted := spec.Setting{KeyInfo: connect.KeyInfo{Name: problem.Key, Type: connect.ConfigString}, Group: "Common", Order: -1}
 			result.Configs = append(result.Configs, checkedSetting{definitionOf(unlisted), settingValue{Name: problem.Key, Recommended: []string{}, Visible: true}})
 		}

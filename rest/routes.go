@@ -1,202 +1,114 @@
 package rest
 
 import (
-	"context"
-	"errors"
-	"log/slog"
 	"net/http"
-	"net/http/pprof"
-	"strings"
 
-	"github.com/gorilla/mux"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 
-	"github.com/millrace-cdc/millrace/cluster"
 	"github.com/millrace-cdc/millrace/internal/runtime/logging"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
+	"github.com/millrace-cdc/millrace/rest/console"
+	"github.com/millrace-cdc/millrace/rest/internal/access"
+	"github.com/millrace-cdc/millrace/rest/internal/peer"
 )
 
-// api answers requests for one worker.
+// api holds the handlers of Connect's routes. It has no state of its own.
 type api struct {
-	config   *Config
-	worker   *cluster.Worker
-	spec     *spec.Worker
-	loggers  *logging.Loggers
-	logger   *slog.Logger
-	peers    *PeerClient
-	metrics  *prometheus.Registry
-	identity cluster.Identity
-	unsigned *unsignedWorkers
-	auditLog slog.Handler
-	// exposed is whether other machines can make changes with no login.
-	exposed bool
+	cluster Cluster
+	spec    *spec.Worker
+	mask    masker
+	loggers *logging.Loggers
+	metrics prometheus.Gatherer
 }
 
-type handler func(r *request) (reply, error)
-
-// route is one endpoint. Unless it says otherwise, readers may GET and no more.
-type route struct {
-	method, path string
-	handle       handler
-}
-
-func (a *api) routeSets() *routeSets {
+func (a *api) addConnectRoutes(r router) {
 	const connector = "/connectors/{connector}"
-	ordinary, administrative := a.newRouter(), a.newRouter()
-	a.mount(ordinary, []route{
-		{http.MethodGet, "/", a.serverInfo},
-		{http.MethodGet, "/connectors", a.listConnectors},
-		{http.MethodPost, "/connectors", a.createConnector},
-		{http.MethodGet, connector, a.connectorInfo},
-		{http.MethodDelete, connector, a.deleteConnector},
-		{http.MethodGet, connector + "/config", a.connectorConfig},
-		{http.MethodPut, connector + "/config", a.putConfig},
-		{http.MethodPatch, connector + "/config", a.patchConfig},
-		{http.MethodGet, connector + "/status", a.connectorStatus},
-		{http.MethodPut, connector + "/pause", a.setPaused(true)},
-		{http.MethodPut, connector + "/resume", a.setPaused(false)},
-		{http.MethodPut, connector + "/stop", a.stopConnector},
-		{http.MethodPost, connector + "/restart", a.restartConnector},
-		{http.MethodGet, connector + "/tasks", a.taskConfigs},
-		{http.MethodGet, connector + "/tasks/{task}/status", a.taskStatus},
-		{http.MethodPost, connector + "/tasks/{task}/restart", a.restartTask},
-		{http.MethodGet, connector + "/topics", a.topics},
-		{http.MethodPut, connector + "/topics/reset", a.resetTopics},
-		{http.MethodGet, connector + "/offsets", a.offsets},
-		{http.MethodPatch, connector + "/offsets", a.alterOffsets},
-		{http.MethodDelete, connector + "/offsets", a.resetOffsets},
-		{http.MethodGet, "/connector-plugins", a.listPlugins},
-		{http.MethodGet, "/connector-plugins/{plugin}/config", a.pluginSettings},
-		{http.MethodPut, "/connector-plugins/{plugin}/config/validate", a.validate},
-		{http.MethodGet, "/millrace", statusPage},
-		{http.MethodGet, "/millrace/page/{file}", pageFile},
-		{http.MethodGet, "/millrace/overview", a.overview},
-		{http.MethodGet, "/millrace/series", a.series},
-		{http.MethodGet, "/millrace" + connector + "/missed", a.gaps},
-		{http.MethodDelete, "/millrace" + connector + "/missed", a.acknowledgeGaps},
-	})
-	ordinary.Handle("/millrace"+connector+"/tasks/{task}/{route}", a.endpoint(authorized(a.taskRoute), maxBodyBytes))
-	metrics := passTo(a.metricsHandler())
-	if a.config.accounts.passwords != nil && !a.config.publicMetrics {
-		metrics = authorized(metrics)
-	}
-	ordinary.Handle("/metrics", a.endpoint(metrics, maxBodyBytes)).Methods(http.MethodGet, http.MethodHead)
-	// Probes have no login, and workers sign their requests instead.
-	ordinary.Handle("/health", a.endpoint(a.health, maxBodyBytes)).Methods(http.MethodGet, http.MethodHead)
-	ordinary.Handle(connector+"/tasks", a.endpoint(a.signed(a.putTasks), maxSignedBodyBytes)).Methods(http.MethodPost)
-	ordinary.Handle(connector+"/fence", a.endpoint(a.signed(a.fence), maxSignedBodyBytes)).Methods(http.MethodPut)
+	r.add(http.MethodGet, "/", a.serverInfo)
+	r.add(http.MethodGet, "/connectors", a.listConnectors)
+	r.add(http.MethodPost, "/connectors", a.createConnector)
+	r.add(http.MethodGet, connector, a.connectorInfo)
+	r.add(http.MethodDelete, connector, a.deleteConnector)
+	r.add(http.MethodGet, connector+"/config", a.connectorConfig)
+	r.add(http.MethodPut, connector+"/config", a.putConfig)
+	r.add(http.MethodPatch, connector+"/config", a.patchConfig)
+	r.add(http.MethodGet, connector+"/status", a.connectorStatus)
+	r.add(http.MethodPut, connector+"/pause", a.pauseConnector)
+	r.add(http.MethodPut, connector+"/resume", a.resumeConnector)
+	r.add(http.MethodPut, connector+"/stop", a.stopConnector)
+	r.add(http.MethodPost, connector+"/restart", a.restartConnector)
+	r.add(http.MethodGet, connector+"/tasks", a.taskConfigs)
+	r.add(http.MethodGet, connector+"/tasks/{task}/status", a.taskStatus)
+	r.add(http.MethodPost, connector+"/tasks/{task}/restart", a.restartTask)
+	r.add(http.MethodGet, connector+"/topics", a.topics)
+	r.add(http.MethodPut, connector+"/topics/reset", a.resetTopics)
+	r.add(http.MethodGet, connector+"/offsets", a.offsets)
+	r.add(http.MethodPatch, connector+"/offsets", a.alterOffsets)
+	r.add(http.MethodDelete, connector+"/offsets", a.resetOffsets)
+	r.add(http.MethodGet, "/connector-plugins", a.listPlugins)
+	r.add(http.MethodGet, "/connector-plugins/{plugin}/config", a.pluginSettings)
+	r.add(http.MethodPut, "/connector-plugins/{plugin}/config/validate", a.validate)
+	r.add(http.MethodGet, "/millrace"+connector+"/missed", a.gaps)
+	r.add(http.MethodDelete, "/millrace"+connector+"/missed", a.acknowledgeGaps)
+	// The task decides which methods its own route takes.
+	r.mux.Handle("/millrace"+connector+"/tasks/{task}/{route}", r.serve(access.Authorized(a.taskRoute), maxBodyBytes))
 
-	if !a.config.adminApart {
-		administrative = ordinary
-	}
-	a.mount(administrative, []route{
-		{http.MethodGet, "/admin/loggers", a.listLoggers},
-		{http.MethodGet, "/admin/loggers/{logger}", a.loggerLevel},
-		{http.MethodPut, "/admin/loggers/{logger}", a.setLoggerLevel},
-	})
-	if a.config.profiling {
-		administrative.PathPrefix("/debug/pprof").Handler(a.endpoint(profile, maxBodyBytes))
-	}
-	return &routeSets{ordinary: a.front(ordinary), admin: a.front(administrative)}
+	r.addPublic("/health", a.health) // Probes have no login.
+	r.addSigned(http.MethodPost, connector+"/tasks", a.putTasks)
+	r.addSigned(http.MethodPut, connector+"/fence", a.fence)
 }
 
-func (a *api) newRouter() *mux.Router {
-	refusal := func(status int, message string) http.Handler {
-		return a.endpoint(func(r *request) (reply, error) {
-			if r.role == outsider {
-				return reply{}, errOutsider
-			}
-			return failure(status, "%s", message).reply(), nil
-		}, maxBodyBytes)
+func (a *api) addAdminRoutes(r router) {
+	r.add(http.MethodGet, "/admin/loggers", a.listLoggers)
+	r.add(http.MethodGet, "/admin/loggers/{logger}", a.loggerLevel)
+	r.add(http.MethodPut, "/admin/loggers/{logger}", a.setLoggerLevel)
+}
+
+// handlers is what the two kinds of listener serve.
+type handlers struct{ ordinary, admin http.Handler }
+
+// newHandlers puts the whole API together.
+func (s *Server) newHandlers(c Cluster, worker *spec.Worker) *handlers {
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	metrics.MustRegister(c.Metrics...)
+	a := &api{cluster: c, spec: worker, mask: masker{spec: worker, configs: c.Configs}, loggers: s.loggers, metrics: metrics}
+	d := &dispatcher{
+		guard:  access.NewGuard(&s.config.access, c.Group, s.identity.ID, s.loggers),
+		relay:  peer.Relay{Client: s.peers, SessionKey: c.Group.SessionKey},
+		mask:   a.mask,
+		logger: s.logger,
 	}
-	router := mux.NewRouter().UseEncodedPath().SkipClean(true)
-	router.NotFoundHandler = refusal(http.StatusNotFound, "HTTP 404 Not Found")
-	router.MethodNotAllowedHandler = refusal(http.StatusMethodNotAllowed, "HTTP 405 Method Not Allowed")
-	return router
-}
 
-func (a *api) mount(router *mux.Router, routes []route) {
-	for _, r := range routes {
-		methods := []string{r.method}
-		if r.method == http.MethodGet {
-			methods = append(methods, http.MethodHead)
-		}
-		router.Handle(r.path, a.endpoint(authorized(r.handle), maxBodyBytes)).Methods(methods...)
+	ordinary := newRouter(d)
+	a.addConnectRoutes(ordinary)
+	if s.config.access.HasLogin() && !s.config.publicMetrics {
+		ordinary.add(http.MethodGet, "/metrics", a.prometheusMetrics)
+	} else {
+		ordinary.addPublic("/metrics", a.prometheusMetrics)
 	}
-}
-
-func authorized(next handler) handler {
-	return func(r *request) (reply, error) {
-		need := anonymous
-		if r.isRead() {
-			need = reader
-		}
-		if err := r.role.require(need); err != nil {
-			return reply{}, err
-		}
-		return next(r)
+	page := &console.Console{
+		Cluster: consoleCluster{c.Configs, c.Statuses, c.Group}, GroupID: worker.GroupID,
+		OwnURL: s.identity.URL, Metrics: metrics, Relay: d.relay, Warning: s.warning,
 	}
-}
-
-// front deals with browsers and trailing slashes, ahead of the routes.
-func (a *api) front(router http.Handler) http.Handler {
-	return a.config.cors.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if path := r.URL.EscapedPath(); len(path) > 1 && strings.HasSuffix(path, "/") {
-			r.URL.Path, r.URL.RawPath = strings.TrimSuffix(r.URL.Path, "/"), strings.TrimSuffix(path, "/")
-		}
-		router.ServeHTTP(w, r)
-	}))
-}
-
-func (a *api) endpoint(handle handler, bodyLimit int64) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, raw *http.Request) {
-		ctx, cancel := context.WithTimeout(raw.Context(), requestTimeout)
-		defer cancel()
-		r := &request{Request: raw.WithContext(ctx)}
-		var answer reply
-		err := r.readBody(w, bodyLimit)
-		a.identify(r)
-		if err == nil {
-			answer, err = handle(r)
-		}
-		if elsewhere, ok := errors.AsType[*cluster.ElsewhereError](err); ok {
-			answer, err = a.forward(r, elsewhere)
-		}
-		if errors.Is(err, errOutsider) {
-			w.Header().Set(closedHeader, "true")
-		}
-		if err != nil {
-			answer = a.failureReply(r, err)
-		}
-		recorder := &statusRecorder{ResponseWriter: w, status: http.StatusOK}
-		answer.write(recorder, r.Request)
-		a.audit(r, recorder.status)
-	})
-}
-
-func (a *api) failureReply(r *request, err error) reply {
-	known := *explain(err)
-	// A caller who is not let in gets only fixed texts, in which a mask would show a word to be the password.
-	if r.role >= reader {
-		known.Message = a.maskText(r, r.subject(), known.Message)
+	for _, route := range page.Routes() {
+		ordinary.add(route.Method, route.Path, route.Handle)
 	}
-	if known.Code >= http.StatusInternalServerError {
-		a.logger.Warn("a request failed", "method", r.Method, "path", r.URL.Path, "error", known.Message)
+
+	admin := ordinary
+	if s.config.separateAdmin {
+		admin = newRouter(d)
 	}
-	return known.reply()
+	a.addAdminRoutes(admin)
+	if s.config.profiling {
+		admin.mux.PathPrefix("/debug/pprof").Handler(d.serve(profile, maxBodyBytes))
+	}
+	return &handlers{ordinary: d.guard.CheckOrigin(ordinary), admin: d.guard.CheckOrigin(admin)}
 }
 
-func passTo(h http.Handler) handler {
-	return func(*request) (reply, error) { return reply{handler: h}, nil }
-}
-
-func profile(r *request) (reply, error) {
-	serve := pprof.Index
-	switch strings.TrimPrefix(r.URL.Path, "/debug/pprof/") {
-	case "profile":
-		serve = pprof.Profile
-	case "trace":
-		serve = pprof.Trace
-	}
-	return reply{handler: http.HandlerFunc(serve)}, r.role.require(anonymous)
+// consoleCluster implements [console.Cluster].
+type consoleCluster struct {
+	Configs
+	Statuses
+	Group
 }

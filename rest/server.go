@@ -1,6 +1,8 @@
-// Package rest serves Connect's REST API for one worker, and passes on the
-// requests that only another worker can answer. It serves the millrace program;
-// other modules cannot name the types it takes.
+// Package rest serves Connect's REST API for one worker, and forwards the requests that only another worker can answer.
+// It is part of the millrace program: other modules cannot name the types it takes.
+//
+// A request goes through the router (router.go) and the dispatcher (dispatch.go) to one of the handlers that routes.go lists.
+// The handlers reach the cluster only through the interfaces in cluster.go.
 package rest
 
 import (
@@ -22,14 +24,16 @@ import (
 	"github.com/millrace-cdc/millrace/cluster"
 	"github.com/millrace-cdc/millrace/internal/runtime/logging"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
+	"github.com/millrace-cdc/millrace/rest/internal/access"
+	"github.com/millrace-cdc/millrace/rest/internal/peer"
+	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
 
 const (
 	headerTimeout = 10 * time.Second
-	bodyTimeout   = 30 * time.Second
 	idleTimeout   = 2 * time.Minute
-	// requestTimeout is Connect's.
-	requestTimeout = 90 * time.Second
+	loggerName    = "millrace.rest"
+
 	maxHeaderBytes = 64 << 10
 )
 
@@ -39,37 +43,37 @@ type Server struct {
 	loggers  *logging.Loggers
 	logger   *slog.Logger
 	identity cluster.Identity
-	peers    *PeerClient
-	exposed  bool
+	peers    *peer.Client
+	// warning is for the console, and is empty unless the API is open to the network.
+	warning string
 
 	servers []*http.Server
 	serving sync.WaitGroup
-	// routes is nil until there is a worker.
-	routes atomic.Pointer[routeSets]
+	// handlers is nil until Attach is called.
+	handlers atomic.Pointer[handlers]
 }
-
-type routeSets struct{ ordinary, admin http.Handler }
 
 // Listen binds the listeners. Until [Server.Attach] they answer that the worker is starting.
 func Listen(ctx context.Context, config *Config, loggers *logging.Loggers) (*Server, error) {
-	s := &Server{config: config, loggers: loggers, logger: loggers.Named("millrace.rest"), peers: newPeerClient(config.clientTLS)}
+	s := &Server{config: config, loggers: loggers, logger: loggers.Named(loggerName), peers: peer.NewClient(config.clientTLS)}
 	for i, u := range slices.Concat(config.listeners, config.adminListeners) {
-		forAdmin := i >= len(config.listeners)
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", u.Host)
 		if err != nil {
 			s.Close()
 			return nil, fmt.Errorf("cannot listen on %s; stop what uses it, or change listeners: %w", u, err)
 		}
+		bound := listener.Addr().(*net.TCPAddr)
 		if s.identity.URL == "" && u.Scheme == config.advertisedScheme {
-			s.identity = config.identity(u, listener.Addr().(*net.TCPAddr))
+			s.identity = config.identity(u, bound)
 		}
-		if config.isExposed(listener.Addr().(*net.TCPAddr)) {
-			s.exposed = true
-			s.logger.Warn(openWarning, "listener", u.String())
+		if config.access.Exposes(bound) {
+			s.warning = access.ExposedWarning
+			s.logger.Warn(s.warning, "listener", u.String())
 		}
 		if u.Scheme == "https" {
 			listener = tls.NewListener(listener, config.serverTLS)
 		}
+		forAdmin := i >= len(config.listeners)
 		s.serve(listener, forAdmin)
 	}
 	return s, nil
@@ -84,10 +88,10 @@ func (c *Config) identity(listener *url.URL, bound *net.TCPAddr) cluster.Identit
 	return cluster.Identity{ID: id, URL: listener.Scheme + "://" + id + "/", Bound: bound.AddrPort().Addr().Unmap()}
 }
 
-// machineAddress prefers an address to the host's name, which other pods cannot resolve.
+// machineAddress returns an address of this machine, IPv4 if it has one. The host's name would not do, since other pods cannot resolve it.
 func machineAddress() string {
 	found := "127.0.0.1"
-	addresses, _ := net.InterfaceAddrs() // without any, loopback is all there is
+	addresses, _ := net.InterfaceAddrs() // On an error, loopback is all there is.
 	for _, address := range addresses {
 		if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() {
 			found = network.IP.String()
@@ -101,18 +105,18 @@ func machineAddress() string {
 
 func (s *Server) serve(listener net.Listener, forAdmin bool) {
 	server := &http.Server{
-		ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, WriteTimeout: requestTimeout + bodyTimeout, IdleTimeout: idleTimeout,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: web.BodyTimeout, WriteTimeout: requestTimeout + web.BodyTimeout, IdleTimeout: idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(s.logger.Handler(), slog.LevelDebug),
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			switch routes := s.routes.Load(); {
-			case routes == nil && r.URL.Path == "/health":
-				healthReply(cluster.Starting).write(w, r)
-			case routes == nil:
-				failure(http.StatusServiceUnavailable, "The worker is still starting; try again shortly.").reply().write(w, r)
+			switch attached := s.handlers.Load(); {
+			case attached == nil && r.URL.Path == "/health":
+				healthReply(cluster.Starting).Write(w, r)
+			case attached == nil:
+				web.Errorf(http.StatusServiceUnavailable, "The worker is still starting; try again shortly.").Reply().Write(w, r)
 			case forAdmin:
-				routes.admin.ServeHTTP(w, r)
+				attached.admin.ServeHTTP(w, r)
 			default:
-				routes.ordinary.ServeHTTP(w, r)
+				attached.ordinary.ServeHTTP(w, r)
 			}
 		}),
 	}
@@ -127,25 +131,20 @@ func (s *Server) serve(listener net.Listener, forAdmin bool) {
 // Identity returns how other workers reach this one.
 func (s *Server) Identity() cluster.Identity { return s.identity }
 
-// Peers returns the client with which this worker calls the others.
-func (s *Server) Peers() *PeerClient { return s.peers }
+// LeaderClient returns the client with which this worker calls the leader.
+func (s *Server) LeaderClient() cluster.LeaderClient { return s.peers }
 
 // Attach starts to serve the API.
-func (s *Server) Attach(worker *cluster.Worker, settings *spec.Worker) {
-	a := &api{
-		config: s.config, worker: worker, spec: settings, loggers: s.loggers, logger: s.logger, peers: s.peers, metrics: newRegistry(worker),
-		identity: s.identity, exposed: s.exposed, auditLog: s.loggers.Named("millrace.audit").Handler(),
-		unsigned: &unsignedWorkers{worker: worker, logger: s.logger, turn: make(chan struct{}, 1)},
-	}
-	s.routes.Store(a.routeSets())
-	s.logger.Info("serving the REST API", "url", s.identity.URL, "local.only", s.config.localOnly && s.config.accounts.passwords == nil)
+func (s *Server) Attach(c Cluster, worker *spec.Worker) {
+	s.handlers.Store(s.newHandlers(c, worker))
+	s.logger.Info("serving the REST API", "url", s.identity.URL, "local.only", s.config.access.LocalOnly && !s.config.access.HasLogin())
 }
 
 // Close ends every connection.
 func (s *Server) Close() {
 	for _, server := range s.servers {
-		_ = server.Close() // its only errors are those of closing a listener
+		_ = server.Close() // Its only errors are those of closing a listener.
 	}
 	s.serving.Wait()
-	s.peers.http.CloseIdleConnections()
+	s.peers.Close()
 }

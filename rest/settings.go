@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
 
 const configShape = `{"setting":"value",…}`
@@ -15,7 +16,7 @@ const configShape = `{"setting":"value",…}`
 // settings is a config as it is sent, where numbers and booleans may lack their quotes.
 type settings map[string]json.RawMessage
 
-// values gives nil for a null.
+// values returns each setting as text, or as nil if it is null.
 func (s settings) values() (map[string]*string, error) {
 	values := make(map[string]*string, len(s))
 	var nested []string
@@ -35,12 +36,12 @@ func (s settings) values() (map[string]*string, error) {
 	}
 	slices.Sort(nested)
 	if len(nested) > 0 {
-		return nil, failure(http.StatusBadRequest, "A config is flat, and a list in it is one comma-separated string. These settings hold an array or an object: %s", strings.Join(nested, ", "))
+		return nil, web.Errorf(http.StatusBadRequest, "A config is flat, and a list in it is one comma-separated string. These settings hold an array or an object: %s", strings.Join(nested, ", "))
 	}
 	return values, nil
 }
 
-// props also returns a problem for each null.
+// props returns the settings that have a value, and a problem for each that is null.
 func (s settings) props() (props connect.Props, nulls []connect.ConfigProblem, err error) {
 	values, err := s.values()
 	props = connect.Props{}
@@ -61,10 +62,10 @@ func (s settings) config(name string) (connect.Props, error) {
 		return nil, err
 	}
 	if len(nulls) > 0 {
-		return nil, failure(http.StatusBadRequest, "Connector configuration is invalid and contains the following %d error(s):\n%v", len(nulls), &connect.ConfigError{Problems: nulls})
+		return nil, web.Errorf(http.StatusBadRequest, "Connector configuration is invalid and contains the following %d error(s):\n%v", len(nulls), &connect.ConfigError{Problems: nulls})
 	}
 	if given, ok := config.Lookup("name"); ok && strings.TrimSpace(given) != name {
-		return nil, failure(http.StatusBadRequest, "Connector name configuration (%s) doesn't match connector name in the URL (%s)", given, name)
+		return nil, web.Errorf(http.StatusBadRequest, "Connector name configuration (%s) doesn't match connector name in the URL (%s)", given, name)
 	}
 	return config.With(connect.Props{"name": name}), nil
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/backoff"
 )
 
-// With these timers memberlist gives up on a worker within about a second. It may be wrong, so [Node.judge] checks.
+// With these timers memberlist declares a worker dead within about a second. It may be wrong, so [Node.removeIfDead] checks.
 const (
 	probeInterval  = 200 * time.Millisecond
 	probeTimeout   = 100 * time.Millisecond
@@ -66,16 +66,18 @@ type Node struct {
 	list   *memberlist.Memberlist
 	keys   *keyring
 	deaths deaths
-	timers verdictTimers
+	timers removalTimers
 
-	mu          sync.Mutex
-	lastSilence time.Time
+	mu sync.Mutex
+	// lastRemoval is when this node last removed a worker for its silence alone.
+	lastRemoval time.Time
 }
 
 // Listen opens the gossip port on bind. Others reach it at host.
 func Listen(config Config, bind netip.Addr, host string, logger *slog.Logger) (*Node, error) {
 	settings := memberlist.DefaultLANConfig()
-	settings.BindAddr, settings.BindPort, settings.AdvertisePort = bind.String(), config.Port, config.Port
+	settings.BindAddr = bind.String()
+	settings.BindPort, settings.AdvertisePort = config.Port, config.Port
 	if bind.IsUnspecified() {
 		// Given this spelling and no address to advertise, memberlist takes the machine's.
 		settings.BindAddr = "0.0.0.0"
@@ -92,16 +94,21 @@ func Listen(config Config, bind netip.Addr, host string, logger *slog.Logger) (*
 }
 
 func start(settings *memberlist.Config, logger *slog.Logger) (n *Node, err error) {
-	n = &Node{logger: logger, deaths: make(deaths, 256), timers: defaultVerdictTimers}
+	n = &Node{logger: logger, deaths: make(deaths, 256), timers: defaultRemovalTimers}
 	n.keys, err = newKeyring()
 	if err != nil {
 		return nil, err
 	}
-	settings.Name, settings.Keyring, settings.Events = rand.Text()[:10], n.keys.ring, n.deaths
-	settings.ProbeInterval, settings.ProbeTimeout, settings.SuspicionMult = probeInterval, probeTimeout, suspicionMult
-	settings.GossipInterval, settings.TCPTimeout = gossipInterval, dialTimeout
-	// Probing would slow down after each miss. Compressing a ping costs more than sending it.
-	settings.AwarenessMaxMultiplier, settings.EnableCompression = 1, false
+	settings.Name = rand.Text()[:10]
+	settings.Keyring = n.keys.ring
+	settings.Events = n.deaths
+	settings.ProbeInterval = probeInterval
+	settings.ProbeTimeout = probeTimeout
+	settings.SuspicionMult = suspicionMult
+	settings.GossipInterval = gossipInterval
+	settings.TCPTimeout = dialTimeout
+	settings.AwarenessMaxMultiplier = 1 // Probing would otherwise slow down after each miss.
+	settings.EnableCompression = false  // Compressing a ping costs more than sending it.
 	settings.Logger = slog.NewLogLogger(logger.Handler(), slog.LevelDebug)
 	n.list, err = memberlist.Create(settings)
 	return n, err
@@ -119,22 +126,22 @@ func (n *Node) Peers() int { return n.list.NumMembers() - 1 }
 // Close closes the port. Leave the group first, since the others take this for a death.
 func (n *Node) Close() { _ = n.list.Shutdown() } // it never fails
 
-// Watch keeps in touch with the group's members and removes the dead, until ctx ends.
+// Watch gossips with the group's members and removes the dead, until ctx ends.
 func (n *Node) Watch(ctx context.Context, group Group) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	running.Go(func() { n.keepInTouch(ctx, group) })
+	running.Go(func() { n.connectToMembers(ctx, group) })
 	for {
 		select {
 		case name := <-n.deaths:
-			running.Go(func() { n.judge(ctx, group, name) })
+			running.Go(func() { n.removeIfDead(ctx, group, name) })
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (n *Node) keepInTouch(ctx context.Context, group Group) {
+func (n *Node) connectToMembers(ctx context.Context, group Group) {
 	var (
 		generation int32
 		members    []Member
@@ -151,13 +158,15 @@ func (n *Node) keepInTouch(ctx context.Context, group Group) {
 			if err != nil {
 				continue // the worker's loop reports trouble with Kafka
 			}
-			generation, members, nextTry = latest, described, time.Time{}
+			generation, members = latest, described
+			nextTry = time.Time{}
 			delays.Reset()
 		}
 		if time.Now().Before(nextTry) {
 			continue
 		}
-		missing, delay := n.meet(members), delays.Next()
+		missing := n.connectTo(members)
+		delay := delays.Next()
 		nextTry = time.Now().Add(delay)
 		for _, m := range missing {
 			if delay > delays.Max/2 && !warned[m.Name] {
@@ -169,29 +178,29 @@ func (n *Node) keepInTouch(ctx context.Context, group Group) {
 	}
 }
 
-// meet calls on the members that are not known to be alive, and returns those that are still not.
-func (n *Node) meet(members []Member) []Member {
+// connectTo contacts the members that memberlist does not know to be alive, and returns those that have not answered.
+func (n *Node) connectTo(members []Member) []Member {
 	known := func(m Member) bool { return m.Name == "" || n.isAlive(m.Name) }
-	strangers := slices.DeleteFunc(slices.Clone(members), known)
+	unknownMembers := slices.DeleteFunc(slices.Clone(members), known)
 	var calls sync.WaitGroup
-	for _, m := range strangers {
+	for _, m := range unknownMembers {
 		calls.Go(func() { _, _ = n.list.Join([]string{m.GossipAddress}) }) // memberlist logs the cause
 	}
 	calls.Wait()
-	return slices.DeleteFunc(strangers, known)
+	return slices.DeleteFunc(unknownMembers, known)
 }
 
 func (n *Node) isAlive(name string) bool {
 	return slices.ContainsFunc(n.list.Members(), func(node *memberlist.Node) bool { return node.Name == name })
 }
 
-// deaths receives the names of the workers that memberlist gives up on.
+// deaths receives the names of the workers that memberlist declares dead.
 type deaths chan string
 
 func (d deaths) NotifyLeave(node *memberlist.Node) {
 	select {
 	case d <- node.Name:
-	default: // memberlist holds a lock, and the session timeout still stands
+	default: // Never block, since memberlist holds a lock. Kafka still removes the worker when its session times out.
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/hashicorp/memberlist"
 )
 
-const testPatience = time.Second
+const testGrace = time.Second
 
 // fakeGroup stands for Kafka. A member that is removed while it lives joins again under a new id.
 type fakeGroup struct {
@@ -69,29 +69,29 @@ func (g *fakeGroup) removed() map[string]int {
 	return maps.Clone(g.removals)
 }
 
-// cable is a node's transport, which loses all that the node sends while it is cut.
-type cable struct {
+// faultyTransport loses all that a node sends while the node or the receiver is cut off.
+type faultyTransport struct {
 	memberlist.Transport
 	cut *sync.Map
 	own string
 }
 
-func (c *cable) blocks(to string) bool {
+func (c *faultyTransport) blocks(to string) bool {
 	_, here := c.cut.Load(c.own)
 	_, there := c.cut.Load(to)
 	return here || there
 }
 
-func (c *cable) WriteTo(packet []byte, to string) (time.Time, error) {
+func (c *faultyTransport) WriteTo(packet []byte, to string) (time.Time, error) {
 	if c.blocks(to) {
 		return time.Now(), nil
 	}
 	return c.Transport.WriteTo(packet, to)
 }
 
-func (c *cable) DialTimeout(to string, timeout time.Duration) (net.Conn, error) {
+func (c *faultyTransport) DialTimeout(to string, timeout time.Duration) (net.Conn, error) {
 	if c.blocks(to) {
-		return nil, errors.New("the cable is cut")
+		return nil, errors.New("the node is cut off")
 	}
 	return c.Transport.DialTimeout(to, timeout)
 }
@@ -134,12 +134,12 @@ func (c *testCluster) startWorker(t *testing.T, group Group) *testWorker {
 	})
 	address := fmt.Sprint("127.0.0.1:", transport.GetAutoBindPort())
 	settings := memberlist.DefaultLANConfig()
-	settings.Transport = &cable{Transport: transport, cut: &c.cut, own: address}
+	settings.Transport = &faultyTransport{Transport: transport, cut: &c.cut, own: address}
 	node, err := start(settings, logger)
 	if err != nil {
 		t.Fatal(err)
 	}
-	node.timers.patience = testPatience
+	node.timers.grace = testGrace
 	rest, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -172,7 +172,7 @@ func awaitPeers(t *testing.T, w *testWorker, want int) {
 	})
 }
 
-// expectRemovals waits for the removals, and then for as long as any further verdict would take.
+// expectRemovals waits for the removals, and then for as long as any further removal would take.
 func (c *testCluster) expectRemovals(t *testing.T, want map[string]int) {
 	t.Helper()
 	compare := func() error {
@@ -182,7 +182,7 @@ func (c *testCluster) expectRemovals(t *testing.T, want map[string]int) {
 		return nil
 	}
 	eventually(t, compare)
-	time.Sleep(2 * testPatience)
+	time.Sleep(2 * testGrace)
 	if err := compare(); err != nil {
 		t.Fatal(err)
 	}
@@ -265,7 +265,7 @@ func (o *outsider) Members(ctx context.Context) ([]Member, error) {
 func TestOnlyHoldersOfTheRotatingSecretAreHeard(t *testing.T) {
 	c := newCluster(t, 2)
 	group := &outsider{fakeGroup: c.group}
-	stranger := c.startWorker(t, group)
+	other := c.startWorker(t, group)
 	for _, secret := range []string{"second", "third"} {
 		c.group.change(func() { c.group.secret = []byte(secret) })
 		for _, w := range c.workers {
@@ -279,8 +279,8 @@ func TestOnlyHoldersOfTheRotatingSecretAreHeard(t *testing.T) {
 	}
 	c.expectRemovals(t, map[string]int{})
 	c.awaitAllHeard(t)
-	if !group.asked.Load() || stranger.Peers() != 0 {
-		t.Errorf("the outsider looked for members: %v, and hears %d", group.asked.Load(), stranger.Peers())
+	if !group.asked.Load() || other.Peers() != 0 {
+		t.Errorf("the outsider looked for members: %v, and hears %d", group.asked.Load(), other.Peers())
 	}
 	if slices.ContainsFunc(c.workers[0].keys.ring.GetKeys(), func(key []byte) bool { return slices.Equal(key, deriveKey([]byte("first"))) }) {
 		t.Error("the key before last is still accepted")
@@ -292,10 +292,10 @@ type unreachable struct{ Group }
 
 func (unreachable) Members(context.Context) ([]Member, error) { return nil, errors.New("no broker") }
 
-func TestAVerdictThatKafkaPreventsIsLogged(t *testing.T) {
+func TestARemovalThatKafkaPreventsIsLogged(t *testing.T) {
 	var log strings.Builder
 	n := &Node{logger: slog.New(slog.NewTextHandler(&log, nil))}
-	n.judge(t.Context(), unreachable{}, "silent")
+	n.removeIfDead(t.Context(), unreachable{}, "silent")
 	if !strings.Contains(log.String(), "no broker") {
 		t.Errorf("the log has %q", log.String())
 	}

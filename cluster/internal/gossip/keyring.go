@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/memberlist"
 )
 
-// keyring holds the key in use and one other: the next for a moment, and then the last.
+// keyring holds the key in use and one other. That is the next key during a change, and the previous one afterwards.
 type keyring struct {
 	ring   *memberlist.Keyring
 	shared bool
@@ -28,15 +28,17 @@ func deriveKey(secret []byte) []byte {
 	return mac.Sum(nil)
 }
 
-// follow takes a step towards the secret's key, and reports whether the key in use is one that the group shares. A new
-// key is accepted one step before it is sent with, by when the other workers have read it too.
+// follow changes to the secret's key in two calls, and reports whether the key in use is one that the group shares.
+// The first call accepts the new key. The second sends with it, by which time the other workers accept it too.
 //
 // The ring's methods fail only for a key of the wrong size, or one that is missing or in use.
 func (k *keyring) follow(secret []byte) bool {
 	if secret == nil {
 		return k.shared
 	}
-	switch key, held := deriveKey(secret), k.ring.GetKeys(); {
+	key := deriveKey(secret)
+	held := k.ring.GetKeys() // The key in use comes first.
+	switch {
 	case bytes.Equal(key, held[0]):
 	case bytes.Equal(key, held[len(held)-1]):
 		_ = k.ring.UseKey(key)

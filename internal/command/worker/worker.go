@@ -62,10 +62,13 @@ func Run(ctx context.Context, config *workerconfig.Config) error {
 		return err
 	}
 	defer server.Close()
-	worker, err := cluster.Open(ctx, &config.Cluster, server.Identity(), server.Peers(), loggers)
+	worker, err := cluster.Open(ctx, &config.Cluster, server.Identity(), server.LeaderClient(), loggers)
 	switch {
 	case err == nil:
-		server.Attach(worker, &config.Cluster.Spec)
+		server.Attach(rest.Cluster{
+			Configs: worker.Configs, Statuses: worker.Statuses, Offsets: worker.Offsets, Control: worker.Control,
+			Fencer: worker.Fencer, Group: worker.Group, Metrics: worker.Collectors(),
+		}, &config.Cluster.Spec)
 		err = worker.Run(ctx)
 	case ctx.Err() != nil:
 		err = nil

@@ -74,6 +74,12 @@ func (w *Worker) PluginOf(config connect.Props) (connect.Plugin, error) {
 	return plugin, nil
 }
 
+// KindOf tells whether a config is a source's or a sink's. It is [plugins.Unknown] if the worker lacks the class.
+func (w *Worker) KindOf(config connect.Props) plugins.Kind {
+	plugin, _ := w.PluginOf(config) // nil for an unknown class
+	return plugins.KindOf(plugin)
+}
+
 // Report is the outcome of validation.
 type Report struct {
 	Settings []Setting
