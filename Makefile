@@ -10,7 +10,7 @@ export CGO_ENABLED = 0
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
-.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-plugins reference compat-record compat-replay ddl-corpus demo spark hive bench bench-all bench-failover clean
+.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive bench bench-all bench-failover clean
 
 # The suites start servers and measure, so they must not overlap.
 .NOTPARALLEL:
@@ -51,7 +51,7 @@ soak: servers
 ## lint: check formatting, and run go vet and golangci-lint
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
-	go vet -tags servers,long,soak,bench,compat,corpus,spark,hive ./...
+	go vet -tags servers,long,soak,bench,compat,corpus,record,spark,hive ./...
 	linter=$$(go run ./internal/testkit/install golangci-lint) && "$$linter" run
 
 ## servers: install the programs that the tests run
@@ -81,6 +81,12 @@ compat-record:
 ## compat-replay: compare Millrace with the stored output of the cases that match CASE=regex
 compat-replay:
 	go test -tags servers -count 1 -v -timeout 60m ./e2e/compat -run TestReplay -cases '$(or $(value CASE),.)'
+
+## mysql-record: record real servers for the MySQL source's replay tests, and replay them; CASE=regex chooses tests
+mysql-record:
+	set -e; packages=$$(find ./connectors/mysql -name 'replay*_test.go' -exec dirname {} \; | sort -u); \
+	go test -tags record -count 1 -p 1 -timeout 30m $$packages -run '$(or $(value CASE),.)'; \
+	go test -count 1 $$packages -run '$(or $(value CASE),.)'
 
 ## ddl-corpus: judge the DDL parser on real servers with the statements in CORPUS=file; RELEASES="8.4 mariadb" chooses them
 ddl-corpus:

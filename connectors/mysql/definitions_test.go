@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mysqltest"
 )
 
 var definitionScenarios = []scenario{
@@ -32,114 +33,109 @@ var definitionScenarios = []scenario{
 
 func logsMetadata(s server) bool { return s.release != 57 }
 
-func (r *rig) restart() {
-	r.stop()
-	r.start()
-}
-
-func (r *rig) storeOnlyCaptured(tables string) {
-	r.props["table.include.list"] = tables
-	r.props["schema.history.internal.store.only.captured.tables.ddl"] = "true"
+func (h *harness) storeOnlyCaptured(tables string) {
+	h.Props["table.include.list"] = tables
+	h.Props["schema.history.internal.store.only.captured.tables.ddl"] = "true"
 }
 
 // showKeys adds each record's key to its line.
-func (r *rig) showKeys() {
-	r.deliver = func(record *connect.Record) (string, error) {
-		return describe(record) + " /" + describeFields(record.Key), nil
+func (h *harness) showKeys() {
+	h.Deliver = func(record *connect.Record) (string, error) {
+		return mysqltest.Describe(record) + " /" + mysqltest.DescribeFields(record.Key), nil
 	}
 }
 
-func hiddenGeneratedKey(r *rig) {
-	r.setGlobal("show_gipk_in_create_table_and_information_schema", "OFF")
-	r.exec("SET sql_generate_invisible_primary_key = ON", "CREATE TABLE t (a BIGINT UNSIGNED, b BIGINT UNSIGNED)")
-	r.start()
-	r.exec("CREATE TABLE twin LIKE t", "INSERT INTO t VALUES (300, 400)", "INSERT INTO twin VALUES (300, 400)")
-	r.expect("c t my_row_id=1 a=300 b=400", "c twin my_row_id=1 a=300 b=400")
+func hiddenGeneratedKey(h *harness) {
+	h.SetGlobal("show_gipk_in_create_table_and_information_schema", "OFF")
+	h.Exec("SET sql_generate_invisible_primary_key = ON", "CREATE TABLE t (a BIGINT UNSIGNED, b BIGINT UNSIGNED)")
+	h.Start()
+	h.Exec("CREATE TABLE twin LIKE t", "INSERT INTO t VALUES (300, 400)", "INSERT INTO twin VALUES (300, 400)")
+	h.Expect("c t my_row_id=1 a=300 b=400", "c twin my_row_id=1 a=300 b=400")
 
 	// A history may hold such a table without its key.
-	r.exec("SET sql_generate_invisible_primary_key = OFF", "CREATE TABLE old (a BIGINT UNSIGNED, b BIGINT UNSIGNED)")
-	r.alterUnlogged("ALTER TABLE old ADD my_row_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT INVISIBLE PRIMARY KEY FIRST")
-	r.exec("INSERT INTO old VALUES (300, 400)")
-	r.expectFailure("shop.old", "my_row_id", "new snapshot")
+	h.Exec("SET sql_generate_invisible_primary_key = OFF", "CREATE TABLE old (a BIGINT UNSIGNED, b BIGINT UNSIGNED)")
+	h.ExecUnlogged("ALTER TABLE old ADD my_row_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT INVISIBLE PRIMARY KEY FIRST")
+	h.Exec("INSERT INTO old VALUES (300, 400)")
+	h.ExpectFailure("shop.old", "my_row_id", "new snapshot")
 }
 
-func unloggedLeadingColumn(r *rig) {
-	r.exec("CREATE TABLE t (a BIGINT NOT NULL)")
-	r.start()
-	r.alterUnlogged("ALTER TABLE t ADD added BIGINT NOT NULL FIRST")
-	r.exec("INSERT INTO t VALUES (1, 300)")
-	r.expectFailure("shop.t", "2 columns in the binlog")
+func unloggedLeadingColumn(h *harness) {
+	h.Exec("CREATE TABLE t (a BIGINT NOT NULL)")
+	h.Start()
+	h.ExecUnlogged("ALTER TABLE t ADD added BIGINT NOT NULL FIRST")
+	h.Exec("INSERT INTO t VALUES (1, 300)")
+	h.ExpectFailure("shop.t", "2 columns in the binlog")
 }
 
-func unloggedTrailingColumn(r *rig) {
-	r.exec("CREATE TABLE t (a INT)")
-	r.start()
-	r.alterUnlogged("ALTER TABLE t ADD added BIGINT NOT NULL")
-	r.exec("INSERT INTO t VALUES (1, 300)")
-	r.expectFailure("shop.t", "2 columns")
+func unloggedTrailingColumn(h *harness) {
+	h.Exec("CREATE TABLE t (a INT)")
+	h.Start()
+	h.ExecUnlogged("ALTER TABLE t ADD added BIGINT NOT NULL")
+	h.Exec("INSERT INTO t VALUES (1, 300)")
+	h.ExpectFailure("shop.t", "2 columns")
 }
 
-func idleCreateDatabase(r *rig) {
-	r.exec("DROP TABLE items")
-	r.start()
-	r.exec("CREATE TABLE early (id INT)", "CREATE DATABASE IF NOT EXISTS shop CHARSET latin1")
-	r.drain()
-	r.restart()
-	r.exec("CREATE TABLE names (name TEXT)", "INSERT INTO names VALUES ('café')")
-	r.expect("c names name=café")
+func idleCreateDatabase(h *harness) {
+	h.Exec("DROP TABLE items")
+	h.Start()
+	h.Exec("CREATE TABLE early (id INT)", "CREATE DATABASE IF NOT EXISTS shop CHARSET latin1")
+	h.Drain()
+	h.Restart()
+	h.Exec("CREATE TABLE names (name TEXT)", "INSERT INTO names VALUES ('café')")
+	h.Expect("c names name=café")
 }
 
-func tableInAnUnstoredDatabase(r *rig) {
-	r.props["schema.history.internal.store.only.captured.databases.ddl"] = "true"
-	r.exec("CREATE DATABASE later CHARSET latin1")
-	r.Cleanup(func() { r.exec("DROP DATABASE later") })
-	r.start()
-	r.drain()
-	r.props["database.include.list"] = "shop,later"
+func tableInAnUnstoredDatabase(h *harness) {
+	h.Props["schema.history.internal.store.only.captured.databases.ddl"] = "true"
+	h.Exec("CREATE DATABASE later CHARSET latin1")
+	h.Cleanup(func() { h.Exec("DROP DATABASE later") })
+	h.Start()
+	h.Drain()
+	h.Props["database.include.list"] = "shop,later"
 	for _, table := range []string{"one", "two"} {
-		r.restart()
-		r.exec("CREATE TABLE later."+table+" (name TEXT)", "INSERT INTO later."+table+" VALUES ('café')")
-		r.expect("c " + table + " name=café")
+		h.Restart()
+		h.Exec("CREATE TABLE later."+table+" (name TEXT)", "INSERT INTO later."+table+" VALUES ('café')")
+		h.Expect("c " + table + " name=café")
 	}
 }
 
-func functionWithoutRows(r *rig) {
-	r.exec("CREATE FUNCTION adding() RETURNS INT DETERMINISTIC BEGIN INSERT INTO items VALUES (1, 'pen'); RETURN 1; END")
-	r.start()
-	r.exec("SET binlog_format = STATEMENT", "SELECT adding()", "SET binlog_format = ROW")
-	r.expectFailure("stored function", "binlog_format=ROW")
+func functionWithoutRows(h *harness) {
+	h.Exec("CREATE FUNCTION adding() RETURNS INT DETERMINISTIC BEGIN INSERT INTO items VALUES (1, 'pen'); RETURN 1; END")
+	h.Start()
+	h.Exec("SET binlog_format = STATEMENT", "SELECT adding()", "SET binlog_format = ROW")
+	h.ExpectFailure("stored function", "binlog_format=ROW")
 }
 
-func unloggedCharset(r *rig) {
-	if r.db.mariaDB {
-		r.setGlobal("binlog_row_metadata", "MINIMAL")
+func unloggedCharset(h *harness) {
+	if h.db.mariaDB {
+		h.SetGlobal("binlog_row_metadata", "MINIMAL")
 	}
-	r.start()
-	r.alterUnlogged("ALTER TABLE items MODIFY name TEXT CHARSET latin1")
-	r.exec("INSERT INTO items VALUES (1, 'Ã©')")
-	r.expectFailure("shop.items", "charset latin1 in the binlog")
+	h.Start()
+	h.ExecUnlogged("ALTER TABLE items MODIFY name TEXT CHARSET latin1")
+	h.Exec("INSERT INTO items VALUES (1, 'Ã©')")
+	h.ExpectFailure("shop.items", "charset latin1 in the binlog")
 }
 
-func unloggedKey(r *rig) {
-	r.setGlobal("binlog_row_metadata", "FULL")
-	r.exec("CREATE TABLE t (a INT, b VARCHAR(9) NOT NULL, PRIMARY KEY (a))")
-	r.start()
-	r.alterUnlogged("ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (a, b(3))")
-	r.exec("INSERT INTO t VALUES (1, 'x'), (1, 'y')")
-	r.expectFailure("shop.t", "primary key has the column b")
+func unloggedKey(h *harness) {
+	h.SetGlobal("binlog_row_metadata", "FULL")
+	h.Exec("CREATE TABLE t (a INT, b VARCHAR(9) NOT NULL, PRIMARY KEY (a))")
+	h.Start()
+	h.ExecUnlogged("ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (a, b(3))")
+	h.Exec("INSERT INTO t VALUES (1, 'x'), (1, 'y')")
+	h.ExpectFailure("shop.t", "primary key has the column b")
 }
 
 // expectAsSelected inserts a row into t (id, e), and wants the record to have what a query gives.
-func (r *rig) expectAsSelected(table string, id, label int) {
-	r.Helper()
-	r.exec(fmt.Sprintf("INSERT INTO %s (id, e) VALUES (%d, %d)", table, id, label))
-	selected := r.db.Query(r, fmt.Sprintf("SELECT e FROM shop.%s WHERE id = %d", table, id))[0][0]
-	r.expect(fmt.Sprintf("c %s id=%d e=%s", table, id, selected))
+func (h *harness) expectAsSelected(table string, id, label int) {
+	h.Helper()
+	h.Exec(fmt.Sprintf("INSERT INTO %s (id, e) VALUES (%d, %d)", table, id, label))
+	selected := h.Query(fmt.Sprintf("SELECT e FROM shop.%s WHERE id = %d", table, id))[0][0]
+	h.Expect(fmt.Sprintf("c %s id=%d e=%s", table, id, selected))
 }
 
-func garbledLabels(r *rig) {
-	r.start()
-	r.exec("SET sql_mode = ''",
+func garbledLabels(h *harness) {
+	h.Start()
+	h.Exec("SET sql_mode = ''",
 		"CREATE TABLE narrow (id INT, e ENUM('é中')) CHARSET latin1", "CREATE TABLE mb3 (id INT, e SET('中😀')) CHARSET utf8",
 		"CREATE TABLE chinese (id INT, e ENUM('é中ß')) CHARSET gbk",
 		"CREATE TABLE converted (id INT, e ENUM('é中'))", "ALTER TABLE converted CONVERT TO CHARSET latin1",
@@ -148,155 +144,155 @@ func garbledLabels(r *rig) {
 		"SET NAMES utf8", "CREATE TABLE sent (id INT, e ENUM('a😀'))", "SET NAMES utf8mb4")
 	for id := range 2 {
 		for _, table := range []string{"narrow", "mb3", "chinese", "converted", "back", "added", "sent"} {
-			r.expectAsSelected(table, id, 1)
+			h.expectAsSelected(table, id, 1)
 		}
-		r.restart()
+		h.Restart()
 	}
-	r.exec("ALTER TABLE narrow CONVERT TO CHARSET utf16")
-	r.expectFailure("shop.narrow", "destroys its labels")
+	h.Exec("ALTER TABLE narrow CONVERT TO CHARSET utf16")
+	h.ExpectFailure("shop.narrow", "destroys its labels")
 }
 
-func spelledOutBackslashes(r *rig) {
-	r.start()
-	r.exec("SET sql_mode = 'NO_BACKSLASH_ESCAPES'", `CREATE TEMPORARY TABLE model (id INT, e ENUM('a\b'))`, "CREATE TABLE copied LIKE model",
+func spelledOutBackslashes(h *harness) {
+	h.Start()
+	h.Exec("SET sql_mode = 'NO_BACKSLASH_ESCAPES'", `CREATE TEMPORARY TABLE model (id INT, e ENUM('a\b'))`, "CREATE TABLE copied LIKE model",
 		"CREATE TABLE selected AS SELECT * FROM model", "CREATE TABLE `typed` (\n  `id` int,\n  `e` enum('a\\\\b')\n)")
 	for id := range 2 {
 		for _, table := range []string{"copied", "selected", "typed"} {
-			r.expectAsSelected(table, id, 1)
+			h.expectAsSelected(table, id, 1)
 		}
-		r.restart()
+		h.Restart()
 	}
-	r.stop()
-	r.exec("CREATE TABLE gone LIKE model", "INSERT INTO gone VALUES (1, 1)", "DROP TABLE gone")
-	r.launch()
-	r.expectFailure("shop.gone", "NO_BACKSLASH_ESCAPES")
+	h.Stop()
+	h.Exec("CREATE TABLE gone LIKE model", "INSERT INTO gone VALUES (1, 1)", "DROP TABLE gone")
+	h.Launch()
+	h.ExpectFailure("shop.gone", "NO_BACKSLASH_ESCAPES")
 }
 
-func droppedUniqueKey(r *rig) {
-	r.storeOnlyCaptured(`shop\.t`)
-	r.showKeys()
-	r.start()
-	r.exec("CREATE TABLE ghost (a INT NOT NULL, b INT NOT NULL, c INT NOT NULL, UNIQUE (a), UNIQUE (b), UNIQUE (c))",
+func droppedUniqueKey(h *harness) {
+	h.storeOnlyCaptured(`shop\.t`)
+	h.showKeys()
+	h.Start()
+	h.Exec("CREATE TABLE ghost (a INT NOT NULL, b INT NOT NULL, c INT NOT NULL, UNIQUE (a), UNIQUE (b), UNIQUE (c))",
 		"RENAME TABLE ghost TO t", "DROP INDEX b ON t", "INSERT INTO t VALUES (1, 1, 1)")
-	r.expect("c t a=1 b=1 c=1 / a=1")
-	r.restart()
-	r.exec("DROP INDEX a ON t", "INSERT INTO t VALUES (1, 1, 2)")
-	r.expect("c t a=1 b=1 c=2 / c=2")
-	r.restart()
-	r.exec("ALTER TABLE t DROP KEY c", "INSERT INTO t VALUES (1, 1, 2)")
-	r.expect("c t a=1 b=1 c=2 /")
+	h.Expect("c t a=1 b=1 c=1 / a=1")
+	h.Restart()
+	h.Exec("DROP INDEX a ON t", "INSERT INTO t VALUES (1, 1, 2)")
+	h.Expect("c t a=1 b=1 c=2 / c=2")
+	h.Restart()
+	h.Exec("ALTER TABLE t DROP KEY c", "INSERT INTO t VALUES (1, 1, 2)")
+	h.Expect("c t a=1 b=1 c=2 /")
 }
 
-func copyOfAnUnstoredTable(r *rig) {
-	r.storeOnlyCaptured(`shop\.live.*`)
-	r.exec("CREATE TABLE model (a INT, b INT)", "CREATE TABLE staged (c INT)")
-	r.start()
-	r.exec("CREATE TABLE live LIKE model", "INSERT INTO live VALUES (1, 1), (2, 2)")
-	r.expect("c live a=1 b=1", "c live a=2 b=2")
-	r.stop()
-	r.exec("INSERT INTO live VALUES (3, 3)", "RENAME TABLE staged TO live_renamed", "INSERT INTO live_renamed VALUES (4)",
+func copyOfAnUnstoredTable(h *harness) {
+	h.storeOnlyCaptured(`shop\.live.*`)
+	h.Exec("CREATE TABLE model (a INT, b INT)", "CREATE TABLE staged (c INT)")
+	h.Start()
+	h.Exec("CREATE TABLE live LIKE model", "INSERT INTO live VALUES (1, 1), (2, 2)")
+	h.Expect("c live a=1 b=1", "c live a=2 b=2")
+	h.Stop()
+	h.Exec("INSERT INTO live VALUES (3, 3)", "RENAME TABLE staged TO live_renamed", "INSERT INTO live_renamed VALUES (4)",
 		"CREATE TABLE live_altered LIKE model", "INSERT INTO live_altered VALUES (5, 6)",
 		"ALTER TABLE live_altered MODIFY b INT FIRST", "INSERT INTO live_altered VALUES (8, 7)")
-	r.start()
-	r.expect("c live a=3 b=3", "c live_renamed c=4", "c live_altered a=5 b=6", "c live_altered b=8 a=7")
+	h.Start()
+	h.Expect("c live a=3 b=3", "c live_renamed c=4", "c live_altered a=5 b=6", "c live_altered b=8 a=7")
 }
 
-func lostCopy(r *rig) {
-	r.storeOnlyCaptured(`shop\.live`)
-	r.exec("CREATE TABLE model (a INT, b INT)")
-	r.start()
-	r.drain()
-	r.stop()
-	r.exec("CREATE TABLE live LIKE model", "DROP TABLE model", "CREATE TABLE IF NOT EXISTS live (b INT, a INT)", "INSERT INTO live VALUES (1, 2)", "ALTER TABLE live MODIFY b INT FIRST")
+func lostCopy(h *harness) {
+	h.storeOnlyCaptured(`shop\.live`)
+	h.Exec("CREATE TABLE model (a INT, b INT)")
+	h.Start()
+	h.Drain()
+	h.Stop()
+	h.Exec("CREATE TABLE live LIKE model", "DROP TABLE model", "CREATE TABLE IF NOT EXISTS live (b INT, a INT)", "INSERT INTO live VALUES (1, 2)", "ALTER TABLE live MODIFY b INT FIRST")
 	for range 2 {
-		r.launch()
-		r.expectFailure("shop.live", "copied or renamed")
+		h.Launch()
+		h.ExpectFailure("shop.live", "copied or renamed")
 	}
 }
 
-func freedName(r *rig) {
-	r.storeOnlyCaptured(`shop\.t`)
-	r.exec("CREATE TABLE t (a INT, b INT)")
-	r.start()
-	r.exec("RENAME TABLE t TO old")
-	r.drain()
-	r.restart()
-	r.exec("CREATE TABLE IF NOT EXISTS t (b INT, a INT)", "INSERT INTO t VALUES (2, 1)")
-	r.expect("c t b=2 a=1")
+func freedName(h *harness) {
+	h.storeOnlyCaptured(`shop\.t`)
+	h.Exec("CREATE TABLE t (a INT, b INT)")
+	h.Start()
+	h.Exec("RENAME TABLE t TO old")
+	h.Drain()
+	h.Restart()
+	h.Exec("CREATE TABLE IF NOT EXISTS t (b INT, a INT)", "INSERT INTO t VALUES (2, 1)")
+	h.Expect("c t b=2 a=1")
 }
 
-func truncatedHistory(r *rig) {
-	r.exec("ALTER DATABASE shop CHARSET latin1")
-	r.start()
-	r.exec("ALTER TABLE items ADD size INT")
-	r.drain()
-	r.stop()
-	r.history = r.history[len(r.history)-1:]
-	r.launch()
-	r.expectFailure("has lost its first records", "snapshot.mode=recovery")
-	r.props["snapshot.mode"] = "recovery"
-	r.start()
-	r.exec("CREATE TABLE names (name TEXT)", "INSERT INTO names VALUES ('café Müller')")
-	r.expect("c names name=café Müller")
-	r.props["snapshot.mode"] = "initial"
-	r.restart()
-	r.exec("INSERT INTO names VALUES ('é')")
-	r.expect("c names name=é")
+func truncatedHistory(h *harness) {
+	h.Exec("ALTER DATABASE shop CHARSET latin1")
+	h.Start()
+	h.Exec("ALTER TABLE items ADD size INT")
+	h.Drain()
+	h.Stop()
+	h.History.Records = h.History.Records[len(h.History.Records)-1:]
+	h.Launch()
+	h.ExpectFailure("has lost its first records", "snapshot.mode=recovery")
+	h.Props["snapshot.mode"] = "recovery"
+	h.Start()
+	h.Exec("CREATE TABLE names (name TEXT)", "INSERT INTO names VALUES ('café Müller')")
+	h.Expect("c names name=café Müller")
+	h.Props["snapshot.mode"] = "initial"
+	h.Restart()
+	h.Exec("INSERT INTO names VALUES ('é')")
+	h.Expect("c names name=é")
 }
 
-func sharedTopic(r *rig) {
-	r.exec("CREATE TABLE 订单 (id INT)")
-	r.start()
-	r.exec("RENAME TABLE 订单 TO 货单", "INSERT INTO 货单 VALUES (1)")
-	r.expect("c __ id=1")
-	r.exec("CREATE TABLE 用户 (id INT)", "INSERT INTO 用户 VALUES (2)", "INSERT INTO 货单 VALUES (3)")
-	r.expectFailure("shop.货单", "shop.用户", "east.shop.__")
-	r.props["table.exclude.list"] = "shop.用户"
-	r.start()
-	r.expect("c __ id=3")
+func sharedTopic(h *harness) {
+	h.Exec("CREATE TABLE 订单 (id INT)")
+	h.Start()
+	h.Exec("RENAME TABLE 订单 TO 货单", "INSERT INTO 货单 VALUES (1)")
+	h.Expect("c __ id=1")
+	h.Exec("CREATE TABLE 用户 (id INT)", "INSERT INTO 用户 VALUES (2)", "INSERT INTO 货单 VALUES (3)")
+	h.ExpectFailure("shop.货单", "shop.用户", "east.shop.__")
+	h.Props["table.exclude.list"] = "shop.用户"
+	h.Start()
+	h.Expect("c __ id=3")
 
-	r.stop()
-	delete(r.props, "table.exclude.list")
-	r.props["snapshot.mode"] = "always"
-	r.launch()
-	r.expectFailure("shop.货单", "shop.用户")
+	h.Stop()
+	delete(h.Props, "table.exclude.list")
+	h.Props["snapshot.mode"] = "always"
+	h.Launch()
+	h.ExpectFailure("shop.货单", "shop.用户")
 }
 
-func oversizedDDL(r *rig) {
-	r.props["include.schema.changes"] = "true"
-	r.props["table.exclude.list"] = "shop.unseen"
-	r.deliver = func(record *connect.Record) (string, error) {
+func oversizedDDL(h *harness) {
+	h.Props["include.schema.changes"] = "true"
+	h.Props["table.exclude.list"] = "shop.unseen"
+	h.Deliver = func(record *connect.Record) (string, error) {
 		if record.Topic == "east" && len(record.Value.Struct().Get("ddl").Text()) > 1<<20 {
 			return "", fmt.Errorf("a record is too large for topic %s", record.Topic)
 		} else if record.Topic == "east" {
 			return "", nil
 		}
-		return describe(record), nil
+		return mysqltest.Describe(record), nil
 	}
 	columns := " (id INT /* " + strings.Repeat("x", 1_300_000) + " */)"
-	r.start()
-	r.exec("CREATE TABLE unseen"+columns, "RENAME TABLE unseen TO seen", "INSERT INTO seen VALUES (1)")
-	r.expect("c seen id=1")
-	r.exec("CREATE TABLE large"+columns, "INSERT INTO large VALUES (2)")
-	r.expectFailure("shop.large", "schema.history.internal.producer.max.request.size")
-	for _, entry := range r.history {
+	h.Start()
+	h.Exec("CREATE TABLE unseen"+columns, "RENAME TABLE unseen TO seen", "INSERT INTO seen VALUES (1)")
+	h.Expect("c seen id=1")
+	h.Exec("CREATE TABLE large"+columns, "INSERT INTO large VALUES (2)")
+	h.ExpectFailure("shop.large", "schema.history.internal.producer.max.request.size")
+	for _, entry := range h.History.Records {
 		if len(entry.Value) > 1<<20 {
-			r.Errorf("the history has a record of %d bytes", len(entry.Value))
+			h.Errorf("the history has a record of %d bytes", len(entry.Value))
 		}
 	}
-	r.props["include.schema.changes"], r.props["schema.history.internal.producer.max.request.size"] = "false", "2000000"
-	r.start()
-	r.expect("c large id=2")
+	h.Props["include.schema.changes"], h.Props["schema.history.internal.producer.max.request.size"] = "false", "2000000"
+	h.Start()
+	h.Expect("c large id=2")
 }
 
-func hugeDrop(r *rig) {
+func hugeDrop(h *harness) {
 	const tables = 5000
-	r.props["include.schema.changes"] = "true"
+	h.Props["include.schema.changes"] = "true"
 	var dropped, named, largestBatch int
-	r.deliver = func(record *connect.Record) (string, error) {
+	h.Deliver = func(record *connect.Record) (string, error) {
 		if value := record.Value.Struct(); strings.Contains(value.Get("ddl").Text(), "`absent_") {
 			dropped, named = dropped+1, named+len(value.Get("source").Struct().Get("table").Text())
-			largestBatch = max(largestBatch, len(r.batch.Records))
+			largestBatch = max(largestBatch, len(h.Batch.Records))
 		}
 		return "", nil
 	}
@@ -304,10 +300,10 @@ func hugeDrop(r *rig) {
 	for i := range names {
 		names[i] = fmt.Sprint("absent_", i)
 	}
-	r.start()
-	r.exec("DROP TABLE IF EXISTS " + strings.Join(names, ", "))
-	r.expect()
+	h.Start()
+	h.Exec("DROP TABLE IF EXISTS " + strings.Join(names, ", "))
+	h.Expect()
 	if dropped != tables || named > tables*2000 || largestBatch > 200 {
-		r.Errorf("%d records name %d bytes of tables, in batches of up to %d", dropped, named, largestBatch)
+		h.Errorf("%d records name %d bytes of tables, in batches of up to %d", dropped, named, largestBatch)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mysqltest"
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
@@ -36,83 +37,85 @@ func (s server) replication(verb string) string {
 	return verb + " REPLICA"
 }
 
-func (r *rig) awaitReplica(replica server) {
-	r.Helper()
+func (h *harness) awaitReplica(replica server) {
+	h.Helper()
 	executed := "SELECT @@GLOBAL.gtid_executed"
 	if replica.mariaDB {
 		executed = "SELECT @@gtid_binlog_pos"
 	}
-	testenv.Eventually(r, func() error {
-		if got, want := replica.Query(r, executed)[0][0], r.db.Query(r, executed)[0][0]; got != want {
+	testenv.Eventually(h, func() error {
+		if got, want := replica.Query(h, executed)[0][0], h.Query(executed)[0][0]; got != want {
 			return fmt.Errorf("the replica is at %s, and the primary at %s", got, want)
 		}
 		return nil
 	})
 }
 
-func (r *rig) moveTo(db server) {
-	r.db, r.session, r.props["database.port"] = db, db.Conn(r), strconv.Itoa(db.Port)
-	r.exec("USE shop")
+func (h *harness) moveTo(db server) {
+	h.db = db
+	h.DB = db.newSession(h.T)
+	h.Props["database.port"] = strconv.Itoa(db.Port)
+	h.Exec("USE shop")
 }
 
 // failOver loses the primary inside a transaction, with DDL before and after.
 func failOver(t *testing.T, options ...testenv.MySQLOption) {
 	primary := startServer(t, options...)
 	replica := replicaOf(t, primary, options...)
-	r := newRig(t, primary)
-	r.exec("CREATE TABLE pairs (a TEXT, b TEXT)", "FLUSH BINARY LOGS") // The replica's positions are lower.
-	r.awaitReplica(replica)
-	r.start()
+	h := newHarness(t, primary)
+	h.Exec("CREATE TABLE pairs (a TEXT, b TEXT)", "FLUSH BINARY LOGS") // The replica's positions are lower.
+	h.awaitReplica(replica)
+	h.Start()
 	replica.Exec(t, replica.replication("STOP"))
-	r.exec(swapNames, "INSERT INTO pairs VALUES ('b', 'a')")
-	r.expect("c pairs b=b a=a")
-	r.stop()
+	h.Exec(swapNames, "INSERT INTO pairs VALUES ('b', 'a')")
+	h.Expect("c pairs b=b a=a")
+	h.Stop()
 
-	r.props["database.port"] = strconv.Itoa(replica.Port)
-	r.launch()
-	r.expectRetry("has not executed", "catch up")
+	h.Props["database.port"] = strconv.Itoa(replica.Port)
+	h.Launch()
+	h.ExpectRetry("has not executed", "catch up")
 
-	r.moveTo(primary)
-	r.exec("BEGIN")
+	h.moveTo(primary)
+	h.Exec("BEGIN")
 	var unread []string
 	for id := range 4 {
-		r.exec(fmt.Sprintf("INSERT INTO items VALUES (%d, REPEAT('x', 40000))", id))
-		unread = append(unread, fmt.Sprintf("c items id=%d name=%s", id, strings.Repeat("x", shownLength)))
+		h.Exec(fmt.Sprintf("INSERT INTO items VALUES (%d, REPEAT('x', 40000))", id))
+		unread = append(unread, fmt.Sprintf("c items id=%d name=%s", id, strings.Repeat("x", mysqltest.ShownLength)))
 	}
-	r.exec("COMMIT")
-	r.start()
-	r.expect(unread...)
-	r.stop()
-	r.store(r.offsetInsideTransaction(), nil)
-	r.exec(swapNames, "INSERT INTO pairs VALUES ('a', 'b')")
+	h.Exec("COMMIT")
+	h.Start()
+	h.Expect(unread...)
+	h.Stop()
+	h.Store(h.offsetInsideTransaction(), nil)
+	h.Exec(swapNames, "INSERT INTO pairs VALUES ('a', 'b')")
 	replica.Exec(t, replica.replication("START"))
-	r.awaitReplica(replica)
+	h.awaitReplica(replica)
 	primary.Kill(t)
 
-	r.moveTo(replica)
-	r.exec(replica.replication("STOP"), "ALTER TABLE pairs CHANGE a c TEXT", "INSERT INTO pairs VALUES ('c', 'b')")
-	r.start()
-	r.expect(append(unread, "c pairs a=a b=b", "c pairs c=c b=b")...) // Another server's events cannot be counted off.
-	r.stop()
+	h.moveTo(replica)
+	h.Exec(replica.replication("STOP"), "ALTER TABLE pairs CHANGE a c TEXT", "INSERT INTO pairs VALUES ('c', 'b')")
+	h.Start()
+	h.Expect(append(unread, "c pairs a=a b=b", "c pairs c=c b=b")...) // Another server's events cannot be counted off.
+	h.Stop()
 
-	rewound := r.head()
-	r.exec("INSERT INTO pairs VALUES ('c', 'b')", "ALTER TABLE pairs DROP c", "INSERT INTO pairs VALUES ('b')")
+	rewound := h.Head()
+	h.Exec("INSERT INTO pairs VALUES ('c', 'b')", "ALTER TABLE pairs DROP c", "INSERT INTO pairs VALUES ('b')")
 	for range 2 {
-		r.start()
-		r.expect("c pairs c=c b=b", "c pairs b=b")
-		r.stop()
-		r.store(rewound, nil)
+		h.Start()
+		h.Expect("c pairs c=c b=b", "c pairs b=b")
+		h.Stop()
+		h.Store(rewound, nil)
 	}
 }
 
-func (r *rig) offsetInsideTransaction() connect.SourceOffset {
-	r.Helper()
-	for _, c := range slices.Backward(r.commits) {
-		if c.offset["event"] != nil {
-			return c.offset
+func (h *harness) offsetInsideTransaction() connect.SourceOffset {
+	h.Helper()
+	for _, c := range slices.Backward(h.Commits) {
+		if c.Offset["event"] != nil {
+			return c.Offset
 		}
 	}
-	r.Fatal("no offset lies inside a transaction")
+	h.Fatal("no offset lies inside a transaction")
 	return nil
 }
 
@@ -125,5 +128,5 @@ func TestOrderAcrossServers(t *testing.T) {
 	t.Parallel()
 	primary := startServer(t)
 	replica := replicaOf(t, primary)
-	orderAcrossServers(newRig(t, primary), replica)
+	orderAcrossServers(newHarness(t, primary), replica)
 }

@@ -13,13 +13,13 @@ import (
 func TestResumableSnapshotOfManyTables(t *testing.T) {
 	defer func(usual time.Duration) { *patience = usual }(*patience)
 	*patience = 10 * time.Minute
-	r := newRig(t, startServer(t, testenv.MySQLVersion(servers.MariaDB), testenv.MySQLFlags("--sync-frm=0")))
-	_, want := r.createMany(12_000)
-	r.resumable("10")
-	r.start()
-	r.expect(want...)
-	r.backTo(11_000)
-	r.start()
-	r.expect(want[11_000:]...)
-	r.expectSmallOffsets(0)
+	h := newHarness(t, startServer(t, testenv.MySQLVersion(servers.MariaDB), testenv.MySQLFlags("--sync-frm=0")))
+	_, want := h.createMany(12_000)
+	h.resumable("10")
+	h.Start()
+	h.Expect(want...)
+	h.backTo(11_000)
+	h.Start()
+	h.Expect(want[11_000:]...)
+	h.expectSmallOffsets(0)
 }

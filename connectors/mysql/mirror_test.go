@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,10 +23,10 @@ type mirror struct {
 // version has no name if it is a delete.
 type version struct{ order, name string }
 
-func (r *rig) mirror() *mirror {
+func (h *harness) mirror() *mirror {
 	m := &mirror{last: map[string]version{}, greatest: map[string]version{}}
-	r.props["millrace.source.order"] = "true"
-	r.deliver = func(record *connect.Record) (string, error) {
+	h.Props["millrace.source.order"] = "true"
+	h.Deliver = func(record *connect.Record) (string, error) {
 		if record.Value.IsNull() || !strings.HasSuffix(record.Topic, ".items") {
 			return "", nil
 		}
@@ -59,22 +58,22 @@ func (m *mirror) rowsRead() int {
 	return m.reads
 }
 
-func (r *rig) expectMirrored(m *mirror) {
-	r.Helper()
-	r.drain()
+func (h *harness) expectMirrored(m *mirror) {
+	h.Helper()
+	h.Drain()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for by, versions := range map[string]map[string]version{"arrival": m.last, "order": m.greatest} {
 		rest := maps.Clone(versions)
-		for _, row := range r.db.Query(r, "SELECT id, name FROM shop.items") {
+		for _, row := range h.Query("SELECT id, name FROM shop.items") {
 			if rest[row[0]].name != row[1] {
-				r.Fatalf("by %s, the key %s is %.80v, and in the table %.40q", by, row[0], rest[row[0]], row[1])
+				h.Fatalf("by %s, the key %s is %.80v, and in the table %.40q", by, row[0], rest[row[0]], row[1])
 			}
 			delete(rest, row[0])
 		}
 		for id, v := range rest {
 			if v.name != "" {
-				r.Fatalf("by %s, the key %s is %.80v, and not in the table", by, id, v)
+				h.Fatalf("by %s, the key %s is %.80v, and not in the table", by, id, v)
 			}
 		}
 	}
@@ -92,58 +91,29 @@ func randomWrite(random *rand.Rand, keys int) string {
 }
 
 // keepWriting changes the table until the function that it returns is called.
-func (r *rig) keepWriting(keys int) (finish func()) {
+func (h *harness) keepWriting(keys int) (finish func()) {
 	const mostWrites = 20000
 	var writing sync.WaitGroup
 	var enough atomic.Bool
-	conn, random := r.db.Conn(r), rand.New(rand.NewPCG(*seed, 1))
+	conn, random := h.db.Conn(h), rand.New(rand.NewPCG(*seed, 1))
 	writing.Go(func() {
 		for i := 0; i < mostWrites && !enough.Load(); i++ {
 			if _, err := conn.Execute(randomWrite(random, keys)); err != nil && !strings.Contains(err.Error(), "Deadlock") {
-				r.Error(err)
+				h.Error(err)
 				return
 			}
 		}
 	})
 	finish = func() { enough.Store(true); writing.Wait() }
-	r.Cleanup(finish)
+	h.Cleanup(finish)
 	return finish
 }
 
 // insertEach inserts the expressions of n from 0 up to a count.
-func (r *rig) insertEach(table string, count int, expressions string) {
+func (h *harness) insertEach(table string, count int, expressions string) {
 	rows := make([]string, count)
 	for n := range rows {
 		rows[n] = "(" + strings.ReplaceAll(expressions, "$n", fmt.Sprint(n)) + ")"
 	}
-	r.exec("INSERT INTO " + table + " VALUES " + strings.Join(rows, ", "))
-}
-
-func (*rig) isLoading(offset connect.SourceOffset) bool {
-	queue, _ := offset["millrace_snapshot"].(string)
-	return strings.Contains(queue, `"requests"`)
-}
-
-// call uses a route of the task, whose answer must have a status and hold each text.
-func (r *rig) call(method, route, body string, status int, texts ...string) {
-	r.Helper()
-	answer := httptest.NewRecorder()
-	r.routes[route].ServeHTTP(answer, httptest.NewRequestWithContext(r.Context(), method, "/", strings.NewReader(body)))
-	for _, text := range append(texts, "") {
-		if answer.Code != status || !strings.Contains(answer.Body.String(), text) {
-			r.Fatalf("%.200s gave %d %s; want %d and %q", body, answer.Code, answer.Body, status, text)
-		}
-	}
-}
-
-// startServing waits until the routes take requests.
-func (r *rig) startServing() {
-	r.Helper()
-	r.start()
-	r.await("the routes", func() bool {
-		answer := httptest.NewRecorder()
-		r.routes["signal"].ServeHTTP(answer, httptest.NewRequestWithContext(r.Context(), "POST", "/", strings.NewReader(`{"type":"log"}`)))
-		return answer.Code == 200
-	})
-	r.drain()
+	h.Exec("INSERT INTO " + table + " VALUES " + strings.Join(rows, ", "))
 }

@@ -19,77 +19,77 @@ var orderScenarios = []scenario{
 	{"lag and retention", lagFigures, func(s server) bool { return s.gtids && isMySQL8(s) }},
 }
 
-func orderOfRandomHistory(r *rig) {
+func orderOfRandomHistory(h *harness) {
 	const keys = 12
-	random, m := rand.New(rand.NewPCG(*seed, 2)), r.mirror()
-	r.insertEach("items", keys, "$n, 'first'")
-	r.startServing()
+	random, m := rand.New(rand.NewPCG(*seed, 2)), h.mirror()
+	h.insertEach("items", keys, "$n, 'first'")
+	h.StartServing()
 	write := func() string { return randomWrite(random, keys) }
-	places := []connect.SourceOffset{r.head()}
+	places := []connect.SourceOffset{h.Head()}
 	events := []func(){
-		func() { r.exec("FLUSH BINARY LOGS") },
-		func() { r.call("POST", "snapshot", `{"data-collections":["shop.items"]}`, 200) },
-		func() { r.crash(2); r.startServing() },
-		func() { r.stop(); r.store(places[random.IntN(len(places))], nil); r.startServing() },
+		func() { h.Exec("FLUSH BINARY LOGS") },
+		func() { h.Call("POST", "snapshot", `{"data-collections":["shop.items"]}`, 200) },
+		func() { h.crash(2); h.StartServing() },
+		func() { h.Stop(); h.Store(places[random.IntN(len(places))], nil); h.StartServing() },
 		func() {
-			r.exec("XA START 'x'", write(), "XA END 'x'", "XA PREPARE 'x'")
-			r.call("POST", "repair", `{"table":"shop.items","keys":[{"id":1},{"id":2},{"id":3}]}`, 200)
-			r.exec("XA COMMIT 'x'")
+			h.Exec("XA START 'x'", write(), "XA END 'x'", "XA PREPARE 'x'")
+			h.Call("POST", "repair", `{"table":"shop.items","keys":[{"id":1},{"id":2},{"id":3}]}`, 200)
+			h.Exec("XA COMMIT 'x'")
 		},
 		func() {
-			r.stop()
-			r.props["snapshot.mode"] = "always"
-			r.startServing()
-			r.props["snapshot.mode"] = "initial"
+			h.Stop()
+			h.Props["snapshot.mode"] = "always"
+			h.StartServing()
+			h.Props["snapshot.mode"] = "initial"
 		},
 	}
 	for _, i := range slices.Concat(random.Perm(len(events)), random.Perm(len(events))) {
-		if isMySQL8(r.db) {
-			r.exec(fmt.Sprint("SET binlog_transaction_compression = ", random.IntN(2)))
+		if isMySQL8(h.db) {
+			h.Exec(fmt.Sprint("SET binlog_transaction_compression = ", random.IntN(2)))
 		}
-		r.exec("BEGIN", write(), write(), write(), "COMMIT", write())
-		r.drain()
+		h.Exec("BEGIN", write(), write(), write(), "COMMIT", write())
+		h.Drain()
 		events[i]()
-		r.expectMirrored(m)
-		places = append(places, r.head())
+		h.expectMirrored(m)
+		places = append(places, h.Head())
 	}
 }
 
 // orderAcrossServers goes to a replica, whose positions are lower, and then resets its binlog.
-func orderAcrossServers(r *rig, replica server) {
-	m := r.mirror()
-	r.exec("FLUSH BINARY LOGS", "FLUSH BINARY LOGS", "INSERT INTO items VALUES (1, 'first')")
-	r.start()
-	r.exec("UPDATE items SET name = 'primary'")
-	r.expectMirrored(m)
-	r.awaitReplica(replica)
-	r.stop()
-	r.moveTo(replica)
-	r.exec(replica.replication("STOP"), "UPDATE items SET name = 'replica'", "FLUSH BINARY LOGS", "UPDATE items SET name = 'rotated'")
-	r.start()
-	r.expectMirrored(m)
-	r.stop()
-	r.exec("RESET BINARY LOGS AND GTIDS", "UPDATE items SET name = 'reset'")
-	r.props["snapshot.mode"] = "when_needed"
-	r.start()
-	r.expectMirrored(m)
+func orderAcrossServers(h *harness, replica server) {
+	m := h.mirror()
+	h.Exec("FLUSH BINARY LOGS", "FLUSH BINARY LOGS", "INSERT INTO items VALUES (1, 'first')")
+	h.Start()
+	h.Exec("UPDATE items SET name = 'primary'")
+	h.expectMirrored(m)
+	h.awaitReplica(replica)
+	h.Stop()
+	h.moveTo(replica)
+	h.Exec(replica.replication("STOP"), "UPDATE items SET name = 'replica'", "FLUSH BINARY LOGS", "UPDATE items SET name = 'rotated'")
+	h.Start()
+	h.expectMirrored(m)
+	h.Stop()
+	h.Exec("RESET BINARY LOGS AND GTIDS", "UPDATE items SET name = 'reset'")
+	h.Props["snapshot.mode"] = "when_needed"
+	h.Start()
+	h.expectMirrored(m)
 }
 
 // lagFigures watches an idle task, and then one that has ended.
-func lagFigures(r *rig) {
+func lagFigures(h *harness) {
 	const lag, left = "millrace_mysql_lag_seconds", "millrace_mysql_binlog_retention_left_seconds"
-	r.setGlobal("binlog_expire_logs_seconds", "7200")
-	r.start()
-	r.exec("INSERT INTO items VALUES (1, 'pen')")
-	r.drain()
+	h.SetGlobal("binlog_expire_logs_seconds", "7200")
+	h.Start()
+	h.Exec("INSERT INTO items VALUES (1, 'pen')")
+	h.Drain()
 	debezium := func(attribute string) float64 {
-		return r.metric("debezium_metrics_"+attribute, "plugin", "mysql", "name", "east", "context", "streaming")
+		return h.Metric("debezium_metrics_"+attribute, "plugin", "mysql", "name", "east", "context", "streaming")
 	}
-	r.await("no lag", func() bool {
-		return r.metric(lag) == 0 && r.metric(left) == 7200 && debezium("Connected") == 1 && debezium("TotalNumberOfEventsSeen") == 1
+	h.Await("no lag", func() bool {
+		return h.Metric(lag) == 0 && h.Metric(left) == 7200 && debezium("Connected") == 1 && debezium("TotalNumberOfEventsSeen") == 1
 	})
-	r.stop()
-	r.await("the lag to grow", func() bool {
-		return r.metric(lag) > 3 && r.metric(left) < 7197 && debezium("Connected") == 0 && debezium("MilliSecondsBehindSource") > 3000
+	h.Stop()
+	h.Await("the lag to grow", func() bool {
+		return h.Metric(lag) > 3 && h.Metric(left) < 7197 && debezium("Connected") == 0 && debezium("MilliSecondsBehindSource") > 3000
 	})
 }

@@ -27,12 +27,12 @@ func TestTLSWithoutECDHE(t *testing.T) {
 		"--ssl-cert="+testcert.File(t, identity.ChainPEM()), "--ssl-key="+testcert.File(t, identity.KeyPEM(t))))
 	for mode, store := range map[string]string{"required": "", "preferred": trust} {
 		t.Run(mode, func(t *testing.T) {
-			r := newRig(t, db)
-			r.useAccount(captureGrants)
-			r.exec("ALTER USER limited REQUIRE SSL", "INSERT INTO items VALUES (1, 'pen')")
-			r.props["database.ssl.mode"], r.props["database.ssl.truststore"] = mode, store
-			r.start()
-			r.expect("r items id=1 name=pen")
+			h := newHarness(t, db)
+			h.UseAccount(captureGrants)
+			h.Exec("ALTER USER limited REQUIRE SSL", "INSERT INTO items VALUES (1, 'pen')")
+			h.Props["database.ssl.mode"], h.Props["database.ssl.truststore"] = mode, store
+			h.Start()
+			h.Expect("r items id=1 name=pen")
 		})
 	}
 }
@@ -42,25 +42,25 @@ func TestWatermarkBehindANamedConnection(t *testing.T) {
 	primary, replica := startServer(t, mariaDB), startServer(t, mariaDB, testenv.MySQLFlags("--log-slave-updates", "--slave-net-timeout=2"))
 	replica.Exec(t, fmt.Sprintf("CHANGE MASTER 'east' TO MASTER_HOST='%s', MASTER_PORT=%d, MASTER_USER='root', MASTER_USE_GTID=slave_pos",
 		primary.Host, primary.Port), "START SLAVE 'east'")
-	r := newRig(t, primary)
-	r.useAccount(captureGrants)
-	r.awaitReplica(replica)
-	r.moveTo(replica)
-	r.refuseLateRecords()
-	r.start()
-	r.await("the task to ask for a grant", func() bool { return r.waitsFor("GRANT SLAVE MONITOR ON *.* TO 'limited'") })
-	r.stop()
-	r.exec("SET sql_log_bin=0", "GRANT SLAVE MONITOR ON *.* TO limited")
-	r.start()
-	r.await("a watermark", func() bool { return r.watermark().UnixMilli() > 0 })
-	r.exec("STOP SLAVE 'east'")
+	h := newHarness(t, primary)
+	h.UseAccount(captureGrants)
+	h.awaitReplica(replica)
+	h.moveTo(replica)
+	h.refuseLateRecords()
+	h.Start()
+	h.Await("the task to ask for a grant", func() bool { return h.WaitsFor("GRANT SLAVE MONITOR ON *.* TO 'limited'") })
+	h.Stop()
+	h.Exec("SET sql_log_bin=0", "GRANT SLAVE MONITOR ON *.* TO limited")
+	h.Start()
+	h.Await("a watermark", func() bool { return h.watermark().UnixMilli() > 0 })
+	h.Exec("STOP SLAVE 'east'")
 	primary.Exec(t, "INSERT INTO shop.items VALUES (1, 'pen')")
 	time.Sleep(4 * time.Second) // The watermark gets its chance to pass the row that has not arrived.
-	r.await("the task to say what it waits for", func() bool { return r.waitsFor("replication from " + primary.Host) })
-	r.exec("START SLAVE 'east'")
-	r.await("the row", func() bool { return len(r.allLines()) == 1 })
+	h.Await("the task to say what it waits for", func() bool { return h.WaitsFor("replication from " + primary.Host) })
+	h.Exec("START SLAVE 'east'")
+	h.Await("the row", func() bool { return len(h.AllLines()) == 1 })
 	now := time.Now()
-	r.await("the watermark to move on", func() bool { return r.watermark().After(now) })
+	h.Await("the watermark to move on", func() bool { return h.watermark().After(now) })
 }
 
 func TestWatermarkBehindASilentLink(t *testing.T) {
@@ -68,24 +68,24 @@ func TestWatermarkBehindASilentLink(t *testing.T) {
 	link := testenv.StartRelay(t, primary.Addr())
 	replica.Exec(t, fmt.Sprintf("CHANGE REPLICATION SOURCE TO SOURCE_HOST='%s', SOURCE_PORT=%d, SOURCE_USER='root', SOURCE_AUTO_POSITION=1",
 		link.Host, link.Port), "START REPLICA")
-	r := newRig(t, primary)
-	r.awaitReplica(replica)
-	r.moveTo(replica)
-	r.refuseLateRecords()
-	r.start()
-	r.await("a watermark", func() bool { return r.watermark().UnixMilli() > 0 })
+	h := newHarness(t, primary)
+	h.awaitReplica(replica)
+	h.moveTo(replica)
+	h.refuseLateRecords()
+	h.Start()
+	h.Await("a watermark", func() bool { return h.watermark().UnixMilli() > 0 })
 	link.StallAfter(0)
 	primary.Exec(t, "INSERT INTO shop.items VALUES (1, 'pen')")
 	time.Sleep(4 * time.Second) // The watermark gets its chance to pass the row that has not arrived.
 	link.Release()
-	r.await("the row", func() bool { return len(r.allLines()) == 1 })
+	h.Await("the row", func() bool { return len(h.AllLines()) == 1 })
 }
 
 func TestMariaDBReadsThePresent(t *testing.T) {
 	db := startServer(t, testenv.MySQLVersion(servers.MariaDB))
 	db.Exec(t, "SET GLOBAL system_versioning_asof='2001-01-01'")
-	r := newRig(t, db)
-	r.exec("CREATE TABLE prices (id INT PRIMARY KEY) WITH SYSTEM VERSIONING", "INSERT INTO prices VALUES (1)")
-	r.start()
-	r.expect("r prices id=1")
+	h := newHarness(t, db)
+	h.Exec("CREATE TABLE prices (id INT PRIMARY KEY) WITH SYSTEM VERSIONING", "INSERT INTO prices VALUES (1)")
+	h.Start()
+	h.Expect("r prices id=1")
 }

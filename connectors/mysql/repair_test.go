@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connect/connecttest"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mysqltest"
 )
 
 var repairScenarios = []scenario{
@@ -17,51 +18,51 @@ var repairScenarios = []scenario{
 }
 
 // repairUnloggedChanges repairs twice at one place in the binlog.
-func repairUnloggedChanges(r *rig) {
-	r.insertEach("items", 1000, "$n, 'first'")
-	m := r.mirror()
-	r.startServing()
+func repairUnloggedChanges(h *harness) {
+	h.insertEach("items", 1000, "$n, 'first'")
+	m := h.mirror()
+	h.StartServing()
 	keys := make([]string, 1000)
 	for id := range keys {
 		keys[id] = fmt.Sprintf(`{"id":%d}`, id)
 	}
-	r.exec("SET sql_log_bin = 0", "DELETE FROM items WHERE id = 1", "UPDATE items SET name = 'second' WHERE id = 2")
-	r.call("POST", "repair", `{"table":"shop.items","keys":[`+strings.Join(keys, ",")+`]}`, 200, `{"deletes":1,"rows":999}`)
-	r.expectMirrored(m)
-	r.exec("INSERT INTO items VALUES (1, 'third')", "DELETE FROM items WHERE id = 2")
-	r.call("POST", "repair", `{"table":"shop.items","keys":[{"ID":"1"},{"id":2},{"id":2}]}`, 200, `{"deletes":1,"rows":1}`)
-	r.expectMirrored(m)
+	h.Exec("SET sql_log_bin = 0", "DELETE FROM items WHERE id = 1", "UPDATE items SET name = 'second' WHERE id = 2")
+	h.Call("POST", "repair", `{"table":"shop.items","keys":[`+strings.Join(keys, ",")+`]}`, 200, `{"deletes":1,"rows":999}`)
+	h.expectMirrored(m)
+	h.Exec("INSERT INTO items VALUES (1, 'third')", "DELETE FROM items WHERE id = 2")
+	h.Call("POST", "repair", `{"table":"shop.items","keys":[{"ID":"1"},{"id":2},{"id":2}]}`, 200, `{"deletes":1,"rows":1}`)
+	h.expectMirrored(m)
 }
 
 // repairAnyKey wants a repair's delete to have the key that the row had.
-func repairAnyKey(r *rig) {
-	r.exec("CREATE TABLE mixed (a VARCHAR(9) CHARSET latin1, b DECIMAL(6, 2), c DATETIME(3), d TIMESTAMP NOT NULL DEFAULT '2000-01-01', e DATE, f TIME, "+
+func repairAnyKey(h *harness) {
+	h.Exec("CREATE TABLE mixed (a VARCHAR(9) CHARSET latin1, b DECIMAL(6, 2), c DATETIME(3), d TIMESTAMP NOT NULL DEFAULT '2000-01-01', e DATE, f TIME, "+
 		"g BINARY(3), h ENUM('x', 'y'), i BIT(9), j YEAR, k BIGINT UNSIGNED, PRIMARY KEY (a, b, c, d, e, f, g, h, i, j, k), "+
 		"l POINT NOT NULL, m DECIMAL(4, 1) NOT NULL, n DATE NOT NULL, o JSON NOT NULL)",
 		"INSERT INTO mixed VALUES (\"é'\", 1.5, '2020-01-02 03:04:05.6', '2020-01-02', '2020-01-02', '-1:02:03', X'ff80', 'y', 257, 2020, "+
 			"18446744073709551615, POINT(1, 2), 1, '2020-01-01', '{}')")
-	r.deliver = func(record *connect.Record) (string, error) {
+	h.Deliver = func(record *connect.Record) (string, error) {
 		if record.Value.IsNull() {
 			return "", nil
 		}
-		return record.Value.Struct().Get("op").Text() + describeFields(record.Key), connecttest.CheckValue(record.ValueSchema, record.Value)
+		return record.Value.Struct().Get("op").Text() + mysqltest.DescribeFields(record.Key), connecttest.CheckValue(record.ValueSchema, record.Value)
 	}
-	r.startServing()
-	key := r.allLines()[0][1:]
+	h.StartServing()
+	key := h.AllLines()[0][1:]
 	const request = `{"table":"shop.mixed","keys":[{"a":"é'","b":1.5,"c":"2020-01-02 03:04:05.6","d":"2020-01-02 00:00:00","e":"2020-01-02",` +
 		`"f":"-01:02:03","g":{"hex":"FF80"},"h":"y","i":257,"j":2020,"k":18446744073709551615}]}`
-	r.call("POST", "repair", request, 200)
-	r.exec("SET sql_log_bin = 0", "UPDATE mixed SET a = UPPER(a)")
-	r.call("POST", "repair", request, 200)
-	r.exec("DELETE FROM mixed")
-	r.call("POST", "repair", request, 200)
-	r.compare(r.take(), []string{"r" + key, "d" + key, "r" + strings.Replace(key, "é", "É", 1), "d" + key})
+	h.Call("POST", "repair", request, 200)
+	h.Exec("SET sql_log_bin = 0", "UPDATE mixed SET a = UPPER(a)")
+	h.Call("POST", "repair", request, 200)
+	h.Exec("DELETE FROM mixed")
+	h.Call("POST", "repair", request, 200)
+	h.Compare(h.Take(), []string{"r" + key, "d" + key, "r" + strings.Replace(key, "é", "É", 1), "d" + key})
 }
 
-func refusedRepairs(r *rig) {
-	r.exec("CREATE TABLE keyless (a INT)", "CREATE TABLE floats (a FLOAT PRIMARY KEY)", "CREATE TABLE days (a DATE PRIMARY KEY)",
+func refusedRepairs(h *harness) {
+	h.Exec("CREATE TABLE keyless (a INT)", "CREATE TABLE floats (a FLOAT PRIMARY KEY)", "CREATE TABLE days (a DATE PRIMARY KEY)",
 		"CREATE TABLE uuids (a BINARY(16) PRIMARY KEY)")
-	r.startServing()
+	h.StartServing()
 	for body, cause := range map[string]string{
 		`"shop.items","keys":[` + strings.Repeat(`{"id":1},`, 1000) + `{"id":1}]`: "from 1 to 1000",
 		`"mysql.user","keys":[{"id":1}]`:                                          "not captured",
@@ -75,8 +76,8 @@ func refusedRepairs(r *rig) {
 		`"shop.floats","keys":[{"a":0.1}]`:                                        "float",
 		`"shop.days","keys":[{"a":"today"}]`:                                      "shop.days",
 	} {
-		r.call("POST", "repair", `{"table":`+body+`}`, 400, cause)
+		h.Call("POST", "repair", `{"table":`+body+`}`, 400, cause)
 	}
-	r.exec("INSERT INTO items VALUES (1, 'pen')")
-	r.expect("c items id=1 name=pen")
+	h.Exec("INSERT INTO items VALUES (1, 'pen')")
+	h.Expect("c items id=1 name=pen")
 }

@@ -5,6 +5,8 @@ package mysql_test
 import (
 	"fmt"
 	"strings"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mysqltest"
 )
 
 var rollbackScenarios = []scenario{
@@ -18,89 +20,89 @@ var rollbackScenarios = []scenario{
 func allowsTemporaryTables(s server) bool { return s.release != 57 || !s.gtids }
 
 // beyondUndoing makes MySQL 5.7 and MariaDB log the rows that a rollback undoes.
-func (r *rig) beyondUndoing() {
-	r.exec("CREATE TEMPORARY TABLE scratch (id INT)", "DROP TEMPORARY TABLE scratch")
+func (h *harness) beyondUndoing() {
+	h.Exec("CREATE TEMPORARY TABLE scratch (id INT)", "DROP TEMPORARY TABLE scratch")
 }
 
-func (r *rig) insertItem(id int, name string) {
-	r.exec(fmt.Sprintf("INSERT INTO items VALUES (%d, '%s')", id, name))
+func (h *harness) insertItem(id int, name string) {
+	h.Exec(fmt.Sprintf("INSERT INTO items VALUES (%d, '%s')", id, name))
 }
 
-func undoneRows(r *rig) {
-	r.start()
-	r.exec("BEGIN")
-	r.insertItem(1, "undone")
-	r.beyondUndoing()
-	r.exec("ROLLBACK", "BEGIN", "SAVEPOINT `the start`")
-	r.insertItem(2, "undone")
-	r.beyondUndoing()
-	r.exec("ROLLBACK TO `The Start`")
-	r.insertItem(3, "kept")
-	r.exec("SAVEPOINT a")
-	r.insertItem(4, "kept")
-	r.exec("SAVEPOINT a")
-	r.insertItem(5, "undone")
-	r.exec("SAVEPOINT b")
-	r.insertItem(6, "undone")
-	r.exec("ROLLBACK TO b")
-	r.insertItem(7, "undone")
-	r.exec("ROLLBACK TO a")
-	r.insertItem(8, "kept")
-	r.exec("COMMIT")
-	r.expect("c items id=3 name=kept", "c items id=4 name=kept", "c items id=8 name=kept")
+func undoneRows(h *harness) {
+	h.Start()
+	h.Exec("BEGIN")
+	h.insertItem(1, "undone")
+	h.beyondUndoing()
+	h.Exec("ROLLBACK", "BEGIN", "SAVEPOINT `the start`")
+	h.insertItem(2, "undone")
+	h.beyondUndoing()
+	h.Exec("ROLLBACK TO `The Start`")
+	h.insertItem(3, "kept")
+	h.Exec("SAVEPOINT a")
+	h.insertItem(4, "kept")
+	h.Exec("SAVEPOINT a")
+	h.insertItem(5, "undone")
+	h.Exec("SAVEPOINT b")
+	h.insertItem(6, "undone")
+	h.Exec("ROLLBACK TO b")
+	h.insertItem(7, "undone")
+	h.Exec("ROLLBACK TO a")
+	h.insertItem(8, "kept")
+	h.Exec("COMMIT")
+	h.Expect("c items id=3 name=kept", "c items id=4 name=kept", "c items id=8 name=kept")
 }
 
 // undoneRowsOfALargeTransaction also starts again from inside the transaction.
-func undoneRowsOfALargeTransaction(r *rig) {
-	r.start()
+func undoneRowsOfALargeTransaction(h *harness) {
+	h.Start()
 	var want []string
 	insert := func(first, last int) {
 		for id := first; id <= last; id++ {
-			r.exec(fmt.Sprintf("INSERT INTO items VALUES (%d, REPEAT('x', 60000))", id))
+			h.Exec(fmt.Sprintf("INSERT INTO items VALUES (%d, REPEAT('x', 60000))", id))
 		}
 	}
-	r.exec("BEGIN")
+	h.Exec("BEGIN")
 	insert(1, 5)
-	r.exec("SAVEPOINT here")
+	h.Exec("SAVEPOINT here")
 	insert(6, 100)
-	r.beyondUndoing()
-	r.exec("ROLLBACK TO here")
+	h.beyondUndoing()
+	h.Exec("ROLLBACK TO here")
 	insert(101, 101)
-	r.exec("COMMIT")
+	h.Exec("COMMIT")
 	for _, id := range []int{1, 2, 3, 4, 5, 101} {
-		want = append(want, fmt.Sprintf("c items id=%d name=%s", id, strings.Repeat("x", shownLength)))
+		want = append(want, fmt.Sprintf("c items id=%d name=%s", id, strings.Repeat("x", mysqltest.ShownLength)))
 	}
-	r.expect(want...)
-	r.stop()
-	for _, c := range r.commits {
-		if c.offset["event"] != nil && c.lines < len(want) {
-			r.store(c.offset, nil)
-			r.start()
-			r.expect(want[c.lines:]...)
-			r.stop()
+	h.Expect(want...)
+	h.Stop()
+	for _, c := range h.Commits {
+		if c.Offset["event"] != nil && c.Lines < len(want) {
+			h.Store(c.Offset, nil)
+			h.Start()
+			h.Expect(want[c.Lines:]...)
+			h.Stop()
 		}
 	}
 }
 
-func undoneRowsOfXA(r *rig) {
-	r.start()
-	r.exec("XA START 'x'")
-	r.insertItem(1, "kept")
-	r.exec("SAVEPOINT here")
-	r.insertItem(2, "undone")
-	r.beyondUndoing()
-	r.exec("ROLLBACK TO here", "XA END 'x'", "XA PREPARE 'x'", "XA COMMIT 'x'", "XA START 'y'")
-	r.insertItem(3, "undone")
-	r.beyondUndoing()
-	r.exec("XA END 'y'", "XA ROLLBACK 'y'")
-	r.insertItem(4, "kept")
-	r.expect("c items id=1 name=kept", "c items id=4 name=kept")
+func undoneRowsOfXA(h *harness) {
+	h.Start()
+	h.Exec("XA START 'x'")
+	h.insertItem(1, "kept")
+	h.Exec("SAVEPOINT here")
+	h.insertItem(2, "undone")
+	h.beyondUndoing()
+	h.Exec("ROLLBACK TO here", "XA END 'x'", "XA PREPARE 'x'", "XA COMMIT 'x'", "XA START 'y'")
+	h.insertItem(3, "undone")
+	h.beyondUndoing()
+	h.Exec("XA END 'y'", "XA ROLLBACK 'y'")
+	h.insertItem(4, "kept")
+	h.Expect("c items id=1 name=kept", "c items id=4 name=kept")
 }
 
-func undoneBesideMyISAM(r *rig) {
-	r.exec("CREATE TABLE plain (id INT) ENGINE=MyISAM")
-	r.start()
-	r.exec("BEGIN", "INSERT INTO items VALUES (1, 'kept')", "SAVEPOINT here", "INSERT INTO items VALUES (2, 'undone')",
+func undoneBesideMyISAM(h *harness) {
+	h.Exec("CREATE TABLE plain (id INT) ENGINE=MyISAM")
+	h.Start()
+	h.Exec("BEGIN", "INSERT INTO items VALUES (1, 'kept')", "SAVEPOINT here", "INSERT INTO items VALUES (2, 'undone')",
 		"INSERT INTO plain VALUES (1)", "CREATE TEMPORARY TABLE scratch (id INT)", "ROLLBACK TO here", "COMMIT")
-	r.expect("c plain id=1", "c items id=1 name=kept")
+	h.Expect("c plain id=1", "c items id=1 name=kept")
 }

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // scenario is a story that runs on every server that has what it needs.
 type scenario struct {
 	name  string
-	play  func(*rig)
+	play  func(*harness)
 	needs func(server) bool
 }
 
@@ -33,7 +33,7 @@ func isMariaDB(s server) bool { return s.mariaDB }
 func playAll(t *testing.T, db server, groups ...[]scenario) {
 	for _, s := range slices.Concat(groups...) {
 		if s.needs(db) {
-			t.Run(s.name, func(t *testing.T) { s.play(newRig(t, db)) })
+			t.Run(s.name, func(t *testing.T) { s.play(newHarness(t, db)) })
 		}
 	}
 }

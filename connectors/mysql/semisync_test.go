@@ -19,11 +19,11 @@ func TestCommitThatWaitsForAReplica(t *testing.T) {
 			if !db.mariaDB {
 				db.Exec(t, "INSTALL PLUGIN rpl_semi_sync_master SONAME 'semisync_master.so'")
 			}
-			for kind, choose := range map[string]func(*rig){"resumable": func(r *rig) { r.resumable("10") }, "unlocked": (*rig).unlocked} {
+			for kind, choose := range map[string]func(*harness){"resumable": func(h *harness) { h.resumable("10") }, "unlocked": (*harness).unlocked} {
 				t.Run(kind, func(t *testing.T) {
-					r := newRig(t, db)
-					choose(r)
-					startDuringCommit(r, "rpl_semi_sync_master_wait_point", "AFTER_SYNC", "rpl_semi_sync_master_timeout", "4000", "rpl_semi_sync_master_enabled", "1")
+					h := newHarness(t, db)
+					choose(h)
+					startDuringCommit(h, "rpl_semi_sync_master_wait_point", "AFTER_SYNC", "rpl_semi_sync_master_timeout", "4000", "rpl_semi_sync_master_enabled", "1")
 				})
 			}
 		})

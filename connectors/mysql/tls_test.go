@@ -41,32 +41,32 @@ func TestTLS(t *testing.T) {
 		"client certificate absent": {"required", "X509", nil, "whether it requires TLS"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, db)
-			r.useAccount(captureGrants)
-			r.exec("ALTER USER limited REQUIRE " + c.requirement)
-			maps.Copy(r.props, c.props.With(connect.Props{"database.ssl.mode": c.mode}))
+			h := newHarness(t, db)
+			h.UseAccount(captureGrants)
+			h.Exec("ALTER USER limited REQUIRE " + c.requirement)
+			maps.Copy(h.Props, c.props.With(connect.Props{"database.ssl.mode": c.mode}))
 			if c.failure != "" {
-				r.launch()
-				r.expectFailure(c.failure)
+				h.Launch()
+				h.ExpectFailure(c.failure)
 				return
 			}
-			r.start()
-			r.exec("INSERT INTO items VALUES (1, 'pen')")
-			r.expect("c items id=1 name=pen")
+			h.Start()
+			h.Exec("INSERT INTO items VALUES (1, 'pen')")
+			h.Expect("c items id=1 name=pen")
 		})
 	}
 
 	t.Run("server without TLS", func(t *testing.T) {
-		r := newRig(t, db)
-		r.exec("SET GLOBAL ssl_key = 'absent'", "ALTER INSTANCE RELOAD TLS NO ROLLBACK ON ERROR")
-		r.props["database.ssl.mode"] = "required"
-		r.launch()
-		r.expectFailure("lower database.ssl.mode")
-		r.props["database.ssl.mode"] = "preferred"
-		r.start()
-		r.stop()
-		maps.Copy(r.props, trusting)
-		r.launch()
-		r.expectFailure("remove any " + trust)
+		h := newHarness(t, db)
+		h.Exec("SET GLOBAL ssl_key = 'absent'", "ALTER INSTANCE RELOAD TLS NO ROLLBACK ON ERROR")
+		h.Props["database.ssl.mode"] = "required"
+		h.Launch()
+		h.ExpectFailure("lower database.ssl.mode")
+		h.Props["database.ssl.mode"] = "preferred"
+		h.Start()
+		h.Stop()
+		maps.Copy(h.Props, trusting)
+		h.Launch()
+		h.ExpectFailure("remove any " + trust)
 	})
 }

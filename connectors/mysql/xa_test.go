@@ -2,7 +2,10 @@
 
 package mysql_test
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 var xaScenarios = []scenario{
 	{"XA in the order of commits", xaCommitOrder, anyServer},
@@ -12,58 +15,55 @@ var xaScenarios = []scenario{
 }
 
 // prepare leaves a prepared transaction, and returns the function that ends it.
-func (r *rig) prepare(xid string, statements ...string) (end func(verb string)) {
-	r.Helper()
-	own := *r
-	own.session = r.db.Conn(r)
-	own.exec("USE shop", "XA START '"+xid+"'")
-	own.exec(statements...)
-	own.exec("XA END '"+xid+"'", "XA PREPARE '"+xid+"'")
-	r.Cleanup(func() { _, _ = own.session.Execute("XA ROLLBACK '" + xid + "'") }) // needed only after a failure
-	return func(verb string) { own.exec("XA " + verb + " '" + xid + "'") }
+func (h *harness) prepare(xid string, statements ...string) (end func(verb string)) {
+	h.Helper()
+	own, quoted := h.db.newSession(h.T), " '"+xid+"'"
+	h.Check(own.Exec(slices.Concat([]string{"USE shop", "XA START" + quoted}, statements, []string{"XA END" + quoted, "XA PREPARE" + quoted})...))
+	h.Cleanup(func() { _ = own.Exec("XA ROLLBACK" + quoted) }) // needed only after a failure
+	return func(verb string) { h.Check(own.Exec("XA " + verb + quoted)) }
 }
 
-func xaCommitOrder(r *rig) {
-	r.start()
-	first := r.prepare("first", "INSERT INTO items VALUES (1, 'first')")
-	second := r.prepare("second", "INSERT INTO items VALUES (2, 'second')")
-	undone := r.prepare("undone", "INSERT INTO items VALUES (3, 'undone')")
-	r.exec("INSERT INTO items VALUES (4, 'plain')")
+func xaCommitOrder(h *harness) {
+	h.Start()
+	first := h.prepare("first", "INSERT INTO items VALUES (1, 'first')")
+	second := h.prepare("second", "INSERT INTO items VALUES (2, 'second')")
+	undone := h.prepare("undone", "INSERT INTO items VALUES (3, 'undone')")
+	h.Exec("INSERT INTO items VALUES (4, 'plain')")
 	second("COMMIT")
-	r.expect("c items id=4 name=plain", "c items id=2 name=second")
-	r.stop()
-	r.exec("FLUSH BINARY LOGS")
+	h.Expect("c items id=4 name=plain", "c items id=2 name=second")
+	h.Stop()
+	h.Exec("FLUSH BINARY LOGS")
 	undone("ROLLBACK")
 	first("COMMIT")
-	r.start()
-	r.expect("c items id=1 name=first")
+	h.Start()
+	h.Expect("c items id=1 name=first")
 }
 
-func xaBeforeSnapshot(r *rig) {
-	end := r.prepare("early", "INSERT INTO items VALUES (1, 'pen')")
-	r.start()
+func xaBeforeSnapshot(h *harness) {
+	end := h.prepare("early", "INSERT INTO items VALUES (1, 'pen')")
+	h.Start()
 	end("COMMIT")
-	r.expect("c items id=1 name=pen")
+	h.Expect("c items id=1 name=pen")
 }
 
-func xaTooLarge(r *rig) {
+func xaTooLarge(h *harness) {
 	const rows = 10
-	r.exec("ALTER TABLE items MODIFY name LONGTEXT")
-	r.start()
+	h.Exec("ALTER TABLE items MODIFY name LONGTEXT")
+	h.Start()
 	var inserts []string
 	for id := range rows {
 		inserts = append(inserts, fmt.Sprintf("INSERT INTO items VALUES (%d, REPEAT('x', 1000000))", id))
 	}
-	r.prepare("large", inserts...)("COMMIT")
-	if lines := r.drain(); len(lines) != rows {
-		r.Errorf("got %d rows of %d", len(lines), rows)
+	h.prepare("large", inserts...)("COMMIT")
+	if lines := h.Drain(); len(lines) != rows {
+		h.Errorf("got %d rows of %d", len(lines), rows)
 	}
 }
 
-func xaPurged(r *rig) {
-	end := r.prepare("old", "INSERT INTO items VALUES (1, 'pen')")
-	r.purge()
-	r.start()
+func xaPurged(h *harness) {
+	end := h.prepare("old", "INSERT INTO items VALUES (1, 'pen')")
+	h.purge()
+	h.Start()
 	end("COMMIT")
-	r.expectFailure("XA transaction", "purged", "new snapshot")
+	h.ExpectFailure("XA transaction", "purged", "new snapshot")
 }
