@@ -69,7 +69,7 @@ func TestKillsUnderLoadLeaveEachOffsetOnce(t *testing.T) {
 			censusOf(t, objects).wantEachOnce(t, f)
 			t.Logf("%s: %d records in %d objects", connector, f.ends[f.origins[0]]*int64(len(f.origins)), len(objects))
 		}
-		replays := strings.Count(workers[0].Log()+workers[1].Log(), "Replaying a pending cut")
+		replays := strings.Count(workers[0].Log()+workers[1].Log(), "Replaying a pending segment")
 		t.Logf("%d kills left %d cuts pending", *kills, replays)
 		if replays == 0 {
 			t.Error("no kill fell between a cut and its commit, so the run proves nothing")

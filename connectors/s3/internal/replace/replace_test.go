@@ -6,18 +6,19 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/segment"
 )
 
 func TestChoose(t *testing.T) {
-	notes := map[int64]string{
+	metadata := map[int64]string{
 		0:  "", // another sink's
-		10: Note{Start: 10, End: 20, Objects: 2}.String(), 12: Note{Start: 10, End: 20, Objects: 2}.String(),
-		20: Note{Start: 20}.String(), 25: Note{Start: 20}.String(), // sent in parts
-		30: Note{Start: 30, End: 40, Objects: 2}.String(), // its sibling is gone
-		40: Note{Start: 40, End: 50, Objects: 1}.String(),
+		10: segment.ObjectMetadata{Start: 10, End: 20, Objects: 2}.String(), 12: segment.ObjectMetadata{Start: 10, End: 20, Objects: 2}.String(),
+		20: segment.ObjectMetadata{Start: 20}.String(), 25: segment.ObjectMetadata{Start: 20}.String(), // sent in parts
+		30: segment.ObjectMetadata{Start: 30, End: 40, Objects: 2}.String(), // its sibling is gone
+		40: segment.ObjectMetadata{Start: 40, End: 50, Objects: 1}.String(),
 	}
 	var objects []Object
-	for start := range notes {
+	for start := range metadata {
 		objects = append(objects, Object{strconv.FormatInt(start, 10), start})
 	}
 	Sort(objects)
@@ -41,7 +42,7 @@ func TestChoose(t *testing.T) {
 	} {
 		got, err := Choose(connect.Claim{Start: c.start, Oldest: c.oldest, End: c.end}, objects, func(key string) (string, error) {
 			start, err := strconv.ParseInt(key, 10, 64)
-			return notes[start], err
+			return metadata[start], err
 		})
 		if got != c.want || (err == nil) != (c.problem == "") || err != nil && !strings.Contains(err.Error(), c.problem) {
 			t.Errorf("%v gave %v, %v", c, got, err)

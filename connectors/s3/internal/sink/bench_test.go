@@ -53,8 +53,8 @@ func orders(t testing.TB, structs bool) *connect.SinkBatch {
 	return batch
 }
 
-// feeder returns a function that puts one more batch.
-func feeder(t testing.TB, structs bool, compression string) func() {
+// batchPutter returns a function that puts one more batch.
+func batchPutter(t testing.TB, structs bool, compression string) func() {
 	config := parse(t, hourly("RecordField").With(connect.Props{
 		"flush.size": "20000", "timezone": "Asia/Shanghai", "s3.compression.type": compression,
 	}))
@@ -78,7 +78,7 @@ func feeder(t testing.TB, structs bool, compression string) func() {
 func TestNoAllocationPerRecord(t *testing.T) {
 	for _, structs := range []bool{false, true} {
 		for _, compression := range []string{"none", "gzip"} {
-			if perBatch := testing.AllocsPerRun(20, feeder(t, structs, compression)); perBatch > benchBatch/20 {
+			if perBatch := testing.AllocsPerRun(20, batchPutter(t, structs, compression)); perBatch > benchBatch/20 {
 				t.Errorf("structs %v, %s: %v allocations for %d records", structs, compression, perBatch, benchBatch)
 			}
 		}
@@ -90,7 +90,7 @@ func BenchmarkPut(b *testing.B) {
 	for _, values := range []string{"raw", "struct"} {
 		for _, compression := range []string{"none", "gzip"} {
 			b.Run(values+"/"+compression, func(b *testing.B) {
-				put := feeder(b, values == "struct", compression)
+				put := batchPutter(b, values == "struct", compression)
 				b.ReportAllocs()
 				for b.Loop() {
 					put()

@@ -14,14 +14,14 @@ const (
 	maxCommitBatch = 500
 )
 
-// commitQueue lets the partitions that wait for a turn share one request. A
+// commitQueue limits the commit requests in flight, and lets the partitions that wait share one request. A
 // scheduled rotation brings all of a task's partitions here at the same moment.
 type commitQueue struct {
 	env   *connect.SinkEnv
-	turns chan struct{}
+	slots chan struct{} // a semaphore for maxCommitRequests
 
 	mu      sync.Mutex
-	filling *commitBatch
+	filling *commitBatch // the batch that waiting partitions join, or nil
 }
 
 type commitBatch struct {
@@ -31,15 +31,15 @@ type commitBatch struct {
 }
 
 func newCommitQueue(env *connect.SinkEnv) *commitQueue {
-	return &commitQueue{env: env, turns: make(chan struct{}, maxCommitRequests)}
+	return &commitQueue{env: env, slots: make(chan struct{}, maxCommitRequests)}
 }
 
-// commit is for one goroutine per partition. It outlasts any request that carries
-// its commit, so that the partition's next owner cannot be overtaken unawares.
+// commit is for one goroutine per partition. Even if ctx ends, it returns only when the request that carries
+// its commit has ended. Otherwise that commit could later overwrite one by the partition's next owner.
 func (q *commitQueue) commit(ctx context.Context, tp connect.TopicPartition, commit connect.Commit) error {
 	select {
-	case q.turns <- struct{}{}:
-		defer func() { <-q.turns }()
+	case q.slots <- struct{}{}:
+		defer func() { <-q.slots }()
 		return q.env.Committer.Commit(ctx, map[connect.TopicPartition]connect.Commit{tp: commit})
 	default:
 	}
@@ -64,14 +64,14 @@ func (q *commitQueue) join(tp connect.TopicPartition, commit connect.Commit) (_ 
 
 func (q *commitQueue) send(ctx context.Context, batch *commitBatch) {
 	defer close(batch.done)
-	q.turns <- struct{}{}
-	defer func() { <-q.turns }()
+	q.slots <- struct{}{}
+	defer func() { <-q.slots }()
 	q.mu.Lock()
 	if q.filling == batch {
 		q.filling = nil
 	}
 	q.mu.Unlock()
-	// To the other partitions, the end of the first one's context is an unknown outcome.
+	// ctx is the first partition's. If it ends, the others must learn that the outcome of their commits is unknown.
 	batch.err = q.env.Committer.Commit(ctx, batch.commits)
 	if batch.err != nil && ctx.Err() != nil {
 		batch.err = fmt.Errorf("%w: %w", connect.ErrPartitionsLost, batch.err)

@@ -15,10 +15,10 @@ import (
 
 // memoryStore answers at once, unless before says otherwise.
 type memoryStore struct {
-	mu      sync.Mutex
-	objects map[string]string
-	notes   map[string]string
-	uploads map[*memoryUpload]bool
+	mu            sync.Mutex
+	objects       map[string]string
+	metadataByKey map[string]string
+	uploads       map[*memoryUpload]bool
 	// before sees only the requests that change something.
 	before    func(ctx context.Context, action string) error
 	listings  int
@@ -26,7 +26,7 @@ type memoryStore struct {
 }
 
 func newMemoryStore() *memoryStore {
-	return &memoryStore{objects: map[string]string{}, notes: map[string]string{}, uploads: map[*memoryUpload]bool{}}
+	return &memoryStore{objects: map[string]string{}, metadataByKey: map[string]string{}, uploads: map[*memoryUpload]bool{}}
 }
 
 func (m *memoryStore) act(ctx context.Context, action string, effect func()) error {
@@ -45,12 +45,12 @@ func (*memoryStore) Name() string { return "warehouse" }
 
 func (*memoryStore) Close() {}
 
-func (m *memoryStore) Put(ctx context.Context, key, note string, body objectstore.Body) error {
-	return m.act(ctx, "put", func() { m.objects[key], m.notes[key] = contentOf(body), note })
+func (m *memoryStore) Put(ctx context.Context, key, metadata string, body objectstore.Body) error {
+	return m.act(ctx, "put", func() { m.objects[key], m.metadataByKey[key] = contentOf(body), metadata })
 }
 
-func (m *memoryStore) Begin(ctx context.Context, key, note string) (objectstore.Upload, error) {
-	upload := &memoryUpload{memoryStore: m, key: key, note: note}
+func (m *memoryStore) Begin(ctx context.Context, key, metadata string) (objectstore.Upload, error) {
+	upload := &memoryUpload{memoryStore: m, key: key, metadata: metadata}
 	return upload, m.act(ctx, "begin", func() { m.uploads[upload] = true })
 }
 
@@ -71,7 +71,7 @@ func (m *memoryStore) List(_ context.Context, prefix string, visit func(string))
 func (m *memoryStore) Metadata(_ context.Context, key string) (string, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.notes[key], nil
+	return m.metadataByKey[key], nil
 }
 
 func (m *memoryStore) Stat(_ context.Context, key string) (store.Info, error) {
@@ -81,7 +81,7 @@ func (m *memoryStore) Stat(_ context.Context, key string) (store.Info, error) {
 		return store.Info{}, errors.New("access denied")
 	}
 	content, exists := m.objects[key]
-	return store.Info{Exists: exists, Size: int64(len(content)), Metadata: m.notes[key]}, nil
+	return store.Info{Exists: exists, Size: int64(len(content)), Metadata: m.metadataByKey[key]}, nil
 }
 
 func (m *memoryStore) Get(_ context.Context, key string) (io.ReadCloser, error) {
@@ -105,7 +105,7 @@ func (m *memoryStore) Unfinished(_ context.Context, visit func(string, objectsto
 
 type memoryUpload struct {
 	*memoryStore
-	key, note, content string
+	key, metadata, content string
 }
 
 func (u *memoryUpload) Append(ctx context.Context, body objectstore.Body) error {
@@ -113,7 +113,7 @@ func (u *memoryUpload) Append(ctx context.Context, body objectstore.Body) error 
 }
 
 func (u *memoryUpload) Complete(ctx context.Context) error {
-	return u.act(ctx, "complete", func() { u.objects[u.key], u.notes[u.key] = u.content, u.note; delete(u.uploads, u) })
+	return u.act(ctx, "complete", func() { u.objects[u.key], u.metadataByKey[u.key] = u.content, u.metadata; delete(u.uploads, u) })
 }
 
 func (u *memoryUpload) Abort(ctx context.Context) error {

@@ -4,7 +4,7 @@ import "github.com/millrace-cdc/millrace/connect"
 
 type metrics struct {
 	objects, records, bytes connect.Counter
-	replays, memoryCuts     connect.Counter
+	replays, closedEarly    connect.Counter
 	deletions, lateRecords  connect.Counter
 	buffered, spilled       connect.Gauge
 }
@@ -14,8 +14,8 @@ func newMetrics(m connect.Metrics) metrics {
 		objects:     m.Counter("millrace_s3_objects_total", "Objects published."),
 		records:     m.Counter("millrace_s3_records_total", "Records in published objects."),
 		bytes:       m.Counter("millrace_s3_bytes_total", "Bytes in published objects."),
-		replays:     m.Counter("millrace_s3_replayed_cuts_total", "Pending cuts taken over from an earlier task."),
-		memoryCuts:  m.Counter("millrace_s3_memory_cuts_total", "Cuts sealed early for lack of memory."),
+		replays:     m.Counter("millrace_s3_replayed_cuts_total", "Pending segments taken over from an earlier task."),
+		closedEarly: m.Counter("millrace_s3_memory_cuts_total", "Segments closed early for lack of memory."),
 		deletions:   m.Counter("millrace_s3_deleted_objects_total", "Old objects deleted because their records land again."),
 		lateRecords: m.Counter("millrace_s3_late_records_total", "Records published into a directory that had its _SUCCESS already."),
 		spilled:     m.Gauge("millrace_s3_spilled_bytes", "Disk space held by objects not yet published."),

@@ -3,222 +3,164 @@ package sink
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
-	"github.com/millrace-cdc/millrace/connectors/internal/spool"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/cut"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/format"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/replace"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/segment"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 )
 
-const (
-	// A store takes 10,000 parts. An object has at most this many full ones, and
-	// as many small ones, however short of memory its replay is.
-	maxParts = 4000
-	// objectOverhead stands for an object's own fields, key and map entry.
-	objectOverhead = 896
-	abortTimeout   = 5 * time.Second
-)
+// maxParts keeps an object within the 10,000 parts that a store takes. It has at most this many
+// full parts, and as many small ones, however short of memory the task is during a replay.
+const maxParts = 4000
 
-// object is one object on its way to the store. It belongs to the task's
-// goroutine until it is sealed, and then to its partition's publisher.
+// object is one object on its way to the store. It belongs to the task's goroutine
+// while its segment is open, and then to its partition's publisher.
 type object struct {
-	*shared
-	naming
+	*resources
+	key      objectKey
+	buffer   objectBuffer
 	schema   *connect.Schema
-	offsets  cut.Offsets
+	offsets  segment.OffsetHash
 	contents store.Contents
 	// secondary means that it holds the keys or headers of another object's records.
 	secondary bool
 
-	// Rows wait for the packer, unless the format has none.
-	packer   format.Packer
-	rows     spool.Buffer
-	rowCount int64
-	content  spool.Buffer
-	fixed    int64 // memory that cannot be spilled
-	sent     int64 // bytes handed over as parts
-	parts    int
-
-	// Parts go up one after another. upload and partErr belong to their
-	// goroutines until lastPart is closed.
-	lastPart chan struct{}
-	upload   objectstore.Upload
-	partErr  error
+	// Each part has a goroutine, which waits for that of the part before. Until lastPartDone
+	// is closed, only those goroutines may use upload and partErr, or change key.
+	parts        int
+	lastPartDone chan struct{}
+	upload       objectstore.Upload
+	partErr      error
 }
-
-func newObject(s *shared, name naming, f format.Format, schema *connect.Schema) (_ *object, err error) {
-	o := &object{shared: s, naming: name, schema: schema, rows: s.pool.NewBuffer(), content: s.pool.NewBuffer()}
-	o.packer, err = f.NewPacker(&o.content, schema)
-	return o, err
-}
-
-func (o *object) setFixed(n int64) {
-	o.pool.Hold(n - o.fixed)
-	o.fixed = n
-}
-
-// spillable returns the memory that spill would free.
-func (o *object) spillable() int64 { return o.rows.Usage().Memory + o.content.Usage().Memory }
-
-func (o *object) spill() error {
-	if err := o.rows.Spill(); err != nil {
-		return err
-	}
-	return o.content.Spill()
-}
-
-// size counts rows that are not packed yet at their plain size.
-func (o *object) size() int64 { return o.sent + o.content.Len() + o.rows.Len() }
 
 func (o *object) append(offset int64, row []byte) error {
-	o.contents.Records++
-	if o.contents.Records == 1 {
+	if o.contents.Records == 0 {
 		o.contents.FirstOffset = offset
-		o.setFixed(objectOverhead)
 	}
+	o.contents.Records++
 	o.contents.LastOffset = offset
 	o.offsets.Add(offset)
-	if o.packer == nil {
-		_, _ = o.content.Write(row) // a buffer never fails
-		return nil
+	if err := o.buffer.append(row); err != nil {
+		return o.cannotEncode(err)
 	}
-	_, _ = o.rows.Write(row)
-	o.rowCount++
-	if o.rows.Len() < o.packer.BlockSize() {
-		return nil
-	}
-	return o.pack(false)
-}
-
-func (o *object) pack(last bool) error {
-	o.packing <- struct{}{}
-	defer func() { <-o.packing }()
-	if err := o.packer.Pack(format.Block{Rows: o.rows.Reader(), Count: o.rowCount, Last: last}); err != nil {
-		return fmt.Errorf("cannot encode %s: %w", o.usual, err)
-	}
-	o.rows.Free()
-	o.rowCount = 0
-	o.setFixed(objectOverhead + o.packer.MemoryHeld())
 	return nil
 }
 
-func (o *object) full() bool { return o.sent >= maxParts*o.config.partSize }
-
-// canSendEarly reports whether the content would do as a part before it is full.
-func (o *object) canSendEarly() bool {
-	return o.content.Len() >= objectstore.MinPartSize && o.parts < maxParts
+func (o *object) cannotEncode(cause error) error {
+	return fmt.Errorf("cannot encode %s: %w", o.key.usual, cause)
 }
 
-// sendPart uploads the content in the background. That needs no cut, since no
-// reader sees a part.
+func (o *object) full() bool { return o.buffer.taken >= maxParts*o.config.partSize }
+
+// canSendEarly reports whether the store would take the content as a part, although it is below s3.part.size.
+func (o *object) canSendEarly() bool {
+	return o.buffer.content.Len() >= objectstore.MinPartSize && o.parts < maxParts
+}
+
+// sendPart uploads the content so far in the background. The segment need not be recorded first, since no reader sees a part.
 func (o *object) sendPart(ctx context.Context) {
-	body := o.content.Take()
-	o.sent += body.Len()
+	body := o.buffer.takePart()
 	o.parts++
-	previous, done := o.lastPart, make(chan struct{})
-	o.lastPart = done
+	previousDone := o.lastPartDone
+	done := make(chan struct{})
+	o.lastPartDone = done
 	o.env.Go(func() {
 		defer close(done)
-		if previous != nil {
-			<-previous
+		if previousDone != nil {
+			<-previousDone
 		}
 		if o.partErr == nil {
-			// After a panic, too, the object must not be published without this part.
-			o.partErr = connect.Guard(func() error { return o.request(ctx, func() error { return o.appendPart(ctx, &body) }) })
-			o.fail(ctx, o.partErr)
+			// Guard turns a panic into an error, so that the object is not published without this part.
+			o.partErr = connect.Guard(func() error {
+				return o.supervisor.request(ctx, func() error { return o.uploadPart(ctx, &body) })
+			})
+			o.supervisor.fail(ctx, o.partErr)
 		}
 		body.Free()
-		o.signal()
+		o.supervisor.reportProgress()
 	})
 }
 
-func (o *object) appendPart(ctx context.Context, body objectstore.Body) (err error) {
+func (o *object) uploadPart(ctx context.Context, body objectstore.Body) (err error) {
 	if o.upload == nil {
-		if err := o.choose(ctx, o.shared); err != nil {
+		if err := o.key.choose(ctx, o.resources); err != nil {
 			return err
 		}
-		o.upload, err = o.store.Begin(ctx, o.key, o.note.String())
+		o.upload, err = o.store.Begin(ctx, o.key.chosen, o.key.metadata.String())
 		if err != nil {
 			return err
 		}
 	}
-	if err := o.add(body); err != nil {
+	if err := o.key.hashContent(body); err != nil {
 		return err
 	}
 	return o.upload.Append(ctx, body)
 }
 
 func (o *object) awaitParts() {
-	if o.lastPart != nil {
-		<-o.lastPart
+	if o.lastPartDone != nil {
+		<-o.lastPartDone
 	}
 }
 
 // publish makes the object visible, and frees what it holds.
-func (o *object) publish(ctx context.Context, note replace.Note) error {
+func (o *object) publish(ctx context.Context, metadata segment.ObjectMetadata) error {
 	o.awaitParts()
 	if o.partErr != nil {
 		return o.partErr
 	}
-	return o.request(ctx, func() error {
-		if o.packer != nil {
-			if err := o.pack(true); err != nil {
-				return err
-			}
+	return o.supervisor.request(ctx, func() error {
+		if err := o.buffer.finish(); err != nil {
+			return o.cannotEncode(err)
 		}
-		if err := o.send(ctx, note); err != nil {
+		if err := o.uploadRest(ctx, metadata); err != nil {
 			return err
 		}
-		o.metrics.published(o.contents.Records, o.size())
+		o.metrics.published(o.contents.Records, o.buffer.size())
 		o.upload = nil
-		o.free()
-		o.signal()
-		return o.store.Tag(ctx, o.key, o.contents)
+		o.buffer.free()
+		o.supervisor.reportProgress()
+		return o.store.Tag(ctx, o.key.chosen, o.contents)
 	})
 }
 
-func (o *object) send(ctx context.Context, note replace.Note) error {
-	if err := o.choose(ctx, o.shared); err != nil {
+// uploadRest sends what is left of the content and completes the object, unless the bucket has it already.
+func (o *object) uploadRest(ctx context.Context, metadata segment.ObjectMetadata) error {
+	rest := &o.buffer.content
+	if err := o.key.choose(ctx, o.resources); err != nil {
 		return err
 	}
-	if err := o.add(&o.content); err != nil {
+	if err := o.key.hashContent(rest); err != nil {
 		return err
 	}
-	if inPlace, err := o.isInPlace(ctx, o.store, o.size()); err != nil {
+	same, err := o.key.existingIsSame(ctx, o.store, o.buffer.size())
+	if err != nil {
 		return err
-	} else if inPlace {
-		o.key = o.usual
+	}
+	if same {
+		o.key.chosen = o.key.usual
 		o.abort(ctx)
 		return nil
 	}
-	if o.occupant.Exists {
-		o.env.Logger.Info("An object with other content has the usual name, and stays", "usual", o.usual, "key", o.key)
+	if o.key.existing.Exists {
+		o.env.Logger.Info("An object with other content has the usual name, and stays", "usual", o.key.usual, "key", o.key.chosen)
 	}
 	if o.upload == nil {
-		return o.store.Put(ctx, o.key, note.String(), &o.content)
+		return o.store.Put(ctx, o.key.chosen, metadata.String(), rest)
 	}
-	if o.content.Len() > 0 {
-		if err := o.upload.Append(ctx, &o.content); err != nil {
+	if rest.Len() > 0 {
+		if err := o.upload.Append(ctx, rest); err != nil {
 			return err
 		}
 	}
 	return o.upload.Complete(ctx)
 }
 
-func (o *object) free() {
-	o.rows.Free()
-	o.content.Free()
-	o.setFixed(0)
-}
-
-// discard frees what an object holds here and in the store, if anything.
+// discard frees what an unpublished object holds, here and in the store.
 func (o *object) discard(ctx context.Context) {
 	o.awaitParts()
-	o.free()
+	o.buffer.free()
 	o.abort(ctx)
 }
 
@@ -227,6 +169,6 @@ func (o *object) abort(ctx context.Context) {
 		return
 	}
 	if err := o.upload.Abort(ctx); err != nil {
-		o.env.Logger.Warn("An unfinished upload stays in the bucket for now", "key", o.key, "error", err)
+		o.env.Logger.Warn("An unfinished upload stays in the bucket for now", "key", o.key.chosen, "error", err)
 	}
 }

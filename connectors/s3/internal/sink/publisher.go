@@ -5,68 +5,79 @@ import (
 	"sync"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/cut"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/replace"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/segment"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/success"
 )
 
-// publisher carries out one partition's ledger, beside consuming.
+// publisher is the goroutine that records, publishes and commits one partition's segments, in the
+// order that its tracker lays down, while the task goes on consuming.
 type publisher struct {
-	*shared
-	partition connect.TopicPartition
-	claim     connect.Claim
-	work      chan struct{}
-	stale     []replace.Object
+	*resources
+	claim  connect.Claim
+	wakeup chan struct{}
+	// stale is the old objects that have not been deleted yet.
+	stale []replace.Object
 
-	ledgerMu sync.Mutex
-	ledger   *cut.Ledger[[]*object]
+	// trackerMu guards tracker, which the writer also changes.
+	trackerMu sync.Mutex
+	tracker   *segment.Tracker[[]*object]
+}
+
+func newPublisher(shared *resources, a *assignment) *publisher {
+	return &publisher{resources: shared, claim: a.Claim, tracker: a.tracker, stale: a.stale, wakeup: make(chan struct{}, 1)}
 }
 
 // run ends with ctx or at the task's first failure.
 func (p *publisher) run(ctx context.Context) {
-	for ctx.Err() == nil && p.failed() == nil {
+	for ctx.Err() == nil && p.supervisor.failed() == nil {
 		step := p.next()
-		if step.Action == cut.Rest {
+		if step.Action == segment.Idle {
 			select {
-			case <-p.work:
+			case <-p.wakeup:
 			case <-ctx.Done():
 			}
 			continue
 		}
 		if err := p.perform(ctx, step); err != nil {
-			p.fail(ctx, err)
+			p.supervisor.fail(ctx, err)
 			return
 		}
-		p.ledgerMu.Lock()
-		p.ledger.Done(step)
-		p.ledgerMu.Unlock()
-		p.signal()
+		p.trackerMu.Lock()
+		p.tracker.Done(step)
+		p.trackerMu.Unlock()
+		p.supervisor.reportProgress()
 	}
 }
 
-func (p *publisher) perform(ctx context.Context, step cut.Step[[]*object]) error {
-	if step.Action == cut.Commit {
-		return p.commits.commit(ctx, p.partition, step.Commit)
+func (p *publisher) perform(ctx context.Context, step segment.Step[[]*object]) error {
+	if step.Action == segment.Commit {
+		return p.commits.commit(ctx, p.claim.TopicPartition, step.Commit)
 	}
 	if err := p.deleteOverlapped(ctx, step); err != nil {
 		return err
 	}
-	note := step.Objects[0].note
-	note.End, note.Objects = step.Cut.End, len(step.Objects)
+	metadata := step.Objects[0].key.metadata
+	metadata.End = step.Segment.End
+	metadata.Objects = len(step.Objects)
 	return forEach(ctx, step.Objects, func(ctx context.Context, o *object) error {
-		if err := o.publish(ctx, note); err != nil || !p.config.Success.Enabled() || o.secondary {
+		if err := o.publish(ctx, metadata); err != nil {
 			return err
+		}
+		if !p.config.Success.Enabled() || o.secondary {
+			return nil
 		}
 		return p.countIfLate(ctx, o)
 	})
 }
 
-// countIfLate runs before the object's offsets are committed, so no marker can have waited for it.
+// countIfLate reports an object whose directory has its _SUCCESS already. It runs before the object's
+// offsets are committed, so any marker that it finds was written without waiting for the object.
 func (p *publisher) countIfLate(ctx context.Context, o *object) error {
-	return p.request(ctx, func() error {
-		late, err := success.IsLate(ctx, p.store, o.key)
+	return p.supervisor.request(ctx, func() error {
+		late, err := success.IsLate(ctx, p.store, o.key.chosen)
 		if late {
-			p.env.Logger.Warn("Records landed in a directory that was marked complete; process it again", "key", o.key, "records", o.contents.Records)
+			p.env.Logger.Warn("Records landed in a directory that was marked complete; process it again", "key", o.key.chosen, "records", o.contents.Records)
 			p.metrics.lateRecords.Add(float64(o.contents.Records))
 		}
 		return err
@@ -74,31 +85,35 @@ func (p *publisher) countIfLate(ctx context.Context, o *object) error {
 }
 
 // deleteOverlapped removes the stale objects that start before the end of a
-// recorded cut. No owner ever writes their keys again, so even a delete that
+// recorded segment. No owner ever writes their keys again, so even a delete that
 // lands very late does no harm.
-func (p *publisher) deleteOverlapped(ctx context.Context, step cut.Step[[]*object]) error {
+func (p *publisher) deleteOverlapped(ctx context.Context, step segment.Step[[]*object]) error {
 	var overlapped []replace.Object
-	overlapped, p.stale = replace.Split(p.stale, step.Cut.End)
+	overlapped, p.stale = replace.Split(p.stale, step.Segment.End)
 	if len(overlapped) == 0 {
 		return nil
 	}
 	rewritten := map[string]bool{}
 	for _, o := range step.Objects {
-		rewritten[o.usual], rewritten[o.apart()] = true, true
+		rewritten[o.key.usual] = true
+		rewritten[o.key.unique()] = true
 	}
 	return forEach(ctx, overlapped, func(ctx context.Context, old replace.Object) error {
 		if rewritten[old.Key] {
 			return nil
 		}
-		return p.request(ctx, func() error { return p.delete(ctx, old.Key) })
+		return p.supervisor.request(ctx, func() error { return p.delete(ctx, old.Key) })
 	})
 }
 
-// delete spares an object whose records were others than Kafka has at its offsets.
+// delete keeps an object if Kafka has other records at its offsets, since nothing would replace its own.
 func (p *publisher) delete(ctx context.Context, key string) error {
 	text, err := p.store.Metadata(ctx, key)
-	if note, _ := replace.ParseNote(text); err != nil || !note.From(p.claim) {
+	if err != nil {
 		return err
+	}
+	if metadata, _ := segment.ParseObjectMetadata(text); !metadata.SameLog(p.claim) {
+		return nil
 	}
 	if err := p.store.Delete(ctx, key); err != nil {
 		return err
@@ -108,30 +123,30 @@ func (p *publisher) delete(ctx context.Context, key string) error {
 	return nil
 }
 
-func (p *publisher) next() cut.Step[[]*object] {
-	p.ledgerMu.Lock()
-	defer p.ledgerMu.Unlock()
-	return p.ledger.Next()
+func (p *publisher) next() segment.Step[[]*object] {
+	p.trackerMu.Lock()
+	defer p.trackerMu.Unlock()
+	return p.tracker.Next()
 }
 
-func (p *publisher) seal(c cut.Cut, objects []*object) error {
-	p.ledgerMu.Lock()
-	defer p.ledgerMu.Unlock()
-	defer wake(p.work)
-	return p.ledger.Seal(c, objects)
+func (p *publisher) enqueue(s segment.Segment, objects []*object) error {
+	p.trackerMu.Lock()
+	defer p.trackerMu.Unlock()
+	defer wake(p.wakeup)
+	return p.tracker.Enqueue(s, objects)
 }
 
 func (p *publisher) skip(position int64) {
-	p.ledgerMu.Lock()
-	defer p.ledgerMu.Unlock()
-	defer wake(p.work)
-	p.ledger.Skip(position)
+	p.trackerMu.Lock()
+	defer p.trackerMu.Unlock()
+	defer wake(p.wakeup)
+	p.tracker.Skip(position)
 }
 
 func (p *publisher) queued() int {
-	p.ledgerMu.Lock()
-	defer p.ledgerMu.Unlock()
-	return p.ledger.Queued()
+	p.trackerMu.Lock()
+	defer p.trackerMu.Unlock()
+	return p.tracker.Queued()
 }
 
-func (p *publisher) resting() bool { return p.next().Action == cut.Rest }
+func (p *publisher) idle() bool { return p.next().Action == segment.Idle }

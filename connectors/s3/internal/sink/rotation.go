@@ -11,7 +11,7 @@ import (
 
 const never = math.MaxInt64
 
-// rotation decides when a partition's open objects are sealed. Times are in
+// rotation decides when a partition's open segment is closed. Times are in
 // milliseconds.
 type rotation struct {
 	records    int
@@ -21,7 +21,7 @@ type rotation struct {
 	onNewPath  bool
 	maxObjects int
 	zone       javatime.Zone
-	// intervalIgnored is true if interval is set but has no time to go by.
+	// intervalIgnored is true if interval is set but the partitioner gives records no time.
 	intervalIgnored bool
 }
 
@@ -40,9 +40,11 @@ func (r *rotation) define(d *connect.ConfigDef, partitioner *partition.Config) {
 		if r.schedule > 0 {
 			partitioner.UseZone()
 		}
-		r.zone, r.records = partitioner.Zone, max(r.records, 1)
+		r.zone = partitioner.Zone
+		r.records = max(r.records, 1)
 		if r.interval > 0 && !partitioner.Timed() {
-			r.interval, r.intervalIgnored = -1, true
+			r.interval = -1
+			r.intervalIgnored = true
 		}
 	})
 }
@@ -56,26 +58,28 @@ func (r *rotation) nextScheduled(now int64) int64 {
 	return midnight + min(((now-midnight)/r.schedule+1)*r.schedule, nextMidnight-midnight)
 }
 
-// dueAt reports whether the clock alone ends d.
-func (r *rotation) dueAt(d *draft, now int64) bool {
-	quietSince := d.lastArrival
-	if d.clockPath != "" {
-		quietSince = d.clock // the records' time is the clock's, so no record need show that it has passed
+// dueAt reports whether the clock alone closes s.
+func (r *rotation) dueAt(s *openSegment, now int64) bool {
+	since := s.lastArrival
+	if s.clockPath != "" {
+		since = s.clock // records take their time from the clock, so the interval ends without waiting for one
 	}
-	return now >= d.scheduled || r.interval > 0 && now-quietSince >= r.interval
+	return now >= s.scheduledAt || r.interval > 0 && now-since >= r.interval
 }
 
-// dueBefore reports whether d ends before a record, which may open a directory.
-func (r *rotation) dueBefore(d *draft, a *arrival, opens bool) bool {
-	if r.interval > 0 && d.placed && !a.tombstone &&
-		(a.Time-d.firstTime >= r.interval || r.onNewPath && a.Path != d.lastPath) {
-		return true
+// dueBefore reports whether s is closed before a record. group is that of the record's directory, or nil if none is open.
+func (r *rotation) dueBefore(s *openSegment, record *placedRecord, group *objectGroup) bool {
+	if r.interval > 0 && s.anyPlaced && !record.tombstone {
+		intervalOver := record.Time-s.firstTime >= r.interval
+		if intervalOver || r.onNewPath && record.Path != s.lastPath {
+			return true
+		}
 	}
-	return opens && r.maxObjects > 0 && len(d.bundles) >= r.maxObjects
+	return group == nil && r.maxObjects > 0 && len(s.groups) >= r.maxObjects
 }
 
-// dueAfter reports whether d ends with the record just written.
-func (r *rotation) dueAfter(d *draft) bool {
-	return d.records >= int64(r.records) ||
-		slices.ContainsFunc(d.last.objects, func(o *object) bool { return o.full() || r.bytes > 0 && o.size() >= r.bytes })
+// dueAfter reports whether s is closed after the record just written.
+func (r *rotation) dueAfter(s *openSegment) bool {
+	return s.records >= int64(r.records) ||
+		slices.ContainsFunc(s.lastGroup.objects, func(o *object) bool { return o.full() || r.bytes > 0 && o.buffer.size() >= r.bytes })
 }

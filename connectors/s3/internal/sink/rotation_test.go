@@ -11,58 +11,58 @@ import (
 func atMinute(minute int) string { return fmt.Sprintf(`{"ts":%d}`, minute*60_000) }
 
 func TestFlushSizeCountsAcrossDirectories(t *testing.T) {
-	run(t, hourly("RecordField").With(connect.Props{"flush.size": "3"}), func(r *rig) {
-		r.put(atMinute(1), atMinute(61), atMinute(2), atMinute(3))
+	run(t, hourly("RecordField").With(connect.Props{"flush.size": "3"}), func(f *fixture) {
+		f.put(atMinute(1), atMinute(61), atMinute(2), atMinute(3))
 		time.Sleep(48 * time.Hour)
-		r.tick()
-		r.flush()
-		r.check(r.revoke(false))
-		r.want(3, "1970-01-01-00/t+0+0000000000.json", "1970-01-01-01/t+0+0000000001.json")
-		if got := r.store.objects["topics/t/1970-01-01-00/t+0+0000000000.json"]; got != "{\"ts\":60000}\n{\"ts\":120000}\n" {
-			r.Errorf("got %q", got)
+		f.tick()
+		f.flush()
+		f.check(f.revoke(false))
+		f.want(3, "1970-01-01-00/t+0+0000000000.json", "1970-01-01-01/t+0+0000000001.json")
+		if got := f.store.objects["topics/t/1970-01-01-00/t+0+0000000000.json"]; got != "{\"ts\":60000}\n{\"ts\":120000}\n" {
+			f.Errorf("got %q", got)
 		}
-		if objects, records := r.worker.Figure("millrace_s3_objects_total"), r.worker.Figure("millrace_s3_records_total"); objects != 2 || records != 3 {
-			r.Errorf("counted %v objects and %v records", objects, records)
+		if objects, records := f.worker.Metric("millrace_s3_objects_total"), f.worker.Metric("millrace_s3_records_total"); objects != 2 || records != 3 {
+			f.Errorf("counted %v objects and %v records", objects, records)
 		}
 	})
 }
 
 func TestIntervalGoesByRecordTimeAndEndsWhenIdle(t *testing.T) {
-	run(t, hourly("RecordField").With(connect.Props{"rotate.interval.ms": "600000"}), func(r *rig) {
-		r.put(atMinute(45), atMinute(54), atMinute(55), atMinute(60))
+	run(t, hourly("RecordField").With(connect.Props{"rotate.interval.ms": "600000"}), func(f *fixture) {
+		f.put(atMinute(45), atMinute(54), atMinute(55), atMinute(60))
 		time.Sleep(9 * time.Minute)
-		r.put(atMinute(61))
+		f.put(atMinute(61))
 		time.Sleep(9 * time.Minute)
-		r.tick()
-		r.want(3, "1970-01-01-00/t+0+0000000000.json", "1970-01-01-00/t+0+0000000002.json")
+		f.tick()
+		f.want(3, "1970-01-01-00/t+0+0000000000.json", "1970-01-01-00/t+0+0000000002.json")
 		time.Sleep(time.Minute)
-		r.tick()
-		r.want(5, "1970-01-01-00/t+0+0000000000.json", "1970-01-01-00/t+0+0000000002.json", "1970-01-01-01/t+0+0000000003.json")
+		f.tick()
+		f.want(5, "1970-01-01-00/t+0+0000000000.json", "1970-01-01-00/t+0+0000000002.json", "1970-01-01-01/t+0+0000000003.json")
 	})
 }
 
 func TestDirectoryChangeNeedNotRotate(t *testing.T) {
 	run(t, hourly("RecordField").With(connect.Props{
 		"rotate.interval.ms": "600000", "rotate.file.on.partition.change": "false", "partitioner.max.open.files": "2",
-	}), func(r *rig) {
-		r.put(atMinute(121), atMinute(119), atMinute(122))
-		r.want(connect.NoOffset)
-		r.put(atMinute(0))
-		r.want(3, "1970-01-01-01/t+0+0000000001.json", "1970-01-01-02/t+0+0000000000.json")
+	}), func(f *fixture) {
+		f.put(atMinute(121), atMinute(119), atMinute(122))
+		f.want(connect.NoOffset)
+		f.put(atMinute(0))
+		f.want(3, "1970-01-01-01/t+0+0000000001.json", "1970-01-01-02/t+0+0000000000.json")
 	})
 }
 
 func TestScheduleFlushesAnIdlePartition(t *testing.T) {
-	run(t, connect.Props{"rotate.schedule.interval.ms": "60000", "timezone": "UTC"}, func(r *rig) {
+	run(t, connect.Props{"rotate.schedule.interval.ms": "60000", "timezone": "UTC"}, func(f *fixture) {
 		time.Sleep(50 * time.Second)
-		r.put("1")
+		f.put("1")
 		time.Sleep(9 * time.Second)
-		r.tick()
-		r.want(connect.NoOffset)
+		f.tick()
+		f.want(connect.NoOffset)
 		for range 2 {
 			time.Sleep(time.Second)
-			r.tick()
-			r.want(1, "partition=0/t+0+0000000000.json")
+			f.tick()
+			f.want(1, "partition=0/t+0+0000000000.json")
 			time.Sleep(time.Hour)
 		}
 	})
@@ -85,15 +85,15 @@ func TestScheduleCountsFromLocalMidnight(t *testing.T) {
 }
 
 func TestWallclockFilesRecordsInTheHourTheyArrive(t *testing.T) {
-	run(t, hourly("Wallclock"), func(r *rig) {
+	run(t, hourly("Wallclock"), func(f *fixture) {
 		time.Sleep(time.Hour - time.Millisecond)
-		r.put("1", "2")
+		f.put("1", "2")
 		time.Sleep(time.Millisecond)
-		r.put("3")
-		r.want(2, "2000-01-01-00/t+0+0000000000.json")
+		f.put("3")
+		f.want(2, "2000-01-01-00/t+0+0000000000.json")
 		time.Sleep(time.Hour)
-		r.put("4")
-		r.want(3, "2000-01-01-00/t+0+0000000000.json", "2000-01-01-01/t+0+0000000002.json")
+		f.put("4")
+		f.want(3, "2000-01-01-00/t+0+0000000000.json", "2000-01-01-01/t+0+0000000002.json")
 	})
 }
 
@@ -103,15 +103,15 @@ func TestSchemaChangeRotatesAndNullStaysNull(t *testing.T) {
 			{Name: field, Schema: &connect.Schema{Type: connect.TypeInt32, Optional: true, Default: connect.Int32(7)}},
 		}}
 	}
-	run(t, nil, func(r *rig) {
-		batch := r.batch("", "", "", "{}")
+	run(t, nil, func(f *fixture) {
+		batch := f.batch("", "", "", "{}")
 		for i, schema := range []*connect.Schema{newSchema("a"), newSchema("a"), newSchema("b")} {
 			batch.Records[i].ValueSchema, batch.Records[i].Value = schema, batch.Struct(schema).Value()
 		}
-		r.check(r.task.Put(r.Context(), batch))
-		r.want(3, "partition=0/t+0+0000000000.json", "partition=0/t+0+0000000002.json")
-		if got := r.store.objects["topics/t/partition=0/t+0+0000000000.json"]; got != "{\"a\":null}\n{\"a\":null}\n" {
-			r.Errorf("got %q", got)
+		f.check(f.task.Put(f.Context(), batch))
+		f.want(3, "partition=0/t+0+0000000000.json", "partition=0/t+0+0000000002.json")
+		if got := f.store.objects["topics/t/partition=0/t+0+0000000000.json"]; got != "{\"a\":null}\n{\"a\":null}\n" {
+			f.Errorf("got %q", got)
 		}
 	})
 }

@@ -13,7 +13,7 @@ import (
 // process is a worker that runs the real task. It does one thing at a time, when
 // the simulation tells it to, and goes on doing so as a zombie.
 type process struct {
-	*link
+	*connection
 	sim       *simulation
 	env       *connect.SinkEnv
 	task      *Task
@@ -24,11 +24,11 @@ type process struct {
 
 func (s *simulation) startProcess() {
 	p := &process{
-		link: &link{world: &s.world, id: len(s.processes)}, sim: s,
+		connection: &connection{backend: &s.backend, id: len(s.processes)}, sim: s,
 		env: (&sinktest.Worker{Tolerate: true}).Env(s.memory), positions: map[connect.TopicPartition]int64{},
 	}
-	p.env.Committer = p.link
-	p.task = NewTask(s.config, p.link, p.env)
+	p.env.Committer = p.connection
+	p.task = NewTask(s.config, p.connection, p.env)
 	s.mu.Lock()
 	s.processes = append(s.processes, p)
 	s.mu.Unlock()
@@ -79,8 +79,8 @@ func (p *process) join(ctx context.Context, partitions []connect.TopicPartition)
 		p.mu.Unlock()
 		return connect.Retriable(errors.New("another process has the partitions"))
 	}
-	p.world.generation++
-	p.generation = p.world.generation
+	p.backend.generation++
+	p.generation = p.backend.generation
 	var claims []connect.Claim
 	for _, tp := range partitions {
 		commit, ok := p.commits[tp]

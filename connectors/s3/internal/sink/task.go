@@ -1,8 +1,8 @@
 // Package sink is the task that writes records to an object store.
 //
-// The worker's goroutine appends each partition's records to a draft, and seals
-// it when a rotation is due. A publisher goroutine for each partition then takes
-// the sealed cuts through the steps that package cut lays down.
+// On the task's goroutine, a writer for each Kafka partition appends records to its open segment, and
+// closes that when a rotation is due. A publisher goroutine for each partition then records, publishes
+// and commits the closed segments, in the order that package segment lays down.
 package sink
 
 import (
@@ -14,22 +14,33 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/internal/spool"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/success"
 )
 
+// abortTimeout bounds the time for aborting the uploads of partitions that are given up.
+const abortTimeout = 5 * time.Second
+
 // Task implements [connect.SinkTask].
 type Task struct {
-	*shared
-	partitioner partition.Partitioner
-	shares      shares
-	projector   *projector
-	writers     map[connect.TopicPartition]*writer
-	// shortSince is when the memory budget was first found exceeded, or zero.
-	shortSince time.Time
-	// sweepRefused is true once the store has refused to list or abort uploads.
-	sweepRefused bool
+	*resources
+	encoder *recordEncoder
+	writers map[connect.TopicPartition]*writer
+	memory  memoryLimiter
+	// cleanupRefused is true once the store has refused to list or abort uploads.
+	cleanupRefused bool
+}
+
+// resources are what all of a task's goroutines use. No field changes, and each is safe for concurrent use.
+type resources struct {
+	config     *Config
+	env        *connect.SinkEnv
+	store      store.Store
+	metrics    metrics
+	pool       *spool.Pool
+	packing    chan struct{} // a semaphore for maxPacking
+	commits    *commitQueue
+	supervisor *supervisor
 }
 
 // NewTask returns a task that writes to bucket, and closes it in the end.
@@ -40,17 +51,12 @@ func NewTask(config *Config, bucket store.Store, env *connect.SinkEnv) *Task {
 	if !config.Partition.Names.Traceable() && config.Success.Enabled() {
 		env.WarnOnce(success.Setting + " has no effect, since objects lie below their directories while file.delim holds a slash; choose another file.delim")
 	}
-	return &Task{
-		shared: &shared{
-			config: config, env: env, store: bucket, pool: spool.NewPool(env.Memory), metrics: newMetrics(env.Metrics),
-			commits:  newCommitQueue(env),
-			requests: make(chan struct{}, maxRequests), packing: make(chan struct{}, maxPacking), progress: make(chan struct{}, 1),
-		},
-		partitioner: config.Partition.New(),
-		shares:      newShares(config.Format.NewViews()),
-		projector:   &projector{compatibility: config.compatibility, env: env},
-		writers:     map[connect.TopicPartition]*writer{},
+	shared := &resources{
+		config: config, env: env, store: bucket, metrics: newMetrics(env.Metrics), pool: spool.NewPool(env.Memory),
+		packing: make(chan struct{}, maxPacking), commits: newCommitQueue(env), supervisor: newSupervisor(),
 	}
+	writers := map[connect.TopicPartition]*writer{}
+	return &Task{resources: shared, encoder: newRecordEncoder(shared), writers: writers, memory: memoryLimiter{resources: shared, writers: writers}}
 }
 
 // Shortcuts implements [connect.ShortcutsDeclarer].
@@ -58,7 +64,7 @@ func (t *Task) Shortcuts() connect.Shortcuts { return t.config.Format.Shortcuts(
 
 // Put implements [connect.SinkTask].
 func (t *Task) Put(ctx context.Context, batch *connect.SinkBatch) error {
-	if err := t.failed(); err != nil {
+	if err := t.supervisor.failed(); err != nil {
 		return err
 	}
 	w := t.writers[batch.Original]
@@ -68,12 +74,12 @@ func (t *Task) Put(ctx context.Context, batch *connect.SinkBatch) error {
 	if err := w.put(ctx, batch, time.Now().UnixMilli()); err != nil {
 		return err
 	}
-	return t.pushBack(ctx)
+	return t.memory.applyBackpressure(ctx)
 }
 
 // Tick implements [connect.SinkTask].
 func (t *Task) Tick(context.Context) error {
-	if err := t.failed(); err != nil {
+	if err := t.supervisor.failed(); err != nil {
 		return err
 	}
 	now := time.Now().UnixMilli()
@@ -85,20 +91,20 @@ func (t *Task) Tick(context.Context) error {
 	usage := t.pool.Usage()
 	t.metrics.buffered.Set(float64(usage.Memory))
 	t.metrics.spilled.Set(float64(usage.Disk))
-	return t.freeMemory()
+	return t.memory.free()
 }
 
-// Flush implements [connect.SinkTask]. It seals nothing, so that object names do
+// Flush implements [connect.SinkTask]. It closes no segment, so that object names do
 // not depend on when it is called.
 func (t *Task) Flush(context.Context, map[connect.TopicPartition]int64) (map[connect.TopicPartition]int64, error) {
 	for _, w := range t.writers {
 		w.skipDropped()
 	}
-	return nil, t.failed()
+	return nil, t.supervisor.failed()
 }
 
-// Revoke implements [connect.SinkTask]. A clean one finishes the sealed cuts.
-// The next owner reads the unsealed records again.
+// Revoke implements [connect.SinkTask]. Unless the partitions are lost, it publishes their closed
+// segments. The next owner reads the records of the open ones again.
 func (t *Task) Revoke(ctx context.Context, partitions []connect.TopicPartition, lost bool) (err error) {
 	var leaving []*writer
 	for _, tp := range partitions {
@@ -112,7 +118,7 @@ func (t *Task) Revoke(ctx context.Context, partitions []connect.TopicPartition, 
 	}
 	t.release(ctx, leaving)
 	if len(t.writers) == 0 {
-		t.forgetFailure() // the task may be given partitions again
+		t.supervisor.forgetFailure() // the task may be given partitions again
 	}
 	return err
 }
@@ -122,10 +128,12 @@ func (t *Task) finish(ctx context.Context, writers []*writer) error {
 		w.skipDropped()
 	}
 	for _, w := range writers {
-		if err := t.await(ctx, w.publisher.resting); err != nil && ctx.Err() != nil {
+		err := t.supervisor.await(ctx, w.publisher.idle)
+		if err != nil && ctx.Err() != nil {
 			// A commit may be under way, and could land after one of the next owner's.
-			return fmt.Errorf("%w: no time was left to finish the cuts of %s: %w", connect.ErrPartitionsLost, w.partition, err)
-		} else if err != nil {
+			return fmt.Errorf("%w: no time was left to finish the segments of %s: %w", connect.ErrPartitionsLost, w.partition, err)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -143,7 +151,10 @@ func (t *Task) release(ctx context.Context, writers []*writer) {
 	for _, w := range writers {
 		unpublished = append(unpublished, w.stop()...)
 	}
-	_ = forEach(ctx, unpublished, func(ctx context.Context, o *object) error { o.discard(ctx); return nil })
+	_ = forEach(ctx, unpublished, func(ctx context.Context, o *object) error {
+		o.discard(ctx)
+		return nil
+	})
 }
 
 // Close implements [connect.SinkTask].

@@ -15,34 +15,34 @@ import (
 )
 
 func TestNullValues(t *testing.T) {
-	run(t, nil, func(r *rig) {
-		r.worker.Tolerate = true
-		r.wantError(r.task.Put(r.Context(), r.batch("")), "offset 0 of t-0", "behavior.on.null.values=ignore")
-		r.check(r.revoke(false))
-		r.want(connect.NoOffset)
+	run(t, nil, func(f *fixture) {
+		f.worker.Tolerate = true
+		f.wantError(f.task.Put(f.Context(), f.batch("")), "offset 0 of t-0", "behavior.on.null.values=ignore")
+		f.check(f.revoke(false))
+		f.want(connect.NoOffset)
 	})
 	ignore := connect.Props{"behavior.on.null.values": "ignore", "errors.deadletterqueue.topic.name": "dead"}
-	run(t, ignore, func(r *rig) {
-		r.put("", "")
-		r.flush()
-		r.want(2)
-		r.put("1", "")
-		r.flush()
-		r.want(2) // not past a record that is still in memory
+	run(t, ignore, func(f *fixture) {
+		f.put("", "")
+		f.flush()
+		f.want(2)
+		f.put("1", "")
+		f.flush()
+		f.want(2) // not past a record that is still in memory
 	})
-	run(t, ignore.With(connect.Props{"errors.tolerance": "all"}), func(r *rig) {
-		r.worker.Tolerate = true
-		r.put("1", "")
-		if !slices.Equal(r.worker.Rejected(), []int64{1}) {
-			r.Errorf("reported %v", r.worker.Rejected())
+	run(t, ignore.With(connect.Props{"errors.tolerance": "all"}), func(f *fixture) {
+		f.worker.Tolerate = true
+		f.put("1", "")
+		if !slices.Equal(f.worker.Rejected(), []int64{1}) {
+			f.Errorf("reported %v", f.worker.Rejected())
 		}
 	})
 }
 
 func TestBadRecordsAreRejectedAndNameNoObject(t *testing.T) {
-	run(t, hourly("RecordField").With(connect.Props{"flush.size": "1"}), func(r *rig) {
-		r.worker.Tolerate = true
-		batch := r.batch(`{"ts":"soon"}`, atMinute(0), atMinute(0), atMinute(0))
+	run(t, hourly("RecordField").With(connect.Props{"flush.size": "1"}), func(f *fixture) {
+		f.worker.Tolerate = true
+		batch := f.batch(`{"ts":"soon"}`, atMinute(0), atMinute(0), atMinute(0))
 		batch.Records[1].Topic = "../other"
 		batch.Records[2].ValueSchema = &connect.Schema{Type: connect.TypeStruct, Fields: []connect.Field{
 			{Name: "ts", Schema: &connect.Schema{Type: connect.TypeInt64}},
@@ -51,59 +51,59 @@ func TestBadRecordsAreRejectedAndNameNoObject(t *testing.T) {
 		unwritable := batch.Struct(batch.Records[2].ValueSchema)
 		unwritable.Values[0] = connect.Int64(0)
 		batch.Records[2].Value = unwritable.Value()
-		r.check(r.task.Put(r.Context(), batch))
-		r.want(4, "1970-01-01-00/t+0+0000000003.json")
-		if !slices.Equal(r.worker.Rejected(), []int64{0, 1, 2}) {
-			r.Errorf("rejected %v", r.worker.Rejected())
+		f.check(f.task.Put(f.Context(), batch))
+		f.want(4, "1970-01-01-00/t+0+0000000003.json")
+		if !slices.Equal(f.worker.Rejected(), []int64{0, 1, 2}) {
+			f.Errorf("rejected %v", f.worker.Rejected())
 		}
-		r.worker.Tolerate = false
-		r.wantError(r.task.Put(r.Context(), r.batch("{}")), `"ts" is not in`)
-		r.check(r.revoke(false))
-		r.want(4, "1970-01-01-00/t+0+0000000003.json")
+		f.worker.Tolerate = false
+		f.wantError(f.task.Put(f.Context(), f.batch("{}")), `"ts" is not in`)
+		f.check(f.revoke(false))
+		f.want(4, "1970-01-01-00/t+0+0000000003.json")
 	})
 }
 
-// leavePendingCut records the lines as a cut, and fails to publish it.
-func (r *rig) leavePendingCut(lines ...string) connect.Claim {
-	r.store.before = func(context.Context, string) error { return connect.Retriable(errNoReply) }
-	r.put(lines...)
-	if err := r.task.Tick(r.Context()); !connect.IsRetriable(err) {
-		r.Fatalf("got %v, want a retriable error", err)
+// leavePendingSegment records the lines as a segment, and fails to publish it.
+func (f *fixture) leavePendingSegment(lines ...string) connect.Claim {
+	f.store.before = func(context.Context, string) error { return connect.Retriable(errNoReply) }
+	f.put(lines...)
+	if err := f.task.Tick(f.Context()); !connect.IsRetriable(err) {
+		f.Fatalf("got %v, want a retriable error", err)
 	}
-	r.store.before = nil
-	return r.worker.Claim(r.tp)
+	f.store.before = nil
+	return f.worker.Claim(f.tp)
 }
 
 func TestReplayKeepsItsRangeAndClock(t *testing.T) {
-	run(t, hourly("Wallclock").With(connect.Props{"flush.size": "2"}), func(r *rig) {
-		claim := r.leavePendingCut("1", "2")
+	run(t, hourly("Wallclock").With(connect.Props{"flush.size": "2"}), func(f *fixture) {
+		claim := f.leavePendingSegment("1", "2")
 		time.Sleep(5 * time.Hour)
-		r.check(r.restart(hourly("Wallclock").With(connect.Props{"flush.size": "1"}), claim))
-		r.put("1")
-		r.flush()
-		r.want(0)
-		r.put("2", "3")
-		r.want(3, "2000-01-01-00/t+0+0000000000.json", "2000-01-01-05/t+0+0000000002.json")
+		f.check(f.restart(hourly("Wallclock").With(connect.Props{"flush.size": "1"}), claim))
+		f.put("1")
+		f.flush()
+		f.want(0)
+		f.put("2", "3")
+		f.want(3, "2000-01-01-00/t+0+0000000000.json", "2000-01-01-05/t+0+0000000002.json")
 	})
 }
 
 func TestReplayThatDiffersFailsWithTheRemedy(t *testing.T) {
 	const remedy = "PATCH /connectors/warehouse/offsets with kafka_offset 0"
-	run(t, connect.Props{"flush.size": "2"}, func(r *rig) {
-		claim := r.leavePendingCut("1", "2")
-		r.check(r.restart(connect.Props{"topics.dir": "other"}, claim))
-		r.wantError(r.task.Put(r.Context(), r.batch("1", "2")), "other objects", remedy)
+	run(t, connect.Props{"flush.size": "2"}, func(f *fixture) {
+		claim := f.leavePendingSegment("1", "2")
+		f.check(f.restart(connect.Props{"topics.dir": "other"}, claim))
+		f.wantError(f.task.Put(f.Context(), f.batch("1", "2")), "other objects", remedy)
 
 		claim.Start = 1
-		r.check(r.restart(nil, claim))
-		r.wantError(r.task.Put(r.Context(), r.batch("2", "3")), "as 2 records, but now give 1", remedy)
-		r.check(r.revoke(false))
-		r.want(0)
+		f.check(f.restart(nil, claim))
+		f.wantError(f.task.Put(f.Context(), f.batch("2", "3")), "as 2 records, but now give 1", remedy)
+		f.check(f.revoke(false))
+		f.want(0)
 
 		claim.Start, claim.Committed.Metadata = 0, "" // as the remedy leaves it
-		r.check(r.restart(connect.Props{"flush.size": "1"}, claim))
-		r.put("1")
-		r.want(1, "partition=0/t+0+0000000000.json")
+		f.check(f.restart(connect.Props{"flush.size": "1"}, claim))
+		f.put("1")
+		f.want(1, "partition=0/t+0+0000000000.json")
 	})
 }
 
@@ -121,91 +121,91 @@ func (c hookedCommitter) Commit(ctx context.Context, commits map[connect.TopicPa
 }
 
 func TestNothingIsPublishedWithoutAKnownCommit(t *testing.T) {
-	run(t, connect.Props{"flush.size": "1"}, func(r *rig) {
-		r.env.Committer = hookedCommitter{&r.worker, func() error { time.Sleep(time.Second); return connect.ErrPartitionsLost }}
-		r.put("1", "2")
-		if err := r.revoke(false); !errors.Is(err, connect.ErrPartitionsLost) {
-			r.Fatalf("got %v", err)
+	run(t, connect.Props{"flush.size": "1"}, func(f *fixture) {
+		f.env.Committer = hookedCommitter{&f.worker, func() error { time.Sleep(time.Second); return connect.ErrPartitionsLost }}
+		f.put("1", "2")
+		if err := f.revoke(false); !errors.Is(err, connect.ErrPartitionsLost) {
+			f.Fatalf("got %v", err)
 		}
-		r.want(connect.NoOffset)
+		f.want(connect.NoOffset)
 	})
 }
 
-func TestOnlyACleanRevokeFinishesCuts(t *testing.T) {
+func TestOnlyACleanRevokeFinishesSegments(t *testing.T) {
 	for _, lost := range []bool{false, true} {
-		run(t, connect.Props{"flush.size": "2"}, func(r *rig) {
-			r.env.Committer = hookedCommitter{&r.worker, func() error { time.Sleep(time.Second); return nil }}
-			r.put("1", "2", "3", "4", "5")
-			r.check(r.revoke(lost))
+		run(t, connect.Props{"flush.size": "2"}, func(f *fixture) {
+			f.env.Committer = hookedCommitter{&f.worker, func() error { time.Sleep(time.Second); return nil }}
+			f.put("1", "2", "3", "4", "5")
+			f.check(f.revoke(lost))
 			if lost {
-				r.want(0)
+				f.want(0)
 			} else {
-				r.want(4, "partition=0/t+0+0000000000.json", "partition=0/t+0+0000000002.json")
+				f.want(4, "partition=0/t+0+0000000000.json", "partition=0/t+0+0000000002.json")
 			}
 		})
 	}
 }
 
 func TestRecordsOutOfOrderAreNotWritten(t *testing.T) {
-	run(t, nil, func(r *rig) {
-		r.put("1", "2")
-		r.next = 1
-		if err := r.task.Put(r.Context(), r.batch("2")); !errors.Is(err, connect.ErrPartitionsLost) {
-			r.Fatalf("got %v", err)
+	run(t, nil, func(f *fixture) {
+		f.put("1", "2")
+		f.next = 1
+		if err := f.task.Put(f.Context(), f.batch("2")); !errors.Is(err, connect.ErrPartitionsLost) {
+			f.Fatalf("got %v", err)
 		}
 	})
 }
 
 func TestFailedUploadIsAborted(t *testing.T) {
 	for _, failing := range []string{"part", "complete"} {
-		run(t, connect.Props{"flush.size": "2", "s3.part.size": "5242880"}, func(r *rig) {
-			r.store.before = func(_ context.Context, action string) error {
+		run(t, connect.Props{"flush.size": "2", "s3.part.size": "5242880"}, func(f *fixture) {
+			f.store.before = func(_ context.Context, action string) error {
 				time.Sleep(time.Second)
 				if action == failing {
 					return errNoReply
 				}
 				return nil
 			}
-			r.put(strings.Repeat("1", 6<<20), "2")
-			r.wantError(r.revoke(false), errNoReply.Error())
-			r.want(0) // run checks that no upload is left
+			f.put(strings.Repeat("1", 6<<20), "2")
+			f.wantError(f.revoke(false), errNoReply.Error())
+			f.want(0) // run checks that no upload is left
 		})
 	}
 }
 
 // stall makes the store wait until the returned function is called.
-func (r *rig) stall() (resume func()) {
+func (f *fixture) stall() (resume func()) {
 	open := make(chan struct{})
-	r.store.before = func(context.Context, string) error { <-open; return nil }
+	f.store.before = func(context.Context, string) error { <-open; return nil }
 	return func() { close(open); synctest.Wait() }
 }
 
-func TestSlowStorePushesBack(t *testing.T) {
+func TestSlowStoreAppliesBackpressure(t *testing.T) {
 	for _, c := range []struct {
 		flushSize    string
 		budget, most int64
 	}{{"10", 256 << 20, 64 << 10}, {"100000", 1 << 20, 1<<20 + 128<<10}} {
-		run(t, connect.Props{"flush.size": c.flushSize, "millrace.spill.max.bytes": "1048576"}, func(r *rig) {
-			r.setBudget(c.budget)
-			resume, line := r.stall(), strings.Repeat("1", 1000)
+		run(t, connect.Props{"flush.size": c.flushSize, "millrace.spill.max.bytes": "1048576"}, func(f *fixture) {
+			f.setBudget(c.budget)
+			resume, line := f.stall(), strings.Repeat("1", 1000)
 			go func() {
 				for range 5000 {
-					if err := r.task.Put(r.Context(), r.batch(line)); err != nil {
-						r.Error(err)
+					if err := f.task.Put(f.Context(), f.batch(line)); err != nil {
+						f.Error(err)
 					}
 				}
 			}()
 			synctest.Wait()
-			if r.next == 5000 || r.env.Memory.Used() > c.most {
-				r.Errorf("took %d records and %d bytes while the store stalled", r.next, r.env.Memory.Used())
+			if f.next == 5000 || f.env.Memory.Used() > c.most {
+				f.Errorf("took %d records and %d bytes while the store stalled", f.next, f.env.Memory.Used())
 			}
 			resume()
 			landed := int64(0)
-			for _, content := range r.store.objects {
+			for _, content := range f.store.objects {
 				landed += int64(strings.Count(content, "\n"))
 			}
-			if committed := r.worker.Claim(r.tp).Start; r.next != 5000 || landed != committed || landed < 2500 {
-				r.Errorf("read %d records, landed %d and committed %d", r.next, landed, committed)
+			if committed := f.worker.Claim(f.tp).Start; f.next != 5000 || landed != committed || landed < 2500 {
+				f.Errorf("read %d records, landed %d and committed %d", f.next, landed, committed)
 			}
 		})
 	}

@@ -19,12 +19,12 @@ type Worker struct {
 	mu       sync.Mutex
 	commits  map[connect.TopicPartition]connect.Commit
 	rejected []int64
-	figures  map[string]float64
+	metrics  map[string]float64
 }
 
 // Env returns a task's environment, with a budget of memory bytes.
 func (w *Worker) Env(memory int64) *connect.SinkEnv {
-	w.commits, w.figures = map[connect.TopicPartition]connect.Commit{}, map[string]float64{}
+	w.commits, w.metrics = map[connect.TopicPartition]connect.Commit{}, map[string]float64{}
 	return &connect.SinkEnv{
 		TaskEnv: &connect.TaskEnv{
 			Connector: "warehouse", Logger: slog.New(slog.DiscardHandler), Memory: connect.NewBudget(memory), Metrics: w,
@@ -72,33 +72,33 @@ func (w *Worker) Reject(_ context.Context, r *connect.Record, cause error) error
 func (w *Worker) Rejected() []int64 { return w.rejected }
 
 // Counter implements [connect.Metrics].
-func (w *Worker) Counter(name, _ string, _ ...string) connect.Counter { return figure{w, name} }
+func (w *Worker) Counter(name, _ string, _ ...string) connect.Counter { return metric{w, name} }
 
 // Gauge implements [connect.Metrics].
-func (w *Worker) Gauge(name, _ string, _ ...string) connect.Gauge { return figure{w, name} }
+func (w *Worker) Gauge(name, _ string, _ ...string) connect.Gauge { return metric{w, name} }
 
-// Figure returns the value of a counter or gauge.
-func (w *Worker) Figure(name string) float64 {
+// Metric returns the value of a counter or gauge.
+func (w *Worker) Metric(name string) float64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.figures[name]
+	return w.metrics[name]
 }
 
-type figure struct {
+type metric struct {
 	*Worker
 	name string
 }
 
-func (f figure) Add(delta float64) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.figures[f.name] += delta
+func (m metric) Add(delta float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.metrics[m.name] += delta
 }
 
-func (f figure) Set(value float64) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.figures[f.name] = value
+func (m metric) Set(value float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.metrics[m.name] = value
 }
 
 // Batch returns schemaless records from offset on. An empty line is a null value.

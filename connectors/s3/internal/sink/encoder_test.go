@@ -9,36 +9,36 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 )
 
-func (r *rig) wantContents(want map[string]string) {
-	r.Helper()
-	if !maps.Equal(r.store.objects, want) {
-		r.Errorf("got %q\nwant %q", r.store.objects, want)
+func (f *fixture) wantContents(want map[string]string) {
+	f.Helper()
+	if !maps.Equal(f.store.objects, want) {
+		f.Errorf("got %q\nwant %q", f.store.objects, want)
 	}
 }
 
-func TestSideFilesStayInStepAndTombstonesGoApart(t *testing.T) {
+func TestSideFilesStayInStepAndTombstonesHaveTheirOwnDirectory(t *testing.T) {
 	run(t, connect.Props{
 		"flush.size": "3", "behavior.on.null.values": "write", "store.kafka.keys": "true", "store.kafka.headers": "true",
 		"keys.format.class": "JsonFormat", "headers.format.class": "JsonFormat",
-	}, func(r *rig) {
-		r.worker.Tolerate = true
-		batch := r.batch("10", "11", "12", "", "14")
+	}, func(f *fixture) {
+		f.worker.Tolerate = true
+		batch := f.batch("10", "11", "12", "", "14")
 		for i := range batch.Records {
 			batch.Records[i].Key = connect.Int32(int32(i))
 			batch.Records[i].Headers = []connect.Header{{Key: "k", Value: connect.Int32(int32(i))}}
 		}
 		batch.Records[1].Key, batch.Records[2].Headers = connect.Value{}, nil
-		r.check(r.task.Put(r.Context(), batch))
+		f.check(f.task.Put(f.Context(), batch))
 		header := func(value string) string { return `{"headers":[{"key":"k","value":"` + value + `"}]}` + "\n" }
-		r.wantContents(map[string]string{
+		f.wantContents(map[string]string{
 			"topics/t/partition=0/t+0+0000000000.json":         "10\n14\n",
 			"topics/t/partition=0/t+0+0000000000.keys.json":    "0\n4\n",
 			"topics/t/partition=0/t+0+0000000000.headers.json": header("0") + header("4"),
 			"topics/t/tombstone/t+0+0000000003.keys.json":      "3\n",
 			"topics/t/tombstone/t+0+0000000003.headers.json":   header("3"),
 		})
-		if !slices.Equal(r.worker.Rejected(), []int64{1, 2}) {
-			r.Errorf("rejected %v", r.worker.Rejected())
+		if !slices.Equal(f.worker.Rejected(), []int64{1, 2}) {
+			f.Errorf("rejected %v", f.worker.Rejected())
 		}
 	})
 }
@@ -48,12 +48,12 @@ type aliyunConfig struct{ Config }
 func (c *aliyunConfig) Define(d *connect.ConfigDef) { c.Config.Define(d, javaconfig.Aliyun) }
 
 func TestAliyunWritesANullAsALine(t *testing.T) {
-	run(t, nil, func(r *rig) {
+	run(t, nil, func(f *fixture) {
 		var config aliyunConfig
-		r.check(connect.Parse(&config, connect.Props{"format.class": "JsonFormat", "flush.size": "2"}))
-		r.task.config = &config.Config
-		r.put("1", "")
-		r.wantContents(map[string]string{"topics/t/partition=0/t+0+0000000000.json": "1\nnull\n"})
+		f.check(connect.Parse(&config, connect.Props{"format.class": "JsonFormat", "flush.size": "2"}))
+		f.task.config = &config.Config
+		f.put("1", "")
+		f.wantContents(map[string]string{"topics/t/partition=0/t+0+0000000000.json": "1\nnull\n"})
 	})
 }
 
@@ -69,8 +69,8 @@ func TestSchemaCompatibility(t *testing.T) {
 		"backward": {first: "{\"a\":0}\n", second: "{\"a\":1,\"b\":1}\n{\"a\":2,\"b\":null}\n"},
 		"forward":  {first: "{\"a\":0}\n{\"a\":1}\n{\"a\":2}\n"},
 	} {
-		run(t, connect.Props{"schema.compatibility": compatibility}, func(r *rig) {
-			batch := r.batch("", "", "", "{}")
+		run(t, connect.Props{"schema.compatibility": compatibility}, func(f *fixture) {
+			batch := f.batch("", "", "", "{}")
 			for i, schema := range []*connect.Schema{v1, v2, v1} {
 				row := batch.Struct(schema)
 				for column := range row.Values {
@@ -78,8 +78,8 @@ func TestSchemaCompatibility(t *testing.T) {
 				}
 				batch.Records[i].ValueSchema, batch.Records[i].Value = schema, row.Value()
 			}
-			r.check(r.task.Put(r.Context(), batch))
-			r.wantContents(want)
+			f.check(f.task.Put(f.Context(), batch))
+			f.wantContents(want)
 		})
 	}
 }
