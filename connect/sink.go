@@ -14,17 +14,18 @@ type SinkConnector interface {
 	StartTask(ctx context.Context, env *SinkEnv) (SinkTask, error)
 }
 
-// SinkTask is one running share of a sink. One goroutine calls its methods.
+// SinkTask is one running task of a sink. One goroutine calls its methods. It may also
+// implement [CheckpointKeeper], [PartitionGrouper] and [ShortcutsDeclarer].
 //
 // After an error that wraps [ErrPartitionsLost], the worker revokes every
 // partition and rejoins the group. After a [Retriable] one it starts a new task.
 // Either way records come again from the last commit. Any other error fails the task.
 type SinkTask interface {
-	// Open hands over partitions, before any of their records. They add to those that are open.
+	// Open hands over partitions, before any of their records. Partitions that are already open stay open.
 	Open(ctx context.Context, claims []Claim) error
 	// Put delivers the next records of one partition.
 	Put(ctx context.Context, batch *SinkBatch) error
-	// Tick is called several times a second, records or not, also while paused.
+	// Tick is called several times a second, even if no records arrive or the task is paused.
 	Tick(ctx context.Context) error
 	// Flush is called at each offset.flush.interval.ms and before partitions are
 	// given up, with the next offset to be delivered for each. It returns the
@@ -44,6 +45,8 @@ type SinkEnv struct {
 	Rejecter  Rejecter
 	// Upstream is nil outside a worker.
 	Upstream Upstream
+	Seeker   Seeker
+	Router   TopicRouter
 }
 
 // Claim is a partition that a sink task has been given.
@@ -51,22 +54,25 @@ type Claim struct {
 	TopicPartition
 	// Committed has Offset [NoOffset] if the group has committed nothing.
 	Committed Commit
-	// Start is where reading begins. It differs from the committed offset when
-	// there is none, or when the partition no longer holds it.
+	// Start is where reading begins. That is the task's [Checkpoint], or else the committed
+	// offset, unless there is neither or the partition no longer holds that offset.
 	Start int64
 	// The partition held the offsets from Oldest up to End when it was claimed.
 	Oldest, End int64
 	// LogID changes when offsets come to name other records: when the topic is created again, or an
-	// unclean election cuts the partition short. It is short ASCII text, and may be empty before Kafka 2.8.
+	// unclean leader election truncates the partition. It is short ASCII text, and may be empty before Kafka 2.8.
 	LogID string
 	// Reused means that the connector has read the partition under another LogID.
 	Reused bool
-	// Unseen counts the last offsets before End that a later leader than the commit's has written.
-	// If a former task read any of those offsets before it committed, it saw other records there.
+	// Unseen counts the offsets just before End that were written by a later leader than the one at the commit.
+	// If an earlier task read any of those offsets before it committed, it saw other records there.
 	Unseen int64
+	// Gap means that reading cannot go on where the sink left off, so the sink may miss records:
+	// retention or an unclean leader election has removed them, or the topic was created again.
+	Gap bool
 }
 
-// Commit is a consumer offset, the next one to read, and the sink's note on it.
+// Commit is a consumer offset, which is the next one to read, with any text that the sink stores beside it.
 type Commit struct {
 	Offset int64
 	// Metadata holds at most 4,096 bytes.
@@ -92,9 +98,9 @@ var ErrPartitionsLost = errors.New("the task may no longer own its partitions")
 
 // Committer commits a sink's offsets. It is safe for concurrent use.
 type Committer interface {
-	// Commit returns nil only when Kafka has stored every commit, and had this
-	// task as a current member of the group. It stores an unchanged offset too.
-	// Earlier dead letters are acknowledged first.
+	// Commit returns nil only when Kafka has stored every commit, while this
+	// task was a current member of the group. It stores an unchanged offset too.
+	// It first waits until Kafka has acknowledged all earlier dead letters.
 	Commit(ctx context.Context, commits map[TopicPartition]Commit) error
 }
 
@@ -105,7 +111,7 @@ type Rejecter interface {
 	Reject(ctx context.Context, r *Record, cause error) error
 }
 
-// Shortcuts are the work that a sink does not need. The worker takes them only
+// Shortcuts name work that a sink does not need. The worker skips that work only
 // if every transform and predicate has [Traits.IgnoresContent].
 type Shortcuts struct {
 	// RawJSON allows schemaless keys and values to arrive as [TypeRawJSON].
