@@ -44,9 +44,9 @@ type SinkEnv struct {
 	Committer Committer
 	Rejecter  Rejecter
 	// Upstream is nil outside a worker.
-	Upstream Upstream
-	Seeker   Seeker
-	Router   TopicRouter
+	Upstream    Upstream
+	Seeker      Seeker
+	TopicRouter TopicRouter
 }
 
 // Claim is a partition that a sink task has been given.

@@ -21,7 +21,7 @@ func TestAPartitionMovesOnlyForBalanceAndThroughARoundWithNoOwner(t *testing.T) 
 			for topic := range metadata.Partitions {
 				subscribers[topic] = members
 			}
-			for member, share := range dealPartitions(subscribers, metadata, owners) {
+			for member, share := range assignUngrouped(subscribers, metadata, owners) {
 				for _, tp := range share {
 					if next[tp] != "" || owners[tp] != "" && owners[tp] != member {
 						t.Fatalf("%s goes to %s while another member has it", tp, member)
@@ -59,7 +59,7 @@ func TestAPartitionMovesOnlyForBalanceAndThroughARoundWithNoOwner(t *testing.T) 
 	})
 }
 
-func TestDealingIsCompleteAndEven(t *testing.T) {
+func TestAnAssignmentIsCompleteAndEven(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.StringMatching("[a-z]{1,2}")
 		members := rapid.SliceOfNDistinct(name, 1, 6, rapid.ID).Draw(t, "members")
@@ -68,20 +68,41 @@ func TestDealingIsCompleteAndEven(t *testing.T) {
 		for topic, count := range metadata.Partitions {
 			subscribers[topic], total = members, total+int(count)
 		}
-		shares, dealt := dealPartitions(subscribers, metadata, nil), map[connect.TopicPartition]bool{}
+		shares, assigned := assignUngrouped(subscribers, metadata, nil), map[connect.TopicPartition]bool{}
 		for _, member := range members {
 			if extra := len(shares[member]) - total/len(members); extra != 0 && extra != 1 {
 				t.Fatalf("uneven: %v", shares)
 			}
 			for _, tp := range shares[member] {
-				if dealt[tp] {
-					t.Fatalf("%s was dealt twice", tp)
+				if assigned[tp] {
+					t.Fatalf("%s was assigned twice", tp)
 				}
-				dealt[tp] = true
+				assigned[tp] = true
 			}
 		}
-		if len(dealt) != total {
-			t.Fatalf("dealt %d of %d", len(dealt), total)
+		if len(assigned) != total {
+			t.Fatalf("assigned %d of %d", len(assigned), total)
 		}
 	})
+}
+
+// assignUngrouped takes each topic's subscribers and each partition's owner.
+func assignUngrouped(subscribers map[string][]string, metadata *kafka.Metadata, owners map[connect.TopicPartition]string) map[string][]connect.TopicPartition {
+	byID := map[string]subscription{}
+	var partitions []connect.TopicPartition
+	for topic, ids := range subscribers {
+		partitions = append(partitions, metadata.PartitionsOf(topic)...)
+		for _, id := range ids {
+			if byID[id].topics == nil {
+				byID[id] = subscription{memberID: id, topics: map[string]bool{}}
+			}
+			byID[id].topics[topic] = true
+		}
+	}
+	for tp, id := range owners {
+		member := byID[id]
+		member.owned = append(member.owned, tp)
+		byID[id] = member
+	}
+	return assignPartitions(slices.Collect(maps.Values(byID)), partitions, nil)
 }

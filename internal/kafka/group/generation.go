@@ -34,12 +34,13 @@ type Generation struct {
 // Rebalancing is closed when the group asks its members to join again.
 func (g *Generation) Rebalancing() <-chan struct{} { return g.rebalancing }
 
-// Lost is closed when the group has dropped the member, or may have because no
-// heartbeat got through for a whole session.
+// Lost is closed when the group has dropped the member, or may have done so
+// because no heartbeat got through within the session timeout.
 func (g *Generation) Lost() <-chan struct{} { return g.lost }
 
 func (g *Generation) startHeartbeats() {
-	g.rebalancing, g.lost = make(chan struct{}), make(chan struct{})
+	g.rebalancing = make(chan struct{})
+	g.lost = make(chan struct{})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { g.heartbeatUntilLost(ctx) })

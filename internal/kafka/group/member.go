@@ -16,14 +16,14 @@ import (
 // owned may have been given to others.
 var ErrEvicted = errors.New("the group has dropped this member")
 
-// Protocol is one way of sharing work that a member offers, with what the
-// leader needs to know of the member under it.
+// Protocol is a way of sharing work that a member offers. Metadata is what the
+// leader needs to know about the member if the group chooses it.
 type Protocol struct {
 	Name     string
 	Metadata []byte
 }
 
-// Round is what the leader of a rebalance assigns from.
+// Round is one round of a rebalance, as its leader sees it.
 type Round struct {
 	Generation int32
 	Protocol   string
@@ -41,8 +41,8 @@ type Member struct {
 	protocolType string
 	id           string
 	current      *Generation
-	// compromised means that a round of the present join has chosen another protocol than the member's first.
-	compromised bool
+	// usedFallback means that a round of the present join has chosen a protocol other than the member's first.
+	usedFallback bool
 
 	isPredecessor func(self, other kafka.GroupMember) bool
 }
@@ -57,7 +57,7 @@ func NewMember(client *kafka.Client, config kafka.GroupConfig, protocolType stri
 // caller may join again.
 func (m *Member) Join(ctx context.Context, protocols []Protocol, assign Assigner) (*Generation, error) {
 	m.endGeneration()
-	m.compromised = false
+	m.usedFallback = false
 	for {
 		generation, err := m.joinOnce(ctx, protocols, assign)
 		switch {
@@ -93,7 +93,9 @@ func (m *Member) joinOnce(ctx context.Context, protocols []Protocol, assign Assi
 	if err != nil {
 		return nil, err
 	}
-	m.compromised = m.compromised || round.Protocol != protocols[0].Name
+	if round.Protocol != protocols[0].Name {
+		m.usedFallback = true
+	}
 	request := &sarama.SyncGroupRequest{Version: 3, GroupId: m.config.ID, GenerationId: round.Generation, MemberId: m.id}
 	if round.LeaderID == m.id {
 		assignments, err := assign(ctx, round)
@@ -109,7 +111,7 @@ func (m *Member) joinOnce(ctx context.Context, protocols []Protocol, assign Assi
 		return nil, err
 	}
 	return &Generation{
-		ID: round.Generation, MemberID: m.id, IsLeader: round.LeaderID == m.id, Protocol: round.Protocol, Preferred: !m.compromised,
+		ID: round.Generation, MemberID: m.id, IsLeader: round.LeaderID == m.id, Protocol: round.Protocol, Preferred: !m.usedFallback,
 		Assignment: reply.MemberAssignment, client: m.client, config: m.config,
 	}, nil
 }
