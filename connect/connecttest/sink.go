@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,6 +32,9 @@ const batchSize, batchesPerTask = 4, 3
 // CheckSink gives records of two partitions to a sink's task, and then more to a second task
 // that takes over. It checks that a task never commits a record that it has not stored,
 // commits all records in the end, and uses no memory of a batch after Put has returned.
+//
+// A [connect.CheckpointKeeper] is read from its checkpoints, which must never be past what it has stored. Its second task
+// finds that Kafka has lost all commits but the first. A [connect.PartitionGrouper] must name the same groups in both tasks.
 func CheckSink(c SinkCase) error {
 	if err := CheckPlugin(c.Plugin); err != nil {
 		return err
@@ -39,15 +43,18 @@ func CheckSink(c SinkCase) error {
 		schema := &connect.Schema{Type: connect.TypeString}
 		c.Value = func(text string) (*connect.Schema, connect.Value) { return schema, connect.String(text) }
 	}
-	s := &sinkRun{SinkCase: c, commits: map[connect.TopicPartition]connect.Commit{}, delivered: map[connect.TopicPartition]int64{}}
+	s := &sinkRun{
+		SinkCase: c, delivered: map[connect.TopicPartition]int64{}, groups: map[connect.TopicPartition]string{}, toReopen: map[connect.TopicPartition]bool{},
+		commits: map[connect.TopicPartition]connect.Commit{}, firstCommits: map[connect.TopicPartition]connect.Commit{},
+	}
 	for partition := range int32(2) {
 		tp := connect.TopicPartition{Topic: "contract", Partition: partition}
 		s.partitions = append(s.partitions, tp)
 		s.commits[tp] = connect.Commit{Offset: connect.NoOffset}
 	}
 	env := NewEnv()
-	for range 2 {
-		if err := guard(func() error { return s.runTask(env) }); err != nil {
+	for earlierTasks := range int64(2) {
+		if err := guard(func() error { return s.runTask(env, (earlierTasks+1)*batchesPerTask*batchSize) }); err != nil {
 			return err
 		}
 	}
@@ -58,9 +65,11 @@ type sinkRun struct {
 	SinkCase
 	partitions []connect.TopicPartition
 	delivered  map[connect.TopicPartition]int64
+	groups     map[connect.TopicPartition]string
 
-	mu      sync.Mutex
-	commits map[connect.TopicPartition]connect.Commit
+	mu                    sync.Mutex
+	commits, firstCommits map[connect.TopicPartition]connect.Commit
+	toReopen              map[connect.TopicPartition]bool
 	// violation is kept, since the task may swallow the error of a commit.
 	violation error
 }
@@ -74,6 +83,9 @@ func (s *sinkRun) Commit(_ context.Context, commits map[connect.TopicPartition]c
 	defer s.mu.Unlock()
 	for tp, commit := range commits {
 		s.violation = cmp.Or(s.violation, s.checkStored(tp, commit.Offset))
+		if _, exists := s.firstCommits[tp]; !exists {
+			s.firstCommits[tp] = commit
+		}
 	}
 	maps.Copy(s.commits, commits)
 	return s.violation
@@ -97,45 +109,59 @@ func (s *sinkRun) checkStored(tp connect.TopicPartition, end int64) error {
 
 func (*sinkRun) Reject(_ context.Context, _ *connect.Record, cause error) error { return cause }
 
-func (s *sinkRun) runTask(env *connect.TaskEnv) (err error) {
+// runTask runs one task until it has committed both partitions up to end.
+func (s *sinkRun) runTask(env *connect.TaskEnv, end int64) (err error) {
 	connector, err := firstTask(s.Plugin, s.Config)
 	if err != nil {
 		return err
 	}
 	ctx, stop := context.WithTimeout(context.Background(), cmp.Or(s.Timeout, defaultTimeout))
 	defer stop()
-	task, err := connector.StartTask(ctx, &connect.SinkEnv{TaskEnv: env, Committer: s, Rejecter: s})
+	task, err := connector.StartTask(ctx, &connect.SinkEnv{TaskEnv: env, Committer: s, Rejecter: s, Seeker: s, TopicRouter: s})
 	if err != nil {
 		return fmt.Errorf("StartTask: %w", err)
 	}
 	defer func() { err = cmp.Or(err, task.Close(), s.violation) }()
-	var claims []connect.Claim
-	for _, tp := range s.partitions {
-		claims = append(claims, connect.Claim{TopicPartition: tp, Committed: s.commits[tp], Start: s.delivered[tp]})
+	if err := s.checkGroups(task); err != nil {
+		return err
 	}
-	if err := task.Open(ctx, claims); err != nil {
-		return fmt.Errorf("Open: %w", err)
+	if _, keepsCheckpoints := task.(connect.CheckpointKeeper); keepsCheckpoints {
+		s.loseLaterCommits()
 	}
-	for i := range batchesPerTask * len(s.partitions) {
-		tp := s.partitions[i%len(s.partitions)]
-		if err := cmp.Or(s.put(ctx, task, tp, 0), s.put(ctx, task, tp, batchSize), s.flush(ctx, task)); err != nil {
-			return err
-		}
+	if err := s.open(ctx, task, s.partitions); err != nil {
+		return err
 	}
-	for !s.allCommitted() {
-		select {
-		case <-ctx.Done():
+	for !s.allCommitted(end) {
+		if ctx.Err() != nil {
 			return errors.New("the task does not commit all that it was given")
-		case <-time.After(10 * time.Millisecond):
 		}
-		if err := s.flush(ctx, task); err != nil {
-			return err
+		for _, tp := range s.partitions {
+			if err := s.advance(ctx, task, tp, end); err != nil {
+				return err
+			}
 		}
 	}
 	return task.Revoke(ctx, s.partitions, false)
 }
 
-func (s *sinkRun) put(ctx context.Context, task connect.SinkTask, tp connect.TopicPartition, count int) error {
+// advance puts an empty batch and a full one, or waits a moment if the task has all records up to end. Then it flushes.
+func (s *sinkRun) advance(ctx context.Context, task connect.SinkTask, tp connect.TopicPartition, end int64) error {
+	for _, size := range []int64{0, batchSize} {
+		if err := s.reopen(ctx, task); err != nil {
+			return err
+		}
+		if s.delivered[tp] == end {
+			time.Sleep(5 * time.Millisecond)
+			break
+		}
+		if err := s.put(ctx, task, tp, min(size, end-s.delivered[tp])); err != nil {
+			return err
+		}
+	}
+	return s.flush(ctx, task)
+}
+
+func (s *sinkRun) put(ctx context.Context, task connect.SinkTask, tp connect.TopicPartition, count int64) error {
 	batch := &connect.SinkBatch{Original: tp}
 	for range count {
 		r := connect.Record{Topic: tp.Topic, Partition: tp.Partition, Offset: s.delivered[tp], Timestamp: 1_700_000_000_000}
@@ -167,8 +193,8 @@ func (s *sinkRun) flush(ctx context.Context, task connect.SinkTask) error {
 	return s.Commit(ctx, commits)
 }
 
-func (s *sinkRun) allCommitted() bool {
+func (s *sinkRun) allCommitted(end int64) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.EqualFunc(s.commits, s.delivered, func(commit connect.Commit, delivered int64) bool { return commit.Offset == delivered })
+	return !slices.ContainsFunc(s.partitions, func(tp connect.TopicPartition) bool { return s.commits[tp].Offset != end })
 }

@@ -25,11 +25,11 @@ func awaitTrace(t *testing.T, w *testenv.Worker, name, want string) {
 	})
 }
 
-func (s site) removeRecords(t *testing.T, topic string, before int64) {
+func removeRecords(t *testing.T, kafka *testenv.KafkaServer, topic string, before int64) {
 	t.Helper()
 	var upTo kadm.Offsets
 	upTo.AddOffset(topic, 0, before, -1)
-	removed, err := s.kafka.Admin(t).DeleteRecords(t.Context(), upTo)
+	removed, err := kafka.Admin(t).DeleteRecords(t.Context(), upTo)
 	check(t, err)
 	check(t, removed.Error())
 }
@@ -52,7 +52,7 @@ func TestMissedRecordsShowUntilTheyAreAcknowledged(t *testing.T) {
 		f.awaitCommits(t, s.kafka, w, name)
 		w.StopConnector(t, name)
 		check(t, f.produce(t, 10, 10))
-		s.removeRecords(t, topic, f.ends[f.origins[0]]-3)
+		removeRecords(t, s.kafka, topic, f.ends[f.origins[0]]-3)
 		also()
 		w.Call(t, http.MethodPut, "/connectors/"+name+"/resume", nil, nil)
 		f.awaitCommits(t, s.kafka, w, name)

@@ -147,7 +147,7 @@ func testClaims(t *testing.T, c cluster) {
 	check(t, c.client(t).SetCommitted(ctx, nameOf(t), kafka.Commits{partitions[0]: {Offset: 3}, partitions[1]: {Offset: 1}, partitions[2]: {Offset: 9}}))
 
 	for reset, want := range map[string]int64{"earliest": 2, "latest": 4, "none": connect.NoOffset, "by_duration:PT1H": 2, "By_Duration:PT0S": 4} {
-		states, err := c.client(t).Inspect(ctx, c.with("auto.offset.reset", reset).memberConfig(t), partitions, func(connect.TopicPartition, int64) int32 { return kafka.NoEpoch })
+		states, err := c.client(t).Inspect(ctx, c.with("auto.offset.reset", reset).memberConfig(t), partitions, func(state kafka.PartitionState) int32 { return state.CommitEpoch })
 		check(t, err)
 		var committed []int64
 		for _, state := range states {

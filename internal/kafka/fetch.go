@@ -36,8 +36,8 @@ type Fetcher struct {
 	Logger *slog.Logger
 	// NoHeaders allows records to come without their headers.
 	NoHeaders bool
-	// OnTrouble, unless nil, hears of each error that the stream tries to outlast. Any goroutine may call it.
-	OnTrouble func(error)
+	// OnTransientError, unless nil, hears of each error that the stream tries to outlast. Any goroutine may call it.
+	OnTransientError func(error)
 }
 
 // Stream passes records from the given positions to deliver, until ctx ends or an error comes that no retry can mend.

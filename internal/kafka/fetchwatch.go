@@ -50,8 +50,8 @@ func (w *fetchWatch) noteTrouble(err error) {
 	if isOwnDoing(err) {
 		return
 	}
-	if w.OnTrouble != nil {
-		w.OnTrouble(err)
+	if w.OnTransientError != nil {
+		w.OnTransientError(err)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

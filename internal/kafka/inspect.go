@@ -17,29 +17,31 @@ type PartitionState struct {
 	connect.TopicPartition
 	TopicID     string
 	LeaderEpoch int32
-	Oldest, End int64
 	// Committed has Offset [connect.NoOffset] if the group has none.
 	Committed connect.Commit
-	// CommitEpoch is [NoEpoch] if an operator, Java or an earlier release made the commit.
+	// CommitEpoch is [NoEpoch] if an operator or a Java task made the commit.
 	CommitEpoch int32
-	// EpochEnd is up to where the partition still has the records that it had at the commit, or [connect.NoOffset] if that is not known.
+	// The partition holds the offsets from Oldest up to End.
+	Oldest, End int64
+	// EpochEnd is up to where the partition still has the records that it had when the consumer left off, or [connect.NoOffset] if that is not known.
 	EpochEnd int64
 	// Reset is where auto.offset.reset starts, or [connect.NoOffset] for none.
 	Reset int64
 }
 
-// Inspect describes partitions. remembered gives the leader epoch, or [NoEpoch], of a committed offset that has none of its own.
+// Inspect describes partitions. lastEpoch returns the leader epoch in which the consumer left off, or [NoEpoch].
+// It is given the state without its last four fields, and its answer decides EpochEnd.
 func (c *Client) Inspect(ctx context.Context, config *ConsumerConfig, partitions []connect.TopicPartition,
-	remembered func(connect.TopicPartition, int64) int32,
+	lastEpoch func(PartitionState) int32,
 ) ([]PartitionState, error) {
 	if len(partitions) == 0 {
 		return nil, nil
 	}
-	return retry(ctx, c, func() ([]PartitionState, error) { return c.inspectOnce(ctx, config, partitions, remembered) })
+	return retry(ctx, c, func() ([]PartitionState, error) { return c.inspectOnce(ctx, config, partitions, lastEpoch) })
 }
 
 func (c *Client) inspectOnce(ctx context.Context, config *ConsumerConfig, partitions []connect.TopicPartition,
-	remembered func(connect.TopicPartition, int64) int32,
+	lastEpoch func(PartitionState) int32,
 ) ([]PartitionState, error) {
 	// The ids and epochs come first. If they change meanwhile, the first fetch notices.
 	metadata, err := c.Metadata(ctx, slices.Collect(maps.Keys(ByTopic(partitions))))
@@ -50,7 +52,8 @@ func (c *Client) inspectOnce(ctx context.Context, config *ConsumerConfig, partit
 	if err != nil {
 		return nil, err
 	}
-	states, earlier := make([]PartitionState, len(partitions)), Epochs{}
+	states := make([]PartitionState, len(partitions))
+	earlier := Epochs{}
 	for i, tp := range partitions {
 		if tp.Partition >= metadata.Partitions[tp.Topic] {
 			return nil, permanentError{fmt.Errorf("%s: %w", tp, ErrTopicGone)}
@@ -64,13 +67,9 @@ func (c *Client) inspectOnce(ctx context.Context, config *ConsumerConfig, partit
 		}
 		if commit, exists := commits[tp]; exists {
 			states[i].Committed, states[i].CommitEpoch = commit, commitEpochs[tp]
-			epoch := commitEpochs[tp]
-			if epoch == NoEpoch {
-				epoch = remembered(tp, commit.Offset)
-			}
-			if epoch != NoEpoch && epoch < metadata.epochs[tp] {
-				earlier[tp] = epoch
-			}
+		}
+		if epoch := lastEpoch(states[i]); epoch != NoEpoch && epoch < metadata.epochs[tp] {
+			earlier[tp] = epoch
 		}
 	}
 	return states, c.addOffsets(ctx, config.OffsetReset, states, partitions, earlier, metadata)
@@ -89,16 +88,24 @@ func (c *Client) addOffsets(ctx context.Context, reset OffsetReset, states []Par
 	if err != nil {
 		return err
 	}
-	resets := map[string]Offsets{resetEarliest: oldest, resetLatest: ends}[reset.Strategy]
-	if reset.Strategy == resetByDuration {
-		if resets, err = c.OffsetsAt(ctx, partitions, time.Now().Add(-reset.Duration)); err != nil {
+	var resets Offsets
+	switch reset.Strategy {
+	case resetEarliest:
+		resets = oldest
+	case resetLatest:
+		resets = ends
+	case resetByDuration:
+		resets, err = c.OffsetsAt(ctx, partitions, time.Now().Add(-reset.Duration))
+		if err != nil {
 			return err
 		}
 		maps.DeleteFunc(resets, func(_ connect.TopicPartition, offset int64) bool { return offset == connect.NoOffset })
 	}
 	for i, tp := range partitions {
 		s := &states[i]
-		s.Oldest, s.End, s.EpochEnd, s.Reset = oldest[tp], ends[tp], offsetOr(epochEnds, tp, connect.NoOffset), connect.NoOffset
+		s.Oldest, s.End = oldest[tp], ends[tp]
+		s.EpochEnd = offsetOr(epochEnds, tp, connect.NoOffset)
+		s.Reset = connect.NoOffset
 		if resets != nil {
 			s.Reset = offsetOr(resets, tp, s.End)
 		}

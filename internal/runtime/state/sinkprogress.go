@@ -22,13 +22,15 @@ type Progress struct {
 	// Offset is one that the sink has reached, in the log of the leader of Epoch, or [connect.NoOffset].
 	Offset int64 `json:"offset"`
 	Epoch  int32 `json:"epoch"`
-	// Forgotten means that an operator has changed the group's offsets since.
-	Forgotten bool   `json:"forgotten,omitempty"`
-	TopicID   string `json:"topic_id,omitempty"`
+	// SetByOperator means that an operator has changed the group's offsets since.
+	SetByOperator bool   `json:"forgotten,omitempty"`
+	TopicID       string `json:"topic_id,omitempty"`
 	// FormerTopicID tells a stale broker's reply from yet another topic.
 	FormerTopicID string `json:"former_topic_id,omitempty"`
 	// Rewrites counts how often offsets that the sink had passed came to name other records.
 	Rewrites int `json:"rewrites,omitempty"`
+	// LostCheckpoint identifies the checkpoint of a [connect.CheckpointKeeper] that the last rewrite was counted for.
+	LostCheckpoint string `json:"lost_checkpoint,omitempty"`
 }
 
 func (p Progress) key(connector string) string {
@@ -67,7 +69,8 @@ func (s *StatusStore) ForgetOffsets(ctx context.Context, connector string) error
 	var all []Progress
 	s.mu.Lock()
 	for _, p := range s.progress[connector] {
-		p.Offset, p.Forgotten = connect.NoOffset, true
+		p.Offset = connect.NoOffset
+		p.SetByOperator = true
 		all = append(all, p)
 	}
 	s.mu.Unlock()

@@ -10,8 +10,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
-// maxMarks bounds what is kept of one partition.
-const maxMarks = 64
+// maxRuns bounds the runs that are kept for one partition.
+const maxRuns = 64
 
 // Backlog follows what a sink has not committed yet, which for the S3 sink is what has not landed.
 type Backlog struct {
@@ -21,11 +21,11 @@ type Backlog struct {
 
 type partitionBacklog struct {
 	committed, end int64
-	marks          []mark
+	runs           []fetchedRun
 }
 
-// mark is a run of fetched records, with the time of its first.
-type mark struct {
+// fetchedRun is a run of fetched records, with the last one's offset and the first one's time.
+type fetchedRun struct {
 	last int64
 	time time.Time
 }
@@ -57,17 +57,17 @@ func (b *Backlog) fetched(all []kafka.Fetched) {
 		if len(f.Records) == 0 {
 			continue
 		}
-		m := mark{last: f.Records[len(f.Records)-1].Offset, time: time.Now()}
+		run := fetchedRun{last: f.Records[len(f.Records)-1].Offset, time: time.Now()}
 		if stamp := kafka.TimestampOf(f.Records[0]); stamp != connect.NoTimestamp {
-			m.time = time.UnixMilli(stamp)
+			run.time = time.UnixMilli(stamp)
 		}
-		if len(p.marks) == maxMarks { // each pair becomes one, which can only overstate an age
-			for i := range maxMarks / 2 {
-				p.marks[i] = mark{last: p.marks[2*i+1].last, time: p.marks[2*i].time}
+		if len(p.runs) == maxRuns { // merge neighbours, which can only overstate an age
+			for i := range maxRuns / 2 {
+				p.runs[i] = fetchedRun{last: p.runs[2*i+1].last, time: p.runs[2*i].time}
 			}
-			p.marks = p.marks[:maxMarks/2]
+			p.runs = p.runs[:maxRuns/2]
 		}
-		p.marks = append(p.marks, m)
+		p.runs = append(p.runs, run)
 	}
 }
 
@@ -76,7 +76,8 @@ func (b *Backlog) committed(commits kafka.Commits) {
 	defer b.mu.Unlock()
 	for tp, commit := range commits {
 		if p := b.partitions[tp]; p != nil {
-			p.committed, p.marks = commit.Offset, slices.DeleteFunc(p.marks, func(m mark) bool { return m.last < commit.Offset })
+			p.committed = commit.Offset
+			p.runs = slices.DeleteFunc(p.runs, func(run fetchedRun) bool { return run.last < commit.Offset })
 		}
 	}
 }
@@ -92,13 +93,14 @@ func (b *Backlog) commits() kafka.Offsets {
 	return offsets
 }
 
-// unfinished returns the commits of the partitions that have records past them. One offset alone may be a transaction's marker.
+// unfinished returns the commits of the partitions that have uncommitted records. A single offset
+// that has not been fetched does not count, since it may be a transaction's marker.
 func (b *Backlog) unfinished() kafka.Offsets {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	offsets := kafka.Offsets{}
 	for tp, p := range b.partitions {
-		if len(p.marks) > 0 || p.end > p.committed+1 {
+		if len(p.runs) > 0 || p.end > p.committed+1 {
 			offsets[tp] = p.committed
 		}
 	}
@@ -118,8 +120,8 @@ func (b *Backlog) age(now time.Time) (oldest time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, p := range b.partitions {
-		if len(p.marks) > 0 {
-			oldest = max(oldest, now.Sub(p.marks[0].time))
+		if len(p.runs) > 0 {
+			oldest = max(oldest, now.Sub(p.runs[0].time))
 		}
 	}
 	return oldest

@@ -34,7 +34,7 @@ func TestTheBacklogNeverUnderstatesAndEndsAtZero(t *testing.T) {
 			},
 			"": func(t *rapid.T) {
 				age := b.age(time.UnixMilli(next)).Milliseconds()
-				if behind := next - committed; b.lag() != float64(behind) || age < behind || behind == 0 && age != 0 || len(b.partitions[tp].marks) > maxMarks {
+				if behind := next - committed; b.lag() != float64(behind) || age < behind || behind == 0 && age != 0 || len(b.partitions[tp].runs) > maxRuns {
 					t.Fatalf("%d behind: the lag is %v and the age %d", behind, b.lag(), age)
 				}
 			},

@@ -3,104 +3,125 @@ package sink
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/group"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
-const (
-	// progressInterval is how often a sink's offsets are copied to the status topic.
-	progressInterval = 10 * time.Minute
-	claimTimeout     = time.Minute
-)
+const claimTimeout = time.Minute
 
-// claim finds where reading starts, and stores what the next commit would erase the evidence of.
-func (s *sinkRun) claim(partitions []connect.TopicPartition) ([]resumption, error) {
-	if len(partitions) == 0 {
-		return nil, nil
+// claimer does the I/O around [resume]. It asks Kafka about the partitions that the
+// task is given, and keeps the task's progress and gaps in the status topic.
+type claimer struct {
+	id       state.WorkID
+	client   *kafka.Client
+	config   *kafka.ConsumerConfig
+	statuses *state.StatusStore
+	logger   *slog.Logger
+}
+
+// checkpoints asks a sink that keeps its own offsets where it has left off.
+func (c *claimer) checkpoints(ctx context.Context, keeper connect.CheckpointKeeper, partitions []connect.TopicPartition) (kafka.Positions, error) {
+	all, err := c.client.Committed(ctx, c.config.Group.ID)
+	if err != nil {
+		return nil, workerError{kafka.ForTask(err)}
 	}
-	defer s.Waiting("Kafka to tell where the task's partitions start; check that they and the status topic have leaders")()
-	ctx, cancel := context.WithTimeout(s.RunCtx, claimTimeout)
+	commits := kafka.Commits{}
+	for _, tp := range partitions {
+		commit, exists := all[tp]
+		if !exists {
+			commit.Offset = connect.NoOffset
+		}
+		commits[tp] = commit
+	}
+	checkpoints, err := keeper.Checkpoints(ctx, commits)
+	if err != nil {
+		return nil, err
+	}
+	positions := kafka.Positions{}
+	for tp, checkpoint := range checkpoints {
+		positions[tp], err = positionOf(checkpoint)
+		if err != nil {
+			return nil, fmt.Errorf("the sink's checkpoint for %s: %w", tp, err)
+		}
+	}
+	return positions, nil
+}
+
+// claim finds where reading starts. It stores any gap before it returns, since the next commit erases the evidence.
+func (c *claimer) claim(ctx context.Context, generation *group.Generation, partitions []connect.TopicPartition, checkpoints kafka.Positions) ([]resumption, error) {
+	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
 	defer cancel()
-	if err := s.Host.Stores.Statuses.ReadToEnd(ctx); err != nil {
+	if err := c.statuses.ReadToEnd(ctx); err != nil {
 		return nil, kafka.ForTask(err)
 	}
-	states, err := s.client.Inspect(ctx, &s.Spec.Consumer, partitions, func(tp connect.TopicPartition, offset int64) int32 {
-		if remembered := s.remembered(tp); remembered.Offset == offset {
-			return remembered.Epoch
+	states, err := c.client.Inspect(ctx, c.config, partitions, func(now kafka.PartitionState) int32 {
+		if checkpoint, exists := checkpoints[now.TopicPartition]; exists {
+			return checkpoint.Epoch
 		}
-		return kafka.NoEpoch
+		return epochOfCommit(now, c.remembered(now.TopicPartition))
 	})
 	if err != nil {
 		return nil, kafka.ForTask(err)
 	}
 	all := make([]resumption, len(states))
 	for i, now := range states {
-		all[i], err = resume(now, s.remembered(now.TopicPartition))
+		remembered := c.remembered(now.TopicPartition)
+		if checkpoint, exists := checkpoints[now.TopicPartition]; exists {
+			all[i], err = resumeAtCheckpoint(checkpoint, now, remembered)
+		} else {
+			all[i], err = resume(now, remembered)
+		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return all, s.record(ctx, all)
+	return all, c.store(ctx, generation, all)
 }
 
-// noteDeletedTopics stores a gap for each partition that has vanished before the sink had committed its records.
-func (s *sinkRun) noteDeletedTopics() error {
-	topics, _ := s.topics.current()
-	var gaps []state.Gap
-	for tp, committed := range s.backlog.unfinished() {
-		if _, exists := topics[tp.Topic]; !exists {
-			gaps = append(gaps, state.Gap{
-				Topic: tp.Topic, Partition: tp.Partition, First: committed, Last: committed, Cause: state.GapDeletion,
-				Rewrites: s.remembered(tp).Rewrites, Task: s.Job.ID.Task, FoundMs: time.Now().UnixMilli(),
-			})
-		}
-	}
-	ctx, cancel := context.WithTimeout(s.RunCtx, claimTimeout)
-	defer cancel()
-	return kafka.ForTask(s.Host.Stores.Statuses.NoteGaps(ctx, s.Job.ID.Connector, gaps))
+func (c *claimer) remembered(tp connect.TopicPartition) state.Progress {
+	return c.statuses.Progress(c.id.Connector, tp)
 }
 
-func (s *sinkRun) remembered(tp connect.TopicPartition) state.Progress {
-	return s.Host.Stores.Statuses.Progress(s.Job.ID.Connector, tp)
-}
-
-// record takes its steps in an order that lets a successor come to the same decision after any of them.
-func (s *sinkRun) record(ctx context.Context, all []resumption) error {
+// store writes in an order that lets the next task come to the same decision, whichever step this one dies after.
+func (c *claimer) store(ctx context.Context, generation *group.Generation, all []resumption) error {
 	var (
-		gaps          []state.Gap
-		before, after []state.Progress
+		gaps                      []state.Gap
+		beforeCommit, afterCommit []state.Progress
+		commits                   = kafka.Commits{}
+		epochs                    = kafka.Epochs{}
 	)
-	commits, epochs := kafka.Commits{}, kafka.Epochs{}
 	for _, r := range all {
 		tp := r.claim.TopicPartition
-		after = append(after, r.progress)
+		afterCommit = append(afterCommit, r.progress)
 		if r.gap != nil {
-			r.gap.Task, r.gap.FoundMs = s.Job.ID.Task, time.Now().UnixMilli()
 			gaps = append(gaps, *r.gap)
-			s.Logger.Error("Kafka has removed records that the sink may not have read; the task's status says what to do",
+			c.logger.Error("Kafka has removed records that the sink may not have read; the task's status says what to do",
 				"partition", tp.String(), "cause", r.gap.Cause, "first_missing", r.gap.First, "last_missing", r.gap.Last)
 		}
-		if r.rewritten {
-			counted := s.remembered(tp)
+		if r.replacesCommit {
+			counted := c.remembered(tp)
 			counted.Rewrites = r.progress.Rewrites
-			before, commits[tp], epochs[tp] = append(before, counted), r.claim.Committed, r.position.Epoch
+			beforeCommit = append(beforeCommit, counted)
+			commits[tp] = r.claim.Committed
+			epochs[tp] = r.position.Epoch
 		}
 	}
-	statuses, connector := s.Host.Stores.Statuses, s.Job.ID.Connector
-	err := statuses.NoteGaps(ctx, connector, gaps)
+	err := c.putGaps(ctx, gaps)
 	if err == nil {
-		err = statuses.PutProgress(ctx, connector, before)
+		err = c.statuses.PutProgress(ctx, c.id.Connector, beforeCommit)
 	}
 	if err == nil && len(commits) > 0 {
-		if err := s.generation.Commit(ctx, commits, epochs); err != nil {
+		if err := generation.Commit(ctx, commits, epochs); err != nil {
 			return err
 		}
 	}
 	if err == nil {
-		err = statuses.PutProgress(ctx, connector, after)
+		err = c.statuses.PutProgress(ctx, c.id.Connector, afterCommit)
 	}
 	if err != nil {
 		return kafka.ForTask(fmt.Errorf("noting in the status topic where the sink starts: %w", err))
@@ -108,17 +129,42 @@ func (s *sinkRun) record(ctx context.Context, all []resumption) error {
 	return nil
 }
 
-// saveProgress only warns, since older progress merely makes a later gap look wider.
-func (s *sinkRun) saveProgress(partitions []connect.TopicPartition) {
-	ctx, cancel := context.WithTimeout(s.taskCtx, leaveTimeout)
-	defer cancel()
-	commits := s.backlog.commits()
-	all := make([]state.Progress, len(partitions))
-	for i, tp := range partitions {
-		all[i] = s.remembered(tp)
-		all[i].Offset, all[i].Epoch = commits[tp], s.committer.epoch(tp)
+func (c *claimer) putGaps(ctx context.Context, gaps []state.Gap) error {
+	for i := range gaps {
+		gaps[i].Task = c.id.Task
+		gaps[i].FoundMs = time.Now().UnixMilli()
 	}
-	if err := s.Host.Stores.Statuses.PutProgress(ctx, s.Job.ID.Connector, all); err != nil && s.taskCtx.Err() == nil {
-		s.Logger.Warn("cannot note the sink's progress in the status topic", "error", err)
+	return c.statuses.NoteGaps(ctx, c.id.Connector, gaps)
+}
+
+// storeDeletions stores a gap for each partition whose topic was deleted before the sink had committed its records.
+func (c *claimer) storeDeletions(ctx context.Context, unfinished kafka.Offsets, topics map[string]topicInfo) error {
+	var gaps []state.Gap
+	for tp, committed := range unfinished {
+		if _, exists := topics[tp.Topic]; !exists {
+			gaps = append(gaps, state.Gap{
+				Topic: tp.Topic, Partition: tp.Partition, First: committed, Last: committed, Cause: state.GapDeletion,
+				Rewrites: c.remembered(tp).Rewrites,
+			})
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
+	defer cancel()
+	return kafka.ForTask(c.putGaps(ctx, gaps))
+}
+
+// saveProgress only warns if it fails, since older progress merely makes a later gap look wider.
+func (c *claimer) saveProgress(taskCtx context.Context, committed kafka.Positions) {
+	ctx, cancel := context.WithTimeout(taskCtx, leaveTimeout)
+	defer cancel()
+	var all []state.Progress
+	for tp, position := range committed {
+		progress := c.remembered(tp)
+		progress.Offset, progress.Epoch = position.Offset, position.Epoch
+		all = append(all, progress)
+	}
+	err := c.statuses.PutProgress(ctx, c.id.Connector, all)
+	if err != nil && taskCtx.Err() == nil {
+		c.logger.Warn("cannot note the sink's progress in the status topic", "error", err)
 	}
 }

@@ -17,23 +17,24 @@ var errRevoked = fmt.Errorf("%w: they were revoked", connect.ErrPartitionsLost)
 type committer struct {
 	deadLetters *deadLetters
 	backlog     *Backlog
+	// epochOf gives the leader epoch that goes with a commit, so that the next task can tell whether the partition still has the same records.
+	epochOf func(connect.TopicPartition) int32
 
-	// gate is shared by the commits under way, and held alone through a rebalance.
-	gate sync.RWMutex
+	// rebalancing is read-locked by each commit, and write-locked during a rebalance.
+	rebalancing sync.RWMutex
 
-	mu sync.Mutex
-	// epochs go with the commits, so that a successor can tell whether the partition still has the same records.
-	epochs     kafka.Epochs
+	mu         sync.Mutex
 	generation *group.Generation
-	// refusal stops all commits of the generation once one has an unknown
-	// outcome, since that one could still land after them.
-	refusal error
+	// failed is the error of a commit that was refused or has an unknown outcome. It stops
+	// all later commits of the generation, since that one could still arrive after them.
+	failed error
 }
 
 func (c *committer) begin(generation *group.Generation) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.generation, c.refusal = generation, nil
+	c.generation = generation
+	c.failed = nil
 }
 
 func (c *committer) end() { c.begin(nil) }
@@ -44,41 +45,26 @@ func (c *committer) active() bool {
 	return c.generation != nil
 }
 
-// suspend waits for the commits under way, and holds later ones until resume. After an error, nothing is held.
+// suspend waits for the commits under way, and blocks later ones until resume. If it returns an error, it blocks nothing.
 func (c *committer) suspend() error {
-	c.gate.Lock()
+	c.rebalancing.Lock()
 	err := c.failure()
 	if err != nil {
-		c.gate.Unlock()
+		c.rebalancing.Unlock()
 	}
 	return err
 }
 
-// resume takes nil if the partitions are lost.
+// resume ends a suspend. generation is nil if the partitions are lost.
 func (c *committer) resume(generation *group.Generation) {
 	c.begin(generation)
-	c.gate.Unlock()
-}
-
-func (c *committer) setEpoch(tp connect.TopicPartition, epoch int32) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.epochs[tp] = epoch
-}
-
-func (c *committer) epoch(tp connect.TopicPartition) int32 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if epoch, known := c.epochs[tp]; known {
-		return epoch
-	}
-	return kafka.NoEpoch
+	c.rebalancing.Unlock()
 }
 
 func (c *committer) failure() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.refusal
+	return c.failed
 }
 
 func (c *committer) Commit(ctx context.Context, commits kafka.Commits) error {
@@ -88,20 +74,20 @@ func (c *committer) Commit(ctx context.Context, commits kafka.Commits) error {
 	if err := c.deadLetters.sync(ctx); err != nil {
 		return err
 	}
-	c.gate.RLock()
-	defer c.gate.RUnlock()
+	c.rebalancing.RLock()
+	defer c.rebalancing.RUnlock()
 	c.mu.Lock()
-	generation, refusal := c.generation, c.refusal
+	generation, failed := c.generation, c.failed
 	c.mu.Unlock()
 	if generation == nil {
 		return errRevoked
 	}
-	if refusal != nil {
-		return refusal
+	if failed != nil {
+		return failed
 	}
 	epochs := make(kafka.Epochs, len(commits))
 	for tp := range commits {
-		epochs[tp] = c.epoch(tp)
+		epochs[tp] = c.epochOf(tp)
 	}
 	err := generation.Commit(ctx, commits, epochs)
 	if err == nil {
@@ -111,7 +97,7 @@ func (c *committer) Commit(ctx context.Context, commits kafka.Commits) error {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.generation == generation {
-			c.refusal = err
+			c.failed = err
 		}
 	}
 	return err

@@ -12,7 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
-// deadLetters is a sink's dead-letter topic. A nil one discards.
+// deadLetters is a sink's dead-letter topic. It is nil if the sink has none, and then discards the records.
 type deadLetters struct {
 	attempt  *task.Attempt
 	producer *kafka.Producer
@@ -98,7 +98,7 @@ func (d *deadLetters) contextHeaders(origin connect.TopicPartition, offset int64
 	return headers
 }
 
-// sync waits until Kafka has every letter sent so far.
+// sync waits until Kafka has every dead letter sent so far.
 func (d *deadLetters) sync(ctx context.Context) error {
 	if d == nil {
 		return nil

@@ -13,47 +13,47 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
-// unread is the subject of the note on records that Kafka has and does not deliver.
-const unread = "unread records"
+// unreadSubject is the subject of the status line about records that Kafka has and does not deliver.
+const unreadSubject = "unread records"
 
-// stallWatch says in the trace when a sink's partitions hold records that do not arrive.
-type stallWatch struct {
+// stallWatcher says in the trace when a sink's partitions hold records that do not arrive.
+type stallWatcher struct {
 	attempt *task.Attempt
 	client  *kafka.Client
 
 	mu sync.Mutex
 	// fetching is how far each partition has been fetched. It is nil between streams.
 	fetching kafka.Offsets
-	// trouble is the latest fetch error since the last look.
-	trouble error
+	// fetchErr is the latest fetch error since the last check.
+	fetchErr error
 
-	// These are from the last look.
+	// These are from the last check.
 	reached, ends kafka.Offsets
-	blind         bool
+	endsUnknown   bool
 }
 
-func watchStalls(ctx context.Context, a *task.Attempt, client *kafka.Client) (_ *stallWatch, stop func()) {
-	w := &stallWatch{attempt: a, client: client}
+func watchStalls(ctx context.Context, a *task.Attempt, client *kafka.Client) (_ *stallWatcher, stop func()) {
+	w := &stallWatcher{attempt: a, client: client}
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		defer a.SetWarning(unread, "")
+		defer a.SetWarning(unreadSubject, "")
 		for backoff.Sleep(ctx, task.StalledAfter) == nil {
-			if line := w.look(ctx); ctx.Err() == nil {
-				a.SetWarning(unread, line)
+			if line := w.check(ctx); ctx.Err() == nil {
+				a.SetWarning(unreadSubject, line)
 			}
 		}
 	})
 	return w, func() { cancel(); running.Wait() }
 }
 
-func (w *stallWatch) begin(from kafka.Offsets) {
+func (w *stallWatcher) begin(from kafka.Offsets) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.fetching = from
 }
 
-func (w *stallWatch) fetched(all []kafka.Fetched) {
+func (w *stallWatcher) fetched(all []kafka.Fetched) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, f := range all {
@@ -61,17 +61,18 @@ func (w *stallWatch) fetched(all []kafka.Fetched) {
 	}
 }
 
-func (w *stallWatch) noteTrouble(err error) {
+func (w *stallWatcher) setFetchError(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.trouble = err
+	w.fetchErr = err
 }
 
-// look returns "" unless a partition has had records waiting since the last look, or Kafka has not told at either.
-func (w *stallWatch) look(ctx context.Context) string {
+// check returns "" unless a partition has had records waiting since the last check, or
+// Kafka has failed to report the partitions' ends at both checks.
+func (w *stallWatcher) check(ctx context.Context) string {
 	w.mu.Lock()
-	reached, trouble := maps.Clone(w.fetching), w.trouble
-	w.trouble = nil
+	reached, fetchErr := maps.Clone(w.fetching), w.fetchErr
+	w.fetchErr = nil
 	w.mu.Unlock()
 	if paused, _ := w.attempt.Pause.Get(); paused {
 		reached = nil
@@ -88,24 +89,25 @@ func (w *stallWatch) look(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, task.StalledAfter/2)
 	defer cancel()
 	ends, err := w.client.EndOffsets(ctx, slices.Collect(maps.Keys(reached)))
-	wasBlind := w.blind
-	w.reached, w.ends, w.blind = reached, ends, err != nil
-	if w.blind && wasBlind {
+	wereUnknown := w.endsUnknown
+	w.reached, w.ends = reached, ends
+	w.endsUnknown = err != nil
+	if w.endsUnknown && wereUnknown {
 		return "Kafka does not tell how far the task's partitions reach, so records may be waiting: " + err.Error()
 	}
 	if len(stuck) == 0 {
 		return ""
 	}
 	slices.SortFunc(stuck, connect.TopicPartition.Compare)
-	return w.explain(ctx, stuck, trouble, anyMoved)
+	return w.explain(ctx, stuck, fetchErr, anyMoved)
 }
 
-func (w *stallWatch) explain(ctx context.Context, stuck []connect.TopicPartition, trouble error, anyMoved bool) string {
+func (w *stallWatcher) explain(ctx context.Context, stuck []connect.TopicPartition, fetchErr error, anyMoved bool) string {
 	describe := func(tp connect.TopicPartition, cause string) string {
 		return fmt.Sprintf("The records of %s from offset %d on do not arrive: %s", tp, w.reached[tp], cause)
 	}
-	if trouble != nil {
-		return describe(stuck[0], trouble.Error())
+	if fetchErr != nil {
+		return describe(stuck[0], fetchErr.Error())
 	}
 	if stable, err := w.client.StableOffsets(ctx, stuck); err == nil && w.attempt.Spec.Consumer.ReadsCommitted() {
 		for _, tp := range stuck {

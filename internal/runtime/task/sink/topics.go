@@ -18,31 +18,31 @@ type topicWatcher struct {
 	attempt *task.Attempt
 	client  *kafka.Client
 	stop    func()
-	// turn keeps an older look from undoing a newer one.
-	turn chan struct{}
+	// updating is a lock that a context can interrupt. It keeps an older reply from overwriting a newer one.
+	updating chan struct{}
 
 	mu      sync.Mutex
-	topics  map[string]topicShape
+	topics  map[string]topicInfo
 	changed chan struct{}
 }
 
-type topicShape struct {
+type topicInfo struct {
 	id         string
 	partitions int32
 }
 
 func watchTopics(ctx context.Context, a *task.Attempt, client *kafka.Client) (*topicWatcher, error) {
-	w := &topicWatcher{attempt: a, client: client, turn: make(chan struct{}, 1), changed: make(chan struct{})}
-	reaching, cancel := context.WithTimeout(ctx, task.ReachTimeout)
+	w := &topicWatcher{attempt: a, client: client, updating: make(chan struct{}, 1), changed: make(chan struct{})}
+	firstCtx, cancel := context.WithTimeout(ctx, task.ReachTimeout)
 	defer cancel()
-	if err := w.look(reaching); err != nil {
+	if err := w.update(firstCtx); err != nil {
 		return nil, kafka.ForTask(fmt.Errorf("the task's consumer, which takes its settings from consumer.* and consumer.override.*: %w", err))
 	}
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
 		for backoff.Sleep(ctx, w.interval()) == nil {
-			if err := w.look(ctx); err != nil && ctx.Err() == nil {
+			if err := w.update(ctx); err != nil && ctx.Err() == nil {
 				a.Logger.Warn("cannot look for new topics", "error", err)
 			}
 		}
@@ -60,10 +60,10 @@ func (w *topicWatcher) interval() time.Duration {
 	return interval
 }
 
-func (w *topicWatcher) look(ctx context.Context) error {
+func (w *topicWatcher) update(ctx context.Context) error {
 	select {
-	case w.turn <- struct{}{}:
-		defer func() { <-w.turn }()
+	case w.updating <- struct{}{}:
+		defer func() { <-w.updating }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -72,16 +72,18 @@ func (w *topicWatcher) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	topics := map[string]topicShape{}
+	topics := map[string]topicInfo{}
 	for topic, count := range metadata.Partitions {
-		if reads, err := sink.Reads(topic); err != nil {
+		reads, err := sink.Reads(topic)
+		if err != nil {
 			return fmt.Errorf("topics.regex: %w", err)
-		} else if reads {
-			topics[topic] = topicShape{metadata.TopicIDs[topic], count}
+		}
+		if reads {
+			topics[topic] = topicInfo{metadata.TopicIDs[topic], count}
 		}
 	}
 	if sink.Topics == nil {
-		if err := w.restoreOverlooked(ctx, topics); err != nil {
+		if err := w.addMissingKnown(ctx, topics); err != nil {
 			return err
 		}
 	}
@@ -89,13 +91,14 @@ func (w *topicWatcher) look(ctx context.Context) error {
 	defer w.mu.Unlock()
 	if !maps.Equal(topics, w.topics) {
 		close(w.changed)
-		w.topics, w.changed = topics, make(chan struct{})
+		w.topics = topics
+		w.changed = make(chan struct{})
 	}
 	return nil
 }
 
-// restoreOverlooked asks by name for the known topics that a list of all topics lacks, since one stale broker may have made the list.
-func (w *topicWatcher) restoreOverlooked(ctx context.Context, topics map[string]topicShape) error {
+// addMissingKnown asks by name for the known topics that a list of all topics lacks, since one stale broker may have made the list.
+func (w *topicWatcher) addMissingKnown(ctx context.Context, topics map[string]topicInfo) error {
 	known, _ := w.current()
 	missing := slices.DeleteFunc(slices.Collect(maps.Keys(known)), func(topic string) bool { return topics[topic].partitions > 0 })
 	if len(missing) == 0 {
@@ -106,7 +109,7 @@ func (w *topicWatcher) restoreOverlooked(ctx context.Context, topics map[string]
 		return err
 	}
 	for topic, count := range metadata.Partitions {
-		topics[topic] = topicShape{metadata.TopicIDs[topic], count}
+		topics[topic] = topicInfo{metadata.TopicIDs[topic], count}
 	}
 	return nil
 }
@@ -116,11 +119,11 @@ func (w *topicWatcher) restoreOverlooked(ctx context.Context, topics map[string]
 func (w *topicWatcher) refresh(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	_ = w.look(ctx) // the last look will do
+	_ = w.update(ctx) // if this fails, the last update is good enough
 }
 
 // current returns a map that never changes, and a channel that closes when there is a newer one.
-func (w *topicWatcher) current() (_ map[string]topicShape, changed <-chan struct{}) {
+func (w *topicWatcher) current() (_ map[string]topicInfo, changed <-chan struct{}) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.topics, w.changed
