@@ -152,7 +152,7 @@ func (e *Encoder) structure(dst []byte, p *plan, s *connect.Struct) (_ []byte, e
 		case typ == connect.TypeString && field.typ == connect.TypeString:
 			dst = AppendString(dst, v.Text())
 		case typ == field.typ && typ.IsInteger():
-			dst = appendInt(dst, v.Int())
+			dst = strconv.AppendInt(dst, v.Int(), 10)
 		case typ == connect.TypeNull && field.writesNull:
 			dst = append(dst, "null"...)
 		default:
@@ -254,7 +254,7 @@ func appendScalar(dst []byte, v connect.Value) []byte {
 	case connect.TypeUint64:
 		return strconv.AppendUint(dst, v.Uint(), 10)
 	default:
-		return appendInt(dst, v.Int())
+		return strconv.AppendInt(dst, v.Int(), 10)
 	}
 }
 

@@ -2,29 +2,11 @@ package jsoncodec
 
 import (
 	"encoding/json"
-	"math"
 	"math/rand/v2"
 	"strconv"
 	"strings"
 	"testing"
 )
-
-func TestIntegersAreWrittenAsStrconvDoes(t *testing.T) {
-	numbers := []int64{math.MinInt64, math.MaxInt64}
-	for n := range int64(10_000) { // every group of four digits, in every place
-		numbers = append(numbers, n, n*1e4, n*1_0001_0001_0001)
-	}
-	random := rand.New(rand.NewPCG(1, 2))
-	for exponent := range 19 {
-		power := int64(math.Pow10(exponent))
-		numbers = append(numbers, power-1, power, -power, power+1, random.Int64N(power), -random.Int64N(power))
-	}
-	for _, n := range numbers {
-		if got, want := string(appendInt([]byte("x"), n)), "x"+strconv.FormatInt(n, 10); got != want {
-			t.Fatalf("got %s, want %s", got, want)
-		}
-	}
-}
 
 func TestAStringIsItsCharactersWhereverTheyFall(t *testing.T) {
 	pieces := [][2]string{
