@@ -27,7 +27,7 @@ func wideUpdate(t testing.TB, columns int) connect.Record {
 		{Schema: &connect.Schema{Type: connect.TypeInt64, Name: debezium.Timestamp}, Value: connect.Int64(1700000000123)},
 		{Schema: &connect.Schema{Type: connect.TypeString}, Value: connect.String("A kettle of brushed steel")},
 		{Schema: &connect.Schema{Type: connect.TypeString, Name: debezium.ZonedTimestamp}, Value: connect.String("2024-06-01T07:00:00Z")},
-		{Schema: smttest.DecimalSchema("2"), Value: connect.Bytes([]byte{4, 206})},
+		{Schema: connect.DecimalSchema(2), Value: connect.Bytes([]byte{4, 206})},
 	}
 	row := &connect.Struct{Schema: &connect.Schema{Type: connect.TypeStruct, Optional: true}}
 	for i := range columns {

@@ -11,7 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/transforms/internal/smttest"
 )
 
-// Each generated config meets the contract suite's odd records, and those of its own that it accepts.
+// Each generated config is run on the contract suite's unusual records, and on those of its generated records that it accepts.
 func TestBuiltInsKeepTheContract(t *testing.T) {
 	for seed := range 10 * len(generators) {
 		ask := generate(t, seed)

@@ -23,7 +23,7 @@ import (
 // recordedSeeds gives each generator 40 cases.
 var recordedSeeds = 40 * len(generators)
 
-// The generators keep clear of the differences in docs/reference/compatibility.md, which testdata/java.jsonl pins.
+// The generators avoid the differences in docs/reference/compatibility.md, which testdata/java.jsonl pins.
 var generators = []func(*generator){
 	(*generator).cast, (*generator).extractField, (*generator).flatten, (*generator).headerFrom, (*generator).hoistField,
 	(*generator).insertField, (*generator).maskField, (*generator).replaceField, (*generator).setSchemaMetadata,
@@ -63,7 +63,7 @@ type generator struct {
 	t        *testing.T
 	ask      javatest.Question
 	fixtures smttest.Fixtures
-	// suffix is $Key or $Value, and subject the schema of that half.
+	// suffix is $Key or $Value, and subject the schema of that part.
 	suffix  string
 	subject *connect.Schema
 }
@@ -179,7 +179,7 @@ func (g *generator) add(r smttest.RecordFixture) {
 	g.fixtures.Records[name], g.ask.Inputs = r, append(g.ask.Inputs, name)
 }
 
-// records adds records whose chosen half has the given schema, or is the same data without one, or is null.
+// records adds records whose key or value, as suffix says, has the given schema, or is the same data without one, or is null.
 func (g *generator) records(subject *connect.Schema) {
 	g.subject = subject
 	other, isSink := g.Schema(1), g.OneIn(2)

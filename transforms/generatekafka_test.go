@@ -170,10 +170,10 @@ func (g *generator) valueToKey() {
 
 func (g *generator) headersAndRouters() {
 	g.rows()
-	g.contentBlindStep()
+	g.headerOrTopicStep()
 }
 
-func (g *generator) contentBlindStep() {
+func (g *generator) headerOrTopicStep() {
 	switch g.IntN(5) {
 	case 0:
 		g.step(kafkaPackage+"DropHeaders", "headers", g.list("h1", "h2", "none"))
@@ -206,6 +206,6 @@ func (g *generator) furtherStep() {
 			g.step(kafkaPackage+"Flatten"+g.suffix, "delimiter", "/")
 		}
 	default:
-		g.contentBlindStep()
+		g.headerOrTopicStep()
 	}
 }

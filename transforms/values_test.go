@@ -14,8 +14,8 @@ import (
 	"github.com/millrace-cdc/millrace/transforms/internal/smttest"
 )
 
-// passingSteps are configs under which the column n of recordFor reaches the output.
-var passingSteps = map[string]connect.Props{
+// columnKeepingSteps are configs under which the column n of recordFor reaches the output.
+var columnKeepingSteps = map[string]connect.Props{
 	kafkaPackage + "Cast$Value":                     {"spec": "n:string"},
 	kafkaPackage + "ExtractField$Value":             {"field": "n"},
 	kafkaPackage + "Flatten$Value":                  {},
@@ -56,7 +56,7 @@ func textAfter(t *testing.T, class string, config connect.Props, r connect.Recor
 
 func TestANullIsReplacedOnlyOnRequest(t *testing.T) {
 	column := &connect.Schema{Type: connect.TypeInt64, Optional: true, Default: connect.Int64(4242)}
-	for class, config := range passingSteps {
+	for class, config := range columnKeepingSteps {
 		r := recordFor(class, column, connect.Value{})
 		// A stored config may still hold this key, which has no effect.
 		if got := textAfter(t, class, config.With(connect.Props{"millrace." + smt.ReplaceNullsKey: "true"}), r); strings.Contains(got, "4242") {
@@ -77,7 +77,7 @@ func TestAnUnsignedNumberKeepsItsDigits(t *testing.T) {
 	column := &connect.Schema{
 		Type: connect.TypeInt64, Default: connect.Uint64(math.MaxUint64), Parameters: []connect.Parameter{{Name: debezium.ColumnParameterPrefix + "type", Value: "BIGINT UNSIGNED"}},
 	}
-	for class, config := range passingSteps {
+	for class, config := range columnKeepingSteps {
 		for _, schema := range []*connect.Schema{column, {Type: connect.TypeInt64}} {
 			if got := textAfter(t, class, config, recordFor(class, schema, connect.Uint64(math.MaxUint64-1))); !strings.Contains(got, "18446744073709551614") {
 				t.Errorf("%s gave %s", class, got)
@@ -121,7 +121,7 @@ func TestAnUnsignedNumberThatIsConverted(t *testing.T) {
 
 func TestSchemalessDigitsSurviveTheTransformsOfASink(t *testing.T) {
 	records := smttest.ParseRecords(t, []byte(`{"schemas":{},"records":{"r":{"topic":"t","value":{"payload":{"n":18446744073709551614,"route":"r"}}}}}`))
-	for class, config := range passingSteps {
+	for class, config := range columnKeepingSteps {
 		if !strings.HasPrefix(class, kafkaPackage) || strings.Contains(class, "SetSchemaMetadata") {
 			continue
 		}

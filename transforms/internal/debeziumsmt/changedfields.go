@@ -12,7 +12,7 @@ import (
 // changedFields is Debezium's ExtractChangedRecordState.
 type changedFields struct {
 	smt.Stateless
-	// These lack their values, and an unused one its key.
+	// These are templates without a value. The key is empty if the header is not wanted.
 	changed, unchanged connect.Header
 	allocator          smt.HeaderAllocator
 }
@@ -37,7 +37,9 @@ func (t *changedFields) Apply(arena *connect.Arena, r *connect.Record) (bool, er
 		return false, fmt.Errorf("%s lacks before or after; put this transform before any that changes the event", event.Schema.Name)
 	}
 	var changed, unchanged []connect.Value
-	if before, after := smt.StructOrNil(event.Get(debezium.FieldBefore)), smt.StructOrNil(event.Get(debezium.FieldAfter)); before != nil && after != nil {
+	before := smt.StructOrNil(event.Get(debezium.FieldBefore))
+	after := smt.StructOrNil(event.Get(debezium.FieldAfter))
+	if before != nil && after != nil {
 		changed, unchanged = compareRows(arena, before, after)
 	}
 	r.Headers = t.allocator.Copy(r.Headers, 2)
@@ -71,7 +73,7 @@ func compareRows(arena *connect.Arena, before, after *connect.Struct) (changed, 
 	return changed, unchanged
 }
 
-// positionIn finds a field without a search if it is where it is likely to be.
+// positionIn returns the position of a field. It tries the likely position before it searches.
 func positionIn(schema *connect.Schema, name string, likely int) int {
 	if likely < len(schema.Fields) && schema.Fields[likely].Name == name {
 		return likely

@@ -10,15 +10,15 @@ import (
 	"github.com/millrace-cdc/millrace/transforms/internal/smt"
 )
 
-// maxHeaderShapes bounds the plans for one schema, since records choose their own headers.
-const maxHeaderShapes = 64
+// maxHeaderPlans limits the plans that are cached for one schema, since each record may have different headers.
+const maxHeaderPlans = 64
 
 // headerToValue is Debezium's HeaderToValue.
 type headerToValue struct {
 	smt.Stateless
 	mapping   smt.HeaderMapping
 	allocator smt.HeaderAllocator
-	// found holds the listed headers of the record in hand.
+	// found holds the listed headers of the current record.
 	found []connect.Header
 	plans connect.PlanCache[*connect.Schema, *[]*headerPlan]
 }
@@ -29,19 +29,21 @@ type headerPlan struct {
 	root    *structPlan
 }
 
-// structPlan is a struct that takes headers, itself or further down.
+// structPlan says how to build a struct that receives headers, in its own fields or in those of nested structs.
 type structPlan struct {
 	schema *connect.Schema
 	// isNew marks a struct that the value did not have.
 	isNew  bool
 	fields []headerField
 	nested []*structPlan
-	index  int
+	// index is the position of this struct in its parent.
+	index int
 }
 
+// headerField pairs the position of a field with that of its header among the found ones.
 type headerField struct{ field, header int }
 
-// headerPath is the rest of the way to a header's field.
+// headerPath is the part of a header's dotted field name that lies below the struct being planned.
 type headerPath struct {
 	path   []string
 	header int
@@ -125,7 +127,7 @@ func fitsField(header connect.Header, field *connect.Schema) bool {
 		if header.Schema == field {
 			return true
 		}
-		// Only what holds the value in place must agree.
+		// The name, the parameters and the nested schemas must agree. Optional and the default need not, except for a struct.
 		return header.Schema != nil && header.Schema.Name == field.Name && slices.Equal(header.Schema.Parameters, field.Parameters) &&
 			header.Schema.Keys.Equal(field.Keys) && header.Schema.Values.Equal(field.Values) &&
 			(field.Type != connect.TypeStruct || header.Schema.Equal(field))
@@ -150,11 +152,14 @@ func (t *headerToValue) planFor(schema *connect.Schema) (*structPlan, error) {
 	if err := t.planFields(plan.root, paths); err != nil {
 		return nil, err
 	}
-	*known = append((*known)[max(0, len(*known)-maxHeaderShapes+1):], plan)
+	if len(*known) == maxHeaderPlans {
+		*known = (*known)[1:]
+	}
+	*known = append(*known, plan)
 	return plan.root, nil
 }
 
-// planFields adds plain fields first, and new structs after them.
+// planFields adds the fields for the headers to a struct: first the plain ones, and then new nested structs.
 func (t *headerToValue) planFields(plan *structPlan, paths []headerPath) error {
 	var parents []string
 	below := map[string][]headerPath{}
@@ -191,7 +196,7 @@ func (plan *structPlan) planNested(name string) (*structPlan, error) {
 	child := &structPlan{index: plan.schema.FieldIndex(name)}
 	switch {
 	case child.index == smt.Absent:
-		child.schema, child.isNew, child.index = &connect.Schema{Type: connect.TypeStruct, Optional: true}, true, len(plan.schema.Fields)
+		child = &structPlan{schema: &connect.Schema{Type: connect.TypeStruct, Optional: true}, isNew: true, index: len(plan.schema.Fields)}
 		plan.schema.Fields = append(plan.schema.Fields, connect.Field{Name: name})
 	case plan.schema.Fields[child.index].Schema.Type != connect.TypeStruct ||
 		slices.ContainsFunc(plan.fields, func(l headerField) bool { return l.field == child.index }):
@@ -199,6 +204,7 @@ func (plan *structPlan) planNested(name string) (*structPlan, error) {
 	default:
 		child.schema = smt.RequiredCopy(plan.schema.Fields[child.index].Schema)
 	}
-	plan.schema.Fields[child.index].Schema, plan.nested = child.schema, append(plan.nested, child)
+	plan.schema.Fields[child.index].Schema = child.schema
+	plan.nested = append(plan.nested, child)
 	return child, nil
 }

@@ -18,7 +18,7 @@ type logicalRouter struct {
 	routes          connect.PlanCache[string, *route]
 }
 
-// route is the plan for one old topic. It is nil for a topic that passes through.
+// route is the plan for the records of one original topic. It is nil for a topic that the regex does not match.
 type route struct {
 	router     *logicalRouter
 	topic      string
@@ -53,10 +53,10 @@ func (t *logicalRouter) Apply(arena *connect.Arena, r *connect.Record) (bool, er
 	if route == nil {
 		return err == nil, err
 	}
-	if err := route.moveKey(arena, r); err != nil {
+	if err := route.rewriteKey(arena, r); err != nil {
 		return false, err
 	}
-	if err := route.moveValue(arena, r); err != nil {
+	if err := route.rewriteValue(arena, r); err != nil {
 		return false, err
 	}
 	r.Topic = route.topic
@@ -75,7 +75,7 @@ func (t *logicalRouter) planRoute(oldTopic string) (*route, error) {
 	return &route{router: t, topic: topic, shard: connect.String(shard)}, nil
 }
 
-func (rt *route) moveKey(arena *connect.Arena, r *connect.Record) error {
+func (rt *route) rewriteKey(arena *connect.Arena, r *connect.Record) error {
 	if r.Key.IsNull() {
 		r.KeySchema = nil
 		return nil
@@ -104,7 +104,7 @@ func (rt *route) planKey(old *connect.Schema) (*connect.Schema, error) {
 	return schema, smt.AddField(schema, field, "choose another key.field.name")
 }
 
-func (rt *route) moveValue(arena *connect.Arena, r *connect.Record) error {
+func (rt *route) rewriteValue(arena *connect.Arena, r *connect.Record) error {
 	if r.Value.Type() != connect.TypeStruct || !debezium.IsEnvelope(r.ValueSchema) {
 		return nil
 	}

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 )
 
-// debeziumMurmur is the early draft of MurmurHash3 that Debezium uses. No Go
+// debeziumMurmur is the pre-release version of MurmurHash3 that Debezium uses. No Go
 // library has it: its constants differ from the final ones, and it reads the
 // bytes of the last block as signed.
 func debeziumMurmur(data []byte) uint32 {

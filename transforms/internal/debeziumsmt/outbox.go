@@ -25,7 +25,7 @@ type outboxRouter struct {
 // outboxPlan holds the positions of one table's columns. A column that is not used is absent.
 type outboxPlan struct {
 	id, key, payload, route, timestamp, version int
-	// extras has a position for each further column.
+	// extras has a position for each column of table.fields.additional.placement.
 	extras []int
 }
 
@@ -48,7 +48,7 @@ func (t *outboxRouter) Apply(arena *connect.Arena, r *connect.Record) (keep bool
 	case debezium.Operation(event) == debezium.OpDelete:
 		return false, nil
 	case debezium.Operation(event) == debezium.OpUpdate:
-		return false, t.refuseUpdate(r.Topic)
+		return false, t.handleUpdate(r.Topic)
 	}
 	row := smt.StructOrNil(event.Get(debezium.FieldAfter))
 	if row == nil {
@@ -58,14 +58,14 @@ func (t *outboxRouter) Apply(arena *connect.Arena, r *connect.Record) (keep bool
 	if err != nil {
 		return false, err
 	}
-	if err := t.address(r, plan, event, row); err != nil {
+	if err := t.setDestination(r, plan, event, row); err != nil {
 		return false, err
 	}
 	t.addHeaders(r, plan, row)
 	return true, t.setValue(arena, r, plan, row)
 }
 
-func (t *outboxRouter) refuseUpdate(topic string) error {
+func (t *outboxRouter) handleUpdate(topic string) error {
 	if t.onUpdate == "fatal" {
 		return errors.New("a row of the outbox table was updated; only insert into it, or set table.op.invalid.behavior=warn")
 	}
@@ -79,8 +79,8 @@ func (t *outboxRouter) refuseUpdate(topic string) error {
 	return nil
 }
 
-// address sets the topic, partition, key and timestamp.
-func (t *outboxRouter) address(r *connect.Record, plan *outboxPlan, event, row *connect.Struct) (err error) {
+// setDestination sets the topic, partition, key and timestamp.
+func (t *outboxRouter) setDestination(r *connect.Record, plan *outboxPlan, event, row *connect.Struct) (err error) {
 	if row.Values[plan.route].IsNull() {
 		return fmt.Errorf("route.by.field: the column %q is NULL, so the event has no topic", t.routeColumn)
 	}
@@ -98,6 +98,11 @@ func (t *outboxRouter) address(r *connect.Record, plan *outboxPlan, event, row *
 			}
 		}
 	}
+	return t.setTimestamp(r, plan, event, row)
+}
+
+// setTimestamp takes the time from the configured column, or else from the event's ts_ms.
+func (t *outboxRouter) setTimestamp(r *connect.Record, plan *outboxPlan, event, row *connect.Struct) error {
 	if plan.timestamp != smt.Absent && !row.Values[plan.timestamp].IsNull() {
 		name := row.Schema.Fields[plan.timestamp].Schema.Name
 		if connect.TimestampTicks(name) == 0 || name == connect.LogicalTimestamp {

@@ -30,10 +30,12 @@ type outboxConfig struct {
 	timestampColumn, versionColumn                  string
 	extras                                          []extraColumn
 	// wraps is true if the payload goes into a struct beside other columns.
-	wraps, ignoresMissing, tombstoneIfEmpty bool
-	onUpdate                                string
-	topic                                   smt.Renamer
-	expander                                jsonExpander
+	wraps bool
+
+	ignoresMissing, tombstoneIfEmpty bool
+	onUpdate                         string
+	topic                            smt.Renamer
+	expander                         jsonExpander
 }
 
 func (c *outboxConfig) define(d *connect.ConfigDef) {
@@ -70,7 +72,10 @@ func (c *outboxConfig) defineExtras(d *connect.ConfigDef) {
 			if err != nil {
 				d.Reject(placementKey, err.Error())
 			}
-			c.extras, c.wraps = append(c.extras, extra), c.wraps || extra.place == placeInEnvelope
+			c.extras = append(c.extras, extra)
+			if extra.place == placeInEnvelope {
+				c.wraps = true
+			}
 		}
 	})
 }

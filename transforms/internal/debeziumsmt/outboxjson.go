@@ -13,16 +13,16 @@ import (
 	"github.com/millrace-cdc/millrace/transforms/internal/smt"
 )
 
-// maxExpandedMembers bounds an object, whose members are matched with fields by search.
+// maxExpandedMembers limits the size of an object, since each member is matched to its field by a linear search.
 const maxExpandedMembers = 1000
 
-// The reasons to leave a payload as text. None quotes it, since each is logged once.
+// The reasons to leave a payload as text. They do not quote the payload, since each distinct message is logged once.
 var (
 	errNotAnObject = errors.New("it is not the text of a JSON object")
 	errMixedTypes  = errors.New("an array in it has elements of different types, or of no known type")
 	errMemberName  = errors.New("a member's name is empty, or the same as another's once adjusted")
-	errVastNumber  = errors.New("a number in it has more digits than 64 bits hold")
-	errVastObject  = errors.New("an object in it has more than " + strconv.Itoa(maxExpandedMembers) + " members")
+	errLongNumber  = errors.New("a number in it has more digits than 64 bits hold")
+	errLargeObject = errors.New("an object in it has more than " + strconv.Itoa(maxExpandedMembers) + " members")
 )
 
 // jsonExpander turns the text of a JSON object into a struct with a schema of its own shape.
@@ -31,7 +31,7 @@ type jsonExpander struct {
 	nulls, emptyArrays string
 	adjustment         avroname.Mode
 	decoder            *jsoncodec.Decoder
-	// known gives equal shapes one schema, so that later steps plan once.
+	// known maps a signature to its schema. Payloads of one shape then share a pointer, and later steps plan once for them.
 	known     connect.PlanCache[string, *connect.Schema]
 	signature []byte
 }
@@ -75,7 +75,7 @@ func (e *jsonExpander) infer(name string, v connect.Value) (*connect.Schema, err
 	case typ == connect.TypeInt64 && v.Int() == int64(int32(v.Int())):
 		schema.Type = connect.TypeInt32
 	case connectdata.IsLongInteger(v) || connectdata.RoundsAsDouble(v):
-		return nil, errVastNumber
+		return nil, errLongNumber
 	case typ == connect.TypeArray:
 		return schema, e.inferElements(schema, name, v.Elements())
 	case typ == connect.TypeMap:
@@ -88,7 +88,7 @@ func (e *jsonExpander) infer(name string, v connect.Value) (*connect.Schema, err
 func (e *jsonExpander) inferFields(schema *connect.Schema, object connect.Value) error {
 	pairs := object.Elements()
 	if len(pairs) > 2*maxExpandedMembers {
-		return errVastObject
+		return errLargeObject
 	}
 	var seen []string
 	prefix := schema.Name
@@ -152,7 +152,7 @@ func (e *jsonExpander) inferElements(array *connect.Schema, name string, element
 	return err
 }
 
-// merge widens a, which may be nil, to hold b's values too. Bytes stand for null.
+// merge widens a, which may be nil, so that it holds b's values too. The type bytes is what a null was given.
 func merge(a, b *connect.Schema) (_ *connect.Schema, err error) {
 	switch {
 	case a == nil || a.Type == connect.TypeBytes:
@@ -166,7 +166,7 @@ func merge(a, b *connect.Schema) (_ *connect.Schema, err error) {
 	for _, field := range b.Fields {
 		switch i := a.FieldIndex(field.Name); {
 		case len(a.Fields) > maxExpandedMembers:
-			return nil, errVastObject
+			return nil, errLargeObject
 		case i == smt.Absent:
 			a.Fields = append(a.Fields, field)
 		default:

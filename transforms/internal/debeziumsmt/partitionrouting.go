@@ -57,7 +57,7 @@ func (t *partitionRouting) Apply(_ *connect.Arena, r *connect.Record) (bool, err
 	var sum uint32
 	var found bool
 	for _, path := range t.paths {
-		schema, v := follow(event, path, changed)
+		schema, v := lookUpPath(event, path, changed)
 		if v.IsNull() {
 			continue
 		}
@@ -65,7 +65,8 @@ func (t *partitionRouting) Apply(_ *connect.Arena, r *connect.Record) (bool, err
 		if err != nil {
 			return false, connectdata.InField(strings.Join(path, "."), err)
 		}
-		sum, found = sum+hash, true
+		sum += hash
+		found = true
 	}
 	if found {
 		r.Partition = int32(sum & math.MaxInt32 % math.MaxInt32 % uint32(t.partitions))
@@ -73,8 +74,8 @@ func (t *partitionRouting) Apply(_ *connect.Arena, r *connect.Record) (bool, err
 	return true, nil
 }
 
-// follow returns null where the path leads nowhere.
-func follow(s *connect.Struct, path []string, changed string) (*connect.Schema, connect.Value) {
+// lookUpPath returns the field at a path, or null if there is none. The name "change" in a path stands for changed.
+func lookUpPath(s *connect.Struct, path []string, changed string) (*connect.Schema, connect.Value) {
 	last := len(path) - 1
 	for _, name := range path[:last] {
 		if name == "change" {
@@ -100,7 +101,7 @@ func (t *partitionRouting) hash(schema *connect.Schema, v connect.Value) (uint32
 		return hash, err
 	case v.Type() == connect.TypeString:
 		t.text = append(t.text[:0], v.Text()...)
-	case v.Type() == connect.TypeBytes && schema.Name == debezium.Bits: // the one type that Debezium holds in an array, not a buffer
+	case v.Type() == connect.TypeBytes && schema.Name == debezium.Bits: // Debezium hashes a byte[] by its bytes, and only Bits is one.
 		t.text = append(t.text[:0], v.Bytes()...)
 	default:
 		t.text = append(t.text[:0], byte(hash), byte(hash>>8), byte(hash>>16), byte(hash>>24))
@@ -108,7 +109,7 @@ func (t *partitionRouting) hash(schema *connect.Schema, v connect.Value) (uint32
 	return debeziumMurmur(t.text), nil
 }
 
-// hashCode is that of the Java object which holds the value.
+// hashCode returns the hash code that the value has in Java.
 func hashCode(schema *connect.Schema, v connect.Value) (uint32, error) {
 	if instant, ok := valuetext.Instant(schema, v); ok {
 		return javafmt.LongHash(uint64(instant)), nil
@@ -141,7 +142,7 @@ func hashCode(schema *connect.Schema, v connect.Value) (uint32, error) {
 	case connect.TypeArray:
 		return listHash(schema.Values, v.Elements())
 	}
-	return 0, fmt.Errorf("%s has no lasting hash; list its fields in partition.payload.fields", v.Type())
+	return 0, fmt.Errorf("%s has no stable hash; list its fields in partition.payload.fields", v.Type())
 }
 
 func listHash(schema *connect.Schema, elements []connect.Value) (uint32, error) {

@@ -16,7 +16,7 @@ const (
 	isoDateTime = "2006-01-02T" + isoTime
 )
 
-// sourceTicks has the ticks per second of source's times.
+// sourceTicks has the ticks per second of the time fields in the source block.
 var sourceTicks = map[string]int64{debezium.FieldMillis: 1e3, debezium.FieldMicros: 1e6, debezium.FieldNanos: 1e9}
 
 // timezoneConverter is Debezium's TimezoneConverter.
@@ -50,7 +50,8 @@ func (t *timezoneConverter) Apply(arena *connect.Arena, r *connect.Record) (bool
 	if event == nil {
 		return true, nil
 	}
-	fields, err := t.plans.Get(timezoneKey{event.Schema, r.Topic, smt.TextOf(smt.FieldOf(event.Get(debezium.FieldSource), debezium.SourceTable))}, t.plan)
+	table := smt.TextOf(smt.FieldOf(event.Get(debezium.FieldSource), debezium.SourceTable))
+	fields, err := t.plans.Get(timezoneKey{event.Schema, r.Topic, table}, t.plan)
 	if len(fields) == 0 {
 		return true, err
 	}
@@ -91,14 +92,14 @@ func (t *timezoneConverter) plan(key timezoneKey) (fields []zonedField, _ error)
 func (t *timezoneConverter) conversion(parent string, field connect.Field) func(*connect.Arena, connect.Value) (connect.Value, error) {
 	switch name, typ := field.Schema.Name, field.Schema.Type; {
 	case typ == connect.TypeString && name == debezium.ZonedTimestamp:
-		return t.moveTimestamp
+		return t.convertZonedTimestamp
 	case typ == connect.TypeString && name == debezium.ZonedTime:
-		return t.moveTime
+		return t.convertZonedTime
 	case typ == connect.TypeInt64 && connect.TimestampTicks(name) != 0:
-		// A clock reading in the zone becomes an instant.
+		// The value is read as a local time in the zone, and becomes UTC.
 		return shiftBy(connect.TimestampTicks(name), func(second int64) int64 { return -t.zone.OffsetAtLocal(second) })
 	case typ == connect.TypeInt64 && name == "" && parent == debezium.FieldSource && sourceTicks[field.Name] != 0:
-		// An instant becomes a clock reading in the zone.
+		// The value is UTC, and becomes a local time in the zone.
 		return shiftBy(sourceTicks[field.Name], t.zone.OffsetAt)
 	}
 	return nil
@@ -111,9 +112,9 @@ func shiftBy(ticks int64, seconds func(second int64) int64) func(*connect.Arena,
 	}
 }
 
-// moveTimestamp keeps the instant. Like Debezium, it takes the offset that the
-// zone has when its own clocks show what the text does.
-func (t *timezoneConverter) moveTimestamp(arena *connect.Arena, v connect.Value) (connect.Value, error) {
+// convertZonedTimestamp writes the same instant with the zone's offset. Like Debezium, it looks that
+// offset up for the local time in the text, and not for the instant.
+func (t *timezoneConverter) convertZonedTimestamp(arena *connect.Arena, v connect.Value) (connect.Value, error) {
 	instant, err := smt.ParseZonedTimestamp(v.Text())
 	if err != nil {
 		return v, err
@@ -122,8 +123,8 @@ func (t *timezoneConverter) moveTimestamp(arena *connect.Arena, v connect.Value)
 	return t.write(arena, instant, isoDateTime, t.zone.OffsetAtLocal(instant.Unix()+int64(written))), nil
 }
 
-// moveTime has no date to go by, and so takes the zone's present offset.
-func (t *timezoneConverter) moveTime(arena *connect.Arena, v connect.Value) (connect.Value, error) {
+// convertZonedTime has no date to go by, and so takes the zone's present offset.
+func (t *timezoneConverter) convertZonedTime(arena *connect.Arena, v connect.Value) (connect.Value, error) {
 	instant, err := smt.ParseZonedTime(v.Text())
 	if err != nil {
 		return v, err

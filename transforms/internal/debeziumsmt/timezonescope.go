@@ -66,7 +66,7 @@ func (s *timezoneScope) covers(topic, table, parent, field string) bool {
 	case isRow:
 		return s.includes == (slices.Contains(listed, field) || slices.Contains(listed, parent+"."+field))
 	case parent == debezium.FieldSource:
-		// Naming any field of source brings it in, so to exclude one is to convert the others.
+		// The source block is converted only if the list names one of its fields. So excluding one field converts the others.
 		return slices.ContainsFunc(listed, func(name string) bool { return strings.HasPrefix(name, "source.") }) &&
 			s.includes == slices.Contains(listed, "source."+field)
 	}

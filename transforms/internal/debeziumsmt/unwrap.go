@@ -20,10 +20,10 @@ type unwrap struct {
 	smt.Stateless
 	unwrapConfig
 	plans connect.PlanCache[*connect.Schema, *eventPlan]
-	// optionals are shared, since all tables add the same fields of the source.
+	// optionals caches the schemas of added fields, since all tables add the same fields of the source block.
 	optionals connect.PlanCache[*connect.Schema, *connect.Schema]
-	// latest lends its lists of such fields to the next plan.
-	latest    eventPlan
+	// lastPlan is kept so that the next plan can share its lists of added fields.
+	lastPlan  eventPlan
 	allocator smt.HeaderAllocator
 }
 
@@ -45,7 +45,8 @@ func (t *unwrap) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
 	isDelete := envelope.Values[plan.after.index].IsNull()
 	if isDelete {
 		row = &plan.before
-		if isTruncate := envelope.Values[row.index].IsNull(); isTruncate || t.deletes == deleteDropped {
+		isTruncate := envelope.Values[row.index].IsNull()
+		if isTruncate || t.deletes == deleteDropped {
 			return false, nil
 		}
 		if r.Key.IsNull() && !t.deletesAreSet {
@@ -65,11 +66,11 @@ func (t *unwrap) Apply(arena *connect.Arena, r *connect.Record) (bool, error) {
 	if t.drop.header == "" {
 		return true, nil
 	}
-	var spared []copiedField
-	if isDelete { // Debezium drops before it adds to a delete, and after it otherwise
-		spared = row.added
+	var exempt []copiedField
+	if isDelete { // For a delete, Debezium drops the fields first and then adds its own, so those stay.
+		exempt = row.added
 	}
-	return true, t.drop.apply(arena, r, spared, t.replaceNullWithDefault)
+	return true, t.drop.apply(arena, r, exempt, t.replaceNullWithDefault)
 }
 
 func (t *unwrap) tombstone(r *connect.Record) (keep bool) {

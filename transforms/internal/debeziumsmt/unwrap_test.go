@@ -17,7 +17,7 @@ func newUnwrap(t *testing.T, props connect.Props) smttest.Chain {
 }
 
 // Debezium 3.7 ignores these options, so no golden file can cover them.
-func TestEarlierOptions(t *testing.T) {
+func TestOldDebeziumOptions(t *testing.T) {
 	const row = `{"id":1,"note":null,"price":"BM4=","region":"north","qty":2,`
 	records := smttest.LoadRecords(t)
 	for _, c := range []struct {

@@ -44,7 +44,7 @@ func (c *unwrapConfig) Define(d *connect.ConfigDef) {
 	d.Bool(&c.replaceNullWithDefault, smt.ReplaceNullsKey,
 		"In the rewrite modes, replace a NULL with its column's default.").Default("false")
 	c.drop.define(d)
-	c.defineEarlyOptions(d)
+	c.defineOldOptions(d)
 }
 
 func (c *unwrapConfig) defineDeletes(d *connect.ConfigDef) {
@@ -59,7 +59,8 @@ func (c *unwrapConfig) defineDeletes(d *connect.ConfigDef) {
 		c.deletesAreSet = d.IsSet(modeKey) || oldMode != ""
 		switch {
 		case c.deletes == deleteRewrittenWithTombstone:
-			c.deletes, c.dropTombstones = deleteRewritten, false
+			c.deletes = deleteRewritten
+			c.dropTombstones = false
 		case d.IsSet(modeKey):
 			c.dropTombstones = true
 		case oldMode == deleteDropped || oldMode == deleteRewritten:
@@ -68,8 +69,8 @@ func (c *unwrapConfig) defineDeletes(d *connect.ConfigDef) {
 	})
 }
 
-// defineEarlyOptions declares what add.fields and add.headers later replaced.
-func (c *unwrapConfig) defineEarlyOptions(d *connect.ConfigDef) {
+// defineOldOptions declares the settings of old Debezium versions that add.fields and add.headers replaced.
+func (c *unwrapConfig) defineOldOptions(d *connect.ConfigDef) {
 	var names []string
 	var operationHeader bool
 	d.List(&names, "add.source.fields", "Fields of source to add to the row, each with __ before its name.")

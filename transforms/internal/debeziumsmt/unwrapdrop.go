@@ -8,7 +8,7 @@ import (
 	"github.com/millrace-cdc/millrace/transforms/internal/smt"
 )
 
-// maxSubsets bounds the schemas kept for one table, whose columns have a vast number of subsets.
+// maxSubsets limits the schemas that are cached for one table, since each record may drop a different set of columns.
 const maxSubsets = 256
 
 // fieldDropper removes the fields that a header of each record lists.
@@ -16,9 +16,10 @@ type fieldDropper struct {
 	header       string
 	fromKey      bool
 	onlyOptional bool
-	// subsets maps a schema, and then the marks of its dropped fields, to the schema of the rest.
+	// subsets maps a schema, and then a mask, to the schema of the remaining fields.
 	subsets connect.PlanCache[*connect.Schema, map[string]*connect.Schema]
-	marks   []byte
+	// mask has a byte for each field of the current struct: 1 if the field is dropped, and 0 if it is kept.
+	mask []byte
 }
 
 func (f *fieldDropper) define(d *connect.ConfigDef) {
@@ -27,7 +28,7 @@ func (f *fieldDropper) define(d *connect.ConfigDef) {
 	d.Bool(&f.onlyOptional, "drop.fields.keep.schema.compatible", "Remove only those listed fields that are optional.").Default("true")
 }
 
-func (f *fieldDropper) apply(arena *connect.Arena, r *connect.Record, spared []copiedField, useDefaults bool) error {
+func (f *fieldDropper) apply(arena *connect.Arena, r *connect.Record, exempt []copiedField, useDefaults bool) error {
 	i := slices.IndexFunc(r.Headers, func(h connect.Header) bool { return h.Key == f.header })
 	if i == smt.Absent || r.Headers[i].Value.IsNull() {
 		return nil
@@ -41,23 +42,22 @@ func (f *fieldDropper) apply(arena *connect.Arena, r *connect.Record, spared []c
 		r.KeySchema, r.Key = key.Schema, key.Value()
 	}
 	if !r.Value.IsNull() {
-		row := f.without(arena, r.Value.Struct(), list.Elements(), spared, useDefaults)
+		row := f.without(arena, r.Value.Struct(), list.Elements(), exempt, useDefaults)
 		r.ValueSchema, r.Value = row.Schema, row.Value()
 	}
 	return nil
 }
 
-func (f *fieldDropper) without(arena *connect.Arena, s *connect.Struct, names []connect.Value, spared []copiedField, useDefaults bool) *connect.Struct {
-	f.marks = f.marks[:0]
+func (f *fieldDropper) without(arena *connect.Arena, s *connect.Struct, names []connect.Value, exempt []copiedField, useDefaults bool) *connect.Struct {
+	f.mask = f.mask[:0]
 	for _, field := range s.Schema.Fields {
-		var mark byte
-		if (field.Schema.Optional || !f.onlyOptional) && slices.ContainsFunc(names, connect.String(field.Name).Equal) &&
-			!slices.ContainsFunc(spared, func(c copiedField) bool { return c.Name == field.Name }) {
-			mark = 1
+		var dropped byte
+		if f.drops(field, names, exempt) {
+			dropped = 1
 		}
-		f.marks = append(f.marks, mark)
+		f.mask = append(f.mask, dropped)
 	}
-	if !slices.Contains(f.marks, 1) {
+	if !slices.Contains(f.mask, 1) {
 		return s
 	}
 	rest := arena.Struct(f.subset(s.Schema))
@@ -66,19 +66,27 @@ func (f *fieldDropper) without(arena *connect.Arena, s *connect.Struct, names []
 		if useDefaults {
 			v = smt.ValueOrDefault(s, i)
 		}
-		if f.marks[i] == 0 {
+		if f.mask[i] == 0 {
 			values = append(values, v)
 		}
 	}
 	return rest
 }
 
-// subset returns schema without the fields that are marked.
+func (f *fieldDropper) drops(field connect.Field, names []connect.Value, exempt []copiedField) bool {
+	if f.onlyOptional && !field.Schema.Optional {
+		return false
+	}
+	return slices.ContainsFunc(names, connect.String(field.Name).Equal) &&
+		!slices.ContainsFunc(exempt, func(c copiedField) bool { return c.Name == field.Name })
+}
+
+// subset returns schema without the fields that the mask drops.
 func (f *fieldDropper) subset(schema *connect.Schema) *connect.Schema {
 	known, _ := f.subsets.Get(schema, func(*connect.Schema) (map[string]*connect.Schema, error) {
 		return map[string]*connect.Schema{}, nil
 	})
-	if rest, ok := known[string(f.marks)]; ok {
+	if rest, ok := known[string(f.mask)]; ok {
 		return rest
 	}
 	if len(known) >= maxSubsets {
@@ -87,10 +95,10 @@ func (f *fieldDropper) subset(schema *connect.Schema) *connect.Schema {
 	rest := smt.RequiredCopy(schema)
 	rest.Fields = rest.Fields[:0]
 	for i, field := range schema.Fields {
-		if f.marks[i] == 0 {
+		if f.mask[i] == 0 {
 			rest.Fields = append(rest.Fields, field)
 		}
 	}
-	known[string(f.marks)] = rest
+	known[string(f.mask)] = rest
 	return rest
 }

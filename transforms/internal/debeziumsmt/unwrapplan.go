@@ -29,11 +29,11 @@ type rowPlan struct {
 	topicColumn int
 }
 
-// copiedField is a reference that was found in an envelope schema, or a constant.
+// copiedField is a field to add to a row or to the headers. Its value comes from the envelope, or is constant if index is absent.
 type copiedField struct {
 	connect.Field
 	constant connect.Value
-	// parent is the position of a struct in the envelope, and index the field's in it.
+	// parent is the position of a struct in the envelope, or absent for the envelope itself. index is the field's position in it.
 	parent, index int
 }
 
@@ -50,7 +50,7 @@ func (f *copiedField) read(envelope *connect.Struct) connect.Value {
 	}
 }
 
-// planEvent returns nil for a value that is no change event.
+// planEvent returns nil for a schema that is not that of a change event.
 func (t *unwrap) planEvent(envelope *connect.Schema) (plan *eventPlan, err error) {
 	if !debezium.IsEnvelope(envelope) {
 		return nil, nil
@@ -71,14 +71,14 @@ func (t *unwrap) planEvent(envelope *connect.Schema) (plan *eventPlan, err error
 	if err != nil {
 		return nil, err
 	}
-	plan.before.added = reuse(t.latest.before.added, plan.before.added)
-	plan.after.added = reuse(t.latest.after.added, plan.after.added)
-	plan.headers = reuse(t.latest.headers, plan.headers)
-	t.latest = *plan
+	plan.before.added = reuse(t.lastPlan.before.added, plan.before.added)
+	plan.after.added = reuse(t.lastPlan.after.added, plan.after.added)
+	plan.headers = reuse(t.lastPlan.headers, plan.headers)
+	t.lastPlan = *plan
 	return plan, nil
 }
 
-// reuse returns known in place of an equal list, so that thousands of tables hold one.
+// reuse returns known if fields equals it, so that thousands of tables share one list.
 func reuse(known, fields []copiedField) []copiedField {
 	if slices.EqualFunc(known, fields, func(a, b copiedField) bool {
 		return a.Field == b.Field && a.parent == b.parent && a.index == b.index && a.constant.Equal(b.constant)
@@ -88,13 +88,15 @@ func reuse(known, fields []copiedField) []copiedField {
 	return fields
 }
 
+// planRow plans for the envelope's field name, which is before or after. deleted is the value for __deleted.
 func (t *unwrap) planRow(envelope *connect.Schema, name, deleted string) (plan rowPlan, err error) {
 	plan.index = envelope.FieldIndex(name)
 	if plan.index == smt.Absent || envelope.Fields[plan.index].Schema.Type != connect.TypeStruct {
 		return plan, fmt.Errorf("%s has no struct named %s; put this transform before any that changes the event", envelope.Name, name)
 	}
 	row := envelope.Fields[plan.index].Schema
-	plan.schema, plan.topicColumn = smt.RequiredCopy(row), smt.Absent
+	plan.schema = smt.RequiredCopy(row)
+	plan.topicColumn = smt.Absent
 	if t.routeByField != "" {
 		plan.topicColumn = row.FieldIndex(t.routeByField)
 		if plan.topicColumn == smt.Absent || row.Fields[plan.topicColumn].Schema.Type != connect.TypeString {
@@ -140,7 +142,7 @@ func (t *unwrap) addedFields(envelope *connect.Schema, deleted string) ([]copied
 	return append(added, rest...), err
 }
 
-// resolve passes over a name that the event lacks, as Debezium does.
+// resolve finds the referenced fields in an envelope. Like Debezium, it skips a name that the event lacks.
 func (t *unwrap) resolve(envelope *connect.Schema, references []reference) (fields []copiedField, err error) {
 	for _, ref := range references {
 		holder, parent := envelope, smt.Absent

@@ -14,7 +14,7 @@ type cast struct {
 	smt.Stateless
 	nullPolicy
 	part part
-	// whole is the type for the whole key or value, unless fields are named.
+	// whole is the type for the whole key or value. It is TypeNull if spec names fields.
 	whole  connect.Type
 	fields []fieldCast
 	caster caster
@@ -51,11 +51,9 @@ func (t *cast) addEntry(entry string, isAlone bool) error {
 	if !isField {
 		typeName = name
 	}
-	to := connect.TypeInt8
-	for ; !strings.EqualFold(to.String(), strings.TrimSpace(typeName)); to++ {
-		if to == connect.TypeString {
-			return errors.New("the type must be int8, int16, int32, int64, float32, float64, boolean or string")
-		}
+	to, ok := parseCastType(strings.TrimSpace(typeName))
+	if !ok {
+		return errors.New("the type must be int8, int16, int32, int64, float32, float64, boolean or string")
 	}
 	name = strings.TrimSpace(name)
 	switch {
@@ -75,16 +73,32 @@ func (t *cast) addEntry(entry string, isAlone bool) error {
 	return nil
 }
 
+func parseCastType(name string) (_ connect.Type, ok bool) {
+	for typ := connect.TypeInt8; typ <= connect.TypeString; typ++ {
+		if strings.EqualFold(typ.String(), name) {
+			return typ, true
+		}
+	}
+	return connect.TypeNull, false
+}
+
 func (t *cast) Apply(arena *connect.Arena, r *connect.Record) (_ bool, err error) {
 	schema, v := t.part.get(r)
 	if v.IsNull() {
 		return true, nil
 	}
-	if t.whole != connect.TypeNull {
+	castsFields := t.whole == connect.TypeNull
+	if castsFields {
+		if err := t.part.checkFields(schema, v); err != nil {
+			return false, err
+		}
+	}
+	switch {
+	case !castsFields:
 		schema, v, err = t.castWhole(arena, schema, v)
-	} else if err = t.part.checkFields(schema, v); err == nil && schema == nil {
+	case schema == nil:
 		v, err = t.castMap(arena, v)
-	} else if err == nil {
+	default:
 		schema, v, err = t.castStruct(arena, v.Struct())
 	}
 	if err != nil {
@@ -108,7 +122,7 @@ func (t *cast) castWhole(arena *connect.Arena, schema *connect.Schema, v connect
 
 func (t *cast) planWhole(old *connect.Schema) (*castPlan, error) {
 	schema := t.castSchema(old, t.whole)
-	if !smt.IsConnectLogical(old) { // whose name would promise another type
+	if !smt.IsConnectLogical(old) { // The name of a logical type is dropped, since it implies the old type.
 		named := old.Copy()
 		named.Type, named.Default = schema.Type, schema.Default
 		schema = named

@@ -20,14 +20,14 @@ var (
 )
 
 // caster converts between primitive types. As in Java, it cuts off a fraction and rounds to a
-// float. Unlike Java, it refuses a value that would become quite another.
+// float. Unlike Java, it refuses a value that is out of the new type's range.
 type caster struct{ text []byte }
 
 func (c *caster) cast(arena *connect.Arena, schema *connect.Schema, v connect.Value, to connect.Type) (connect.Value, error) {
 	switch from := v.Type(); {
 	case from == connect.TypeNull, from == connect.TypeString && to == connect.TypeString:
 		return v, nil
-	case connectdata.SchemaType(v) > connect.TypeBytes:
+	case connectdata.SchemaType(v) > connect.TypeBytes: // an array, map or struct, which cannot be cast
 	case to == connect.TypeString:
 		c.text = valuetext.AppendHeader(c.text[:0], schema, v)
 		return arena.String(c.text), nil
@@ -42,7 +42,7 @@ func (c *caster) cast(arena *connect.Arena, schema *connect.Schema, v connect.Va
 	case from == connect.TypeUint64:
 		return fromUnsigned(v.Uint(), to)
 	case from.IsFloat() && !to.IsFloat() && v.Literal() != "" && !strings.ContainsAny(v.Literal(), "eE"):
-		return fromDecimal(v.Literal(), to) // which has more digits than the float
+		return fromDecimal(v.Literal(), to) // The JSON text may have more digits than the float.
 	case from.IsFloat():
 		return fromFloat(v.Float(), to)
 	default:
@@ -126,7 +126,7 @@ func fromFloat(f float64, to connect.Type) (connect.Value, error) {
 	return connect.Value{}, ErrCastRange
 }
 
-// fromDecimal takes digits with no exponent.
+// fromDecimal casts the text of a decimal number, which must have no exponent.
 func fromDecimal(text string, to connect.Type) (connect.Value, error) {
 	if to.IsFloat() {
 		if f, err := strconv.ParseFloat(text, floatBits(to)); err == nil {
@@ -135,7 +135,7 @@ func fromDecimal(text string, to connect.Type) (connect.Value, error) {
 		return connect.Value{}, ErrCastRange
 	}
 	whole, _, _ := strings.Cut(text, ".")
-	n, err := strconv.ParseInt(whole, 10, 64) // which stops at the ends of int64
+	n, err := strconv.ParseInt(whole, 10, 64) // Out of range, n is the nearest int64, which is enough for a boolean.
 	if err != nil && to != connect.TypeBoolean {
 		return connect.Value{}, ErrCastRange
 	}

@@ -38,9 +38,12 @@ func (t *extractField) Define(d *connect.ConfigDef) {
 func parseFieldPath(text string) (path []string, err error) {
 	for more := true; more; {
 		var name string
-		if quoted, ok := strings.CutPrefix(text, "`"); !ok {
+		if quoted, ok := strings.CutPrefix(text, "`"); ok {
+			name, text, more, err = cutQuotedName(quoted)
+		} else {
 			name, text, more = strings.Cut(text, ".")
-		} else if name, text, more, err = cutQuotedName(quoted); err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		path = append(path, name)
@@ -48,7 +51,8 @@ func parseFieldPath(text string) (path []string, err error) {
 	return path, nil
 }
 
-// cutQuotedName reads up to a backtick that ends the text or has a dot after it, and no backslash before.
+// cutQuotedName reads a name up to its closing backtick, which is followed by a dot or ends the text.
+// A backslash before such a backtick makes it part of the name.
 func cutQuotedName(text string) (name, rest string, more bool, err error) {
 	for {
 		before, after, found := strings.Cut(text, "`.")
@@ -59,7 +63,8 @@ func cutQuotedName(text string) (name, rest string, more bool, err error) {
 		if !isEscaped {
 			return name + before, after, true, nil
 		}
-		name, text = name+unescaped+"`.", after
+		name += unescaped + "`."
+		text = after
 	}
 	last, closed := strings.CutSuffix(text, "`")
 	if !closed || strings.HasSuffix(last, `\`) {
@@ -111,7 +116,8 @@ func (t *extractField) plan(schema *connect.Schema) (*selection, error) {
 		if index == smt.Absent {
 			return nil, smt.NoSuchField("field", plan.schema, name)
 		}
-		plan.schema, plan.from = plan.schema.Fields[index].Schema, append(plan.from, index)
+		plan.schema = plan.schema.Fields[index].Schema
+		plan.from = append(plan.from, index)
 	}
 	return plan, nil
 }

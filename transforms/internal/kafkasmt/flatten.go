@@ -77,20 +77,17 @@ func (t *flatten) addMembers(arena *connect.Arena, prefix string, from connect.V
 	return nil
 }
 
-// appendLeaves gives a struct that is null a null for each of its leaves.
+// appendLeaves appends the values of all fields that are not structs, at any depth. A null struct gives a null for each.
 func (t *flatten) appendLeaves(dst []connect.Value, schema *connect.Schema, v connect.Value) []connect.Value {
 	for i, field := range schema.Fields {
 		var child connect.Value
-		switch isStruct := field.Schema.Type == connect.TypeStruct; {
-		case isStruct:
-			if !v.IsNull() {
-				child = v.Struct().Values[i]
-			}
+		if !v.IsNull() {
+			child = v.Struct().Values[i]
+		}
+		if field.Schema.Type == connect.TypeStruct {
 			dst = t.appendLeaves(dst, field.Schema, child)
-		case v.IsNull():
+		} else {
 			dst = append(dst, child)
-		default:
-			dst = append(dst, v.Struct().Values[i])
 		}
 	}
 	return dst
@@ -102,7 +99,7 @@ func (t *flatten) plan(nested *connect.Schema) (*connect.Schema, error) {
 	return flat, t.addFields(flat, "", nested)
 }
 
-// addFields hands a struct's optionality and default down to its leaves.
+// addFields adds the fields of parent to flat. They inherit its default, and are optional if it is.
 func (t *flatten) addFields(flat *connect.Schema, prefix string, parent *connect.Schema) (err error) {
 	for i, field := range parent.Fields {
 		if prefix != "" {

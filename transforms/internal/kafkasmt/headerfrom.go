@@ -80,7 +80,8 @@ func (t *headerFrom) plan(schema *connect.Schema) (*headerFromPlan, error) {
 	}
 	for i, field := range schema.Fields {
 		if !slices.Contains(plan.sources, i) {
-			plan.rest.schema.Fields, plan.rest.from = append(plan.rest.schema.Fields, field), append(plan.rest.from, i)
+			plan.rest.schema.Fields = append(plan.rest.schema.Fields, field)
+			plan.rest.from = append(plan.rest.from, i)
 		}
 	}
 	return plan, nil

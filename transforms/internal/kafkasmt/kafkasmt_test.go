@@ -20,7 +20,7 @@ import (
 func TestACastIsRefusedOnlyIfTheNumberDoesNotFit(t *testing.T) {
 	random, refused := randomdata.New(1), 0
 	for range 5000 {
-		schema := randomdata.Pick(random, &connect.Schema{Type: connect.TypeInt64}, &connect.Schema{Type: connect.TypeFloat64}, smttest.DecimalSchema("0"), smttest.DecimalSchema("9"))
+		schema := randomdata.Pick(random, &connect.Schema{Type: connect.TypeInt64}, &connect.Schema{Type: connect.TypeFloat64}, connect.DecimalSchema(0), connect.DecimalSchema(9))
 		v, to := random.Present(schema), connect.TypeInt8+connect.Type(random.IntN(4))
 		exact, _ := new(big.Rat).SetString(string(valuetext.AppendScalar(nil, schema, v)))
 		if v.Type() == connect.TypeFloat64 {
@@ -73,5 +73,16 @@ func TestAPatternThatTakesTooLongGivesNoAnswer(t *testing.T) {
 	_, err := connecttest.CheckPredicate(predicate, connect.Props{"pattern": `(a+)+\1b`}, connect.Record{Topic: strings.Repeat("a", 200)})
 	if err == nil || !strings.Contains(err.Error(), "backtracks too much") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestMaskFieldWritesADecimalAtItsScale(t *testing.T) {
+	row := smttest.Row(connect.DecimalSchema(2), connect.Bytes([]byte{1}))
+	for replacement, want := range map[string]string{"1.25": `"n":"fQ=="`, "1.255": "more digits than the decimal's scale of 2"} {
+		steps, err := smttest.NewChain(t, Plugins(), smttest.Step(kafkaPackage+"MaskField$Value", connect.Props{"fields": "n", "replacement": replacement}))
+		smttest.Check(t, err)
+		if got := smttest.Summary(t, steps, row); !strings.Contains(got, want) {
+			t.Errorf("%s gave %s", replacement, got)
+		}
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
-	"github.com/millrace-cdc/millrace/internal/java/biginteger"
 	"github.com/millrace-cdc/millrace/transforms/internal/smt"
 )
 
@@ -28,7 +27,7 @@ type maskField struct {
 	masks       connect.PlanCache[maskedType, connect.Value]
 }
 
-// maskedType has a nil schema for schemaless data.
+// maskedType is what the mask of a field depends on. Its schema is nil for schemaless data.
 type maskedType struct {
 	typ    connect.Type
 	schema *connect.Schema
@@ -93,12 +92,12 @@ func (t *maskField) mask(schema *connect.Schema, v connect.Value) (connect.Value
 }
 
 func (t *maskField) maskFor(masked maskedType) (connect.Value, error) {
-	scale, isDecimal := masked.schema.DecimalScale()
+	_, isDecimal := masked.schema.DecimalScale()
 	switch typ := masked.typ; {
 	case typ == connect.TypeString:
 		return connect.String(t.replacement), nil
 	case t.replacement != "" && (isDecimal || (typ.IsInteger() || typ.IsFloat()) && !smt.IsConnectTime(masked.schema)):
-		return t.replacementNumber(typ, scale)
+		return t.replacementNumber(typ, masked.schema)
 	case t.replacement != "":
 		return connect.Value{}, errors.New("replacement works only for text and numbers; mask this field without one")
 	case isDecimal:
@@ -114,7 +113,7 @@ func (t *maskField) maskFor(masked maskedType) (connect.Value, error) {
 	}
 }
 
-func (t *maskField) replacementNumber(typ connect.Type, scale int) (connect.Value, error) {
+func (t *maskField) replacementNumber(typ connect.Type, schema *connect.Schema) (connect.Value, error) {
 	if !decimalText.MatchString(t.replacement) {
 		return connect.Value{}, errors.New("it is a number, and replacement is not; mask it in a transform of its own")
 	}
@@ -125,18 +124,15 @@ func (t *maskField) replacementNumber(typ connect.Type, scale int) (connect.Valu
 		return floatOf(f, typ), nil
 	case typ.IsInteger():
 		whole := new(big.Int).Quo(number.Num(), number.Denom())
-		v, _ := connectdata.Integer(typ, int64(whole.And(whole, new(big.Int).SetUint64(math.MaxUint64)).Uint64())) // as in Java, a mask may wrap around
+		// As in Java, a replacement that is too large for the type wraps around.
+		low64 := whole.And(whole, new(big.Int).SetUint64(math.MaxUint64)).Uint64()
+		v, _ := connectdata.Integer(typ, int64(low64))
 		return v, nil
-	case !number.Mul(number, powerOfTen(scale)).IsInt():
-		return connect.Value{}, fmt.Errorf("replacement has more digits than the decimal's scale of %d allows", scale)
 	}
-	return connect.Bytes(biginteger.Bytes(number.Num())), nil
-}
-
-func powerOfTen(exponent int) *big.Rat {
-	power := new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(exponent, -exponent))), nil))
-	if exponent < 0 {
-		power.Inv(power)
+	v, err := schema.DecimalValue(number)
+	if err != nil {
+		scale, _ := schema.DecimalScale()
+		return v, fmt.Errorf("replacement has more digits than the decimal's scale of %d allows", scale)
 	}
-	return power
+	return v, nil
 }

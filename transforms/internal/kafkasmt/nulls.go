@@ -12,7 +12,7 @@ func (n *nullPolicy) define(d *connect.ConfigDef) {
 	d.Bool(&n.replace, smt.ReplaceNullsKey, "Replace a null with its field's default, even in an optional field.").Default("false")
 }
 
-// read returns a field's value.
+// read returns a field's value, or its default if the value is null and the setting asks for that.
 func (n *nullPolicy) read(s *connect.Struct, index int) connect.Value {
 	if n.replace {
 		return smt.ValueOrDefault(s, index)
@@ -29,6 +29,7 @@ func (n *nullPolicy) copyInto(arena *connect.Arena, s *connect.Struct, schema *c
 	return out
 }
 
+// pick builds the struct that plan describes from the fields of s.
 func (n *nullPolicy) pick(arena *connect.Arena, s *connect.Struct, plan *selection) connect.Value {
 	out := arena.Struct(plan.schema)
 	for i, from := range plan.from {
@@ -37,7 +38,7 @@ func (n *nullPolicy) pick(arena *connect.Arena, s *connect.Struct, plan *selecti
 	return out.Value()
 }
 
-// selection is a struct made of some fields of another.
+// selection is the plan for a struct that is made of some fields of another. from holds each field's position in that other.
 type selection struct {
 	schema *connect.Schema
 	from   []int

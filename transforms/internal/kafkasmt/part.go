@@ -6,7 +6,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// part is the half of a record that a transform works on.
+// part says whether a transform works on the key or on the value.
 type part string
 
 const (
@@ -29,7 +29,7 @@ func (p part) set(r *connect.Record, schema *connect.Schema, v connect.Value) {
 	}
 }
 
-// getFields is get for a transform that needs fields, and lets a null pass.
+// getFields is get for a transform that needs fields. A null is no error.
 func (p part) getFields(r *connect.Record) (*connect.Schema, connect.Value, error) {
 	schema, v := p.get(r)
 	if v.IsNull() {
@@ -38,7 +38,7 @@ func (p part) getFields(r *connect.Record) (*connect.Schema, connect.Value, erro
 	return schema, v, p.checkFields(schema, v)
 }
 
-// checkFields accepts what has fields: a struct with a schema, or a map without.
+// checkFields returns an error unless v has fields: it is a struct with a schema, or a map without one.
 func (p part) checkFields(schema *connect.Schema, v connect.Value) error {
 	switch {
 	case schema != nil && v.Type() == connect.TypeStruct, schema == nil && v.Type() == connect.TypeMap:

@@ -11,7 +11,7 @@ import (
 type topicNameMatches struct {
 	smt.IgnoresContent
 	pattern *javaregex.Regex
-	answers connect.PlanCache[string, bool]
+	matches connect.PlanCache[string, bool]
 }
 
 func (p *topicNameMatches) Define(d *connect.ConfigDef) {
@@ -19,7 +19,7 @@ func (p *topicNameMatches) Define(d *connect.ConfigDef) {
 }
 
 func (p *topicNameMatches) Test(r *connect.Record) (bool, error) {
-	return p.answers.Get(r.Topic, p.pattern.Matches)
+	return p.matches.Get(r.Topic, p.pattern.Matches)
 }
 
 type hasHeaderKey struct {
@@ -40,3 +40,10 @@ type recordIsTombstone struct{ smt.IgnoresContent }
 func (*recordIsTombstone) Define(*connect.ConfigDef) {}
 
 func (*recordIsTombstone) Test(r *connect.Record) (bool, error) { return r.Value.IsNull(), nil }
+
+// filter drops every record that reaches it, so a predicate decides which records those are.
+type filter struct{ smt.IgnoresContent }
+
+func (*filter) Define(*connect.ConfigDef) {}
+
+func (*filter) Apply(*connect.Arena, *connect.Record) (bool, error) { return false, nil }

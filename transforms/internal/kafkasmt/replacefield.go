@@ -85,7 +85,7 @@ func (t *replaceField) replaceMembers(arena *connect.Arena, r *connect.Record, p
 	return nil
 }
 
-// collides reports whether a member other than old also ends up under name.
+// collides reports whether a map entry other than old would also be called name.
 func (t *replaceField) collides(pairs []connect.Value, old, name string) bool {
 	for pair := range slices.Chunk(pairs, 2) {
 		if other, keep := t.newName(smt.TextOf(pair[0])); keep && other == name && smt.TextOf(pair[0]) != old {

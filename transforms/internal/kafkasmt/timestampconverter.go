@@ -41,7 +41,7 @@ type timestampConverter struct {
 	field  string
 	target timeTarget
 	format *javatime.DateFormat
-	// ticks is how many steps of a Unix time make a second. Unless it is set, a schema may give another unit to read.
+	// ticks is unix.precision in ticks per second. If the user did not set it, a Debezium time type is read in its own unit.
 	ticks       int64
 	ticksAreSet bool
 	text        []byte
@@ -62,7 +62,8 @@ func (t *timestampConverter) Define(d *connect.ConfigDef) {
 		"seconds", "milliseconds", "microseconds", "nanoseconds").Default("milliseconds")
 	t.nullPolicy.define(d)
 	d.Rule(func() {
-		t.ticks, t.ticksAreSet = unixTicks[precision], d.IsSet("unix.precision")
+		t.ticks = unixTicks[precision]
+		t.ticksAreSet = d.IsSet("unix.precision")
 		if t.target == targetString && t.format == nil {
 			d.Reject("format", "a value is required when target.type is string")
 		}
@@ -158,9 +159,11 @@ func (t *timestampConverter) convert(arena *connect.Arena, schema *connect.Schem
 		if days != int64(int32(days)) {
 			return v, ErrTimeRange
 		}
-		instant, v = instant-millis, connect.Int32(int32(days))
+		instant -= millis
+		v = connect.Int32(int32(days))
 	case targetTime:
-		instant, v = millis, connect.Int32(int32(millis))
+		instant = millis
+		v = connect.Int32(int32(millis))
 	default:
 		v = connect.Int64(instant)
 	}
@@ -191,7 +194,8 @@ func (t *timestampConverter) instant(schema *connect.Schema, v connect.Value) (e
 	case t.format == nil:
 		return exact, errors.New("it is text; set format to read it")
 	}
-	if exact, err = t.format.Parse(v.Text()); errors.Is(err, javatime.ErrNoSuchTime) {
+	exact, err = t.format.Parse(v.Text())
+	if errors.Is(err, javatime.ErrNoSuchTime) {
 		err = fmt.Errorf("%w; check format, or leave the field as text", err)
 	}
 	return exact, err

@@ -12,7 +12,7 @@ type valueToKey struct {
 	smt.Stateless
 	nullPolicy
 	fields []string
-	// mapOrder is Java's order for a schemaless key, whose bytes choose the partition.
+	// mapOrder is the order of a schemaless key's fields in Java. It matters because the key's bytes choose the partition.
 	mapOrder []string
 	plans    connect.PlanCache[*connect.Schema, *selection]
 }
@@ -58,7 +58,8 @@ func (t *valueToKey) plan(value *connect.Schema) (*selection, error) {
 		if index == smt.Absent {
 			return nil, smt.NoSuchField("fields", value, name)
 		}
-		plan.schema.Fields, plan.from = append(plan.schema.Fields, value.Fields[index]), append(plan.from, index)
+		plan.schema.Fields = append(plan.schema.Fields, value.Fields[index])
+		plan.from = append(plan.from, index)
 	}
 	return plan, nil
 }

@@ -60,7 +60,8 @@ func (t *canalJSON) Apply(arena *connect.Arena, r *connect.Record) (keep bool, e
 	case debezium.Operation(event) == debezium.OpTruncate:
 		message = flatMessage{isDDL: true, kind: canalTypes[debezium.OpTruncate], sql: truncateStatement(event.Get(debezium.FieldSource))}
 	default:
-		if message, err = t.rowMessage(arena, event, r.KeySchema); err != nil {
+		message, err = t.rowMessage(arena, event, r.KeySchema)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -75,16 +76,26 @@ func truncateStatement(source connect.Value) string {
 	return "TRUNCATE TABLE " + quote(debezium.SourceDatabase) + "." + quote(debezium.SourceTable)
 }
 
-// value has the members in the order of the alphabet, as Canal writes them.
+// value returns the message as a map. Its keys are in alphabetical order, as Canal writes them.
 func (m *flatMessage) value(arena *connect.Arena, event connect.Value) connect.Value {
 	const count = 14
 	source := smt.FieldOf(event, debezium.FieldSource)
 	text := func(field string) connect.Value { return connect.String(smt.TextOf(smt.FieldOf(source, field))) }
 	return smt.NewMap(arena, count).
-		Add("data", m.data).Add("database", text(debezium.SourceDatabase)).Add("es", smt.FieldOf(source, debezium.FieldMillis)).Add("gtid", text(debezium.SourceGTID)).
-		Add("id", connect.Int64(0)).Add("isDdl", connect.Bool(m.isDDL)).Add("mysqlType", m.mysqlType).Add("old", m.old).
-		Add("pkNames", m.pkNames).Add("sql", connect.String(m.sql)).Add("sqlType", m.sqlType).Add("table", text(debezium.SourceTable)).
-		Add("ts", smt.FieldOf(event, debezium.FieldMillis)).Add("type", connect.String(m.kind)).Value()
+		Add("data", m.data).
+		Add("database", text(debezium.SourceDatabase)).
+		Add("es", smt.FieldOf(source, debezium.FieldMillis)).
+		Add("gtid", text(debezium.SourceGTID)).
+		Add("id", connect.Int64(0)).
+		Add("isDdl", connect.Bool(m.isDDL)).
+		Add("mysqlType", m.mysqlType).
+		Add("old", m.old).
+		Add("pkNames", m.pkNames).
+		Add("sql", connect.String(m.sql)).
+		Add("sqlType", m.sqlType).
+		Add("table", text(debezium.SourceTable)).
+		Add("ts", smt.FieldOf(event, debezium.FieldMillis)).
+		Add("type", connect.String(m.kind)).Value()
 }
 
 func (t *canalJSON) rowMessage(arena *connect.Arena, event *connect.Struct, key *connect.Schema) (m flatMessage, err error) {
@@ -103,7 +114,7 @@ func (t *canalJSON) rowMessage(arena *connect.Arena, event *connect.Struct, key 
 	return m, err
 }
 
-// rowList returns a list of one row, less the columns that equal those of other. It is null if none is left.
+// rowList returns a list that holds one row. It leaves out the columns that are the same in other, and returns null if all are.
 func (t *canalJSON) rowList(arena *connect.Arena, table *canalTable, row, other *connect.Struct) (_ connect.Value, err error) {
 	out := smt.NewMap(arena, len(row.Values))
 	for i, v := range row.Values {
@@ -132,11 +143,14 @@ func (t *canalJSON) plan(key canalKey) (*canalTable, error) {
 	for _, field := range key.row.Fields {
 		column := planCanalColumn(field.Schema, t.zone)
 		table.columns = append(table.columns, column)
-		mysqlTypes, sqlTypes = mysqlTypes.Add(field.Name, connect.String(column.mysqlType)), sqlTypes.Add(field.Name, connect.Int32(column.sqlType))
+		mysqlTypes = mysqlTypes.Add(field.Name, connect.String(column.mysqlType))
+		sqlTypes = sqlTypes.Add(field.Name, connect.Int32(column.sqlType))
 		if key.key != nil && key.key.FieldIndex(field.Name) != smt.Absent {
 			keyNames = append(keyNames, connect.String(field.Name))
 		}
 	}
-	table.mysqlType, table.sqlType, table.pkNames = mysqlTypes.Value(), sqlTypes.Value(), smt.NullUnless(keyNames != nil, connect.Array(keyNames))
+	table.mysqlType = mysqlTypes.Value()
+	table.sqlType = sqlTypes.Value()
+	table.pkNames = smt.NullUnless(keyNames != nil, connect.Array(keyNames))
 	return table, nil
 }

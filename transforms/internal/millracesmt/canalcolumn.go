@@ -112,7 +112,8 @@ func labelsOf(schema *connect.Schema) (labels []string) {
 	var label []byte
 	for i := 0; i < len(allowed); i++ {
 		if allowed[i] == ',' {
-			labels, label = append(labels, string(label)), label[:0]
+			labels = append(labels, string(label))
+			label = label[:0]
 			continue
 		}
 		if allowed[i] == '\\' && i+1 < len(allowed) {

@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/transforms/internal/smt"
 )
 
-// canalWriter serves the types that are no date, time or decimal.
+// canalWriter returns the writer for a type that is not a date, time or decimal. It is nil for text that stays as it is.
 func canalWriter(schema *connect.Schema, unsigned bool) appendText {
 	switch {
 	case schema.Type == connect.TypeString && (schema.Name == debezium.Enum || schema.Name == debezium.EnumSet):
@@ -28,7 +28,7 @@ func canalWriter(schema *connect.Schema, unsigned bool) appendText {
 		return appendLatin1
 	case schema.Type == connect.TypeStruct && schema.FieldIndex("wkb") != smt.Absent:
 		return appendGeometry
-	case schema.Type == connect.TypeInt64 && unsigned: // which Debezium wraps around from 2^63 on
+	case schema.Type == connect.TypeInt64 && unsigned: // Debezium holds a value from 2^63 on as a negative int64.
 		return func(dst []byte, v connect.Value) ([]byte, error) {
 			if v.Type() == connect.TypeUint64 {
 				return strconv.AppendUint(dst, v.Uint(), 10), nil
@@ -86,7 +86,10 @@ func appendSpacedJSON(dst []byte, v connect.Value) ([]byte, error) {
 		if !quoted && (c == ',' || c == ':') && !strings.HasPrefix(text[i+1:], " ") {
 			dst = append(dst, ' ')
 		}
-		quoted, escaped = quoted != (c == '"' && !escaped), c == '\\' && !escaped
+		if c == '"' && !escaped {
+			quoted = !quoted
+		}
+		escaped = c == '\\' && !escaped
 	}
 	return dst, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-cdc/millrace/transforms/internal/smt"
 )
 
+// hiveText turns dates, times and decimals into the text that Hive reads.
 type hiveText struct {
 	smt.Stateless
 	zone  javatime.Zone
@@ -86,13 +87,13 @@ func (t *hiveText) plan(old *connect.Schema) (_ *textPlan, err error) {
 		plan := &textPlan{write: write, schema: &connect.Schema{Type: connect.TypeString, Optional: old.Optional, Doc: old.Doc}}
 		plan.schema.Parameters = sourceParameters(old)
 		defaultValue, err := t.convert(&connect.Arena{}, plan, old.Default)
-		plan.schema.Default = smt.NullUnless(err == nil, defaultValue.Clone()) // no row needs a default that is no time
+		plan.schema.Default = smt.NullUnless(err == nil, defaultValue.Clone()) // A default that cannot be converted is left out.
 		return plan, nil
 	}
 	plan := &textPlan{schema: old.Copy()}
 	plan.schema.Default = connect.Value{}
 	for _, nested := range nestedSchemas(plan.schema) {
-		inner, err := t.plans.Get(*nested, t.plan) // before and after go on sharing a schema
+		inner, err := t.plans.Get(*nested, t.plan) // Through the cache, before and after still share one schema.
 		if err != nil {
 			return nil, err
 		}
@@ -107,7 +108,7 @@ func (t *hiveText) plan(old *connect.Schema) (_ *textPlan, err error) {
 	return plan, nil
 }
 
-// nestedSchemas returns the places that hold them, in the order of textPlan.inner.
+// nestedSchemas returns pointers to the schemas inside schema, so that the caller can replace them. Their order is that of textPlan.inner.
 func nestedSchemas(schema *connect.Schema) (nested []**connect.Schema) {
 	switch schema.Type {
 	case connect.TypeArray:

@@ -59,7 +59,7 @@ func TestHiveTextLeavesNoLogicalType(t *testing.T) {
 	}
 }
 
-func TestHiveTextLeavesOutADefaultThatIsNoTime(t *testing.T) {
+func TestHiveTextLeavesOutADefaultThatIsNotATime(t *testing.T) {
 	schema := &connect.Schema{Type: connect.TypeString, Name: debezium.ZonedTimestamp, Default: connect.String("never")}
 	r := applyOwn(t, "HiveText", nil, connect.Record{Topic: "t", ValueSchema: schema, Value: connect.String("2024-01-02T03:04:05Z")})[0]
 	if !r.ValueSchema.Default.IsNull() || r.Value.Text() != "2024-01-02 03:04:05" {

@@ -35,7 +35,7 @@ func readLines(t *testing.T, path string) []string {
 	return strings.Split(strings.TrimSpace(string(text)), "\n")
 }
 
-// capture is a worker that reads one MySQL server.
+// capture is a worker and the MySQL server that it reads.
 type capture struct {
 	db  *testenv.MySQLServer
 	dev *servers.Dev
@@ -55,7 +55,7 @@ func (c capture) start(t *testing.T, name string, settings map[string]string) {
 	check(t, c.dev.Call(t.Context(), http.MethodPut, "/connectors/"+name+"/config", config, nil))
 }
 
-// await returns the values of a topic from the first that holds a text, once there are count of them.
+// await waits for count values of a topic and returns them. It starts at the first value that contains from.
 func (c capture) await(t *testing.T, name, from string, count int) (values []string) {
 	testenv.Eventually(t, func() error {
 		records, err := servers.ReadTopic(t.Context(), c.dev.KafkaAddr, name)
@@ -135,6 +135,7 @@ func (c capture) hive(t *testing.T) {
 	}
 }
 
+// avro tests a converter. It is here to share the servers, which are slow to start.
 func (c capture) avro(t *testing.T) {
 	registry := srfake.New()
 	defer registry.Close()

@@ -32,28 +32,44 @@ type sqlText struct {
 	digits int
 }
 
-// writer returns nil for a schema of any other type.
+// writer returns the function that writes a date, time or decimal, and nil for any other type.
 func (w sqlText) writer(schema *connect.Schema) appendText {
 	if scale, ok := schema.DecimalScale(); ok {
 		return func(dst []byte, v connect.Value) ([]byte, error) {
 			return javafmt.AppendPlainDecimal(dst, v.Bytes(), scale), nil
 		}
 	}
-	name := strings.TrimPrefix(schema.Name, debezium.TimePrefix)
-	switch isDebezium := name != schema.Name; {
+	switch {
 	case schema.Type.IsInteger():
 		return w.integerWriter(schema.Name)
-	case schema.Type == connect.TypeStruct && schema.Name == debezium.VariableScaleDecimal:
+	case schema.Type == connect.TypeStruct:
+		return w.structWriter(schema.Name)
+	case schema.Type == connect.TypeString:
+		return w.stringWriter(schema.Name)
+	}
+	return nil
+}
+
+func (w sqlText) structWriter(name string) appendText {
+	switch name {
+	case debezium.VariableScaleDecimal:
 		return appendVariableDecimal
-	case schema.Type == connect.TypeStruct && isDebezium:
-		return map[string]appendText{
-			"StructuredDate": w.appendStructured, "StructuredTimestamp": w.appendStructured,
-			"StructuredZonedTimestamp": w.appendStructured, "StructuredDuration": w.appendStructuredDuration,
-		}[name]
-	case schema.Type == connect.TypeString && isDebezium:
-		return map[string]appendText{
-			"ZonedTimestamp": w.appendZoned, "IsoDate": appendISODate, "IsoTime": w.appendISO, "IsoTimestamp": w.appendISO,
-		}[name]
+	case debezium.StructuredDate, debezium.StructuredTimestamp, debezium.StructuredZonedTimestamp:
+		return w.appendStructured
+	case debezium.StructuredDuration:
+		return w.appendStructuredDuration
+	}
+	return nil
+}
+
+func (w sqlText) stringWriter(name string) appendText {
+	switch name {
+	case debezium.ZonedTimestamp:
+		return w.appendZoned
+	case debezium.IsoDate:
+		return appendISODate
+	case debezium.IsoTime, debezium.IsoTimestamp:
+		return w.appendISO
 	}
 	return nil
 }
@@ -82,10 +98,11 @@ func (w sqlText) appendDateTime(dst []byte, second, nanos int64) []byte {
 	return w.appendFraction(time.Unix(second, 0).UTC().AppendFormat(dst, time.DateTime), nanos)
 }
 
-// appendClock takes two numbers of the same sign, since MySQL's TIME runs from -838 to 838 hours.
+// appendClock writes a TIME, which runs from -838 to 838 hours. If it is negative, both numbers are.
 func (w sqlText) appendClock(dst []byte, seconds, nanos int64) []byte {
 	if seconds < 0 || nanos < 0 {
-		dst, seconds, nanos = append(dst, '-'), -seconds, -nanos
+		dst = append(dst, '-')
+		seconds, nanos = -seconds, -nanos
 	}
 	dst = javafmt.AppendPadded(dst, seconds/3600, 2)
 	dst = javafmt.AppendPadded(append(dst, ':'), seconds/60%60, 2)
@@ -115,7 +132,7 @@ func appendISODate(dst []byte, v connect.Value) ([]byte, error) {
 	return append(dst, strings.TrimSuffix(v.Text(), "Z")...), nil
 }
 
-// appendISO takes a time of day or a DATETIME, whose Z is only a filler.
+// appendISO takes a time of day or a DATETIME, whose Z does not mean that it is in UTC.
 func (w sqlText) appendISO(dst []byte, v connect.Value) ([]byte, error) {
 	whole, fraction, _ := strings.Cut(strings.TrimSuffix(v.Text(), "Z"), ".")
 	date, clock, hasDate := strings.Cut(whole, "T")

@@ -31,11 +31,6 @@ func EnvelopeSchema(row *connect.Schema) *connect.Schema {
 		connect.Field{Name: "source", Schema: SourceSchema}, Field("op", connect.TypeString, false), Field("ts_ms", connect.TypeInt64, true))
 }
 
-// DecimalSchema returns the schema of a decimal.
-func DecimalSchema(scale string) *connect.Schema {
-	return &connect.Schema{Type: connect.TypeBytes, Name: connect.LogicalDecimal, Parameters: []connect.Parameter{{Name: "scale", Value: scale}}}
-}
-
 // Row returns a record whose value is a row with two columns: n, which holds v, and the string route.
 func Row(column *connect.Schema, v connect.Value) connect.Record {
 	row := StructSchema("Row", connect.Field{Name: "n", Schema: column}, Field("route", connect.TypeString, false))

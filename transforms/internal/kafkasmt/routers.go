@@ -17,7 +17,7 @@ type timestampRouter struct {
 	latest      connect.PlanCache[string, *datedTopic]
 }
 
-// datedTopic is where a topic's last record went, which the next one mostly follows.
+// datedTopic caches the new name of a topic for the date of its last record, since the next record mostly has the same date.
 type datedTopic struct{ date, topic string }
 
 func (t *timestampRouter) Define(d *connect.ConfigDef) {
@@ -37,4 +37,32 @@ func (t *timestampRouter) Apply(_ *connect.Arena, r *connect.Record) (bool, erro
 	}
 	r.Topic = last.topic
 	return true, nil
+}
+
+type regexRouter struct {
+	smt.IgnoresContent
+	topic  smt.Renamer
+	routes connect.PlanCache[string, string]
+}
+
+func (t *regexRouter) Define(d *connect.ConfigDef) {
+	regex, replacement := t.topic.Define(d,
+		"regex", "A regular expression that must match the whole topic name.",
+		"replacement", "The new topic name, in which $1 or ${name} stands for a group.")
+	regex.Required()
+	replacement.Required()
+}
+
+func (t *regexRouter) Apply(_ *connect.Arena, r *connect.Record) (bool, error) {
+	topic, err := t.routes.Get(r.Topic, t.route)
+	if err != nil {
+		return false, err
+	}
+	r.Topic = topic
+	return true, nil
+}
+
+func (t *regexRouter) route(topic string) (string, error) {
+	routed, _, err := t.topic.Rename(topic)
+	return routed, err
 }

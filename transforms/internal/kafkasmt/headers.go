@@ -29,3 +29,18 @@ func (t *insertHeader) Apply(_ *connect.Arena, r *connect.Record) (bool, error) 
 	r.Headers = append(t.allocator.Copy(r.Headers, 1), t.header)
 	return true, nil
 }
+
+type dropHeaders struct {
+	smt.Stateless
+	names     []string
+	allocator smt.HeaderAllocator
+}
+
+func (t *dropHeaders) Define(d *connect.ConfigDef) {
+	smt.RequiredList(d, &t.names, "headers", "The names of the headers to remove.")
+}
+
+func (t *dropHeaders) Apply(_ *connect.Arena, r *connect.Record) (bool, error) {
+	r.Headers = t.allocator.Without(r.Headers, t.names)
+	return true, nil
+}
