@@ -10,8 +10,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
 )
 
-// landedRow returns an unwrapped row of ten columns, bare and in an envelope.
-func landedRow() (bare, enveloped []byte) {
+// sinkRow returns an unwrapped row of ten columns, bare and in an envelope.
+func sinkRow() (bare, enveloped []byte) {
 	var members, fields []string
 	for _, column := range [][3]string{
 		{"id", "int64", "1234567"}, {"user_id", "int64", "987654321"}, {"status", "int16", "3"}, {"quantity", "int32", "12"},
@@ -30,12 +30,12 @@ func landedRow() (bare, enveloped []byte) {
 
 // sinkPaths do what a JSON sink does to a record: decode it, read its time and write it out.
 func sinkPaths(t testing.TB) map[string]func() {
-	bare, enveloped := landedRow()
+	bare, enveloped := sinkRow()
 	schemaless, withSchemas := newJSON(t, connect.Props{"schemas.enable": "false"}), newJSON(t, nil)
 	encoder, timePath := jsoncodec.NewEncoder(jsoncodec.Options{}), []string{"__source_ts_ms"}
 	var arena connect.Arena
 	var out []byte
-	land := func(decode func(*connect.Arena, string, []byte) (*connect.Schema, connect.Value, error), data []byte, want connect.Type) func() {
+	sinkPath := func(decode func(*connect.Arena, string, []byte) (*connect.Schema, connect.Value, error), data []byte, want connect.Type) func() {
 		return func() {
 			arena.Reset()
 			schema, v, err := decode(&arena, "t", data)
@@ -58,18 +58,18 @@ func sinkPaths(t testing.TB) map[string]func() {
 		}
 	}
 	return map[string]func(){
-		"raw":     land(schemaless.DecodeRawJSON, bare, connect.TypeRawJSON),
-		"tree":    land(schemaless.Decode, bare, connect.TypeMap),
-		"schemas": land(withSchemas.DecodeRawJSON, enveloped, connect.TypeStruct),
+		"raw":     sinkPath(schemaless.DecodeRawJSON, bare, connect.TypeRawJSON),
+		"tree":    sinkPath(schemaless.Decode, bare, connect.TypeMap),
+		"schemas": sinkPath(withSchemas.DecodeRawJSON, enveloped, connect.TypeStruct),
 	}
 }
 
 func TestSinkPathsAllocateNothingPerRecord(t *testing.T) {
 	const batch = 1000
-	for name, land := range sinkPaths(t) {
+	for name, process := range sinkPaths(t) {
 		allocations := testing.AllocsPerRun(5, func() {
 			for range batch {
-				land()
+				process()
 			}
 		})
 		if allocations > 5 { // the arena's 32 KiB slabs for unescaped text and bytes
@@ -82,14 +82,14 @@ func BenchmarkSink(b *testing.B) {
 	for _, name := range []string{"raw", "tree", "schemas"} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
-			for land := sinkPaths(b)[name]; b.Loop(); {
-				land()
+			for process := sinkPaths(b)[name]; b.Loop(); {
+				process()
 			}
 		})
 	}
 	b.Run("encoding-json", func(b *testing.B) {
 		b.ReportAllocs()
-		for bare, _ := landedRow(); b.Loop(); {
+		for bare, _ := sinkRow(); b.Loop(); {
 			var row map[string]any
 			if err := json.Unmarshal(bare, &row); err != nil {
 				b.Fatal(err)

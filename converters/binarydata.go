@@ -11,17 +11,17 @@ import (
 
 const delegateKey = "delegate.converter.type"
 
-// binaryDataConverter is Debezium's. It passes bytes on, as for an outbox payload, and
-// gives all else, such as heartbeats, to another converter.
+// binaryDataConverter is Debezium's BinaryDataConverter. It passes bytes on unchanged, as an outbox
+// payload needs, and gives other values, such as heartbeats, to a second converter.
 type binaryDataConverter struct {
 	bytes    byteArrayConverter
 	delegate connect.Converter
 }
 
 func binaryDataPlugin() connect.ConverterPlugin {
-	const debezium = "io.debezium.converters."
-	p := plugin[binaryDataConverter](debezium+"BinaryDataConverter", "Bytes as they are, and any other value through a second converter.")
-	p.Aliases = []string{debezium + "ByteBufferConverter", debezium + "ByteArrayConverter"}
+	const prefix = "io.debezium.converters."
+	p := plugin[binaryDataConverter](prefix+"BinaryDataConverter", "Bytes as they are, and any other value through a second converter.")
+	p.Aliases = []string{prefix + "ByteBufferConverter", prefix + "ByteArrayConverter"}
 	return p
 }
 

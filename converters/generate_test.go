@@ -20,7 +20,7 @@ func TestGeneratedDataMatchesJava(t *testing.T) {
 	javatest.ReplayGenerated(t, 400, func(seed int) javatest.Question { return generate(t, seed) }, answer)
 }
 
-// generate keeps clear of maps, bytes and milliseconds as text, and early dates and nulls with defaults in headers, where we differ on purpose.
+// generate avoids maps, bytes and milliseconds as text, and early dates and nulls with defaults in headers, where we differ on purpose.
 func generate(t *testing.T, seed int) javatest.Question {
 	random := randomdata.New(seed)
 	flag := func() string { return strconv.FormatBool(random.OneIn(2)) }

@@ -29,15 +29,15 @@ func (c *numberConverter) Encode(dst []byte, _ string, schema *connect.Schema, v
 	_, isTime := valuetext.Instant(schema, v)
 	switch typ := c.schema.Type; {
 	case typ == connect.TypeBoolean && schema != nil && schema.Type != typ:
-		return dst, false, c.misfit(schema.Type)
+		return dst, false, c.wrongType(schema.Type)
 	case v.IsNull():
 		return dst, true, nil
 	case isTime:
-		return dst, false, c.misfit("a date or time")
+		return dst, false, c.wrongType("a date or time")
 	case v.Type() == connect.TypeUint64:
 		return dst, false, connect.ErrUint64
 	case v.Type() != typ:
-		return dst, false, c.misfit(v.Type())
+		return dst, false, c.wrongType(v.Type())
 	case typ == connect.TypeFloat32:
 		bits = uint64(math.Float32bits(float32(v.Float())))
 	case typ == connect.TypeFloat64:
@@ -52,7 +52,7 @@ func (c *numberConverter) Encode(dst []byte, _ string, schema *connect.Schema, v
 	return append(dst, word[len(word)-c.size:]...), false, nil
 }
 
-func (c *numberConverter) misfit(got any) error {
+func (c *numberConverter) wrongType(got any) error {
 	return fmt.Errorf("this converter takes only %s, and got %v; choose another, or use ExtractField and Cast", c.schema.Type, got)
 }
 

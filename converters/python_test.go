@@ -45,7 +45,7 @@ func askPython(t *testing.T, registryURL string, asks ...exchange) []exchange {
 	return answers
 }
 
-func TestPythonSeesWhatWeMean(t *testing.T) {
+func TestPythonReadsWhatWeWrite(t *testing.T) {
 	url := startRegistry(t).URL()
 	const envelope = `{"schema":{"type":"struct","name":"shop.Order","fields":[{"type":"int16","field":"qty"},` +
 		`{"type":"bytes","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"},"field":"price"},` +

@@ -23,11 +23,11 @@ func writeOrder(c *avroConverter) string {
 	return encodeHex(c, "t", orderSchema.Copy(), order(connect.String("")))
 }
 
-// behind starts a registry whose requests pass through gate, unless that answers them.
-func behind(t *testing.T, gate func(http.ResponseWriter, *http.Request) (answered bool)) *httptest.Server {
+// registryBehind returns a server, not yet started, that gives each request to intercept and then, unless it was answered, to a registry.
+func registryBehind(t *testing.T, intercept func(http.ResponseWriter, *http.Request) (answered bool)) *httptest.Server {
 	registry := startRegistry(t).Handler()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !gate(w, r) {
+		if !intercept(w, r) {
 			registry.ServeHTTP(w, r)
 		}
 	}))
@@ -37,7 +37,7 @@ func behind(t *testing.T, gate func(http.ResponseWriter, *http.Request) (answere
 }
 
 func TestRegistryAuth(t *testing.T) {
-	server := behind(t, func(w http.ResponseWriter, r *http.Request) bool {
+	server := registryBehind(t, func(w http.ResponseWriter, r *http.Request) bool {
 		user, password, _ := r.BasicAuth()
 		if user == "me" && password == "s3cret:@" || r.Header.Get("Authorization") == "Bearer s3cret" && r.Header.Get("Target-Sr-Cluster")+r.Header.Get("X-Team") == "lsrc-1data" {
 			return false
@@ -84,7 +84,7 @@ func TestRegistryOverMutualTLS(t *testing.T) {
 	own, client := authority.Issue(t, testcert.Request{Name: "server", Hosts: []string{"127.0.0.1"}}), authority.Issue(t, testcert.Request{Name: "worker"})
 	certificate, err := tls.X509KeyPair([]byte(own.ChainPEM()), []byte(own.KeyPEM(t)))
 	check(t, err)
-	server := behind(t, func(http.ResponseWriter, *http.Request) bool { return false })
+	server := registryBehind(t, func(http.ResponseWriter, *http.Request) bool { return false })
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool()}
 	server.TLS.ClientCAs.AddCert(authority.Chain[0])
 	server.StartTLS()
@@ -99,7 +99,7 @@ func TestRegistryOverMutualTLS(t *testing.T) {
 
 func TestRegistryRetriesAndCache(t *testing.T) {
 	var requests, failures atomic.Int32
-	server := behind(t, func(w http.ResponseWriter, _ *http.Request) bool {
+	server := registryBehind(t, func(w http.ResponseWriter, _ *http.Request) bool {
 		requests.Add(1)
 		if failures.Add(-1) < 0 {
 			return false
@@ -120,7 +120,7 @@ func TestRegistryRetriesAndCache(t *testing.T) {
 		t.Errorf("%d requests, want five that fail and one that does not", requests.Load())
 	}
 
-	broken := behind(t, func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) })
+	broken := registryBehind(t, func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) })
 	broken.Start()
 	wantText(t, writeOrder(newAvro(t, broken.URL+", "+server.URL, connect.Props{"max.retries": "0"})), firstOrder)
 }
@@ -137,7 +137,7 @@ func TestRegistryRefusalsAreNotRepeated(t *testing.T) {
 		{http.StatusTemporaryRedirect, "", "redirects to"},
 	} {
 		var requests atomic.Int32
-		server := behind(t, func(w http.ResponseWriter, _ *http.Request) bool {
+		server := registryBehind(t, func(w http.ResponseWriter, _ *http.Request) bool {
 			requests.Add(1)
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(c.status)

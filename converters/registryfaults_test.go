@@ -17,23 +17,23 @@ import (
 
 func TestOnlyAnErrorAboutTheSchemaIsTheRecordsFault(t *testing.T) {
 	for want, codes := range map[string][]int{
-		"passing": {408, 42901, 500, 50001, 50002, 50003, 50004, 502, 503, 504},
-		"fatal":   {200, 307, 400, 401, 40101, 40301, 404, 405, 415, 42205, 501},
-		"record":  {40401, 40403, 409, 40901, 413, 42201, 42208, 42209},
+		"transient": {408, 42901, 500, 50001, 50002, 50003, 50004, 502, 503, 504},
+		"fatal":     {200, 307, 400, 401, 40101, 40301, 404, 405, 415, 42205, 501},
+		"record":    {40401, 40403, 409, 40901, 413, 42201, 42208, 42209},
 	} {
 		for _, code := range codes {
 			status := code
 			if code > 999 {
 				status /= 100
 			}
-			server := behind(t, func(w http.ResponseWriter, _ *http.Request) bool {
+			server := registryBehind(t, func(w http.ResponseWriter, _ *http.Request) bool {
 				w.WriteHeader(status)
 				fmt.Fprintf(w, `{"error_code":%d,"message":"no"}`, code)
 				return true
 			})
 			server.Start()
 			_, _, err := newAvro(t, server.URL, connect.Props{"max.retries": "0"}).Encode(nil, "t", orderSchema, order(connect.Value{}))
-			if err == nil || connect.IsRetriable(err) != (want == "passing") || connect.IsFatal(err) != (want == "fatal") {
+			if err == nil || connect.IsRetriable(err) != (want == "transient") || connect.IsFatal(err) != (want == "fatal") {
 				t.Errorf("%d should be %s, got %#v", code, want, err)
 			}
 		}
@@ -59,7 +59,7 @@ func TestASubjectThatAnotherClientHasJustCreated(t *testing.T) {
 }
 
 func TestAnIncompatibleSchemaNamesTheRemedy(t *testing.T) {
-	server := behind(t, func(w http.ResponseWriter, r *http.Request) bool {
+	server := registryBehind(t, func(w http.ResponseWriter, r *http.Request) bool {
 		registers := strings.HasSuffix(r.URL.Path, "/versions")
 		if registers {
 			http.Error(w, `{"error_code":409,"message":"incompatible"}`, http.StatusConflict)
@@ -92,7 +92,7 @@ func TestASchemaInAnotherContext(t *testing.T) {
 
 func TestARequestEndsWithItsTask(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
-	server := behind(t, func(http.ResponseWriter, *http.Request) bool {
+	server := registryBehind(t, func(http.ResponseWriter, *http.Request) bool {
 		stop()
 		<-t.Context().Done()
 		return true

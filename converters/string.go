@@ -29,7 +29,7 @@ func (c *stringConverter) Define(d *connect.ConfigDef) {
 }
 
 func parseCharset(name string) (encoding.Encoding, error) {
-	if strings.EqualFold(name, "UTF8") { // Java's own name, and long the setting's default
+	if strings.EqualFold(name, "UTF8") { // Java accepts this spelling, and it was the default in older Kafka versions.
 		return unicode.UTF8, nil
 	}
 	charset, err := ianaindex.IANA.Encoding(name)
@@ -62,7 +62,7 @@ func (c *stringConverter) Decode(arena *connect.Arena, _ string, data []byte) (_
 	switch {
 	case isText:
 		return c.schema, arena.String(text), nil
-	case c.isKey: // many sinks never look at the key, and must not stop for it
+	case c.isKey: // Many sinks never read the key, so one that is not text must not stop them.
 		return c.bytesSchema, connect.Bytes(data), nil
 	}
 	return nil, v, errors.New("the bytes are not text in converter.encoding; set that to their character set, or use ByteArrayConverter")

@@ -115,7 +115,7 @@ func TestAHeaderThatIsReadKeepsItsText(t *testing.T) {
 	}
 }
 
-func TestBytesThatAreNoTextAreNeverReplaced(t *testing.T) {
+func TestBytesThatAreNotTextAreNeverReplaced(t *testing.T) {
 	for charset, data := range map[string]string{"UTF-8": "a\xffb", "GBK": "a\x81", "UTF-16BE": "\xd8\x00\x00a"} {
 		config := connect.Props{"converter.encoding": charset}
 		if _, v, err := newConverter(t, stringClass, config).Decode(&connect.Arena{}, "t", []byte(data)); err == nil {
