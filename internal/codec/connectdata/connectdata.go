@@ -1,5 +1,5 @@
-// Package connectdata is what codecs, transforms and sinks all need to know of
-// Connect's values and schemas, beyond the public API.
+// Package connectdata holds the operations on Connect's values and schemas that codecs, transforms and sinks
+// share but that are not in the public API: narrowing numbers, detecting lost digits, and reporting a wrong type.
 package connectdata
 
 import (
@@ -10,7 +10,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// Integer returns n as a value of an integer type. It wraps around unless it fits.
+// Integer returns n as a value of an integer type. If n does not fit, the value wraps around.
 func Integer(typ connect.Type, n int64) (_ connect.Value, fits bool) {
 	switch typ {
 	case connect.TypeInt8:
@@ -24,16 +24,16 @@ func Integer(typ connect.Type, n int64) (_ connect.Value, fits bool) {
 	}
 }
 
-// IsLongInteger reports whether v is a JSON integer that was too long for int64,
-// and so is a float with its digits in the literal.
+// IsLongInteger reports whether v was read from a JSON integer that is too long for int64.
+// Such a value is a float, and its literal keeps the digits.
 func IsLongInteger(v connect.Value) bool {
 	return v.Type().IsFloat() && v.Literal() != "" && !strings.ContainsAny(v.Literal(), ".eE")
 }
 
-// InField says which field an error is about.
+// InField adds the name of a field to an error.
 func InField(name string, err error) error { return fmt.Errorf("field %q: %w", name, err) }
 
-// SchemaType returns the type of the schemas that v fits.
+// SchemaType returns the type that a schema for v has. It differs from v's own for a uint64, whose schema is int64.
 func SchemaType(v connect.Value) connect.Type {
 	if v.Type() == connect.TypeUint64 {
 		return connect.TypeInt64
@@ -49,16 +49,18 @@ func TypeMismatch(v connect.Value, want connect.Type) error {
 	return fmt.Errorf("the value is %s, but its schema says %s", v.Type(), want)
 }
 
-// RoundsAsDouble reports whether v is a JSON number whose float64 would be written as another number.
+// RoundsAsDouble reports whether v is a JSON number that loses digits as a float64.
 func RoundsAsDouble(v connect.Value) bool {
 	const exactDigits = 15
 	if v.Type() != connect.TypeFloat64 || len(v.Literal()) <= exactDigits && !strings.ContainsAny(v.Literal(), "eE") {
 		return false
 	}
-	// Seventeen digits are how many programs write a double, so they count as its spelling too.
+	// Many programs write a double with up to 17 digits and not in its shortest form, and such a text loses nothing.
 	written := significantDigits(v.Literal())
-	return written != significantDigits(strconv.FormatFloat(v.Float(), 'e', -1, 64)) &&
-		(len(written) > 17 || written != significantDigits(strconv.FormatFloat(v.Float(), 'e', len(written)-1, 64)))
+	if written == significantDigits(strconv.FormatFloat(v.Float(), 'e', -1, 64)) {
+		return false
+	}
+	return len(written) > 17 || written != significantDigits(strconv.FormatFloat(v.Float(), 'e', len(written)-1, 64))
 }
 
 func significantDigits(number string) string {

@@ -2,8 +2,8 @@ package connectdata
 
 import "github.com/millrace-cdc/millrace/connect"
 
-// OptionalAsIn returns a schema in which every field is optional that is so in model, at any depth. It holds all the
-// values of schema, and is schema itself if there is nothing to change.
+// OptionalAsIn returns schema with each field made optional that is optional in model, at any depth.
+// If that changes nothing, it returns the same pointer.
 func OptionalAsIn(model, schema *connect.Schema) *connect.Schema {
 	if model == nil || schema == nil {
 		return schema

@@ -69,7 +69,7 @@ func TestStructDefaultSurvivesARoundTrip(t *testing.T) {
 	}
 }
 
-func TestEncoderRefusesAValueThatMisfitsItsSchema(t *testing.T) {
+func TestEncoderRefusesAValueOfTheWrongType(t *testing.T) {
 	structOf := func(name string) *connect.Schema {
 		return &connect.Schema{Type: connect.TypeStruct, Fields: []connect.Field{{Name: name, Schema: &connect.Schema{Type: connect.TypeInt32}}}}
 	}

@@ -42,7 +42,7 @@ func (d *Decoder) Decode(arena *connect.Arena, schema *connect.Schema, data []by
 }
 
 // DecodeRaw means the same as a schemaless [Decoder.Decode], but returns an
-// object or array as raw JSON if the encoder would write just those bytes.
+// object or array as raw JSON if the encoder would write exactly the same bytes.
 func (d *Decoder) DecodeRaw(arena *connect.Arena, data []byte) (connect.Value, error) {
 	if text := asText(data); isContainer(text) && canonicalEnd(text, 0, 0) == len(text) {
 		return connect.RawJSON(data), nil
@@ -55,7 +55,8 @@ func (d *Decoder) DecodeRaw(arena *connect.Arena, data []byte) (connect.Value, e
 func (d *Decoder) DecodeEnvelope(arena *connect.Arena, data []byte) (*connect.Schema, connect.Value, error) {
 	d.start(arena, data)
 	p, v, err := d.envelope()
-	if err = d.finish(err); err != nil || p == nil {
+	err = d.finish(err)
+	if err != nil || p == nil {
 		return nil, v, err
 	}
 	return p.schema, v, nil
@@ -99,7 +100,8 @@ func (d *Decoder) envelope() (p *plan, v connect.Value, err error) {
 			v, err = d.value(p)
 			return err
 		default:
-			hasPayload, earlyPayload = true, d.scanner
+			hasPayload = true
+			earlyPayload = d.scanner // The payload is read once its schema is known.
 			_, err = d.skip()
 			return err
 		}

@@ -1,5 +1,5 @@
-// Package jsoncodec reads and writes Connect data as JSON, in the bytes of
-// Java's JsonConverter. Unlike Java it keeps the key order and the digits of
+// Package jsoncodec reads and writes Connect data as JSON, byte for byte as
+// Java's JsonConverter does. Unlike Java it keeps the key order and the digits of
 // schemaless data, and refuses a payload that does not fit its schema.
 package jsoncodec
 

@@ -18,7 +18,7 @@ import (
 // Encoder writes values as JSON. One goroutine at a time may use it.
 type Encoder struct {
 	planner
-	// inEnvelope means that readers will hold the value to its schema's types.
+	// inEnvelope is true while the schema is written with the value. A uint64 is then an error, since its schema says int64.
 	inEnvelope bool
 }
 
@@ -42,7 +42,7 @@ func (e *Encoder) Append(dst []byte, schema *connect.Schema, v connect.Value) ([
 // AppendEnvelope is [Encoder.Append] in the form {"schema":…,"payload":…}.
 func (e *Encoder) AppendEnvelope(dst []byte, schema *connect.Schema, v connect.Value) ([]byte, error) {
 	e.inEnvelope = true
-	out, err := e.openEnvelope(dst, schema)
+	out, err := e.appendEnvelopeStart(dst, schema)
 	if err == nil {
 		out, err = e.Append(out, schema, v)
 	}
@@ -53,7 +53,7 @@ func (e *Encoder) AppendEnvelope(dst []byte, schema *connect.Schema, v connect.V
 	return append(out, '}'), nil
 }
 
-func (e *Encoder) openEnvelope(dst []byte, schema *connect.Schema) ([]byte, error) {
+func (e *Encoder) appendEnvelopeStart(dst []byte, schema *connect.Schema) ([]byte, error) {
 	p, err := e.planFor(schema)
 	if err != nil {
 		return nil, err
@@ -61,28 +61,29 @@ func (e *Encoder) openEnvelope(dst []byte, schema *connect.Schema) ([]byte, erro
 	if p == nil {
 		return append(dst, `{"schema":null,"payload":`...), nil
 	}
-	if p.opening == nil {
+	if p.envelopeStart == nil {
 		block, err := e.schemaBlock([]byte(`{"schema":`), p, nil)
 		if err != nil {
 			return nil, err
 		}
-		p.opening = sharedPieces(string(append(block, `,"payload":`...)))
+		p.envelopeStart = internPieces(string(append(block, `,"payload":`...)))
 	}
-	for _, piece := range p.opening {
+	for _, piece := range p.envelopeStart {
 		dst = append(dst, piece.Value()...)
 	}
 	return dst, nil
 }
 
-// sharedPieces cuts a schema block around its lists of fields. Most of them recur in
-// the block, in other tables' and in other encoders, and are then in memory once.
-func sharedPieces(block string) (pieces []unique.Handle[string]) {
+// internPieces splits a schema block at its lists of fields, and interns the pieces. Most lists recur
+// within the block, in other tables and in other encoders, and so are held in memory only once.
+func internPieces(block string) (pieces []unique.Handle[string]) {
 	for block != "" {
 		end := strings.IndexAny(block, "[]") + 1
 		if end == 0 {
 			end = len(block)
 		}
-		pieces, block = append(pieces, unique.Make(block[:end])), block[end:]
+		pieces = append(pieces, unique.Make(block[:end]))
+		block = block[end:]
 	}
 	return pieces
 }
@@ -96,7 +97,7 @@ func (e *Encoder) value(dst []byte, p *plan, v connect.Value) ([]byte, error) {
 	}
 	switch p.typ {
 	case connect.TypeStruct:
-		return e.structure(dst, p, v.Struct())
+		return e.structValue(dst, p, v.Struct())
 	case connect.TypeArray:
 		return e.array(dst, p.values, v.Elements())
 	case connect.TypeMap:
@@ -130,7 +131,7 @@ func (e *Encoder) otherType(dst []byte, p *plan, v connect.Value) ([]byte, error
 	return nil, connectdata.TypeMismatch(v, p.typ)
 }
 
-func (e *Encoder) structure(dst []byte, p *plan, s *connect.Struct) (_ []byte, err error) {
+func (e *Encoder) structValue(dst []byte, p *plan, s *connect.Struct) (_ []byte, err error) {
 	if !p.accepts(s.Schema) || len(s.Values) != len(p.fields) {
 		return nil, errors.New("the struct was not built for the schema that it is written with")
 	}
@@ -147,7 +148,7 @@ func (e *Encoder) structure(dst []byte, p *plan, s *connect.Struct) (_ []byte, e
 		} else {
 			dst = append(dst, prefixes[field.start:field.end]...)
 		}
-		// Most columns are text or integers, which are worth a path with no detour.
+		// Most columns are text or integers, so these skip the general path.
 		switch typ := v.Type(); {
 		case typ == connect.TypeString && field.typ == connect.TypeString:
 			dst = AppendString(dst, v.Text())

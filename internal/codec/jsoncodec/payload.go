@@ -23,7 +23,7 @@ func (d *Decoder) value(p *plan) (connect.Value, error) {
 	}
 	switch first := d.peek(); {
 	case first == '{' && p.typ == connect.TypeStruct:
-		return d.structure(p)
+		return d.structValue(p)
 	case first == '[' && p.typ == connect.TypeArray:
 		return d.array(p.values)
 	case first == '{' && p.typ == connect.TypeMap && p.keys != nil && p.keys.typ == connect.TypeString:
@@ -31,23 +31,23 @@ func (d *Decoder) value(p *plan) (connect.Value, error) {
 	case first == '[' && p.typ == connect.TypeMap && (p.keys == nil || p.keys.typ != connect.TypeString):
 		return d.pairs(p)
 	case first == '{' || first == '[':
-		return connect.Value{}, p.misfit()
+		return connect.Value{}, p.typeMismatch()
 	}
 	v, err := d.scalar()
 	if err != nil {
 		return v, err
 	}
-	return d.fit(p, v)
+	return d.convertScalar(p, v)
 }
 
-// misfit refuses what Java would turn into 0, false or null, or let wrap around.
-func (p *plan) misfit() error {
+// typeMismatch refuses what Java would turn into 0, false or null, or let wrap around.
+func (p *plan) typeMismatch() error {
 	return fmt.Errorf("the payload's value does not fit the schema's type %s; correct the producer, "+
 		"or set errors.tolerance=all to pass over such records", typeName(p.typ))
 }
 
-// fit converts a schemaless scalar to p's type.
-func (d *Decoder) fit(p *plan, v connect.Value) (_ connect.Value, err error) {
+// convertScalar converts a schemaless scalar to p's type.
+func (d *Decoder) convertScalar(p *plan, v connect.Value) (_ connect.Value, err error) {
 	isText := v.Type() == connect.TypeString
 	isNumber := v.Type() == connect.TypeInt64 || v.Type() == connect.TypeFloat64
 	ok := false
@@ -63,13 +63,14 @@ func (d *Decoder) fit(p *plan, v connect.Value) (_ connect.Value, err error) {
 			v, ok = connectdata.Integer(p.typ, whole.Int64())
 		}
 	case p.typ.IsFloat() && isNumber:
-		v, ok = fitFloat(p.typ, v.Literal())
+		v, ok = parseFloat(p.typ, v.Literal())
 	case p.typ.IsFloat() && isText && (v.Text() == "NaN" || v.Text() == "Infinity" || v.Text() == "-Infinity"):
-		v, ok = fitFloat(p.typ, v.Text())
+		v, ok = parseFloat(p.typ, v.Text())
 	case p.typ == connect.TypeBytes && isText:
 		decoded := d.arena.Buffer(base64.StdEncoding.DecodedLen(len(v.Text())))
 		n, err := base64.StdEncoding.Decode(decoded, asBytes(v.Text()))
-		v, ok = connect.Bytes(decoded[:n]), err == nil && (n > 0 || !p.decimal)
+		v = connect.Bytes(decoded[:n])
+		ok = err == nil && (n > 0 || !p.decimal) // A decimal needs at least one byte.
 	case p.decimal && isNumber:
 		unscaled := scaled(v.Literal(), p.scale)
 		if unscaled == nil {
@@ -78,12 +79,12 @@ func (d *Decoder) fit(p *plan, v connect.Value) (_ connect.Value, err error) {
 		v, ok = connect.Bytes(biginteger.Bytes(unscaled)), true
 	}
 	if !ok {
-		err = p.misfit()
+		err = p.typeMismatch()
 	}
 	return v, err
 }
 
-func fitFloat(typ connect.Type, literal string) (_ connect.Value, ok bool) {
+func parseFloat(typ connect.Type, literal string) (_ connect.Value, ok bool) {
 	if typ == connect.TypeFloat32 {
 		f, err := strconv.ParseFloat(literal, 32)
 		return connect.Float32(float32(f)), err == nil
@@ -93,7 +94,7 @@ func fitFloat(typ connect.Type, literal string) (_ connect.Value, ok bool) {
 }
 
 // scaled returns a JSON number times ten to the given power, or nil if that is
-// not whole or would have a vast number of digits.
+// not whole or would have too many digits.
 func scaled(literal string, power int) *big.Int {
 	mantissa, exponentText, hasExponent := strings.Cut(strings.ToLower(literal), "e")
 	whole, fraction, _ := strings.Cut(mantissa, ".")
@@ -113,12 +114,14 @@ func scaled(literal string, power int) *big.Int {
 	return n
 }
 
-// structure passes over members that the schema lacks, as Java does.
-func (d *Decoder) structure(p *plan) (connect.Value, error) {
+// structValue skips members that the schema lacks, as Java does.
+func (d *Decoder) structValue(p *plan) (connect.Value, error) {
 	s := d.arena.Struct(p.schema)
 	next := 0
 	err := d.each(func() (err error) {
-		index, known := next, next < len(p.fields) && d.accept(p.quotedName(next))
+		// Members mostly come in the order of the schema.
+		index := next
+		known := next < len(p.fields) && d.accept(p.quotedName(next))
 		if !known {
 			name, err := d.key()
 			if err != nil {

@@ -15,9 +15,9 @@ import (
 // stands for schemaless data.
 type plan struct {
 	schema *connect.Schema
-	// twin is the last other schema that was found to have the same fields.
-	twin *connect.Schema
-	typ  connect.Type
+	// equivalent is the last other schema that was found to have the same fields.
+	equivalent *connect.Schema
+	typ        connect.Type
 	// writesNull means that a null is allowed, and stays one.
 	writesNull, decimal bool
 	// ifNull replaces a null, unless it is null itself.
@@ -29,17 +29,17 @@ type plan struct {
 	keys, values *plan
 	// fieldByName is made when a payload first departs from the schema's order.
 	fieldByName map[string]int
-	// opening is an envelope up to its payload, made on first use.
-	opening []unique.Handle[string]
+	// envelopeStart is an envelope up to its payload, made on first use.
+	envelopeStart []unique.Handle[string]
 }
 
 type fieldPlan struct {
-	// start and end are its prefix's, in the struct's prefixes.
+	// start and end locate the field's prefix in the prefixes of its struct.
 	start, end uint32
 	*plan
 }
 
-// paddedPrefix is a fixed size, at which a shorter prefix is copied without a call.
+// paddedPrefix is how many bytes are copied for a short prefix. Copying a constant size needs no call to memmove.
 const paddedPrefix = 16
 
 var errRequired = errors.New("null, but the schema requires a value")
@@ -47,12 +47,12 @@ var errRequired = errors.New("null, but the schema requires a value")
 type planner struct {
 	options Options
 	plans   connect.PlanCache[*connect.Schema, *plan]
-	// plain serves the fields that are alike in thousands of tables.
-	plain connect.PlanCache[plainSchema, *plan]
+	// simple shares one plan among equal column schemas, which recur in thousands of tables.
+	simple connect.PlanCache[simpleSchema, *plan]
 }
 
-// plainSchema is all there is to most columns' schemas.
-type plainSchema struct {
+// simpleSchema is a schema without parameters, default or nested schemas, as most columns have. It can be a map key.
+type simpleSchema struct {
 	typ      connect.Type
 	optional bool
 	name     string
@@ -60,14 +60,14 @@ type plainSchema struct {
 }
 
 func (pl *planner) planForField(schema *connect.Schema) (*plan, error) {
-	key := plainSchema{schema.Type, schema.Optional, schema.Name, schema.Version}
+	key := simpleSchema{schema.Type, schema.Optional, schema.Name, schema.Version}
 	if schema.Type == connect.TypeStruct || !schema.Equal(new(key.schema())) {
 		return pl.planFor(schema)
 	}
-	return pl.plain.Get(key, func(key plainSchema) (*plan, error) { return pl.build(new(key.schema())) })
+	return pl.simple.Get(key, func(key simpleSchema) (*plan, error) { return pl.build(new(key.schema())) })
 }
 
-func (s plainSchema) schema() connect.Schema {
+func (s simpleSchema) schema() connect.Schema {
 	return connect.Schema{Type: s.typ, Optional: s.optional, Name: s.name, Version: s.version}
 }
 
@@ -108,7 +108,8 @@ func (pl *planner) planFields(p *plan) (err error) {
 		return nil
 	}
 	p.fields = make([]fieldPlan, len(p.schema.Fields))
-	prefixes, separator := []byte(nil), byte('{')
+	var prefixes []byte
+	separator := byte('{')
 	for i, field := range p.schema.Fields {
 		if field.Schema == nil {
 			return connectdata.InField(field.Name, errors.New("it has no schema"))
@@ -120,7 +121,8 @@ func (pl *planner) planFields(p *plan) (err error) {
 		}
 		f.start = uint32(len(prefixes))
 		prefixes = append(AppendString(append(prefixes, separator), field.Name), ':')
-		f.end, separator = uint32(len(prefixes)), ','
+		f.end = uint32(len(prefixes))
+		separator = ','
 	}
 	p.prefixes = unique.Make(asText(append(prefixes, make([]byte, paddedPrefix)...)))
 	return nil
@@ -143,16 +145,17 @@ func (p *plan) null() (connect.Value, error) {
 	}
 }
 
+// accepts reports whether a struct of the given schema can be written with this plan.
 func (p *plan) accepts(schema *connect.Schema) bool {
-	if schema == p.schema || schema == p.twin && schema != nil {
+	if schema == p.schema || schema == p.equivalent && schema != nil {
 		return true
 	}
-	// The fields alone decide, since a struct that is a default predates its schema.
+	// Only the fields are compared, since a struct that is a default has a copy of the schema without that default.
 	sameField := func(a, b connect.Field) bool { return a.Name == b.Name && a.Schema.Equal(b.Schema) }
 	if schema == nil || !slices.EqualFunc(schema.Fields, p.schema.Fields, sameField) {
 		return false
 	}
-	p.twin = schema
+	p.equivalent = schema
 	return true
 }
 

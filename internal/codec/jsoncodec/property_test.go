@@ -12,15 +12,15 @@ import (
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
-// checkPathsAgree holds the shortcut equal to the general path, and both to
-// encoding/json. It reports whether the shortcut was taken.
+// checkPathsAgree holds the raw path equal to the general path, and both to
+// encoding/json. It reports whether the raw path was taken.
 func checkPathsAgree(t *testing.T, data []byte) (shortcut bool) {
 	t.Helper()
 	decoder, arena := NewDecoder(Options{}), &connect.Arena{}
 	tree, treeErr := decoder.Decode(arena, nil, data)
 	raw, rawErr := decoder.DecodeRaw(arena, data)
 	if (treeErr == nil) != (rawErr == nil) {
-		t.Fatalf("%q: the general path gives %v, the shortcut %v", data, treeErr, rawErr)
+		t.Fatalf("%q: the general path gives %v, the raw path %v", data, treeErr, rawErr)
 	}
 	if treeErr != nil {
 		if len(data) < maxNumberLength && json.Valid(data) && utf8.Valid(data) {
@@ -30,7 +30,7 @@ func checkPathsAgree(t *testing.T, data []byte) (shortcut bool) {
 	}
 	written := encode(t, tree)
 	if !json.Valid(written) || !utf8.Valid(written) || !bytes.Equal(written, encode(t, raw)) {
-		t.Fatalf("%q: the general path writes %q, the shortcut %q", data, written, encode(t, raw))
+		t.Fatalf("%q: the general path writes %q, the raw path %q", data, written, encode(t, raw))
 	}
 	var meant, got any
 	if json.Unmarshal(data, &meant) == nil && (json.Unmarshal(written, &got) != nil || marshal(t, meant) != marshal(t, got)) {
@@ -38,7 +38,7 @@ func checkPathsAgree(t *testing.T, data []byte) (shortcut bool) {
 	}
 	shortcut = raw.Type() == connect.TypeRawJSON
 	if shortcut != (isContainer(string(data)) && bytes.Equal(written, data)) {
-		t.Fatalf("%q is written as %q, and the shortcut was taken: %v", data, written, shortcut)
+		t.Fatalf("%q is written as %q, and the raw path was taken: %v", data, written, shortcut)
 	}
 	checkLookups(t, written, nil, tree)
 	return shortcut
@@ -119,7 +119,7 @@ func randomJSON(r *rand.Rand, depth int) string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
-func TestShortcutEqualsGeneralPath(t *testing.T) {
+func TestRawPathEqualsGeneralPath(t *testing.T) {
 	const runs = 10000
 	r, shortcuts := rand.New(rand.NewPCG(1, 2)), 0
 	for range runs {
@@ -132,7 +132,7 @@ func TestShortcutEqualsGeneralPath(t *testing.T) {
 		checkPathsAgree(t, data[:r.IntN(len(data))])
 	}
 	if shortcuts < runs/10 || shortcuts > runs*9/10 {
-		t.Errorf("%d of %d inputs took the shortcut, which leaves one path barely tested", shortcuts, runs)
+		t.Errorf("%d of %d inputs took the raw path, which leaves one path barely tested", shortcuts, runs)
 	}
 }
 

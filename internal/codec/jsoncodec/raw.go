@@ -7,8 +7,9 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// malformed is the position that stands for text which cannot be taken as it is.
-const malformed = -1
+// invalid is returned in place of a position if the text is not JSON, or is not canonical. Canonical JSON is
+// exactly what the encoder writes, so it can be copied to the output without being decoded.
+const invalid = -1
 
 // Lookup reads the value under a path of object keys in the text of a raw JSON
 // value, and gives what a lookup in the decoded maps would. An object or array
@@ -42,16 +43,16 @@ func member(object, key string) (value string) {
 		quoted := AppendString(buf[:0], key)
 		key = asText(quoted[1 : len(quoted)-1])
 	}
-	if start := searchMember(object, key); start != malformed {
+	if start := searchMember(object, key); start != invalid {
 		return object[start:max(start, canonicalEnd(object, start, 1))]
 	}
 	for i := 1; at(object, i) == '"'; {
 		colon := canonicalStringEnd(object, i)
-		if colon == malformed {
+		if colon == invalid {
 			return ""
 		}
 		end := canonicalEnd(object, colon+1, 1)
-		if end == malformed {
+		if end == invalid {
 			return ""
 		}
 		if object[i+1:colon-1] == key {
@@ -62,15 +63,17 @@ func member(object, key string) (value string) {
 	return value
 }
 
-// searchMember finds the last value under key without reading the other members,
-// or gives up. A quote after a comma or brace opens a name, or else closes a string
-// and is followed by punctuation. The name is the object's own if no brace opens
-// before it, or none closes after it.
+// searchMember finds the last value under key by a text search, without parsing the other members.
+// It returns invalid if it cannot be sure of the result.
+//
+// A quote after a comma or a brace either opens a name or closes a string. One that closes a string is
+// followed by punctuation, so keys that start with punctuation are not searched for. The name cannot
+// belong to a nested object if no brace opens before it, or if none closes after it.
 func searchMember(object, key string) (start int) {
 	if key == "" || strings.IndexByte(",:]}", key[0]) >= 0 {
-		return malformed
+		return invalid
 	}
-	start = malformed
+	start = invalid
 	for end := 0; ; {
 		found := strings.Index(object[end:], key)
 		if found < 0 {
@@ -82,9 +85,9 @@ func searchMember(object, key string) (start int) {
 			start = i + len(key) + 2
 		}
 	}
-	if start == malformed || start >= len(object) ||
+	if start == invalid || start >= len(object) ||
 		strings.IndexByte(object[1:start], '{') >= 0 && strings.IndexByte(object[start:len(object)-1], '}') >= 0 {
-		return malformed
+		return invalid
 	}
 	return start
 }
@@ -97,8 +100,7 @@ func at(s string, i int) byte {
 	return 0
 }
 
-// canonicalEnd returns the end of the value at i if that is valid JSON in the
-// very bytes that the encoder would write for it.
+// canonicalEnd returns the end of the value at i if it is canonical JSON, and otherwise invalid.
 func canonicalEnd(s string, i, depth int) int {
 	switch c := at(s, i); c {
 	case '"':
@@ -113,8 +115,8 @@ func canonicalEnd(s string, i, depth int) int {
 		return wordEnd(s, i, "null")
 	}
 	end, _ := numberEnd(s, i)
-	if end == malformed || hasLeadingZero(s[i:end]) {
-		return malformed
+	if end == invalid || hasLeadingZero(s[i:end]) {
+		return invalid
 	}
 	return end
 }
@@ -127,9 +129,10 @@ func hasLeadingZero(number string) bool {
 }
 
 func canonicalContainerEnd(s string, i, depth int) int {
-	isObject, closer := s[i] == '{', s[i]+2
+	isObject := s[i] == '{'
+	closer := closerOf(s[i])
 	if depth > maxNesting {
-		return malformed
+		return invalid
 	}
 	if at(s, i+1) == closer {
 		return i + 2
@@ -137,11 +140,11 @@ func canonicalContainerEnd(s string, i, depth int) int {
 	for {
 		if isObject {
 			if at(s, i+1) != '"' {
-				return malformed
+				return invalid
 			}
 			i = canonicalStringEnd(s, i+1)
 			if at(s, i) != ':' {
-				return malformed
+				return invalid
 			}
 		}
 		i = canonicalEnd(s, i+1, depth)
@@ -149,22 +152,22 @@ func canonicalContainerEnd(s string, i, depth int) int {
 			return i + 1
 		}
 		if at(s, i) != ',' {
-			return malformed
+			return invalid
 		}
 	}
 }
 
 func canonicalStringEnd(s string, i int) int {
 	for i++; ; {
-		var marks uint64
-		for ; i+8 <= len(s); i += 8 { // plainEnd's own loop, since most strings are too short to pay for a call
-			marks = specialBytes(wordAt(s, i))
-			if marks != 0 {
+		var special uint64
+		for ; i+8 <= len(s); i += 8 { // This is plainEnd inlined, since most strings are short.
+			special = specialBytes(wordAt(s, i))
+			if special != 0 {
 				break
 			}
 		}
-		if marks != 0 {
-			i += bits.TrailingZeros64(marks) / 8
+		if special != 0 {
+			i += bits.TrailingZeros64(special) / 8
 		} else {
 			i = plainEnd(s, i)
 		}
@@ -178,7 +181,7 @@ func canonicalStringEnd(s string, i int) int {
 			size = unescapedSize(s, i)
 		}
 		if size == 0 {
-			return malformed
+			return invalid
 		}
 		i += size
 	}
@@ -201,7 +204,7 @@ func wordEnd(s string, i int, word string) int {
 	if strings.HasPrefix(s[i:], word) {
 		return i + len(word)
 	}
-	return malformed
+	return invalid
 }
 
 // numberEnd also reports whether the number has neither fraction nor exponent.
@@ -223,7 +226,7 @@ func numberEnd(s string, start int) (end int, whole bool) {
 		end = digitsEnd(s, end)
 	}
 	if end-start > maxNumberLength {
-		return malformed, false
+		return invalid, false
 	}
 	return end, end == wholeEnd
 }
@@ -234,7 +237,7 @@ func digitsEnd(s string, start int) int {
 		end++
 	}
 	if end == start {
-		return malformed
+		return invalid
 	}
 	return end
 }

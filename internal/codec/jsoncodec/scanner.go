@@ -49,7 +49,7 @@ func (s *scanner) atEnd() bool {
 
 // each reads the array or object at pos, and calls visit to read each element or member.
 func (s *scanner) each(visit func() error) error {
-	closer := s.text[s.pos] + 2
+	closer := closerOf(s.text[s.pos])
 	if s.depth >= maxNesting {
 		return errTooDeep
 	}
@@ -58,7 +58,8 @@ func (s *scanner) each(visit func() error) error {
 		s.pos++
 		return nil
 	}
-	for s.depth++; ; {
+	s.depth++
+	for {
 		if err := visit(); err != nil {
 			return err
 		}
@@ -74,6 +75,9 @@ func (s *scanner) each(visit func() error) error {
 		}
 	}
 }
+
+// closerOf returns ] for [ and } for {. In ASCII each closing bracket is two after its opening one.
+func closerOf(opener byte) byte { return opener + 2 }
 
 var errTooDeep = fmt.Errorf("the JSON nests deeper than the limit of %d levels", maxNesting)
 
@@ -96,7 +100,7 @@ func (s *scanner) key() (string, error) {
 // skip checks one value and returns its text.
 func (s *scanner) skip() (text string, err error) {
 	first, start := s.peek(), s.pos
-	if end := canonicalEnd(s.text, start, s.depth); end != malformed {
+	if end := canonicalEnd(s.text, start, s.depth); end != invalid {
 		s.pos = end
 		return s.text[start:end], nil
 	}
@@ -131,7 +135,7 @@ func (s *scanner) scalar() (connect.Value, error) {
 		return connect.Value{}, nil
 	}
 	end, whole := numberEnd(s.text, s.pos)
-	if end == malformed {
+	if end == invalid {
 		return connect.Value{}, s.expected(fmt.Sprintf("a value (a number may have %d characters)", maxNumberLength))
 	}
 	literal := s.text[s.pos:end]

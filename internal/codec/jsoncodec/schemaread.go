@@ -16,7 +16,7 @@ const (
 )
 
 // schemaCache finds a schema by its text. The recent ones are tried as prefixes
-// of the input, which spares the search for the end of the text.
+// of the input, which avoids scanning for the end of the text.
 type schemaCache struct {
 	byText map[string]knownSchema
 	size   int
@@ -46,7 +46,7 @@ func (d *Decoder) cachedSchema() (*plan, error) {
 	}
 	known, ok := cache.byText[text]
 	if !ok {
-		if known, err = d.learnSchema(strings.Clone(text)); err != nil {
+		if known, err = d.addToCache(strings.Clone(text)); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +55,7 @@ func (d *Decoder) cachedSchema() (*plan, error) {
 	return known.plan, nil
 }
 
-func (d *Decoder) learnSchema(text string) (knownSchema, error) {
+func (d *Decoder) addToCache(text string) (knownSchema, error) {
 	schema, err := ParseSchema(text, d.options)
 	if err != nil {
 		return knownSchema{}, err
@@ -93,8 +93,8 @@ type schemaReader struct {
 	encoder *Encoder
 }
 
-// property returns a block's member if it has the wanted type. Java too passes
-// over one of another type.
+// property returns a block's member if it has the wanted type. Java too
+// ignores one of another type.
 func property(block connect.Value, name string, want connect.Type) (v connect.Value, ok bool) {
 	if block.Type() == connect.TypeMap {
 		v, _ = block.Lookup(name)
@@ -211,10 +211,10 @@ func (r *schemaReader) defaultValue(s *connect.Schema, block connect.Value) erro
 		return fmt.Errorf("its default: %w", err)
 	}
 	if v.Type() == connect.TypeStruct {
-		// A default that pointed to its own schema would send Equal round for ever.
+		// A default that pointed to its own schema would make Equal recurse without end.
 		v.Struct().Schema = s.Copy()
 	}
 	s.Default = v.Clone()
-	r.decoder.planner = planner{options: r.decoder.options} // its plan of s lacks the default
+	r.decoder.planner = planner{options: r.decoder.options} // The cached plan for s was made before s had its default.
 	return nil
 }

@@ -27,21 +27,25 @@ func AppendString(dst []byte, s string) []byte {
 		} else {
 			word = lastWord(s, i)
 		}
-		marks := specialBytes(word)
+		special := specialBytes(word)
 		dst = binary.LittleEndian.AppendUint64(dst, word)
-		if marks == 0 {
+		if special == 0 {
 			i += 8
 			continue
 		}
-		plain := bits.TrailingZeros64(marks) / 8
-		dst, i = dst[:len(dst)-8+plain], i+plain
+		plain := bits.TrailingZeros64(special) / 8
+		dst = dst[:len(dst)-8+plain]
+		i += plain
 		if i >= len(s) {
 			break
 		}
-		size := 1
 		if s[i] == '"' {
 			dst = append(dst, '\\', '"')
-		} else if size = unescapedSize(s, i); size > 0 {
+			i++
+			continue
+		}
+		size := unescapedSize(s, i)
+		if size > 0 {
 			dst = append(dst, s[i:i+size]...)
 		} else {
 			dst, size = appendEscaped(dst, s[i:])
@@ -63,7 +67,7 @@ func appendEscaped(dst []byte, s string) (out []byte, size int) {
 	case r > 0xFFFF:
 		high, low := utf16.EncodeRune(r)
 		return appendCodeUnit(appendCodeUnit(dst, high), low), size
-	case len(s) >= 3 && s[0] == 0xED && s[1]&0xE0 == 0xA0 && s[2]&0xC0 == 0x80:
+	case len(s) >= 3 && s[0] == 0xED && s[1]&0xE0 == 0xA0 && s[2]&0xC0 == 0x80: // half a surrogate pair, as appendRune stores it
 		return appendCodeUnit(dst, 0xD000|rune(s[1]&0x3F)<<6|rune(s[2]&0x3F)), 3
 	default:
 		return utf8.AppendRune(dst, utf8.RuneError), size
@@ -74,8 +78,8 @@ func appendCodeUnit(dst []byte, unit rune) []byte {
 	return append(dst, '\\', 'u', upperHex[unit>>12&15], upperHex[unit>>8&15], upperHex[unit>>4&15], upperHex[unit&15])
 }
 
-// appendRune gives half a surrogate pair the three bytes that UTF-8 would if it
-// allowed one, so that [AppendString] writes the same escape again, as Java does.
+// appendRune appends r in UTF-8. Half a surrogate pair is not valid there, but gets three bytes by the
+// same rule, so that [AppendString] can write the original escape again, as Java does.
 func appendRune(dst []byte, r rune) []byte {
 	if utf16.IsSurrogate(r) {
 		return append(dst, 0xED, 0x80|byte(r>>6&0x3F), 0x80|byte(r&0x3F))
@@ -101,8 +105,8 @@ func unescapedSize(s string, i int) int {
 // control character or byte beyond ASCII, or len(s). It tests eight at a time.
 func plainEnd(s string, i int) int {
 	for ; i+8 <= len(s); i += 8 {
-		if marks := specialBytes(wordAt(s, i)); marks != 0 {
-			return i + bits.TrailingZeros64(marks)/8
+		if special := specialBytes(wordAt(s, i)); special != 0 {
+			return i + bits.TrailingZeros64(special)/8
 		}
 	}
 	for i < len(s) && s[i]-' ' < utf8.RuneSelf-' ' && s[i] != '"' && s[i] != '\\' {

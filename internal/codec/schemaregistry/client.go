@@ -17,8 +17,8 @@ import (
 const maxReplyBytes = 16 << 20
 
 // Client sends requests, and caches nothing. One goroutine at a time may use it.
-// An error that outlasts its retries but may yet pass is [connect.Retriable], and
-// one that has nothing to do with the schema is [connect.Fatal].
+// A transient error that outlasts the retries is [connect.Retriable]. A permanent
+// error that would affect every schema, such as a wrong password, is [connect.Fatal].
 type Client struct {
 	config    *Config
 	transport *http.Transport
@@ -28,7 +28,7 @@ type Client struct {
 }
 
 type server struct {
-	// address is free of credentials.
+	// address has no credentials in it, so errors may show it.
 	address string
 	api     *sr.Client
 }
@@ -42,7 +42,7 @@ func NewClient(config *Config) (*Client, error) {
 	c := &Client{config: config, transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: config.connectTimeout}).DialContext,
 		TLSClientConfig: tlsConfig, TLSHandshakeTimeout: config.connectTimeout, ResponseHeaderTimeout: config.readTimeout,
-		DisableKeepAlives: true, // requests are rare, and then there is nothing to close
+		DisableKeepAlives: true, // Requests are rare, and without idle connections the client needs no Close.
 	}}
 	httpClient := &http.Client{Transport: roundTripper(c.send), Timeout: config.connectTimeout + config.readTimeout}
 	// A redirect would take the request's headers to an address that the config does not name.
@@ -86,16 +86,17 @@ func (c *Client) addHeaders(request *http.Request) error {
 	return nil
 }
 
-// call tries each server in turn, and all of them again after a wait. what says what was being done.
-func call[T any](ctx context.Context, c *Client, what string, request func(*sr.Client) (T, error)) (reply T, err error) {
+// call tries each server in turn, and after a wait all of them again. action names the request in errors.
+func call[T any](ctx context.Context, c *Client, action string, request func(*sr.Client) (T, error)) (reply T, err error) {
 	delays := backoff.Backoff{Min: max(c.config.firstWait, 1), Max: max(c.config.longestWait, 1)}
 	for round := 0; ; round++ {
 		for range c.servers {
 			server := c.servers[c.current]
-			if reply, err = request(server.api); err == nil {
+			reply, err = request(server.api)
+			if err == nil {
 				return reply, nil
 			}
-			err = fmt.Errorf("cannot %s at the Schema Registry %s: %w", what, server.address, explain(err))
+			err = fmt.Errorf("cannot %s at the Schema Registry %s: %w", action, server.address, classify(err))
 			if !connect.IsRetriable(err) {
 				return reply, err
 			}

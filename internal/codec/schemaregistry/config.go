@@ -92,7 +92,7 @@ func (c *Config) defineAuth(d *connect.ConfigDef) {
 	})
 }
 
-// defineSSL lists a client's ssl.* settings under the prefix, and leaves reading them to keystore.
+// defineSSL declares a client's ssl.* settings under sslPrefix. Package keystore parses and checks them.
 func (c *Config) defineSSL(d *connect.ConfigDef) {
 	for _, info := range connect.Describe(&keystore.SSL{}) {
 		declare := d.String

@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/codec/avrodata"
 )
 
-// maxReferences bounds the schemas that one schema may draw on.
+// maxReferences limits the schemas that one schema may refer to, directly or not.
 const maxReferences = 1000
 
 // Schema is an Avro schema that the registry holds.
@@ -65,7 +65,7 @@ func (c *Client) normalizing(ctx context.Context) context.Context {
 	return ctx
 }
 
-// checkID keeps a reply from some other service out of the records.
+// checkID refuses a reply without a valid id, as a service that is not a registry would give.
 func checkID(id int, err error) (int, error) {
 	if err == nil && (id <= 0 || id != int(int32(id))) {
 		err = connect.Fatal(errors.New("the reply has no schema id; " + checkURL))
@@ -73,8 +73,8 @@ func checkID(id int, err error) (int, error) {
 	return id, err
 }
 
-// ByID returns the schema with an id. Each of a registry's contexts counts its own ids, and
-// subject, unless it is empty, lets the registry find the context that is meant.
+// ByID returns the schema with an id. A registry can have several contexts, each with ids of its own.
+// subject, which may be empty, tells the registry which context is meant.
 func (c *Client) ByID(ctx context.Context, subject string, id int) (*Schema, error) {
 	found, err := call(ctx, c, fmt.Sprint("get schema ", id), func(api *sr.Client) (found sr.SubjectSchema, err error) {
 		err = api.Do(sr.WithParams(ctx, sr.Subject(subject)), http.MethodGet, fmt.Sprint("/schemas/ids/", id), nil, &found)
@@ -87,17 +87,18 @@ func (c *Client) ByID(ctx context.Context, subject string, id int) (*Schema, err
 		return nil, err
 	}
 	found.ID = id
-	return c.complete(ctx, found)
+	return c.resolve(ctx, found)
 }
 
 // Latest returns a subject's newest schema.
 func (c *Client) Latest(ctx context.Context, subject string) (*Schema, error) {
 	const latest = -1
 	found, err := c.byVersion(ctx, subject, latest)
-	if _, err = checkID(found.ID, err); err != nil {
+	_, err = checkID(found.ID, err)
+	if err != nil {
 		return nil, err
 	}
-	return c.complete(ctx, found)
+	return c.resolve(ctx, found)
 }
 
 func (c *Client) byVersion(ctx context.Context, subject string, version int) (sr.SubjectSchema, error) {
@@ -106,7 +107,8 @@ func (c *Client) byVersion(ctx context.Context, subject string, version int) (sr
 	})
 }
 
-func (c *Client) complete(ctx context.Context, found sr.SubjectSchema) (*Schema, error) {
+// resolve checks that a schema is plain Avro, and fetches the schemas that it refers to.
+func (c *Client) resolve(ctx context.Context, found sr.SubjectSchema) (*Schema, error) {
 	id, stored := found.ID, found.Schema
 	if stored.Type != sr.TypeAvro {
 		return nil, fmt.Errorf("schema %d is %s, and AvroConverter takes only Avro", id, stored.Type)
@@ -119,9 +121,9 @@ func (c *Client) complete(ctx context.Context, found sr.SubjectSchema) (*Schema,
 }
 
 // addReferences puts each schema after those that it uses.
-func (c *Client) addReferences(ctx context.Context, schema *Schema, user sr.SubjectSchema, seen map[sr.SchemaReference]bool) error {
-	for _, reference := range user.References {
-		reference.Subject = inContextOf(user.Subject, reference.Subject)
+func (c *Client) addReferences(ctx context.Context, schema *Schema, referrer sr.SubjectSchema, seen map[sr.SchemaReference]bool) error {
+	for _, reference := range referrer.References {
+		reference.Subject = inContextOf(referrer.Subject, reference.Subject)
 		if seen[reference] {
 			continue
 		}
@@ -141,7 +143,7 @@ func (c *Client) addReferences(ctx context.Context, schema *Schema, user sr.Subj
 	return nil
 }
 
-// inContextOf gives a plain subject the context of another, which is written as :.context:subject.
+// inContextOf puts a subject into the same context as other, unless it names its own. The form is :.context:subject.
 func inContextOf(other, subject string) string {
 	rest, qualified := strings.CutPrefix(other, ":.")
 	if !qualified || strings.HasPrefix(subject, ":.") {

@@ -20,7 +20,7 @@ const (
 	headerTimestampLayout = headerDateLayout + "T" + headerTimeLayout
 )
 
-// headerNumber is bounded, so that a vast number stays text and costs nothing.
+// headerNumber is bounded, so that a very long number stays text and costs nothing.
 var headerNumber = regexp.MustCompile(`^[+-]?\d{0,500}(?:\.(\d{0,500}))?(?:[eE]([+-]?\d{1,3}))?$`)
 
 // Guesser reads text as Values.parseString does in Java, but only where the value is written as the

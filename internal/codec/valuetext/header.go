@@ -40,7 +40,7 @@ func appendHeaderElement(dst []byte, schema *connect.Schema, v connect.Value) []
 	return AppendScalar(dst, schema, v)
 }
 
-// headerFormat goes by the value, as Java does, but takes no date for a time of day.
+// headerFormat chooses by the value, as Java does. Unlike Java, it does not write 1 January 1970 as a time of day.
 func headerFormat(schema *connect.Schema, millis int64) *javatime.DateFormat {
 	switch {
 	case 0 <= millis && millis < millisPerDay && (schema == nil || schema.Name == connect.LogicalTime):

@@ -100,7 +100,7 @@ func appendCollection(dst []byte, schema *connect.Schema, v connect.Value, comma
 	return append(dst, brackets[1])
 }
 
-// Date.toString does not pad the year, and a single y does not cut it short.
+// Date.toString writes the year in full and without padding, which is what a single y does.
 var (
 	dateToString = javatime.MustDateFormat("EEE MMM dd HH:mm:ss zzz y")
 	withMillis   = javatime.MustDateFormat("EEE MMM dd HH:mm:ss.SSS zzz y")
@@ -108,19 +108,22 @@ var (
 
 // AppendJava appends what toString returns for the value in Java, and the milliseconds that it leaves out.
 func AppendJava(dst []byte, schema *connect.Schema, v connect.Value) []byte {
-	if instant, ok := Instant(schema, v); ok && instant%1000 == 0 {
-		return dateToString.Append(dst, instant)
-	} else if ok {
+	if instant, ok := Instant(schema, v); ok {
+		if instant%1000 == 0 {
+			return dateToString.Append(dst, instant)
+		}
 		return withMillis.Append(dst, instant)
 	}
 	switch v.Type() {
 	case connect.TypeStruct:
-		s, separator := v.Struct(), ""
+		s := v.Struct()
+		separator := ""
 		dst = append(dst, "Struct{"...)
 		for i, field := range s.Schema.Fields {
 			if !s.Values[i].IsNull() {
 				dst = append(append(append(dst, separator...), field.Name...), '=')
-				dst, separator = AppendJava(dst, field.Schema, s.Values[i]), ","
+				dst = AppendJava(dst, field.Schema, s.Values[i])
+				separator = ","
 			}
 		}
 		return append(dst, '}')

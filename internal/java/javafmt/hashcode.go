@@ -14,7 +14,8 @@ func StringHash(s string) (hash uint32) {
 	for _, c := range s {
 		if utf16.RuneLen(c) == 2 {
 			high, low := utf16.EncodeRune(c)
-			hash, c = 31*hash+uint32(high), low
+			hash = 31*hash + uint32(high)
+			c = low
 		}
 		hash = 31*hash + uint32(c)
 	}

@@ -56,7 +56,8 @@ func AppendDecimal(dst, unscaled []byte, scale int) []byte {
 	var buf [48]byte
 	digits := appendUnscaled(buf[:0], unscaled)
 	if digits[0] == '-' {
-		dst, digits = append(dst, '-'), digits[1:]
+		dst = append(dst, '-')
+		digits = digits[1:]
 	}
 	point := len(digits) - scale
 	switch {
@@ -83,7 +84,8 @@ func AppendPlainDecimal(dst, unscaled []byte, scale int) []byte {
 	var buf [48]byte
 	digits := appendUnscaled(buf[:0], unscaled)
 	if digits[0] == '-' {
-		dst, digits = append(dst, '-'), digits[1:]
+		dst = append(dst, '-')
+		digits = digits[1:]
 	}
 	switch point := len(digits) - scale; {
 	case scale <= 0 && digits[0] == '0':
@@ -100,7 +102,8 @@ func AppendPlainDecimal(dst, unscaled []byte, scale int) []byte {
 // AppendPadded appends n with zeros before it, up to width digits.
 func AppendPadded(dst []byte, n int64, width int) []byte {
 	if n < 0 {
-		dst, n = append(dst, '-'), -n
+		dst = append(dst, '-')
+		n = -n
 	}
 	for rest := n / 10; width > 1; width, rest = width-1, rest/10 {
 		if rest == 0 {

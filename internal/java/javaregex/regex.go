@@ -14,7 +14,8 @@ const matchTimeout = time.Second
 
 // Regex is a java.util.regex.Pattern. It is safe for concurrent use.
 type Regex struct {
-	pattern     string
+	pattern string
+	// whole is anchored at both ends, and part is not.
 	whole, part *regexp2.Regexp
 	groups      int
 	groupByName map[string]int
@@ -50,7 +51,7 @@ func (re *Regex) String() string { return re.pattern }
 func (re *Regex) Matches(s string) (bool, error) {
 	ok, err := re.whole.MatchString(s)
 	if err != nil {
-		return false, re.gaveUp(s)
+		return false, re.timeoutError(s)
 	}
 	return ok, nil
 }
@@ -59,7 +60,7 @@ func (re *Regex) Matches(s string) (bool, error) {
 func (re *Regex) ReplaceFirst(s string, with Replacement) (string, error) {
 	m, err := re.part.FindStringMatch(s)
 	if err != nil {
-		return "", re.gaveUp(s)
+		return "", re.timeoutError(s)
 	}
 	if m == nil {
 		return s, nil
@@ -78,7 +79,7 @@ func (re *Regex) ReplaceFirst(s string, with Replacement) (string, error) {
 	return out.String(), nil
 }
 
-func (re *Regex) gaveUp(s string) error {
+func (re *Regex) timeoutError(s string) error {
 	return fmt.Errorf("the regular expression %q backtracks too much on %.200q (the limit is %v); "+
 		"remove nested repetition such as (a+)+, or make it possessive", re.pattern, s, matchTimeout)
 }

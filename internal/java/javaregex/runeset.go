@@ -8,7 +8,7 @@ import (
 	"unicode"
 )
 
-// runeSet is sorted spans that do not touch.
+// runeSet is a set of characters, held as sorted ranges that neither overlap nor touch.
 type runeSet []runeSpan
 
 type runeSpan struct{ first, last rune }
@@ -21,7 +21,7 @@ func spans(bounds string) (set runeSet) {
 	return set
 }
 
-// union also puts its operands in order.
+// union accepts operands that are not sorted or that overlap, and returns a proper set.
 func (s runeSet) union(other runeSet) (merged runeSet) {
 	all := slices.Concat(s, other)
 	slices.SortFunc(all, func(a, b runeSpan) int { return cmp.Compare(a.first, b.first) })

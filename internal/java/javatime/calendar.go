@@ -39,7 +39,8 @@ func weekday(epochDay int64) int64 {
 	return day
 }
 
-// weekSince numbers weeks as the United States do: they start on Sunday, and the first holds the day first.
+// weekSince returns the number of the week that holds epochDay. Weeks start on Sunday, as in the United States,
+// and week 1 is the one that holds the day given as first.
 func weekSince(first, epochDay int64) int64 { return (epochDay-first+weekday(first))/7 + 1 }
 
 // weekYear is the year of the Saturday that ends the day's week.

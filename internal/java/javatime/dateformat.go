@@ -10,9 +10,9 @@ import (
 )
 
 // DateFormat is a java.text.SimpleDateFormat in UTC, with the names and weeks
-// of the United States. Unlike Java's, it has no Julian calendar, takes S after
-// the seconds and a point for their fraction, and reads no date that does not
-// exist. It is safe for concurrent use.
+// of the United States. It differs from Java's in three ways: it has no Julian
+// calendar, it reads the S in "ss.S" as a fraction of a second, and it refuses a
+// date that does not exist. It is safe for concurrent use.
 type DateFormat struct {
 	pattern string
 	parts   []datePart
@@ -29,7 +29,8 @@ type datePart struct {
 
 // CompileDateFormat reads a SimpleDateFormat pattern.
 func CompileDateFormat(pattern string) (*DateFormat, error) {
-	f, quoted := &DateFormat{pattern: pattern}, false
+	f := &DateFormat{pattern: pattern}
+	quoted := false
 	for i := 0; i < len(pattern); i++ {
 		switch c := pattern[i]; {
 		case strings.HasPrefix(pattern[i:], "''"):
@@ -37,7 +38,7 @@ func CompileDateFormat(pattern string) (*DateFormat, error) {
 			i++
 		case c == '\'':
 			quoted = !quoted
-		case quoted || c|0x20 < 'a' || c|0x20 > 'z':
+		case quoted || !isPatternLetter(c):
 			f.parts = append(f.parts, datePart{literal: pattern[i : i+1]})
 		case !strings.ContainsRune("GyYMLwWDdFEuaHkKhmsSzZX", rune(c)):
 			return nil, fmt.Errorf("%c is no letter of Java's SimpleDateFormat; put plain text in single quotes", c)
@@ -99,6 +100,7 @@ func (f *DateFormat) AppendTime(dst []byte, instant time.Time) []byte {
 	return dst
 }
 
+// moment is an instant in UTC, split into the parts that a pattern can show.
 type moment struct {
 	calendarDate
 	epochDay, millis int64
@@ -111,7 +113,7 @@ func (m moment) number(part datePart) int64 {
 		year := m.year
 		if part.letter == 'Y' {
 			year = weekYear(m.epochDay)
-		} else if m.hasEra { // without one, 1 BC would pass for the year 1
+		} else if m.hasEra { // Without an era in the pattern, 1 BC would look like the year 1.
 			year = max(year, 1-year)
 		}
 		if part.count == 2 {

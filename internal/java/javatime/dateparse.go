@@ -18,8 +18,8 @@ func (f *DateFormat) Parse(text string) (instant time.Time, err error) {
 	}
 	p := dateParser{rest: text, date: calendarDate{1970, 1, 1}, era: 1}
 	for i, part := range f.parts {
-		abuts := i+1 < len(f.parts) && f.parts[i+1].isNumber()
-		if !p.read(part, i+1, abuts) {
+		numberFollows := i+1 < len(f.parts) && f.parts[i+1].isNumber()
+		if !p.read(part, i+1, numberFollows) {
 			return instant, fmt.Errorf("the text does not match the pattern %q at character %d", f.pattern, len(text)-len(p.rest)+1)
 		}
 	}
@@ -34,8 +34,9 @@ func (f *DateFormat) has(letters string) bool {
 	return slices.ContainsFunc(f.parts, func(p datePart) bool { return strings.IndexByte(letters, p.letter) >= 0 })
 }
 
-// stamped is a field that may give way to another, and its place in the pattern, from 1.
-type stamped struct {
+// placedField is a parsed field and its place in the pattern, from 1, or 0 if the pattern lacks it.
+// If two fields say the same thing, such as d and D, the later one wins.
+type placedField struct {
 	value int64
 	place int
 }
@@ -45,19 +46,19 @@ type dateParser struct {
 	date                           calendarDate
 	era                            int64
 	shortYear                      bool
-	day, dayOfYear                 stamped
-	hourOfDay, hourOfHalf, halfDay stamped
+	day, dayOfYear                 placedField
+	hourOfDay, hourOfHalf, halfDay placedField
 	minute, second, nanos, offset  int64
 	outOfRange                     bool
 }
 
-func (p *dateParser) read(part datePart, place int, abuts bool) (ok bool) {
+func (p *dateParser) read(part datePart, place int, numberFollows bool) (ok bool) {
 	if part.letter == 0 {
 		p.rest, ok = strings.CutPrefix(p.rest, part.literal)
 		return ok
 	}
 	if part.isNumber() {
-		return p.readNumber(part, place, abuts)
+		return p.readNumber(part, place, numberFollows)
 	}
 	switch part.letter {
 	case 'G':
@@ -100,10 +101,10 @@ var numberLimits = map[byte][2]int64{
 	'H': {0, 23}, 'k': {1, 24}, 'K': {0, 11}, 'h': {1, 12}, 'm': {0, 59}, 's': {0, 59}, 'S': {0, 999},
 }
 
-// readNumber takes every digit, unless another number abuts this one.
-func (p *dateParser) readNumber(part datePart, place int, abuts bool) bool {
+// readNumber takes every digit, unless the pattern has another number right after this one.
+func (p *dateParser) readNumber(part datePart, place int, numberFollows bool) bool {
 	window := p.rest
-	if abuts {
+	if numberFollows {
 		if len(window) < part.count {
 			return false
 		}
@@ -127,17 +128,18 @@ func (p *dateParser) readNumber(part datePart, place int, abuts bool) bool {
 	}
 	switch part.letter {
 	case 'y':
-		p.date.year, p.shortYear = n, part.count <= 2 && length == 2 && !negative
+		p.date.year = n
+		p.shortYear = part.count <= 2 && length == 2 && !negative
 	case 'M', 'L':
 		p.date.month = n
 	case 'd':
-		p.day = stamped{n, place}
+		p.day = placedField{n, place}
 	case 'D':
-		p.dayOfYear = stamped{n, place}
+		p.dayOfYear = placedField{n, place}
 	case 'H', 'k':
-		p.hourOfDay = stamped{zeroAt(n, 24, part.letter == 'k'), place}
+		p.hourOfDay = placedField{zeroAt(n, 24, part.letter == 'k'), place}
 	case 'K', 'h':
-		p.hourOfHalf = stamped{zeroAt(n, 12, part.letter == 'h'), place}
+		p.hourOfHalf = placedField{zeroAt(n, 12, part.letter == 'h'), place}
 	case 'm':
 		p.minute = n
 	case 's':
@@ -162,31 +164,40 @@ func leadingNumber(text string) (n int64, length int) {
 	return n, length
 }
 
-// readZone takes offsets and UTC, but no other zone's name: CST alone stands for three.
+// readZone takes offsets and UTC, but no other zone's name: CST, for one, names three different zones.
 func (p *dateParser) readZone(part datePart) (ok bool) {
 	if part.letter == 'X' {
 		p.rest, ok = strings.CutPrefix(p.rest, "Z")
 		if ok {
 			return true
 		}
-		return p.readOffset(2, part.count > 1, part.count == 3)
+		return p.readOffset(offsetForm{hourDigits: 2, minutes: part.count > 1, colon: part.count == 3})
 	}
 	if p.accept("GMT") {
-		return strings.IndexAny(p.rest, "+-") != 0 || p.readOffset(1, true, true)
+		return strings.IndexAny(p.rest, "+-") != 0 || p.readOffset(offsetForm{hourDigits: 1, minutes: true, colon: true})
 	}
-	return p.accept("UTC") || p.accept(utcLongName) || p.readOffset(2, true, false)
+	return p.accept("UTC") || p.accept(utcLongName) || p.readOffset(offsetForm{hourDigits: 2, minutes: true})
 }
 
-func (p *dateParser) readOffset(leastHourDigits int, withMinutes, withColon bool) bool {
+// offsetForm is how a zone offset is written. hourDigits is the least number of them.
+type offsetForm struct {
+	hourDigits     int
+	minutes, colon bool
+}
+
+func (p *dateParser) readOffset(form offsetForm) bool {
 	sign := int64(1)
 	if p.accept("-") {
 		sign = -1
 	} else if !p.accept("+") {
 		return false
 	}
-	hours, ok := p.twoDigits(leastHourDigits)
+	hours, ok := p.twoDigits(form.hourDigits)
 	var minutes int64
-	if ok = ok && (!withColon || p.accept(":")); ok && withMinutes {
+	if ok && form.colon {
+		ok = p.accept(":")
+	}
+	if ok && form.minutes {
 		minutes, ok = p.twoDigits(2)
 	}
 	p.offset = sign * (60*hours + minutes) * 60_000

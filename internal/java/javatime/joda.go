@@ -50,7 +50,7 @@ func (p *JodaPattern) Format(instant int64) string {
 	return string(text)
 }
 
-// cutJodaLiteral reads up to the next unquoted letter. Joda forgives a quote
+// cutJodaLiteral reads up to the next unquoted letter. Joda accepts a quote
 // that is never closed.
 func cutJodaLiteral(pattern string) (text, rest string) {
 	var literal []byte
@@ -58,7 +58,8 @@ func cutJodaLiteral(pattern string) (text, rest string) {
 	for ; pattern != ""; pattern = pattern[1:] {
 		switch c := pattern[0]; {
 		case strings.HasPrefix(pattern, "''"):
-			literal, pattern = append(literal, c), pattern[1:]
+			literal = append(literal, c)
+			pattern = pattern[1:]
 		case c == '\'':
 			quoted = !quoted
 		case !quoted && isPatternLetter(c):

@@ -14,14 +14,14 @@ const isoMaxYear = 292_000_000
 func ParseISO(text string, zone Zone) (instant int64, ok bool) {
 	s := isoScanner{rest: text}
 	var local int64
-	dated := !s.sees('T')
-	if dated {
+	hasDate := !s.nextIs('T')
+	if hasDate {
 		if local, ok = s.date(); !ok {
 			return 0, false
 		}
 	}
 	if s.accept('T') {
-		if s.digits() > 0 || !dated {
+		if s.digits() > 0 || !hasDate {
 			sinceMidnight, ok := s.time()
 			if !ok {
 				return 0, false
@@ -39,13 +39,13 @@ func ParseISO(text string, zone Zone) (instant int64, ok bool) {
 
 type isoScanner struct{ rest string }
 
-// sees ignores the case of a letter, as Joda does.
-func (s *isoScanner) sees(c byte) bool {
+// nextIs reports whether c comes next. It ignores the case of a letter, as Joda does.
+func (s *isoScanner) nextIs(c byte) bool {
 	return s.rest != "" && (s.rest[0] == c || 'A' <= c && s.rest[0] == c|0x20)
 }
 
 func (s *isoScanner) accept(c byte) bool {
-	seen := s.sees(c)
+	seen := s.nextIs(c)
 	if seen {
 		s.rest = s.rest[1:]
 	}

@@ -10,7 +10,7 @@ import (
 
 // jodaNames holds one language's names, each list joined by a bar.
 type jodaNames struct {
-	shortMonths, months, shortDays, days, halves, eras string
+	shortMonths, months, shortDays, days, halfDays, eras string
 }
 
 func jodaNameField(letter byte, count int, locale string) (jodaField, error) {
@@ -28,7 +28,7 @@ func jodaNameField(letter byte, count int, locale string) (jodaField, error) {
 		short, long = names.shortDays, names.days
 		index = func(t time.Time) int { return jodaWeekday(t) - 1 }
 	case 'a':
-		short, long = names.halves, names.halves
+		short, long = names.halfDays, names.halfDays
 		index = func(t time.Time) int { return t.Hour() / 12 }
 	default:
 		short, long = names.eras, names.eras
@@ -51,7 +51,7 @@ func jodaNamesOf(locale string) (jodaNames, error) {
 			months:      "Januar|Februar|März|April|Mai|Juni|Juli|August|September|Oktober|November|Dezember",
 			shortDays:   "Mo.|Di.|Mi.|Do.|Fr.|Sa.|So.",
 			days:        "Montag|Dienstag|Mittwoch|Donnerstag|Freitag|Samstag|Sonntag",
-			halves:      "AM|PM",
+			halfDays:    "AM|PM",
 			eras:        "v. Chr.|n. Chr.",
 		}, nil
 	case "en":
@@ -60,7 +60,7 @@ func jodaNamesOf(locale string) (jodaNames, error) {
 			months:      "January|February|March|April|May|June|July|August|September|October|November|December",
 			shortDays:   "Mon|Tue|Wed|Thu|Fri|Sat|Sun",
 			days:        "Monday|Tuesday|Wednesday|Thursday|Friday|Saturday|Sunday",
-			halves:      "AM|PM",
+			halfDays:    "AM|PM",
 			eras:        "BC|AD",
 		}, nil
 	case "es":
@@ -69,7 +69,7 @@ func jodaNamesOf(locale string) (jodaNames, error) {
 			months:      "enero|febrero|marzo|abril|mayo|junio|julio|agosto|septiembre|octubre|noviembre|diciembre",
 			shortDays:   "lun|mar|mié|jue|vie|sáb|dom",
 			days:        "lunes|martes|miércoles|jueves|viernes|sábado|domingo",
-			halves:      "a. m.|p. m.",
+			halfDays:    "a. m.|p. m.",
 			eras:        "a. C.|d. C.",
 		}, nil
 	case "fr":
@@ -78,7 +78,7 @@ func jodaNamesOf(locale string) (jodaNames, error) {
 			months:      "janvier|février|mars|avril|mai|juin|juillet|août|septembre|octobre|novembre|décembre",
 			shortDays:   "lun.|mar.|mer.|jeu.|ven.|sam.|dim.",
 			days:        "lundi|mardi|mercredi|jeudi|vendredi|samedi|dimanche",
-			halves:      "AM|PM",
+			halfDays:    "AM|PM",
 			eras:        "av. J.-C.|ap. J.-C.",
 		}, nil
 	case "ja":
@@ -87,7 +87,7 @@ func jodaNamesOf(locale string) (jodaNames, error) {
 			months:      "1月|2月|3月|4月|5月|6月|7月|8月|9月|10月|11月|12月",
 			shortDays:   "月|火|水|木|金|土|日",
 			days:        "月曜日|火曜日|水曜日|木曜日|金曜日|土曜日|日曜日",
-			halves:      "午前|午後",
+			halfDays:    "午前|午後",
 			eras:        "紀元前|西暦",
 		}, nil
 	case "ko":
@@ -96,7 +96,7 @@ func jodaNamesOf(locale string) (jodaNames, error) {
 			months:      "1월|2월|3월|4월|5월|6월|7월|8월|9월|10월|11월|12월",
 			shortDays:   "월|화|수|목|금|토|일",
 			days:        "월요일|화요일|수요일|목요일|금요일|토요일|일요일",
-			halves:      "오전|오후",
+			halfDays:    "오전|오후",
 			eras:        "BC|AD",
 		}, nil
 	case "zh":
@@ -105,7 +105,7 @@ func jodaNamesOf(locale string) (jodaNames, error) {
 			months:      "一月|二月|三月|四月|五月|六月|七月|八月|九月|十月|十一月|十二月",
 			shortDays:   "周一|周二|周三|周四|周五|周六|周日",
 			days:        "星期一|星期二|星期三|星期四|星期五|星期六|星期日",
-			halves:      "上午|下午",
+			halfDays:    "上午|下午",
 			eras:        "公元前|公元",
 		}, nil
 	}
@@ -118,7 +118,7 @@ func jodaNamesOf(locale string) (jodaNames, error) {
 		months:      "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec",
 		shortDays:   "Mon|Tue|Wed|Thu|Fri|Sat|Sun",
 		days:        "Mon|Tue|Wed|Thu|Fri|Sat|Sun",
-		halves:      "AM|PM",
+		halfDays:    "AM|PM",
 		eras:        "BCE|CE",
 	}, nil
 }

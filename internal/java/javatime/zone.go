@@ -104,7 +104,7 @@ func (z Zone) Instant(local int64) int64 {
 	return local - offset
 }
 
-// firstInstant returns when the clocks first show local, unless they skip it.
+// firstInstant returns the earliest instant with the given local time. ok is false if a clock change skips that time.
 func (z Zone) firstInstant(local int64) (instant int64, ok bool) {
 	for _, near := range [...]int64{local - millisPerDay, local + millisPerDay} {
 		instant = local - z.offset(near)

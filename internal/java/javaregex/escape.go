@@ -124,17 +124,19 @@ func (t *translator) octal() (r rune) {
 	return r
 }
 
-// class reads what follows an opening bracket: unions, joined by &&.
+// class reads what follows an opening bracket. && intersects its operands, which is done by
+// collecting the characters that any operand excludes.
 func (t *translator) class() runeSet {
-	t.descend()
+	t.enterNested()
 	negated := t.accept("^")
 	var excluded, operand runeSet
-	filled := false
+	hasOperand := false
 	endOperand := func() {
-		if filled {
+		if hasOperand {
 			excluded = excluded.union(operand.negated())
 		}
-		operand, filled = nil, false
+		operand = nil
+		hasOperand = false
 	}
 	for first := true; ; first = false {
 		switch r := t.peek(); {
@@ -151,7 +153,8 @@ func (t *translator) class() runeSet {
 		case t.accept("&&"):
 			endOperand()
 		default:
-			operand, filled = operand.union(t.classMember()), true
+			operand = operand.union(t.classMember())
+			hasOperand = true
 		}
 	}
 }

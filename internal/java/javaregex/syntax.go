@@ -124,7 +124,7 @@ func (t *translator) until(closer rune) string {
 	return text
 }
 
-func (t *translator) descend() {
+func (t *translator) enterNested() {
 	t.depth++
 	if t.depth > maxRegexNesting {
 		t.fail(fmt.Sprintf("it nests deeper than %d levels", maxRegexNesting))
@@ -227,7 +227,7 @@ func (t *translator) group() string {
 	if opening == "" {
 		return ""
 	}
-	t.descend()
+	t.enterNested()
 	body := t.alternatives()
 	if !t.accept(")") {
 		t.fail("a ( is never closed")
