@@ -12,9 +12,10 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
 
-// Stage is where a record failed, under Connect's name.
+// Stage is the step at which a record failed.
 type Stage string
 
+// The stages, under the names that Connect writes in a dead letter's headers.
 const (
 	StageKey       Stage = "KEY_CONVERTER"
 	StageValue     Stage = "VALUE_CONVERTER"
@@ -24,8 +25,8 @@ const (
 	StageProduce   Stage = "KAFKA_PRODUCE"
 )
 
-// Fault is why one record cannot be handled. It does not wrap its cause, since
-// a cause that stayed retriable through its retries must fail the task.
+// Fault is why one record cannot be handled. It has no Unwrap method on purpose:
+// a retriable cause whose retries have run out must fail the task, not restart it.
 type Fault struct {
 	Stage Stage
 	// Class and Setting name the plugin that failed, if one did.
@@ -40,7 +41,7 @@ func (f *Fault) Error() string {
 	return fmt.Sprintf("%s (%s) failed: %v", f.Setting, f.Class, f.Cause)
 }
 
-// IsOfRecord is false if any record would have failed, so that skipping this one mends nothing.
+// IsOfRecord reports whether the fault lies in this record. If not, any record would have failed, and skipping this one is no help.
 func (f *Fault) IsOfRecord() bool { return !connect.IsRetriable(f.Cause) && !connect.IsFatal(f.Cause) }
 
 const skipSummaryInterval = time.Minute
@@ -66,7 +67,8 @@ func NewFaultPolicy(a *Attempt) *FaultPolicy {
 	}
 }
 
-// Retry repeats again while its fault is retriable and errors.retry.timeout lasts.
+// Retry calls again while the fault is retriable, for up to errors.retry.timeout, and
+// shows the task as RESTARTING meanwhile. It returns the last fault, or nil after a success.
 func (p *FaultPolicy) Retry(ctx context.Context, stages *Stages, f *Fault, again func() *Fault) *Fault {
 	if !connect.IsRetriable(f.Cause) {
 		return f
@@ -89,7 +91,7 @@ func (p *FaultPolicy) Retry(ctx context.Context, stages *Stages, f *Fault, again
 	return f
 }
 
-// Tolerate returns nil if the record is to be skipped.
+// Tolerate counts and logs a fault. It returns nil if the record is to be skipped, or else the error that fails the task.
 func (p *FaultPolicy) Tolerate(r *connect.Record, f *Fault) error {
 	switch {
 	case connect.IsRetriable(f.Cause):

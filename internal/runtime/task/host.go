@@ -46,14 +46,16 @@ func (h *Host) SourceOffsets(ctx context.Context, c *spec.Connector) (offsets st
 	offsets = state.SourceOffsets{Connector: c.Name, Shared: h.Stores.Offsets}
 	topic := h.State.OffsetTopic
 	topic.Name = cmp.Or(c.Source.OffsetsTopic, topic.Name)
-	// A transaction cannot span two Kafka clusters, so the offsets follow the records.
+	// The offsets go to the Kafka cluster that gets the records, since a transaction cannot span two clusters.
 	followRecords := c.Source.OffsetsTopic != "" || h.Spec.ExactlyOnce == spec.ExactlyOnceEnabled
-	elsewhere := followRecords && !slices.Equal(c.Producer.Brokers, h.State.Clients.Producer.Brokers)
-	if topic.Name == offsets.Shared.Topic() && !elsewhere {
+	inOtherCluster := followRecords && !slices.Equal(c.Producer.Brokers, h.State.Clients.Producer.Brokers)
+	if topic.Name == offsets.Shared.Topic() && !inOtherCluster {
 		return offsets, func() {}, nil
 	}
 	clients := &state.Clients{Admin: c.Admin, Producer: c.Producer, Consumer: c.Consumer}
-	clients.Producer.Acks, clients.Producer.Linger, clients.Consumer.Isolation = "all", 0, "read_committed"
+	clients.Producer.Acks = "all"
+	clients.Producer.Linger = 0
+	clients.Consumer.Isolation = "read_committed"
 	offsets.Own, err = state.OpenOffsetStore(ctx, clients, topic, h.Loggers.Named("millrace.state"))
 	if err != nil {
 		return offsets, nil, err

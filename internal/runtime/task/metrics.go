@@ -27,7 +27,7 @@ func (m *Metrics) Open(id state.WorkID) *MetricSet {
 
 func (m *Metrics) close(id state.WorkID, task *MetricSet) { m.tasks.CompareAndDelete(id, task) }
 
-// Describe names nothing, since plugins add series as they run.
+// Describe sends no descriptions, since plugins add series as they run.
 func (*Metrics) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements [prometheus.Collector].
@@ -43,17 +43,19 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-// MetricSet implements [connect.Metrics]. Its series outlive restarts after errors.
+// MetricSet holds one task's series. They keep their values when the task restarts after an error.
 type MetricSet struct {
 	id     state.WorkID
 	mu     sync.Mutex
 	series map[string]*series
 }
 
+// Counter implements [connect.Metrics].
 func (t *MetricSet) Counter(name, help string, labels ...string) connect.Counter {
 	return t.find(prometheus.CounterValue, name, help, labels)
 }
 
+// Gauge implements [connect.Metrics].
 func (t *MetricSet) Gauge(name, help string, labels ...string) connect.Gauge {
 	return t.find(prometheus.GaugeValue, name, help, labels)
 }
@@ -78,7 +80,7 @@ func (t *MetricSet) all() []*series {
 	return slices.Collect(maps.Values(t.series))
 }
 
-// GaugeFunc makes a gauge that is worked out when it is asked for.
+// GaugeFunc makes a gauge whose value is computed at each scrape.
 func (t *MetricSet) GaugeFunc(name, help string, value func() float64) {
 	t.find(prometheus.GaugeValue, name, help, nil).Compute(value)
 }

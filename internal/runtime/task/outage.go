@@ -13,10 +13,10 @@ import (
 const slowRequest = 3 * time.Second
 
 // outage shows a task as RESTARTING while one goroutine's transforms or converters
-// wait for a service. The task keeps its place meanwhile, so no snapshot starts over.
+// wait for a service. The task does not really restart, so a snapshot does not start over.
 type outage struct{ attempt *Attempt }
 
-// call is a [connect.Caller], but for the order of requests.
+// call runs a request, and shows an outage if it is slow. After a retriable error the outage stays shown.
 func (o *outage) call(service string, request func(context.Context) error) error {
 	shown := make(chan struct{})
 	timer := time.AfterFunc(slowRequest, func() {

@@ -22,12 +22,13 @@ func (p *PauseSwitch) set(paused bool) (changed bool) {
 	changed = p.paused != paused
 	if changed {
 		close(p.flipped)
-		p.paused, p.flipped = paused, make(chan struct{})
+		p.paused = paused
+		p.flipped = make(chan struct{})
 	}
 	return changed
 }
 
-// Get also returns a channel that closes at the next change.
+// Get reports whether the task is paused, and returns a channel that closes at the next change.
 func (p *PauseSwitch) Get() (paused bool, flipped <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -14,14 +14,15 @@ type Stages struct {
 	spec               *spec.Connector
 	Key, Value, Header connect.Converter
 	chain              spec.Chain
-	// Traits holds for the whole chain.
+	// Traits are those that every transform and predicate has.
 	Traits  connect.Traits
 	closers []io.Closer
 	outage  *outage
-	// AwaitTurn, if set, comes before each request to a service.
+	// AwaitTurn, if set, is called before each request that a plugin sends to a service.
 	AwaitTurn func() error
 }
 
+// NewStages makes new instances of the connector's transforms and converters. Close them afterwards.
 func NewStages(a *Attempt) (*Stages, error) {
 	c := a.Spec
 	s := &Stages{spec: c, outage: &outage{a}, Traits: connect.Traits{Stateless: true, IgnoresContent: true}}
@@ -37,7 +38,8 @@ func NewStages(a *Attempt) (*Stages, error) {
 		}
 	}
 	var converterErr, chainErr error
-	s.Key, s.Value = c.Key.Prepared(prepare, &converterErr), c.Value.Prepared(prepare, &converterErr)
+	s.Key = c.Key.Prepared(prepare, &converterErr)
+	s.Value = c.Value.Prepared(prepare, &converterErr)
 	s.Header = c.Header.Prepared(prepare, &converterErr)
 	s.chain, chainErr = spec.NewChain(c.Chain, func(plugin any) {
 		prepare(plugin)
@@ -68,6 +70,7 @@ func (s *Stages) narrowTraits(plugin any) {
 	s.Traits.IgnoresContent = s.Traits.IgnoresContent && traits.IgnoresContent
 }
 
+// Transform applies the chain to r. keep is false if a transform dropped the record or failed.
 func (s *Stages) Transform(arena *connect.Arena, r *connect.Record) (keep bool, _ *Fault) {
 	keep, failure := s.chain.Apply(arena, r)
 	if failure != nil {
@@ -76,18 +79,22 @@ func (s *Stages) Transform(arena *connect.Arena, r *connect.Record) (keep bool, 
 	return keep, nil
 }
 
+// KeyFault returns the fault for an error of the key converter.
 func (s *Stages) KeyFault(cause error) *Fault {
 	return &Fault{Stage: StageKey, Class: s.spec.Key.Class, Setting: "key.converter", Cause: cause}
 }
 
+// ValueFault returns the fault for an error of the value converter.
 func (s *Stages) ValueFault(cause error) *Fault {
 	return &Fault{Stage: StageValue, Class: s.spec.Value.Class, Setting: "value.converter", Cause: cause}
 }
 
+// HeaderFault returns the fault for an error of the header converter.
 func (s *Stages) HeaderFault(cause error) *Fault {
 	return &Fault{Stage: StageHeader, Class: s.spec.Header.Class, Setting: "header.converter", Cause: cause}
 }
 
+// Close closes the plugins that need it.
 func (s *Stages) Close() (err error) {
 	for _, closer := range s.closers {
 		err = errors.Join(err, closer.Close())

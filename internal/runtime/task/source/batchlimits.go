@@ -11,21 +11,24 @@ import (
 const (
 	// usualBatchLimit is the lowest default that max.message.bytes has had.
 	usualBatchLimit = 1000012
-	// batchOverhead is more than a batch adds to its one record.
+	// batchOverhead is an upper bound on what Kafka's batch format adds to a single record.
 	batchOverhead = 512
 )
 
-// GuessedLimits finds by trial the largest batch of each topic whose settings the task may not read.
-// A producer cannot change a topic's limit, so the guesses outlive an attempt, and a new one restarts the task.
+// GuessedLimits finds, by trial and error, the batch size limit of each topic whose settings the task may not read.
+// A running producer cannot change its limit for a topic, so each new guess restarts the task and must outlive the attempt.
 type GuessedLimits struct {
 	mu      sync.Mutex
 	byTopic map[string]*guess
 }
 
-// guess has room for the largest record seen, which is needed.
-type guess struct{ limit, needed int }
+type guess struct {
+	limit int
+	// needed is the least limit that fits the largest record seen so far.
+	needed int
+}
 
-// limit starts guessing for a topic.
+// limit returns the current guess for a topic, and makes a first one if there is none.
 func (g *GuessedLimits) limit(topic string) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -45,32 +48,34 @@ func (g *GuessedLimits) forget(topic string) {
 	delete(g.byTopic, topic)
 }
 
-// raise returns nil unless only a guess stands in the way of a record of this size. most is max.request.size.
-func (g *GuessedLimits) raise(topic string, size, most int) error {
+// raise makes room for a record of this size, and returns the error that restarts the task.
+// It returns nil if the topic's limit is not a guess.
+func (g *GuessedLimits) raise(topic string, size int) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	held := g.byTopic[topic]
-	if held == nil || size > most {
+	current := g.byTopic[topic]
+	if current == nil {
 		return nil
 	}
-	held.needed = max(held.needed, size+batchOverhead)
-	held.limit = max(held.limit, held.needed)
-	return restartFor(topic, held.limit)
+	current.needed = max(current.needed, size+batchOverhead)
+	current.limit = max(current.limit, current.needed)
+	return restartFor(topic, current.limit)
 }
 
-// lower returns nil unless smaller batches may pass, after the broker has refused one with a record of this size.
+// lower is for a batch that the broker refused, and that current a record of this size. It lowers the guess and
+// returns the error that restarts the task. It returns nil if the limit is not a guess, or cannot be lower.
 func (g *GuessedLimits) lower(topic string, size int) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	held := g.byTopic[topic]
-	if held == nil {
+	current := g.byTopic[topic]
+	if current == nil {
 		return nil
 	}
-	smaller := max(held.limit/4, held.needed, size+batchOverhead)
-	if smaller >= held.limit {
+	smaller := max(current.limit/4, current.needed, size+batchOverhead)
+	if smaller >= current.limit {
 		return nil
 	}
-	held.limit = smaller
+	current.limit = smaller
 	return restartFor(topic, smaller)
 }
 

@@ -13,7 +13,7 @@ const (
 
 var blockPools [largestBlockBits - smallestBlockBits + 1]sync.Pool
 
-// blockStore holds a parcel's encoded bytes in pooled blocks. One growing buffer
+// blockStore holds a batch's encoded bytes in pooled blocks. One growing buffer
 // would leave several times its size in garbage, and keep that size for ever.
 type blockStore struct {
 	blocks []*[]byte
@@ -23,7 +23,7 @@ type blockStore struct {
 	used, held int
 }
 
-// reserve makes it likely that so many bytes, or a few more, fit in free.
+// reserve takes a new block unless size bytes and a few more fit in free. A size beyond the largest block is ignored.
 func (s *blockStore) reserve(size int) {
 	size += size/32 + 32
 	class := max(bits.Len(uint(size-1)), smallestBlockBits)
@@ -34,10 +34,13 @@ func (s *blockStore) reserve(size int) {
 	if !ok {
 		block = new(make([]byte, 0, 1<<class))
 	}
-	s.blocks, s.free, s.held = append(s.blocks, block), *block, s.held+cap(*block)
+	s.blocks = append(s.blocks, block)
+	s.free = *block
+	s.held += cap(*block)
 }
 
-// keep takes what was appended to free, which must be something. It has memory of its own if it did not fit.
+// keep accounts for written, which is the result of appending at least one byte to free.
+// If those bytes did not fit, append has put them in memory of their own.
 func (s *blockStore) keep(written []byte) []byte {
 	s.used += len(written)
 	if cap(s.free) > 0 && &written[0] == &s.free[:1][0] {
@@ -48,7 +51,7 @@ func (s *blockStore) keep(written []byte) []byte {
 	return written[:len(written):len(written)]
 }
 
-// release is for when nothing reads the bytes any more.
+// release returns the blocks to their pools. Nothing may read the bytes afterwards.
 func (s *blockStore) release() {
 	for _, block := range s.blocks {
 		blockPools[bits.TrailingZeros(uint(cap(*block)))-smallestBlockBits].Put(block)

@@ -18,69 +18,66 @@ import (
 // maxTransactionAge ends a busy source's transaction under transaction.boundary=poll.
 const maxTransactionAge = 100 * time.Millisecond
 
-// uncommitted is the subject of the note on offsets that cannot be committed.
+// uncommitted is the subject of the status warning about offsets that cannot be committed.
 const uncommitted = "uncommitted offsets"
 
-// sender produces parcels in order, and commits the offsets behind Kafka's
-// acknowledgements. One goroutine runs it.
+// sender produces batches in order, and commits their offsets once Kafka has
+// acknowledged them. One goroutine runs it.
 type sender struct {
 	*task.Attempt
 	producer      *kafka.Producer
 	guessedLimits *GuessedLimits
 	offsets       state.SourceOffsets
 
-	inFlight       []*parcel
-	inFlightWeight int64
-	// endWait ends the wait for the oldest parcel in flight, unless it is nil.
-	endWait func()
+	inFlight inFlight
 	// acknowledged holds the latest uncommitted position of each source partition.
 	acknowledged []connect.SourcePosition
 
 	transactional bool
 	// transactionStart is zero between transactions.
 	transactionStart time.Time
-	// inBatch means that only a part of the latest batch has been sent, which no transaction may end with.
+	// inBatch means that only a part of the latest batch has been sent. A transaction must not end there.
 	inBatch bool
 
 	records, bytes connect.Counter
 }
 
-func newSender(ctx context.Context, a *task.Attempt, topics *sourceTopics, offsets state.SourceOffsets) (*sender, error) {
-	producer, err := newSourceProducer(ctx, a, topics)
+func newSender(ctx context.Context, a *task.Attempt, topics *topicPreparer, offsets state.SourceOffsets) (*sender, error) {
+	producer, err := newProducer(ctx, a, topics)
 	if err != nil {
 		return nil, err
 	}
 	return &sender{
-		Attempt: a, guessedLimits: topics.guessed, producer: producer, offsets: offsets, transactional: a.Host.Spec.ExactlyOnce == spec.ExactlyOnceEnabled,
+		Attempt: a, inFlight: inFlight{waiting: a.Waiting},
+		guessedLimits: topics.guessed, producer: producer, offsets: offsets, transactional: a.Host.Spec.ExactlyOnce == spec.ExactlyOnceEnabled,
 		records: a.Metrics.Counter("kafka_connect_source_task_source_record_write_total", "Records that Kafka has acknowledged."),
 		bytes:   a.Metrics.Counter("millrace_source_bytes_total", "Bytes of those records, before compression."),
 	}, nil
 }
 
 func (s *sender) close() {
-	s.inFlight = nil
-	s.awaitOldest()
+	s.inFlight.discard()
 	s.SetWarning(uncommitted, "")
 	if !s.transactionStart.IsZero() {
 		ctx, cancel := context.WithTimeout(s.GraceCtx, time.Second)
 		defer cancel()
-		_ = s.producer.Abort(ctx) // else the next task's start aborts it
+		_ = s.producer.Abort(ctx) // If this fails, the next task's start aborts it.
 	}
 	s.producer.Close()
 }
 
-// run returns when parcels is closed and all is committed. After an error it
-// still commits what is safe.
-func (s *sender) run(ctx context.Context, parcels <-chan *parcel) error {
-	err := s.sendAll(ctx, parcels)
-	var unfilled unfilledError
+// run returns when batches is closed and all is committed. After an error it
+// still commits the offsets of the batches that were acknowledged before it.
+func (s *sender) run(ctx context.Context, batches <-chan *batch) error {
+	err := s.sendAll(ctx, batches)
+	var encoding encodingError
 	switch {
 	case err == nil:
 		err = s.drainAndCommit(ctx)
-	case errors.As(err, &unfilled) && s.transactional && s.inBatch: // close aborts the transaction
-		err = unfilled.error
-	case errors.As(err, &unfilled):
-		err = errors.Join(unfilled.error, s.drainAndCommit(ctx))
+	case errors.As(err, &encoding) && s.transactional && s.inBatch: // close aborts the transaction
+		err = encoding.error
+	case errors.As(err, &encoding):
+		err = errors.Join(encoding.error, s.drainAndCommit(ctx))
 	case !s.transactional && ctx.Err() == nil:
 		err = errors.Join(err, s.commit(ctx))
 	}
@@ -90,34 +87,33 @@ func (s *sender) run(ctx context.Context, parcels <-chan *parcel) error {
 	return err
 }
 
-// unfilledError is the error of a parcel that a lane could not finish.
-type unfilledError struct{ error }
+// encodingError is the error of a batch that could not be filled or encoded.
+type encodingError struct{ error }
 
-func (s *sender) sendAll(ctx context.Context, parcels <-chan *parcel) error {
+func (s *sender) sendAll(ctx context.Context, batches <-chan *batch) error {
 	interval := s.Host.Spec.FlushInterval
 	if s.transactional && s.Spec.Source.TransactionInterval > 0 {
 		interval = s.Spec.Source.TransactionInterval
 	}
 	commitTicks := time.NewTicker(interval)
 	defer commitTicks.Stop()
-	var next *parcel
+	// next is the batch that is to be sent next, while an encoder works on it.
+	var next *batch
 	for {
+		// A nil channel turns its case off.
 		var (
-			arrivals, parts  <-chan *parcel
-			ticks            = commitTicks.C
-			encoded, settled <-chan struct{}
-			err              error
+			arrivals, parts <-chan *batch
+			encoded         <-chan struct{}
+			ticks           = commitTicks.C
+			err             error
 		)
 		if next == nil {
-			arrivals = parcels
-		} else if s.inFlightWeight < s.Spec.Producer.BufferMemory {
+			arrivals = batches
+		} else if s.inFlight.memory < s.Spec.Producer.BufferMemory {
 			encoded, parts = next.encoded, next.parts
 		}
 		if s.transactional && s.inBatch {
 			ticks = nil
-		}
-		if len(s.inFlight) > 0 {
-			settled = s.inFlight[0].settled
 		}
 		select {
 		case next = <-arrivals:
@@ -125,7 +121,8 @@ func (s *sender) sendAll(ctx context.Context, parcels <-chan *parcel) error {
 				return nil
 			}
 			if next.synced != nil {
-				if err = s.drainAndCommit(ctx); err == nil {
+				err = s.drainAndCommit(ctx)
+				if err == nil {
 					close(next.synced)
 				}
 				next = nil
@@ -134,12 +131,13 @@ func (s *sender) sendAll(ctx context.Context, parcels <-chan *parcel) error {
 			err = s.send(part)
 			s.inBatch = true
 		case <-encoded:
-			if err = s.send(next); err == nil && s.transactionIsDue(len(parcels)) {
+			err = s.send(next)
+			if err == nil && s.transactionIsDue(len(batches)) {
 				err = s.drainAndCommit(ctx)
 			}
 			next = nil
-		case <-settled:
-			err = s.retireOldest()
+		case <-s.inFlight.oldestAnswered():
+			err = s.finishOldest()
 		case <-ticks:
 			err = s.commitPeriodically(ctx)
 		case <-ctx.Done():
@@ -151,64 +149,45 @@ func (s *sender) sendAll(ctx context.Context, parcels <-chan *parcel) error {
 	}
 }
 
-func (s *sender) send(p *parcel) error {
-	if p.err != nil {
-		return unfilledError{p.err}
+func (s *sender) send(b *batch) error {
+	if b.err != nil {
+		return encodingError{b.err}
 	}
 	s.inBatch = false
-	if s.transactional && s.transactionStart.IsZero() && len(p.messages)+len(p.positions) > 0 {
+	if s.transactional && s.transactionStart.IsZero() && len(b.messages)+len(b.positions) > 0 {
 		if err := s.producer.Begin(); err != nil {
 			return err
 		}
 		s.transactionStart = time.Now()
 	}
-	s.inFlight = append(s.inFlight, p)
-	if len(s.inFlight) == 1 {
-		s.awaitOldest()
-	}
-	s.inFlightWeight += p.weight()
-	p.unsettled.Store(int64(len(p.messages)) + 1)
-	for i := range p.messages {
-		s.producer.Send(&p.messages[i], p.onResponse)
-	}
-	p.settleOne()
+	s.inFlight.push(b)
+	b.sendTo(s.producer)
 	return nil
 }
 
-func (s *sender) transactionIsDue(waiting int) bool {
-	return !s.transactionStart.IsZero() && s.Spec.Source.TransactionInterval == 0 &&
-		(waiting == 0 || time.Since(s.transactionStart) > maxTransactionAge)
+// transactionIsDue applies transaction.boundary=poll. Queued batches join the open transaction, until it is too old.
+func (s *sender) transactionIsDue(queued int) bool {
+	if s.transactionStart.IsZero() || s.Spec.Source.TransactionInterval != 0 {
+		return false
+	}
+	return queued == 0 || time.Since(s.transactionStart) > maxTransactionAge
 }
 
-// awaitOldest is called whenever another parcel has become the oldest in flight, or none is left.
-func (s *sender) awaitOldest() {
-	if s.endWait != nil {
-		s.endWait()
-		s.endWait = nil
-	}
-	if len(s.inFlight) > 0 && len(s.inFlight[0].messages) > 0 {
-		s.endWait = s.Waiting("Kafka to acknowledge a batch that begins with a record for " + s.inFlight[0].messages[0].Topic +
-			"; check the brokers, and that the topic has its min.insync.replicas")
-	}
-}
-
-// retireOldest is called once the oldest parcel has settled.
-func (s *sender) retireOldest() error {
-	p := s.inFlight[0]
-	if p.refusal != nil {
-		s.inFlight = nil // no later offset may be committed
-		if kafka.IsTooLarge(p.refusal) {
-			if err := s.guessedLimits.lower(p.refused.Topic, sizeOf(p.refused)); err != nil {
+// finishOldest is called once Kafka has answered for the oldest batch in flight.
+// It makes that batch's offsets ready to commit, or returns why Kafka refused it.
+func (s *sender) finishOldest() error {
+	b := s.inFlight.pop()
+	if b.refusal != nil {
+		s.inFlight.discard() // no later offset may be committed
+		if kafka.IsTooLarge(b.refusal) {
+			if err := s.guessedLimits.lower(b.refused.Topic, sizeOf(b.refused)); err != nil {
 				return err
 			}
 		}
-		return kafka.ForTask(s.producer.Explain(p.refused, p.refusal))
+		return kafka.ForTask(s.producer.Explain(b.refused, b.refusal))
 	}
-	s.inFlight[0], s.inFlight = nil, s.inFlight[1:]
-	s.inFlightWeight -= p.weight()
-	s.awaitOldest()
-	for _, position := range p.positions {
-		// == would panic on a plugin's partition that is not flat, and end the worker.
+	for _, position := range b.positions {
+		// maps.Equal would panic if a plugin put a slice in its partition, and crash the worker.
 		same := func(known connect.SourcePosition) bool { return reflect.DeepEqual(known.Partition, position.Partition) }
 		if i := slices.IndexFunc(s.acknowledged, same); i >= 0 {
 			s.acknowledged[i] = position
@@ -216,83 +195,8 @@ func (s *sender) retireOldest() error {
 			s.acknowledged = append(s.acknowledged, position)
 		}
 	}
-	s.records.Add(float64(len(p.messages)))
-	s.bytes.Add(float64(p.bytes.used))
-	p.recycle()
-	return nil
-}
-
-func (s *sender) drainAndCommit(ctx context.Context) error {
-	err := s.producer.Flush(ctx)
-	for err == nil && len(s.inFlight) > 0 {
-		select {
-		case <-s.inFlight[0].settled:
-			err = s.retireOldest()
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
-	}
-	if err != nil {
-		return err
-	}
-	if s.transactional {
-		return s.commitTransaction(ctx)
-	}
-	return s.commit(ctx)
-}
-
-func (s *sender) commitPeriodically(ctx context.Context) error {
-	if s.transactional {
-		return s.drainAndCommit(ctx)
-	}
-	err := s.commit(ctx)
-	if connect.IsRetriable(err) {
-		s.Logger.Warn("the offsets are not committed yet; trying again at the next interval", "error", err)
-		s.SetWarning(uncommitted, "The offsets are not committed, so a restart would repeat records: "+err.Error())
-		return nil
-	}
-	s.SetWarning(uncommitted, "")
-	return err
-}
-
-func (s *sender) commit(ctx context.Context) error {
-	if len(s.acknowledged) == 0 {
-		return nil
-	}
-	if err := ctx.Err(); err != nil { // an abandoned task must not overwrite its successor's offsets
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, s.Host.Config.FlushTimeout)
-	defer cancel()
-	if err := s.offsets.Write(ctx, s.acknowledged); ctx.Err() != nil && err != nil {
-		return connect.Retriable(fmt.Errorf("committing offsets within offset.flush.timeout.ms: %w", err))
-	} else if err != nil {
-		return kafka.ForTask(fmt.Errorf("committing offsets: %w", err))
-	}
-	s.acknowledged = nil
-	return nil
-}
-
-func (s *sender) commitTransaction(ctx context.Context) error {
-	if s.transactionStart.IsZero() {
-		return nil
-	}
-	defer s.Waiting("Kafka to commit a transaction; check the brokers, the offset topic and __transaction_state")()
-	messages, err := s.offsets.Messages(s.acknowledged)
-	if err != nil {
-		return err
-	}
-	if err = s.producer.Write(ctx, messages...); err == nil {
-		err = s.producer.Commit(ctx)
-	}
-	if err != nil { // a new task learns the outcome from the offsets
-		return kafka.ForTask(err)
-	}
-	mirroring, cancel := context.WithTimeout(ctx, s.Host.Config.FlushTimeout)
-	defer cancel()
-	if err := s.offsets.Mirror(mirroring, s.acknowledged); err != nil {
-		s.Logger.Warn("the worker's offset topic lacks a copy of the connector's latest offsets", "error", err)
-	}
-	s.transactionStart, s.acknowledged = time.Time{}, nil
+	s.records.Add(float64(len(b.messages)))
+	s.bytes.Add(float64(b.bytes.used))
+	b.recycle()
 	return nil
 }

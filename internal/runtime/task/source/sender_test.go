@@ -19,8 +19,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
-// All tasks of a worker commit through one producer, so an earlier commit that is given up takes later ones with it.
-func TestACommitOutlivesOneThatWasGivenUp(t *testing.T) {
+// All tasks of a worker commit through one producer, so an earlier commit that is cancelled makes later ones fail too.
+func TestACommitIsRetriedAfterAnEarlierOneWasCancelled(t *testing.T) {
 	check := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -41,7 +41,7 @@ func TestACommitOutlivesOneThatWasGivenUp(t *testing.T) {
 	defer stores.Close()
 	offsets := state.SourceOffsets{Connector: "c", Shared: stores.Offsets}
 	at := func(pos int64) []connect.SourcePosition {
-		return []connect.SourcePosition{{Partition: connect.SourcePartition{"p": 1}, Offset: connect.SourceOffset{"pos": pos}}}
+		return []connect.SourcePosition{{Partition: connect.SourcePartition{"b": 1}, Offset: connect.SourceOffset{"pos": pos}}}
 	}
 
 	var down atomic.Bool
@@ -60,9 +60,9 @@ func TestACommitOutlivesOneThatWasGivenUp(t *testing.T) {
 		return reply, nil, down.Load()
 	})
 	s := &sender{Attempt: &task.Attempt{Task: &task.Task{Host: &task.Host{Config: task.Config{FlushTimeout: time.Minute}}}}, offsets: offsets}
-	for i, patience := range []time.Duration{time.Minute, time.Second} { // It is cancelled, and it times out.
+	for i, timeout := range []time.Duration{time.Minute, time.Second} { // It is cancelled, and it times out.
 		down.Store(true)
-		earlier, giveUp := context.WithTimeout(t.Context(), patience)
+		earlier, giveUp := context.WithTimeout(t.Context(), timeout)
 		go func() { _ = offsets.Write(earlier, at(0)) }()
 		<-refused
 		time.AfterFunc(1500*time.Millisecond, giveUp)
@@ -90,15 +90,15 @@ func TestAnAbandonedTaskLearnsThatNothingWasCommitted(t *testing.T) {
 	}
 }
 
-func TestANestedPartitionDoesNotEndTheWorker(t *testing.T) {
+func TestANestedPartitionDoesNotCrashTheWorker(t *testing.T) {
 	counter := prometheus.NewCounter(prometheus.CounterOpts{Name: "unused"})
 	s := &sender{records: counter, bytes: counter}
 	for pos := range 2 {
-		p := newParcel()
-		p.positions = []connect.SourcePosition{{Partition: connect.SourcePartition{"shards": []int{1}}, Offset: connect.SourceOffset{"pos": pos}}}
-		s.inFlight = []*parcel{p}
-		if s.retireOldest() != nil || len(s.acknowledged) != 1 || s.acknowledged[0].Offset["pos"] != pos {
-			t.Fatalf("after parcel %d the offsets to commit are %v", pos, s.acknowledged)
+		b := newBatch()
+		b.positions = []connect.SourcePosition{{Partition: connect.SourcePartition{"shards": []int{1}}, Offset: connect.SourceOffset{"pos": pos}}}
+		s.inFlight.push(b)
+		if s.finishOldest() != nil || len(s.acknowledged) != 1 || s.acknowledged[0].Offset["pos"] != pos {
+			t.Fatalf("after batch %d the offsets to commit are %v", pos, s.acknowledged)
 		}
 	}
 }

@@ -1,10 +1,15 @@
-// Package source runs a source task.
+// Package source runs a source task, as a pipeline of goroutines:
+//
+//	task ─▶ encoders ─▶ sender ─▶ Kafka
+//
+// The task emits batches. Encoders, one for each core, fill them and transform and
+// convert their records. The sender produces the batches in the order in which they
+// were emitted, and commits an offset once Kafka has acknowledged all records before it.
 package source
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"sync"
 
@@ -12,23 +17,22 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
-	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 const (
-	// maxQueuedInput bounds what the batches that wait for a lane hold on to.
+	// maxQueuedInput bounds the input of the batches that wait for an encoder.
 	maxQueuedInput = 4 << 20
-	// maxQueuedOutput is shared by the parcels that wait for the sender, of which none takes more than maxParcelOutput.
-	maxQueuedOutput, maxParcelOutput = 16 << 20, 2 << 20
-	maxLanes                         = 8
+	// maxQueuedOutput is divided among the batches that wait for the sender.
+	maxQueuedOutput = 16 << 20
+	// maxPartSize bounds one batch's share of that.
+	maxPartSize = 2 << 20
+	maxEncoders = 8
 )
 
-// Run runs a source task as a pipeline. The task emits batches; lanes
-// decode, transform and encode them side by side; the sender produces them in
-// order and commits behind Kafka's acknowledgements.
+// Run is one attempt at a source task. It returns nil if the task has nothing more to read.
 func Run(taskCtx context.Context, a *task.Attempt, connector connect.SourceConnector, guessed *GuessedLimits) (err error) {
-	topics, err := newSourceTopics(taskCtx, a, guessed)
+	topics, err := newTopicPreparer(taskCtx, a, guessed)
 	if err != nil {
 		return err
 	}
@@ -43,156 +47,79 @@ func Run(taskCtx context.Context, a *task.Attempt, connector connect.SourceConne
 		return err
 	}
 	defer sender.close()
-	lanes, err := newLanes(a, topics)
+	encoders, err := newEncoders(a, topics)
 	defer func() {
-		for _, lane := range lanes {
-			err = errors.Join(err, lane.Close())
+		for _, encoder := range encoders {
+			err = errors.Join(err, encoder.Close())
 		}
 	}()
 	if err != nil {
 		return err
 	}
-	task, err := connector.StartTask(taskCtx, &connect.SourceEnv{TaskEnv: a.Env, Offsets: offsets})
+	sourceTask, err := connector.StartTask(taskCtx, &connect.SourceEnv{TaskEnv: a.Env, Offsets: offsets})
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, task.Close()) }()
+	defer func() { err = errors.Join(err, sourceTask.Close()) }()
 	a.MarkStarted()
-	return pump(taskCtx, a, task, lanes, sender)
+	return runPipeline(taskCtx, a, sourceTask, encoders, sender)
 }
 
-func newLanes(a *task.Attempt, topics *sourceTopics) ([]*lane, error) {
-	var lanes []*lane
-	faults, order := task.NewFaultPolicy(a), newLaneOrder()
+// newEncoders returns one encoder for each core, or a single one if a transform keeps state.
+// After an error it returns those that it has made, for the caller to close.
+func newEncoders(a *task.Attempt, topics *topicPreparer) ([]*encoder, error) {
+	var encoders []*encoder
+	faults := task.NewFaultPolicy(a)
+	order := newBatchOrder()
 	polled := a.Metrics.Counter("kafka_connect_source_task_source_record_poll_total", "Records that the source has made, before transforms.")
-	for len(lanes) == 0 || lanes[0].Traits.Stateless && len(lanes) < min(runtime.GOMAXPROCS(0), maxLanes) {
+	for range min(runtime.GOMAXPROCS(0), maxEncoders) {
 		stages, err := task.NewStages(a)
 		if err != nil {
-			return lanes, err
+			return encoders, err
 		}
-		lanes = append(lanes, &lane{Stages: stages, faults: faults, topics: topics, polled: polled, order: order})
+		encoders = append(encoders, &encoder{Stages: stages, faults: faults, topics: topics, polled: polled, order: order})
+		if !stages.Traits.Stateless {
+			break
+		}
 	}
-	return lanes, nil
+	return encoders, nil
 }
 
-func pump(taskCtx context.Context, a *task.Attempt, task connect.SourceTask, lanes []*lane, sender *sender) error {
+func runPipeline(taskCtx context.Context, a *task.Attempt, sourceTask connect.SourceTask, encoders []*encoder, sender *sender) error {
 	// The task reads until it is stopped or the sender fails. What it has emitted
-	// is still delivered after a stop, so the lanes go on for as long as the sender.
-	sending, stopSending := context.WithCancel(taskCtx)
+	// is still delivered after a stop, so the encoders run as long as the sender does.
+	sendCtx, stopSending := context.WithCancel(taskCtx)
 	defer stopSending()
-	reading, stopReading := context.WithCancel(sending)
+	readCtx, stopReading := context.WithCancel(sendCtx)
 	defer stopReading()
 	defer context.AfterFunc(a.RunCtx, stopReading)()
 
-	out := &sourceOutput{
-		pause: a.Pause, waiting: a.Waiting, ended: sending, input: semaphore.NewWeighted(maxQueuedInput),
-		unfilled: make(chan *parcel, 2*len(lanes)+1), ordered: make(chan *parcel, 2*len(lanes)),
+	out := &output{
+		pause: a.Pause, waiting: a.Waiting, sendCtx: sendCtx, queuedInput: semaphore.NewWeighted(maxQueuedInput),
+		toEncoders: make(chan *batch, 2*len(encoders)+1), toSender: make(chan *batch, 2*len(encoders)),
+	}
+	if handler, ok := sourceTask.(connect.RecordFaultHandler); ok {
+		encoders = encoders[:1]
+		encoders[0].handler = handler
 	}
 	var (
-		running sync.WaitGroup
-		sendErr error
+		goroutines sync.WaitGroup
+		sendErr    error
 	)
-	if handler, ok := task.(connect.RecordFaultHandler); ok {
-		lanes = lanes[:1]
-		lanes[0].handler = handler
+	for _, e := range encoders {
+		e.partSize = min(maxQueuedOutput/(cap(out.toSender)+1), maxPartSize)
+		goroutines.Go(func() { e.serve(sendCtx, a.RunCtx, out) })
 	}
-	for _, lane := range lanes {
-		lane.parcelLimit = min(maxQueuedOutput/(cap(out.ordered)+1), maxParcelOutput)
-		running.Go(func() { lane.serve(sending, a.RunCtx, out) })
-	}
-	running.Go(func() {
+	goroutines.Go(func() {
 		defer stopSending()
-		sendErr = sender.run(sending, out.ordered)
+		sendErr = sender.run(sendCtx, out.toSender)
 	})
-	runErr := connect.Guard(func() error { return task.Run(reading, out) })
-	close(out.unfilled)
-	close(out.ordered)
-	running.Wait()
-	if sendErr != nil { // the task's own error would only echo it
+	runErr := connect.Guard(func() error { return sourceTask.Run(readCtx, out) })
+	close(out.toEncoders)
+	close(out.toSender)
+	goroutines.Wait()
+	if sendErr != nil { // runErr is only the cancellation that this caused
 		return sendErr
 	}
 	return runErr
-}
-
-// sourceOutput implements [connect.SourceOutput].
-type sourceOutput struct {
-	pause   *task.PauseSwitch
-	waiting func(what string) (done func())
-	// ended is done when the sender has given up.
-	ended             context.Context
-	input             *semaphore.Weighted
-	unfilled, ordered chan *parcel
-}
-
-func (o *sourceOutput) Emit(ctx context.Context, size int, fill func(*connect.SourceBatch) error) error {
-	if err := o.pause.Wait(ctx); err != nil {
-		return err
-	}
-	p := newParcel()
-	p.fill, p.inputBytes = fill, int64(min(max(size, 0), maxQueuedInput))
-	if err := o.input.Acquire(ctx, p.inputBytes); err != nil {
-		return err
-	}
-	if err := o.enqueue(ctx, p); err != nil {
-		o.input.Release(p.inputBytes)
-		return err
-	}
-	o.unfilled <- p // lanes take parcels until the channel closes, so this cannot block for long
-	return nil
-}
-
-func (o *sourceOutput) enqueue(ctx context.Context, p *parcel) error {
-	select {
-	case o.ordered <- p:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-o.ended.Done():
-		return o.ended.Err()
-	}
-}
-
-func (o *sourceOutput) Sync(ctx context.Context) error {
-	synced := make(chan struct{})
-	if err := o.enqueue(ctx, &parcel{synced: synced}); err != nil {
-		return err
-	}
-	select {
-	case <-synced:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-o.ended.Done():
-		return o.ended.Err()
-	}
-}
-
-// newSourceProducer also claims an exactly-once task's transactional id. That
-// settles the last transaction of its predecessor, so offsets are read only afterwards.
-func newSourceProducer(ctx context.Context, a *task.Attempt, topics *sourceTopics) (*kafka.Producer, error) {
-	config := a.Spec.Producer
-	config.Config = a.WithClientID(config.Config, "producer")
-	if a.Host.Spec.ExactlyOnce != spec.ExactlyOnceEnabled {
-		return kafka.NewProducer(&config, topics.batchLimit)
-	}
-	if err := a.Job.Fence(ctx); err != nil {
-		return nil, fmt.Errorf("fencing the connector's earlier tasks: %w", err)
-	}
-	if err := a.Job.Confirm(ctx); err != nil {
-		return nil, err
-	}
-	config.TransactionalID = a.Host.TransactionalID(a.Job.ID)
-	config.TransactionTimeout += a.Spec.Source.TransactionInterval
-	producer, err := kafka.NewProducer(&config, topics.batchLimit)
-	if err != nil {
-		return nil, err
-	}
-	if err = kafka.ForTask(producer.InitTransactions(ctx)); err == nil {
-		err = a.Job.Confirm(ctx)
-	}
-	if err != nil {
-		producer.Close()
-		return nil, err
-	}
-	return producer, nil
 }

@@ -10,19 +10,19 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
-// sourceTopics gets each topic of a source ready for its first record.
-type sourceTopics struct {
+// topicPreparer creates a source's topics and finds their size limits, before the first record of each.
+type topicPreparer struct {
 	attempt *task.Attempt
 	guessed *GuessedLimits
 	admin   *kafka.Client
 	names   kafka.TopicNames
-	// limits holds, for each topic that is ready, the largest batch that it takes.
+	// limits maps each prepared topic to the size of the largest batch that it accepts.
 	limits    sync.Map
 	preparing sync.Mutex
 }
 
-// newSourceTopics first tries the producer's brokers, since the producer itself would wait in silence.
-func newSourceTopics(ctx context.Context, a *task.Attempt, guessed *GuessedLimits) (*sourceTopics, error) {
+// newTopicPreparer first checks that the producer's brokers answer, since the producer would wait for them without an error.
+func newTopicPreparer(ctx context.Context, a *task.Attempt, guessed *GuessedLimits) (*topicPreparer, error) {
 	config := a.WithClientID(a.Spec.Producer.Config, "producer")
 	config.RequestTimeout = min(config.RequestTimeout, task.ReachTimeout)
 	probe := kafka.NewClient(config)
@@ -31,20 +31,20 @@ func newSourceTopics(ctx context.Context, a *task.Attempt, guessed *GuessedLimit
 		return nil, kafka.ForTask(fmt.Errorf("the task's producer, which takes its settings from producer.* and producer.override.*: %w", err))
 	}
 	admin := kafka.NewClient(a.WithClientID(a.Spec.Admin, "adminclient"))
-	return &sourceTopics{attempt: a, guessed: guessed, admin: admin, names: kafka.TopicNames{Client: admin}}, nil
+	return &topicPreparer{attempt: a, guessed: guessed, admin: admin, names: kafka.TopicNames{Client: admin}}, nil
 }
 
-func (t *sourceTopics) close() { t.admin.Close() }
+func (t *topicPreparer) close() { t.admin.Close() }
 
-// batchLimit returns 0 for a topic that is not ready.
-func (t *sourceTopics) batchLimit(topic string) int {
+// batchLimit returns 0 for a topic that is not prepared.
+func (t *topicPreparer) batchLimit(topic string) int {
 	stored, _ := t.limits.Load(topic)
 	limit, _ := stored.(int)
 	return limit
 }
 
-// prepare creates a topic as topic.creation.* says, and returns the largest record that it takes.
-func (t *sourceTopics) prepare(ctx context.Context, topic string) (limit int, err error) {
+// prepare creates a topic as topic.creation.* says, and returns the size of the largest record that it accepts.
+func (t *topicPreparer) prepare(ctx context.Context, topic string) (limit int, err error) {
 	defer t.attempt.TrackTopic(topic)
 	limit = t.batchLimit(topic)
 	if limit > 0 {
@@ -74,9 +74,9 @@ func (t *sourceTopics) prepare(ctx context.Context, topic string) (limit int, er
 	return limit, nil
 }
 
-// topicLimit matters because a broker refuses a whole batch that is too large,
-// however small its records. Without an answer it is guessed.
-func (t *sourceTopics) topicLimit(ctx context.Context, topic string) int {
+// topicLimit returns the topic's max.message.bytes, or a guess if Kafka does not tell it. The producer
+// needs it because a broker refuses a whole batch that is too large, however small its records.
+func (t *topicPreparer) topicLimit(ctx context.Context, topic string) int {
 	ctx, cancel := context.WithTimeout(ctx, task.ReachTimeout)
 	defer cancel()
 	if limit, err := t.admin.MaxMessageBytes(ctx, topic); err == nil {
@@ -84,6 +84,16 @@ func (t *sourceTopics) topicLimit(ctx context.Context, topic string) int {
 		return max(limit, 1)
 	}
 	return t.guessed.limit(topic)
+}
+
+// raiseGuess is for a record that is larger than its topic's limit. If that limit is
+// only a guess, raiseGuess returns an error that restarts the task with a higher one.
+func (t *topicPreparer) raiseGuess(topic string, limit, recordSize int) error {
+	maxRequestSize := t.attempt.Spec.Producer.MaxRequestSize
+	if limit >= maxRequestSize || recordSize > maxRequestSize {
+		return nil
+	}
+	return t.guessed.raise(topic, recordSize)
 }
 
 func checkTopicName(topic string) error {

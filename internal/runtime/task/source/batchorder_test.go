@@ -12,17 +12,17 @@ import (
 func TestRequestsFollowTheOrderOfBatchesAndEndWithAFailure(t *testing.T) {
 	const batches, failing = 200, 150
 	synctest.Test(t, func(t *testing.T) {
-		random, queue, order := rand.New(rand.NewPCG(1, 0)), make(chan *parcel, batches), newLaneOrder()
+		random, queue, order := rand.New(rand.NewPCG(1, 0)), make(chan *batch, batches), newBatchOrder()
 		for range batches {
-			queue <- &parcel{inputBytes: random.Int64N(100)}
+			queue <- &batch{inputBytes: random.Int64N(100)}
 		}
 		close(queue)
-		var latest int64 // the order itself keeps lanes from using it at once
-		var lanes sync.WaitGroup
-		for range maxLanes {
-			lanes.Go(func() {
-				for p, number := order.take(queue); p != nil; p, number = order.take(queue) {
-					time.Sleep(time.Duration(p.inputBytes))
+		var latest int64 // the order itself keeps encoders from using it at once
+		var encoders sync.WaitGroup
+		for range maxEncoders {
+			encoders.Go(func() {
+				for b, number := order.take(queue); b != nil; b, number = order.take(queue) {
+					time.Sleep(time.Duration(b.inputBytes))
 					var err error
 					if number%3 == 0 {
 						if err = order.awaitEarlier(number); err == nil {
@@ -39,7 +39,7 @@ func TestRequestsFollowTheOrderOfBatchesAndEndWithAFailure(t *testing.T) {
 				}
 			})
 		}
-		lanes.Wait()
+		encoders.Wait()
 		if latest != failing {
 			t.Errorf("the last request was of batch %d", latest)
 		}

@@ -8,8 +8,9 @@ import (
 
 var errEarlierBatch = errors.New("an earlier batch has failed")
 
-// laneOrder numbers the batches that lanes take, and lets a lane wait for those before its own.
-type laneOrder struct {
+// batchOrder numbers the batches that encoders take, and lets an encoder wait until the earlier ones are encoded.
+// That keeps requests to a service, such as a schema registry, in the order of the records.
+type batchOrder struct {
 	// taking makes the numbers follow the order of the queue.
 	taking sync.Mutex
 
@@ -22,28 +23,28 @@ type laneOrder struct {
 	firstFailed int64
 }
 
-func newLaneOrder() *laneOrder {
-	o := &laneOrder{}
+func newBatchOrder() *batchOrder {
+	o := &batchOrder{}
 	o.finished.L = &o.mu
 	return o
 }
 
 // take returns nil once the queue is closed.
-func (o *laneOrder) take(queue <-chan *parcel) (_ *parcel, number int64) {
+func (o *batchOrder) take(queue <-chan *batch) (_ *batch, number int64) {
 	o.taking.Lock()
 	defer o.taking.Unlock()
-	p := <-queue
-	if p == nil {
+	b := <-queue
+	if b == nil {
 		return nil, 0
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.taken++
 	o.unfinished = append(o.unfinished, o.taken)
-	return p, o.taken
+	return b, o.taken
 }
 
-func (o *laneOrder) finish(number int64, err error) {
+func (o *batchOrder) finish(number int64, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.unfinished = slices.DeleteFunc(o.unfinished, func(n int64) bool { return n == number })
@@ -53,8 +54,8 @@ func (o *laneOrder) finish(number int64, err error) {
 	o.finished.Broadcast()
 }
 
-// awaitEarlier always returns, since each earlier batch is on a lane and waits for no later one.
-func (o *laneOrder) awaitEarlier(number int64) error {
+// awaitEarlier cannot deadlock, since each earlier batch already has an encoder and waits for no later batch.
+func (o *batchOrder) awaitEarlier(number int64) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for o.unfinished[0] != number {

@@ -1,0 +1,54 @@
+package source
+
+// inFlight is the queue of batches that were handed to the producer and are not acknowledged yet, oldest first.
+type inFlight struct {
+	// waiting is [connect.Supervisor.Waiting].
+	waiting func(what string) (done func())
+	batches []*batch
+	memory  int64
+	// endWait is not nil while the task's status knows of a wait for the oldest batch.
+	endWait func()
+}
+
+func (q *inFlight) push(b *batch) {
+	q.batches = append(q.batches, b)
+	q.memory += b.memory()
+	if len(q.batches) == 1 {
+		q.restartWait()
+	}
+}
+
+// oldestAnswered signals when Kafka has answered for all of the oldest batch. It is nil if the queue is empty.
+func (q *inFlight) oldestAnswered() <-chan struct{} {
+	if len(q.batches) == 0 {
+		return nil
+	}
+	return q.batches[0].answered
+}
+
+func (q *inFlight) pop() *batch {
+	oldest := q.batches[0]
+	q.batches[0] = nil
+	q.batches = q.batches[1:]
+	q.memory -= oldest.memory()
+	q.restartWait()
+	return oldest
+}
+
+// discard forgets all batches, so that none of their offsets is committed.
+func (q *inFlight) discard() {
+	q.batches = nil
+	q.memory = 0
+	q.restartWait()
+}
+
+func (q *inFlight) restartWait() {
+	if q.endWait != nil {
+		q.endWait()
+		q.endWait = nil
+	}
+	if len(q.batches) > 0 && len(q.batches[0].messages) > 0 {
+		q.endWait = q.waiting("Kafka to acknowledge a batch that begins with a record for " + q.batches[0].messages[0].Topic +
+			"; check the brokers, and that the topic has its min.insync.replicas")
+	}
+}
