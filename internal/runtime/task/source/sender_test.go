@@ -3,43 +3,25 @@ package source
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
+	"github.com/millrace-cdc/millrace/internal/runtime/task/tasktest"
 )
 
 // All tasks of a worker commit through one producer, so an earlier commit that is cancelled makes later ones fail too.
 func TestACommitIsRetriedAfterAnEarlierOneWasCancelled(t *testing.T) {
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	fake, err := kfake.NewCluster(kfake.NumBrokers(1))
-	check(err)
-	defer fake.Close()
-	var config state.Config
-	props := connect.Props{"bootstrap.servers": strings.Join(fake.ListenAddrs(), ","), "offset.storage.partitions": "1"}
-	for _, kind := range []string{"config", "offset", "status"} {
-		props[kind+".storage.topic"], props[kind+".storage.replication.factor"] = kind, "1"
-	}
-	check(connect.Parse(&config, props))
-	stores, err := state.Open(t.Context(), &config, slog.New(slog.DiscardHandler))
-	check(err)
-	defer stores.Close()
-	offsets := state.SourceOffsets{Connector: "c", Shared: stores.Offsets}
+	t.Parallel()
+	host, fake := tasktest.NewHostWithKafka(t, connect.Props{"offset.flush.timeout.ms": "60000"})
+	offsets := state.SourceOffsets{Connector: "c", Shared: host.Stores.Offsets}
 	at := func(pos int64) []connect.SourcePosition {
 		return []connect.SourcePosition{{Partition: connect.SourcePartition{"b": 1}, Offset: connect.SourceOffset{"pos": pos}}}
 	}
@@ -48,18 +30,13 @@ func TestACommitIsRetriedAfterAnEarlierOneWasCancelled(t *testing.T) {
 	refused := make(chan struct{}, 1)
 	fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		fake.KeepControl()
-		produce, reply := request.(*kmsg.ProduceRequest), request.ResponseKind().(*kmsg.ProduceResponse)
-		reply.Topics = []kmsg.ProduceResponseTopic{{
-			Topic: produce.Topics[0].Topic, TopicID: produce.Topics[0].TopicID,
-			Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.NotEnoughReplicas.Code}},
-		}}
 		select {
 		case refused <- struct{}{}:
 		default:
 		}
-		return reply, nil, down.Load()
+		return refuse(request, kerr.NotEnoughReplicas), nil, down.Load()
 	})
-	s := &sender{Attempt: &task.Attempt{Task: &task.Task{Host: &task.Host{Config: task.Config{FlushTimeout: time.Minute}}}}, offsets: offsets}
+	s := &sender{Attempt: &task.Attempt{Task: &task.Task{Host: host}}, offsets: offsets}
 	for i, timeout := range []time.Duration{time.Minute, time.Second} { // It is cancelled, and it times out.
 		down.Store(true)
 		earlier, giveUp := context.WithTimeout(t.Context(), timeout)
@@ -71,10 +48,10 @@ func TestACommitIsRetriedAfterAnEarlierOneWasCancelled(t *testing.T) {
 			t.Fatalf("the commit gave %v, which would fail the task", err)
 		}
 		down.Store(false)
-		check(s.commit(t.Context()))
+		tasktest.Check(t, s.commit(t.Context()))
 		<-refused
 		offset, err := offsets.Offset(t.Context(), at(0)[0].Partition)
-		check(err)
+		tasktest.Check(t, err)
 		if offset["pos"] != int64(i+1) {
 			t.Errorf("the offset is %v", offset)
 		}
