@@ -27,7 +27,7 @@ func (a *algorithms) define(d *connect.ConfigDef) {
 	})
 }
 
-// config has no MaxVersion if nothing is allowed.
+// config returns a MaxVersion of 0 if the lists allow no version with any suite.
 func (a *algorithms) config() *tls.Config {
 	config := &tls.Config{MinVersion: tls.VersionTLS13}
 	for _, suite := range tls.CipherSuites() {
@@ -38,14 +38,15 @@ func (a *algorithms) config() *tls.Config {
 			config.MaxVersion = tls.VersionTLS13
 		}
 		if slices.Contains(suite.SupportedVersions, tls.VersionTLS12) && allows(a.protocols, "TLSv1.2") {
-			config.MinVersion, config.MaxVersion = tls.VersionTLS12, max(config.MaxVersion, tls.VersionTLS12)
+			config.MinVersion = tls.VersionTLS12
+			config.MaxVersion = max(config.MaxVersion, tls.VersionTLS12)
 			config.CipherSuites = append(config.CipherSuites, suite.ID)
 		}
 	}
 	return config
 }
 
-// allows takes an empty list for no limit.
+// allows reports whether name is in the list. An empty list allows every name.
 func allows(list []string, name string) bool {
 	return len(list) == 0 || slices.ContainsFunc(list, func(entry string) bool { return strings.EqualFold(entry, name) })
 }

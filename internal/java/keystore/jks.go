@@ -19,12 +19,12 @@ type jksStore struct {
 func (s jksStore) load() (jks.KeyStore, error) {
 	store := jks.New(jks.WithOrderedAliases(), jks.WithCaseExactAliases())
 	err := store.Load(bytes.NewReader(s.data), []byte(s.password))
-	// The password only keys a digest, which Java does not check without one. The
-	// library has read every entry when it checks, and has no error value for it.
-	if err != nil && (s.password != "" || err.Error() != "got invalid digest") {
-		return store, errStorePassword
+	// The password only protects a digest of the file, which Java does not check if no password is given.
+	// The library checks it last, so it has read every entry by then. It has no error value for that failure.
+	if err == nil || s.password == "" && err.Error() == "got invalid digest" {
+		return store, nil
 	}
-	return store, nil
+	return store, errStorePassword
 }
 
 func (s jksStore) identities() ([]tls.Certificate, error) {
@@ -86,12 +86,13 @@ func (s jksStore) authorities() ([]*x509.Certificate, error) {
 	return parseAuthorities(encoded)
 }
 
-// parseAuthorities passes over certificates that Go cannot parse, unless all are
-// such: a copy of a system's store often has an old one with a negative serial number.
+// parseAuthorities skips certificates that Go cannot parse, and fails only if that leaves none.
+// A copy of a system's store often has an old one with a negative serial number.
 func parseAuthorities(encoded [][]byte) (certificates []*x509.Certificate, err error) {
 	for _, der := range encoded {
 		var certificate *x509.Certificate
-		if certificate, err = x509.ParseCertificate(der); err == nil {
+		certificate, err = x509.ParseCertificate(der)
+		if err == nil {
 			certificates = append(certificates, certificate)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// pemBlock needs no line breaks, unlike encoding/pem: a properties file drops
-// those of a continued value.
+// pemBlock is used in place of encoding/pem, which needs line breaks. A properties
+// file drops those from a value that continues over several lines.
 var pemBlock = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----`)
 
 type pemStore struct{ text, keyPassword string }

@@ -1,10 +1,8 @@
 package keystore
 
 import (
+	"cmp"
 	"crypto"
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/des"
 	"crypto/pbkdf2"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -12,16 +10,16 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash"
-	"unicode/utf16"
+	"strings"
+
+	"github.com/youmark/pkcs8"
 )
 
 const (
 	oidPBES2            = "1.2.840.113549.1.5.13"
-	oidPBKDF2           = "1.2.840.113549.1.5.12"
 	oidSHA1AndTripleDES = "1.2.840.113549.1.12.1.3"
 
 	// maxIterations keeps a key's own parameters from occupying a core for long.
@@ -31,6 +29,8 @@ const (
 )
 
 var (
+	oidPBKDF2 = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 5, 12}
+
 	errDamagedKey = errors.New("the encrypted private key is damaged")
 
 	pbkdf2Hashes = map[string]func() hash.Hash{
@@ -39,15 +39,6 @@ var (
 		"1.2.840.113549.2.9":  sha256.New,
 		"1.2.840.113549.2.10": sha512.New384,
 		"1.2.840.113549.2.11": sha512.New,
-	}
-	pbes2Ciphers = map[string]struct {
-		keySize int
-		create  func(key []byte) (cipher.Block, error)
-	}{
-		"2.16.840.1.101.3.4.1.2":  {16, aes.NewCipher},
-		"2.16.840.1.101.3.4.1.22": {24, aes.NewCipher},
-		"2.16.840.1.101.3.4.1.42": {32, aes.NewCipher},
-		"1.2.840.113549.3.7":      {24, des.NewTripleDESCipher},
 	}
 )
 
@@ -59,46 +50,64 @@ func parsePKCS8(der []byte) (crypto.PrivateKey, error) {
 	return key, nil
 }
 
-// decryptPKCS8 reads an EncryptedPrivateKeyInfo (RFC 5958).
+// encryptedKey is an EncryptedPrivateKeyInfo (RFC 5958).
+type encryptedKey struct {
+	Scheme pkix.AlgorithmIdentifier
+	Data   []byte
+}
+
 func decryptPKCS8(der []byte, password string) (crypto.PrivateKey, error) {
-	var info struct {
-		Scheme pkix.AlgorithmIdentifier
-		Data   []byte
-	}
-	if _, err := asn1.Unmarshal(der, &info); err != nil {
+	var key encryptedKey
+	if _, err := asn1.Unmarshal(der, &key); err != nil {
 		return nil, errDamagedKey
 	}
-	derive := pbes2Cipher
-	if scheme := info.Scheme.Algorithm.String(); scheme == oidSHA1AndTripleDES {
-		derive = pkcs12Cipher
-	} else if scheme != oidPBES2 {
-		return nil, unknownEncryption(info.Scheme)
+	switch key.Scheme.Algorithm.String() {
+	case oidSHA1AndTripleDES:
+		return decryptSHA1TripleDES(key, password)
+	case oidPBES2:
+		var pbes2 struct{ Derivation, Cipher pkix.AlgorithmIdentifier }
+		if _, err := asn1.Unmarshal(key.Scheme.Parameters.FullBytes, &pbes2); err != nil {
+			return nil, errDamagedKey
+		}
+		if !pbes2.Derivation.Algorithm.Equal(oidPBKDF2) { // the library would run scrypt at any cost that the key names
+			return nil, unknownEncryption(pbes2.Derivation)
+		}
+		return decryptPBES2(der, pbes2.Cipher, password)
+	default:
+		return nil, unknownEncryption(key.Scheme)
 	}
-	block, iv, err := derive(info.Scheme.Parameters.FullBytes, password)
-	if err != nil {
+}
+
+func decryptPBES2(der []byte, cipher pkix.AlgorithmIdentifier, password string) (key crypto.PrivateKey, err error) {
+	defer func() {
+		if recover() != nil { // the library does not check the sizes of the IV and the data
+			key, err = nil, errDamagedKey
+		}
+	}()
+	// The library takes an empty password to mean no encryption. HMAC pads its key with zeros, so this one is equivalent.
+	key, err = pkcs8.ParsePKCS8PrivateKey(der, []byte(cmp.Or(password, "\x00")))
+	switch { // the library's errors differ only in their text
+	case err == nil:
+		return key, nil
+	case strings.Contains(err.Error(), "incorrect password"):
+		return nil, fmt.Errorf("%w, or it is no RSA, EC or Ed25519 key", errKeyPassword)
+	case strings.Contains(err.Error(), "cipher"):
+		return nil, unknownEncryption(cipher)
+	default:
 		return nil, err
 	}
-	if len(iv) != block.BlockSize() || len(info.Data)%len(iv) != 0 {
-		return nil, errDamagedKey
-	}
-	cipher.NewCBCDecrypter(block, iv).CryptBlocks(info.Data, info.Data)
-	// The key states its own length, so the padding can stay. Noise does not parse.
-	var plain struct {
-		Raw       asn1.RawContent
-		Version   int
-		Algorithm pkix.AlgorithmIdentifier
-	}
-	if _, err := asn1.Unmarshal(info.Data, &plain); err != nil {
-		return nil, errKeyPassword
-	}
-	return parsePKCS8(plain.Raw)
 }
 
 func unknownEncryption(algorithm pkix.AlgorithmIdentifier) error {
 	return fmt.Errorf("the key's encryption (%s) is not supported; %s", algorithm.Algorithm, reencrypt)
 }
 
-// derivation is the parameters of PBKDF2, of which PKCS12's scheme has the first two.
+// The library's own PBKDF2 has no limit on iterations, lacks SHA-384 and SHA-512, and misreads a key that states KeySize.
+func init() {
+	pkcs8.RegisterKDF(oidPBKDF2, func() pkcs8.KDFParameters { return new(derivation) })
+}
+
+// derivation is the parameters of PBKDF2. PBE-SHA1-3DES has the first two.
 type derivation struct {
 	Salt       []byte
 	Iterations int
@@ -106,83 +115,24 @@ type derivation struct {
 	Hash       pkix.AlgorithmIdentifier `asn1:"optional"`
 }
 
-func parseDerivation(der []byte) (d derivation, err error) {
-	if _, err := asn1.Unmarshal(der, &d); err != nil || len(d.Salt) == 0 {
-		return d, errDamagedKey
+func (d derivation) check() error {
+	if len(d.Salt) == 0 {
+		return errDamagedKey
 	}
 	if d.Iterations > maxIterations {
-		return d, fmt.Errorf("the key's encryption has over %d iterations; %s", maxIterations, reencrypt)
+		return fmt.Errorf("the key's encryption has over %d iterations; %s", maxIterations, reencrypt)
 	}
-	return d, nil
+	return nil
 }
 
-// pbes2Cipher follows RFC 8018.
-func pbes2Cipher(parameters []byte, password string) (block cipher.Block, iv []byte, err error) {
-	var scheme struct{ Derivation, Cipher pkix.AlgorithmIdentifier }
-	if _, err := asn1.Unmarshal(parameters, &scheme); err != nil {
-		return nil, nil, errDamagedKey
-	}
-	if scheme.Derivation.Algorithm.String() != oidPBKDF2 {
-		return nil, nil, unknownEncryption(scheme.Derivation)
-	}
-	d, err := parseDerivation(scheme.Derivation.Parameters.FullBytes)
-	if err != nil {
-		return nil, nil, err
+// DeriveKey implements [pkcs8.KDFParameters].
+func (d derivation) DeriveKey(password []byte, size int) ([]byte, error) {
+	if err := d.check(); err != nil {
+		return nil, err
 	}
 	newHash, ok := pbkdf2Hashes[d.Hash.Algorithm.String()]
 	if !ok {
-		return nil, nil, unknownEncryption(d.Hash)
+		return nil, unknownEncryption(d.Hash)
 	}
-	kind, ok := pbes2Ciphers[scheme.Cipher.Algorithm.String()]
-	if !ok {
-		return nil, nil, unknownEncryption(scheme.Cipher)
-	}
-	key, err := pbkdf2.Key(newHash, password, d.Salt, d.Iterations, kind.keySize)
-	if err != nil {
-		return nil, nil, err
-	}
-	block, err = kind.create(key)
-	return block, scheme.Cipher.Parameters.Bytes, err
-}
-
-// pkcs12Cipher is the scheme that Kafka's users pick (-v1 PBE-SHA1-3DES), since
-// many Java versions cannot read PBES2.
-func pkcs12Cipher(parameters []byte, password string) (block cipher.Block, iv []byte, err error) {
-	const forKey, forIV = 1, 2
-	d, err := parseDerivation(parameters)
-	if err != nil {
-		return nil, nil, err
-	}
-	block, err = des.NewTripleDESCipher(d.pkcs12Bytes(password, forKey, 24))
-	return block, d.pkcs12Bytes(password, forIV, des.BlockSize), err
-}
-
-// pkcs12Bytes follows RFC 7292, appendix B.2, with SHA-1.
-func (d derivation) pkcs12Bytes(password string, purpose byte, size int) []byte {
-	var wide []byte
-	for _, unit := range utf16.Encode([]rune(password + "\x00")) {
-		wide = binary.BigEndian.AppendUint16(wide, unit)
-	}
-	var input, derived []byte
-	for _, part := range [][]byte{{purpose}, d.Salt, wide} {
-		for i := 0; i < len(part) || i%sha1.BlockSize != 0; i++ {
-			input = append(input, part[i%len(part)])
-		}
-	}
-	for len(derived) < size {
-		digest := sha1.Sum(input)
-		for range d.Iterations - 1 {
-			digest = sha1.Sum(digest[:])
-		}
-		derived = append(derived, digest[:]...)
-		// Each block but the first is a big-endian number, to which the digest plus one is added.
-		for start := sha1.BlockSize; start < len(input); start += sha1.BlockSize {
-			carry := 1
-			for i := sha1.BlockSize - 1; i >= 0; i-- {
-				carry += int(input[start+i]) + int(digest[i%len(digest)])
-				input[start+i], carry = byte(carry), carry>>8
-			}
-		}
-	}
-	return derived[:size]
+	return pbkdf2.Key(newHash, string(password), d.Salt, d.Iterations, size)
 }
