@@ -19,7 +19,7 @@ func TestFileConnectorsTakeOverFromJava(t *testing.T) {
 	props["millrace.file.connectors.enable"] = "true"
 	in, out := filepath.Join(t.TempDir(), "in"), filepath.Join(t.TempDir(), "out")
 	var want string
-	feed := func(worker *testenv.Worker, line string) {
+	appendLine := func(worker *testenv.Worker, line string) {
 		want += "Struct{line=" + line + ",topic=lines}\n"
 		file, err := os.OpenFile(in, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		check(t, err)
@@ -41,7 +41,7 @@ func TestFileConnectorsTakeOverFromJava(t *testing.T) {
 		"transforms.topic.type": "org.apache.kafka.connect.transforms.InsertField$Value", "transforms.topic.topic.field": "topic",
 	})
 	java.CreateConnector(t, "out", map[string]string{"connector.class": "FileStreamSink", "file": out, "topics": "lines"})
-	feed(java, "first")
-	feed(testenv.StartWorker(t, props), "second")
-	feed(testenv.StartJavaConnect(t, props), "third")
+	appendLine(java, "first")
+	appendLine(testenv.StartWorker(t, props), "second")
+	appendLine(testenv.StartJavaConnect(t, props), "third")
 }

@@ -27,21 +27,23 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// goCommand builds as this test was built, so as to share its compiled packages.
-func goCommand(t *testing.T, verb string, args ...string) {
+// goCommand runs the go tool in dir. It builds with the flags of this test, so that the build cache already has the packages.
+func goCommand(t *testing.T, dir, verb string, args ...string) string {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), "go", append([]string{verb, "-buildvcs=false", fmt.Sprint("-race=", testenv.Race())}, args...)...)
-	command.Dir = example
-	if output, err := command.CombinedOutput(); err != nil {
+	command.Dir = dir
+	output, err := command.CombinedOutput()
+	if err != nil {
 		t.Fatalf("go %s: %v\n%s", verb, err, output)
 	}
+	return string(output)
 }
 
-func TestExamplePassesTheContractSuite(t *testing.T) { goCommand(t, "test", "-count=1", ".") }
+func TestExamplePassesTheContractSuite(t *testing.T) { goCommand(t, example, "test", "-count=1", ".") }
 
 func TestExampleRuns(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "millrace-plugin")
-	goCommand(t, "build", "-o", binary, ".")
+	goCommand(t, example, "build", "-o", binary, ".")
 	dev, err := servers.StartDev(t.Context(), binary, "unused")
 	check(t, err)
 	defer dev.Close()
