@@ -16,7 +16,7 @@ var errLongLine = errors.New("a line is longer than 16 MiB; split it, or move th
 // lineReader splits a growing file at LF, CRLF and CR.
 type lineReader struct {
 	from io.ReaderAt
-	// offset is where the next read starts, and pending what lies before it unreturned.
+	// offset is where the next read starts. pending is what has been read but not yet returned as lines.
 	offset  int64
 	pending string
 	buffer  []byte
@@ -44,7 +44,8 @@ func (r *lineReader) next(limit int) (lines []string, size int, err error) {
 		if n == 0 {
 			return nil, 0, nil
 		}
-		r.offset, r.pending = r.offset+int64(n), r.pending+string(r.buffer[:n])
+		r.offset += int64(n)
+		r.pending += string(r.buffer[:n])
 	}
 }
 
@@ -55,7 +56,8 @@ func splitLines(text string, limit int) (lines []string, size int) {
 		if end < 0 || rest[end:] == "\r" { // an LF may yet follow
 			break
 		}
-		lines, size = append(lines, rest[:end]), size+end+1
+		lines = append(lines, rest[:end])
+		size += end + 1
 		if strings.HasPrefix(rest[end:], "\r\n") {
 			size++
 		}

@@ -72,7 +72,8 @@ func (t *sourceTask) follow(ctx context.Context, out connect.SourceOutput) error
 		return err
 	}
 	defer file.Close()
-	for reader := (lineReader{from: file, offset: t.position}); err == nil; {
+	reader := lineReader{from: file, offset: t.position}
+	for err == nil {
 		var lines []string
 		var size int
 		lines, size, err = reader.next(t.batchSize)
@@ -90,7 +91,7 @@ func (t *sourceTask) follow(ctx context.Context, out connect.SourceOutput) error
 
 func (t *sourceTask) open(ctx context.Context) (*os.File, error) {
 	for {
-		// Opening a named pipe would block beyond the reach of ctx.
+		// Opening a named pipe would block, and ctx could not interrupt that.
 		switch info, err := os.Stat(t.path); {
 		case err == nil && !info.Mode().IsRegular():
 			return nil, fmt.Errorf("%s is not a regular file; set file to one", t.path)
@@ -104,7 +105,7 @@ func (t *sourceTask) open(ctx context.Context) (*os.File, error) {
 	}
 }
 
-// checkLength notices a truncated file, whose new lines would be passed over.
+// checkLength notices a truncated file, whose new lines would be skipped.
 func (t *sourceTask) checkLength(file io.Seeker, read int64) error {
 	length, err := file.Seek(0, io.SeekEnd)
 	if err == nil && length < read {
@@ -116,11 +117,13 @@ func (t *sourceTask) checkLength(file io.Seeker, read int64) error {
 
 func (t *sourceTask) emit(ctx context.Context, out connect.SourceOutput, lines []string, size int) error {
 	t.position += int64(size)
-	offset, now := connect.SourceOffset{"position": t.position}, time.Now().UnixMilli()
+	offset := connect.SourceOffset{"position": t.position}
+	now := time.Now().UnixMilli()
 	return out.Emit(ctx, size, func(batch *connect.SourceBatch) error {
 		for _, line := range lines {
 			r := batch.Add(t.topic)
-			r.ValueSchema, r.Value, r.Timestamp = lineSchema, connect.String(strings.ToValidUTF8(line, "\uFFFD")), now
+			r.ValueSchema, r.Value = lineSchema, connect.String(strings.ToValidUTF8(line, "\uFFFD"))
+			r.Timestamp = now
 		}
 		batch.Advance(t.partition, offset)
 		return nil

@@ -12,7 +12,7 @@ type addLength struct {
 	plans connect.PlanCache[*connect.Schema, lengthPlan]
 }
 
-// lengthPlan is all that depends on the schema alone.
+// lengthPlan is what the transform works out once for each input schema.
 type lengthPlan struct {
 	output *connect.Schema
 	index  int

@@ -7,7 +7,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// One schema serves every record, so that later steps plan their work once.
+// One schema serves every record, so that transforms and converters prepare for it only once.
 var countSchema = &connect.Schema{Type: connect.TypeStruct, Name: "com.example.Count", Fields: []connect.Field{
 	{Name: "n", Schema: &connect.Schema{Type: connect.TypeInt64}},
 	{Name: "label", Schema: &connect.Schema{Type: connect.TypeString}},

@@ -12,7 +12,7 @@ import (
 type Charset struct {
 	name     string
 	maxBytes int
-	// keeps reports whether text reads the same as UTF-8. It may be nil.
+	// keeps reports whether text has the same bytes in UTF-8. It is nil if even ASCII text differs.
 	keeps func(text []byte) bool
 	next  nextFunc
 	// collations are the ids of its collations, as inclusive ranges.
@@ -37,7 +37,7 @@ func ByName(name string) (c *Charset, ok bool) {
 
 // ByCollation returns the character set of a MySQL or MariaDB collation id.
 func ByCollation(id int) (c *Charset, ok bool) {
-	const noPad = 1024 // MariaDB adds this to the id of a collation's padding twin
+	const noPad = 1024 // MariaDB's NO PAD collations have the id of the padded one plus this.
 	if noPad < id && id < 2*noPad {
 		id -= noPad
 	}
@@ -74,8 +74,11 @@ func (c *Charset) Append(dst, text []byte) (decoded []byte, intact bool) {
 	intact = true
 	for len(text) > 0 {
 		r, size := c.next(text)
-		intact = intact && r != noChar
-		dst, text = utf8.AppendRune(dst, r), text[size:]
+		if r == noChar {
+			intact = false
+		}
+		dst = utf8.AppendRune(dst, r)
+		text = text[size:]
 	}
 	return dst, intact
 }

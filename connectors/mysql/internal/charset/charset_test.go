@@ -48,3 +48,15 @@ func TestAnyBytesBecomeUTF8AndTheShortcutAgrees(t *testing.T) {
 		}
 	}
 }
+
+func TestByCollation(t *testing.T) {
+	for id, want := range map[int]string{8: "latin1", 33: "utf8mb3", 63: "binary", 255: "utf8mb4", 1024 + 8: "latin1", 2304: "utf8mb4", 0: "", 1024: ""} {
+		var got string
+		if set, ok := ByCollation(id); ok {
+			got = set.Name()
+		}
+		if got != want {
+			t.Errorf("collation %d is of %q, want %q", id, got, want)
+		}
+	}
+}

@@ -21,7 +21,7 @@ func (c *Charset) Fit(text string) string {
 	return c.Decode(c.Encode(text))
 }
 
-// Encode returns the bytes that the server stores for text. It suits short texts, such as labels.
+// Encode returns the bytes that the server stores for text. It is slow, and meant for short texts, such as labels.
 func (c *Charset) Encode(text string) []byte {
 	var out []byte
 	for _, r := range text {
@@ -62,7 +62,7 @@ func (c *Charset) appendRune(dst []byte, r rune) []byte {
 	return append(dst, '?')
 }
 
-// codeTables holds, for each legacy charset that has been asked, the code of each character.
+// codeTables caches, for each legacy charset, the code of each character.
 var codeTables sync.Map
 
 func (c *Charset) codes() map[rune]string {
@@ -74,6 +74,7 @@ func (c *Charset) codes() map[rune]string {
 	return codes
 }
 
+// lowestCodes maps each character to the lowest code that decodes to it, leaving out the codes in except.
 func (c *Charset) lowestCodes(except []idRange) map[rune]string {
 	codes := map[rune]string{}
 	c.eachCode(func(code []byte, r rune) {
@@ -87,19 +88,19 @@ func (c *Charset) lowestCodes(except []idRange) map[rune]string {
 
 // eachCode visits the characters of up to three bytes, in order.
 func (c *Charset) eachCode(visit func(code []byte, r rune)) {
-	note := func(code ...byte) {
+	tryCode := func(code ...byte) {
 		if r, size := c.next(code); r != noChar && size == len(code) {
 			visit(code, r)
 		}
 	}
 	for code := range 1 << 8 {
-		note(byte(code))
+		tryCode(byte(code))
 	}
 	for code := 0x8000; code <= 0xffff && c.maxBytes > 1; code++ {
-		note(byte(code>>8), byte(code))
+		tryCode(byte(code>>8), byte(code))
 	}
 	const thirdPlane = 0x8f // of EUC-JP
 	for code := 0xa1a1; code <= 0xfefe && c.maxBytes == 3; code++ {
-		note(thirdPlane, byte(code>>8), byte(code))
+		tryCode(thirdPlane, byte(code>>8), byte(code))
 	}
 }

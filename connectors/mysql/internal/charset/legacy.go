@@ -11,7 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
 )
 
-// run says that the codes from code on stand for the runes from first on.
+// run maps count consecutive codes, starting at code, to the runes starting at first.
 type run struct {
 	code  uint32
 	first rune

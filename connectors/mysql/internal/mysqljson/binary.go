@@ -61,12 +61,17 @@ type container struct {
 }
 
 func (c *container) open(v value) error {
-	c.data, c.word = v.data, 2+2*int(v.tag&1)
+	c.data = v.data
+	c.word = 2
+	if v.tag == tagLargeObject || v.tag == tagLargeArray {
+		c.word = 4
+	}
 	if len(c.data) < 2*c.word {
 		return errCorrupt
 	}
 	size := c.wordAt(c.word)
-	c.count, c.values = c.wordAt(0), 2*c.word
+	c.count = c.wordAt(0)
+	c.values = 2 * c.word
 	if v.tag.isObject() {
 		c.values += c.count * (c.word + 2)
 	}
@@ -98,7 +103,8 @@ func (c *container) key(i int) ([]byte, error) {
 func (c *container) element(i int) (value, error) {
 	entry := c.values + i*(1+c.word)
 	t := tag(c.data[entry])
-	if tagLiteral <= t && t <= tagUint16 || c.word == 4 && (t == tagInt32 || t == tagUint32) {
+	fitsInEntry := tagLiteral <= t && t <= tagUint16 || c.word == 4 && (t == tagInt32 || t == tagUint32)
+	if fitsInEntry {
 		return value{t, c.data[entry+1:]}, nil
 	}
 	start := c.wordAt(entry + 1)

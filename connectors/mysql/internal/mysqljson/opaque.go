@@ -54,7 +54,8 @@ func (w *writer) temporal(columnType byte, content []byte) error {
 	w.out = append(w.out, '"')
 	n := binary.LittleEndian.Uint64(content)
 	if int64(n) < 0 {
-		n, w.out = -n, append(w.out, '-')
+		n = -n
+		w.out = append(w.out, '-')
 	}
 	seconds, micros := n>>24, uint32(n&0xffffff)
 	digits := packed.Trimmed
@@ -73,7 +74,7 @@ func (w *writer) temporal(columnType byte, content []byte) error {
 	return nil
 }
 
-// binary writes the server's text in either style, since Debezium's would be another string.
+// binary writes the server's text in both styles, so that a row from the binlog equals the same row from a snapshot.
 func (w *writer) binary(columnType byte, content []byte) {
 	const bytesPerLine = 57
 	w.out = append(w.out, `"base64:type`...)

@@ -25,7 +25,8 @@ func AppendPatched(dst, stored, diffs []byte, style Style) ([]byte, error) {
 	root := &node{value: document(stored)}
 	for len(diffs) > 0 {
 		var err error
-		if diffs, err = root.applyFirst(diffs); err != nil {
+		diffs, err = root.applyFirst(diffs)
+		if err != nil {
 			return dst, err
 		}
 	}
@@ -108,7 +109,8 @@ func (n *node) open() (err error) {
 	if err := c.open(n.value); err != nil {
 		return err
 	}
-	n.opened, n.children = true, make([]*node, c.count)
+	n.opened = true
+	n.children = make([]*node, c.count)
 	nodes := make([]node, c.count)
 	for i := range nodes {
 		n.children[i] = &nodes[i]

@@ -31,7 +31,7 @@ type writer struct {
 	limit int
 }
 
-// maxGrowth is more text than any stored byte gives. The worst case is a tiny
+// maxGrowth bounds the bytes of text that one stored byte can become. The worst case is a tiny
 // double, which Compact writes with over a thousand digits.
 const maxGrowth = 128
 
@@ -107,7 +107,13 @@ func (w *writer) separator(c byte) {
 }
 
 func (w *writer) number(v value) error {
-	size := min(2<<((v.tag-tagInt16)/2), 8)
+	size := 8
+	switch v.tag {
+	case tagInt16, tagUint16:
+		size = 2
+	case tagInt32, tagUint32:
+		size = 4
+	}
 	if len(v.data) < size {
 		return errCorrupt
 	}

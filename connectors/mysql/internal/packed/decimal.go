@@ -9,7 +9,8 @@ const (
 )
 
 func digitsSize(digits int) int {
-	return digits/groupDigits*groupBytes + int("\x00\x01\x01\x02\x02\x03\x03\x04\x04"[digits%groupDigits])
+	const partialGroupBytes = "\x00\x01\x01\x02\x02\x03\x03\x04\x04" // by the number of digits
+	return digits/groupDigits*groupBytes + int(partialGroupBytes[digits%groupDigits])
 }
 
 // DecimalSize returns the bytes that a DECIMAL(precision, scale) takes, or 0 if
@@ -27,9 +28,10 @@ func AppendDecimal(dst, stored []byte, precision, scale int) (text []byte, ok bo
 		return dst, false
 	}
 	r := groupReader{rest: stored, signBit: 0x80}
-	if stored[0]&0x80 == 0 {
+	if stored[0]&0x80 == 0 { // A negative number has all its bits inverted.
 		r.invert = 0xff
 	}
+	// Write a sign and all leading zeros, and remove at the end those that are not needed.
 	start := len(dst)
 	dst = append(dst, "-0"...)
 	whole := precision - scale

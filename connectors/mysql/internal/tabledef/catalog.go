@@ -1,5 +1,5 @@
-// Package tabledef holds the structure of a MySQL server's tables at one binlog
-// position. Package ddl changes it and package history restores it.
+// Package tabledef holds the definitions of a MySQL server's tables at one binlog
+// position. Package ddl changes them, and package history restores them after a restart.
 package tabledef
 
 import (
@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Catalog is the known databases and tables. One goroutine at a time may use
+// Catalog holds the known databases and tables. One goroutine at a time may use
 // it; the tables that it hands out may be shared freely.
 type Catalog struct {
 	// ServerCharset is character_set_server, the default for a new database.
@@ -37,7 +37,7 @@ func New(serverCharset string, lowerCaseTableNames int) *Catalog {
 // LowerCaseTableNames returns the server's setting of that name.
 func (c *Catalog) LowerCaseTableNames() int { return c.lowerCaseTableNames }
 
-// Fold returns the spelling that all names of one table share.
+// Fold returns id in lower case if the server ignores case in names, so that it can be compared or used as a map key.
 func (c *Catalog) Fold(id TableID) TableID {
 	return TableID{c.fold(id.Database), c.fold(id.Name)}
 }
@@ -83,10 +83,10 @@ func (c *Catalog) Put(t *Table) {
 	delete(c.undefined, c.Fold(t.ID))
 }
 
-// MarkUndefined notes that DDL has made a table from one that is not known.
+// MarkUndefined records that a table exists but its definition is unknown, since DDL copied or renamed it from an unknown table.
 func (c *Catalog) MarkUndefined(id TableID) { c.undefined[c.Fold(id)] = true }
 
-// IsUndefined reports whether a table has been marked so, and neither put nor removed since.
+// IsUndefined reports whether a table was given to MarkUndefined, and to neither Put nor Remove since.
 func (c *Catalog) IsUndefined(id TableID) bool { return c.undefined[c.Fold(id)] }
 
 // Remove forgets a table, if it is known.
@@ -119,6 +119,8 @@ func (c *Catalog) RemoveDatabase(name string) {
 // Clone returns a catalog that changes independently of c. Tables are shared.
 func (c *Catalog) Clone() *Catalog {
 	clone := *c
-	clone.charsets, clone.tables, clone.undefined = maps.Clone(c.charsets), maps.Clone(c.tables), maps.Clone(c.undefined)
+	clone.charsets = maps.Clone(c.charsets)
+	clone.tables = maps.Clone(c.tables)
+	clone.undefined = maps.Clone(c.undefined)
 	return &clone
 }

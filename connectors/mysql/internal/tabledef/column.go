@@ -27,10 +27,10 @@ type Column struct {
 	// SET column: its own, else its table's, database's or server's when it was
 	// defined. It may be "binary". Other types have none.
 	Charset string
-	// Optional follows Debezium, which misses an implied NOT NULL in places.
+	// Optional is Debezium's view of whether the column may be NULL. In some cases that misses an implied NOT NULL.
 	Optional      bool
 	AutoIncrement bool
-	// KeptNullable means that a NULL follows AUTO_INCREMENT, and so takes back the NOT NULL which that implies.
+	// KeptNullable means that the DDL says AUTO_INCREMENT NULL, which cancels the NOT NULL that AUTO_INCREMENT implies.
 	KeptNullable bool
 	// OnUpdate means ON UPDATE CURRENT_TIMESTAMP.
 	OnUpdate bool
@@ -43,7 +43,7 @@ type Column struct {
 	// Labels are the members of an ENUM or SET as the server holds them: UTF-8,
 	// without quotes, escapes or trailing spaces.
 	Labels []string
-	// LabelBytes, unless nil, are the bytes of labels that CONVERT TO has garbled.
+	// LabelBytes, unless nil, are the labels' stored bytes after a CONVERT TO, which changes their charset but not their bytes.
 	LabelBytes []string
 	// LabelsAsShown means that the labels come from the server's own text, which has
 	// a "?" for each character beyond U+FFFF.
@@ -53,8 +53,8 @@ type Column struct {
 	Debezium Notation
 }
 
-// Notation is what Debezium notes of a column where that is not what the server
-// holds. History and schema-change records are written from it.
+// Notation holds the details of a column that Debezium records differently from how the
+// server holds them. History records and schema change events are written from it.
 type Notation struct {
 	// Charset is in the letter case of the DDL.
 	Charset string
@@ -64,8 +64,8 @@ type Notation struct {
 	HasDefault bool
 	// Labels are enumValues, with their quotes and escapes.
 	Labels []string
-	// Automatic is both autoIncremented and generated. It stands for
-	// AUTO_INCREMENT or ON UPDATE, and outlives a CHANGE that omits them.
+	// Automatic is the value of both autoIncremented and generated. AUTO_INCREMENT or
+	// ON UPDATE sets it, and it stays set after a CHANGE that omits them.
 	Automatic bool
 	// HasComment tells an empty comment from none.
 	HasComment bool

@@ -10,7 +10,7 @@ const Primary = "PRIMARY"
 
 // Index is one index of a table.
 type Index struct {
-	// Name is empty for the index behind a key whose DDL is not known.
+	// Name is empty for an index that is only inferred from the table's Key, since its DDL is not known.
 	Name string `json:"name"`
 	// Columns is empty if a part is an expression.
 	Columns []string `json:"columns"`
@@ -20,7 +20,8 @@ type Index struct {
 	UsingHash bool `json:"usingHash,omitempty"`
 }
 
-// TellsRowsApart reports whether an index keeps every two rows from having the same values in its columns.
+// TellsRowsApart reports whether no two rows can have the same values in the index's columns.
+// A unique index does not ensure that if one of its columns may be NULL.
 func (t *Table) TellsRowsApart(index Index) bool {
 	mayBeNull := func(name string) bool {
 		i := t.ColumnIndex(name)
@@ -28,13 +29,16 @@ func (t *Table) TellsRowsApart(index Index) bool {
 			return true
 		}
 		c := &t.Columns[i]
-		return c.Optional && (!c.AutoIncrement || c.KeptNullable) && !c.RowEnd
+		impliedNotNull := c.AutoIncrement && !c.KeptNullable || c.RowEnd
+		return c.Optional && !impliedNotNull
 	}
-	return index.Unique && len(index.Columns) > 0 &&
-		(index.Name == Primary || index.Name == "" || !slices.ContainsFunc(index.Columns, mayBeNull))
+	if !index.Unique || len(index.Columns) == 0 {
+		return false
+	}
+	return index.Name == Primary || index.Name == "" || !slices.ContainsFunc(index.Columns, mayBeNull)
 }
 
-// IsKey reports whether an index keeps every two rows from having the same values in the named columns.
+// IsKey reports whether some index ensures that no two rows have the same values in the named columns.
 func (t *Table) IsKey(names []string) bool {
 	outside := func(part string) bool {
 		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, part) })

@@ -9,7 +9,7 @@ import (
 	"weak"
 )
 
-// sharedColumns is a list of columns for as long as some table holds it.
+// sharedColumns refers to a list of columns without keeping it in memory.
 type sharedColumns struct {
 	first weak.Pointer[Column]
 	count int
@@ -20,8 +20,8 @@ var (
 	columnSeed  = maphash.MakeSeed()
 )
 
-// ShareColumns makes t use another table's columns if they are equal, so that shards
-// by the thousand hold one list. It is the last change to t before [Catalog.Put].
+// ShareColumns makes t use another table's columns if they are equal, so that thousands
+// of shards hold one list. Call it after the last change to t, before [Catalog.Put].
 func (t *Table) ShareColumns() {
 	if len(t.Columns) == 0 {
 		return

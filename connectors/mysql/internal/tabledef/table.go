@@ -35,19 +35,19 @@ type Table struct {
 	// Cascades are the foreign keys through which the server changes this
 	// table's rows without writing them to the binlog.
 	Cascades []ForeignKey
-	// OtherForeignKeys names the rest, since generated names count them too.
+	// OtherForeignKeys names the remaining foreign keys. They affect the number in the next name that the server generates.
 	OtherForeignKeys []string
 	// Comment keeps its SQL escapes, as in Debezium.
 	Comment    string
 	HasComment bool
 }
 
-// Traits is what the tables in Debezium's history records have no place for.
+// Traits are the parts of a table's definition for which Debezium's history records have no member.
 type Traits struct {
 	// Indexes lacks those that the server adds for foreign keys.
 	Indexes []Index `json:"indexes,omitempty"`
 	// Versioned means that MariaDB keeps the rows' earlier versions in the table. Unless a
-	// column is the RowEnd, two hidden ones follow the others: the row's start and its end.
+	// column is declared AS ROW END, each row ends in two hidden columns: when the version starts and ends.
 	Versioned bool `json:"versioned,omitempty"`
 	// Period names the end and the start of MariaDB's application-time period.
 	Period []string `json:"period,omitempty"`
@@ -55,7 +55,7 @@ type Traits struct {
 	InMemory bool `json:"inMemory,omitempty"`
 }
 
-// ForeignKey is a reference with CASCADE or SET NULL as one of its actions.
+// ForeignKey is a foreign key with CASCADE or SET NULL as one of its actions.
 type ForeignKey struct {
 	// Name is the constraint's, given or generated as the server would.
 	Name    string
