@@ -20,11 +20,12 @@ func TestGeneratedDataMatchesJava(t *testing.T) {
 	javatest.ReplayGenerated(t, 400, func(seed int) javatest.Question { return generate(t, seed) }, answer)
 }
 
-// generate avoids maps, bytes and milliseconds as text, and early dates and nulls with defaults in headers, where we differ on purpose.
+// generate avoids the cases in which we differ from Java on purpose: maps; bytes and milliseconds in StringConverter;
+// and dates before 1970 and nulls that have a default in headers.
 func generate(t *testing.T, seed int) javatest.Question {
 	random := randomdata.New(seed)
 	flag := func() string { return strconv.FormatBool(random.OneIn(2)) }
-	// Java is asked with false where the setting is left out.
+	// Where the setting is left out, Java is run with false, which is our default.
 	nulls := func() connect.Props {
 		return randomdata.Pick(random, connect.Props{}, connect.Props{replaceNullsKey: "true"}, connect.Props{replaceNullsKey: "false"})
 	}
@@ -34,7 +35,8 @@ func generate(t *testing.T, seed int) javatest.Question {
 		{Class: jsonClass, Config: nulls().With(connect.Props{"schemas.enable": flag(), "decimal.format": randomdata.Pick(random, "BASE64", "numeric")})},
 	}[min(seed%4, 2)]
 	isText := seed%4 == 0
-	random.After1970, random.NoNullWithDefault = seed%4 == 1, seed%4 == 1
+	isHeader := seed%4 == 1
+	random.After1970, random.NoNullWithDefault = isHeader, isHeader
 	random.WholeSeconds = isText
 	schema := random.Schema(2)
 	for holds(schema, func(s *connect.Schema) bool {

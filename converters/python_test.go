@@ -100,7 +100,8 @@ func TestGeneratedDataSurvivesPython(t *testing.T) {
 			continue // which Confluent's converter cannot write either
 		}
 		check(t, err)
-		asks, want = append(asks, exchange{Topic: topic, Data: data}), append(want, string(text))
+		asks = append(asks, exchange{Topic: topic, Data: data})
+		want = append(want, string(text))
 	}
 	for i, answer := range askPython(t, url, asks...) {
 		if got := decodeJSON(c, asks[i].Topic+".python", answer.Data); got != want[i] {

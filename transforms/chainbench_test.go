@@ -32,7 +32,8 @@ func wideUpdate(t testing.TB, columns int) connect.Record {
 	row := &connect.Struct{Schema: &connect.Schema{Type: connect.TypeStruct, Optional: true}}
 	for i := range columns {
 		kind := kinds[i%len(kinds)]
-		row.Schema.Fields, row.Values = append(row.Schema.Fields, connect.Field{Name: fmt.Sprint("c", i), Schema: kind.Schema}), append(row.Values, kind.Value)
+		row.Schema.Fields = append(row.Schema.Fields, connect.Field{Name: fmt.Sprint("c", i), Schema: kind.Schema})
+		row.Values = append(row.Values, kind.Value)
 	}
 	r := smttest.LoadRecords(t)["update"]
 	for i := range 2 {
@@ -77,7 +78,7 @@ func TestUnwrapRouteRenameAllocatesNothing(t *testing.T) {
 	}
 }
 
-// The others take only slabs, for new text and headers.
+// These chains allocate only a slab now and then, for new text and headers.
 func TestOtherChainsAllocateNothingPerRecord(t *testing.T) {
 	for _, plugins := range [][]javatest.Plugin{
 		{smttest.Step(ownPackage+"HiveText", connect.Props{"time.zone": "Asia/Shanghai"}), unwrapStep},

@@ -176,7 +176,8 @@ func (g *generator) header(name string, schema *connect.Schema) smttest.DatumFix
 
 func (g *generator) add(r smttest.RecordFixture) {
 	name := strconv.Itoa(len(g.ask.Inputs))
-	g.fixtures.Records[name], g.ask.Inputs = r, append(g.ask.Inputs, name)
+	g.fixtures.Records[name] = r
+	g.ask.Inputs = append(g.ask.Inputs, name)
 }
 
 // records adds records whose key or value, as suffix says, has the given schema, or is the same data without one, or is null.

@@ -89,7 +89,7 @@ func TestEncoderRefusesAValueOfTheWrongType(t *testing.T) {
 	}
 }
 
-func TestASchemaThatIsNoObjectIsRefused(t *testing.T) {
+func TestASchemaThatIsNotAnObjectIsRefused(t *testing.T) {
 	for _, schema := range []string{`1`, `"int32"`, `[]`, `true`, `{"type":"array","items":1}`, `{"type":"struct","fields":[1]}`} {
 		if _, _, err := NewDecoder(Options{}).DecodeEnvelope(&connect.Arena{}, []byte(`{"schema":`+schema+`,"payload":null}`)); err == nil {
 			t.Errorf("%s was read", schema)

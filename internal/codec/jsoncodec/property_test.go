@@ -12,9 +12,9 @@ import (
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
-// checkPathsAgree holds the raw path equal to the general path, and both to
-// encoding/json. It reports whether the raw path was taken.
-func checkPathsAgree(t *testing.T, data []byte) (shortcut bool) {
+// checkPathsAgree checks that the raw path, the general path and encoding/json
+// read data alike. It reports whether the raw path was taken.
+func checkPathsAgree(t *testing.T, data []byte) (tookRawPath bool) {
 	t.Helper()
 	decoder, arena := NewDecoder(Options{}), &connect.Arena{}
 	tree, treeErr := decoder.Decode(arena, nil, data)
@@ -32,16 +32,16 @@ func checkPathsAgree(t *testing.T, data []byte) (shortcut bool) {
 	if !json.Valid(written) || !utf8.Valid(written) || !bytes.Equal(written, encode(t, raw)) {
 		t.Fatalf("%q: the general path writes %q, the raw path %q", data, written, encode(t, raw))
 	}
-	var meant, got any
-	if json.Unmarshal(data, &meant) == nil && (json.Unmarshal(written, &got) != nil || marshal(t, meant) != marshal(t, got)) {
+	var original, got any
+	if json.Unmarshal(data, &original) == nil && (json.Unmarshal(written, &got) != nil || marshal(t, original) != marshal(t, got)) {
 		t.Fatalf("%q became %q", data, written)
 	}
-	shortcut = raw.Type() == connect.TypeRawJSON
-	if shortcut != (isContainer(string(data)) && bytes.Equal(written, data)) {
-		t.Fatalf("%q is written as %q, and the raw path was taken: %v", data, written, shortcut)
+	tookRawPath = raw.Type() == connect.TypeRawJSON
+	if tookRawPath != (isContainer(string(data)) && bytes.Equal(written, data)) {
+		t.Fatalf("%q is written as %q, and the raw path was taken: %v", data, written, tookRawPath)
 	}
 	checkLookups(t, written, nil, tree)
-	return shortcut
+	return tookRawPath
 }
 
 func checkLookups(t *testing.T, raw []byte, path []string, want connect.Value) {
@@ -121,18 +121,18 @@ func randomJSON(r *rand.Rand, depth int) string {
 
 func TestRawPathEqualsGeneralPath(t *testing.T) {
 	const runs = 10000
-	r, shortcuts := rand.New(rand.NewPCG(1, 2)), 0
+	r, rawPathRuns := rand.New(rand.NewPCG(1, 2)), 0
 	for range runs {
 		data := []byte(randomJSON(r, 0))
 		if checkPathsAgree(t, data) {
-			shortcuts++
+			rawPathRuns++
 		}
 		data[r.IntN(len(data))] = pick(r, []byte(`{}[]",:\ 0e-`)...)
 		checkPathsAgree(t, data)
 		checkPathsAgree(t, data[:r.IntN(len(data))])
 	}
-	if shortcuts < runs/10 || shortcuts > runs*9/10 {
-		t.Errorf("%d of %d inputs took the raw path, which leaves one path barely tested", shortcuts, runs)
+	if rawPathRuns < runs/10 || rawPathRuns > runs*9/10 {
+		t.Errorf("%d of %d inputs took the raw path, which leaves one path barely tested", rawPathRuns, runs)
 	}
 }
 
