@@ -108,11 +108,11 @@ hive: servers
 
 ## bench: measure binlog to Kafka; BENCHFLAGS=-h lists the options
 bench: build
-	go run -tags bench ./e2e/bench -millrace bin/millrace -profiles bin/profiles $(BENCHFLAGS)
+	go run ./e2e/bench -millrace bin/millrace -profiles bin/profiles $(BENCHFLAGS)
 
 ## bench-all: measure all that docs/performance.md states but failover, beside Java's worker
 bench-all: build
-	go run -tags bench ./e2e/bench -millrace bin/millrace -profiles bin/profiles -only all -java -rows 300000 $(BENCHFLAGS)
+	go run ./e2e/bench -millrace bin/millrace -profiles bin/profiles -only all -java -rows 300000 $(BENCHFLAGS)
 
 ## bench-failover: measure how soon rows flow again after a worker ends, beside Java's worker
 bench-failover:

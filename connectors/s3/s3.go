@@ -61,16 +61,18 @@ func (c *connector) StartTask(ctx context.Context, env *connect.SinkEnv) (connec
 	if err != nil {
 		return nil, err
 	}
-	if spare, err := c.sink.Partition.Names.FollowBucket(ctx, bucket); err != nil {
+	example, err := c.sink.Partition.Names.FollowBucket(ctx, bucket)
+	if err != nil {
 		bucket.Close()
 		return nil, err
-	} else if spare != "" {
-		env.WarnOnce("New keys keep their spare slashes, as " + spare + " has, although Hive cannot read such objects; " +
+	}
+	if example != "" {
+		env.WarnOnce("New keys keep their spare slashes, as " + example + " has, although Hive cannot read such objects; " +
 			"stop the connector, move its objects to keys without them, and resume it")
 	}
 	task := sink.NewTask(&c.sink, bucket, env)
 	if c.sink.Success.Enabled() && env.Task == 0 {
-		return startMarking(ctx, env, task, success.NewMarker(&c.sink.Success, &c.sink.Partition, bucket, env)), nil
+		return startMarker(ctx, env, task, success.NewMarker(&c.sink.Success, &c.sink.Partition, bucket, env)), nil
 	}
 	return task, nil
 }

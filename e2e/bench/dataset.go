@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import (
@@ -28,20 +26,20 @@ const (
 		amount# DECIMAL(12,2) NOT NULL, order_no# VARCHAR(32) NOT NULL, address# VARCHAR(120),
 		created_at# DATETIME(3) NOT NULL, updated_at# DATETIME(3) NOT NULL, attributes# JSON`
 	// seedRows random rows are copied over and over with new ids, which is far quicker than sending each. They repeat
-	// well beyond the reach of a compressor.
+	// too far apart for a compressor to notice.
 	seedRows = 10_000
 	// largeValue is the size of the extra column of a shape with large values.
 	largeValue = 1_000_000
 )
 
-// shape describes a dataset. A zero field stands for the usual.
+// shape describes a dataset. A zero field stands for the default.
 type shape struct {
-	// share is the number of rows as a multiple of -rows.
-	share                          float64
+	// rowFactor is the number of rows as a multiple of -rows.
+	rowFactor                      float64
 	transaction, groups, tables    int
 	oneTransaction, hasLargeValues bool
-	// unlike gives each table column names of its own. Otherwise the tables are shards.
-	unlike bool
+	// distinctColumns gives each table column names of its own. Otherwise the tables are shards.
+	distinctColumns bool
 	// history is the number of further records in the schema history.
 	history int
 }
@@ -64,8 +62,8 @@ func (d *dataset) columns() int { return max(d.groups, 1) * groupColumns }
 
 func (d *dataset) table(n int) string { return fmt.Sprintf("shop.orders%d", n%max(d.tables, 1)) }
 
-// dataOf returns the running dataset if it has the shape, and otherwise replaces it.
-func (s *suite) dataOf(ctx context.Context, wanted shape) (*dataset, error) {
+// datasetFor returns the running dataset if it has the shape, and otherwise replaces it.
+func (s *suite) datasetFor(ctx context.Context, wanted shape) (*dataset, error) {
 	if s.data != nil && s.data.shape == wanted {
 		return s.data, nil
 	}
@@ -82,8 +80,8 @@ func (s *suite) dataOf(ctx context.Context, wanted shape) (*dataset, error) {
 		return nil, err
 	}
 	d := &dataset{shape: wanted, rows: s.opts.rows, name: s.unique("bench"), db: db}
-	if wanted.share > 0 {
-		d.rows = int(wanted.share * float64(s.opts.rows))
+	if wanted.rowFactor > 0 {
+		d.rows = int(wanted.rowFactor * float64(s.opts.rows))
 	}
 	for _, step := range []func(context.Context, *suite) error{d.createTables, d.markStart, d.padHistory, d.insertRows} {
 		if err := step(ctx, s); err != nil {
@@ -120,7 +118,7 @@ func (d *dataset) createTables(ctx context.Context, _ *suite) error {
 	statements := []string{"CREATE DATABASE shop", "CREATE DATABASE seed", "CREATE TABLE seed.orders " + d.definition("")}
 	for n := range max(d.tables, 1) {
 		suffix := ""
-		if d.unlike {
+		if d.distinctColumns {
 			suffix = "_" + strconv.Itoa(n)
 		}
 		statements = append(statements, "CREATE TABLE "+d.table(n)+" "+d.definition(suffix))
@@ -130,7 +128,8 @@ func (d *dataset) createTables(ctx context.Context, _ *suite) error {
 	for id, last := 0, min(d.rows, seedRows)-1; id <= last; id++ {
 		tuples = append(tuples, d.tuple(random, id))
 		if len(tuples) == 100 || d.hasLargeValues || id == last {
-			statements, tuples = append(statements, "INSERT INTO seed.orders VALUES "+strings.Join(tuples, ",")), nil
+			statements = append(statements, "INSERT INTO seed.orders VALUES "+strings.Join(tuples, ","))
+			tuples = nil
 		}
 	}
 	return d.db.Exec(ctx, statements...)
@@ -161,17 +160,19 @@ func (d *dataset) tuple(random *rand.Rand, id int) string {
 
 // markStart has Millrace read the empty tables' definitions. Every run starts from that history and offset.
 func (d *dataset) markStart(ctx context.Context, s *suite) (err error) {
-	c, err := s.startContender(ctx, millrace, workload{worker: map[string]string{"offset.flush.interval.ms": "200"}})
+	c, err := s.startWorker(ctx, millrace, workload{worker: map[string]string{"offset.flush.interval.ms": "200"}})
 	if err != nil {
 		return err
 	}
 	defer c.finish(&err)
 	config := d.connection(s.kafka.Addr)
-	config["snapshot.mode"], config["include.schema.changes"], config["heartbeat.interval.ms"] = "no_data", "false", "200"
+	config["snapshot.mode"] = "no_data"
+	config["include.schema.changes"] = "false"
+	config["heartbeat.interval.ms"] = "200"
 	if err := errors.Join(c.create(ctx, config), c.resume(ctx)); err != nil {
 		return err
 	}
-	if err := servers.Poll(ctx, patience, func() error {
+	if err := servers.Poll(ctx, waitTimeout, func() error {
 		if err := c.Call(ctx, http.MethodGet, c.path()+"/offsets", nil, &d.offsets); err != nil {
 			return err
 		}
@@ -226,7 +227,8 @@ func (d *dataset) insertRows(ctx context.Context, _ *suite) error {
 	if err != nil {
 		return err
 	}
-	step, others := 100, strings.Join(columns[1:], ",")
+	others := strings.Join(columns[1:], ",")
+	step := 100
 	if d.transaction > 0 {
 		step = d.transaction
 	}

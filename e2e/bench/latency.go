@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import (
@@ -22,7 +20,7 @@ const (
 	liveRows       = liveWarmUpRows + 6*liveRowsPerSecond
 )
 
-// latencyTuning is nothing but the defaults unless it is tuned.
+// latencyTuning holds the extra settings of the tuned case.
 var latencyTuning = map[bool]map[string]string{true: {"poll.interval.ms": "1", "producer.override.linger.ms": "0"}}
 
 type latencyCase struct {
@@ -33,7 +31,7 @@ type latencyCase struct {
 type percentiles struct{ p50, p99 float64 }
 
 func (s *suite) measureLatency(ctx context.Context) error {
-	r, err := s.newRace(ctx, workload{shape: shape{share: 0.25}}, "LogAppendTime")
+	r, err := s.newTrial(ctx, workload{shape: shape{rowFactor: 0.25}}, "LogAppendTime")
 	if err != nil {
 		return err
 	}
@@ -44,11 +42,11 @@ func (s *suite) measureLatency(ctx context.Context) error {
 		}
 	}
 	s.results.latency = found
-	return s.dropData() // It no longer has its shape.
+	return s.dropData() // The live rows have changed it.
 }
 
-func (s *suite) measureLatencyOf(ctx context.Context, r *race, which side, found map[latencyCase]percentiles) (err error) {
-	c, err := s.startContender(ctx, which, workload{})
+func (s *suite) measureLatencyOf(ctx context.Context, r *trial, which side, found map[latencyCase]percentiles) (err error) {
+	c, err := s.startWorker(ctx, which, workload{})
 	if err != nil {
 		return err
 	}
@@ -75,7 +73,7 @@ func (s *suite) measureLatencyOf(ctx context.Context, r *race, which side, found
 }
 
 // timeLiveRows returns the milliseconds from sending each INSERT to the broker's append.
-func (r *race) timeLiveRows(ctx context.Context, c *contender) (millis []float64, err error) {
+func (r *trial) timeLiveRows(ctx context.Context, c *benchWorker) (millis []float64, err error) {
 	base, err := r.topic.empty(ctx)
 	if err != nil {
 		return nil, err
@@ -109,7 +107,9 @@ func (d *dataset) insertSteadily(ctx context.Context) (map[int]time.Time, error)
 		return nil, err
 	}
 	defer conn.Close()
-	random, sent, began := rand.New(rand.NewPCG(2, 0)), map[int]time.Time{}, time.Now()
+	random := rand.New(rand.NewPCG(2, 0))
+	sent := map[int]time.Time{}
+	began := time.Now()
 	for n := range liveRows {
 		statement := "INSERT INTO " + d.table(0) + " VALUES " + d.tuple(random, d.rows)
 		time.Sleep(time.Until(began.Add(time.Duration(n) * time.Second / liveRowsPerSecond)))

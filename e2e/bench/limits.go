@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import (
@@ -19,7 +17,7 @@ import (
 
 // limits measures the two ends alone: reading the rows with no decoding, and the floor, which hands ready-made records
 // to a stock producer one by one.
-func (s *suite) limits(ctx context.Context, r *race, sample []*kgo.Record) (reading, floor measurement, err error) {
+func (s *suite) limits(ctx context.Context, r *trial, sample []*kgo.Record) (reading, floor measurement, err error) {
 	runs := s.opts.runs
 	if !r.hasTargets() {
 		runs = 1
@@ -36,7 +34,7 @@ func (s *suite) limits(ctx context.Context, r *race, sample []*kgo.Record) (read
 	return summary(readings), summary(floors), nil
 }
 
-func (r *race) readUndecoded(ctx context.Context) (measurement, error) {
+func (r *trial) readUndecoded(ctx context.Context) (measurement, error) {
 	conn, err := r.data.db.Connect(ctx)
 	if err != nil {
 		return measurement{}, err
@@ -60,7 +58,7 @@ func drainBinlog(conn *client.Conn, file string, pos uint32) error {
 	request := le.AppendUint32(append(make([]byte, headerSize), mysql.COM_BINLOG_DUMP), pos)
 	request = append(le.AppendUint32(le.AppendUint16(request, stopAtEnd), noReplica), file...)
 	conn.ResetSequence()
-	if err := errors.Join(conn.SetDeadline(time.Now().Add(patience)), conn.WritePacket(request)); err != nil {
+	if err := errors.Join(conn.SetDeadline(time.Now().Add(waitTimeout)), conn.WritePacket(request)); err != nil {
 		return err
 	}
 	for socket := bufio.NewReaderSize(conn.Conn.Conn, 128<<10); ; {
@@ -103,10 +101,10 @@ func produceReadyMade(ctx context.Context, target topic, sample []*kgo.Record, r
 }
 
 // produceAll waits for room a batch at a time. The client's own limit waits record by record, which costs CPU and
-// would flatter the worker.
+// would make the worker look better than it is.
 func produceAll(ctx context.Context, producer *kgo.Client, records []kgo.Record) error {
 	var failure error // Promises run one at a time.
-	note := func(_ *kgo.Record, err error) {
+	keepError := func(_ *kgo.Record, err error) {
 		if err != nil {
 			failure = err
 		}
@@ -116,10 +114,10 @@ func produceAll(ctx context.Context, producer *kgo.Client, records []kgo.Record)
 		inFlight <- struct{}{}
 		last := len(batch) - 1
 		for i := range last {
-			producer.Produce(context.Background(), &batch[i], note)
+			producer.Produce(context.Background(), &batch[i], keepError)
 		}
 		producer.Produce(context.Background(), &batch[last], func(record *kgo.Record, err error) {
-			note(record, err)
+			keepError(record, err)
 			<-inFlight
 		})
 	}

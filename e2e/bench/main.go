@@ -1,5 +1,3 @@
-//go:build bench
-
 // Command bench measures Millrace beside Debezium on Java's worker, and beside the limits that MySQL and Kafka set.
 // Run it with `make bench`. It reports progress on standard error, and prints Markdown tables at the end.
 package main
@@ -49,7 +47,7 @@ func main() {
 	flag.StringVar(&opts.profiles, "profiles", "bin/profiles", "the folder for profiles")
 	only := flag.String("only", "unwrapped,wide", "what to measure: all, or some of "+strings.Join(partNames(), ","))
 	flag.IntVar(&opts.rows, "rows", 600_000, "the usual number of rows in a run; other sizes follow from it")
-	flag.IntVar(&opts.runs, "runs", 3, "timed runs of each contender")
+	flag.IntVar(&opts.runs, "runs", 3, "timed runs of each worker")
 	flag.BoolVar(&opts.java, "java", false, "also run Debezium on Java's worker, with the java on PATH")
 	flag.BoolVar(&opts.profile, "profile", false, "profile every workload, and not only those that miss a target")
 	flag.DurationVar(&opts.within, "within", 2*time.Hour, "when to give up and print what has been measured")

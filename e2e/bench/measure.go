@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import (
@@ -27,8 +25,10 @@ func (m measurement) String() string {
 func summary(runs []measurement) measurement {
 	var rates, costs, peaks, firsts []float64
 	for _, m := range runs {
-		rates, costs = append(rates, m.rowsPerSecond), append(costs, m.cpuMicrosPerRow)
-		peaks, firsts = append(peaks, m.peakMiB), append(firsts, m.firstSeconds)
+		rates = append(rates, m.rowsPerSecond)
+		costs = append(costs, m.cpuMicrosPerRow)
+		peaks = append(peaks, m.peakMiB)
+		firsts = append(firsts, m.firstSeconds)
 	}
 	return measurement{median(rates), median(costs), slices.Max(peaks), median(firsts)}
 }
@@ -81,8 +81,9 @@ func measureHere(rows int, work func() error) (measurement, error) {
 }
 
 // await samples the worker as soon as progress reaches goal.
-func (c *contender) await(ctx context.Context, progress func(context.Context) (int64, error), goal int64) (sample, error) {
-	moved, asked, latest := time.Now(), time.Now(), int64(-1)
+func (c *benchWorker) await(ctx context.Context, progress func(context.Context) (int64, error), goal int64) (sample, error) {
+	moved, asked := time.Now(), time.Now() // when progress last rose, and when the status was last read
+	latest := int64(-1)
 	for {
 		now, err := progress(ctx)
 		switch {
@@ -91,9 +92,10 @@ func (c *contender) await(ctx context.Context, progress func(context.Context) (i
 		case now >= goal:
 			return takeSample(c.PID(), now)
 		case now > latest:
-			latest, moved, asked = now, time.Now(), time.Now()
-		case time.Since(moved) > patience:
-			return sample{}, fmt.Errorf("%s has stood at %d of %d for %s", c.side, now, goal, patience)
+			latest = now
+			moved, asked = time.Now(), time.Now()
+		case time.Since(moved) > waitTimeout:
+			return sample{}, fmt.Errorf("%s has stood at %d of %d for %s", c.side, now, goal, waitTimeout)
 		case time.Since(asked) > 5*time.Second:
 			if err := c.failure(ctx); err != nil {
 				return sample{}, err
@@ -110,7 +112,7 @@ const (
 	residentPeak = "VmHWM:"
 )
 
-func (c *contender) memoryMiB(label string) (float64, error) {
+func (c *benchWorker) memoryMiB(label string) (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.PID()))
 	if err != nil {
 		return 0, err

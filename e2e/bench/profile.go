@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import (
@@ -21,7 +19,7 @@ import (
 type profiles struct{ cpu, heap string }
 
 // profile saves Millrace's profiles of one more pass, which takes about the given time.
-func (s *suite) profile(ctx context.Context, c *contender, name string, seconds float64, pass func() error) (top profiles, err error) {
+func (s *suite) profile(ctx context.Context, c *benchWorker, name string, seconds float64, pass func() error) (top profiles, err error) {
 	if err := os.MkdirAll(s.opts.profiles, 0o750); err != nil {
 		return top, err
 	}
@@ -57,7 +55,7 @@ func topEntries(ctx context.Context, file string) (string, error) {
 }
 
 // allocations returns the runtime's exact count, which ends the text form of a heap profile.
-func (c *contender) allocations(ctx context.Context) (float64, error) {
+func (c *benchWorker) allocations(ctx context.Context) (float64, error) {
 	text, err := c.fetchProfile(ctx, "heap?debug=1")
 	if err != nil {
 		return 0, err
@@ -65,7 +63,7 @@ func (c *contender) allocations(ctx context.Context) (float64, error) {
 	return numberAfter(string(text), "# Mallocs =")
 }
 
-func (c *contender) saveProfile(ctx context.Context, name, file string) error {
+func (c *benchWorker) saveProfile(ctx context.Context, name, file string) error {
 	content, err := c.fetchProfile(ctx, name)
 	if err != nil {
 		return err
@@ -73,7 +71,7 @@ func (c *contender) saveProfile(ctx context.Context, name, file string) error {
 	return os.WriteFile(file, content, 0o600)
 }
 
-func (c *contender) fetchProfile(ctx context.Context, name string) ([]byte, error) {
+func (c *benchWorker) fetchProfile(ctx context.Context, name string) ([]byte, error) {
 	reply, err := c.Do(ctx, http.MethodGet, "/debug/pprof/"+name, nil)
 	if err == nil && reply.Status != http.StatusOK {
 		return nil, fmt.Errorf("GET /debug/pprof/%s: status %d: %s", name, reply.Status, reply.Body)

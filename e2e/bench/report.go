@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import (
@@ -89,8 +87,8 @@ func (r *results) printAgainstJava() {
 	for _, s := range r.sources {
 		if s.java != nil {
 			rows = append(rows, []string{
-				s.title, s.ours.cell(), s.java.cell(), s.cpuVerdict().String(), s.rateVerdict().String(),
-				fmt.Sprintf("%s and %.0f", s.peakVerdict(), s.java.peakMiB),
+				s.title, s.ours.cell(), s.java.cell(), s.cpuOutcome().String(), s.rateOutcome().String(),
+				fmt.Sprintf("%s and %.0f", s.peakOutcome(), s.java.peakMiB),
 			})
 		}
 	}
@@ -102,7 +100,7 @@ func (r *results) printLimits() {
 	for _, s := range r.sources {
 		rows = append(rows, []string{
 			s.title, fmt.Sprint(s.rows), fmt.Sprint(s.valueBytes), s.ours.cell(), s.reading.cell(), s.floor.cell(),
-			s.peakVerdict().String(), fmt.Sprintf("%.2f", s.ours.firstSeconds),
+			s.peakOutcome().String(), fmt.Sprintf("%.2f", s.ours.firstSeconds),
 		})
 	}
 	printTable("The source against its limits",
@@ -112,12 +110,12 @@ func (r *results) printLimits() {
 		return
 	}
 	ratio := narrow.ours.cpuMicrosPerRow / narrow.floor.cpuMicrosPerRow
-	fmt.Printf("\n- Unwrapped rows take %s.\n", judged{fmt.Sprintf("%.2f times the floor's CPU (target: at most %d)", ratio, targetFloor), ratio <= targetFloor})
-	fmt.Printf("- Their peak is %s.\n", judged{fmt.Sprintf("%.0f MiB (target: at most %d)", narrow.ours.peakMiB, targetPeakMiB), narrow.peakVerdict().met})
+	fmt.Printf("\n- Unwrapped rows take %s.\n", outcome{fmt.Sprintf("%.2f times the floor's CPU (target: at most %d)", ratio, targetFloor), ratio <= targetFloor})
+	fmt.Printf("- Their peak is %s.\n", outcome{fmt.Sprintf("%.0f MiB (target: at most %d)", narrow.ours.peakMiB, targetPeakMiB), narrow.peakOutcome().met})
 	if wide != nil {
 		perColumn := (wide.allocationsPerRow - narrow.allocationsPerRow) / float64(wide.columns-narrow.columns)
 		fmt.Printf("- A row takes %.2f allocations, and each further column %s.\n", narrow.allocationsPerRow,
-			judged{fmt.Sprintf("%.3f (target: no allocation per column)", perColumn), perColumn < targetPerColumn})
+			outcome{fmt.Sprintf("%.3f (target: no allocation per column)", perColumn), perColumn < targetPerColumn})
 	}
 }
 
@@ -131,7 +129,7 @@ func (r *results) printSink() {
 		columns = append(columns, "Baseline", "Its peak MiB")
 		row = append(row, r.sink.baseline.cell(), fmt.Sprintf("%.0f", r.sink.baseline.peakMiB))
 	}
-	if cpu, rate, ok := r.sinkVerdicts(); ok {
+	if cpu, rate, ok := r.sinkOutcomes(); ok {
 		columns = append(columns, "Less CPU than Java's unwrapped source", "More rows/s than it")
 		row = append(row, cpu.String(), rate.String())
 	}
@@ -179,10 +177,10 @@ func (r *results) printProfiles() {
 		}
 	}
 	for _, s := range r.sources {
-		if s.peakVerdict().met || s.missesASpeedTarget() {
+		if s.peakOutcome().met || s.missesASpeedTarget() {
 			show("CPU: "+s.title, s.profile.cpu)
 		}
-		if !s.peakVerdict().met {
+		if !s.peakOutcome().met {
 			show("Heap in use: "+s.title, s.profile.heap)
 		}
 	}

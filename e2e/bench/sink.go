@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import (
@@ -37,10 +35,13 @@ type sinkResult struct {
 // lineSum is a checksum of lines in any order.
 type lineSum struct{ count, sum uint64 }
 
-func (l *lineSum) add(line []byte) { l.count, l.sum = l.count+1, l.sum+maphash.Bytes(hashSeed, line) }
+func (l *lineSum) add(line []byte) {
+	l.count++
+	l.sum += maphash.Bytes(hashSeed, line)
+}
 
 func (s *suite) measureSink(ctx context.Context) (err error) {
-	r, err := s.newRace(ctx, workload{}, "CreateTime")
+	r, err := s.newTrial(ctx, workload{}, "CreateTime")
 	if err != nil {
 		return err
 	}
@@ -56,31 +57,33 @@ func (s *suite) measureSink(ctx context.Context) (err error) {
 	if _, err := client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(bucket)}); err != nil {
 		return err
 	}
-	c, err := s.startContender(ctx, millrace, workload{})
+	c, err := s.startWorker(ctx, millrace, workload{})
 	if err != nil {
 		return err
 	}
 	defer c.finish(&err)
 
-	contenders := []*contender{c}
+	workers := []*benchWorker{c}
 	if s.opts.baseline != "" {
-		var other *contender
-		if other, err = s.startContender(ctx, baseline, workload{}); err != nil {
+		var other *benchWorker
+		other, err = s.startWorker(ctx, baseline, workload{})
+		if err != nil {
 			return err
 		}
 		defer other.finish(&err)
-		contenders = []*contender{other, c}
+		workers = []*benchWorker{other, c}
 	}
 
-	result, runs := sinkResult{rows: sinkPasses * r.data.rows}, map[side][]measurement{}
-	land := func(c *contender) (measurement, error) {
+	result := sinkResult{rows: sinkPasses * r.data.rows}
+	runs := map[side][]measurement{}
+	land := func(c *benchWorker) (measurement, error) {
 		if err := emptyBucket(ctx, client); err != nil {
 			return measurement{}, err
 		}
 		return s.land(ctx, c, sinkConfig(r.topic.name, store.URL), result.rows)
 	}
 	for run := range s.opts.runs {
-		for _, c := range contenders {
+		for _, c := range workers {
 			m, err := land(c)
 			if err != nil {
 				return err
@@ -110,8 +113,8 @@ func (s *suite) measureSink(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *suite) fillTopic(ctx context.Context, r *race) (err error) {
-	c, err := s.startContender(ctx, millrace, workload{})
+func (s *suite) fillTopic(ctx context.Context, r *trial) (err error) {
+	c, err := s.startWorker(ctx, millrace, workload{})
 	if err != nil {
 		return err
 	}
@@ -131,7 +134,7 @@ func (s *suite) fillTopic(ctx context.Context, r *race) (err error) {
 }
 
 // land times a new connector from its start until it has committed every row, which it does once they are in the store.
-func (s *suite) land(ctx context.Context, c *contender, config map[string]string, rows int) (m measurement, err error) {
+func (s *suite) land(ctx context.Context, c *benchWorker, config map[string]string, rows int) (m measurement, err error) {
 	c.connector = s.unique("sink")
 	if err := c.create(ctx, config); err != nil {
 		return m, err
@@ -150,7 +153,8 @@ func (s *suite) land(ctx context.Context, c *contender, config map[string]string
 	if err != nil {
 		return m, err
 	}
-	if m, err = between(first, last); err != nil {
+	m, err = between(first, last)
+	if err != nil {
 		return m, err
 	}
 	m.peakMiB, err = c.memoryMiB(residentPeak)

@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import (
@@ -21,24 +19,24 @@ type sourceResult struct {
 	profile                   profiles
 }
 
-// race is a workload under way.
-type race struct {
+// trial is a workload with the dataset and the topic that it runs on.
+type trial struct {
 	workload
 	data  *dataset
 	topic topic
 }
 
-func (s *suite) newRace(ctx context.Context, w workload, timestampType string) (*race, error) {
-	data, err := s.dataOf(ctx, w.shape)
+func (s *suite) newTrial(ctx context.Context, w workload, timestampType string) (*trial, error) {
+	data, err := s.datasetFor(ctx, w.shape)
 	if err != nil {
 		return nil, err
 	}
 	target, err := s.newTopic(ctx, data.topicName(), w.partitions, timestampType)
-	return &race{workload: w, data: data, topic: target}, err
+	return &trial{workload: w, data: data, topic: target}, err
 }
 
 func (s *suite) measureSource(ctx context.Context, w workload) (err error) {
-	r, err := s.newRace(ctx, w, "CreateTime")
+	r, err := s.newTrial(ctx, w, "CreateTime")
 	if err != nil {
 		return err
 	}
@@ -51,7 +49,7 @@ func (s *suite) measureSource(ctx context.Context, w workload) (err error) {
 			config[side+".converter.schema.registry.url"] = registry.URL()
 		}
 	}
-	var contenders []*contender
+	var workers []*benchWorker
 	for _, side := range s.sides() {
 		if side == java && !w.hasTargets() {
 			continue
@@ -59,7 +57,7 @@ func (s *suite) measureSource(ctx context.Context, w workload) (err error) {
 		if w.snapshot { // It must not add to the history that the other workloads start from.
 			config["schema.history.internal.kafka.topic"] = s.unique("history")
 		}
-		c, startErr := s.startContender(ctx, side, w)
+		c, startErr := s.startWorker(ctx, side, w)
 		if startErr != nil {
 			return startErr
 		}
@@ -67,16 +65,16 @@ func (s *suite) measureSource(ctx context.Context, w workload) (err error) {
 		if err := c.create(ctx, config); err != nil {
 			return err
 		}
-		contenders = append(contenders, c)
+		workers = append(workers, c)
 	}
-	result, err := s.alternate(ctx, r, contenders)
+	result, err := s.alternate(ctx, r, workers)
 	if err != nil {
 		return err
 	}
 	if s.opts.profile || result.missesATarget() {
 		seconds := float64(result.rows)/result.ours.rowsPerSecond + result.ours.firstSeconds
-		result.profile, err = s.profile(ctx, contenders[0], w.name, seconds, func() error {
-			_, err := r.follow(ctx, contenders[0])
+		result.profile, err = s.profile(ctx, workers[0], w.name, seconds, func() error {
+			_, err := r.measurePass(ctx, workers[0])
 			return err
 		})
 	}
@@ -84,25 +82,27 @@ func (s *suite) measureSource(ctx context.Context, w workload) (err error) {
 	return err
 }
 
-// alternate lets the contenders take turns, so that a slow spell of the machine falls on all of them.
-func (s *suite) alternate(ctx context.Context, r *race, contenders []*contender) (sourceResult, error) {
+// alternate lets the workers take turns, so that a slow period of the machine affects them all.
+func (s *suite) alternate(ctx context.Context, r *trial, workers []*benchWorker) (sourceResult, error) {
 	result := sourceResult{workload: r.workload, rows: r.data.rows, columns: r.data.columns()}
-	first, written, err := r.warmUp(ctx, contenders)
+	first, written, err := r.warmUp(ctx, workers)
 	if err != nil {
 		return result, err
 	}
 	result.valueBytes = written.valueBytes / result.rows
-	runs, timed := s.opts.runs, map[side][]measurement{}
+	runs := s.opts.runs
+	timed := map[side][]measurement{}
 	if r.once {
-		runs, timed[millrace] = 0, []measurement{first}
+		runs = 0
+		timed[millrace] = []measurement{first}
 	}
-	before, err := contenders[0].allocations(ctx)
+	before, err := workers[0].allocations(ctx)
 	if err != nil {
 		return result, err
 	}
 	for run := range runs {
-		for _, c := range contenders {
-			m, err := r.capture(ctx, c)
+		for _, c := range workers {
+			m, err := r.measurePassAndStop(ctx, c)
 			if err != nil {
 				return result, err
 			}
@@ -110,7 +110,7 @@ func (s *suite) alternate(ctx context.Context, r *race, contenders []*contender)
 			timed[c.side] = append(timed[c.side], m)
 		}
 	}
-	after, err := contenders[0].allocations(ctx)
+	after, err := workers[0].allocations(ctx)
 	if err != nil {
 		return result, err
 	}
@@ -125,11 +125,11 @@ func (s *suite) alternate(ctx context.Context, r *race, contenders []*contender)
 	return result, err
 }
 
-// warmUp makes the pass in which a JVM compiles its code, and checks that all contenders write the same records. It
+// warmUp makes the pass in which a JVM compiles its code, and checks that all workers write the same records. It
 // returns what the first one did.
-func (r *race) warmUp(ctx context.Context, contenders []*contender) (first measurement, ours *digest, err error) {
-	for _, c := range contenders {
-		m, err := r.capture(ctx, c)
+func (r *trial) warmUp(ctx context.Context, workers []*benchWorker) (first measurement, ours *digest, err error) {
+	for _, c := range workers {
+		m, err := r.measurePassAndStop(ctx, c)
 		if err != nil {
 			return first, nil, err
 		}
@@ -150,17 +150,17 @@ func (r *race) warmUp(ctx context.Context, contenders []*contender) (first measu
 	return first, ours, nil
 }
 
-// capture is follow, and leaves the connector stopped.
-func (r *race) capture(ctx context.Context, c *contender) (measurement, error) {
-	m, err := r.follow(ctx, c)
+// measurePassAndStop also leaves the connector stopped.
+func (r *trial) measurePassAndStop(ctx context.Context, c *benchWorker) (measurement, error) {
+	m, err := r.measurePass(ctx, c)
 	if err != nil {
 		return m, err
 	}
 	return m, c.stop(ctx)
 }
 
-// follow measures a worker from the first tenth of the rows to the last.
-func (r *race) follow(ctx context.Context, c *contender) (measurement, error) {
+// measurePass measures a worker from the first tenth of the rows to the last.
+func (r *trial) measurePass(ctx context.Context, c *benchWorker) (measurement, error) {
 	base, err := r.topic.empty(ctx)
 	if err != nil {
 		return measurement{}, err
@@ -168,7 +168,7 @@ func (r *race) follow(ctx context.Context, c *contender) (measurement, error) {
 	return r.catchUp(ctx, c, base, int64(r.data.rows))
 }
 
-func (r *race) catchUp(ctx context.Context, c *contender, base, rows int64) (m measurement, err error) {
+func (r *trial) catchUp(ctx context.Context, c *benchWorker, base, rows int64) (m measurement, err error) {
 	offsets := r.data.offsets
 	if r.snapshot {
 		offsets = nil
@@ -187,7 +187,8 @@ func (r *race) catchUp(ctx context.Context, c *contender, base, rows int64) (m m
 			return m, err
 		}
 	}
-	if m, err = between(marks[1], marks[2]); err != nil {
+	m, err = between(marks[1], marks[2])
+	if err != nil {
 		return m, err
 	}
 	m.firstSeconds = marks[0].at.Sub(resumed.at).Seconds()

@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import (
@@ -27,7 +25,7 @@ func (s *suite) measureStart(ctx context.Context) error {
 
 // measureStartOf times restarts, since the first start also waits for the broker to create topics.
 func (s *suite) measureStartOf(ctx context.Context, which side) (result startResult, err error) {
-	c, err := s.startContender(ctx, which, workload{})
+	c, err := s.startWorker(ctx, which, workload{})
 	if err != nil {
 		return result, err
 	}

@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import (
@@ -16,7 +14,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
-const patience = 3 * time.Minute
+const waitTimeout = 3 * time.Minute
 
 // suite is the broker that all parts share, and what they have found.
 type suite struct {
@@ -68,7 +66,7 @@ func (s *suite) measure(ctx context.Context) {
 	sources(false)
 }
 
-// part lets the suite go on after a failure, since a whole run is dear.
+// part lets the suite go on after a failure, since a whole run takes long.
 func (s *suite) part(ctx context.Context, name string, measure func(context.Context) error) {
 	if !slices.Contains(s.opts.parts, name) {
 		return

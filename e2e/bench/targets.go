@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import "fmt"
@@ -7,7 +5,7 @@ import "fmt"
 // What Millrace aims for. A workload has its own target for the rate.
 const (
 	targetPeakMiB = 128
-	// These say how many times Millrace's figure Java's is at least.
+	// Java's figure must be at least this many times Millrace's.
 	targetCPU     = 5
 	targetSinkCPU = 8
 	targetStart   = 5
@@ -20,43 +18,43 @@ const (
 	targetPerColumn = 0.5 / groupColumns
 )
 
-// judged is a figure beside its target.
-type judged struct {
+// outcome is a figure beside its target.
+type outcome struct {
 	text string
 	met  bool
 }
 
-func (j judged) String() string {
+func (j outcome) String() string {
 	if j.met {
 		return j.text
 	}
 	return j.text + ", **missed**"
 }
 
-func atLeast(ratio, target float64) judged {
-	return judged{fmt.Sprintf("%.1f× (target %g×)", ratio, target), ratio >= target}
+func atLeast(ratio, target float64) outcome {
+	return outcome{fmt.Sprintf("%.1f× (target %g×)", ratio, target), ratio >= target}
 }
 
-func (r sourceResult) cpuVerdict() judged {
+func (r sourceResult) cpuOutcome() outcome {
 	return atLeast(r.java.cpuMicrosPerRow/r.ours.cpuMicrosPerRow, targetCPU)
 }
 
-func (r sourceResult) rateVerdict() judged {
+func (r sourceResult) rateOutcome() outcome {
 	return atLeast(r.ours.rowsPerSecond/r.java.rowsPerSecond, r.rateTarget)
 }
 
-func (r sourceResult) peakVerdict() judged {
-	return judged{fmt.Sprintf("%.0f", r.ours.peakMiB), r.ours.peakMiB <= targetPeakMiB}
+func (r sourceResult) peakOutcome() outcome {
+	return outcome{fmt.Sprintf("%.0f", r.ours.peakMiB), r.ours.peakMiB <= targetPeakMiB}
 }
 
-func (r sourceResult) missesATarget() bool { return !r.peakVerdict().met || r.missesASpeedTarget() }
+func (r sourceResult) missesATarget() bool { return !r.peakOutcome().met || r.missesASpeedTarget() }
 
 func (r sourceResult) missesASpeedTarget() bool {
-	return r.java != nil && (!r.cpuVerdict().met || !r.rateVerdict().met)
+	return r.java != nil && (!r.cpuOutcome().met || !r.rateOutcome().met)
 }
 
-// sinkVerdicts holds the sink against Java's unwrapped source, if that was measured.
-func (r *results) sinkVerdicts() (cpu, rate judged, ok bool) {
+// sinkOutcomes compares the sink with Java's unwrapped source, if that was measured.
+func (r *results) sinkOutcomes() (cpu, rate outcome, ok bool) {
 	source := r.source("unwrapped")
 	if source == nil || source.java == nil {
 		return cpu, rate, false
@@ -66,6 +64,6 @@ func (r *results) sinkVerdicts() (cpu, rate judged, ok bool) {
 }
 
 func (r *results) sinkMissesATarget() bool {
-	cpu, rate, ok := r.sinkVerdicts()
+	cpu, rate, ok := r.sinkOutcomes()
 	return ok && (!cpu.met || !rate.met)
 }

@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import (
@@ -31,7 +29,7 @@ func (s *suite) newTopic(ctx context.Context, name string, partitions int, times
 	if err != nil {
 		return t, err
 	}
-	return t, servers.Poll(ctx, patience, func() error {
+	return t, servers.Poll(ctx, waitTimeout, func() error {
 		details, err := s.admin.ListTopics(ctx, name)
 		if err == nil && details[name].ID != created.ID {
 			return fmt.Errorf("the broker does not know the new %s yet", name)
@@ -69,7 +67,7 @@ func (t topic) empty(ctx context.Context) (int64, error) {
 
 // each visits the committed records without holding on to them, since they may fill gigabytes.
 func (t topic) each(ctx context.Context, visit func(*kgo.Record)) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	ends, err := t.admin.ListEndOffsets(ctx, t.name)
 	if err != nil {

@@ -1,5 +1,3 @@
-//go:build bench
-
 package main
 
 import (
@@ -19,7 +17,7 @@ const (
 	avro
 )
 
-// workload is one way of running the source. A zero field stands for the usual.
+// workload is one way of running the source. A zero field stands for the default.
 type workload struct {
 	name, title string
 	shape       shape
@@ -39,7 +37,7 @@ func (w workload) hasTargets() bool { return w.rateTarget > 0 }
 
 // workloads of one shape are neighbours, so that they share a server.
 var workloads = []workload{
-	{name: "single", title: "Unwrapped, one-row transactions", shape: shape{share: 0.5, transaction: 1}, rateTarget: 3},
+	{name: "single", title: "Unwrapped, one-row transactions", shape: shape{rowFactor: 0.5, transaction: 1}, rateTarget: 3},
 	{name: "schemas", title: "Envelope with schemas", format: envelopeWithSchemas, rateTarget: 3},
 	{name: "envelope", title: "Envelope, schemaless", format: envelope, rateTarget: 3},
 	{name: "unwrapped", title: "Unwrapped", rateTarget: 3},
@@ -50,16 +48,16 @@ var workloads = []workload{
 	{name: "memory-limit", title: "`GOMEMLIMIT=24MiB`", env: []string{"GOMEMLIMIT=24MiB"}},
 	{name: "partitions-10", title: "10 partitions", partitions: 10},
 	{name: "partitions-100", title: "100 partitions", partitions: 100},
-	{name: "wide", title: "100 columns", shape: shape{share: 0.2, groups: 10}},
-	{name: "large", title: "1 MB values", shape: shape{share: 0.0005, transaction: 1, hasLargeValues: true}},
+	{name: "wide", title: "100 columns", shape: shape{rowFactor: 0.2, groups: 10}},
+	{name: "large", title: "1 MB values", shape: shape{rowFactor: 0.0005, transaction: 1, hasLargeValues: true}},
 	{name: "transaction", title: "All rows in one transaction", shape: shape{oneTransaction: true}},
 	{name: "history", title: "100,000 history records", shape: shape{history: 100_000}, once: true},
 	{name: "tables-500", title: "500 tables", shape: shape{tables: 500, transaction: 20}},
 	{name: "tables-5000", title: "5,000 tables", shape: shape{tables: 5000, transaction: 20}},
 	{name: "tables-schemas", title: "5,000 tables, envelope with schemas", shape: shape{tables: 5000, transaction: 20}, format: envelopeWithSchemas},
 	{name: "tables-limit", title: "5,000 tables, `GOMEMLIMIT=90MiB`", shape: shape{tables: 5000, transaction: 20}, env: []string{"GOMEMLIMIT=90MiB"}, once: true},
-	{name: "tables-unlike", title: "5,000 tables, no two alike", shape: shape{tables: 5000, transaction: 20, unlike: true}},
-	{name: "rows", title: "Ten times the rows", shape: shape{share: 10}, once: true},
+	{name: "tables-unlike", title: "5,000 tables, no two alike", shape: shape{tables: 5000, transaction: 20, distinctColumns: true}},
+	{name: "rows", title: "Ten times the rows", shape: shape{rowFactor: 10}, once: true},
 }
 
 // The producer's settings, which the floor shares.

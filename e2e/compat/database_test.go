@@ -163,7 +163,7 @@ func (db *database) newAccount(t *testing.T, grants string) (user string, server
 	return user, 5400 + db.accounts
 }
 
-// isStreamingTo goes by the state, since Millrace also asks for a dump before its snapshot, to check its grant.
+// isStreamingTo looks at the session's state, since Millrace also asks for a dump before its snapshot, to check its grant.
 func (db *database) isStreamingTo(t *testing.T, user string) bool {
 	return len(db.sessions(t, "state LIKE '%has sent all binlog%' AND user = '"+user+"'")) > 0
 }

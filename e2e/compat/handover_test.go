@@ -34,7 +34,7 @@ func TestHandover(t *testing.T) {
 	}
 }
 
-// withExtras adds to the history and the offset what Java must pass over.
+// withExtras is the variant in which Millrace adds members of its own to the history and the offset, which Java must ignore.
 const withExtras = "extras"
 
 type handover struct {
@@ -144,7 +144,9 @@ func (h handover) envelopes(t *testing.T, table string) []envelope {
 // checkRows wants every change, in order and under the column names of its time. A change from the binlog may come
 // again, since delivery is at least once. A snapshot row may not.
 func (h handover) checkRows(t *testing.T) {
-	seen, want, repeats := map[string]bool{}, h.shop.changes, 0
+	seen := map[string]bool{}
+	want := h.shop.changes
+	repeats := 0
 	for _, e := range h.envelopes(t, "orders") {
 		image := e.Payload.After
 		if e.Payload.Op == "d" {
@@ -152,7 +154,8 @@ func (h handover) checkRows(t *testing.T) {
 		}
 		switch got := e.Payload.Op + " " + string(image); {
 		case len(want) > 0 && got == want[0]:
-			seen[got], want = true, want[1:]
+			seen[got] = true
+			want = want[1:]
 		case seen[got] && e.Payload.Op != "r":
 			repeats++
 		default:

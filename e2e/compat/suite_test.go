@@ -20,9 +20,9 @@ import (
 )
 
 var (
-	caseFilter = flag.String("cases", "", "run the cases whose names match this regular expression")
-	patience   = flag.Duration("patience", 2*time.Minute, "how long one wait may take")
-	lanes      = flag.Int("lanes", 3, "how many cases run at once, each on a MySQL server of its own")
+	caseFilter  = flag.String("cases", "", "run the cases whose names match this regular expression")
+	waitTimeout = flag.Duration("wait", 2*time.Minute, "how long one wait may take")
+	concurrency = flag.Int("concurrency", 3, "how many cases run at once, each on a MySQL server of its own")
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -36,7 +36,7 @@ func must(t *testing.T, err error) {
 
 func await(t *testing.T, condition func() error) {
 	t.Helper()
-	testenv.Within(t, *patience, condition)
+	testenv.Within(t, *waitTimeout, condition)
 }
 
 func selectedCases(t *testing.T) []*cases.Case {
@@ -52,12 +52,12 @@ func selectedCases(t *testing.T) []*cases.Case {
 	return all
 }
 
-// judge is given each side's output for a case, and the version of the server that it ran on.
-type judge func(t *testing.T, c *cases.Case, outputs map[string][]capture.Record, server string)
+// checkFunc is given each side's output for a case, and the version of the server that it ran on.
+type checkFunc func(t *testing.T, c *cases.Case, outputs map[string][]capture.Record, server string)
 
 // runCases runs each case as a subtest, on the given sides. Cases that shared a binlog would see each other's DDL and
-// move each other's positions, so each lane has its own server, and keeps it while cases ask for the same kind.
-func runCases(t *testing.T, all []*cases.Case, verdict judge, sides ...string) {
+// move each other's positions, so each goroutine has its own server, and keeps it while cases ask for the same kind.
+func runCases(t *testing.T, all []*cases.Case, check checkFunc, sides ...string) {
 	var stacks []*stack
 	for _, side := range sides {
 		stacks = append(stacks, startStack(t, side, all))
@@ -69,17 +69,17 @@ func runCases(t *testing.T, all []*cases.Case, verdict judge, sides ...string) {
 	}
 	close(queue)
 
-	var running sync.WaitGroup
-	for range min(*lanes, (len(all)+2)/3) { // A server for fewer than three cases costs more time than it saves.
-		running.Go(func() { runLane(t, queue, stacks, verdict) })
+	var runners sync.WaitGroup
+	for range min(*concurrency, (len(all)+2)/3) { // A server for fewer than three cases costs more time than it saves.
+		runners.Go(func() { runQueue(t, queue, stacks, check) })
 	}
-	running.Wait()
+	runners.Wait()
 	for _, s := range stacks {
 		s.checkNoStrayTopics(t, all)
 	}
 }
 
-func runLane(t *testing.T, queue <-chan *cases.Case, stacks []*stack, verdict judge) {
+func runQueue(t *testing.T, queue <-chan *cases.Case, stacks []*stack, check checkFunc) {
 	var db *database
 	for c := range queue {
 		if db != nil && db.key != c.Server.Key() {
@@ -90,7 +90,7 @@ func runLane(t *testing.T, queue <-chan *cases.Case, stacks []*stack, verdict ju
 			if db == nil {
 				db = startDatabase(t, c.Server)
 			}
-			verdict(t, c, runCase(t, c, db, stacks), db.version)
+			check(t, c, runCase(t, c, db, stacks), db.version)
 		})
 	}
 	if db != nil {

@@ -24,7 +24,7 @@ const (
 	topicPrefix = "mysql"
 )
 
-const patience = time.Minute
+const timeout = time.Minute
 
 type demo struct {
 	binary, examples string
@@ -75,9 +75,11 @@ func (d *demo) run(ctx context.Context) (err error) {
 	fmt.Println(len(d.shop.Journal), "rows")
 
 	for _, step := range []func(context.Context) error{d.createConnectors, d.changeRows, d.showResult} {
-		if err := step(ctx); ctx.Err() != nil {
+		err := step(ctx)
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("%w\n%s", err, d.dev.LogTail())
 		}
 	}
@@ -116,7 +118,7 @@ func (d *demo) post(ctx context.Context, file string) error {
 // await polls for a condition, but gives up at once if a task fails.
 func (d *demo) await(ctx context.Context, condition func() error) error {
 	var failure error
-	err := servers.Poll(ctx, patience, func() error {
+	err := servers.Poll(ctx, timeout, func() error {
 		for _, name := range d.connectors {
 			status, _ := d.dev.Status(ctx, name) // A new connector has none for a moment.
 			failure = status.Failure()

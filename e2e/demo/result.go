@@ -20,7 +20,8 @@ func (d *demo) showResult(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if landed, err = shop.ReadObjects(objects); err != nil {
+		landed, err = shop.ReadObjects(objects)
+		if err != nil {
 			return err
 		}
 		return d.shop.Verify(landed)

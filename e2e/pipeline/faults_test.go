@@ -13,8 +13,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-// faultRig is one worker on which connectors are set up wrongly, one at a time.
-type faultRig struct {
+// faultFixture is one worker on which connectors are set up wrongly, one at a time.
+type faultFixture struct {
 	worker *testenv.Worker
 	db     *testenv.MySQLServer
 	at     shop.Addresses
@@ -24,22 +24,22 @@ func TestFaultsAreExplained(t *testing.T) {
 	t.Parallel()
 	kafka, db := testenv.Kafka(t), testenv.StartMySQL(t)
 	db.Exec(t, "CREATE DATABASE shop", "CREATE TABLE shop.users (id INT PRIMARY KEY)", "INSERT INTO shop.users VALUES (1)")
-	r := faultRig{
+	f := faultFixture{
 		worker: testenv.StartWorker(t, kafka.WorkerProps()),
 		db:     db,
 		at:     shop.Addresses{MySQL: db.Server(), Kafka: kafka.Addr, S3URL: testenv.MinIO(t).URL},
 	}
-	t.Run("bad source config", r.badSourceConfig)
-	t.Run("bad sink config", r.badSinkConfig)
-	t.Run("wrong MySQL password", r.wrongPassword)
-	t.Run("statement binlog", r.statementBinlog)
-	t.Run("missing grant", r.missingGrant)
-	t.Run("missing bucket", r.missingBucket)
-	t.Run("wrong S3 secret", r.wrongSecret)
+	t.Run("bad source config", f.badSourceConfig)
+	t.Run("bad sink config", f.badSinkConfig)
+	t.Run("wrong MySQL password", f.wrongPassword)
+	t.Run("statement binlog", f.statementBinlog)
+	t.Run("missing grant", f.missingGrant)
+	t.Run("missing bucket", f.missingBucket)
+	t.Run("wrong S3 secret", f.wrongSecret)
 }
 
-func (r faultRig) badSourceConfig(t *testing.T) {
-	r.checkRefused(t, "source.json", map[string]any{
+func (f faultFixture) badSourceConfig(t *testing.T) {
+	f.checkRefused(t, "source.json", map[string]any{
 		"database.hostname":     nil,
 		"database.port":         "mysql",
 		"snapshot.mode":         "sometimes",
@@ -50,8 +50,8 @@ func (r faultRig) badSourceConfig(t *testing.T) {
 	})
 }
 
-func (r faultRig) badSinkConfig(t *testing.T) {
-	r.checkRefused(t, "sink.json", map[string]any{
+func (f faultFixture) badSinkConfig(t *testing.T) {
+	f.checkRefused(t, "sink.json", map[string]any{
 		"s3.bucket.name":         nil,
 		"flush.size":             "many",
 		"s3.compression.type":    "rar",
@@ -60,67 +60,67 @@ func (r faultRig) badSinkConfig(t *testing.T) {
 	})
 }
 
-func (r faultRig) wrongPassword(t *testing.T) {
+func (f faultFixture) wrongPassword(t *testing.T) {
 	const password = "not-the-password"
-	source := r.connector(t, "source.json", map[string]any{"database.password": password})
-	r.checkSecretKept(t, password, r.checkFails(t, source, "Access denied", "database.password"))
+	source := f.connector(t, "source.json", map[string]any{"database.password": password})
+	f.checkSecretKept(t, password, f.checkFails(t, source, "Access denied", "database.password"))
 }
 
-func (r faultRig) statementBinlog(t *testing.T) {
-	r.db.Exec(t, "SET GLOBAL binlog_format = STATEMENT")
-	source := r.connector(t, "source.json", nil)
-	r.checkFails(t, source, "binlog_format", "STATEMENT", "ROW")
-	r.db.Exec(t, "SET GLOBAL binlog_format = ROW")
-	r.checkRecovers(t, source)
+func (f faultFixture) statementBinlog(t *testing.T) {
+	f.db.Exec(t, "SET GLOBAL binlog_format = STATEMENT")
+	source := f.connector(t, "source.json", nil)
+	f.checkFails(t, source, "binlog_format", "STATEMENT", "ROW")
+	f.db.Exec(t, "SET GLOBAL binlog_format = ROW")
+	f.checkRecovers(t, source)
 }
 
-func (r faultRig) missingGrant(t *testing.T) {
-	r.db.Exec(t, "SET GLOBAL binlog_format = ROW")
+func (f faultFixture) missingGrant(t *testing.T) {
+	f.db.Exec(t, "SET GLOBAL binlog_format = ROW")
 	for _, privilege := range []string{"REPLICATION SLAVE", "REPLICATION CLIENT", "SELECT"} {
 		t.Run(privilege, func(t *testing.T) {
 			user := testenv.Unique("user")
-			r.db.Exec(t, "CREATE USER '"+user+"' IDENTIFIED BY 'cdc'",
+			f.db.Exec(t, "CREATE USER '"+user+"' IDENTIFIED BY 'cdc'",
 				"GRANT SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO '"+user+"'",
 				"REVOKE "+privilege+" ON *.* FROM '"+user+"'")
-			source := r.connector(t, "source.json", map[string]any{"database.user": user})
-			r.checkFails(t, source, privilege, "GRANT", user)
-			r.db.Exec(t, "GRANT "+privilege+" ON *.* TO '"+user+"'")
-			r.checkRecovers(t, source)
+			source := f.connector(t, "source.json", map[string]any{"database.user": user})
+			f.checkFails(t, source, privilege, "GRANT", user)
+			f.db.Exec(t, "GRANT "+privilege+" ON *.* TO '"+user+"'")
+			f.checkRecovers(t, source)
 		})
 	}
 }
 
-func (r faultRig) missingBucket(t *testing.T) {
+func (f faultFixture) missingBucket(t *testing.T) {
 	bucket := testenv.Unique("absent")
-	sink := r.connector(t, "sink.json", map[string]any{"s3.bucket.name": bucket, "tasks.max": 1})
-	r.checkFails(t, sink, bucket, "create", "s3.bucket.name")
+	sink := f.connector(t, "sink.json", map[string]any{"s3.bucket.name": bucket, "tasks.max": 1})
+	f.checkFails(t, sink, bucket, "create", "s3.bucket.name")
 	testenv.MinIO(t).CreateBucket(t, bucket)
-	r.restart(t, sink)
+	f.restart(t, sink)
 }
 
-func (r faultRig) wrongSecret(t *testing.T) {
+func (f faultFixture) wrongSecret(t *testing.T) {
 	const secret = "not-the-secret"
 	bucket := testenv.Unique("bucket")
 	testenv.MinIO(t).CreateBucket(t, bucket)
-	sink := r.connector(t, "sink.json", map[string]any{"s3.bucket.name": bucket, "aws.secret.access.key": secret})
-	r.checkSecretKept(t, secret, r.checkFails(t, sink, bucket, "aws.secret.access.key"))
+	sink := f.connector(t, "sink.json", map[string]any{"s3.bucket.name": bucket, "aws.secret.access.key": secret})
+	f.checkSecretKept(t, secret, f.checkFails(t, sink, bucket, "aws.secret.access.key"))
 }
 
 // connector loads one of today's connectors under a name of its own. A nil edit removes its key.
-func (r faultRig) connector(t *testing.T, file string, edits map[string]any) shop.Connector {
+func (f faultFixture) connector(t *testing.T, file string, edits map[string]any) shop.Connector {
 	t.Helper()
 	name := testenv.Unique("faulty")
-	connector := load(t, "testdata/today/"+file, r.at, "east", name)
+	connector := load(t, "testdata/today/"+file, f.at, "east", name)
 	connector.Name = name
 	maps.Copy(connector.Config, edits)
 	maps.DeleteFunc(connector.Config, func(_ string, value any) bool { return value == nil })
 	return connector
 }
 
-func (r faultRig) checkRefused(t *testing.T, file string, edits map[string]any) {
+func (f faultFixture) checkRefused(t *testing.T, file string, edits map[string]any) {
 	t.Helper()
-	connector := r.connector(t, file, edits)
-	reply := r.worker.Do(t, http.MethodPost, "/connectors", connector)
+	connector := f.connector(t, file, edits)
+	reply := f.worker.Do(t, http.MethodPost, "/connectors", connector)
 	if reply.Status != http.StatusBadRequest {
 		t.Fatalf("status %d, want 400: %s", reply.Status, reply.Body)
 	}
@@ -132,16 +132,16 @@ func (r faultRig) checkRefused(t *testing.T, file string, edits map[string]any) 
 			t.Errorf("the message does not name %s", key)
 		}
 	}
-	if reply := r.worker.Do(t, http.MethodGet, "/connectors/"+connector.Name, nil); reply.Status != http.StatusNotFound {
+	if reply := f.worker.Do(t, http.MethodGet, "/connectors/"+connector.Name, nil); reply.Status != http.StatusNotFound {
 		t.Errorf("the refused connector exists: %d %s", reply.Status, reply.Body)
 	}
 }
 
 // checkFails creates a connector whose task must fail with all the given words, in any case. It returns the trace.
-func (r faultRig) checkFails(t *testing.T, connector shop.Connector, words ...string) string {
+func (f faultFixture) checkFails(t *testing.T, connector shop.Connector, words ...string) string {
 	t.Helper()
-	r.worker.Call(t, http.MethodPost, "/connectors", connector, nil)
-	trace := r.worker.AwaitTasks(t, connector.Name, "FAILED").Tasks[0].Trace
+	f.worker.Call(t, http.MethodPost, "/connectors", connector, nil)
+	trace := f.worker.AwaitTasks(t, connector.Name, "FAILED").Tasks[0].Trace
 	t.Log(trace)
 	for _, word := range words {
 		if !strings.Contains(strings.ToLower(trace), strings.ToLower(word)) {
@@ -151,31 +151,31 @@ func (r faultRig) checkFails(t *testing.T, connector shop.Connector, words ...st
 	return trace
 }
 
-func (r faultRig) checkSecretKept(t *testing.T, secret, trace string) {
+func (f faultFixture) checkSecretKept(t *testing.T, secret, trace string) {
 	t.Helper()
-	if strings.Contains(trace+r.worker.Log(), secret) {
+	if strings.Contains(trace+f.worker.Log(), secret) {
 		t.Errorf("the trace or the log shows %q", secret)
 	}
 }
 
 // checkRecovers shows that the remedy was the whole remedy: after a restart, the snapshot and the binlog both flow.
-func (r faultRig) checkRecovers(t *testing.T, source shop.Connector) {
+func (f faultFixture) checkRecovers(t *testing.T, source shop.Connector) {
 	t.Helper()
-	r.restart(t, source)
+	f.restart(t, source)
 	kafka, topic := testenv.Kafka(t), source.Name+".shop.users"
 	kafka.AwaitRecords(t, topic, 1)
-	r.db.Exec(t, "INSERT INTO shop.users VALUES (2)", "DELETE FROM shop.users WHERE id = 2")
+	f.db.Exec(t, "INSERT INTO shop.users VALUES (2)", "DELETE FROM shop.users WHERE id = 2")
 	kafka.AwaitRecords(t, topic, 3)
-	r.worker.StopConnector(t, source.Name) // The next source uses the same server id.
+	f.worker.StopConnector(t, source.Name) // The next source uses the same server id.
 }
 
-func (r faultRig) restart(t *testing.T, connector shop.Connector) {
+func (f faultFixture) restart(t *testing.T, connector shop.Connector) {
 	t.Helper()
 	testenv.Eventually(t, func() error { // A restart is refused while a rebalance is pending.
-		return r.worker.REST.Call(t.Context(), http.MethodPost, "/connectors/"+connector.Name+"/tasks/0/restart", nil, nil)
+		return f.worker.REST.Call(t.Context(), http.MethodPost, "/connectors/"+connector.Name+"/tasks/0/restart", nil, nil)
 	})
 	testenv.Eventually(t, func() error {
-		status, err := r.worker.REST.Status(t.Context(), connector.Name)
+		status, err := f.worker.REST.Status(t.Context(), connector.Name)
 		if err != nil {
 			return err
 		}

@@ -14,15 +14,15 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-// mark is a moment on one server: as an offset, and as the length of the shop's journal.
-type mark struct {
+// binlogPosition is a moment on one server: as an offset, and as the length of the shop's journal.
+type binlogPosition struct {
 	offset  map[string]any
 	changes int
 }
 
-func (p *pipeline) markBinlogs(t *testing.T) []mark {
+func (p *pipeline) binlogPositions(t *testing.T) []binlogPosition {
 	t.Helper()
-	var marks []mark
+	var positions []binlogPosition
 	for _, s := range p.shops {
 		rows, err := s.DB.QueryMaps(t.Context(), "SHOW BINARY LOG STATUS")
 		check(t, err)
@@ -30,14 +30,14 @@ func (p *pipeline) markBinlogs(t *testing.T) []mark {
 		if gtids := rows[0]["Executed_Gtid_Set"]; gtids != "" {
 			offset["gtids"] = gtids
 		}
-		marks = append(marks, mark{offset, len(s.Journal)})
+		positions = append(positions, binlogPosition{offset, len(s.Journal)})
 	}
-	return marks
+	return positions
 }
 
-// rewindSource edits a source's offset as an operator does. Each change since the mark must then reach Kafka exactly
+// rewindSource edits a source's offset as an operator does. Each change since that position must then reach Kafka exactly
 // once more, under the column names of its time, and no earlier one.
-func (p *pipeline) rewindSource(t *testing.T, w *testenv.Worker, s *shop.Shop, to mark) {
+func (p *pipeline) rewindSource(t *testing.T, w *testenv.Worker, s *shop.Shop, to binlogPosition) {
 	t.Helper()
 	w.StopConnector(t, sourceName(s))
 	want := p.capturedCounts(t, s)

@@ -37,9 +37,9 @@ func TestScenarios(t *testing.T) {
 			t.Log("both servers' shards merge into one tree, by binlog time")
 			p.writeInThePast(t)
 			checkOldHour(t, p.awaitLanded(t, first), want.extension)
-			marks := p.markBinlogs(t)
+			positions := p.binlogPositions(t)
 
-			t.Log("a second worker takes a share, and everything when the first is killed")
+			t.Log("a second worker takes some tasks, and all of them when the first is killed")
 			stopWriting := p.keepWriting(t)
 			second := testenv.StartWorker(t, p.props)
 			p.awaitOwners(t, first, second)
@@ -56,7 +56,7 @@ func TestScenarios(t *testing.T) {
 
 			t.Log("an offset edited with kcat rewinds each source to before the column changes")
 			for i, s := range p.shops {
-				p.rewindSource(t, second, s, marks[i])
+				p.rewindSource(t, second, s, positions[i])
 			}
 			p.awaitLanded(t, second)
 

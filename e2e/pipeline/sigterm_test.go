@@ -9,7 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-// The periodic commit and both session timeouts lie beyond the test's patience. So the work moves only if the worker
+// The periodic commit and both session timeouts are longer than the test waits. So the work moves only if the worker
 // leaves its groups, and no row repeats only if it commits first.
 func TestSIGTERMCommitsAndLeaves(t *testing.T) {
 	t.Parallel()

@@ -39,7 +39,9 @@ func newRandomTable(r random) (t randomTable) {
 		if c.literal != "" && r.IntN(2) == 0 {
 			definition += " DEFAULT " + c.literal
 		}
-		t.columns, t.definitions, nullable = append(t.columns, c), append(t.definitions, definition), append(nullable, isNullable)
+		t.columns = append(t.columns, c)
+		t.definitions = append(t.definitions, definition)
+		nullable = append(nullable, isNullable)
 	}
 	for range rowsPerTable {
 		values := make([]string, len(t.columns))
@@ -62,7 +64,7 @@ func (t randomTable) insert(name string) string {
 	return fmt.Sprintf("INSERT INTO %s VALUES (NULL, %s)", name, strings.Join(t.rows, "), (NULL, "))
 }
 
-// checkRandomValues runs the examples without the one setting that they have for values. MySQL's own SELECT is the judge.
+// checkRandomValues runs the examples without decimal.handling.mode, and compares what lands with MySQL's own SELECT.
 func checkRandomValues(t *testing.T, e *examples, worker *testenv.Worker) {
 	r := random{rand.New(rand.NewPCG(*seed, 0))}
 	session := []string{"SET NAMES utf8mb4, sql_mode = ''", "CREATE DATABASE IF NOT EXISTS random", "USE random"}
@@ -79,7 +81,8 @@ func checkRandomValues(t *testing.T, e *examples, worker *testenv.Worker) {
 	e.source.Name = "random"
 	delete(e.source.Config, "decimal.handling.mode")
 	delete(e.source.Config, "database.server.id")
-	e.source.Config["database.include.list"], e.source.Config["topic.prefix"] = "random", "mysql.shop"
+	e.source.Config["database.include.list"] = "random"
+	e.source.Config["topic.prefix"] = "mysql.shop"
 	e.source.Config["schema.history.internal.kafka.topic"] = "history.random"
 	post(t, worker, e.source)
 	e.kafka.AwaitRecords(t, "mysql.shop.random.scanned0", 1)
@@ -105,7 +108,8 @@ func landedRandomRows(t *testing.T, e *examples) map[string]map[string]any {
 	rows := map[string]map[string]any{}
 	for key, content := range e.store.Objects(t, sinkName) {
 		decoder := json.NewDecoder(bytes.NewReader(content))
-		for decoder.UseNumber(); strings.Contains(key, "shop_random.") && decoder.More(); {
+		decoder.UseNumber()
+		for strings.Contains(key, "shop_random.") && decoder.More() {
 			var row map[string]any
 			check(t, decoder.Decode(&row))
 			rows[fmt.Sprint(row["__table"], " ", row["id"])] = row

@@ -247,7 +247,7 @@ func (r random) duration() columnType {
 
 func (r random) document() columnType {
 	return columnType{
-		sql: "JSON", selectAs: "%s", normalize: respell, text: func(landed any) string { return respell(plain(landed)) },
+		sql: "JSON", selectAs: "%s", normalize: normalizeJSON, text: func(landed any) string { return normalizeJSON(plain(landed)) },
 		value: func() string {
 			member := func() string {
 				return pick(r, "18446744073709551615", "-9223372036854775808", "4294967295", "0.1e0", "1e-300", "12345678901234567890.123456789",
@@ -258,8 +258,8 @@ func (r random) document() columnType {
 	}
 }
 
-// respell gives a document one spelling. A number of more than 30 digits is a double that is written out in full.
-func respell(document string) string {
+// normalizeJSON gives a document one spelling. A number of more than 30 digits is a double that is written out in full.
+func normalizeJSON(document string) string {
 	decoder := json.NewDecoder(strings.NewReader(document))
 	decoder.UseNumber()
 	var tokens []string

@@ -20,12 +20,13 @@ func (p *Pool) NewBuffer() Buffer { return Buffer{Body{pool: p}} }
 // Write never fails.
 func (b *Buffer) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
-		if b.size-b.spilled == b.held {
+		if b.size-b.spilled == b.held { // all chunks are full
 			b.grow()
 		}
 		last := &b.chunks[len(b.chunks)-1]
 		n := min(len(rest), cap(*last)-len(*last))
-		*last, rest = append(*last, rest[:n]...), rest[n:]
+		*last = append(*last, rest[:n]...)
+		rest = rest[n:]
 		b.size += int64(n)
 	}
 	return len(p), nil
@@ -81,10 +82,10 @@ func (b *Buffer) Take() Body {
 type Body struct {
 	pool    *Pool
 	size    int64
-	spilled int64
-	slots   []int64
-	chunks  [][]byte
-	held    int64
+	spilled int64    // how many of the bytes are on disk
+	slots   []int64  // their positions in the pool's file
+	chunks  [][]byte // the other bytes
+	held    int64    // the capacity of chunks
 }
 
 // Len returns the size of the content.
@@ -108,8 +109,7 @@ func (b *Body) freeMemory() {
 	b.chunks, b.held = nil, 0
 }
 
-// Reader reads the content. Being able to seek, it can be signed and sent again
-// without chunked encoding.
+// Reader reads the content. It can seek, so an upload can read it again.
 func (b *Body) Reader() *io.SectionReader { return io.NewSectionReader(b, 0, b.size) }
 
 // ReadAt implements [io.ReaderAt].
@@ -120,7 +120,8 @@ func (b *Body) ReadAt(p []byte, at int64) (n int, err error) {
 			// Never a bare io.EOF, which would pass for the end of the content.
 			return n, fmt.Errorf("cannot read back the spill file: %w", err)
 		}
-		n, at = n+len(piece), at+int64(len(piece))
+		n += len(piece)
+		at += int64(len(piece))
 	}
 	if n < len(p) {
 		n += b.readMemory(p[n:], at-b.spilled)

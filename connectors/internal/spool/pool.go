@@ -1,5 +1,5 @@
-// Package spool holds bytes on their way to the store: in memory, and on disk
-// when memory is short.
+// Package spool buffers the bytes that a sink has not uploaded yet: in memory, which it
+// charges to the worker's budget, and in a temporary file when memory is short.
 package spool
 
 import (
@@ -24,13 +24,13 @@ type Usage struct{ Memory, Disk int64 }
 // NewPool returns a pool that charges its memory to budget.
 func NewPool(budget *connect.Budget) *Pool { return &Pool{budget: budget} }
 
-// Hold accounts for n more bytes of memory, or fewer if n is negative.
+// Hold charges n more bytes of memory to the pool and the budget, or releases some if n is negative.
 func (p *Pool) Hold(n int64) {
 	p.inMemory.Add(n)
 	p.budget.Take(n)
 }
 
-// Usage returns what is held now.
+// Usage returns the space that the pool's bodies take now.
 func (p *Pool) Usage() Usage { return Usage{p.inMemory.Load(), p.disk.used()} }
 
 // Close removes the pool's file. Every body must have been freed.

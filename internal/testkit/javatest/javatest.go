@@ -1,4 +1,4 @@
-// Package javatest compares with Java's own classes. With the build tag compat
+// Package javatest compares Millrace's plugins with Java's own classes. With the build tag compat
 // it asks a JVM; without, it replays what the JVM answered. To add a case, add a
 // line with "name" and "ask" to a testdata/java.jsonl and record again:
 //

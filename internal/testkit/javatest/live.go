@@ -17,7 +17,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
-// Record is the flag that has tests store what the other side answered.
+// Record is the flag that has tests store Java's answers.
 var Record = flag.Bool("record", false, "store Java's answers in testdata")
 
 //go:embed testdata/Oracle.java

@@ -15,8 +15,8 @@ const (
 
 const parquetVersion = "1.15.2"
 
-// hiveNeeds holds what each release's POM leaves to an installation.
-var hiveNeeds = map[string][]string{
+// hiveDependencies holds what each release needs at run time but does not list in its POM.
+var hiveDependencies = map[string][]string{
 	Hive3: {"org.apache.hadoop:hadoop-common:3.1.0", "org.apache.hadoop:hadoop-client:3.1.0", "com.lmax:disruptor:3.3.7"},
 	Hive4: {
 		"org.apache.hadoop:hadoop-common:3.3.6", "org.apache.hadoop:hadoop-client:3.3.6", "com.lmax:disruptor:3.3.7",
@@ -50,7 +50,7 @@ func HiveCommand(ctx context.Context, version string) ([]string, error) {
 	}
 	artifacts := slices.Concat([]string{
 		"org.apache.hive:hive-cli:" + version, "org.apache.hive.hcatalog:hive-hcatalog-core:" + version,
-	}, hiveNeeds[version], hiveExclusions)
+	}, hiveDependencies[version], hiveExclusions)
 	jars, err := mavenBundle(ctx, "hive-"+version+"-"+fingerprint(artifacts...), artifacts)
 	// hive-exec holds its own copies of several libraries, which must win.
 	classpath := filepath.Join(jars, "hive-exec-"+version+".jar") + string(os.PathListSeparator) + filepath.Join(jars, "*")

@@ -44,6 +44,11 @@ func DebeziumMariaDBJars(ctx context.Context) (string, error) {
 	return debeziumBundle(ctx, "debezium-mariadb-", "mariadb")
 }
 
+// OldDebeziumJars returns the folder that holds an earlier release of Debezium's MySQL connector, with its driver.
+func OldDebeziumJars(ctx context.Context, version string) (string, error) {
+	return mavenBundle(ctx, "debezium-"+version, []string{"io.debezium:debezium-connector-mysql:" + version})
+}
+
 func debeziumBundle(ctx context.Context, prefix, connector string) (string, error) {
 	return mavenBundle(ctx, prefix+debeziumVersion,
 		[]string{"io.debezium:debezium-connector-" + connector + ":" + debeziumVersion},
@@ -99,7 +104,8 @@ func renderPOM(artifacts []string) string {
 	pom.WriteString("<project><modelVersion>4.0.0</modelVersion><groupId>millrace</groupId>" +
 		"<artifactId>bundle</artifactId><version>1</version><dependencies>\n")
 	for _, artifact := range artifacts {
-		if part := strings.Split(artifact, ":"); !strings.HasPrefix(artifact, "-") {
+		if !strings.HasPrefix(artifact, "-") {
+			part := strings.Split(artifact, ":")
 			fmt.Fprintf(&pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version>"+
 				"<exclusions>%s</exclusions></dependency>\n", part[0], part[1], part[2], &exclusions)
 		}

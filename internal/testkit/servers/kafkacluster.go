@@ -23,7 +23,8 @@ func StartKafkaCluster(ctx context.Context, relays []string, props map[string]st
 	if err != nil {
 		return nil, err
 	}
-	nodes, voters := make([]*Kafka, len(relays)), make([]string, len(relays))
+	nodes := make([]*Kafka, len(relays))
+	voters := make([]string, len(relays))
 	for i := range relays {
 		voters[i] = fmt.Sprint(i+1, "@", address(ports[portsPerNode*i+1]))
 	}
@@ -48,7 +49,8 @@ func StartKafkaCluster(ctx context.Context, relays []string, props map[string]st
 			return err
 		})
 	}
-	if err = starting.Wait(); err == nil {
+	err = starting.Wait()
+	if err == nil {
 		return nodes, nil
 	}
 	for _, k := range nodes {

@@ -111,7 +111,8 @@ func textRow(packet []byte) ([]string, error) {
 		if isNull {
 			value = []byte(Null)
 		}
-		row, packet = append(row, string(value)), packet[size:]
+		row = append(row, string(value))
+		packet = packet[size:]
 	}
 	return row, nil
 }

@@ -43,7 +43,8 @@ func launch(ctx context.Context, name string, prepare func(*Process) error) (*Pr
 		return nil, err
 	}
 	p := &Process{Dir: dir, name: name}
-	if err = prepare(p); err == nil {
+	err = prepare(p)
+	if err == nil {
 		err = p.Restart(ctx)
 	}
 	if err != nil {
@@ -79,7 +80,7 @@ func (p *Process) spawn() error {
 	started, exited := make(chan error), make(chan struct{})
 	go func() {
 		defer close(exited)
-		// The parent-death signal comes when the thread that forked ends, so this one is held to the child's end.
+		// The parent-death signal comes when the thread that forked ends, so keep this thread until the child has ended.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()

@@ -27,7 +27,7 @@ type Response struct {
 	Body   []byte
 }
 
-// Do sends a request. A string or []byte body goes as it is, and any other but nil as JSON.
+// Do sends a request. A string or []byte body is sent as it is, nil means none, and any other is sent as JSON.
 func (r REST) Do(ctx context.Context, method, path string, body any) (Response, error) {
 	payload, err := encodeBody(body)
 	if err != nil {

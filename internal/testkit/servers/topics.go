@@ -53,9 +53,11 @@ func ReadTopic(ctx context.Context, addr, topic string) ([]*kgo.Record, error) {
 func endsOfFilledPartitions(ctx context.Context, admin *kadm.Client, topic string) (map[int32]int64, error) {
 	filled := map[int32]int64{}
 	starts, err := admin.ListStartOffsets(ctx, topic)
-	if err = cmp.Or(err, starts.Error()); errors.Is(err, kerr.UnknownTopicOrPartition) {
+	err = cmp.Or(err, starts.Error())
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return filled, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	ends, err := admin.ListCommittedOffsets(ctx, topic)
@@ -67,12 +69,14 @@ func endsOfFilledPartitions(ctx context.Context, admin *kadm.Client, topic strin
 	return filled, cmp.Or(err, ends.Error())
 }
 
-// RecreateTopic deletes a topic and creates it again. It waits until the brokers lead the new one, as they take records for the old one until then.
+// RecreateTopic deletes a topic and creates it again. It waits until the brokers know of
+// the new topic, since until then they add records to the old one.
 func RecreateTopic(ctx context.Context, admin *kadm.Client, topic string, partitions int32, replicas int16, settings map[string]*string) error {
-	const patience = 3 * time.Minute
+	const timeout = 3 * time.Minute
 	var created kadm.CreateTopicResponse
-	err := Poll(ctx, patience, func() (err error) {
-		if _, err = admin.DeleteTopic(ctx, topic); err == nil || errors.Is(err, kerr.UnknownTopicOrPartition) {
+	err := Poll(ctx, timeout, func() (err error) {
+		_, err = admin.DeleteTopic(ctx, topic)
+		if err == nil || errors.Is(err, kerr.UnknownTopicOrPartition) {
 			created, err = admin.CreateTopic(ctx, partitions, replicas, settings, topic)
 		}
 		return err
@@ -80,7 +84,7 @@ func RecreateTopic(ctx context.Context, admin *kadm.Client, topic string, partit
 	if err != nil {
 		return err
 	}
-	return Poll(ctx, patience, func() error {
+	return Poll(ctx, timeout, func() error {
 		topics, err := admin.ListTopics(ctx)
 		if err == nil && topics[topic].ID != created.ID {
 			return fmt.Errorf("a broker still has the old topic %s", topic)

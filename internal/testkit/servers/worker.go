@@ -52,11 +52,13 @@ func StartWorker(ctx context.Context, binary string, props map[string]string, en
 	}
 	return startWorker(ctx, "worker", func(p *Process, listener map[string]string) error {
 		if props == nil {
-			p.command, p.env = []string{binary, "worker"}, append([]string{"CONNECT_LISTENERS=" + listener["listeners"]}, env...)
+			p.command = []string{binary, "worker"}
+			p.env = append([]string{"CONNECT_LISTENERS=" + listener["listeners"]}, env...)
 			return nil
 		}
 		config := filepath.Join(p.Dir, "worker.properties")
-		p.command, p.env = []string{binary, "worker", config}, env
+		p.command = []string{binary, "worker", config}
+		p.env = env
 		if extra := props["listeners"]; extra != "" {
 			listener["listeners"] += "," + extra
 		}

@@ -3,7 +3,7 @@ package shop
 // ColumnChanges is how many times AlterNext can be called.
 const ColumnChanges = 4
 
-// columnChange is one step in the life of the first order table.
+// columnChange is one ALTER of the first order table.
 type columnChange struct {
 	clause string
 	// texts are the table's VARCHAR columns afterwards.
@@ -43,6 +43,7 @@ func (s *Shop) AlterNext() (string, error) {
 	if err := s.Exec(statement); err != nil {
 		return "", err
 	}
-	t.texts, t.altered = step.texts, t.altered+1
+	t.texts = step.texts
+	t.altered++
 	return statement, s.insert(t, 1)
 }

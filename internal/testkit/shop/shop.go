@@ -1,5 +1,5 @@
 // Package shop is the database that the demo and the end-to-end tests capture: sharded orders and their users. It
-// makes seeded changes, notes each one as MySQL shows it, and compares the notes and the tables with what has landed.
+// makes seeded changes, keeps a journal of them as MySQL shows them, and compares the journal and the tables with what has landed.
 package shop
 
 import (

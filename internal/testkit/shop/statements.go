@@ -22,7 +22,7 @@ func (s *Shop) insert(t *table, count int) error {
 		t.name, strings.Join(columns, ", "), strings.Join(tuples, ", "))); err != nil {
 		return err
 	}
-	return s.note(t, fmt.Sprintf("id >= %d", first), false)
+	return s.journalWritten(t, fmt.Sprintf("id >= %d", first))
 }
 
 func (s *Shop) update(t *table, where string) error {
@@ -32,11 +32,11 @@ func (s *Shop) update(t *table, where string) error {
 		t.name, columns[pick], values[pick], where)); err != nil {
 		return err
 	}
-	return s.note(t, where, false)
+	return s.journalWritten(t, where)
 }
 
 func (s *Shop) delete(t *table, id int64) error {
-	if err := s.note(t, fmt.Sprintf("id = %d", id), true); err != nil {
+	if err := s.journalDeleted(t, id); err != nil {
 		return err
 	}
 	t.forget(id)
@@ -45,14 +45,14 @@ func (s *Shop) delete(t *table, id int64) error {
 
 // changeID is captured as a delete of the old key and an insert of the new one.
 func (s *Shop) changeID(t *table, id int64) error {
-	if err := s.note(t, fmt.Sprintf("id = %d", id), true); err != nil {
+	if err := s.journalDeleted(t, id); err != nil {
 		return err
 	}
 	t.forget(id)
 	if err := s.Exec(fmt.Sprintf("UPDATE shop.%s SET id = %d WHERE id = %d", t.name, t.newID(), id)); err != nil {
 		return err
 	}
-	return s.note(t, fmt.Sprintf("id = %d", t.lastID), false)
+	return s.journalWritten(t, fmt.Sprintf("id = %d", t.lastID))
 }
 
 // randomValues returns SQL literals for every column but id and rev. A text starts like its column's name, so
@@ -64,7 +64,8 @@ func (s *Shop) randomValues(t *table) (columns, values []string) {
 		if s.random.IntN(6) == 0 {
 			value = "NULL"
 		}
-		columns, values = append(columns, column), append(values, value)
+		columns = append(columns, column)
+		values = append(values, value)
 	}
 	if t.name == users {
 		return columns, values
@@ -76,11 +77,18 @@ func (s *Shop) randomValues(t *table) (columns, values []string) {
 		fmt.Sprintf("'2024-03-01' + INTERVAL %d MICROSECOND", 1000*s.random.Int64N(1e10)))
 }
 
-// note adds rows to the journal, as the shop's own transaction sees them.
-func (s *Shop) note(t *table, where string, deleted bool) error {
+// journalWritten adds rows to the journal, as the shop's own transaction sees them.
+func (s *Shop) journalWritten(t *table, where string) error {
 	changes, err := s.read(t, where)
+	s.Journal = append(s.Journal, changes...)
+	return err
+}
+
+// journalDeleted adds a row that is about to be deleted.
+func (s *Shop) journalDeleted(t *table, id int64) error {
+	changes, err := s.read(t, fmt.Sprintf("id = %d", id))
 	for _, change := range changes {
-		change.Deleted = deleted
+		change.Deleted = true
 		s.Journal = append(s.Journal, change)
 	}
 	return err

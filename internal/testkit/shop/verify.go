@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Verify holds what has landed from this shop's server against MySQL. Every change must have landed, under the column
+// Verify compares what has landed from this shop's server with MySQL. Every change must have landed, under the column
 // names of its time, and nothing else; repeats are allowed. The latest row of each key must be the one in the table.
 func (s *Shop) Verify(landed []Landed) error {
 	landed = slices.DeleteFunc(slices.Clone(landed), func(row Landed) bool { return row.Key.Server != s.Server })
@@ -26,9 +26,10 @@ func (s *Shop) Verify(landed []Landed) error {
 
 func (s *Shop) verifyLatest(latest map[Key]Landed) error {
 	got, want := map[string]int{}, map[string]int{}
+	altered, steps := s.tables[0], columnChanges()
 	for key, row := range latest {
 		row.Row = maps.Clone(row.Row)
-		if altered, steps := s.tables[0], columnChanges(); key.Table == altered.name {
+		if key.Table == altered.name {
 			for _, step := range steps[:altered.altered] {
 				step.upgrade(row.Row)
 			}

@@ -12,7 +12,7 @@ import (
 // process controls a server on behalf of a test.
 type process struct{ p *servers.Process }
 
-// own ties a server to the test.
+// own makes a server end with the test, and shows the end of its log if the test failed.
 func own(t testing.TB, p *servers.Process) process {
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -38,7 +38,7 @@ func (s process) Terminate(t testing.TB) {
 	check(t, s.p.Terminate())
 }
 
-// Freeze stops the server in its tracks, as a long pause of its machine would, until thaw is called.
+// Freeze suspends the server, as a long pause of its machine would, until thaw is called.
 func (s process) Freeze(t testing.TB) (thaw func()) {
 	t.Helper()
 	check(t, syscall.Kill(s.p.PID(), syscall.SIGSTOP))

@@ -15,15 +15,15 @@ type Relay struct {
 	Host string
 	Port int
 
-	// unstalled is for the replies on connections that a stall spares.
-	requests, replies, unstalled valve
+	// unstalled is for the replies on connections opened after StallOpenAfter.
+	requests, replies, unstalled throttle
 
-	mu               sync.Mutex
-	server           string
-	isCut, sparesNew bool
-	// epoch ends the connections that are open when it is cancelled.
-	epoch    context.Context
-	endEpoch context.CancelFunc
+	mu                   sync.Mutex
+	server               string
+	isCut, stallOnlyOpen bool
+	// connCtx is that of the open connections, which cancelling it closes.
+	connCtx    context.Context
+	closeConns context.CancelFunc
 }
 
 // StartRelay listens on a loopback port until the test ends.
@@ -31,12 +31,17 @@ func StartRelay(t testing.TB, serverAddr string) *Relay {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)
-	r := &Relay{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, endEpoch: func() {}}
-	for _, v := range []*valve{&r.requests, &r.replies, &r.unstalled} {
-		v.changed, v.allowed = sync.NewCond(new(sync.Mutex)), math.MaxInt
+	r := &Relay{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, closeConns: func() {}}
+	for _, th := range []*throttle{&r.requests, &r.replies, &r.unstalled} {
+		th.changed = sync.NewCond(new(sync.Mutex))
+		th.allowed = math.MaxInt
 	}
 	r.PointAt(serverAddr)
-	t.Cleanup(func() { _ = listener.Close(); r.Cut(); r.Release() })
+	t.Cleanup(func() {
+		_ = listener.Close()
+		r.Cut()
+		r.Release()
+	})
 	go func() {
 		for {
 			client, err := listener.Accept()
@@ -55,23 +60,24 @@ func (r *Relay) Addr() string { return net.JoinHostPort(r.Host, strconv.Itoa(r.P
 func (r *Relay) serve(client net.Conn) {
 	defer client.Close()
 	r.mu.Lock()
-	epoch, address, isCut, replies := r.epoch, r.server, r.isCut, &r.replies
-	if r.sparesNew {
+	connCtx, address, isCut := r.connCtx, r.server, r.isCut
+	replies := &r.replies
+	if r.stallOnlyOpen {
 		replies = &r.unstalled
 	}
 	r.mu.Unlock()
 	if isCut {
 		return
 	}
-	server, err := new(net.Dialer).DialContext(epoch, "tcp", address)
+	server, err := new(net.Dialer).DialContext(connCtx, "tcp", address)
 	if err != nil {
 		return
 	}
-	hangUp := func() { _, _ = client.Close(), server.Close() }
-	defer context.AfterFunc(epoch, hangUp)()
-	pass := func(to, from net.Conn, through *valve) {
-		_, _ = io.Copy(heldWriter{to, through}, from) // Either end's closing ends it.
-		hangUp()
+	closeBoth := func() { _, _ = client.Close(), server.Close() }
+	defer context.AfterFunc(connCtx, closeBoth)()
+	pass := func(to, from net.Conn, through *throttle) {
+		_, _ = io.Copy(throttledWriter{to, through}, from) // Either end's closing ends it.
+		closeBoth()
 	}
 	go pass(server, client, &r.requests)
 	pass(client, server, replies)
@@ -82,12 +88,12 @@ func (r *Relay) PointAt(serverAddr string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.server = serverAddr
-	r.nextEpoch()
+	r.dropConnections()
 }
 
-func (r *Relay) nextEpoch() {
-	r.endEpoch()
-	r.epoch, r.endEpoch = context.WithCancel(context.Background())
+func (r *Relay) dropConnections() {
+	r.closeConns()
+	r.connCtx, r.closeConns = context.WithCancel(context.Background())
 }
 
 // Cut closes the open connections, and new ones until Release.
@@ -95,7 +101,7 @@ func (r *Relay) Cut() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.isCut = true
-	r.nextEpoch()
+	r.dropConnections()
 }
 
 // StallAfter lets the server's next bytes through, and then keeps the connections open and silent.
@@ -106,7 +112,7 @@ func (r *Relay) StallOpenAfter(bytes int) {
 	r.StallAfter(bytes)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.sparesNew = true
+	r.stallOnlyOpen = true
 }
 
 // HoldRequests keeps what clients send until Release. It then reaches the server even if they have given up.
@@ -118,42 +124,42 @@ func (r *Relay) Release() {
 	r.replies.allow(math.MaxInt)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.isCut, r.sparesNew = false, false
+	r.isCut, r.stallOnlyOpen = false, false
 }
 
-// valve lets a number of bytes through.
-type valve struct {
+// throttle lets a number of bytes through, and then blocks until more are allowed.
+type throttle struct {
 	changed *sync.Cond
 	allowed int
 }
 
-func (v *valve) allow(bytes int) {
-	v.changed.L.Lock()
-	defer v.changed.L.Unlock()
-	v.allowed = bytes
-	v.changed.Broadcast()
+func (th *throttle) allow(bytes int) {
+	th.changed.L.Lock()
+	defer th.changed.L.Unlock()
+	th.allowed = bytes
+	th.changed.Broadcast()
 }
 
-func (v *valve) take(bytes int) int {
-	v.changed.L.Lock()
-	defer v.changed.L.Unlock()
-	for v.allowed == 0 {
-		v.changed.Wait()
+func (th *throttle) take(bytes int) int {
+	th.changed.L.Lock()
+	defer th.changed.L.Unlock()
+	for th.allowed == 0 {
+		th.changed.Wait()
 	}
-	bytes = min(bytes, v.allowed)
-	v.allowed -= bytes
+	bytes = min(bytes, th.allowed)
+	th.allowed -= bytes
 	return bytes
 }
 
-type heldWriter struct {
-	to    io.Writer
-	valve *valve
+type throttledWriter struct {
+	to       io.Writer
+	throttle *throttle
 }
 
-func (w heldWriter) Write(p []byte) (written int, err error) {
+func (w throttledWriter) Write(p []byte) (written int, err error) {
 	for written < len(p) && err == nil {
 		var n int
-		n, err = w.to.Write(p[written:][:w.valve.take(len(p)-written)])
+		n, err = w.to.Write(p[written:][:w.throttle.take(len(p)-written)])
 		written += n
 	}
 	return written, err

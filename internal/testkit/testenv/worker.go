@@ -64,8 +64,7 @@ func newWorker(t testing.TB, w *servers.Worker) *Worker {
 	return &Worker{process: own(t, w.Process), URL: w.URL, ID: w.ID(), REST: w.REST}
 }
 
-// Do sends a request and returns the reply, whatever its status. A string or []byte body goes as it is, and any other
-// but nil as JSON.
+// Do sends a request and returns the reply, whatever its status. The body is as for [servers.REST.Do].
 func (w *Worker) Do(t testing.TB, method, path string, body any) servers.Response {
 	t.Helper()
 	reply, err := w.REST.Do(t.Context(), method, path, body)
@@ -85,14 +84,15 @@ func (w *Worker) CreateConnector(t testing.TB, name string, config any) {
 	w.Call(t, http.MethodPost, "/connectors", map[string]any{"name": name, "config": config}, nil)
 }
 
-// AwaitTasks waits until a connector has tasks and all are in the given state. A task that fails ends the wait, and
-// the test too unless that is the state.
+// AwaitTasks waits until a connector has tasks and all are in the given state. If a task fails,
+// the test ends at once, unless the given state is FAILED.
 func (w *Worker) AwaitTasks(t testing.TB, connector, state string) servers.Status {
 	t.Helper()
 	var status servers.Status
 	Eventually(t, func() (err error) {
 		t.Helper()
-		if status, err = w.REST.Status(t.Context(), connector); err != nil {
+		status, err = w.REST.Status(t.Context(), connector)
+		if err != nil {
 			return err
 		}
 		if failure := status.Failure(); failure != nil && state != "FAILED" {

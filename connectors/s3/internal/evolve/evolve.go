@@ -1,5 +1,5 @@
-// Package evolve fits a record to an object that was begun with another version
-// of its schema.
+// Package evolve carries out schema.compatibility: it converts a record to the schema of an open
+// object that was started with another version of that schema.
 package evolve
 
 import (
@@ -37,7 +37,10 @@ func (p *Projection) Apply(arena *connect.Arena, v connect.Value) connect.Value 
 // Project returns nil if a record must start a new object, since it may not or
 // cannot take the schema of the open one.
 func (c Compatibility) Project(record, object *connect.Schema) *Projection {
-	if record == nil || object == nil || !c.allows(record.Version, object.Version) && !onlyMoreOptional(object, record) {
+	if record == nil || object == nil {
+		return nil
+	}
+	if !c.allows(record.Version, object.Version) && !onlyMoreOptional(object, record) {
 		return nil
 	}
 	p := &Projection{}
@@ -49,11 +52,17 @@ func (c Compatibility) Project(record, object *connect.Schema) *Projection {
 }
 
 func (c Compatibility) allows(record, object int32) bool {
-	older, newer := record < object, record > object
-	return record != 0 && object != 0 && (older && (c == Backward || c == Full) || newer && c == Forward)
+	switch {
+	case record == 0 || object == 0: // no version
+		return false
+	case record < object:
+		return c == Backward || c == Full
+	}
+	return record > object && c == Forward
 }
 
-// onlyMoreOptional keeps a table's rows with and without a zero date from starting an object at every turn.
+// onlyMoreOptional reports whether the object's schema differs from the record's only in making more fields optional.
+// A zero date makes its field optional, so rows with and without one would otherwise keep starting new objects.
 func onlyMoreOptional(object, record *connect.Schema) bool {
 	wider := connectdata.OptionalAsIn(object, record)
 	if wider == record {
@@ -85,7 +94,7 @@ func (p *Projection) plan(from, to *connect.Schema) conversion {
 		return nil
 	}
 	return func(arena *connect.Arena, v connect.Value) connect.Value {
-		if v.Type() != from.Type { // null, or wrong and so for the format to refuse
+		if v.Type() != from.Type { // null, or a value of the wrong type, which the format will refuse
 			return v
 		}
 		return convert(arena, v)
@@ -93,7 +102,8 @@ func (p *Projection) plan(from, to *connect.Schema) conversion {
 }
 
 func (p *Projection) planStruct(from, to *connect.Schema) conversion {
-	sources, converts := make([]int, len(to.Fields)), make([]conversion, len(to.Fields))
+	sources := make([]int, len(to.Fields)) // for each field of to, its index in from, or -1
+	converts := make([]conversion, len(to.Fields))
 	for i, field := range to.Fields {
 		sources[i] = from.FieldIndex(field.Name)
 		if sources[i] >= 0 {

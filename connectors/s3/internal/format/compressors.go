@@ -13,7 +13,7 @@ type compressor interface {
 	Reset(out io.Writer)
 }
 
-// compressors lends out compressors, which take a megabyte or more each.
+// compressors is a pool of compressors, which take a megabyte or more each.
 type compressors struct{ pool sync.Pool }
 
 func newCompressors(create func() compressor) *compressors {

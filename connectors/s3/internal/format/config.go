@@ -90,7 +90,8 @@ func (c *Config) defineKinds(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 func (c *Config) defineCompression(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 	setting := "s3.compression.type"
 	if vendor == javaconfig.Aliyun {
-		setting, c.level = "oss.compression.type", -1
+		setting = "oss.compression.type"
+		c.level = -1
 	} else {
 		d.Int(&c.level, "s3.compression.level", "Level of gzip or zstd, or -1 for its default.").Default("-1").Min(-1).Max(9)
 	}
@@ -116,7 +117,7 @@ func (c *Config) StoresKeys() bool { return c.storeKeys }
 // HasLines reports whether values are written one after another, as they are.
 func (c *Config) HasLines() bool { return c.values == jsonKind || c.values == byteArrayKind }
 
-// Shortcuts returns the work that the formats can do without.
+// Shortcuts returns the work that the worker may skip for these formats.
 func (c *Config) Shortcuts() connect.Shortcuts {
 	return connect.Shortcuts{RawJSON: !c.uses(avroKind) && !c.uses(parquetKind), NoHeaders: !c.storeHeaders}
 }

@@ -1,6 +1,6 @@
 // Package format turns records into the bytes of an object, in two steps. A
-// record becomes a row, which can wait anywhere, even on disk. Rows are then
-// packed a block at a time, so an open object needs no compressor of its own.
+// record becomes a row, which can be kept anywhere, even on disk. A Packer then
+// compresses and frames the rows a block at a time, so an open object needs no compressor of its own.
 package format
 
 import (

@@ -11,9 +11,12 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// streamBlockSize is large enough that compressing each block afresh costs well
-// under one percent.
+// streamBlockSize is large enough that compressing each block on its own makes an object
+// well under one percent larger.
 const streamBlockSize = 1 << 20
+
+// gzipHeader says that the content is deflated, and has no name, time or operating system.
+const gzipHeader = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
 
 type compression string
 
@@ -29,7 +32,7 @@ type lines interface {
 	AppendRow(dst []byte, schema *connect.Schema, v connect.Value) ([]byte, error)
 }
 
-// streamFormat compresses such an object as a whole, if at all.
+// streamFormat compresses the object of a [lines] format as a whole, if at all.
 type streamFormat struct {
 	lines
 	compression compression
@@ -78,8 +81,8 @@ func (p streamPacker) Pack(block Block) error {
 	return p.compressors.compress(p.out, block.Rows, compressor.Close)
 }
 
-// gzipPacker writes one gzip member, since some readers stop after the first.
-// A flush ends each block on a byte boundary, where any compressor can go on.
+// gzipPacker writes one gzip member, since some readers stop after the first. A gzip.Writer would keep its megabyte
+// for as long as the object is open. Instead a flush ends each block on a byte boundary, where any pooled compressor can go on.
 type gzipPacker struct {
 	streamPacker
 	checksum hash.Hash32
@@ -89,7 +92,7 @@ type gzipPacker struct {
 func (p *gzipPacker) Pack(block Block) error {
 	if p.checksum == nil {
 		p.checksum = crc32.NewIEEE()
-		if _, err := io.WriteString(p.out, "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"); err != nil {
+		if _, err := io.WriteString(p.out, gzipHeader); err != nil {
 			return err
 		}
 	}
@@ -103,7 +106,7 @@ func (p *gzipPacker) Pack(block Block) error {
 	return binary.Write(p.out, binary.LittleEndian, [2]uint32{p.checksum.Sum32(), p.size})
 }
 
-// Write notes plain bytes for the trailer.
+// Write adds uncompressed bytes to the checksum and the size in gzip's trailer.
 func (p *gzipPacker) Write(plain []byte) (int, error) {
 	p.size += uint32(len(plain))
 	return p.checksum.Write(plain)

@@ -8,14 +8,14 @@ import (
 	"github.com/millrace-cdc/millrace/internal/codec/valuetext"
 )
 
-// View is the share of each record that goes to one kind of object: the value,
+// View is the part of each record that goes to one kind of object: the value,
 // the key or the headers. It is for one goroutine at a time.
 type View struct {
 	Format
 	infix string
 	// OneSchema is true if a change of schema must start another object.
 	OneSchema bool
-	// Of returns the share, whose structs come from arena.
+	// Of returns that part of a record. Any struct that it makes comes from arena.
 	Of func(arena *connect.Arena, r *connect.Record) (*connect.Schema, connect.Value, error)
 }
 
@@ -42,7 +42,7 @@ func (c *Config) NewViews() []View {
 	return views
 }
 
-// wrap makes the share the only field of a struct.
+// wrap makes the view give a struct, whose only field is what it gave before.
 func (v *View) wrap(name, field string) {
 	var wrappers connect.PlanCache[*connect.Schema, *connect.Schema]
 	wrapper := func(inner *connect.Schema) (*connect.Schema, error) {
@@ -105,7 +105,8 @@ func (l *headerList) of(arena *connect.Arena, r *connect.Record) (*connect.Schem
 		text := valuetext.AppendHeader(l.text[:0], header.Schema, header.Value)
 		entry := arena.Struct(l.schema.Values)
 		entry.Values[0], entry.Values[1] = connect.String(header.Key), arena.String(text)
-		entries[i], l.text = entry.Value(), text
+		entries[i] = entry.Value()
+		l.text = text
 	}
 	return l.schema, connect.Array(entries), nil
 }

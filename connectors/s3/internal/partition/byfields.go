@@ -12,7 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/codec/connectdata"
 )
 
-// maxKnownPaths bounds the paths that are kept to spare an allocation per record.
+// maxKnownPaths bounds the paths that are cached to avoid an allocation per record.
 const maxKnownPaths = 4096
 
 // byFields gives paths such as country=DE/paid=true.
@@ -39,7 +39,8 @@ func (p *byFields) Place(r *connect.Record, _ int64) (Place, error) {
 		}
 		v, _, err := f.find(r.Value)
 		if err == nil {
-			p.path, err = appendLevel(append(append(p.path, f.name...), '='), v)
+			p.path = append(append(p.path, f.name...), '=')
+			p.path, err = appendLevel(p.path, v)
 		}
 		if err != nil {
 			return Place{}, fmt.Errorf("partition.field.name %q %w; name a field that always holds a short text, an integer "+
@@ -83,7 +84,7 @@ func appendLevel(dst []byte, v connect.Value) ([]byte, error) {
 }
 
 // appendEscaped keeps text within one directory, in the %XX form that Hive, Spark
-// and DuckDB undo. All other text is as Confluent's sink writes it.
+// and DuckDB decode. All other text is as Confluent's sink writes it.
 func appendEscaped(dst []byte, text string) []byte {
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)

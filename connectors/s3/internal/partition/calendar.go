@@ -32,14 +32,16 @@ type Span struct {
 	Time int64
 }
 
-// Closed lists the directories, from the one that holds from, in which no time from until on
-// can fall. next is a time in the first that is not listed.
+// Closed lists the directories that no record with a time of until or later can land in. It starts
+// with the directory of from. next is a time in the first directory that is not listed.
 func (c *Calendar) Closed(from, until int64) (closed []Span, next int64) {
-	// A change of the zone's offset can cut a span short, but to no less than this.
+	// A change of the zone's offset can shorten a directory's span of time, but not below this step.
 	step := min(c.times.duration, time.Minute.Milliseconds())
 	open := []string{c.times.path(until)}
-	// When clocks go back, directories come again.
-	if horizon := until + 2*time.Hour.Milliseconds(); c.times.zone.Local(horizon)-horizon != c.times.zone.Local(until)-until {
+	// When clocks go back, the same directories are used again.
+	horizon := until + 2*time.Hour.Milliseconds()
+	zoneOffset := func(at int64) int64 { return c.times.zone.Local(at) - at }
+	if zoneOffset(horizon) != zoneOffset(until) {
 		for at := until; at < horizon; at += step {
 			open = append(open, c.times.path(at))
 		}

@@ -94,7 +94,7 @@ func (c *Config) nest(outer, inner Partitioner) Partitioner {
 	return &nested{outer: outer, inner: inner, delimiter: c.Names.directoryDelimiter}
 }
 
-// UseZone lets a rule refuse a timezone that is not known.
+// UseZone rejects the timezone if it is not a known one. A rule that needs the zone calls it.
 func (c *Config) UseZone() { c.zoneSetting.UseIf(true) }
 
 // Timed reports whether a [Place] has a Time.
@@ -132,7 +132,8 @@ func (c *Config) prepareFieldAndTime(d *connect.ConfigDef) {
 
 func preset(duration time.Duration, levels ...string) func(*Config, *connect.ConfigDef) {
 	return func(c *Config, d *connect.ConfigDef) {
-		c.duration, c.pathFormat = duration.Milliseconds(), strings.Join(levels, c.Names.directoryDelimiter)
+		c.duration = duration.Milliseconds()
+		c.pathFormat = strings.Join(levels, c.Names.directoryDelimiter)
 		c.prepareTimeBased(d)
 	}
 }

@@ -24,14 +24,15 @@ func kafkaTimestamp(r *connect.Record) (int64, error) {
 
 func (f *field) instant(r *connect.Record) (int64, error) {
 	v, schema, err := f.find(r.Value)
+	var instant int64
 	if err == nil {
-		var instant int64
-		if instant, err = instantOf(v, schema); err == nil {
-			return instant, nil
-		}
+		instant, err = instantOf(v, schema)
 	}
-	return 0, fmt.Errorf("timestamp.field %q %w; name a field that always holds milliseconds or ISO 8601 text, "+
-		"or skip such records with errors.tolerance=all", f.name, err)
+	if err != nil {
+		return 0, fmt.Errorf("timestamp.field %q %w; name a field that always holds milliseconds or ISO 8601 text, "+
+			"or skip such records with errors.tolerance=all", f.name, err)
+	}
+	return instant, nil
 }
 
 func instantOf(v connect.Value, schema *connect.Schema) (int64, error) {

@@ -31,7 +31,7 @@ func (n *Names) define(d *connect.ConfigDef) {
 	d.Int(&n.offsetWidth, "filename.offset.zero.pad.width", "Least digits of the offset in a name.").
 		Default("10").Min(0).Max(255)
 	d.Rule(func() {
-		// The last partition and offset in a name count, since a topic may hold the delimiter.
+		// A topic's name may hold the delimiter, so the last two numbers in a file name are the partition and the offset.
 		delimiter := regexp.QuoteMeta(strings.ToValidUTF8(n.fileDelimiter, ""))
 		n.fileName = regexp.MustCompile(`^(.+)` + delimiter + `(\d+)` + delimiter + `(\d+)(?:\D.*)?$`)
 		if strings.Trim(n.fileDelimiter, "0123456789") == "" {
@@ -79,8 +79,9 @@ func (n *Names) Traceable() bool {
 // Origin reads the partition and the first offset from a key such as [Names.Key] makes.
 func (n *Names) Origin(key string) (tp connect.TopicPartition, offset int64, ok bool) {
 	below, inside := strings.CutPrefix(key, n.Prefix())
-	// The name starts as many levels up as its two delimiters have slashes.
-	levels, inName := strings.Split(below, "/"), 1+2*strings.Count(n.fileDelimiter, "/")
+	// Each slash in the file name's two delimiters makes it span one more level.
+	inName := 1 + 2*strings.Count(n.fileDelimiter, "/")
+	levels := strings.Split(below, "/")
 	if !inside || !n.HasDirectories() || len(levels) <= inName {
 		return tp, 0, false
 	}

@@ -13,7 +13,7 @@ import (
 type Partitioner interface {
 	// Place depends on nothing but the record and clock, so a replay repeats it.
 	Place(r *connect.Record, clock int64) (Place, error)
-	// ClockPath is the share of a path that the wall clock decides, if any. Two
+	// ClockPath is the part of a path that the wall clock decides, if any. Two
 	// readings with the same ClockPath put any record in the same directory.
 	ClockPath(clock int64) string
 }
@@ -22,7 +22,7 @@ type Partitioner interface {
 type Place struct {
 	// Path is the directory below the topic's, such as partition=3.
 	Path string
-	// Time is what a time partitioner went by.
+	// Time is the record's time, if the partitioner uses one.
 	Time int64
 }
 
@@ -55,7 +55,7 @@ func (p *bySchemaName) Place(r *connect.Record, _ int64) (Place, error) {
 
 func (*bySchemaName) ClockPath(int64) string { return "" }
 
-// nested puts one partitioner's directories inside another's. At most one goes by time.
+// nested puts one partitioner's directories inside another's. At most one of them uses time.
 type nested struct {
 	outer, inner Partitioner
 	delimiter    string

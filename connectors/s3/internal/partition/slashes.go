@@ -14,12 +14,12 @@ func (n *Names) CollapseSlashes() { n.collapses = true }
 
 var slashRuns = regexp.MustCompile(`//+`)
 
-func hasSpareSlashes(key string) bool {
+func hasExtraSlashes(key string) bool {
 	return strings.HasPrefix(key, "/") || strings.Contains(key, "//")
 }
 
 func (n *Names) collapse(key string) string {
-	if !n.collapses || !hasSpareSlashes(key) {
+	if !n.collapses || !hasExtraSlashes(key) {
 		return key
 	}
 	return strings.TrimPrefix(slashRuns.ReplaceAllString(key, "/"), "/")
@@ -38,28 +38,30 @@ type searcher interface {
 	Search(ctx context.Context, prefix string, visit func(key string) (found bool)) (bool, error)
 }
 
-// sampledKeys is one page of a listing. A spare slash sorts before letters and digits.
+// sampledKeys is one page of a listing. An extra slash sorts before letters and digits.
 const sampledKeys = 1000
 
-// FollowBucket stops collapsing slashes if the sink's objects have spare ones, and returns such a key.
-// Pending cuts, markers, replay and the commands all need the keys to stay as they have been.
+// FollowBucket stops collapsing slashes if the sink's objects have extra ones, and returns such a key.
+// Pending segments, markers, replacing and the commands all rely on keys being spelt as before.
 // A bucket that may not be listed counts as empty.
-func (n *Names) FollowBucket(ctx context.Context, bucket searcher) (spare string, _ error) {
+func (n *Names) FollowBucket(ctx context.Context, bucket searcher) (example string, _ error) {
 	if !n.collapses {
 		return "", nil
 	}
-	written, seen := *n, 0
-	written.collapses = false
-	_, err := bucket.Search(ctx, written.Prefix(), func(key string) bool {
-		if _, _, ours := written.Origin(key); hasSpareSlashes(key) && ours || hasSpareSlashes(written.Prefix()) {
-			spare = key
+	verbatim := *n
+	verbatim.collapses = false
+	seen := 0
+	_, err := bucket.Search(ctx, verbatim.Prefix(), func(key string) bool {
+		_, _, ours := verbatim.Origin(key)
+		if ours && hasExtraSlashes(key) || hasExtraSlashes(verbatim.Prefix()) {
+			example = key
 		}
 		seen++
-		return spare != "" || seen == sampledKeys
+		return example != "" || seen == sampledKeys
 	})
 	if connect.IsRetriable(err) {
 		return "", err
 	}
-	n.collapses = spare == ""
-	return spare, nil
+	n.collapses = example == ""
+	return example, nil
 }

@@ -85,8 +85,8 @@ func (p *publisher) countIfLate(ctx context.Context, o *object) error {
 }
 
 // deleteOverlapped removes the stale objects that start before the end of a
-// recorded segment. No owner ever writes their keys again, so even a delete that
-// lands very late does no harm.
+// recorded segment. No owner of the partition ever writes their keys again, so even
+// a delete that takes effect very late does no harm.
 func (p *publisher) deleteOverlapped(ctx context.Context, step segment.Step[[]*object]) error {
 	var overlapped []replace.Object
 	overlapped, p.stale = replace.Split(p.stale, step.Segment.End)

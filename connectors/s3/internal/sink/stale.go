@@ -104,7 +104,8 @@ func (f staleFinder) fromSameLog(ctx context.Context, claim connect.Claim, objec
 }
 
 // planReplacing commits where each moved partition starts, and what is stale from
-// there. If that is not where reading was to start, it returns ErrPartitionsLost, so that the worker claims the partitions again.
+// there. If that is not where reading was to start, it returns ErrPartitionsLost,
+// so that the worker claims the partitions again.
 func (f staleFinder) planReplacing(ctx context.Context, moved []*assignment, objects map[connect.TopicPartition][]replace.Object) error {
 	var shifted atomic.Int64
 	err := forEach(ctx, moved, func(ctx context.Context, a *assignment) error {

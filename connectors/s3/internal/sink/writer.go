@@ -82,7 +82,7 @@ func (w *writer) put(ctx context.Context, batch *connect.SinkBatch, now int64) e
 	return w.advance(max(batch.Next, w.position))
 }
 
-// advance takes it as known that no record below position is still to come.
+// advance moves to position, below which no record is still to come. That may complete a replay.
 func (w *writer) advance(position int64) error {
 	w.position = position
 	if w.replay != nil && position >= w.replay.End {

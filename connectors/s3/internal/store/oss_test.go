@@ -64,7 +64,7 @@ func TestACustomDomainMustBeTheBuckets(t *testing.T) {
 	}
 }
 
-func TestARetainedObjectCountsAsPublishedOnlyByItsOwnCut(t *testing.T) {
+func TestARetainedObjectCountsAsPublishedOnlyByItsOwnSegment(t *testing.T) {
 	for _, refusedAt := range []string{"uploads", "uploadId"} {
 		bucket := must(openOSS(t, "files.example.test", func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("X-Amz-Meta-"+metadataName, "first")
@@ -75,15 +75,15 @@ func TestARetainedObjectCountsAsPublishedOnlyByItsOwnCut(t *testing.T) {
 				awstest.BeginUpload(w, "warehouse")
 			}
 		}))
-		for note, want := range map[string]string{"first": "<nil>", "second": "retention policy"} {
-			upload, err := bucket.Begin(t.Context(), "retained", note)
+		for metadata, want := range map[string]string{"first": "<nil>", "second": "retention policy"} {
+			upload, err := bucket.Begin(t.Context(), "retained", metadata)
 			if err == nil {
 				must(0, upload.Append(t.Context(), awstest.Text("x")))
 				err = upload.Complete(t.Context())
 			}
-			for _, err := range []error{err, bucket.Put(t.Context(), "retained", note, awstest.Text("x"))} {
+			for _, err := range []error{err, bucket.Put(t.Context(), "retained", metadata, awstest.Text("x"))} {
 				if !strings.Contains(fmt.Sprint(err), want) || connect.IsRetriable(err) {
-					t.Errorf("the %s cut, refused at %s, gave %v", note, refusedAt, err)
+					t.Errorf("the %s segment, refused at %s, gave %v", metadata, refusedAt, err)
 				}
 			}
 		}

@@ -1,8 +1,8 @@
 // Package success writes _SUCCESS into the time directories that are complete.
 //
-// Each source keeps a watermark in its offset: Kafka has every change with an earlier
-// binlog time. So once all watermarks have passed a directory's time, its records lie
-// below the topics' present ends, and have landed when the sink's commits reach those.
+// Each source keeps a watermark in its offset: a time such that Kafka has every change with an earlier
+// binlog time. Once all watermarks have passed a directory's time, the topics hold all its records. The
+// directory is then complete as soon as the sink has committed the topics' end offsets of that moment.
 package success
 
 import (
@@ -32,7 +32,8 @@ func (c *Config) Define(d *connect.ConfigDef, partitioner *partition.Config) {
 		if !c.Enabled() {
 			return
 		}
-		if calendar := partitioner.Calendar(); calendar == nil || calendar.Duration() < minDuration || !partitioner.Names.HasDirectories() {
+		calendar := partitioner.Calendar()
+		if calendar == nil || calendar.Duration() < minDuration || !partitioner.Names.HasDirectories() {
 			d.Reject(Setting, "needs directories that depend on time alone and span a second or more, as TimeBasedPartitioner's do, and / as directory.delim")
 		}
 	})

@@ -20,16 +20,17 @@ import (
 
 const (
 	markerName = "_SUCCESS"
-	// markerNote tells our markers from those of other jobs, and from none.
-	markerNote = "complete"
-	// lookBack is how many spans a sink's first markers may reach back: a week of hours.
-	lookBack    = 168
+	// markerMetadata tells the sink's markers from those of other jobs.
+	markerMetadata = "complete"
+	// maxLookBack is how many directories a sink's first markers may reach back: a week, if they are hours.
+	maxLookBack = 168
 	maxRequests = 8
-	// warnAfter keeps a source that is only starting out of the log.
+	// warnAfter is the number of failures in a row before one is logged. A source that is just starting causes fewer.
 	warnAfter = 3
 )
 
-// Marker marks for a whole connector. Its work may be repeated, so a zombie does no harm.
+// Marker writes the markers of a whole connector. Writing one twice does no harm, so
+// it needs no fencing against a former task that is still running.
 type Marker struct {
 	config   *Config
 	names    *partition.Names
@@ -37,15 +38,16 @@ type Marker struct {
 	bucket   store.Browser
 	env      *connect.SinkEnv
 
-	// frontier is a time in the first directory that is not marked, or 0 if unknown.
-	frontier int64
-	pending  *round
-	tables   tableFinder
-	gauge    connect.Gauge
+	// completeUntil is a time in the first directory that is not marked, or 0 if unknown.
+	completeUntil int64
+	pending       *target
+	tables        tableFinder
+	gauge         connect.Gauge
 }
 
-// round is a watermark, and the ends that the topics had after it was read.
-type round struct {
+// target is a watermark, and the end offsets that the topics had after it was read. The
+// directories before the watermark are complete once the sink has committed those offsets.
+type target struct {
 	watermark int64
 	ends      map[connect.TopicPartition]connect.Extent
 }
@@ -54,7 +56,7 @@ type round struct {
 func NewMarker(config *Config, partitioner *partition.Config, bucket store.Browser, env *connect.SinkEnv) *Marker {
 	return &Marker{
 		config: config, names: &partitioner.Names, calendar: partitioner.Calendar(), bucket: bucket, env: env,
-		tables: tableFinder{names: &partitioner.Names, bucket: bucket, settled: map[string]bool{}},
+		tables: tableFinder{names: &partitioner.Names, bucket: bucket, isOurs: map[string]bool{}},
 		gauge:  env.Metrics.Gauge("millrace_s3_complete_until_seconds", "A time in the first directory that has no _SUCCESS yet."),
 	}
 }
@@ -98,14 +100,15 @@ func (m *Marker) Step(ctx context.Context) error {
 	return nil
 }
 
+// begin sets pending, if the watermark has passed a directory that is not marked.
 func (m *Marker) begin(ctx context.Context) error {
-	if m.frontier == 0 {
-		note, err := m.bucket.Metadata(ctx, m.frontierKey())
+	if m.completeUntil == 0 {
+		metadata, err := m.bucket.Metadata(ctx, m.progressKey())
 		if err != nil {
 			return err
 		}
-		m.frontier, _ = strconv.ParseInt(note, 10, 64) // none is 0
-		m.gauge.Set(float64(m.frontier) / 1000)
+		m.completeUntil, _ = strconv.ParseInt(metadata, 10, 64) // none is 0
+		m.gauge.Set(float64(m.completeUntil) / 1000)
 	}
 	watermark, err := m.watermark(ctx)
 	if err != nil {
@@ -116,16 +119,17 @@ func (m *Marker) begin(ctx context.Context) error {
 	}
 	ends, err := m.env.Upstream.Extents(ctx)
 	if err == nil {
-		m.pending = &round{watermark, ends}
+		m.pending = &target{watermark, ends}
 	}
 	return err
 }
 
-func (m *Marker) frontierKey() string {
+// progressKey names the empty object whose metadata holds completeUntil.
+func (m *Marker) progressKey() string {
 	return m.names.Prefix() + "_millrace-complete-" + url.PathEscape(m.env.Connector)
 }
 
-// watermark returns the least of the sources'.
+// watermark returns the lowest of the sources' watermarks.
 func (m *Marker) watermark(ctx context.Context) (int64, error) {
 	least := int64(math.MaxInt64)
 	for _, source := range m.config.sources {
@@ -153,21 +157,22 @@ func (m *Marker) watermark(ctx context.Context) (int64, error) {
 }
 
 func (m *Marker) closed(watermark int64) (_ []partition.Span, next int64) {
-	if m.frontier == 0 {
-		return m.calendar.Closed(watermark-lookBack*min(m.calendar.Duration(), 24*time.Hour.Milliseconds()), watermark)
+	if m.completeUntil == 0 {
+		return m.calendar.Closed(watermark-maxLookBack*min(m.calendar.Duration(), 24*time.Hour.Milliseconds()), watermark)
 	}
-	return m.calendar.Closed(m.frontier, watermark)
+	return m.calendar.Closed(m.completeUntil, watermark)
 }
 
-// mark goes from old to new, and stores the frontier last, so that a successor leaves no hole.
-func (m *Marker) mark(ctx context.Context, r *round) error {
-	spans, next := m.closed(r.watermark)
-	tables, err := m.tables.find(ctx, r.ends, strings.Count(spans[0].Path, "/")+1)
+// mark goes from old to new, and stores its progress last, so that the next task skips no directory.
+func (m *Marker) mark(ctx context.Context, reached *target) error {
+	spans, next := m.closed(reached.watermark)
+	tables, err := m.tables.find(ctx, reached.ends, strings.Count(spans[0].Path, "/")+1)
 	if err != nil || len(tables) == 0 {
 		return err
 	}
-	if m.frontier == 0 {
-		if spans, err = m.sinceFirstObject(ctx, tables, spans); err != nil {
+	if m.completeUntil == 0 {
+		spans, err = m.sinceFirstObject(ctx, tables, spans)
+		if err != nil {
 			return err
 		}
 	}
@@ -175,17 +180,17 @@ func (m *Marker) mark(ctx context.Context, r *round) error {
 		group, ctx := connect.NewGroup(ctx)
 		group.SetLimit(maxRequests)
 		for _, table := range tables {
-			group.Go(func() error { return m.bucket.Put(ctx, table+span.Path+"/"+markerName, markerNote, empty{}) })
+			group.Go(func() error { return m.bucket.Put(ctx, table+span.Path+"/"+markerName, markerMetadata, empty{}) })
 		}
 		if err := group.Wait(); err != nil {
 			return err
 		}
 		m.env.Logger.Info("Marked a directory complete", "directory", span.Path, "tables", len(tables))
 	}
-	if err := m.bucket.Put(ctx, m.frontierKey(), strconv.FormatInt(next, 10), empty{}); err != nil {
+	if err := m.bucket.Put(ctx, m.progressKey(), strconv.FormatInt(next, 10), empty{}); err != nil {
 		return err
 	}
-	m.frontier = next
+	m.completeUntil = next
 	m.gauge.Set(float64(next) / 1000)
 	return nil
 }
@@ -205,8 +210,8 @@ func (m *Marker) sinceFirstObject(ctx context.Context, tables []string, spans []
 // IsLate reports whether an object's directory is marked already.
 func IsLate(ctx context.Context, bucket store.Store, key string) (bool, error) {
 	directory, _ := path.Split(key)
-	note, err := bucket.Metadata(ctx, directory+markerName)
-	return note == markerNote, err
+	metadata, err := bucket.Metadata(ctx, directory+markerName)
+	return metadata == markerMetadata, err
 }
 
 type empty struct{}

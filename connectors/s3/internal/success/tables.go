@@ -16,9 +16,9 @@ import (
 type tableFinder struct {
 	names  *partition.Names
 	bucket store.Browser
-	// settled says of a directory just below topics.dir whether it is one of ours, or another sink's.
-	settled map[string]bool
-	// topics are those that the sink read when the others' directories were settled.
+	// isOurs says of a directory just below topics.dir whether it is one of ours, or another sink's.
+	isOurs map[string]bool
+	// topics are those that the sink read when isOurs was filled in. If they change, other sinks' directories are looked at again.
 	topics map[string]bool
 }
 
@@ -31,7 +31,7 @@ func (f *tableFinder) find(ctx context.Context, partitions map[connect.TopicPart
 		}
 	}
 	if !maps.Equal(topics, f.topics) {
-		maps.DeleteFunc(f.settled, func(_ string, ours bool) bool { return !ours })
+		maps.DeleteFunc(f.isOurs, func(_ string, ours bool) bool { return !ours })
 		f.topics = topics
 	}
 	tops, err := f.bucket.Directories(ctx, f.names.Prefix())
@@ -40,7 +40,7 @@ func (f *tableFinder) find(ctx context.Context, partitions map[connect.TopicPart
 	}
 	tables := map[string]bool{}
 	for _, top := range tops {
-		if ours, known := f.settled[top]; ours {
+		if ours, known := f.isOurs[top]; ours {
 			tables[top] = true
 		} else if !known {
 			if err := f.search(ctx, top, levels, tables); err != nil {
@@ -51,7 +51,8 @@ func (f *tableFinder) find(ctx context.Context, partitions map[connect.TopicPart
 	return slices.Sorted(maps.Keys(tables)), nil
 }
 
-// search stops at the first of our objects, unless a routed topic has slashes of its own.
+// search adds the table directories at or below top. It stops at the sink's first object,
+// unless a routed topic's name has slashes, which puts its directory deeper.
 func (f *tableFinder) search(ctx context.Context, top string, levels int, tables map[string]bool) error {
 	var deeper bool
 	ours, err := f.bucket.Search(ctx, top, func(key string) bool {
@@ -66,7 +67,7 @@ func (f *tableFinder) search(ctx context.Context, top string, levels int, tables
 		return table == top
 	})
 	if err == nil && (ours || !deeper) {
-		f.settled[top] = ours
+		f.isOurs[top] = ours
 	}
 	return err
 }

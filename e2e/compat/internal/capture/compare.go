@@ -65,8 +65,8 @@ func (c *comparison) allowed(covers func(Allowance) bool) bool {
 }
 
 func (c *comparison) comparePartition(p partition, java, millrace []Record) {
-	counted := len(java) == len(millrace)
-	if !counted {
+	sameCount := len(java) == len(millrace)
+	if !sameCount {
 		c.report = append(c.report, fmt.Sprintf("%s: Java has %d records, Millrace %d", p, len(java), len(millrace)))
 	}
 	reported := map[string]bool{}
@@ -75,7 +75,7 @@ func (c *comparison) comparePartition(p partition, java, millrace []Record) {
 			continue
 		}
 		for _, m := range diffRecords(java[i], millrace[i]) {
-			if c.allowed(func(a Allowance) bool { return a.coversField(p.topic, m) }) || m.isSpareDigits() || reported[m.field] {
+			if c.allowed(func(a Allowance) bool { return a.coversField(p.topic, m) }) || m.isExtraDigits() || reported[m.field] {
 				continue
 			}
 			reported[m.field] = true
@@ -83,20 +83,20 @@ func (c *comparison) comparePartition(p partition, java, millrace []Record) {
 			c.report = append(c.report,
 				fmt.Sprintf("%s record %d: %s\n    java:     %s\n    millrace: %s", p, i, m.field, theirs, ours))
 		}
-		if !counted && len(reported) > 0 {
+		if !sameCount && len(reported) > 0 {
 			return // The records after a missing one are out of step.
 		}
 	}
 }
 
-// excerpts cuts two long texts to the place where they part.
+// excerpts shortens two long texts to the place where they first differ.
 func excerpts(a, b string) (string, string) {
 	const before, width = 40, 200
 	common := 0
 	for common < min(len(a), len(b)) && a[common] == b[common] {
 		common++
 	}
-	cut := func(text string) string {
+	shorten := func(text string) string {
 		if max(len(a), len(b)) > width && common > before {
 			text = "…" + text[common-before:]
 		}
@@ -105,5 +105,5 @@ func excerpts(a, b string) (string, string) {
 		}
 		return cmp.Or(strings.ToValidUTF8(text, ""), "(absent)")
 	}
-	return cut(a), cut(b)
+	return shorten(a), shorten(b)
 }

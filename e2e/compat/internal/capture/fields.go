@@ -15,8 +15,8 @@ type mismatch struct {
 	java, millrace string
 }
 
-// isSpareDigits recognises a large number that a JDK before 19 prints with more digits than it needs.
-func (m mismatch) isSpareDigits() bool {
+// isExtraDigits recognises a large number that a JDK before 19 prints with more digits than it needs.
+func (m mismatch) isExtraDigits() bool {
 	const floatDigits = 9
 	digits, _, large := strings.Cut(strings.TrimPrefix(m.java, "-"), "E")
 	same := func(bits int) bool {
@@ -73,8 +73,8 @@ func diffMembers(field string, java, millrace []member, diff func(string, []byte
 		javaOrder = append(javaOrder, theirs.name)
 		found = append(found, diff(path, theirs.body, millrace[at].body)...)
 		// Only a member that is not the first has a comma before it.
-		if lead := millrace[at].lead; lead != theirs.lead && (i == 0) == (at == 0) {
-			found = append(found, mismatch{path + ".(layout)", strconv.Quote(theirs.lead), strconv.Quote(lead)})
+		if prefix := millrace[at].prefix; prefix != theirs.prefix && (i == 0) == (at == 0) {
+			found = append(found, mismatch{path + ".(layout)", strconv.Quote(theirs.prefix), strconv.Quote(prefix)})
 		}
 	}
 	for _, ours := range millrace {
@@ -92,11 +92,11 @@ func diffMembers(field string, java, millrace []member, diff func(string, []byte
 	return found
 }
 
-// member is a part of a JSON object or array. lead is all the text between the previous body and this one.
+// member is a part of a JSON object or array. prefix is all the text between the previous body and this one.
 type member struct {
-	name string
-	lead string
-	body []byte
+	name   string
+	prefix string
+	body   []byte
 }
 
 // split cuts an object or array one level deep. kind is its opening bracket, or 0 for any other body.

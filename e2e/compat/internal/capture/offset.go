@@ -12,8 +12,8 @@ import (
 // latestGTID finds the number of the first source's latest transaction.
 var latestGTID = regexp.MustCompile(`^"[^,]*[-:](\d+)[,"]`)
 
-// AlignOffsets makes the last offsets comparable. Debezium's is that of its last record, inside a transaction, and is
-// moved past the commit as Millrace's is. It takes Millrace's "pos", which the caller checks against the server.
+// AlignOffsets makes the last offsets comparable. Debezium's offset is that of its last record, inside a transaction,
+// while Millrace's is past the commit. So Debezium's is moved there too, and gets Millrace's "pos", which the caller has checked against the server.
 func AlignOffsets(java, millrace []Record) (a, b []Record) {
 	var end json.RawMessage
 	b = editOffset(millrace, func(offset map[string]json.RawMessage) {

@@ -23,7 +23,7 @@ func TestAlignOffsetsForgivesOnlyTheCommit(t *testing.T) {
 	}
 }
 
-func TestOnlyTheSpareDigitsOfOldJavaAreForgiven(t *testing.T) {
+func TestOnlyTheExtraDigitsOfOldJavaAreForgiven(t *testing.T) {
 	for _, c := range []struct {
 		java, millrace string
 		same           bool

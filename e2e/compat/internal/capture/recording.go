@@ -96,7 +96,8 @@ func (r *Record) parsePart(label, rest string) (err error) {
 		r.Value, err = parseBody(rest)
 	case "header":
 		var quoted string
-		if quoted, err = strconv.QuotedPrefix(rest); err != nil {
+		quoted, err = strconv.QuotedPrefix(rest)
+		if err != nil {
 			return err
 		}
 		var header Header

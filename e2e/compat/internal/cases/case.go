@@ -100,16 +100,16 @@ func load(dir string) (*Case, error) {
 	return c, c.validate()
 }
 
-// readScript reads a case's own file, which it need not have, or that of the case called lender.
-func readScript(dir, file, lender string) ([]Step, error) {
+// readScript reads a case's own file, which it need not have, or that of the case named by from.
+func readScript(dir, file, from string) ([]Step, error) {
 	text, err := os.ReadFile(filepath.Join(dir, file))
 	switch missing := errors.Is(err, fs.ErrNotExist); {
-	case missing && lender == "":
+	case missing && from == "":
 		return nil, nil
 	case missing:
-		text, err = os.ReadFile(filepath.Join(dir, "..", lender, file))
-	case lender != "":
-		err = fmt.Errorf("it has a %s and also names that of %s; keep one", file, lender)
+		text, err = os.ReadFile(filepath.Join(dir, "..", from, file))
+	case from != "":
+		err = fmt.Errorf("it has a %s and also names that of %s; keep one", file, from)
 	}
 	if err != nil {
 		return nil, err

@@ -44,7 +44,8 @@ func (spec Generate) fill(c *Case) {
 		leaveUnset(config, c)
 	}
 	maps.Copy(config, c.Config)
-	c.Config, g.timeMode = config, fmt.Sprint(config["time.precision.mode"])
+	c.Config = config
+	g.timeMode = fmt.Sprint(config["time.precision.mode"])
 
 	g.add("SET sql_mode = 'NO_ENGINE_SUBSTITUTION'")
 	g.add("SET GLOBAL time_zone = '%s'", pick(g, "+00:00", "+08:00", "-03:30"))
@@ -57,7 +58,8 @@ func (spec Generate) fill(c *Case) {
 			tables[i] = g.create()
 		}
 	}
-	c.Setup, g.steps = g.steps, nil
+	c.Setup = g.steps
+	g.steps = nil
 	for _, t := range tables {
 		if t == nil {
 			t = g.create()
@@ -85,8 +87,8 @@ func (g *generator) modes() Config {
 	}
 }
 
-// leaveUnset takes out the settings that can lose a value. A BIGINT UNSIGNED is a decimal on both sides, or else
-// Millrace's unset mode in schemaless JSON meets Java's decimal as a number.
+// leaveUnset takes out the settings that can lose a value. Either both sides write a BIGINT UNSIGNED as a decimal, or
+// the JSON is schemaless, where Millrace's default and Java's decimal give the same number.
 func leaveUnset(config Config, c *Case) {
 	const unsigned = "bigint.unsigned.handling.mode"
 	delete(config, "value.converter.replace.null.with.default")

@@ -1,6 +1,8 @@
 package format
 
 import (
+	"errors"
+
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
 )
@@ -25,4 +27,17 @@ func (jsonFormat) Extension() string { return ".json" }
 func (f jsonFormat) AppendRow(dst []byte, schema *connect.Schema, v connect.Value) ([]byte, error) {
 	dst, err := f.encoder.Append(dst, schema, v)
 	return append(dst, '\n'), err
+}
+
+// byteArrayFormat writes Kafka's bytes as they are.
+type byteArrayFormat struct{ extension, separator string }
+
+func (f byteArrayFormat) Extension() string { return f.extension }
+
+func (f byteArrayFormat) AppendRow(dst []byte, _ *connect.Schema, v connect.Value) ([]byte, error) {
+	if v.Type() != connect.TypeBytes {
+		return dst, errors.New("ByteArrayFormat can only write bytes; " +
+			"use org.apache.kafka.connect.converters.ByteArrayConverter, or another format")
+	}
+	return append(append(dst, v.Bytes()...), f.separator...), nil
 }

@@ -8,15 +8,15 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/success"
 )
 
-// markingTask is the one task of a connector that also writes the _SUCCESS markers.
-type markingTask struct {
+// markerTask is the one task of a connector that also writes the _SUCCESS markers.
+type markerTask struct {
 	*sink.Task
 	stop    context.CancelFunc
 	stopped chan struct{}
 }
 
-func startMarking(ctx context.Context, env *connect.SinkEnv, task *sink.Task, marker *success.Marker) *markingTask {
-	t := &markingTask{Task: task, stopped: make(chan struct{})}
+func startMarker(ctx context.Context, env *connect.SinkEnv, task *sink.Task, marker *success.Marker) *markerTask {
+	t := &markerTask{Task: task, stopped: make(chan struct{})}
 	ctx, t.stop = context.WithCancel(ctx)
 	env.Go(func() {
 		defer close(t.stopped)
@@ -25,7 +25,7 @@ func startMarking(ctx context.Context, env *connect.SinkEnv, task *sink.Task, ma
 	return t
 }
 
-func (t *markingTask) Close() error {
+func (t *markerTask) Close() error {
 	t.stop()
 	<-t.stopped
 	return t.Task.Close()

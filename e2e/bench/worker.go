@@ -1,8 +1,7 @@
-//go:build bench
-
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,17 +27,17 @@ func (s *suite) sides() []side {
 	return []side{millrace}
 }
 
-// contender is a worker in a group of its own, with one connector that is stopped between runs.
-type contender struct {
+// benchWorker is a worker in a group of its own, with one connector that is stopped between runs.
+type benchWorker struct {
 	*servers.Worker
 	side      side
 	connector string
 }
 
-func (s *suite) startContender(ctx context.Context, which side, w workload) (c *contender, err error) {
+func (s *suite) startWorker(ctx context.Context, which side, w workload) (c *benchWorker, err error) {
 	props := servers.WorkerProperties(s.kafka.Addr, s.unique("group"))
 	props["scheduled.rebalance.max.delay.ms"] = "0"
-	c = &contender{side: which, connector: s.unique("connector")}
+	c = &benchWorker{side: which, connector: s.unique("connector")}
 	if which == java {
 		c.Worker, err = servers.StartJavaConnect(ctx, props, true)
 		return c, err
@@ -54,20 +53,21 @@ func (s *suite) startContender(ctx context.Context, which side, w workload) (c *
 }
 
 // finish ends the worker, and adds its log to an error.
-func (c *contender) finish(err *error) {
+func (c *benchWorker) finish(err *error) {
 	if *err != nil {
 		*err = fmt.Errorf("%w\n%s", *err, c.LogTail())
 	}
 	*err = errors.Join(*err, c.Close())
 }
 
-func (c *contender) path() string { return "/connectors/" + c.connector }
+func (c *benchWorker) path() string { return "/connectors/" + c.connector }
 
-// call outlasts the refusals of a worker that is rebalancing.
-func (c *contender) call(ctx context.Context, method, path string, body any) error {
+// call tries again while the worker is rebalancing.
+func (c *benchWorker) call(ctx context.Context, method, path string, body any) error {
 	var reply servers.Response
-	err := servers.Poll(ctx, patience, func() (err error) {
-		if reply, err = c.Do(ctx, method, path, body); err == nil && reply.Status == http.StatusConflict {
+	err := servers.Poll(ctx, waitTimeout, func() (err error) {
+		reply, err = c.Do(ctx, method, path, body)
+		if err == nil && reply.Status == http.StatusConflict {
 			return errors.New(string(reply.Body))
 		}
 		return err
@@ -78,7 +78,7 @@ func (c *contender) call(ctx context.Context, method, path string, body any) err
 	return err
 }
 
-func (c *contender) create(ctx context.Context, config map[string]string) error {
+func (c *benchWorker) create(ctx context.Context, config map[string]string) error {
 	body := map[string]any{"name": c.connector, "config": config, "initial_state": "STOPPED"}
 	if err := c.call(ctx, http.MethodPost, "/connectors", body); err != nil {
 		return err
@@ -87,36 +87,33 @@ func (c *contender) create(ctx context.Context, config map[string]string) error 
 }
 
 // rewind sets the stopped connector's offsets, or with nil deletes them.
-func (c *contender) rewind(ctx context.Context, offsets json.RawMessage) error {
+func (c *benchWorker) rewind(ctx context.Context, offsets json.RawMessage) error {
 	if offsets == nil {
 		return c.call(ctx, http.MethodDelete, c.path()+"/offsets", nil)
 	}
 	return c.call(ctx, http.MethodPatch, c.path()+"/offsets", offsets)
 }
 
-func (c *contender) resume(ctx context.Context) error {
+func (c *benchWorker) resume(ctx context.Context) error {
 	return c.call(ctx, http.MethodPut, c.path()+"/resume", nil)
 }
 
-func (c *contender) stop(ctx context.Context) error {
+func (c *benchWorker) stop(ctx context.Context) error {
 	if err := c.call(ctx, http.MethodPut, c.path()+"/stop", nil); err != nil {
 		return err
 	}
 	return c.awaitStopped(ctx)
 }
 
-func (c *contender) awaitStopped(ctx context.Context) error {
-	return servers.Poll(ctx, patience, func() error {
+func (c *benchWorker) awaitStopped(ctx context.Context) error {
+	return servers.Poll(ctx, waitTimeout, func() error {
 		status, err := c.Status(ctx, c.connector)
-		if err == nil && (status.Connector.State != "STOPPED" || len(status.Tasks) > 0) {
-			return fmt.Errorf("the connector has not stopped: %+v", status)
-		}
-		return err
+		return cmp.Or(err, status.Stopped())
 	})
 }
 
 // failure returns the trace of a failed task.
-func (c *contender) failure(ctx context.Context) error {
+func (c *benchWorker) failure(ctx context.Context) error {
 	status, err := c.Status(ctx, c.connector)
 	for _, state := range append(status.Tasks, status.Connector) {
 		if state.State == "FAILED" {
