@@ -74,7 +74,7 @@ func describeGaps(connector string, gaps []state.Gap) string {
 }
 
 func describeGap(gap state.Gap) string {
-	removed := fmt.Sprintf("Kafka removed offsets %d to %d of %s", gap.First, gap.Last, gap.Place())
+	removed := fmt.Sprintf("Kafka removed offsets %d to %d of %s", gap.First, gap.Last, gap.TopicPartition())
 	switch gap.Cause {
 	case state.GapExpiry:
 		return removed + ", and also the group's offset, so the sink may not have read them; raise retention.ms and offsets.retention.minutes"
@@ -82,10 +82,10 @@ func describeGap(gap state.Gap) string {
 		return removed + ", as an unclean election does. The sink had read those, but any later ones are lost, " +
 			"and the offsets now name other records; set unclean.leader.election.enable=false"
 	case state.GapDeletion:
-		return fmt.Sprintf("The topic of %s was deleted before the sink had finished its records from offset %d on", gap.Place(), gap.First)
+		return fmt.Sprintf("The topic of %s was deleted before the sink had finished its records from offset %d on", gap.TopicPartition(), gap.First)
 	case state.GapRecreation:
 		return fmt.Sprintf("The topic of %s was deleted and created again. If the earlier one had records that the sink had not read, "+
-			"at offset %d or later, they are lost", gap.Place(), gap.First)
+			"at offset %d or later, they are lost", gap.TopicPartition(), gap.First)
 	default:
 		return removed + " before the sink read them; raise the topic's retention.ms"
 	}
@@ -107,7 +107,7 @@ func (m gapMetrics) Collect(out chan<- prometheus.Metric) {
 	for name := range m.stores.Configs.Snapshot().Connectors {
 		sums := map[series]int64{}
 		for _, gap := range m.stores.Statuses.Gaps(name) {
-			sums[series{gap.Place(), gap.Task}] += gap.Offsets()
+			sums[series{gap.TopicPartition(), gap.Task}] += gap.Offsets()
 		}
 		for s, sum := range sums {
 			out <- prometheus.MustNewConstMetric(missedOffsets, prometheus.GaugeValue, float64(sum),

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,33 +40,34 @@ type (
 	}
 )
 
-// configLog folds the config topic's records into snapshots. It does no I/O.
+// configLog builds snapshots from the config topic's records. It does no I/O.
 type configLog struct {
 	offset, workOffset int64
 	// connectors also has entries without a Config, since compaction can leave a
 	// target state or a fencing record ahead of its connector.
-	connectors map[string]Connector
-	heldTasks  map[string]map[int]connect.Props
-	sessionKey *SessionKey
-	requests   Requests
+	connectors       map[string]Connector
+	uncommittedTasks map[string]map[int]connect.Props
+	sessionKey       *SessionKey
+	requests         Requests
 }
 
 func newConfigLog() *configLog {
-	return &configLog{offset: -1, workOffset: -1, connectors: map[string]Connector{}, heldTasks: map[string]map[int]connect.Props{}}
+	return &configLog{offset: -1, workOffset: -1, connectors: map[string]Connector{}, uncommittedTasks: map[string]map[int]connect.Props{}}
 }
 
 func (l *configLog) snapshot() *Snapshot {
 	connectors := make(map[string]Connector, len(l.connectors))
 	for name, connector := range l.connectors {
 		if connector.Config != nil {
-			connector.Name, connector.Target = name, cmp.Or(connector.Target, TargetStarted)
+			connector.Name = name
+			connector.Target = cmp.Or(connector.Target, TargetStarted)
 			connectors[name] = connector
 		}
 	}
 	return &Snapshot{Offset: l.offset, WorkOffset: l.workOffset, Connectors: connectors, SessionKey: l.sessionKey}
 }
 
-// apply takes in one record. After an error the record has had no effect but on the offset.
+// apply takes in one record. A record that gives an error changes at most the offset.
 func (l *configLog) apply(offset int64, key string, value []byte) error {
 	if value != nil && !json.Valid(value) {
 		return errors.New("its value is not JSON")
@@ -89,7 +91,7 @@ func (l *configLog) applyConnector(name string, value []byte) error {
 	connector := l.connectors[name]
 	if value == nil {
 		l.workOffset = l.offset
-		delete(l.heldTasks, name)
+		delete(l.uncommittedTasks, name)
 		l.connectors[name] = Connector{Target: connector.Target, FencedTasks: connector.FencedTasks}
 		return nil
 	}
@@ -100,7 +102,8 @@ func (l *configLog) applyConnector(name string, value []byte) error {
 	if connector.Config == nil {
 		l.workOffset = l.offset
 	}
-	connector.Config, connector.Revision = props, l.offset-1
+	connector.Config = props
+	connector.Revision = l.offset - 1
 	l.connectors[name] = connector
 	return nil
 }
@@ -114,10 +117,10 @@ func (l *configLog) applyTask(idText string, value []byte) error {
 	if err != nil {
 		return err
 	}
-	if l.heldTasks[id.Connector] == nil {
-		l.heldTasks[id.Connector] = map[int]connect.Props{}
+	if l.uncommittedTasks[id.Connector] == nil {
+		l.uncommittedTasks[id.Connector] = map[int]connect.Props{}
 	}
-	l.heldTasks[id.Connector][id.Task] = props
+	l.uncommittedTasks[id.Connector][id.Task] = props
 	return nil
 }
 
@@ -128,24 +131,27 @@ func (l *configLog) applyCommit(name string, value []byte) error {
 	if err := json.Unmarshal(value, &commit); err != nil {
 		return err
 	}
-	held := l.heldTasks[name]
-	delete(l.heldTasks, name)
+	stored := l.uncommittedTasks[name]
+	delete(l.uncommittedTasks, name)
 	connector := l.connectors[name]
 	if connector.Config == nil {
 		return nil
 	}
 	var tasks []connect.Props
-	for task := 0; task < commit.Tasks && held[task] != nil; task++ {
-		tasks = append(tasks, held[task])
+	for task := 0; task < commit.Tasks && stored[task] != nil; task++ {
+		tasks = append(tasks, stored[task])
 	}
 	connector.TasksConfig = connector.Config
 	if len(tasks) < commit.Tasks {
-		tasks, connector.TasksConfig = nil, nil
+		tasks = nil
+		connector.TasksConfig = nil
 	}
 	if len(tasks) != len(connector.Tasks) {
 		l.workOffset = l.offset
 	}
-	connector.Tasks, connector.TasksRevision, connector.FencingDue = tasks, l.offset-1, true
+	connector.Tasks = tasks
+	connector.TasksRevision = l.offset - 1
+	connector.FencingDue = true
 	l.connectors[name] = connector
 	return nil
 }
@@ -172,7 +178,8 @@ func (l *configLog) applyFencing(name string, value []byte) error {
 		return err
 	}
 	connector := l.connectors[name]
-	connector.FencedTasks, connector.FencingDue = record.TaskCount, false
+	connector.FencedTasks = record.TaskCount
+	connector.FencingDue = false
 	l.connectors[name] = connector
 	return nil
 }
@@ -218,4 +225,14 @@ func decodeProps(value []byte) (connect.Props, error) {
 		props[key] = *value
 	}
 	return props, nil
+}
+
+// ReadConnectors reads a config topic once, for a command that runs outside a worker.
+func ReadConnectors(ctx context.Context, topic connect.Log) (map[string]Connector, error) {
+	log := newConfigLog()
+	_, err := topic.Read(ctx, 0, func(r connect.LogRecord) error {
+		_ = log.apply(r.Offset, string(r.Key), r.Value) // Workers ignore such a record too.
+		return nil
+	})
+	return log.snapshot().Connectors, err
 }

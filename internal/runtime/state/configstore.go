@@ -3,7 +3,6 @@ package state
 import (
 	"context"
 	"log/slog"
-	"sync"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
@@ -16,16 +15,13 @@ type ConfigStore struct {
 	log      *configLog
 	snapshot *Snapshot
 	changed  chan struct{}
-
-	writeMu sync.Mutex
-	// leaderID, unless empty, is the transactional id under which the leader writes.
-	leaderID       string
-	leaderProducer *kafka.Producer
+	leader   leaderWriter
 }
 
 func newConfigStore(logger *slog.Logger) *ConfigStore {
 	s := &ConfigStore{log: newConfigLog(), changed: make(chan struct{}, 1)}
-	s.logger, s.apply, s.snapshot, s.ordered = logger, s.applyRecords, s.log.snapshot(), true
+	s.topic = topic{logger: logger, apply: s.applyRecords, singlePartition: true}
+	s.snapshot = s.log.snapshot()
 	return s
 }
 
@@ -104,94 +100,37 @@ func (s *ConfigStore) RequestRestart(ctx context.Context, request RestartRequest
 
 // PutTarget stores a connector's target state. Any worker may call it.
 func (s *ConfigStore) PutTarget(ctx context.Context, name string, target Target) error {
-	return s.write(ctx, s.targetMessage(name, target))
+	return s.writeAndRead(ctx, s.targetMessage(name, target))
 }
 
 // RequestLevel passes a logger's new level to every worker. Any worker may call it.
 func (s *ConfigStore) RequestLevel(ctx context.Context, request LevelRequest) error {
-	return s.write(ctx, s.message(keyLogger+request.Logger, request))
+	return s.writeAndRead(ctx, s.message(keyLogger+request.Logger, request))
 }
 
 func (s *ConfigStore) targetMessage(name string, target Target) *kafka.Message {
 	record := targetRecord{State: target, StateV2: target}
 	if target == TargetStopped {
-		record.State = TargetPaused // what workers older than STOPPED read
+		record.State = TargetPaused // for Java workers that do not know STOPPED
 	}
 	return s.message(keyTarget+name, record)
-}
-
-func (s *ConfigStore) write(ctx context.Context, messages ...*kafka.Message) error {
-	if err := s.producer.Write(ctx, messages...); err != nil {
-		return err
-	}
-	return s.ReadToEnd(ctx)
 }
 
 // ClaimWrites fences any earlier leader. From then on the leader's writes are
 // transactions under the given id, until ReleaseWrites.
 func (s *ConfigStore) ClaimWrites(ctx context.Context, transactionalID string) error {
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	s.leaderID = transactionalID
-	return s.ensureLeaderProducer(ctx)
+	config := s.clients.Producer
+	config.TransactionalID = transactionalID
+	config.ExistingTopicsOnly = true
+	return s.leader.claim(ctx, &config)
 }
 
 // ReleaseWrites undoes ClaimWrites.
-func (s *ConfigStore) ReleaseWrites() {
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	s.leaderID = ""
-	s.closeLeaderProducer()
-}
+func (s *ConfigStore) ReleaseWrites() { s.leader.release() }
 
 func (s *ConfigStore) writeAsLeader(ctx context.Context, messages ...*kafka.Message) error {
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	if s.leaderID == "" {
-		return s.write(ctx, messages...)
-	}
-	if err := s.transact(ctx, messages); err != nil {
-		s.closeLeaderProducer()
+	if err := s.leader.write(ctx, s.producer, messages); err != nil {
 		return err
 	}
 	return s.ReadToEnd(ctx)
-}
-
-func (s *ConfigStore) transact(ctx context.Context, messages []*kafka.Message) error {
-	if err := s.ensureLeaderProducer(ctx); err != nil {
-		return err
-	}
-	if err := s.leaderProducer.Begin(); err != nil {
-		return err
-	}
-	if err := s.leaderProducer.Write(ctx, messages...); err != nil {
-		_ = s.leaderProducer.Abort(ctx) // else it times out
-		return err
-	}
-	return s.leaderProducer.Commit(ctx)
-}
-
-func (s *ConfigStore) ensureLeaderProducer(ctx context.Context) error {
-	if s.leaderProducer != nil {
-		return nil
-	}
-	config := s.clients.Producer
-	config.TransactionalID, config.ExistingTopicsOnly = s.leaderID, true
-	producer, err := kafka.NewProducer(&config, nil)
-	if err != nil {
-		return err
-	}
-	if err := producer.InitTransactions(ctx); err != nil {
-		producer.Close()
-		return err
-	}
-	s.leaderProducer = producer
-	return nil
-}
-
-func (s *ConfigStore) closeLeaderProducer() {
-	if s.leaderProducer != nil {
-		s.leaderProducer.Close()
-		s.leaderProducer = nil
-	}
 }

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// reviewInterval is how often a worker checks that a state topic is what it was.
-	reviewInterval = 3 * time.Second
-	// missingPatience is how long every broker must deny a state topic before it counts as deleted.
-	missingPatience = 15 * time.Second
+	// metadataInterval is how often a worker checks whether a state topic was deleted or has gained partitions.
+	metadataInterval = 3 * time.Second
+	// deletedAfter is how long every broker must report a state topic as unknown before it counts as deleted.
+	deletedAfter = 15 * time.Second
 )
 
 // follow applies the topic's records until ctx ends or the topic cannot be trusted.
@@ -26,7 +26,7 @@ func (t *topic) follow(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, kafka.ErrOffsetGone) && t.ordered:
+		case errors.Is(err, kafka.ErrOffsetGone) && t.singlePartition:
 			return fmt.Errorf("it has lost records that the worker had read; start the worker again, and check the connectors' configs: %w", err)
 		case errors.Is(err, kafka.ErrOffsetGone):
 			t.logger.Warn("a state topic was truncated; reading it again", "topic", t.name, "error", err)
@@ -43,7 +43,10 @@ func (t *topic) stream(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var partitions []connect.TopicPartition
-	t.update(func() { partitions, t.restart = t.partitions, cancel })
+	t.update(func() {
+		partitions = t.partitions
+		t.restartStream = cancel
+	})
 	oldest, err := t.client.OldestOffsets(ctx, partitions)
 	if err != nil {
 		return err
@@ -68,33 +71,37 @@ func (t *topic) stream(ctx context.Context) error {
 	})
 }
 
-func (t *topic) keepReviewing(ctx context.Context) {
-	for backoff.Sleep(ctx, reviewInterval) == nil {
-		_, _ = t.review(ctx) // it keeps a lasting failure, and the stream logs an outage
+func (t *topic) watchMetadata(ctx context.Context) {
+	for backoff.Sleep(ctx, metadataInterval) == nil {
+		_, _ = t.checkMetadata(ctx) // it stores a permanent failure, and the stream logs a transient one
 	}
 }
 
-// review notices that the topic was deleted or has gained partitions, and returns its partitions.
-func (t *topic) review(ctx context.Context) (partitions []connect.TopicPartition, _ error) {
+// checkMetadata notices that the topic was deleted or has gained partitions, and returns its partitions.
+func (t *topic) checkMetadata(ctx context.Context) (partitions []connect.TopicPartition, _ error) {
 	metadata, err := t.client.Metadata(ctx, []string{t.name})
 	if err != nil {
 		return nil, fmt.Errorf("reading topic %s: %w", t.name, err)
 	}
-	now, id, grown := metadata.PartitionsOf(t.name), metadata.TopicIDs[t.name], false
+	now, id := metadata.PartitionsOf(t.name), metadata.TopicIDs[t.name]
+	grown := false
 	t.update(func() {
 		if len(now) > 0 {
-			t.lastMissing, t.firstMissing = time.Time{}, time.Time{}
-		} else if t.lastMissing = time.Now(); t.firstMissing.IsZero() {
-			t.firstMissing = t.lastMissing
+			t.missingSince = time.Time{}
+		} else if t.missingSince.IsZero() {
+			t.missingSince = time.Now()
 		}
+		deleted := len(now) == 0 && time.Since(t.missingSince) > deletedAfter
+		createdAgain := id != "" && t.id != "" && id != t.id
 		switch {
 		case t.failure != nil:
-		case t.lastMissing.Sub(t.firstMissing) > missingPatience, id != "" && t.id != "" && id != t.id:
+		case deleted, createdAgain:
 			t.failure = fmt.Errorf("topic %s has been deleted, and with it the cluster's state there; "+
 				"restore its records if you can, and start the worker again: %w", t.name, kafka.ErrTopicGone)
-		case len(now) > len(t.partitions) && !t.ordered:
-			t.partitions, grown = now, true
-			t.restart()
+		case len(now) > len(t.partitions) && !t.singlePartition:
+			t.partitions = now
+			grown = true
+			t.restartStream()
 		}
 		if t.id == "" {
 			t.id = id

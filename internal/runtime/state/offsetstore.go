@@ -14,15 +14,16 @@ import (
 type OffsetStore struct {
 	topic
 	// entries is by connector and then by the key as a worker would write it.
-	entries  map[string]map[string]*offsetEntry
+	entries map[string]map[string]*offsetEntry
+	// replayed means that the records from before the worker started have been read. Faults in those are not logged.
 	replayed bool
 }
 
 // offsetEntry is what the topic holds for one source partition.
 type offsetEntry struct {
 	partition connect.SourcePartition
-	// records has one for each place that the offset was written to. The proper place is the exact key in the
-	// partition that it hashes to. Strays are hand edits, or from before the topic gained partitions.
+	// records holds the latest record in each place that the offset was written to. The correct place is the exact key in the
+	// partition that it hashes to. A misplaced record is a hand edit, or dates from before the topic gained partitions.
 	records map[recordPlace]offsetRecord
 }
 
@@ -43,7 +44,8 @@ func newOffsetStore(logger *slog.Logger) *OffsetStore {
 	s.logger = logger
 	s.apply = func(fetched kafka.Fetched) {
 		for _, r := range fetched.Records {
-			if err := s.applyRecord(fetched.Partition, r); err != nil && s.replayed {
+			err := s.applyRecord(fetched.Partition, r)
+			if err != nil && s.replayed {
 				logger.Warn("a record of the offset topic will not take effect", "key", string(r.Key), "reason", err)
 			}
 		}
@@ -79,40 +81,40 @@ func (s *OffsetStore) applyRecord(kafkaPartition int32, r *kafka.Record) error {
 	entry := s.entries[connector][key]
 	if entry == nil {
 		entry = &offsetEntry{partition: partition, records: map[recordPlace]offsetRecord{}}
-		setNested(s.entries, connector, key, entry, true)
+		setNested(s.entries, connector, key, entry)
 	}
-	// The copy lets go of the whole fetch reply.
 	place := recordPlace{string(r.Key), kafkaPartition}
-	_, clearsStray := entry.records[place]
-	isProper := place == s.properPlace(key)
-	if isProper || r.Value != nil {
+	_, replacesMisplaced := entry.records[place]
+	isCorrect := place == s.correctPlace(key)
+	if isCorrect || r.Value != nil {
+		// Without the copy, the value would keep the whole fetch reply in memory.
 		entry.records[place] = offsetRecord{slices.Clone(r.Value), kafka.TimestampOf(r), r.Attrs.IsTransactional()}
 	} else {
 		delete(entry.records, place)
 	}
-	if isProper || clearsStray {
+	if isCorrect || replacesMisplaced {
 		return nil
 	}
-	return s.strayError(key, place)
+	return s.misplacedError(key, place)
 }
 
-func (s *OffsetStore) properPlace(key string) recordPlace {
+func (s *OffsetStore) correctPlace(key string) recordPlace {
 	return recordPlace{key, kafka.PartitionFor([]byte(key), len(s.partitions))}
 }
 
-func (s *OffsetStore) strayError(key string, stray recordPlace) error {
-	proper := s.properPlace(key)
-	fault := fmt.Sprintf("is in partition %d, and belongs in partition %d", stray.partition, proper.partition)
-	if stray.key != key {
-		fault = fmt.Sprintf("has the key %s, which is spelled differently", stray.key)
+func (s *OffsetStore) misplacedError(key string, misplaced recordPlace) error {
+	correct := s.correctPlace(key)
+	fault := fmt.Sprintf("is in partition %d, and belongs in partition %d", misplaced.partition, correct.partition)
+	if misplaced.key != key {
+		fault = fmt.Sprintf("has the key %s, which is spelled differently", misplaced.key)
 	}
 	return fmt.Errorf("an edited offset in topic %s %s; write it again with exactly the key %s to partition %d "+
 		"(kcat -p %d, or -X partitioner=murmur2_random), or stop the connector and PATCH its offsets",
-		s.name, fault, key, proper.partition, proper.partition)
+		s.name, fault, key, correct.partition, correct.partition)
 }
 
 // lookup returns nil if the topic has no offset under key. It refuses to choose
-// between the proper record and a later stray one.
+// between the correct record and a later misplaced one.
 func (s *OffsetStore) lookup(connector, key string) (connect.SourceOffset, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -120,18 +122,18 @@ func (s *OffsetStore) lookup(connector, key string) (connect.SourceOffset, error
 	if entry == nil {
 		return nil, nil
 	}
-	home := s.properPlace(key)
-	proper, hasProper := entry.records[home]
-	latest := proper
-	for place, stray := range entry.records {
+	correctPlace := s.correctPlace(key)
+	correct, hasCorrect := entry.records[correctPlace]
+	latest := correct
+	for place, misplaced := range entry.records {
 		switch {
-		case place == home, hasProper && stray.timestamp <= proper.timestamp:
-		case place.key == key && (proper.value == nil || stray.transactional): // the topic has gained partitions
-			if stray.timestamp >= latest.timestamp {
-				latest = stray
+		case place == correctPlace, hasCorrect && misplaced.timestamp <= correct.timestamp:
+		case place.key == key && (correct.value == nil || misplaced.transactional): // the topic has gained partitions
+			if misplaced.timestamp >= latest.timestamp {
+				latest = misplaced
 			}
-		case stray.value != nil:
-			return nil, s.strayError(key, place)
+		case misplaced.value != nil:
+			return nil, s.misplacedError(key, place)
 		}
 	}
 	return s.decode(key, latest)
@@ -160,8 +162,8 @@ func (s *OffsetStore) partitionsOf(connector string) map[string]connect.SourcePa
 	return partitions
 }
 
-// messages encodes positions, in which a nil offset deletes. They also clear the
-// strays of those partitions, so that Java workers see no rival either.
+// messages encodes positions, in which a nil offset deletes. They also delete the
+// misplaced records of those partitions, so that Java workers do not read them either.
 func (s *OffsetStore) messages(connector string, positions []connect.SourcePosition) ([]*kafka.Message, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -178,19 +180,24 @@ func (s *OffsetStore) messages(connector string, positions []connect.SourcePosit
 		if err != nil {
 			return nil, fmt.Errorf("a source offset cannot be stored: %w", err)
 		}
-		messages = append(append(messages, s.strayTombstones(connector, key, position.Offset == nil)...), m)
+		deleting := position.Offset == nil
+		messages = append(messages, s.misplacedTombstones(connector, key, deleting)...)
+		messages = append(messages, m)
 	}
 	return messages, nil
 }
 
-// strayTombstones spares the strays while one of them is the only copy of the offset, since writes to two partitions can fail apart.
-func (s *OffsetStore) strayTombstones(connector, key string, deleting bool) (tombstones []*kafka.Message) {
-	entry, home := s.entries[connector][key], s.properPlace(key)
+// misplacedTombstones keeps a misplaced record while it is the only copy of the offset, since
+// its tombstone could be written although the write to the correct partition fails.
+func (s *OffsetStore) misplacedTombstones(connector, key string, deleting bool) (tombstones []*kafka.Message) {
+	entry := s.entries[connector][key]
 	if entry == nil {
 		return nil
 	}
+	correctPlace := s.correctPlace(key)
 	for place := range entry.records {
-		if place != home && (entry.records[home].value != nil || deleting || place.key != key) {
+		isOnlyCopy := place.key == key && entry.records[correctPlace].value == nil
+		if place != correctPlace && (deleting || !isOnlyCopy) {
 			tombstones = append(tombstones, &kafka.Message{Topic: s.name, Partition: place.partition, Key: []byte(place.key)})
 		}
 	}

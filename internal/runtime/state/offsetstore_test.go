@@ -28,27 +28,27 @@ func TestOffsetsSurviveTheirJSON(t *testing.T) {
 	})
 }
 
-func TestAnEditThatWentAstrayIsNeverIgnored(t *testing.T) {
-	const key, home = `["inv",{"server":"db1"}]`, 14
+func TestAnEditThatIsMisplacedIsNeverIgnored(t *testing.T) {
+	const key, correct = `["inv",{"server":"db1"}]`, 14
 	type edit struct {
 		partition  int32
 		key, value string
 	}
-	original := edit{home, key, `{"pos":1}`}
+	original := edit{correct, key, `{"pos":1}`}
 	for name, c := range map[string]struct {
 		edits []edit
 		want  string
 	}{
-		"in its place":                     {[]edit{original, {home, key, `{"pos":2}`}}, "map[pos:2]"},
-		"a tombstone":                      {[]edit{original, {home, key, ""}}, "map[] <nil>"},
-		"in another partition":             {[]edit{original, {3, key, `{"pos":2}`}}, "is in partition 3, and belongs in partition 14"},
-		"spelled differently":              {[]edit{original, {home, `["inv", {"server": "db1"}]`, `{"pos":2}`}}, "spelled differently"},
-		"written again":                    {[]edit{original, {3, key, `{"pos":2}`}, {home, key, `{"pos":3}`}}, "map[pos:3]"},
-		"withdrawn":                        {[]edit{original, {3, key, `{"pos":2}`}, {3, key, ""}}, "map[pos:1]"},
-		"the topic has widened":            {[]edit{{3, key, `{"pos":2}`}}, "map[pos:2]"},
-		"it has widened twice":             {[]edit{{3, key, `{"pos":2}`}, {7, key, `{"pos":3}`}}, "map[pos:3]"},
-		"widened back to an earlier place": {[]edit{{home, key, ""}, {3, key, `{"pos":2}`}}, "map[pos:2]"},
-		"not JSON":                         {[]edit{{home, key, `{pos:2}`}}, "is unreadable"},
+		"in its place":                    {[]edit{original, {correct, key, `{"pos":2}`}}, "map[pos:2]"},
+		"a tombstone":                     {[]edit{original, {correct, key, ""}}, "map[] <nil>"},
+		"in another partition":            {[]edit{original, {3, key, `{"pos":2}`}}, "is in partition 3, and belongs in partition 14"},
+		"spelled differently":             {[]edit{original, {correct, `["inv", {"server": "db1"}]`, `{"pos":2}`}}, "spelled differently"},
+		"written again":                   {[]edit{original, {3, key, `{"pos":2}`}, {correct, key, `{"pos":3}`}}, "map[pos:3]"},
+		"withdrawn":                       {[]edit{original, {3, key, `{"pos":2}`}, {3, key, ""}}, "map[pos:1]"},
+		"the topic has gained partitions": {[]edit{{3, key, `{"pos":2}`}}, "map[pos:2]"},
+		"it has gained partitions twice":  {[]edit{{3, key, `{"pos":2}`}, {7, key, `{"pos":3}`}}, "map[pos:3]"},
+		"moved back to an earlier place":  {[]edit{{correct, key, ""}, {3, key, `{"pos":2}`}}, "map[pos:2]"},
+		"not JSON":                        {[]edit{{correct, key, `{pos:2}`}}, "is unreadable"},
 	} {
 		s := newOffsetStore(slog.New(slog.DiscardHandler))
 		s.partitions = make([]connect.TopicPartition, 25)

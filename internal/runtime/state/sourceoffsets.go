@@ -49,7 +49,8 @@ func (o SourceOffsets) Offset(ctx context.Context, partition connect.SourceParti
 
 func (o SourceOffsets) lookup(key string) (offset connect.SourceOffset, err error) {
 	for _, store := range o.stores() {
-		if offset, err = store.lookup(o.Connector, key); offset != nil || err != nil {
+		offset, err = store.lookup(o.Connector, key)
+		if offset != nil || err != nil {
 			break
 		}
 	}
@@ -78,7 +79,7 @@ func (o SourceOffsets) All(ctx context.Context) ([]connect.SourcePosition, error
 // Write stores positions, in which a nil offset deletes.
 func (o SourceOffsets) Write(ctx context.Context, positions []connect.SourcePosition) error {
 	stores := o.stores()
-	// A deletion reaches the copy first, or a failure between would revive the old offset.
+	// A deletion reaches the copy first, or a failure between the two writes would bring the old offset back.
 	if slices.ContainsFunc(positions, func(p connect.SourcePosition) bool { return p.Offset == nil }) {
 		slices.Reverse(stores)
 	}

@@ -79,14 +79,14 @@ type Stores struct {
 	Statuses *StatusStore
 }
 
-// startPatience is how long a starting worker waits for a state topic whose brokers are down.
-const startPatience = 5 * time.Minute
+// startTimeout is how long a starting worker waits for a state topic whose brokers are down.
+const startTimeout = 5 * time.Minute
 
 // Open creates the topics if need be and reads them to their ends.
 func Open(ctx context.Context, config *Config, logger *slog.Logger) (*Stores, error) {
 	stores := &Stores{Configs: newConfigStore(logger), Offsets: newOffsetStore(logger), Statuses: newStatusStore(logger)}
 	open := func(t *topic, spec kafka.TopicSpec) error {
-		t.patience = startPatience
+		t.openTimeout = startTimeout
 		return t.open(ctx, &config.Clients, spec, config.CreateTopics)
 	}
 	err := open(&stores.Offsets.topic, config.OffsetTopic)

@@ -90,7 +90,7 @@ func newStatusStore(logger *slog.Logger) *StatusStore {
 	return s
 }
 
-// isOutdated orders the records of a key that has moved, as keys do when the topic gains partitions.
+// isOutdated compares the times of a key's records from different partitions. A key moves when the topic gains partitions.
 func (s *StatusStore) isOutdated(partition int32, r *kafka.Record) bool {
 	last, known := s.lastWrites[string(r.Key)]
 	if known && last.partition != partition && last.time.After(r.Timestamp) {
@@ -111,7 +111,7 @@ func (s *StatusStore) applyRecord(key string, value []byte) error {
 	}
 	if text, ok := strings.CutPrefix(key, keyTopicStatus); ok {
 		if topic, connector, ok := strings.Cut(text, keyTopicConnector); ok {
-			setNested(s.topics, connector, topic, true, value != nil)
+			applyNested(s.topics, connector, topic, true, value)
 			return nil
 		}
 	}
@@ -131,27 +131,32 @@ func (s *StatusStore) applyStatus(id WorkID, value []byte) error {
 			return err
 		}
 	}
-	// An old owner's farewell can arrive after the new owner's greeting.
-	held := s.statuses[id.Connector][id.Task]
-	if status.State == Unassigned && held.State == Running && held.WorkerID != status.WorkerID && held.Generation >= status.Generation {
+	// The previous owner's UNASSIGNED can arrive after the new owner's RUNNING.
+	stored := s.statuses[id.Connector][id.Task]
+	if status.State == Unassigned && stored.State == Running && stored.WorkerID != status.WorkerID && stored.Generation >= status.Generation {
 		return nil
 	}
-	setNested(s.statuses, id.Connector, id.Task, status, value != nil)
+	applyNested(s.statuses, id.Connector, id.Task, status, value)
 	return nil
 }
 
-func setNested[K comparable, V any](outer map[string]map[K]V, name string, key K, value V, present bool) {
-	if !present {
-		delete(outer[name], key)
-		if len(outer[name]) == 0 {
-			delete(outer, name)
-		}
-		return
-	}
+func setNested[K comparable, V any](outer map[string]map[K]V, name string, key K, value V) {
 	if outer[name] == nil {
 		outer[name] = map[K]V{}
 	}
 	outer[name][key] = value
+}
+
+// applyNested sets the decoded value of a record, or deletes the entry if the record is a tombstone.
+func applyNested[K comparable, V any](outer map[string]map[K]V, name string, key K, decoded V, recordValue []byte) {
+	if recordValue != nil {
+		setNested(outer, name, key, decoded)
+		return
+	}
+	delete(outer[name], key)
+	if len(outer[name]) == 0 {
+		delete(outer, name)
+	}
 }
 
 // Of returns a connector's statuses by task number, its own under [ConnectorItself].
@@ -175,15 +180,16 @@ func (s *StatusStore) Work() []WorkID {
 }
 
 // Put writes a status. Failed and Unassigned are dropped if another worker has
-// reported from a later generation, since the work is no longer ours to speak of.
+// reported from a later generation, since that worker owns the work.
 func (s *StatusStore) Put(id WorkID, status Status) {
 	s.mu.Lock()
-	held := s.statuses[id.Connector][id.Task]
+	stored := s.statuses[id.Connector][id.Task]
 	s.mu.Unlock()
-	superseded := held.WorkerID != status.WorkerID && held.Generation > status.Generation
-	if !superseded || status.State != Failed && status.State != Unassigned {
-		s.send(statusKey(id), status)
+	superseded := stored.WorkerID != status.WorkerID && stored.Generation > status.Generation
+	if superseded && (status.State == Failed || status.State == Unassigned) {
+		return
 	}
+	s.send(statusKey(id), status)
 }
 
 // Delete removes a status.
@@ -205,11 +211,11 @@ func (s *StatusStore) Topics(connector string) []string {
 	return topics
 }
 
-// NoteTopic records that a task uses a topic, unless that is known.
-func (s *StatusStore) NoteTopic(id WorkID, topic string) {
+// RecordTopic records that a task uses a topic, unless that is known.
+func (s *StatusStore) RecordTopic(id WorkID, topic string) {
 	s.mu.Lock()
 	known := s.topics[id.Connector][topic]
-	setNested(s.topics, id.Connector, topic, true, true)
+	setNested(s.topics, id.Connector, topic, true)
 	s.mu.Unlock()
 	if !known {
 		s.send(topicKey(id.Connector, topic), topicRecord{topicUse{topic, id.Connector, id.Task, time.Now().UnixMilli()}})

@@ -20,12 +20,12 @@ import (
 // topic follows one compacted topic in the background, and writes to it.
 type topic struct {
 	logger *slog.Logger
-	// apply is called with mu held.
+	// apply is called with mu stored.
 	apply func(kafka.Fetched)
-	// ordered means that workers compare the offsets of its records, so only its first partition counts.
-	ordered bool
-	// patience is how long open outlasts errors that may pass.
-	patience time.Duration
+	// singlePartition means that workers compare the offsets of its records, so only its first partition counts.
+	singlePartition bool
+	// openTimeout is how long open retries after transient errors.
+	openTimeout time.Duration
 
 	name     string
 	clients  *Clients
@@ -34,47 +34,61 @@ type topic struct {
 	stop     func()
 
 	// mu also guards the store that embeds the topic.
-	mu         sync.Mutex
-	id         string
-	partitions []connect.TopicPartition
-	positions  kafka.Positions
-	restart    func() // makes the stream take in new partitions
-	// firstMissing and lastMissing are zero unless the brokers deny the topic.
-	firstMissing, lastMissing time.Time
-	advanced                  chan struct{} // closed and replaced whenever positions or failure change
-	failure                   error
+	mu            sync.Mutex
+	id            string
+	partitions    []connect.TopicPartition
+	positions     kafka.Positions
+	restartStream func() // makes the stream take in new partitions
+	// missingSince is zero unless the brokers report the topic as unknown.
+	missingSince time.Time
+	advanced     chan struct{} // closed and replaced whenever positions or failure change
+	failure      error
 }
 
 func (t *topic) open(ctx context.Context, clients *Clients, spec kafka.TopicSpec, create bool) (err error) {
-	t.name, t.clients, t.advanced, t.positions, t.restart = spec.Name, clients, make(chan struct{}), kafka.Positions{}, func() {}
-	if err := t.outlast(ctx, func() (err error) {
+	t.name = spec.Name
+	t.clients = clients
+	t.advanced = make(chan struct{})
+	t.positions = kafka.Positions{}
+	t.restartStream = func() {}
+	err = t.retryOpening(ctx, func() (err error) {
 		t.partitions, err = prepareTopic(ctx, clients.Admin, spec, create)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
-	producing := clients.Producer
-	producing.ExistingTopicsOnly = true // the broker's own would not be compacted
-	t.producer, err = kafka.NewProducer(&producing, nil)
+	producerConfig := clients.Producer
+	producerConfig.ExistingTopicsOnly = true // a topic that the broker created would not be compacted
+	t.producer, err = kafka.NewProducer(&producerConfig, nil)
 	if err != nil {
 		return err
 	}
 	t.client = kafka.NewClient(clients.Consumer.Config)
-	following, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	followCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() {
-		err := t.follow(following)
+		err := t.follow(followCtx)
 		t.update(func() { t.failure = cmp.Or(t.failure, fmt.Errorf("reading topic %s: %w", t.name, err)) })
 	})
-	running.Go(func() { t.keepReviewing(following) })
-	t.stop = func() { cancel(); running.Wait(); t.producer.Close(); t.client.Close() }
-	return t.outlast(ctx, func() error { return t.ReadToEnd(ctx) })
+	running.Go(func() { t.watchMetadata(followCtx) })
+	t.stop = func() {
+		cancel()
+		running.Wait()
+		t.producer.Close()
+		t.client.Close()
+	}
+	return t.retryOpening(ctx, func() error { return t.ReadToEnd(ctx) })
 }
 
-func (t *topic) outlast(ctx context.Context, step func() error) error {
-	for giveUp := time.Now().Add(t.patience); ; {
+func (t *topic) retryOpening(ctx context.Context, step func() error) error {
+	deadline := time.Now().Add(t.openTimeout)
+	for {
 		err := step()
-		if !kafka.IsTransient(err) || time.Now().After(giveUp) || t.err() != nil || backoff.Sleep(ctx, time.Second) != nil {
+		if !kafka.IsTransient(err) || time.Now().After(deadline) || t.err() != nil {
+			return err
+		}
+		if backoff.Sleep(ctx, time.Second) != nil {
 			return err
 		}
 		t.logger.Warn("cannot read a state topic yet; trying again", "topic", t.name, "error", err)
@@ -114,7 +128,7 @@ func (t *topic) update(change func()) {
 
 // ReadToEnd waits until everything written before the call has been applied.
 func (t *topic) ReadToEnd(ctx context.Context) error {
-	partitions, err := t.review(ctx)
+	partitions, err := t.checkMetadata(ctx)
 	if err != nil {
 		return err
 	}
@@ -138,6 +152,17 @@ func (t *topic) ReadToEnd(ctx context.Context) error {
 	}
 }
 
+// writeAndRead returns once the worker has read the messages back.
+func (t *topic) writeAndRead(ctx context.Context, messages ...*kafka.Message) error {
+	if len(messages) == 0 {
+		return nil
+	}
+	if err := t.producer.Write(ctx, messages...); err != nil {
+		return err
+	}
+	return t.ReadToEnd(ctx)
+}
+
 func (t *topic) err() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -154,7 +179,7 @@ func (t *topic) Close() {
 // message returns a record with value as compact JSON, or a tombstone for nil.
 func (t *topic) message(key string, value any) *kafka.Message {
 	m := &kafka.Message{Topic: t.name, Partition: connect.NoPartition, Key: []byte(key)}
-	if t.ordered {
+	if t.singlePartition {
 		m.Partition = 0
 	}
 	if value != nil {

@@ -118,6 +118,6 @@ func (a *Attempt) WithClientID(config kafka.Config, role string) kafka.Config {
 // TrackTopic records that the connector uses a topic, if topic.tracking.enable is on.
 func (a *Attempt) TrackTopic(topic string) {
 	if a.Host.Config.TrackTopics && a.RunCtx.Err() == nil {
-		a.Host.Stores.Statuses.NoteTopic(a.Job.ID, topic)
+		a.Host.Stores.Statuses.RecordTopic(a.Job.ID, topic)
 	}
 }

@@ -134,7 +134,7 @@ func (c *claimer) putGaps(ctx context.Context, gaps []state.Gap) error {
 		gaps[i].Task = c.id.Task
 		gaps[i].FoundMs = time.Now().UnixMilli()
 	}
-	return c.statuses.NoteGaps(ctx, c.id.Connector, gaps)
+	return c.statuses.PutGaps(ctx, c.id.Connector, gaps)
 }
 
 // storeDeletions stores a gap for each partition whose topic was deleted before the sink had committed its records.

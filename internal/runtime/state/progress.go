@@ -14,7 +14,7 @@ import (
 // keyProgress starts a key of the status topic.
 const keyProgress = "millrace-progress-"
 
-// Progress is what the cluster remembers of a sink's partition. It outlasts the group's
+// Progress is what the cluster remembers of a sink's partition. It survives the loss of the group's
 // offset, which Kafka drops when the group has been idle for a week or the topic is deleted.
 type Progress struct {
 	Topic     string `json:"topic"`
@@ -25,7 +25,7 @@ type Progress struct {
 	// SetByOperator means that an operator has changed the group's offsets since.
 	SetByOperator bool   `json:"forgotten,omitempty"`
 	TopicID       string `json:"topic_id,omitempty"`
-	// FormerTopicID tells a stale broker's reply from yet another topic.
+	// FormerTopicID is the id before the topic was last created again. A broker that reports it is out of date.
 	FormerTopicID string `json:"former_topic_id,omitempty"`
 	// Rewrites counts how often offsets that the sink had passed came to name other records.
 	Rewrites int `json:"rewrites,omitempty"`
@@ -42,8 +42,8 @@ func (s *StatusStore) Progress(connector string, tp connect.TopicPartition) Prog
 	blank := Progress{Topic: tp.Topic, Partition: tp.Partition, Offset: connect.NoOffset, Epoch: kafka.NoEpoch}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if held, known := s.progress[connector][blank.key(connector)]; known {
-		return held
+	if stored, known := s.progress[connector][blank.key(connector)]; known {
+		return stored
 	}
 	return blank
 }
@@ -58,10 +58,10 @@ func (s *StatusStore) PutProgress(ctx context.Context, connector string, all []P
 		}
 	}
 	s.mu.Unlock()
-	return s.writeAndRead(ctx, messages)
+	return s.writeAndRead(ctx, messages...)
 }
 
-// ForgetOffsets keeps an operator's change of a sink's offsets from being taken for their expiry.
+// ForgetOffsets records that an operator has changed a sink's offsets, so that the sink does not report that as a gap.
 func (s *StatusStore) ForgetOffsets(ctx context.Context, connector string) error {
 	if err := s.ReadToEnd(ctx); err != nil {
 		return err
@@ -77,16 +77,6 @@ func (s *StatusStore) ForgetOffsets(ctx context.Context, connector string) error
 	return s.PutProgress(ctx, connector, all)
 }
 
-func (s *StatusStore) writeAndRead(ctx context.Context, messages []*kafka.Message) error {
-	if len(messages) == 0 {
-		return nil
-	}
-	if err := s.producer.Write(ctx, messages...); err != nil {
-		return err
-	}
-	return s.ReadToEnd(ctx)
-}
-
 // applyByConnector keeps a record whose key ends in a connector's name.
 func applyByConnector[V any](into map[string]map[string]V, key string, value []byte) error {
 	_, connector, ok := strings.Cut(key, keyTopicConnector)
@@ -99,6 +89,6 @@ func applyByConnector[V any](into map[string]map[string]V, key string, value []b
 			return err
 		}
 	}
-	setNested(into, connector, key, decoded, value != nil)
+	applyNested(into, connector, key, decoded, value)
 	return nil
 }

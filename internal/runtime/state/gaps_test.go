@@ -7,7 +7,7 @@ import (
 
 func TestAGapIsShownOnceForEachOffset(t *testing.T) {
 	s := newStatusStore(slog.New(slog.DiscardHandler))
-	note := func(first, last int64, acknowledged bool) {
+	put := func(first, last int64, acknowledged bool) {
 		t.Helper()
 		for _, m := range s.gapMessages("a:connector-b", []Gap{{Topic: "t", Cause: GapRetention, First: first, Last: last, Acknowledged: acknowledged}}) {
 			if err := s.applyRecord(string(m.Key), m.Value); err != nil {
@@ -27,7 +27,7 @@ func TestAGapIsShownOnceForEachOffset(t *testing.T) {
 		{10, 29, false, 14, 2},
 		{40, 49, false, 24, 2},
 	} {
-		note(step.first, step.last, step.acknowledged)
+		put(step.first, step.last, step.acknowledged)
 		var shown int64
 		for _, gap := range s.Gaps("a:connector-b") {
 			shown += gap.Offsets()

@@ -12,7 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
-// keyGap starts a key of the status topic. Java workers pass over keys that they do not know.
+// keyGap starts a key of the status topic. Java workers ignore keys that they do not know.
 const keyGap = "millrace-gap-"
 
 // GapCause is why a sink could not read some records.
@@ -24,9 +24,9 @@ const (
 	GapRetention GapCause = "retention"
 	// GapExpiry means that the group's offset was gone too, so the sink may have read some of the records.
 	GapExpiry GapCause = "expiry"
-	// GapTruncation means that Kafka lost the offsets, which the sink had read, and whatever came after them.
+	// GapTruncation means that an unclean leader election removed these offsets, which the sink had read, and any after them.
 	GapTruncation GapCause = "truncation"
-	// GapDeletion means that the topic was deleted while it had records from the gap's one offset on.
+	// GapDeletion means that the topic was deleted while it had uncommitted records, from offset First on.
 	GapDeletion GapCause = "deletion"
 	// GapRecreation means that the topic was deleted and created again, and may have had such records.
 	GapRecreation GapCause = "recreation"
@@ -48,24 +48,24 @@ type Gap struct {
 	Acknowledged bool `json:"acknowledged"`
 }
 
-// Place returns the gap's partition.
-func (g Gap) Place() connect.TopicPartition {
+// TopicPartition returns the gap's partition.
+func (g Gap) TopicPartition() connect.TopicPartition {
 	return connect.TopicPartition{Topic: g.Topic, Partition: g.Partition}
 }
 
-// Offsets counts the offsets that were missed, or gives 1 where nobody can know.
+// Offsets counts the offsets that were missed, or returns 1 if their number cannot be known.
 func (g Gap) Offsets() int64 {
-	if g.endless() {
+	if g.hasUnknownEnd() {
 		return 1
 	}
 	return g.Last - g.First + 1
 }
 
-func (g Gap) endless() bool { return g.Cause != GapRetention && g.Cause != GapExpiry }
+func (g Gap) hasUnknownEnd() bool { return g.Cause != GapRetention && g.Cause != GapExpiry }
 
 func (g Gap) key(connector string) string {
 	from := strconv.FormatInt(g.First, 10)
-	if g.endless() {
+	if g.hasUnknownEnd() {
 		from = string(g.Cause)
 	}
 	return fmt.Sprintf("%s%s:%d:%d:%s%s%s", keyGap, g.Topic, g.Partition, g.Rewrites, from, keyTopicConnector, connector)
@@ -77,30 +77,34 @@ func (s *StatusStore) Gaps(connector string) []Gap {
 	gaps := slices.AppendSeq([]Gap{}, maps.Values(s.gaps[connector]))
 	s.mu.Unlock()
 	gaps = slices.DeleteFunc(gaps, func(g Gap) bool { return g.Acknowledged })
-	slices.SortFunc(gaps, func(a, b Gap) int { return cmp.Or(a.Place().Compare(b.Place()), cmp.Compare(a.First, b.First)) })
+	slices.SortFunc(gaps, func(a, b Gap) int {
+		return cmp.Or(a.TopicPartition().Compare(b.TopicPartition()), cmp.Compare(a.First, b.First))
+	})
 	return gaps
 }
 
-// NoteGaps stores the parts of the gaps that are not known yet, and waits for Kafka.
-func (s *StatusStore) NoteGaps(ctx context.Context, connector string, gaps []Gap) error {
-	return s.writeAndRead(ctx, s.gapMessages(connector, gaps))
+// PutGaps stores the parts of the gaps that are not known yet, and waits for Kafka.
+func (s *StatusStore) PutGaps(ctx context.Context, connector string, gaps []Gap) error {
+	return s.writeAndRead(ctx, s.gapMessages(connector, gaps)...)
 }
 
 func (s *StatusStore) gapMessages(connector string, gaps []Gap) (messages []*kafka.Message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known, passed := s.gaps[connector], map[connect.TopicPartition]int64{}
+	known := s.gaps[connector]
+	// The sink has committed up to the start of each new gap, so it cannot find an earlier one again.
+	passed := kafka.Offsets{}
 	for _, gap := range gaps {
-		passed[gap.Place()] = gap.First
-		for !gap.endless() && known[gap.key(connector)].Acknowledged {
+		passed[gap.TopicPartition()] = gap.First
+		for !gap.hasUnknownEnd() && known[gap.key(connector)].Acknowledged {
 			gap.First = max(known[gap.key(connector)].Last, gap.First) + 1
 		}
-		if held, exists := known[gap.key(connector)]; gap.First <= gap.Last && (!exists || held.Last < gap.Last) {
+		if stored, exists := known[gap.key(connector)]; gap.First <= gap.Last && (!exists || stored.Last < gap.Last) {
 			messages = append(messages, s.message(gap.key(connector), gap))
 		}
 	}
-	for key, held := range known {
-		if held.Acknowledged && held.Last < passed[held.Place()] {
+	for key, stored := range known {
+		if stored.Acknowledged && stored.Last < passed[stored.TopicPartition()] {
 			messages = append(messages, s.message(key, nil))
 		}
 	}
@@ -117,9 +121,9 @@ func (s *StatusStore) AcknowledgeGaps(ctx context.Context, connector string) ([]
 	for i := range gaps {
 		gaps[i].Acknowledged = true
 		messages[i] = s.message(gaps[i].key(connector), gaps[i])
-		if gaps[i].endless() { // the sink cannot find it again
+		if gaps[i].hasUnknownEnd() { // the sink cannot find it again
 			messages[i].Value = nil
 		}
 	}
-	return gaps, s.writeAndRead(ctx, messages)
+	return gaps, s.writeAndRead(ctx, messages...)
 }
