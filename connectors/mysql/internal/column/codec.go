@@ -7,31 +7,31 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// reader converts one cell that is not NULL. See [Plan.settle] for its errors.
+// reader converts one cell that is not NULL. See [Plan.handleFailure] for its errors.
 type reader func(d *Decoder, cell []byte) (connect.Value, error)
 
-// codec is all that one column's type and the options decide.
+// codec holds a column's schema and the functions that read its values. The column's type and the options decide them.
 type codec struct {
 	schema *connect.Schema
-	// bind returns the reader for the binlog, or nil if the column cannot be w.
+	// bind returns the reader for the binlog, or nil if the binlog's type w does not match the column.
 	bind func(w wire) reader
 	// text reads the result of selecting the column through selectAs, a format
 	// for its quoted name. Without selectAs, the column is selected as it is.
 	text     reader
 	selectAs string
-	// literal converts the text that Debezium notes of a DEFAULT clause, to null
-	// if it makes no default of it. It is nil if the type's schemas have none.
+	// literal converts the text that Debezium records for a DEFAULT clause. It returns null where
+	// Debezium's schema has no default. It is nil if schemas of this type never have one.
 	literal func(d *Decoder, text string) connect.Value
-	// epoch is null unless the type has a zero date. It fills a required field of a row that is gone.
+	// epoch is null unless the type has a zero date. It is the value of a required field in [Plan.DecodeAbsent].
 	epoch connect.Value
-	// placeholder stands for a BLOB or TEXT that a row image leaves out. If it is null, nothing may.
+	// placeholder stands for a BLOB or TEXT that a row image leaves out. If it is null, such an image is an error.
 	placeholder connect.Value
 	// patch reads a cell of JSON diffs.
 	patch func(d *Decoder, before, diffs []byte) (connect.Value, error)
 }
 
-// likeness is all of a column that its codec and schema depend on.
-type likeness struct {
+// codecKey holds every property of a column that its codec and schema depend on. Columns with equal keys share a codec.
+type codecKey struct {
 	typ                                  tabledef.Type
 	jdbcType                             tabledef.JDBCType
 	length, scale                        int
@@ -43,52 +43,52 @@ type likeness struct {
 
 // sharedCodec returns a codec that must not be changed. After an error it is empty.
 func (pl *Planner) sharedCodec(p *Plan, c *tabledef.Column) (*codec, error) {
-	like := likeness{
+	key := codecKey{
 		typ: c.Type, jdbcType: c.JDBCType, length: c.Length, scale: c.Scale, typeName: c.TypeName, charset: c.Charset,
 		unsigned: c.Unsigned, optional: c.Optional, mariaDB: p.source.MariaDB,
 		hasDefault: c.Debezium.HasDefault, defaultText: c.Debezium.Default,
 	}
 	if len(c.Labels)+len(c.Debezium.Labels) > 0 {
-		like.labels = fmt.Sprintf("%q%q", c.Labels, c.Debezium.Labels)
+		key.labels = fmt.Sprintf("%q%q", c.Labels, c.Debezium.Labels)
 	}
 	if pl.Comments && c.Debezium.HasComment {
-		like.hasComment, like.comment = true, c.Comment
+		key.hasComment, key.comment = true, c.Comment
 	}
 	if p.source.HiddenLabels != nil && mayHideLabels(c) {
 		built := p.source.HiddenLabels.codec(p.source.Table.ID, new(*c))
-		built.describe(like)
+		built.describe(key)
 		return &built, nil
 	}
 	var err error
-	like.boolean, err = pl.isBoolean(p.table, c)
+	key.boolean, err = pl.isBoolean(p.table, c)
 	if err != nil {
 		return &codec{}, err
 	}
-	return pl.codecs.Get(like, func(like likeness) (*codec, error) {
-		// With a copy of the column, the codec keeps no table's definition alive.
-		built, err := pl.codecFor(new(*c), like)
+	return pl.codecs.Get(key, func(key codecKey) (*codec, error) {
+		// The codec gets a copy of the column, so that it does not keep the whole table definition in memory.
+		built, err := pl.codecFor(new(*c), key)
 		if err == nil {
-			built.describe(like)
+			built.describe(key)
 		}
 		return &built, err
 	})
 }
 
-// describe adds to the type's schema what the column says besides.
-func (c *codec) describe(like likeness) {
-	c.schema.Optional = c.schema.Optional || like.optional
-	if like.hasComment {
-		c.schema.Doc, c.schema.EmptyDoc = like.comment, like.comment == ""
+// describe adds the column's nullability, comment and default to the schema of its type.
+func (c *codec) describe(key codecKey) {
+	c.schema.Optional = c.schema.Optional || key.optional
+	if key.hasComment {
+		c.schema.Doc, c.schema.EmptyDoc = key.comment, key.comment == ""
 	}
-	if c.literal != nil && like.hasDefault {
-		c.schema.Default = c.literal(&Decoder{Arena: new(connect.Arena)}, like.defaultText).Clone()
+	if c.literal != nil && key.hasDefault {
+		c.schema.Default = c.literal(&Decoder{Arena: new(connect.Arena)}, key.defaultText).Clone()
 	}
 }
 
-func (o *Options) codecFor(c *tabledef.Column, like likeness) (codec, error) {
+func (o *Options) codecFor(c *tabledef.Column, key codecKey) (codec, error) {
 	switch t := c.Type; {
 	case t.IsInteger():
-		return o.integerCodec(c, like.boolean), nil
+		return o.integerCodec(c, key.boolean), nil
 	case t == tabledef.Decimal:
 		return o.decimalCodec(c), nil
 	case t == tabledef.Float, t == tabledef.Double:
@@ -110,11 +110,11 @@ func (o *Options) codecFor(c *tabledef.Column, like likeness) (codec, error) {
 	case t.IsBinary():
 		return o.binaryCodec(c), nil
 	case t == tabledef.JSON:
-		return o.jsonCodec(c, like.mariaDB), nil
+		return o.jsonCodec(c, key.mariaDB), nil
 	case t.IsSpatial():
 		return spatialCodec(c), nil
 	case t == tabledef.Vector:
-		return vectorCodec(like.mariaDB), nil
+		return vectorCodec(key.mariaDB), nil
 	case t == tabledef.UUID:
 		return uuidCodec(), nil
 	case t == tabledef.Inet4, t == tabledef.Inet6:

@@ -45,7 +45,7 @@ func (o *Options) dateCodec(c *tabledef.Column) codec {
 			switch t, ok := parseDateTime(cell); {
 			case !ok:
 				return connect.Value{}, errUnreadable
-			case f.structured && !o.uniform: // Debezium's adjuster leaves these alone.
+			case f.structured && !o.uniform: // In a snapshot, Debezium does not apply enable.time.adjuster to structs.
 				return write(d, t)
 			default:
 				return f.value(d, t)

@@ -44,7 +44,7 @@ type Failure struct {
 type Decoder struct {
 	// Arena supplies what a value needs beyond the input. Set it for each batch.
 	Arena *connect.Arena
-	// OnFailure hears of each value that was left out or changed because a setting asks for that.
+	// OnFailure is called for each value that was left out or changed because a setting asks for that.
 	OnFailure func(Failure)
 
 	scratch []byte
@@ -68,10 +68,10 @@ func (d *Decoder) text(scratch []byte) connect.Value {
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func (c *column) store(d *Decoder, row Row, v connect.Value) {
-	if c.key != nowhere && row.Key != nil {
+	if c.key != noIndex && row.Key != nil {
 		row.Key[c.key] = v
 	}
-	if c.value != nowhere {
+	if c.value != noIndex {
 		if c.mapValue != nil {
 			v = c.mapValue(d, v)
 		}

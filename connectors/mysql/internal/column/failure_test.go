@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-func TestAValueThatItsFieldCannotHoldStopsUnlessASettingAsksForAnother(t *testing.T) {
+func TestAValueThatItsFieldCannotHoldIsAnErrorUnlessASettingAllowsASubstitute(t *testing.T) {
 	february30 := storedDate(2023, 2, 30)
 	for _, c := range []struct {
 		column, setting string
@@ -64,7 +64,7 @@ func TestAValueThatItsFieldCannotHoldStopsUnlessASettingAsksForAnother(t *testin
 	}
 }
 
-func TestAValueIsAlteredOnlyByASettingThatIsWrittenDown(t *testing.T) {
+func TestAValueIsAlteredOnlyByAnExplicitSetting(t *testing.T) {
 	for _, c := range []struct {
 		column        string
 		logged        logged
@@ -91,7 +91,7 @@ func TestAValueIsAlteredOnlyByASettingThatIsWrittenDown(t *testing.T) {
 	}
 }
 
-func TestAZeroDateStopsOnlyInAKeyThatCanBeNull(t *testing.T) {
+func TestAZeroDateIsAnErrorOnlyInAKeyThatCanBeNull(t *testing.T) {
 	for columns, stops := range map[string]bool{"c DATE NOT NULL": false, "c DATE PRIMARY KEY": false, "c DATE": true} {
 		s := source(t, "CREATE TABLE t ("+columns+")", false)
 		s.Key = []int{0}

@@ -25,7 +25,7 @@ var modes = [][]string{
 	{"time.precision.mode=structured", "millrace.uniform.values=true"},
 }
 
-// withRareTypes adds the types that go-mysql cannot judge, each with one value.
+// withRareTypes adds the types that go-mysql cannot decode, each with one value.
 func (s sampleTable) withRareTypes() (sql string, mapped, body []byte) {
 	point := prefixed(1, "\xe6\x10\x00\x00\x01\x01\x00\x00\x00"+string(make([]byte, 16)))
 	columns := append([]sample{}, s.columns...)

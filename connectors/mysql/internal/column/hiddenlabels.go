@@ -19,11 +19,11 @@ import (
 var errHiddenLabel = errors.New(`the server shows "?" in this label, which may hide an emoji, and no row of the table has the label now. ` +
 	"Grant the account CREATE TEMPORARY TABLES on the database and restart the task, or take a new snapshot")
 
-// HiddenLabels finds the ENUM and SET labels in which the server's definition has "?" for a character beyond
-// U+FFFF. It learns them from a snapshot's rows, or else asks the server when the binlog first holds one.
+// HiddenLabels finds the true text of ENUM and SET labels. SHOW CREATE TABLE prints "?" for each character beyond
+// U+FFFF in a label. The text comes from a snapshot's rows, or else from the server when the label first appears in the binlog.
 // It is safe for concurrent use.
 type HiddenLabels struct {
-	// Ask returns what the server calls a column's label at an index, from 0, or "" if it cannot tell.
+	// Ask queries the server for a column's label at an index, from 0. It returns "" if the server cannot tell.
 	Ask func(table tabledef.TableID, c *tabledef.Column, index int) (string, error)
 
 	// known maps a labelID to its text, or to "" if the server could not tell.
@@ -100,7 +100,7 @@ func (h *HiddenLabels) learn(id labelID, label string) {
 	}
 }
 
-// label returns the label as it is shown along with any error.
+// label returns a label's true text. With an error, it returns the text that has "?".
 func (h *HiddenLabels) label(id labelID, c *tabledef.Column) (string, error) {
 	if !mayHideCharacters(id.shown) {
 		return id.shown, nil

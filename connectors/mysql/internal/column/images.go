@@ -23,7 +23,7 @@ type Images struct {
 	layout *Layout
 	kind   RowsKind
 	rest   []byte
-	// shapes are those of an image and, in an update, of the after image.
+	// shapes has one shape, or in an update those of the before image and the after image.
 	shapes [2]shape
 	// side indexes shapes for the next image.
 	side int
@@ -154,7 +154,8 @@ func (im *Images) Next(d *Decoder, row Row) error {
 		seen++
 		var data []byte
 		if !isNull {
-			if data, rest, ok = c.cut(rest); !ok {
+			data, rest, ok = c.cut(rest)
+			if !ok {
 				return l.malformed(endsTooSoon)
 			}
 		}
@@ -171,7 +172,8 @@ func (im *Images) Next(d *Decoder, row Row) error {
 			v, err = c.read(d, data)
 		}
 		if err != nil {
-			if v, err = l.plan.settle(d, c.column, v, err); err != nil {
+			v, err = l.plan.handleFailure(d, c.column, v, err)
+			if err != nil {
 				return err
 			}
 		}
@@ -181,7 +183,7 @@ func (im *Images) Next(d *Decoder, row Row) error {
 	return nil
 }
 
-// Skip passes over the next image, much faster than decoding it.
+// Skip moves past the next image, much faster than decoding it.
 func (im *Images) Skip() error {
 	img, ok := im.open()
 	if ok {
@@ -202,7 +204,8 @@ func (l *Layout) seek(img image, target int) (data, rest []byte, ok bool) {
 			continue
 		}
 		if !bitIsSet(img.nulls, seen) {
-			if data, rest, ok = l.cells[i].cut(rest); !ok {
+			data, rest, ok = l.cells[i].cut(rest)
+			if !ok {
 				return nil, nil, false
 			}
 		}

@@ -66,7 +66,7 @@ func (o *Options) integerSchema(c *tabledef.Column, boolean bool) *connect.Schem
 		return plain(connect.TypeInt64)
 	case t == tabledef.Int, t == tabledef.MediumInt, t == tabledef.SmallInt && c.Unsigned:
 		return plain(connect.TypeInt32)
-	case t == tabledef.SmallInt, c.Unsigned, c.JDBCType == tabledef.JDBCSmallInt: // as histories before Debezium 3.7 have TINYINT
+	case t == tabledef.SmallInt, c.Unsigned, c.JDBCType == tabledef.JDBCSmallInt: // Before 3.7, Debezium's history gives TINYINT this code.
 		return plain(connect.TypeInt16)
 	}
 	return plain(connect.TypeInt8)
@@ -81,7 +81,7 @@ type integers struct {
 	declaredBool bool
 }
 
-// value takes n for unsigned if the column is a BIGINT UNSIGNED.
+// value reads n as unsigned if the column is a BIGINT UNSIGNED.
 func (f integers) value(d *Decoder, n int64) (connect.Value, error) {
 	switch f.typ {
 	case connect.TypeInt64:

@@ -41,7 +41,7 @@ func (o *Options) jsonCodec(c *tabledef.Column, mariaDB bool) codec {
 }
 
 func (r *jsonReader) read(d *Decoder, cell []byte) (connect.Value, error) {
-	if len(cell) == 0 { // A lenient INSERT can leave such a cell, and the server shows it so.
+	if len(cell) == 0 { // A lenient INSERT can leave such a cell, and the server shows it as null.
 		return connect.String("null"), nil
 	}
 	text, err := mysqljson.Append(d.scratch[:0], cell, r.style)

@@ -14,7 +14,7 @@ import (
 
 var errNoSuchLabel = errors.New("the value is not among the column's tracked members; take a new snapshot if they changed unseen")
 
-// labelReader returns the text of the label at an index, from 0, that the column has.
+// labelReader returns the text of a column's label. index counts from 0, and must be in range.
 type labelReader func(index int) (string, error)
 
 // labelCodec serves ENUM and SET.
@@ -35,7 +35,7 @@ func trackedLabels(c *tabledef.Column) labelReader {
 	return func(index int) (string, error) { return c.Labels[index], nil }
 }
 
-// allowedList undoes only the quotes' escapes in labels that are SQL, as Debezium does.
+// allowedList joins labels that are still SQL strings. Like Debezium, it removes their quotes and unescapes only quotes.
 func allowedList(labels []string) string {
 	escaper := strings.NewReplacer(`\`, `\\`, `,`, `\,`)
 	escaped := make([]string, len(labels))
@@ -71,7 +71,8 @@ func setReader(count int, label labelReader) reader {
 		text := d.scratch[:0]
 		for ; members != 0; members &= members - 1 {
 			member, err := label(bits.TrailingZeros64(members))
-			text, failure = append(text, member...), cmp.Or(failure, err)
+			text = append(text, member...)
+			failure = cmp.Or(failure, err)
 			if members&(members-1) != 0 && len(text) > 0 {
 				text = append(text, ',')
 			}

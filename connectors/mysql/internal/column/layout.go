@@ -17,11 +17,11 @@ type Layout struct {
 	plan        *Plan
 	cells       []cell
 	jsonColumns int
-	// rowEnd is the cell that tells a system-versioned table's current rows from its history, or nowhere.
+	// rowEnd is the index of a system-versioned table's ROW END column, or noIndex.
 	rowEnd int
 }
 
-// cell is one column of a row image. column is nil if it is passed over.
+// cell is one column of a row image. column is nil if its value is not needed.
 type cell struct {
 	framing
 	read   reader
@@ -37,7 +37,7 @@ func (p *Plan) Bind(columns []byte) (*Layout, error) {
 		return nil, fmt.Errorf("%w: the table map of %s: %w", ErrMalformed, p.table, err)
 	}
 	l := &Layout{plan: p, cells: make([]cell, len(m.wires)), rowEnd: p.source.Table.RowEndIndex()}
-	if err := p.explainHidden(l, m); err != nil {
+	if err := p.checkHiddenColumns(l, m); err != nil {
 		return nil, err
 	}
 	for i, w := range m.wires {
@@ -69,7 +69,8 @@ func (p *Plan) bindCell(target *cell, m *tableMap, i int) error {
 	if digits := p.oldFraction(m.wires[i], i); digits > 0 {
 		read = bindOldTemporal(c.bind, m.wires[i].typ, digits)
 	}
-	if read == nil || m.unsigned != nil && c.def.Type.IsInteger() && m.unsigned[i] != c.def.Unsigned {
+	otherSignedness := m.unsigned != nil && c.def.Type.IsInteger() && m.unsigned[i] != c.def.Unsigned
+	if read == nil || otherSignedness {
 		found := m.wires[i].String()
 		if m.unsigned != nil && m.unsigned[i] {
 			found += " UNSIGNED"
@@ -99,7 +100,7 @@ func readsAs(c *tabledef.Column, logged *charset.Charset) bool {
 		strings.HasPrefix(logged.Name(), "utf8") && strings.HasPrefix(tracked.Name(), "utf8")
 }
 
-// checkKey makes sure that the record's key, if it is the tracked primary key, holds all of the server's.
+// checkKey makes sure that the record's key, if it is the tracked primary key, has every column of the primary key in the binlog.
 func (p *Plan) checkKey(m *tableMap, l *Layout) error {
 	t := p.source.Table
 	isTracked := slices.EqualFunc(p.source.Key, t.Key, func(i int, name string) bool { return t.ColumnIndex(name) == i })

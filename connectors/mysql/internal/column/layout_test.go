@@ -110,7 +110,7 @@ func TestAnUnnamedKeyHashIsAnErrorWithItsRemedy(t *testing.T) {
 	}
 }
 
-func TestCutEventsAreMalformed(t *testing.T) {
+func TestTruncatedEventsAreMalformed(t *testing.T) {
 	table := newSampler(2).table(0, 1)
 	d := newDecoder(plan(t, table.sql()))
 	for n := range len(table.mapped) {

@@ -32,7 +32,8 @@ func fixedBinaryCodec(schema *connect.Schema, size int, appendText func(dst, sto
 func uuidCodec() codec {
 	return fixedBinaryCodec(logical(connect.TypeString, debezium.UUID), 16, func(dst, stored []byte) []byte {
 		for _, size := range [...]int{4, 2, 2, 2} {
-			dst, stored = append(hex.AppendEncode(dst, stored[:size]), '-'), stored[size:]
+			dst = append(hex.AppendEncode(dst, stored[:size]), '-')
+			stored = stored[size:]
 		}
 		return hex.AppendEncode(dst, stored)
 	})

@@ -19,11 +19,11 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// mapper changes a value, which may be null, on its way into the row.
-type mapper func(d *Decoder, v connect.Value) connect.Value
+// valueMapper changes a value, which may be null, on its way into the row.
+type valueMapper func(d *Decoder, v connect.Value) connect.Value
 
 // truncator counts text in UTF-16 units, as Java does, but splits no character.
-func truncator(length int, c *tabledef.Column) mapper {
+func truncator(length int, c *tabledef.Column) valueMapper {
 	isBinary := c.Type.IsBinary()
 	return func(_ *Decoder, v connect.Value) connect.Value {
 		switch {
@@ -57,7 +57,7 @@ func hashByName(name string) (func() hash.Hash, error) {
 }
 
 // hasher writes the salted hash in hexadecimal, cut to the column's length.
-func (r *rule) hasher(length int) mapper {
+func (r *rule) hasher(length int) valueMapper {
 	if length <= 0 {
 		length = math.MaxInt
 	}

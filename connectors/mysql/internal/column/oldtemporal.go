@@ -9,18 +9,18 @@ import (
 
 // Before 10.1, and under mysql56_temporal_format=OFF, MariaDB stores fractions of a second in
 // formats of its own. The table map gives them the codes of the old types that have no fraction,
-// so only the tracked definition tells their size. They are read by way of today's formats.
+// so only the tracked definition tells their size. Each is converted to the current format and then read.
 
 // oldFraction returns the fraction digits of a column in such a format, and otherwise 0.
 func (p *Plan) oldFraction(w wire, column int) int {
-	const mostDigits = 6
+	const maxDigits = 6
 	switch {
 	case !p.source.MariaDB || w.typ != wireOldTime && w.typ != wireOldDateTime && w.typ != wireOldTimestamp:
 		return 0
 	case column >= len(p.columns): // A row's hidden start or end.
-		return mostDigits
+		return maxDigits
 	}
-	return min(max(p.columns[column].def.Length, 0), mostDigits)
+	return min(max(p.columns[column].def.Length, 0), maxDigits)
 }
 
 func (p *Plan) framingOf(w wire, column int) framing {

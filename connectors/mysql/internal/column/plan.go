@@ -27,13 +27,13 @@ type Source struct {
 	HiddenLabels *HiddenLabels
 }
 
-// Plan holds all that follows from one version of a table and the options.
+// Plan says how to decode the rows of one version of a table, under one set of options.
 type Plan struct {
 	// ValueFields describe a row, after column filters and masks.
 	ValueFields []connect.Field
 	// KeyFields describe its key, which filters and masks leave alone.
 	KeyFields []connect.Field
-	// ValueDates and KeyDates are those of the fields that a zero date leaves null though they are required.
+	// ValueDates and KeyDates are the required fields that are null when their column holds a zero date.
 	ValueDates, KeyDates DateFields
 
 	source    Source
@@ -43,24 +43,25 @@ type Plan struct {
 	columns []column
 }
 
-const nowhere = -1
+// noIndex is the position of something that is absent.
+const noIndex = -1
 
 // column says how one column is decoded, and where to.
 type column struct {
-	// value and key are its places in a Row, or nowhere.
+	// value and key are its indexes in a Row, or noIndex.
 	value, key int
-	mapValue   mapper
+	mapValue   valueMapper
 	*codec
 	def *tabledef.Column
 }
 
-func (c *column) wanted() bool { return c.value != nowhere || c.key != nowhere }
+func (c *column) wanted() bool { return c.value != noIndex || c.key != noIndex }
 
 // Planner makes plans, for one goroutine at a time. Columns that differ only in
 // name share their codec and schema, which keeps thousands of plans small.
 type Planner struct {
 	*Options
-	codecs connect.PlanCache[likeness, *codec]
+	codecs connect.PlanCache[codecKey, *codec]
 }
 
 // Plan plans the decoding of a table.
@@ -75,7 +76,7 @@ func (pl *Planner) Plan(source Source) (*Plan, error) {
 		if pl.uniform {
 			def = asServerShows(def)
 		}
-		p.columns[i] = column{def: def, value: nowhere, key: slices.Index(source.Key, i)}
+		p.columns[i] = column{def: def, value: noIndex, key: slices.Index(source.Key, i)}
 		if err := pl.planColumn(p, &p.columns[i]); err != nil {
 			return nil, fmt.Errorf("column %s.%s: %w", p.table, def.Name, err)
 		}
@@ -83,7 +84,7 @@ func (pl *Planner) Plan(source Source) (*Plan, error) {
 	if slices.ContainsFunc(p.KeyFields, func(f connect.Field) bool { return f.Schema == nil }) {
 		return nil, fmt.Errorf("the key of %s names a column twice; correct message.key.columns", p.table)
 	}
-	p.ValueFields = slices.Clone(p.ValueFields) // without the room that appending left
+	p.ValueFields = slices.Clone(p.ValueFields) // This frees the spare capacity.
 	p.ValueDates = p.dateFields(func(c *column) int { return c.value })
 	p.KeyDates = p.dateFields(func(c *column) int { return c.key })
 	return p, nil
@@ -97,15 +98,15 @@ func (pl *Planner) planColumn(p *Plan, c *column) error {
 	// A column that is left out gets a codec too, to check the binlog's layout.
 	c.codec, err = pl.sharedCodec(p, c.def)
 	switch {
-	case !included && c.key == nowhere:
+	case !included && c.key == noIndex:
 		return nil
-	case c.def.Type == tabledef.Unknown && c.key == nowhere:
+	case c.def.Type == tabledef.Unknown && c.key == noIndex:
 		return fmt.Errorf("its type, %s, is not supported; put the column in column.exclude.list", c.def.TypeName)
 	case err != nil:
 		return err
 	}
 	field := connect.Field{Name: pl.fieldNames.Field(c.def.Name), Schema: c.schema}
-	if c.key != nowhere {
+	if c.key != noIndex {
 		p.KeyFields[c.key] = field
 	}
 	if !included {
@@ -143,6 +144,7 @@ func (o *Options) addValueField(p *Plan, c *column, field connect.Field) error {
 		field.Schema = field.Schema.Copy()
 		field.Schema.Parameters = append(field.Schema.Parameters, parameters...)
 	}
-	c.value, p.ValueFields = len(p.ValueFields), append(p.ValueFields, field)
+	c.value = len(p.ValueFields)
+	p.ValueFields = append(p.ValueFields, field)
 	return nil
 }

@@ -50,6 +50,7 @@ type rule struct {
 	salt    string
 }
 
+// hides reports whether the rule masks or hashes the values.
 func (r *rule) hides() bool { return r.kind == ruleMask || r.kind >= ruleHashV1 }
 
 func (o *Options) defineRules(d *connect.ConfigDef) {
@@ -99,15 +100,15 @@ func parseRule(key, columns string) (r rule, err error) {
 	return r, err
 }
 
-func parseLength(digits string, most int) (int, error) {
+func parseLength(digits string, limit int) (int, error) {
 	n, err := strconv.Atoi(digits)
-	if err != nil || n > most {
-		return 0, fmt.Errorf("the length must be at most %d", most)
+	if err != nil || n > limit {
+		return 0, fmt.Errorf("the length must be at most %d", limit)
 	}
 	return n, nil
 }
 
-// rulesFor returns the rules that match a column, the one that counts first.
+// rulesFor returns the rules that match a column, in order of precedence.
 func (o *Options) rulesFor(table string, c *tabledef.Column) ([]*rule, error) {
 	var matching []*rule
 	for i := range o.rules {
@@ -127,7 +128,7 @@ func (o *Options) rulesFor(table string, c *tabledef.Column) ([]*rule, error) {
 }
 
 // applyRules gives a column the first of its rules, as Debezium does, unless that would leave a masked column readable.
-func applyRules(rules []*rule, c *tabledef.Column, comments bool) ([]connect.Parameter, mapper, error) {
+func applyRules(rules []*rule, c *tabledef.Column, comments bool) ([]connect.Parameter, valueMapper, error) {
 	parameters, mapValue := rules[0].apply(c, comments)
 	switch i := slices.IndexFunc(rules, (*rule).hides); {
 	case i >= 0 && !c.Type.HasCharset():
@@ -142,7 +143,7 @@ func applyRules(rules []*rule, c *tabledef.Column, comments bool) ([]connect.Par
 
 // apply returns the parameters that the rule adds to a column's schema, and what
 // it does to the values, which may be nothing.
-func (r *rule) apply(c *tabledef.Column, comments bool) ([]connect.Parameter, mapper) {
+func (r *rule) apply(c *tabledef.Column, comments bool) ([]connect.Parameter, valueMapper) {
 	masked := []connect.Parameter{{Name: "masked", Value: "true"}}
 	switch {
 	case r.kind == ruleTruncate && 0 <= c.Length && c.Length <= r.length:

@@ -50,7 +50,8 @@ func (p *Plan) DecodeText(d *Decoder, packet []byte, row Row) error {
 			err = fmt.Errorf("%w: the result row ends too soon", ErrMalformed)
 		}
 		if err != nil {
-			if v, err = p.settle(d, c, v, err); err != nil {
+			v, err = p.handleFailure(d, c, v, err)
+			if err != nil {
 				return err
 			}
 		}

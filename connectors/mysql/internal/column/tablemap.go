@@ -20,7 +20,7 @@ type tableMap struct {
 	nullable []byte
 	// charsets is nil if the event does not tell for certain. It has nil for a column that has none.
 	charsets []*charset.Charset
-	// key holds the places of the primary key's columns. It comes with the names.
+	// key holds the indexes of the primary key's columns. Like names, it needs binlog_row_metadata=FULL.
 	key []int
 }
 
@@ -72,7 +72,8 @@ func (m *tableMap) parseOptional(body []byte) error {
 		case ok && (body[0] == metadataKey || body[0] == metadataPrefixedKey):
 			for i, n := range parseNumbers(content) {
 				if body[0] == metadataKey || i%2 == 0 { // A prefix's length follows its column.
-					m.key, ok = append(m.key, n), ok && n < len(m.wires)
+					m.key = append(m.key, n)
+					ok = ok && n < len(m.wires)
 				}
 			}
 		}
@@ -90,37 +91,38 @@ func parseNumbers(content []byte) (numbers []int) {
 		if !ok {
 			return numbers
 		}
-		numbers, content = append(numbers, int(min(n, math.MaxInt32))), rest
+		numbers = append(numbers, int(min(n, math.MaxInt32)))
+		content = rest
 	}
 }
 
 // parseCharsets reads a collation for each string column, or else a default and then
 // pairs of a string column's number and its collation.
 func parseCharsets(wires []wire, numbers []int, hasDefault bool) []*charset.Charset {
-	var strings []int
+	var stringColumns []int
 	for i, w := range wires {
 		switch w.typ {
 		case wireGeometry, wireVector, wireCompressedBlob, wireCompressedVarChar:
 			return nil // servers differ on whether these count as strings
 		case wireChar, wireVarChar, wireBlob:
-			strings = append(strings, i)
+			stringColumns = append(stringColumns, i)
 		}
 	}
 	collations := numbers
 	if hasDefault && len(numbers)%2 == 1 {
-		collations = slices.Repeat(numbers[:1], len(strings))
+		collations = slices.Repeat(numbers[:1], len(stringColumns))
 		for pair := range slices.Chunk(numbers[1:], 2) {
-			if pair[0] >= len(strings) {
+			if pair[0] >= len(stringColumns) {
 				return nil
 			}
 			collations[pair[0]] = pair[1]
 		}
 	}
-	if len(collations) != len(strings) {
+	if len(collations) != len(stringColumns) {
 		return nil
 	}
 	charsets := make([]*charset.Charset, len(wires))
-	for i, column := range strings {
+	for i, column := range stringColumns {
 		charsets[column], _ = charset.ByCollation(collations[i])
 	}
 	return charsets
@@ -130,7 +132,8 @@ func parseNames(count int, content []byte) (names []string, ok bool) {
 	names = make([]string, count)
 	for i := range names {
 		var name []byte
-		if name, content, ok = packed.CutBytes(content); !ok {
+		name, content, ok = packed.CutBytes(content)
+		if !ok {
 			return nil, false
 		}
 		names[i] = string(name)

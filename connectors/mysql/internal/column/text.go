@@ -26,7 +26,9 @@ func (o *Options) textCodec(c *tabledef.Column) (codec, error) {
 	if set.Name() == "binary" { // the one charset that the server does not convert
 		result.text = read
 	} else if (o.uniform || o.onFailure == failureFail) && !strings.HasPrefix(set.Name(), "utf8") {
-		result.text, result.selectAs = read, "CONVERT(%s USING binary)" // The server would hide a bad character as "?".
+		// Select the raw bytes, since the server's own conversion would turn a bad character into "?".
+		result.selectAs = "CONVERT(%s USING binary)"
+		result.text = read
 	}
 	if c.Type >= tabledef.TinyText {
 		result.placeholder = o.placeholderAs(utf8Reader())
@@ -34,7 +36,7 @@ func (o *Options) textCodec(c *tabledef.Column) (codec, error) {
 	return result, nil
 }
 
-// placeholderAs returns what stands for a value that a row image leaves out, or null if nothing may.
+// placeholderAs returns what stands for a value that a row image leaves out, or null if no placeholder is configured.
 func (o *Options) placeholderAs(write reader) connect.Value {
 	if !o.hasPlaceholder {
 		return connect.Value{}
@@ -65,12 +67,15 @@ func utf8Reader() reader {
 func bindString(c *tabledef.Column, w wire, charSize int, read reader) reader {
 	switch w.typ {
 	case wireCompressedVarChar:
-		w.typ, w.length, read = wireVarChar, w.length-1, inflating(read)
+		w.typ = wireVarChar
+		w.length-- // The length counts a header byte.
+		read = inflating(read)
 	case wireCompressedBlob:
-		w.typ, read = wireBlob, inflating(read)
+		w.typ = wireBlob
+		read = inflating(read)
 	}
 	sameLength := w.length == c.Length*charSize || w.length == 0 || c.Length == tabledef.Unset
-	if strings.HasPrefix(c.Charset, "utf8") || c.Charset == "" && c.Type.HasCharset() { // both forms read alike
+	if strings.HasPrefix(c.Charset, "utf8") || c.Charset == "" && c.Type.HasCharset() { // utf8mb3 and utf8mb4 decode the same way.
 		sameLength = sameLength || w.length == 3*c.Length || w.length == 4*c.Length
 	}
 	switch c.Type {

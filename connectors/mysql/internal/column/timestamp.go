@@ -15,8 +15,8 @@ const epochTimestamp = "1970-01-01T00:00:00Z"
 
 func (o *Options) timestampCodec(c *tabledef.Column) codec {
 	digits := min(max(c.Length, 0), 6)
-	// The number is the same in every time zone, and in the hour that DST repeats.
-	// MariaDB makes NULL of a zero date.
+	// UNIX_TIMESTAMP does not depend on the session's time zone, and is exact in the hour that
+	// DST repeats. On MariaDB it returns NULL for a zero date.
 	result := codec{selectAs: "IF(%[1]s IS NULL, NULL, IFNULL(UNIX_TIMESTAMP(%[1]s), 0))"}
 	fromBinlog, fromSnapshot := zonedWriter(digits), zonedWriter(packed.Trimmed)
 	if o.times == timeStructured {
@@ -74,7 +74,7 @@ func zonedWriter(digits int) timeWriter {
 }
 
 // timestampLiteral reads a default in the worker's time zone, as Debezium does.
-// Debezium notes CURRENT_TIMESTAMP as the epoch, which counts as a zero date.
+// Debezium records CURRENT_TIMESTAMP as the epoch, which counts as a zero date.
 func timestampLiteral(text string, digits int, optional bool) connect.Value {
 	t, ok := parseDateTime([]byte(text))
 	isZero := text == "0" || text == "1970-01-01 00:00:00" || ok && (t.Year == 0 || t.Month == 0 || t.Day == 0)

@@ -7,12 +7,12 @@ import (
 )
 
 // MariaDB keeps a system-versioned table's history among its rows. An update also inserts
-// the old row, and a delete is an update. A row is current while its end is the last TIMESTAMP.
+// the old row, and a delete is an update. A row is current if its end is the greatest TIMESTAMP.
 
 // IsVersioned reports whether the table's events must go through [Layout.CurrentRows].
-func (l *Layout) IsVersioned() bool { return l.rowEnd != nowhere }
+func (l *Layout) IsVersioned() bool { return l.rowEnd != noIndex }
 
-// RowsPart is the body of a rows event that stands for a part of another.
+// RowsPart is a rows event that [Layout.CurrentRows] made from some of the rows of a real one.
 type RowsPart struct {
 	Kind RowsKind
 	Body []byte
@@ -32,7 +32,8 @@ func (l *Layout) CurrentRows(kind RowsKind, body []byte) (parts []RowsPart, err 
 			parts = append(parts, RowsPart{Kind: kind, Body: append(append([]byte{}, count...), present...)})
 		}
 		part := &parts[len(parts)-1]
-		part.Body, part.Rows = append(append(part.Body, before...), after...), part.Rows+1
+		part.Body = append(append(part.Body, before...), after...)
+		part.Rows++
 	}
 	for images.More() {
 		var second []byte
@@ -58,11 +59,13 @@ func (l *Layout) CurrentRows(kind RowsKind, body []byte) (parts []RowsPart, err 
 
 // nextIfCurrent returns the bytes of the next image, or nil if it is history.
 func (im *Images) nextIfCurrent() ([]byte, error) {
-	l, ahead, start := im.layout, *im, im.rest
+	l := im.layout
+	atStart := *im
+	start := im.rest
 	if err := im.Skip(); err != nil {
 		return nil, err
 	}
-	img, _ := ahead.open()
+	img, _ := atStart.open()
 	end, _, _ := l.seek(img, l.rowEnd)
 	if len(end) != 7 {
 		return nil, fmt.Errorf("%w: a row of %s lacks its end; set binlog_row_image=FULL", ErrMinimalImage, l.plan.table)

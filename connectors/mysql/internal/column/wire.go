@@ -65,10 +65,10 @@ type framing struct {
 	typ    wireType
 }
 
-// wire is how a row image holds one column.
+// wire is one column's format in a row image, as the table-map event gives it.
 type wire struct {
 	framing
-	// length is a string's most bytes, a decimal's digits or a BIT's bits.
+	// length is a string's greatest size in bytes, a decimal's digits or a BIT's bits.
 	length int
 	// scale is the fraction digits of a decimal or a time.
 	scale int

@@ -6,13 +6,13 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// DateFields are the places of the required fields that can meet a zero date, which is written as null. A record with
-// such a null needs a schema in which they are optional. All others keep Debezium's schema.
+// DateFields are the indexes of the required fields that can hold a zero date, which is written as null. A record
+// with such a null needs a schema in which those fields are optional. All other records keep Debezium's schema.
 type DateFields []int
 
 // HoldNull reports whether one of the fields is null.
-func (places DateFields) HoldNull(values []connect.Value) bool {
-	for _, i := range places {
+func (indexes DateFields) HoldNull(values []connect.Value) bool {
+	for _, i := range indexes {
 		if values[i].IsNull() {
 			return true
 		}
@@ -21,20 +21,20 @@ func (places DateFields) HoldNull(values []connect.Value) bool {
 }
 
 // MadeOptional returns a copy of a struct's schema in which the fields are optional.
-func (places DateFields) MadeOptional(schema *connect.Schema) *connect.Schema {
+func (indexes DateFields) MadeOptional(schema *connect.Schema) *connect.Schema {
 	schema = schema.Copy()
-	for _, i := range places {
+	for _, i := range indexes {
 		schema.Fields[i].Schema = schema.Fields[i].Schema.Copy()
 		schema.Fields[i].Schema.Optional = true
 	}
 	return schema
 }
 
-func (p *Plan) dateFields(placeOf func(*column) int) (places DateFields) {
+func (p *Plan) dateFields(indexOf func(*column) int) (indexes DateFields) {
 	for i := range p.columns {
-		if c := &p.columns[i]; placeOf(c) != nowhere && c.hasZeroDate() && !c.schema.Optional {
-			places = append(places, placeOf(c))
+		if c := &p.columns[i]; indexOf(c) != noIndex && c.hasZeroDate() && !c.schema.Optional {
+			indexes = append(indexes, indexOf(c))
 		}
 	}
-	return slices.Clip(places)
+	return slices.Clip(indexes)
 }

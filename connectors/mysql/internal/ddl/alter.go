@@ -13,8 +13,8 @@ type alteration struct {
 	newID      tabledef.TableID
 	partitions string
 	exchanged  tabledef.TableID
-	// splitsOff and absorbs are MariaDB's CONVERT PARTITION and CONVERT TABLE.
-	splitsOff, absorbs bool
+	// These are MariaDB's CONVERT PARTITION and CONVERT TABLE.
+	partitionToTable, tableToPartition bool
 }
 
 func (a *applier) alterTable() {
@@ -26,7 +26,7 @@ func (a *applier) alterTable() {
 		if !ifExists && alt.newID.Name != "" {
 			a.remove(a.subject)
 			a.remove(alt.newID)
-			a.unrecorded.Undefined = alt.newID
+			a.fallback.Undefined = alt.newID
 		}
 		return
 	}
@@ -37,7 +37,9 @@ func (a *applier) alterTable() {
 	if alt.newID != (tabledef.TableID{}) && alt.newID != t.ID {
 		a.remove(old.ID)
 		t = renamed(t, alt.newID)
-		change.Kind, change.PreviousID, change.ByAlter = RenameTable, old.ID, true
+		change.Kind = RenameTable
+		change.PreviousID = old.ID
+		change.ByAlter = true
 	}
 	a.put(t)
 	change.ID, change.Table, change.FormerNames = t.ID, t, alt.formerNames
@@ -45,14 +47,14 @@ func (a *applier) alterTable() {
 	a.convertPartition(alt, change)
 }
 
-// convertPartition follows a table that a partition became, or came from.
+// convertPartition creates the table that a partition became, or drops the table that became a partition.
 func (a *applier) convertPartition(alt *alteration, change Change) {
 	switch {
-	case alt.splitsOff:
+	case alt.partitionToTable:
 		t := renamed(change.Table, alt.exchanged)
 		a.put(t)
 		a.record(Change{Kind: CreateTable, ID: t.ID, Table: t, SQL: change.SQL})
-	case alt.absorbs:
+	case alt.tableToPartition:
 		a.remove(alt.exchanged)
 		a.record(Change{Kind: DropTable, ID: alt.exchanged, SQL: change.SQL})
 	}
@@ -89,7 +91,7 @@ func (p *parser) alterClause(alt *alteration) {
 	case p.accept("CONVERT", "TO"):
 		p.optionsClause(p.option, &alt.convertTo)
 		alt.convertsJSON = p.ctx.MariaDB
-		if p.ctx.Version != 0 && p.ctx.Version < 80000 { // There it overrules a default that comes before it.
+		if p.ctx.Version != 0 && p.ctx.Version < 80000 { // Before MySQL 8, this overrules an earlier DEFAULT CHARSET.
 			alt.options.charset, alt.options.collation = "", ""
 		}
 	default:
@@ -106,8 +108,8 @@ func (p *parser) optionsClause(read func(*options), o *options) {
 // partitionClause reads the start of a clause about partitions or tablespaces,
 // which is always the last.
 func (p *parser) partitionClause(alt *alteration) bool {
-	if !p.ahead(1).is("PARTITION") && !p.at("CONVERT", "TABLE") &&
-		!p.at("DISCARD", "TABLESPACE") && !p.at("IMPORT", "TABLESPACE") || p.ahead(2).is("BY") {
+	found := p.ahead(1).is("PARTITION") || p.at("CONVERT", "TABLE") || p.at("DISCARD", "TABLESPACE") || p.at("IMPORT", "TABLESPACE")
+	if !found || p.ahead(2).is("BY") {
 		return false
 	}
 	verb := p.next()
@@ -115,8 +117,8 @@ func (p *parser) partitionClause(alt *alteration) bool {
 		alt.partitions = strings.ToUpper(verb.text)
 	}
 	if verb.isAny("EXCHANGE", "CONVERT") {
-		alt.absorbs = p.at("TABLE")
-		alt.splitsOff = verb.is("CONVERT") && !alt.absorbs
+		alt.tableToPartition = p.at("TABLE")
+		alt.partitionToTable = verb.is("CONVERT") && !alt.tableToPartition
 		for !p.atStatementEnd() && !p.accept("TABLE") {
 			p.next()
 		}
@@ -139,7 +141,7 @@ func (p *parser) addClause(e *edit) {
 	}
 }
 
-// addedList reads ADD (...), of which Debezium's MySQL parser overlooks a part.
+// addedList reads ADD (...). Debezium's MySQL parser misses comments, AUTO_INCREMENT and unique keys there, and so does this.
 func (p *parser) addedList(e *edit, lenient bool) {
 	definitions, keys := len(e.definitions), len(e.keys)
 	p.elements(e, lenient)
@@ -164,12 +166,12 @@ func (p *parser) dropClause(e *edit) {
 	case p.accept("FOREIGN", "KEY"):
 		p.accept("IF", "EXISTS")
 		if !p.atItemEnd() {
-			e.droppedConstraints = append(e.droppedConstraints, p.columnName())
+			e.droppedForeignKeys = append(e.droppedForeignKeys, p.columnName())
 		}
 	case p.accept("CONSTRAINT"):
 		p.accept("IF", "EXISTS")
 		if !p.atItemEnd() {
-			e.droppedOfAnyKind = append(e.droppedOfAnyKind, p.columnName())
+			e.droppedConstraints = append(e.droppedConstraints, p.columnName())
 		}
 	case p.acceptAny("INDEX", "KEY"):
 		p.accept("IF", "EXISTS")

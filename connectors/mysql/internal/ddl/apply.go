@@ -6,11 +6,11 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// Apply changes cat as sql, which must be UTF-8, changed the server, and returns
-// the records that Debezium makes of it. An error is an [*Error], and leaves cat
-// as it was.
+// Apply makes the changes to cat that sql made on the server, and returns one [Change]
+// for each record that Debezium would write. sql must be UTF-8. An error is an
+// [*Error], and leaves cat as it was.
 func Apply(cat *tabledef.Catalog, sql string, ctx Context) ([]Change, error) {
-	a := applier{parser: newParser(sql, ctx), cat: cat, unrecorded: Change{Kind: Other}}
+	a := applier{parser: newParser(sql, ctx), cat: cat, fallback: Change{Kind: Other}}
 	a.tokens = make([]token, 0, min(len(sql)/4, 1<<10))
 	for a.peek().kind != tokEnd {
 		if !a.accept(";") && !a.statement() {
@@ -24,7 +24,7 @@ func Apply(cat *tabledef.Catalog, sql string, ctx Context) ([]Change, error) {
 		return nil, a.err
 	}
 	if len(a.changes) == 0 && a.pos > 0 {
-		c := a.unrecorded
+		c := a.fallback
 		c.Database, c.SQL, c.Session = ctx.Database, a.wholeText(0), ctx
 		a.changes = []Change{c}
 	}
@@ -36,7 +36,7 @@ func Apply(cat *tabledef.Catalog, sql string, ctx Context) ([]Change, error) {
 	return a.changes, nil
 }
 
-// applier runs statements against a catalog, and can take them back.
+// applier runs statements against a catalog, and can undo them.
 type applier struct {
 	*parser
 	cat *tabledef.Catalog
@@ -44,15 +44,16 @@ type applier struct {
 	first   int
 	changes []Change
 	undo    []func()
-	// unrecorded is the start of the change for a text that records none.
-	unrecorded Change
+	// fallback is the change that Apply returns if no statement has recorded one.
+	fallback Change
 }
 
-// statement returns false for one that it does not know. Where that ends is
-// unknown too, as it may hold a routine's body.
+// statement applies the next statement. It returns false for a kind that it does not know.
+// Parsing must then stop, since a semicolon in a routine's body does not end the statement.
 func (a *applier) statement() bool {
 	a.skipSetStatement()
-	a.first, a.subject = a.pos, tabledef.TableID{}
+	a.first = a.pos
+	a.subject = tabledef.TableID{}
 	switch verb := a.next(); {
 	case verb.is("CREATE"):
 		return a.create()
@@ -62,7 +63,7 @@ func (a *applier) statement() bool {
 		return a.drop()
 	case verb.is("RENAME") && a.acceptAny("TABLE", "TABLES"):
 		a.renameTables()
-	case verb.is("UNIQUE") && a.at("INDEX"):
+	case verb.is("UNIQUE") && a.at("INDEX"): // Debezium records some CREATE UNIQUE INDEX without CREATE.
 		a.pos--
 		a.createIndex(false)
 	case verb.is("TRUNCATE"):
@@ -129,7 +130,7 @@ func (a *applier) drop() bool {
 	return true
 }
 
-// finish passes the rest of the statement and returns its text.
+// finish skips the rest of the statement and returns its text.
 func (a *applier) finish() string {
 	a.skipStatement()
 	return a.recordedText(a.first)
@@ -159,7 +160,7 @@ func (a *applier) remove(id tabledef.TableID) {
 	a.cat.Remove(id)
 }
 
-// edited returns nil if the statement has failed.
+// edited returns the result of applying e to old, or nil if the statement has failed.
 func (a *applier) edited(old *tabledef.Table, e *edit) *tabledef.Table {
 	if a.err != nil {
 		return nil

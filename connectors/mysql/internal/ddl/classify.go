@@ -6,7 +6,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// Class is what a query event is to a binlog reader.
+// Class is the kind of a query event, as far as it matters to a binlog reader.
 type Class uint8
 
 // The classes of query.
@@ -38,8 +38,8 @@ type Query struct {
 	XID string
 	// Savepoint is a savepoint's name, in lower case.
 	Savepoint string
-	// EmptiesTable means that DML is worded as MySQL 5.7 words its own, when a
-	// restart has emptied a MEMORY table.
+	// EmptiesTable means that the DML has the exact form of the DELETE that
+	// MySQL 5.7 logs when a restart has emptied a MEMORY table.
 	EmptiesTable bool
 	// Tables are those that DML may write. It is empty if the statement does not
 	// tell, as when it calls a stored function.
@@ -156,7 +156,7 @@ func (p *parser) skipRoutineOptions() {
 	}
 }
 
-// dmlQuery passes over the statements with which Amazon RDS keeps house.
+// dmlQuery ignores the writes to Amazon RDS's own heartbeat and monitoring tables.
 func dmlQuery(tables []tabledef.TableID) Query {
 	if len(tables) == 1 && (tables[0].Database == "mysql" || tables[0].Database == "") {
 		switch tables[0].Name {

@@ -16,7 +16,7 @@ type definition struct {
 	order int
 	// replaces names the column that a CHANGE or MODIFY redefines.
 	replaces string
-	// isChange tells CHANGE from MODIFY.
+	// isChange is true for CHANGE, and false for MODIFY.
 	isChange bool
 	// lenient is MariaDB's IF EXISTS or IF NOT EXISTS.
 	lenient bool
@@ -26,13 +26,14 @@ type definition struct {
 	primary, unique bool
 	nullabilitySet  bool
 	serialType      bool
-	// encodedLabels are the places of labels given as bytes.
+	// encodedLabels are the indexes of the labels that the DDL gives in hexadecimal or binary.
 	encodedLabels []int
 }
 
 // columnDefinition reads a column's type and attributes, and adds it to e.
 func (p *parser) columnDefinition(e *edit, d definition) {
-	d.order, d.Optional = p.countClause(e), true
+	d.order = p.countClause(e)
+	d.Optional = true
 	p.dataType(&d)
 	for !p.atItemEnd() && !p.at("PARTITION", "BY") {
 		if !p.textAttribute(&d) && !p.valueAttribute(&d) && !p.otherAttribute(e, &d) {
@@ -101,7 +102,8 @@ func (p *parser) valueAttribute(d *definition) bool {
 	case p.accept("SERIAL", "DEFAULT", "VALUE"):
 		d.makeSerial()
 	case p.accept("AS"):
-		d.Generated, d.RowEnd = true, p.at("ROW", "END")
+		d.Generated = true
+		d.RowEnd = p.at("ROW", "END")
 	default:
 		return false
 	}
@@ -202,7 +204,7 @@ func setCharset(c *tabledef.Column, name string) {
 	widenOversized(c)
 }
 
-// inherit keeps what Debezium carries over a CHANGE.
+// inherit copies from the old column what Debezium keeps through a CHANGE.
 func (d *definition) inherit(old *tabledef.Column) {
 	if !d.isChange {
 		return

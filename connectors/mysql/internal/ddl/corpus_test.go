@@ -13,21 +13,21 @@ import (
 
 var (
 	corpusPath     = flag.String("corpus", "", `a file with one {"sql": "..."} on each line`)
-	corpusReleases = flag.String("releases", "8.4 mariadb", "the servers that judge it")
+	corpusReleases = flag.String("releases", "8.4 mariadb", "the servers that oracle it")
 )
 
-// TestCorpus judges every statement that a server accepts. Run it with make ddl-corpus.
+// TestCorpus checks every statement that a server accepts. Run it with make ddl-corpus.
 func TestCorpus(t *testing.T) {
 	lines, err := os.ReadFile(*corpusPath)
 	if err != nil {
 		t.Fatalf("-corpus: %v", err)
 	}
 	for release := range strings.FieldsSeq(*corpusReleases) {
-		t.Run(release, func(t *testing.T) { judgeCorpus(t, newJudge(t, release), string(lines)) })
+		t.Run(release, func(t *testing.T) { checkCorpus(t, newOracle(t, release), string(lines)) })
 	}
 }
 
-func judgeCorpus(t *testing.T, j *judge, lines string) {
+func checkCorpus(t *testing.T, o *oracle, lines string) {
 	// These options reach beyond the server's own folder.
 	external := regexp.MustCompile(`(?i)\b(CONNECTION|DIRECTORY)\s*=?\s*['"]|ENGINE\s*=?\s*(CONNECT|FEDERATED|SPIDER)`)
 	var accepted, refused, withheld int
@@ -38,13 +38,13 @@ func judgeCorpus(t *testing.T, j *judge, lines string) {
 		}
 		if external.MatchString(entry.SQL) {
 			withheld++
-		} else if refusal := j.tryWithHelp(entry.SQL); refusal == nil {
+		} else if refusal := o.tryCreatingWhatIsMissing(entry.SQL); refusal == nil {
 			accepted++
 		} else {
 			refused++
 			t.Logf("refused: %.100q: %.100q", entry.SQL, refusal)
 		}
-		j.dropEverything()
+		o.dropEverything()
 	}
 	t.Logf("the server accepted %d statements and refused %d; %d name outside resources and were not run", accepted, refused, withheld)
 	if accepted == 0 {
@@ -52,11 +52,11 @@ func judgeCorpus(t *testing.T, j *judge, lines string) {
 	}
 }
 
-// tryWithHelp creates what the server misses, until it accepts sql or no longer says.
-func (j *judge) tryWithHelp(sql string) (refusal error) {
+// tryCreatingWhatIsMissing creates whatever the server says is missing, until it accepts sql or refuses it for another reason.
+func (o *oracle) tryCreatingWhatIsMissing(sql string) (refusal error) {
 	var table string
 	for range 60 {
-		refusal = j.try(sql)
+		refusal = o.try(sql)
 		if refusal == nil {
 			return nil
 		}
@@ -64,7 +64,7 @@ func (j *judge) tryWithHelp(sql string) (refusal error) {
 		var remedy string
 		if m := match(`(?:Table|Unknown table) '([^.]*)\.([^,]*?)(?:' doesn't|'$|,)`); m != nil {
 			table = "`" + m[1] + "`.`" + m[2] + "`"
-			j.must("CREATE DATABASE IF NOT EXISTS `" + m[1] + "`")
+			o.must("CREATE DATABASE IF NOT EXISTS `" + m[1] + "`")
 			remedy = "CREATE TABLE " + table + " (filler_1 INT NOT NULL, filler_2 VARCHAR(9) DEFAULT 'x')"
 		} else if m := match(`Unknown database '(.*)'`); m != nil {
 			remedy = "CREATE DATABASE `" + m[1] + "`"
@@ -84,7 +84,7 @@ func (j *judge) tryWithHelp(sql string) (refusal error) {
 			remedy = "ALTER TABLE " + table + " PARTITION BY RANGE (filler_1) (PARTITION p0 VALUES LESS THAN (0), " +
 				"PARTITION p1 VALUES LESS THAN (1), PARTITION p2 VALUES LESS THAN (2))"
 		}
-		if remedy == "" || j.try(remedy) != nil {
+		if remedy == "" || o.try(remedy) != nil {
 			break
 		}
 	}

@@ -4,8 +4,8 @@ import "cmp"
 
 func (a *applier) serverCharset() string { return cmp.Or(a.ctx.ServerCharset, a.cat.ServerCharset) }
 
-// keepDatabase notes how to put a database's charset back.
-func (a *applier) keepDatabase(name string) {
+// addDatabaseUndo adds an undo step that restores a database's charset.
+func (a *applier) addDatabaseUndo(name string) {
 	charset, known := a.cat.Database(name)
 	a.undo = append(a.undo, func() {
 		if known {
@@ -21,7 +21,7 @@ func (a *applier) setDatabaseOptions(name, presentCharset string) {
 	for !a.atStatementEnd() {
 		a.option(&o)
 	}
-	a.keepDatabase(name)
+	a.addDatabaseUndo(name)
 	a.cat.PutDatabase(name, o.charsetOr(presentCharset, a.serverCharset()))
 }
 
@@ -43,10 +43,10 @@ func (a *applier) alterDatabase() {
 		name = a.name()
 	}
 	a.setDatabaseOptions(name, a.cat.DatabaseCharset(name))
-	a.unrecorded.Kind = AlterDatabase
+	a.fallback.Kind = AlterDatabase
 }
 
-// databaseNameFollows tells a name from the first option.
+// databaseNameFollows reports whether ALTER DATABASE goes on with a name, which is optional, or with its first option.
 func (a *applier) databaseNameFollows() bool {
 	if a.peek().isAny("CHARSET", "ENCRYPTION", "COMMENT") {
 		return a.ahead(1).isAny("DEFAULT", "CHARACTER", "CHARSET", "COLLATE") && a.ahead(2).kind != tokEnd
@@ -65,7 +65,7 @@ func (a *applier) removeDatabase(name string) {
 	for _, t := range a.cat.TablesIn(name) {
 		a.remove(t.ID)
 	}
-	a.keepDatabase(name)
+	a.addDatabaseUndo(name)
 	a.cat.RemoveDatabase(name)
 }
 
@@ -74,7 +74,7 @@ func (a *applier) use() {
 	a.record(Change{Kind: UseDatabase, Database: a.ctx.Database, SQL: a.finish()})
 }
 
-// set follows the statement with which a snapshot notes the server's charset.
+// set applies SET character_set_server, with which a snapshot records the server's charset.
 func (a *applier) set() {
 	for !a.atStatementEnd() {
 		if !a.accept("character_set_server", "=") || a.peek().kind == tokSymbol {

@@ -1,5 +1,7 @@
-// Package ddl follows a MySQL or MariaDB server's DDL. It reads what shapes a
-// table and skips the rest, trusting that the server accepted the statement.
+// Package ddl applies a MySQL or MariaDB server's DDL statements to a catalog of table
+// definitions. It parses only what affects a table's definition and skips the rest, since the
+// server has already accepted the statement. It also produces each statement's text as Debezium
+// records it, which this package calls the recorded text.
 package ddl
 
 import (
@@ -16,8 +18,8 @@ type Context struct {
 	// ServerCharset is the session's character_set_server. If it is empty, the
 	// catalog's is used.
 	ServerCharset string
-	// LiteralCharsets are character_set_client and character_set_connection, which a
-	// label passes through on its way to a column. They are empty if unknown.
+	// LiteralCharsets are character_set_client and character_set_connection, through
+	// which the server converts an ENUM or SET label. They are empty if unknown.
 	LiteralCharsets [2]string
 	// DoubtfulEscapes means that it is not known whether a backslash is an escape.
 	DoubtfulEscapes bool
@@ -27,8 +29,8 @@ type Context struct {
 	MariaDB bool
 }
 
-// SQLMode is the sql_mode bit set of a query event. SHOW CREATE TABLE output
-// and a zero SQLMode agree unless the session has ANSI_QUOTES.
+// SQLMode is the sql_mode bit set of a query event. A zero SQLMode reads the
+// output of SHOW CREATE TABLE correctly, unless the session had ANSI_QUOTES.
 type SQLMode uint64
 
 // The modes that change how DDL is read.
@@ -92,18 +94,18 @@ type Change struct {
 	Exchanged tabledef.TableID
 	// Copied means that a new table's columns are not in SQL, as it is LIKE another.
 	Copied bool
-	// Undefined is a table that has come to be from one that the catalog does not know: by
-	// a rename, or LIKE Model.
+	// Undefined is a table whose definition is unknown, because it was renamed from a table
+	// that the catalog does not know, or created LIKE one. In the second case that one is Model.
 	Undefined, Model tabledef.TableID
 	// Reindexed is the table whose unique indexes an [Other] change has altered.
 	Reindexed tabledef.TableID
-	// Unpublished means that it is no statement of the server's, and only for the history.
+	// Unpublished means that the server ran no such statement: the change is only for the history.
 	Unpublished bool
 	// Session is where the statement ran.
 	Session Context
 }
 
-// Error is a statement that could not be followed.
+// Error says why a statement could not be applied.
 type Error struct {
 	// Table is zero if the statement failed before it named one.
 	Table tabledef.TableID

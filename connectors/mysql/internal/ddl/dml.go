@@ -120,7 +120,8 @@ func (p *parser) tableReferences() references {
 		case p.at("("):
 			wantTable = false
 		default:
-			refs, wantTable = append(refs, p.tableReference()), false
+			refs = append(refs, p.tableReference())
+			wantTable = false
 		}
 	}
 	return refs
@@ -138,8 +139,8 @@ func (p *parser) tableReference() reference {
 	}
 	const keywords = " JOIN INNER CROSS LEFT RIGHT NATURAL STRAIGHT_JOIN ON USING USE IGNORE FORCE FOR "
 	t := p.peek()
-	if p.accept("AS") || t.kind == tokName ||
-		t.kind == tokWord && !p.atReferencesEnd() && !strings.Contains(keywords, " "+strings.ToUpper(t.text)+" ") {
+	bareAlias := t.kind == tokWord && !p.atReferencesEnd() && !strings.Contains(keywords, " "+strings.ToUpper(t.text)+" ")
+	if p.accept("AS") || t.kind == tokName || bareAlias {
 		return reference{id, p.name()}
 	}
 	return reference{id, id.Name}

@@ -23,11 +23,11 @@ type edit struct {
 	dropsPrimaryKey bool
 	keys            []key
 	indexes         indexEdit
-	// droppedOfAnyKind are the names after DROP CONSTRAINT.
-	droppedOfAnyKind []string
-	dropsVersioning  bool
-
+	// droppedConstraints are the names after DROP CONSTRAINT.
 	droppedConstraints []string
+	dropsVersioning    bool
+
+	droppedForeignKeys []string
 	foreignKeys        []tabledef.ForeignKey
 
 	options   options
@@ -39,7 +39,7 @@ type edit struct {
 	formerNames []string
 }
 
-// tweak changes a column without redefining it.
+// tweak is an ALTER COLUMN or RENAME COLUMN, which changes a column without redefining it.
 type tweak struct {
 	column  string
 	lenient bool
@@ -52,61 +52,6 @@ func (p *parser) countClause(e *edit) int {
 		p.fail("the statement has more than %d clauses", maxClauses)
 	}
 	return e.clauses
-}
-
-// slot is a column of the new table.
-type slot struct {
-	tabledef.Column
-	// oldName is empty for an added column.
-	oldName string
-	// definition is nil for a column that the statement does not define.
-	definition *definition
-}
-
-type layout []*slot
-
-func (l layout) named(name string) int {
-	return slices.IndexFunc(l, func(s *slot) bool { return strings.EqualFold(s.Name, name) })
-}
-
-func (l layout) formerlyNamed(name string) int {
-	return slices.IndexFunc(l, func(s *slot) bool { return strings.EqualFold(s.oldName, name) })
-}
-
-func (l layout) definedBy(d *definition) int {
-	return slices.IndexFunc(l, func(s *slot) bool { return s.definition == d })
-}
-
-// successor finds what became of an old column. Like the server, it takes a new
-// column for a dropped one of the same name.
-func (l layout) successor(oldName string) int {
-	if i := l.formerlyNamed(oldName); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(l, func(s *slot) bool { return s.oldName == "" && strings.EqualFold(s.Name, oldName) })
-}
-
-// keySuccessor is successor for a part of a key. The server gives it to the first
-// column that had its name or is added under it, even if the old one is only renamed.
-func (l layout) keySuccessor(oldName string) int {
-	return slices.IndexFunc(l, func(s *slot) bool { return strings.EqualFold(cmp.Or(s.oldName, s.Name), oldName) })
-}
-
-// follow returns the new names of the old columns for which successor finds one.
-func (l layout) follow(oldNames []string, successor func(string) int) []string {
-	var names []string
-	for _, name := range oldNames {
-		i := successor(name)
-		if i < 0 {
-			continue
-		}
-		// Debezium changes the spelling only for CHANGE and RENAME COLUMN.
-		if s := l[i]; s.definition != nil && s.definition.isChange || s.definition == nil && s.Name != s.oldName {
-			name = s.Name
-		}
-		names = append(names, name)
-	}
-	return names
 }
 
 // applyTo returns the table that the edit makes of old.
@@ -127,7 +72,7 @@ func (e *edit) applyTo(old *tabledef.Table, databaseCharset string, ctx Context)
 	if err != nil {
 		return nil, err
 	}
-	e.sortDroppedConstraints(old)
+	e.resolveDroppedConstraints(old)
 	e.changeTraits(t, columns)
 	t.Key, err = e.chooseKey(t, columns)
 	if err != nil {
@@ -205,65 +150,27 @@ func (e *edit) tweakKept(l layout) (rest []tweak) {
 	return rest
 }
 
-func (l layout) tweak(t tweak, i int) bool {
-	if i >= 0 {
-		t.apply(&l[i].Column)
+// resolveDroppedConstraints finds whether each DROP CONSTRAINT names a foreign key or a unique key. Any other name is a check's.
+func (e *edit) resolveDroppedConstraints(old *tabledef.Table) {
+	for _, name := range e.droppedConstraints {
+		if slices.ContainsFunc(foreignKeyNames(old), func(other *string) bool { return strings.EqualFold(*other, name) }) {
+			e.droppedForeignKeys = append(e.droppedForeignKeys, name)
+		} else if i := findIndex(old.Indexes, name); i >= 0 && old.Indexes[i].Unique {
+			e.dropIndex(name)
+		}
 	}
-	return i >= 0
 }
 
-// place adds or finds the column that d defines, and moves it as d asks.
-func (l *layout) place(d *definition) error {
-	i := l.definedBy(d)
-	if i < 0 {
-		i = l.successor(cmp.Or(d.replaces, d.Name))
-		if i >= 0 && d.replaces == "" && !strings.EqualFold((*l)[i].Name, d.Name) {
-			i = -1 // The name is free, since its owner was renamed.
-		}
+func (e *edit) changeTraits(t *tabledef.Table, l layout) {
+	t.Versioned = t.Versioned && !e.dropsVersioning || e.options.versioned
+	if e.options.engine != "" {
+		t.InMemory = containsFold([]string{"MEMORY", "HEAP"}, e.options.engine)
 	}
-	switch {
-	case i >= 0 && (*l)[i].definition != d && (*l)[i].oldName == "" && d.replaces != "":
-		// MariaDB redefines a column that the same statement adds by adding it anew.
-		*l = append(slices.Delete(*l, i, i+1), &slot{Column: d.Column, definition: d})
-		i = len(*l) - 1
-	case i >= 0 && (*l)[i].definition != d:
-		(*l)[i].Column, (*l)[i].definition = d.Column, d
-	case i >= 0:
-	case d.replaces != "" && d.lenient:
-		return nil
-	case d.replaces != "":
-		return unknownColumn(d.replaces)
-	case len(*l) == maxColumns:
-		return fmt.Errorf("the table has more than %d columns", maxColumns)
-	default:
-		i, *l = len(*l), append(*l, &slot{Column: d.Column, definition: d})
+	t.Period = l.follow(t.Period, l.successor)
+	if e.indexes.period != nil {
+		t.Period = e.indexes.period
 	}
-	if !d.first && d.after == "" {
-		return nil
-	}
-	moved := (*l)[i]
-	*l = slices.Delete(*l, i, i+1)
-	previous := -1
-	if !d.first {
-		previous = l.named(d.after)
-		if previous < 0 {
-			return unknownColumn(d.after)
-		}
-	}
-	*l = slices.Insert(*l, previous+1, moved)
-	return nil
-}
-
-func (l layout) checkNames() error {
-	seen := make(map[string]bool, len(l))
-	for _, s := range l {
-		name := strings.ToLower(s.Name)
-		if seen[name] {
-			return fmt.Errorf("column %s would appear twice, so the tracked structure is not the server's", backticked(s.Name))
-		}
-		seen[name] = true
-	}
-	return nil
+	e.changeIndexes(t, l)
 }
 
 func unknownColumn(name string) error {

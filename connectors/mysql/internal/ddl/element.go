@@ -9,7 +9,7 @@ func (p *parser) element(e *edit, lenient bool) {
 	}
 }
 
-// elements reads a list of them, after its opening parenthesis.
+// elements reads a list of elements, after its opening parenthesis.
 func (p *parser) elements(e *edit, lenient bool) {
 	for more := true; more; more = p.accept(",") {
 		p.element(e, lenient)

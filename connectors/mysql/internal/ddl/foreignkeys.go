@@ -12,7 +12,7 @@ func (p *parser) foreignKey(e *edit, name string) {
 	p.accept("IF", "NOT", "EXISTS")
 	if !p.at("(") {
 		index := p.name()
-		// MySQL 5.7 does so in ALTER TABLE alone.
+		// MariaDB and MySQL before 8.0.16 name the constraint after its index; MySQL 5.7 only in ALTER TABLE.
 		indexNamesConstraint := p.ctx.MariaDB || p.ctx.Version != 0 && p.ctx.Version < 80016 && (p.ctx.Version >= 80000 || !e.creates)
 		if name == "" && indexNamesConstraint {
 			name = index
@@ -62,7 +62,7 @@ const generatedInfix = "_ibfk_"
 
 func (e *edit) changeForeignKeys(t *tabledef.Table, l layout) {
 	number := highestForeignKeyNumber(t)
-	dropped := func(name string) bool { return containsFold(e.droppedConstraints, name) }
+	dropped := func(name string) bool { return containsFold(e.droppedForeignKeys, name) }
 	t.OtherForeignKeys = slices.DeleteFunc(t.OtherForeignKeys, dropped)
 	t.Cascades = slices.DeleteFunc(t.Cascades, func(fk tabledef.ForeignKey) bool { return dropped(fk.Name) })
 	for i := range t.Cascades {
@@ -106,7 +106,7 @@ func highestForeignKeyNumber(t *tabledef.Table) int {
 	return highest
 }
 
-// renamed returns t under another name, which its generated names follow.
+// renamed returns a copy of t under another name. As on the server, the generated names of its foreign keys change too.
 func renamed(t *tabledef.Table, id tabledef.TableID) *tabledef.Table {
 	moved := t.Clone()
 	moved.ID = id

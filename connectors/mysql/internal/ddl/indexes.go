@@ -33,7 +33,8 @@ func (p *parser) indexHead(index *addedIndex) {
 	index.lenient = p.accept("IF", "NOT", "EXISTS")
 	hasType := func() bool { return p.at("USING") || p.at("TYPE") && p.ahead(1).isAny("BTREE", "HASH", "RTREE") }
 	if !p.at("(") && !p.at("ON") && !hasType() {
-		if name := p.columnName(); index.Name != tabledef.Primary {
+		name := p.columnName()
+		if index.Name != tabledef.Primary {
 			index.Name = name
 		}
 	}
@@ -58,12 +59,15 @@ func (p *parser) keyParts() (columns []string, prefixed bool) {
 	p.expect("(")
 	plain := true
 	for more := true; more; more = p.accept(",") {
-		if p.at("(") {
+		switch {
+		case p.at("("):
 			plain = false
-		} else if name := p.name(); p.at("WITHOUT", "OVERLAPS") {
+		case p.ahead(1).is("WITHOUT") && p.ahead(2).is("OVERLAPS"):
+			p.name()
 			columns = append(columns, overlapsPart)
-		} else {
-			columns, prefixed = append(columns, name), prefixed || p.at("(")
+		default:
+			columns = append(columns, p.name())
+			prefixed = prefixed || p.at("(")
 		}
 		if len(columns) > maxColumns {
 			p.fail("a key has more than %d columns", maxColumns)
@@ -141,8 +145,8 @@ func findIndex(indexes []tabledef.Index, name string) int {
 	return slices.IndexFunc(indexes, func(index tabledef.Index) bool { return strings.EqualFold(index.Name, name) })
 }
 
-// findDropped allows for an index that is not tracked having taken the name that a unique one
-// would have got, and for a primary key whose DDL is not known.
+// findDropped finds the index that DROP INDEX names. It also finds a primary key whose DDL is not known, and
+// an index that the server named a_2 and the catalog named a, because an untracked index already had that name.
 func findDropped(indexes []tabledef.Index, name string) int {
 	if i := findIndex(indexes, name); i >= 0 {
 		return i
@@ -165,7 +169,7 @@ func freeName(indexes []tabledef.Index, base string) string {
 	return name
 }
 
-// createIndex reads on from CREATE. Debezium's record of a unique index lacks that word.
+// createIndex reads on from CREATE. If the index becomes the table's key, Debezium records the statement without CREATE.
 func (a *applier) createIndex(replace bool) {
 	index := addedIndex{Index: tabledef.Index{Unique: a.at("UNIQUE")}}
 	a.acceptAny("UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR")
@@ -196,7 +200,7 @@ func (a *applier) dropIndexStatement() {
 	a.editIndexes(a.cat.Table(a.subjectName()), e, false)
 }
 
-// editIndexes records a change of the table only where the record's key is concerned.
+// editIndexes records a change of the table only if the statement affects the key of its records.
 func (a *applier) editIndexes(old *tabledef.Table, e *edit, offersKey bool) {
 	sql := a.finish()
 	if old == nil {
@@ -213,7 +217,7 @@ func (a *applier) editIndexes(old *tabledef.Table, e *edit, offersKey bool) {
 	case !slices.Equal(old.Key, t.Key):
 		a.record(Change{Kind: AlterTable, ID: t.ID, Table: t, SQL: sql})
 	case !reflect.DeepEqual(uniqueIndexes(old), uniqueIndexes(t)):
-		a.unrecorded.Reindexed = t.ID
+		a.fallback.Reindexed = t.ID
 	}
 }
 

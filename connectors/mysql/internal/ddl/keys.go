@@ -11,7 +11,7 @@ type keyKind uint8
 const (
 	primaryKey keyKind = iota
 	primaryKeyIfNone
-	// uniqueKey is a clause of its own, and serves only if no column may be NULL.
+	// uniqueKey is a clause of its own, and can be the record's key only if no column may be NULL.
 	uniqueKey
 	// uniqueColumn is a column's attribute, which Debezium takes even if the column may be NULL.
 	uniqueColumn
@@ -57,7 +57,7 @@ func (e *edit) chooseKey(t *tabledef.Table, l layout) ([]string, error) {
 	return chosen, nil
 }
 
-// resolve returns the key's columns, or nil if it does not serve. Debezium reads
+// resolve returns the key's columns, or nil if it cannot be the record's key. Debezium reads
 // clauses in turn, so a key does not see what is defined after it.
 func (k key) resolve(l layout) ([]string, error) {
 	primary := k.kind == primaryKey || k.kind == primaryKeyIfNone

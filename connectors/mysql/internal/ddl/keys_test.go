@@ -2,7 +2,7 @@ package ddl_test
 
 import "testing"
 
-// keyScripts are also judged on a server.
+// keyScripts are also checked on a server.
 func keyScripts() []script {
 	const table = "CREATE TABLE t (a INT NOT NULL, b INT NOT NULL, UNIQUE u (a))\n"
 	return []script{

@@ -43,13 +43,13 @@ func shownAs(charsetName, raw string) string {
 		}
 		text = []byte(narrow.String())
 	}
-	if intact || set.Name() == "utf8mb4" { // That one is sent as it is.
+	if intact || set.Name() == "utf8mb4" { // The server sends utf8mb4 without converting it.
 		return string(text)
 	}
 	return strings.ReplaceAll(string(text), "\ufffd", "?")
 }
 
-// convertLabels follows CONVERT TO, which leaves a label's bytes as they are.
+// convertLabels applies CONVERT TO, which leaves a label's bytes as they are.
 func convertLabels(c *tabledef.Column, charsetName string) error {
 	from, knowsOld := charset.ByName(c.Charset)
 	to, knowsNew := charset.ByName(charsetName)

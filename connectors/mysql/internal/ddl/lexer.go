@@ -152,7 +152,8 @@ func (l *lexer) skipBlanks() {
 		case s[0] == '#', strings.HasPrefix(s, "--") && (len(s) == 2 || s[2] <= ' '):
 			l.pos += span(s, func(c byte) bool { return c != '\n' })
 		case l.versioned && strings.HasPrefix(s, "*/"):
-			l.pos, l.versioned = l.pos+2, false
+			l.pos += len("*/")
+			l.versioned = false
 		case strings.HasPrefix(s, "/*"):
 			if !l.skipComment(s) {
 				return
@@ -163,10 +164,11 @@ func (l *lexer) skipBlanks() {
 	}
 }
 
-// skipComment passes a comment, or only the opening of one that the server runs.
+// skipComment skips a comment. Of a /*! ... */ comment whose content the server runs, it skips only the opening.
 func (l *lexer) skipComment(s string) (closed bool) {
 	if opening := l.versionOpening(s); opening > 0 {
-		l.pos, l.versioned = l.pos+opening, true
+		l.pos += opening
+		l.versioned = true
 		return true
 	}
 	end := strings.Index(s[2:], "*/")

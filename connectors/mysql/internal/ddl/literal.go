@@ -11,7 +11,7 @@ import (
 // RecordedNow is how Debezium records DEFAULT CURRENT_TIMESTAMP.
 const RecordedNow = "1970-01-01 00:00:00"
 
-// defaultClause is a default, and Debezium's note of it.
+// defaultClause is a default, and the text that Debezium records for it.
 type defaultClause struct {
 	tabledef.Default
 	recorded    string
@@ -27,7 +27,7 @@ func recordedAs(kind tabledef.DefaultKind, text, recorded string) defaultClause 
 }
 
 // defaultValue reads what follows DEFAULT in a column's definition. Debezium's
-// MySQL parser garbles some literals, and its note becomes the schema's default.
+// MySQL parser garbles some literals, and what it records becomes the schema's default.
 func (p *parser) defaultValue() defaultClause {
 	var prefix string
 	if p.atLiteralPrefix() {
@@ -45,7 +45,7 @@ func (p *parser) defaultValue() defaultClause {
 	return v
 }
 
-// alteredDefault reads what follows SET DEFAULT, which is garbled in other ways.
+// alteredDefault reads what follows SET DEFAULT, which Debezium garbles in other ways.
 func (p *parser) alteredDefault() defaultClause {
 	first := p.peek()
 	v := p.defaultValue()
@@ -98,7 +98,7 @@ func (p *parser) acceptNow() bool {
 	return found
 }
 
-// skipOperand passes an expression in parentheses, or one of those that MariaDB
+// skipOperand skips an expression in parentheses, or one of those that MariaDB
 // allows without them.
 func (p *parser) skipOperand() {
 	switch {
@@ -136,7 +136,8 @@ func (p *parser) stringLiteral() (text, recorded string) {
 	var texts, records []string
 	for p.peek().kind == tokString {
 		t := p.next()
-		texts, records = append(texts, Unquote(t.text, p.ctx.SQLMode)), append(records, inner(p.recordedString(t)))
+		texts = append(texts, Unquote(t.text, p.ctx.SQLMode))
+		records = append(records, inner(p.recordedString(t)))
 	}
 	return strings.Join(texts, ""), strings.Join(records, "''")
 }

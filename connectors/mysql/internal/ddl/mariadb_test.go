@@ -8,7 +8,7 @@ import (
 
 func mariaDB() ddl.Context { return ddl.Context{Database: "d", Version: 101119, MariaDB: true} }
 
-// mariaDBScripts are also judged on a server.
+// mariaDBScripts are also checked on a server.
 func mariaDBScripts() []script {
 	const table = "CREATE TABLE t (a INT, b TEXT)\n"
 	return []script{

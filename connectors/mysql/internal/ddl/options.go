@@ -27,7 +27,7 @@ func (p *parser) tableOption(o *options) {
 	}
 }
 
-// option reads one option, or passes one token of another.
+// option reads one option, or skips one token of an option that does not matter here.
 func (p *parser) option(o *options) {
 	switch {
 	case p.acceptCharsetKeyword():

@@ -14,8 +14,8 @@ const (
 	maxClauses = 4 * maxColumns
 )
 
-// parser is a cursor over tokens, which it reads only when they are needed. After
-// its first failure it stands at the end of the text, so callers need not check.
+// parser is a cursor over tokens, which it reads only when they are needed. After its first
+// failure it acts as if the text had ended, so callers need not check for errors.
 type parser struct {
 	lexer  lexer
 	ctx    Context
@@ -109,7 +109,7 @@ func (p *parser) atStatementEnd() bool { return p.peek().kind == tokEnd || p.at(
 // atItemEnd reports whether an item of a comma-separated list ends here.
 func (p *parser) atItemEnd() bool { return p.atStatementEnd() || p.peek().isAny(",", ")") }
 
-// skip passes one token, or a whole group in parentheses.
+// skip skips one token, or a whole group in parentheses.
 func (p *parser) skip() {
 	for depth := 0; ; {
 		switch t := p.next(); {
@@ -142,7 +142,7 @@ func (p *parser) skipStatement() {
 	}
 }
 
-// skipWait passes MariaDB's WAIT n or NOWAIT.
+// skipWait skips MariaDB's WAIT n or NOWAIT.
 func (p *parser) skipWait() {
 	if p.at("WAIT") && p.ahead(1).kind == tokNumber {
 		p.pos += 2
@@ -150,7 +150,7 @@ func (p *parser) skipWait() {
 	p.accept("NOWAIT")
 }
 
-// skipSetStatement passes MariaDB's SET STATEMENT x=y FOR.
+// skipSetStatement skips MariaDB's SET STATEMENT x=y FOR.
 func (p *parser) skipSetStatement() {
 	for p.at("SET", "STATEMENT") {
 		for !p.atStatementEnd() && !p.accept("FOR") {
@@ -159,8 +159,8 @@ func (p *parser) skipSetStatement() {
 	}
 }
 
-// name also takes a string, as charsets may be, and as names under ANSI_QUOTES
-// seem to be in a history that does not tell the mode.
+// name also accepts a string. A charset may be written as one, and a name under
+// ANSI_QUOTES looks like one in a history record that does not store the mode.
 func (p *parser) name() string {
 	switch p.peek().kind {
 	case tokWord:

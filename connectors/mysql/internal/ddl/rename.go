@@ -4,13 +4,15 @@ import "github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 
 func (a *applier) renameTables() {
 	ifExists := a.accept("IF", "EXISTS")
-	prefix, first := a.prefix(), len(a.changes)
-	filled := map[tabledef.TableID]bool{}
+	prefix := a.prefix()
+	first := len(a.changes)
+	// exists holds the names that are certain to have a table after the statement.
+	exists := map[tabledef.TableID]bool{}
 	for more := true; more; more = a.accept(",") {
 		pair := a.pos
 		from, to := a.renamePair()
-		filled[a.cat.Fold(from)] = false
-		filled[a.cat.Fold(to)] = !ifExists
+		exists[a.cat.Fold(from)] = false
+		exists[a.cat.Fold(to)] = !ifExists
 		if old := a.cat.Table(from); old != nil {
 			a.remove(from)
 			a.put(renamed(old, to))
@@ -24,7 +26,7 @@ func (a *applier) renameTables() {
 	for i := first; i < len(a.changes); i++ {
 		c := &a.changes[i]
 		c.Table = a.cat.Table(c.ID)
-		if c.Table == nil && filled[a.cat.Fold(c.ID)] {
+		if c.Table == nil && exists[a.cat.Fold(c.ID)] {
 			c.Undefined = c.ID
 		}
 	}

@@ -14,47 +14,47 @@ import (
 
 var generatedTables = flag.Int("ddl.tables", 25, "how many random tables to create and alter")
 
-func TestOnAServer(t *testing.T) { judgeRelease(t, servers.DefaultMySQLVersion, *generatedTables) }
+func TestOnAServer(t *testing.T) { checkRelease(t, servers.DefaultMySQLVersion, *generatedTables) }
 
-func judgeRelease(t *testing.T, release string, tables int) {
-	j := newJudge(t, release)
-	judgeScripts(j)
+func checkRelease(t *testing.T, release string, tables int) {
+	o := newOracle(t, release)
+	checkScripts(o)
 	for _, s := range keyScripts() {
-		j.dropEverything()
-		j.must(strings.Split(s.sql, "\n")...)
+		o.dropEverything()
+		o.must(strings.Split(s.sql, "\n")...)
 	}
-	if j.session.MariaDB {
+	if o.session.MariaDB {
 		for _, s := range mariaDBScripts() {
-			j.dropEverything()
-			j.must(strings.Split(s.sql, "\n")...)
+			o.dropEverything()
+			o.must(strings.Split(s.sql, "\n")...)
 		}
-		j.dropEverything()
-		j.setMode("ORACLE", ddl.Oracle|ddl.ANSIQuotes)
-		j.must(oracleTable)
-		j.setMode("", 0)
+		o.dropEverything()
+		o.setMode("ORACLE", ddl.Oracle|ddl.ANSIQuotes)
+		o.must(oracleTable)
+		o.setMode("", 0)
 	}
-	j.dropEverything()
-	judgeGenerated(t, j, tables)
+	o.dropEverything()
+	checkGenerated(t, o, tables)
 }
 
-func judgeGenerated(t *testing.T, j *judge, tables int) {
-	j.must("CREATE DATABASE other CHARSET gbk")
+func checkGenerated(t *testing.T, o *oracle, tables int) {
+	o.must("CREATE DATABASE other CHARSET gbk")
 	// These servers lose foreign keys in some of the ALTERs that copy a table.
-	j.ignoresForeignKeys = j.session.MariaDB || j.session.Version < 80000
+	o.ignoresForeignKeys = o.session.MariaDB || o.session.Version < 80000
 	var creates, alters int
 	for seed := 0; seed < tables && !t.Failed(); seed++ {
 		g := ddltest.New(uint64(seed))
-		clear(j.everInKey)
-		if j.try(g.Create([]string{"t", "other.t"}[seed%2])) != nil {
+		clear(o.everInKey)
+		if o.try(g.Create([]string{"t", "other.t"}[seed%2])) != nil {
 			continue
 		}
 		creates++
 		for i := 0; i < 25 && !t.Failed(); i++ {
-			if j.try(g.Alter(j.cat.Tables()[0])) == nil {
+			if o.try(g.Alter(o.cat.Tables()[0])) == nil {
 				alters++
 			}
 		}
-		j.must("DROP TABLE " + j.cat.Tables()[0].ID.String())
+		o.must("DROP TABLE " + o.cat.Tables()[0].ID.String())
 	}
 	t.Logf("judged %d CREATEs and %d ALTERs", creates, alters)
 	if creates < tables/3 || alters < 3*creates {
@@ -62,8 +62,8 @@ func judgeGenerated(t *testing.T, j *judge, tables int) {
 	}
 }
 
-func judgeScripts(j *judge) {
-	j.must(
+func checkScripts(o *oracle) {
+	o.must(
 		"CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(9) CHARSET gbk DEFAULT 'x', e ENUM('a','b'))",
 		"CREATE TABLE IF NOT EXISTS t (other INT)",
 		"CREATE TABLE copied (extra INT) AS SELECT id, CONCAT(name, e) AS joined FROM t",
@@ -94,19 +94,19 @@ func judgeScripts(j *judge) {
 		"CREATE TABLE padded (a ENUM(x'72', x'4E2D') CHARSET ucs2, b SET(x'72') CHARSET utf32)",
 		"CREATE TABLE wide (v VARCHAR(30000)) CHARSET latin1", "ALTER TABLE wide CONVERT TO CHARSET utf8mb4",
 	)
-	if j.session.Version >= 80000 {
-		j.must("CREATE TABLE keyed (a INT PRIMARY KEY, b INT)", "ALTER TABLE keyed MODIFY a BIGINT",
+	if o.session.Version >= 80000 {
+		o.must("CREATE TABLE keyed (a INT PRIMARY KEY, b INT)", "ALTER TABLE keyed MODIFY a BIGINT",
 			"ALTER TABLE keyed DROP PRIMARY KEY, RENAME COLUMN a TO b, RENAME COLUMN b TO a", "ALTER TABLE keyed RENAME COLUMN b TO c",
 			"ALTER TABLE keyed ADD PRIMARY KEY (a)", "ALTER TABLE keyed CHANGE a old INT, ADD a INT FIRST",
 			"ALTER TABLE keyed CHANGE a older INT, ADD a INT")
 	}
-	j.setMode("ANSI_QUOTES,REAL_AS_FLOAT", ddl.ANSIQuotes|ddl.RealAsFloat)
-	j.must(`CREATE TABLE "q""t" ("a\" REAL, "b c" VARCHAR(3) DEFAULT '"')`, `ALTER TABLE "q""t" CHANGE "a\" "z" REAL AFTER "b c"`)
-	j.setMode("NO_BACKSLASH_ESCAPES", ddl.NoBackslashEscapes)
-	j.must(`CREATE TABLE slashes (a VARCHAR(9) DEFAULT 'c:\', e ENUM('\n', '\'), b INT)`)
-	if j.session.Version >= 80021 { // MySQL 5.7 logs it outside a transaction, where it passes for a client's text.
-		j.must("CREATE TABLE slashes_too AS SELECT * FROM slashes")
+	o.setMode("ANSI_QUOTES,REAL_AS_FLOAT", ddl.ANSIQuotes|ddl.RealAsFloat)
+	o.must(`CREATE TABLE "q""t" ("a\" REAL, "b c" VARCHAR(3) DEFAULT '"')`, `ALTER TABLE "q""t" CHANGE "a\" "z" REAL AFTER "b c"`)
+	o.setMode("NO_BACKSLASH_ESCAPES", ddl.NoBackslashEscapes)
+	o.must(`CREATE TABLE slashes (a VARCHAR(9) DEFAULT 'c:\', e ENUM('\n', '\'), b INT)`)
+	if o.session.Version >= 80021 { // MySQL 5.7 logs it outside a transaction, where it cannot be told from a client's text.
+		o.must("CREATE TABLE slashes_too AS SELECT * FROM slashes")
 	}
-	j.setMode("", 0)
-	j.must("CREATE TABLE labels (e ENUM('é中', 'x')) CHARSET utf8", "ALTER TABLE labels CONVERT TO CHARSET utf8mb4")
+	o.setMode("", 0)
+	o.must("CREATE TABLE labels (e ENUM('é中', 'x')) CHARSET utf8", "ALTER TABLE labels CONVERT TO CHARSET utf8mb4")
 }

@@ -57,12 +57,14 @@ func (a *applier) tableLike(id tabledef.TableID) *tabledef.Table {
 		a.expect(")")
 	}
 	if model == nil {
-		a.unrecorded.Undefined, a.unrecorded.Model = id, modelID
+		a.fallback.Undefined, a.fallback.Model = id, modelID
 		return nil
 	}
 	t := model.Clone()
+	t.ID = id
 	// The server copies no foreign key, and Debezium no comment.
-	t.ID, t.Cascades, t.OtherForeignKeys, t.Comment, t.HasComment = id, nil, nil, "", false
+	t.Cascades, t.OtherForeignKeys = nil, nil
+	t.Comment, t.HasComment = "", false
 	return t
 }
 

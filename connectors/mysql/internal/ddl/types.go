@@ -118,8 +118,8 @@ func storedType(name string, c *tabledef.Column, ctx Context) tabledef.Type {
 	}
 }
 
-// widenOversized follows a server outside strict mode, which makes a TEXT or BLOB
-// of a VARCHAR or VARBINARY that is too long.
+// widenOversized turns a VARCHAR or VARBINARY that is too long into a TEXT or BLOB,
+// as a server outside strict mode does.
 func widenOversized(c *tabledef.Column) {
 	if c.Type == tabledef.VarChar && c.Length > math.MaxUint16/widestCharacter(c.Charset) {
 		c.Type = tabledef.MediumText
@@ -144,8 +144,11 @@ func (p *parser) dataType(d *definition) {
 	if p.accept("(") {
 		if name == "ENUM" || name == "SET" {
 			p.labels(d)
-		} else if d.Length = p.size(); p.accept(",") {
-			d.Scale = p.size()
+		} else {
+			d.Length = p.size()
+			if p.accept(",") {
+				d.Scale = p.size()
+			}
 		}
 		p.expect(")")
 	}
@@ -153,7 +156,9 @@ func (p *parser) dataType(d *definition) {
 	d.fillInSizes()
 	p.signs(d)
 	if name == "SERIAL" {
-		d.TypeName, d.Unsigned, d.serialType = "BIGINT UNSIGNED", true, true
+		d.TypeName = "BIGINT UNSIGNED"
+		d.Unsigned = true
+		d.serialType = true
 		d.makeSerial()
 	}
 	if d.JDBCType == tabledef.JDBCNChar || d.JDBCType == tabledef.JDBCNVarChar {

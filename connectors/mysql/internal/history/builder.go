@@ -10,12 +10,12 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// builder applies records to a catalog. A record's tableChanges decide; its
-// statement is run as well, for what they leave out.
+// builder applies records to a catalog. The table stored in a record's tableChanges wins. The record's
+// statement is replayed as well, for the details that the stored table leaves out.
 type builder struct {
 	opts Options
 	cat  *tabledef.Catalog
-	// pending holds the stored tables that are yet to replace the catalog's.
+	// pending holds the stored tables that are not decoded and put in the catalog yet. A later record replaces most of them first.
 	pending map[tabledef.TableID]pendingTable
 }
 
@@ -23,8 +23,8 @@ type pendingTable struct {
 	change  tableChange
 	session ddl.Context
 	details *details
-	// unfollowed means that its statement could not be run.
-	unfollowed bool
+	// notReplayed means that the record's statement could not be replayed.
+	notReplayed bool
 }
 
 func (b *builder) apply(r *record) error {
@@ -40,11 +40,11 @@ func (b *builder) apply(r *record) error {
 	if runnable && len(r.TableChanges) == 0 {
 		return b.applyStatement(r.DDL, session)
 	}
-	unfollowed := !runnable
+	notReplayed := !runnable
 	if runnable {
-		// A failure costs only the details, as the stored table stands in.
+		// A failure loses only the details, since the record also stores the table.
 		_, err := ddl.Apply(b.cat, r.DDL, session)
-		unfollowed = err != nil
+		notReplayed = err != nil
 	}
 	if runnable && renames && r.TableChanges[0].PreviousID == "" {
 		from.Database = cmp.Or(from.Database, session.Database)
@@ -60,25 +60,27 @@ func (b *builder) apply(r *record) error {
 		if change.Type == typeDrop {
 			b.remove(id)
 		} else {
-			b.pending[b.cat.Fold(id)] = pendingTable{change, session, r.Millrace.Details, unfollowed}
+			b.pending[b.cat.Fold(id)] = pendingTable{change, session, r.Millrace.Details, notReplayed}
 		}
 	}
-	if unfollowed || r.Millrace.Details != nil { // The next statement must build on the stored table.
-		return b.settle()
+	if notReplayed || r.Millrace.Details != nil { // The next statement must build on the stored table.
+		return b.flushPending()
 	}
 	return nil
 }
 
 // formerDatabase finds the session's database for "RENAME TABLE name TO db.new",
-// whose record names db instead. If several have such a table, none is touched.
+// whose record names db instead. certain is false if several databases have a table of that name.
 func (b *builder) formerDatabase(r *record, name string) (database string, certain bool) {
 	if len(r.TableChanges) > 0 && r.TableChanges[0].PreviousID != "" {
 		return parseID(r.TableChanges[0].PreviousID).Database, true
 	}
-	database, owners := r.DatabaseName, 0
+	database = r.DatabaseName
+	owners := 0
 	for _, t := range b.cat.Tables() {
 		if b.cat.Table(tabledef.TableID{Database: t.ID.Database, Name: name}) == t {
-			database, owners = t.ID.Database, owners+1
+			database = t.ID.Database
+			owners++
 		}
 	}
 	return database, owners <= 1
@@ -89,10 +91,10 @@ func (b *builder) remove(id tabledef.TableID) {
 	b.cat.Remove(id)
 }
 
-// applyStatement forgets a table that it cannot follow. That stops the connector
-// only if the table is captured and has rows.
+// applyStatement is for a record that stores no table. If the statement fails, its table is
+// forgotten. That stops the connector only if the table is captured and a row of it arrives.
 func (b *builder) applyStatement(sql string, session ddl.Context) error {
-	if err := b.settle(); err != nil {
+	if err := b.flushPending(); err != nil {
 		return err
 	}
 	_, err := ddl.Apply(b.cat, sql, session)
@@ -110,8 +112,8 @@ func (b *builder) applyStatement(sql string, session ddl.Context) error {
 	return nil
 }
 
-// settle puts the pending tables into the catalog.
-func (b *builder) settle() error {
+// flushPending puts the pending tables into the catalog.
+func (b *builder) flushPending() error {
 	for id, p := range b.pending {
 		var stored storedTable
 		if err := json.Unmarshal(p.change.Table, &stored); err != nil {

@@ -6,15 +6,16 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// details is what a stored table lacks, and a recovery otherwise learns from its statements.
+// details is what Debezium's stored table lacks. A recovery normally learns it by replaying
+// the table's statements, so it is stored only when those may be missing from the history.
 type details struct {
 	tabledef.Traits
 	RowEnd string `json:"rowEnd,omitempty"`
-	// Labels holds, by column, those that the server does not keep as the DDL spelled them.
+	// Labels holds, by column, the labels that the server stores differently from how the DDL spelled them.
 	Labels map[string][]string `json:"labels,omitempty"`
 }
 
-// detailsOf returns nil if the stored table tells all that matters.
+// detailsOf returns nil if the stored table lacks nothing that matters.
 func detailsOf(t *tabledef.Table) *details {
 	d := &details{Traits: t.Traits, Labels: map[string][]string{}}
 	for _, c := range t.Columns {

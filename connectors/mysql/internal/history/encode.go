@@ -114,18 +114,19 @@ func hasDefaultValue(c *tabledef.Column) bool {
 // SizeAbove returns the size of a change's record if that is above limit, and otherwise 0.
 func (h *History) SizeAbove(limit int, position connect.SourceOffset, c ddl.Change) int {
 	const perRecord, perColumn, perLabel, widestEscape = 1 << 10, 1 << 10, 8, 6
-	most := perRecord + widestEscape*len(c.SQL)
+	// An upper bound saves encoding the record in almost all cases.
+	bound := perRecord + widestEscape*len(c.SQL)
 	if c.Table != nil {
-		most += widestEscape * len(c.Table.Comment)
+		bound += widestEscape * len(c.Table.Comment)
 		for i := range c.Table.Columns {
 			column := &c.Table.Columns[i]
-			most += perColumn + widestEscape*(len(column.Comment)+len(column.Debezium.Default))
+			bound += perColumn + widestEscape*(len(column.Comment)+len(column.Debezium.Default))
 			for _, label := range column.Debezium.Labels {
-				most += perLabel + widestEscape*len(label)
+				bound += perLabel + widestEscape*len(label)
 			}
 		}
 	}
-	if most <= limit || c.Kind == ddl.TruncateTable {
+	if bound <= limit || c.Kind == ddl.TruncateTable {
 		return 0
 	}
 	if size := len(h.opts.encode(position, time.Now(), c, h.extensionFor(c))); size > limit {

@@ -9,7 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// record is one entry of the topic, of any generation.
+// record is one entry of the topic, as any version of Debezium or Millrace writes it.
 type record struct {
 	Source struct {
 		Server string `json:"server"`
@@ -31,13 +31,13 @@ func (p *storedPosition) UnmarshalJSON(text []byte) error {
 }
 
 // extension holds what Debezium's format has no place for. It is written only
-// when it is not zero, and Java passes over it.
+// when it is not zero, and Debezium ignores it.
 type extension struct {
 	SQLMode       ddl.SQLMode `json:"sqlMode,omitempty"`
 	ServerCharset string      `json:"serverCharset,omitempty"`
-	// Repeat counts the statement's earlier records that look like this one.
+	// Repeat counts the statement's earlier records with the same text and table, as a RENAME TABLE that swaps tables can have.
 	Repeat int `json:"repeat,omitempty"`
-	// LiteralCharsets is set if they garbled a label.
+	// LiteralCharsets holds the session's charsets, if they replaced a character of a label with "?".
 	LiteralCharsets [2]string `json:"literalCharsets"`
 	// Details is set if the table came from one whose statements may not be stored.
 	Details *details `json:"details,omitempty"`
@@ -70,7 +70,7 @@ type storedColumn struct {
 	AutoIncremented        bool              `json:"autoIncremented"`
 	Comment                string            `json:"comment"`
 	DefaultValueExpression *string           `json:"defaultValueExpression"`
-	// EnumValues is nil before Debezium 1.8, which noted no defaults either.
+	// EnumValues is nil before Debezium 1.8, which stored no defaults either.
 	EnumValues []string `json:"enumValues"`
 }
 
@@ -103,7 +103,7 @@ func formatID(id tabledef.TableID) string {
 	return quote(id.Database) + "." + quote(id.Name)
 }
 
-// parseID also reads db.table, which early versions wrote.
+// parseID also reads db.table, which early versions of Debezium wrote.
 func parseID(text string) tabledef.TableID {
 	quoted := false
 	for i, c := range text {

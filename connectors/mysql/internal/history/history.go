@@ -23,7 +23,7 @@ func TopicSettings() connect.Props {
 
 // Options describe the connector that owns a history.
 type Options struct {
-	// Server is topic.prefix. Records of other servers are passed over.
+	// Server is topic.prefix. Records of other servers are ignored.
 	Server  string
 	MariaDB bool
 	// Comments is include.schema.comments.
@@ -41,8 +41,8 @@ type Options struct {
 type History struct {
 	log  connect.Log
 	opts Options
-	// tail is the recovered statement that the server may send again, if any.
-	tail *tail
+	// atOffset is nil unless the server may send the last recovered statement again.
+	atOffset *statementAtOffset
 	// latest is the position of the last record that a recovery applied.
 	latest    connect.SourceOffset
 	continues bool
@@ -59,11 +59,11 @@ func New(log connect.Log, opts Options) *History {
 }
 
 // Latest returns the position of the last record that Recover applied, or nil.
-// It continues if the next record is a statement from the binlog, so none lies between.
+// continues means that the history's next record is from the binlog and not from a snapshot, so no DDL is missing between the two.
 func (h *History) Latest() (at connect.SourceOffset, continues bool) { return h.latest, h.continues }
 
-// tail is the last statement that a recovery applied.
-type tail struct {
+// statementAtOffset is a recovered statement that lies at the offset itself, so that the server may send it again.
+type statementAtOffset struct {
 	at    position
 	texts []string
 	// before is the catalog without it.
@@ -75,15 +75,15 @@ type tail struct {
 // server now sends again, takes effect once; its changes are returned as usual.
 func (h *History) Apply(cat *tabledef.Catalog, sql string, session ddl.Context, position connect.SourceOffset) ([]ddl.Change, error) {
 	h.serverCharset = cat.ServerCharset
-	if h.tail == nil {
+	if h.atOffset == nil {
 		return ddl.Apply(cat, sql, session)
 	}
 	at, err := h.opts.parsePosition(position)
 	if err != nil {
 		return nil, err
 	}
-	last := h.tail
-	h.tail = nil
+	last := h.atOffset
+	h.atOffset = nil
 	if !at.snapshot && (at.sameGTIDs(last.at) || at.sameEvent(last.at.coordinates)) {
 		changes, err := ddl.Apply(last.before, sql, session)
 		if err == nil && last.isRepeatedBy(at, changes) {
@@ -94,9 +94,9 @@ func (h *History) Apply(cat *tabledef.Catalog, sql string, session ddl.Context, 
 	return ddl.Apply(cat, sql, session)
 }
 
-// isRepeatedBy wants two signs to agree, since coordinates can match by chance on
-// another server, and two early statements can share a GTID set.
-func (t *tail) isRepeatedBy(at position, changes []ddl.Change) bool {
+// isRepeatedBy needs two of coordinates, GTIDs and text to match, unless there are no GTIDs. Coordinates
+// alone can match by chance on another server, and two statements can share a GTID set.
+func (t *statementAtOffset) isRepeatedBy(at position, changes []ddl.Change) bool {
 	if at.sameEvent(t.at.coordinates) && (at.gtids == nil || t.at.gtids == nil || at.sameGTIDs(t.at)) {
 		return true
 	}
@@ -108,20 +108,20 @@ func (t *tail) isRepeatedBy(at position, changes []ddl.Change) bool {
 // Debezium, a binlog statement's position has the end of its event as pos, and
 // gtids without its own GTID; a snapshot's has the key "snapshot".
 func (h *History) Append(ctx context.Context, position connect.SourceOffset, now time.Time, changes ...ddl.Change) error {
-	type likeness struct {
+	type recordKey struct {
 		sql string
 		id  tabledef.TableID
 	}
 	var records []connect.LogRecord
-	repeats := map[likeness]int{}
+	repeats := map[recordKey]int{}
 	for _, c := range changes {
 		if c.Kind == ddl.TruncateTable {
 			continue
 		}
 		extra := h.extensionFor(c)
 		if c.Kind == ddl.RenameTable {
-			extra.Repeat = repeats[likeness{c.SQL, c.ID}]
-			repeats[likeness{c.SQL, c.ID}]++
+			extra.Repeat = repeats[recordKey{c.SQL, c.ID}]
+			repeats[recordKey{c.SQL, c.ID}]++
 		}
 		records = append(records, connect.LogRecord{Value: h.opts.encode(position, now, c, extra)})
 	}
@@ -134,7 +134,7 @@ func (h *History) Append(ctx context.Context, position connect.SourceOffset, now
 	return nil
 }
 
-// extensionFor returns the parts of a change's session that its text depends on.
+// extensionFor returns what a recovery needs besides the statement's text in order to replay it.
 func (h *History) extensionFor(c ddl.Change) extension {
 	var extra extension
 	if c.Session.SQLMode&ddl.RealAsFloat != 0 && strings.Contains(strings.ToUpper(c.SQL), "REAL") {

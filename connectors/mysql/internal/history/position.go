@@ -41,7 +41,7 @@ func (o Options) parsePosition(offset map[string]any) (position, error) {
 	if err != nil {
 		return p, fmt.Errorf("gtids %q is no GTID set: %w", text, err)
 	}
-	p.gtids = o.wanted(set)
+	p.gtids = o.filterGTIDs(set)
 	return p, nil
 }
 
@@ -62,8 +62,8 @@ func integer(v any) int64 {
 	return integer(fmt.Sprint(v))
 }
 
-// wanted leaves out the UUIDs that gtid.source.* does. The result is not nil.
-func (o Options) wanted(set binlog.GTIDSet) binlog.GTIDSet {
+// filterGTIDs leaves out the server UUIDs that gtid.source.* excludes. The result is not nil.
+func (o Options) filterGTIDs(set binlog.GTIDSet) binlog.GTIDSet {
 	if o.GTIDSource != nil && len(set.Servers()) == 0 {
 		set = set.From(o.GTIDSource)
 	}
@@ -88,7 +88,7 @@ func (p position) sameGTIDs(other position) bool {
 }
 
 // compare orders p and other by GTIDs if both have them, and else by coordinates.
-// A set that the other does not contain is later.
+// p counts as later if it has any GTID that other lacks.
 func (p position) compare(other position) int {
 	switch {
 	case p.gtids == nil || other.gtids == nil:

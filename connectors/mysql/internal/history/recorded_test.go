@@ -55,7 +55,7 @@ func unmarshal(t *testing.T, text string, v any) {
 	}
 }
 
-func TestDebeziumsHistoryGivesEachRowTheColumnsThatItGaveIt(t *testing.T) {
+func TestDebeziumsHistoryRecoversTheColumnsOfEachOfItsRows(t *testing.T) {
 	type field struct{ Field string }
 	for _, name := range []string{"ddl-columns", "ddl-copies", "ddl-cut-overs", "ddl-keys", "ddl-renames", "ddl-restart"} {
 		log := &memoryLog{values: recorded(t, name, "history.")}

@@ -92,7 +92,7 @@ func TestAStatementAfterANewSnapshotIsNoRepeat(t *testing.T) {
 	})
 }
 
-func TestAfterAFailoverABarePositionBelongsToTheNewServer(t *testing.T) {
+func TestAfterAFailoverAnOffsetWithoutGTIDsBelongsToTheNewServer(t *testing.T) {
 	b := newBinlog(true)
 	b.pos = 90000
 	c := snapshotted(t, b, "CREATE TABLE t (a INT)")
@@ -185,7 +185,7 @@ func randomBinlog(seed uint64, b *binlog, n int) (events []event, states []*tabl
 
 // The connector goes back to a random earlier offset again and again, and reads on
 // from there, so the topic holds most statements several times.
-func TestRewindsNeverChangeWhatAStatementLeaves(t *testing.T) {
+func TestRewindsNeverChangeTheCatalogAfterAStatement(t *testing.T) {
 	withAndWithoutGTIDs(t, func(t *testing.T, start *binlog) {
 		for seed := range uint64(*seeds) {
 			b, random := *start, rand.New(rand.NewPCG(seed, 1))
@@ -222,10 +222,10 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"reading the schema history: no broker":                        {log: memoryLog{refusal: errBroker}},
 		`the stored offset cannot be used: gtids "x:y" is no GTID set`: {offset: connect.SourceOffset{"gtids": "x:y"}},
 		"record 0: cannot follow DDL: expected a name, but the statement ends; to pass over it, set schema.history.internal.skip.unparseable.ddl=true": {
-			log: memoryLog{values: []string{earlyRecord(1, "CREATE TABLE")}},
+			log: memoryLog{values: []string{oldRecord(1, "CREATE TABLE")}},
 		},
 		"the stored structure of d.t is damaged": {
-			log: memoryLog{values: []string{earlyRecord(1, "", `{"type":"CREATE","id":"d.t","table":{"columns":7}}`)}},
+			log: memoryLog{values: []string{oldRecord(1, "", `{"type":"CREATE","id":"d.t","table":{"columns":7}}`)}},
 		},
 	} {
 		reader := newConnector(t, &c.log, history.Options{})

@@ -10,8 +10,8 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// restore returns the stored table. replayed, unless nil, is what its statements
-// made of it, and supplies the details where the two agree.
+// restore returns the stored table. replayed is the table that replaying its
+// statements gave, or nil. It supplies the details wherever the two agree.
 func (s *storedTable) restore(id tabledef.TableID, replayed *tabledef.Table, p pendingTable) *tabledef.Table {
 	session := p.session
 	if replayed == nil {
@@ -27,7 +27,7 @@ func (s *storedTable) restore(id tabledef.TableID, replayed *tabledef.Table, p p
 		stored := &s.Columns[i]
 		t.Columns[i] = stored.restore(session)
 		if k := replayed.ColumnIndex(stored.Name); k >= 0 && replayed.Columns[k].TypeName == stored.TypeName {
-			complete(&t.Columns[i], &replayed.Columns[k], stored.EnumValues == nil)
+			stored.addReplayedDetails(&t.Columns[i], &replayed.Columns[k])
 		}
 	}
 	for _, name := range s.PrimaryKeyColumnNames {
@@ -40,8 +40,8 @@ func (s *storedTable) restore(id tabledef.TableID, replayed *tabledef.Table, p p
 	}
 	switch {
 	case len(t.Key) == 0, t.IsKey(t.Key):
-	case !p.unfollowed && slices.EqualFunc(t.Columns, replayed.Columns, sameName):
-		t.Key = replayed.Key // Debezium stores a key whose index is gone, or allows NULL.
+	case !p.notReplayed && slices.EqualFunc(t.Columns, replayed.Columns, sameName):
+		t.Key = replayed.Key // Debezium keeps a key even if its index is gone or allows NULL.
 	default:
 		t.Indexes = append(slices.Clone(t.Indexes), tabledef.Index{Columns: t.Key, Unique: true})
 	}
@@ -103,9 +103,8 @@ func guessDefault(t tabledef.Type, text string, mode ddl.SQLMode) tabledef.Defau
 	return tabledef.Default{Kind: tabledef.DefaultLiteral, Text: ddl.Unquote("'"+text+"'", mode)}
 }
 
-// complete adds to a stored column what only its statements tell. A record from
-// before Debezium 1.8 is early, and has neither default nor labels.
-func complete(c, replayed *tabledef.Column, early bool) {
+// addReplayedDetails adds to c, which was restored from s, what only its statements tell.
+func (s *storedColumn) addReplayedDetails(c, replayed *tabledef.Column) {
 	c.Generated, c.Invisible, c.RowEnd = replayed.Generated, replayed.Invisible, replayed.RowEnd
 	c.AutoIncrement, c.KeptNullable, c.OnUpdate = replayed.AutoIncrement, replayed.KeptNullable, replayed.OnUpdate
 	if c.Comment == "" {
@@ -114,7 +113,9 @@ func complete(c, replayed *tabledef.Column, early bool) {
 	if c.Length == replayed.Length && c.Scale == replayed.Scale {
 		c.Type = replayed.Type
 	}
-	if early || c.Debezium.HasDefault == replayed.Debezium.HasDefault && c.Debezium.Default == replayed.Debezium.Default {
+	storesNoDefaults := s.EnumValues == nil // The record is from before Debezium 1.8.
+	sameDefault := c.Debezium.HasDefault == replayed.Debezium.HasDefault && c.Debezium.Default == replayed.Debezium.Default
+	if storesNoDefaults || sameDefault {
 		c.Default = replayed.Default
 		c.Debezium.Default, c.Debezium.HasDefault = replayed.Debezium.Default, replayed.Debezium.HasDefault
 	}
@@ -123,7 +124,7 @@ func complete(c, replayed *tabledef.Column, early bool) {
 		c.Labels, c.LabelBytes, c.Debezium.Labels = replayed.Labels, replayed.LabelBytes, replayed.Debezium.Labels
 		c.LabelsAsShown = replayed.LabelsAsShown
 	}
-	// It also makes a charset such as `gbk of a quoted collation.
+	// Debezium also turns a quoted collation into a charset with a stray backtick, such as `gbk.
 	if _, known := charset.ByName(c.Charset); c.Type.HasCharset() && !known {
 		c.Charset, c.Debezium.Charset = replayed.Charset, replayed.Debezium.Charset
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// TestStatementsCorrectStoredTables reads records with Debezium's choice of keys and labels. The DDL of the model of "copied" is not among them.
+// TestStatementsCorrectStoredTables reads records that have Debezium's choice of keys and labels.
+// The table "copied" is LIKE one whose DDL is not in the history.
 func TestStatementsCorrectStoredTables(t *testing.T) {
 	text, err := os.ReadFile("testdata/stored-keys.jsonl")
 	if err != nil {

@@ -24,15 +24,15 @@ type fact struct {
 	want, got any
 }
 
-func (j *judge) columnFacts(s serverColumn, c *tabledef.Column) []fact {
+func (o *oracle) columnFacts(s serverColumn, c *tabledef.Column) []fact {
 	facts := []fact{
-		{"type", family(s.dataType), family(j.storedAs(c))},
+		{"type", family(s.dataType), family(o.storedAs(c))},
 		{"auto-increment", strings.Contains(s.extra, "auto_increment"), c.AutoIncrement},
 		{"generated", strings.Contains(s.extra, "l generated") || strings.Contains(s.extra, "d generated"), c.Generated},
 		{"invisible", strings.Contains(s.extra, "invisible"), c.Invisible},
 	}
 	// Like Debezium, the catalog may miss a NOT NULL that a key or a type implies.
-	if s.nullable || !c.Optional || !j.impliesNotNull(s, c) {
+	if s.nullable || !c.Optional || !o.impliesNotNull(s, c) {
 		facts = append(facts, fact{"optional", s.nullable, c.Optional})
 	}
 	if c.Type.HasCharset() {
@@ -48,14 +48,14 @@ func (j *judge) columnFacts(s serverColumn, c *tabledef.Column) []fact {
 		}
 		facts = append(facts, fact{"size", want, size})
 	}
-	if want, got, comparable := j.defaults(s, c); comparable {
+	if want, got, comparable := o.defaults(s, c); comparable {
 		facts = append(facts, fact{"default", want, got})
 	}
 	return facts
 }
 
-func (j *judge) impliesNotNull(s serverColumn, c *tabledef.Column) bool {
-	return c.AutoIncrement || c.Type == tabledef.Timestamp || j.everInKey[strings.ToLower(s.name)]
+func (o *oracle) impliesNotNull(s serverColumn, c *tabledef.Column) bool {
+	return c.AutoIncrement || c.Type == tabledef.Timestamp || o.everInKey[strings.ToLower(s.name)]
 }
 
 // family puts the sizes of TEXT and BLOB together, since the server picks among them.
@@ -64,8 +64,8 @@ func family(dataType string) string {
 		strings.Replace(dataType, "geometrycollection", "geomcollection", 1), "$2")
 }
 
-func (j *judge) storedAs(c *tabledef.Column) string {
-	if c.Type == tabledef.JSON && j.session.MariaDB {
+func (o *oracle) storedAs(c *tabledef.Column) string {
+	if c.Type == tabledef.JSON && o.session.MariaDB {
 		return "longtext"
 	}
 	if c.Charset == "binary" {
@@ -98,9 +98,9 @@ func declaredSize(c *tabledef.Column) (size string, known bool) {
 }
 
 // defaults compares the defaults that the server shows without converting them.
-func (j *judge) defaults(s serverColumn, c *tabledef.Column) (want, got any, comparable bool) {
+func (o *oracle) defaults(s serverColumn, c *tabledef.Column) (want, got any, comparable bool) {
 	text := s.defaultValue
-	if j.session.MariaDB {
+	if o.session.MariaDB {
 		text = ddl.Unquote(strings.Replace(text, "NULL", null, 1), 0)
 	}
 	switch kind := c.Default.Kind; {
@@ -110,7 +110,7 @@ func (j *judge) defaults(s serverColumn, c *tabledef.Column) (want, got any, com
 		return nil, nil, false // Outside strict mode, MySQL drops it with a warning.
 	case kind == tabledef.DefaultLiteral && c.Generated:
 		return nil, nil, false // MySQL 5.7 accepts SET DEFAULT, and ignores it.
-	case kind == tabledef.DefaultLiteral && c.AutoIncrement && j.session.MariaDB:
+	case kind == tabledef.DefaultLiteral && c.AutoIncrement && o.session.MariaDB:
 		return nil, nil, false // So does MariaDB here.
 	case kind == tabledef.DefaultNone, kind == tabledef.DefaultNull:
 		return text, null, true

@@ -7,13 +7,13 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// A server logs its own text in place of CREATE ... SELECT, of CREATE ... LIKE a
-// temporary table, and of a CREATE to which it adds an invisible key. That text
-// heeds neither the charset nor the escapes that its event names.
+// A server logs text of its own in place of CREATE ... SELECT, of CREATE ... LIKE a
+// temporary table, and of a CREATE to which it adds an invisible key. That text is
+// UTF-8 with backslash escapes, whatever charset and sql_mode its event names.
 
 var serverLayout = regexp.MustCompile("^CREATE (OR REPLACE )?TABLE (IF NOT EXISTS )?[`\"].*[`\"] \\(\n  [`\"]")
 
-// SpelledOut reports whether a query event holds such text, which is UTF-8. No
+// SpelledOut reports whether a query event holds a CREATE TABLE that the server wrote. No
 // flag says so, but a client's statement in another charset is hardly ever both
 // valid UTF-8 and laid out as SHOW CREATE TABLE does.
 func SpelledOut(sql []byte) bool { return serverLayout.Match(sql) && utf8.Valid(sql) }

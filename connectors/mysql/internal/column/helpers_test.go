@@ -129,7 +129,7 @@ func prefixed(size int, content string) []byte {
 
 func storedDate(year, month, day int) []byte { return littleEndian(uint64(year<<9|month<<5|day), 3) }
 
-// decoder keeps the failures that it hears of.
+// decoder collects the failures that it is told of.
 type decoder struct {
 	column.Decoder
 	plan     *column.Plan

@@ -39,7 +39,7 @@ func (p *Plan) Source() Source { return p.source }
 
 // KeySelectList is [Plan.SelectList] for the key's columns alone.
 func (p *Plan) KeySelectList() string {
-	return p.selectList(func(c *column) bool { return c.key != nowhere })
+	return p.selectList(func(c *column) bool { return c.key != noIndex })
 }
 
 // DecodeAbsent decodes a result row of [Plan.KeySelectList] as a row that no longer
@@ -47,7 +47,7 @@ func (p *Plan) KeySelectList() string {
 func (p *Plan) DecodeAbsent(d *Decoder, packet []byte, row Row) error {
 	for i := range p.columns {
 		switch c := &p.columns[i]; {
-		case c.key != nowhere:
+		case c.key != noIndex:
 			cell, rest, ok := packed.CutBytes(packet)
 			if !ok {
 				return p.columnError(c, errUnreadable)
@@ -55,12 +55,13 @@ func (p *Plan) DecodeAbsent(d *Decoder, packet []byte, row Row) error {
 			v, err := c.text(d, cell)
 			packet = rest
 			if err != nil {
-				if v, err = p.settle(d, c, v, err); err != nil {
+				v, err = p.handleFailure(d, c, v, err)
+				if err != nil {
 					return err
 				}
 			}
 			c.store(d, row, v)
-		case c.value != nowhere && !c.schema.Optional:
+		case c.value != noIndex && !c.schema.Optional:
 			row.Value[c.value] = c.filler(d.Arena)
 		}
 	}

@@ -117,9 +117,9 @@ func (p *parser) gap(i int) string { return p.lexer.sql[p.tokens[i-1].end():p.to
 
 func (p *parser) blankBefore(i int) bool { return p.gap(i) != "" && strings.TrimSpace(p.gap(i)) == "" }
 
-// isLateKeyword reports whether token i is a word that newer servers reserve.
+// isNewKeyword reports whether token i is a word that newer servers reserve.
 // Debezium quotes one where it looks like a name.
-func (p *parser) isLateKeyword(i int) bool {
+func (p *parser) isNewKeyword(i int) bool {
 	return p.tokens[i].kind == tokWord && !p.ctx.MariaDB && p.tokens[i].isAny(
 		"AUTO", "CUME_DIST", "DENSE_RANK", "FIRST_VALUE", "JSON_TABLE", "LAG", "LAST_VALUE", "LEAD", "MANUAL",
 		"NTH_VALUE", "NTILE", "OFFLINE", "ONLINE", "PARALLEL", "PERCENT_RANK", "QUALIFY", "RANK", "ROW_NUMBER",
@@ -127,13 +127,13 @@ func (p *parser) isLateKeyword(i int) bool {
 }
 
 func (p *parser) quotedAfterKeyword(i int) bool {
-	return i > 0 && p.isLateKeyword(i) && p.blankBefore(i) && p.tokens[i-1].isAny(
+	return i > 0 && p.isNewKeyword(i) && p.blankBefore(i) && p.tokens[i-1].isAny(
 		"ADD", "AFTER", "ALTER", "CHANGE", "CHECK", "COLUMN", "CONSTRAINT", "DATABASE", "DROP", "EXISTS", "INDEX",
 		"KEY", "LIKE", "MODIFY", "ON", "PARTITION", "REFERENCES", "SCHEMA", "TABLE", "TO", "TRUNCATE", "USE")
 }
 
 func (p *parser) quotedBeforeType(i int) bool {
-	if i+1 >= len(p.tokens) || !p.isLateKeyword(i) || p.quotedAfterKeyword(i) || !p.blankBefore(i+1) {
+	if i+1 >= len(p.tokens) || !p.isNewKeyword(i) || p.quotedAfterKeyword(i) || !p.blankBefore(i+1) {
 		return false
 	}
 	word := strings.ToUpper(p.tokens[i+1].text)

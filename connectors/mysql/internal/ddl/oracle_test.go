@@ -23,9 +23,9 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 const null = "<null>"
 
-// judge runs statements on a server, follows them as its binlog has them, and
+// oracle runs statements on a server, follows them as its binlog has them, and
 // compares the catalog with information_schema.
-type judge struct {
+type oracle struct {
 	t       *testing.T
 	conn    *client.Conn
 	cat     *tabledef.Catalog
@@ -37,18 +37,18 @@ type judge struct {
 	ignoresForeignKeys bool
 }
 
-func newJudge(t *testing.T, release string) *judge {
+func newOracle(t *testing.T, release string) *oracle {
 	// Before 8.0.21, GTIDs rule out CREATE TABLE ... SELECT.
 	conn := testenv.StartMySQL(t, testenv.MySQLVersion(release), testenv.GTIDs(false)).Conn(t)
-	j := &judge{t: t, conn: conn, pos: "4", everInKey: map[string]bool{}}
-	settings := j.query("SELECT @@character_set_server, @@lower_case_table_names, @@version")[0]
-	j.cat = tabledef.New(settings[0], number(settings[1]))
+	o := &oracle{t: t, conn: conn, pos: "4", everInKey: map[string]bool{}}
+	settings := o.query("SELECT @@character_set_server, @@lower_case_table_names, @@version")[0]
+	o.cat = tabledef.New(settings[0], number(settings[1]))
 	version := regexp.MustCompile(`\d+`).FindAllString(settings[2], 3)
-	j.session.Version = number(version[0])*10000 + number(version[1])*100 + number(version[2])
-	j.session.Database = "d" // SHOW BINLOG EVENTS names none for ALTER DATABASE.
-	j.session.MariaDB = strings.Contains(settings[2], "MariaDB")
-	j.must("SET NAMES utf8mb4", "SET foreign_key_checks = 0", "SET sql_mode = ''", "CREATE DATABASE d", "USE d")
-	return j
+	o.session.Version = number(version[0])*10000 + number(version[1])*100 + number(version[2])
+	o.session.Database = "d" // SHOW BINLOG EVENTS names none for ALTER DATABASE.
+	o.session.MariaDB = strings.Contains(settings[2], "MariaDB")
+	o.must("SET NAMES utf8mb4", "SET foreign_key_checks = 0", "SET sql_mode = ''", "CREATE DATABASE d", "USE d")
+	return o
 }
 
 func number(text string) int {
@@ -56,11 +56,11 @@ func number(text string) int {
 	return n
 }
 
-func (j *judge) query(sql string, args ...any) [][]string {
-	j.t.Helper()
-	result, err := j.conn.Execute(sql, args...)
+func (o *oracle) query(sql string, args ...any) [][]string {
+	o.t.Helper()
+	result, err := o.conn.Execute(sql, args...)
 	if err != nil {
-		j.t.Fatalf("%s: %v", sql, err)
+		o.t.Fatalf("%s: %v", sql, err)
 	}
 	rows := make([][]string, result.RowNumber())
 	for i := range rows {
@@ -75,44 +75,44 @@ func (j *judge) query(sql string, args ...any) [][]string {
 	return rows
 }
 
-func (j *judge) setMode(name string, mode ddl.SQLMode) {
-	j.must("SET sql_mode = '" + name + "'")
-	j.session.SQLMode = mode
+func (o *oracle) setMode(name string, mode ddl.SQLMode) {
+	o.must("SET sql_mode = '" + name + "'")
+	o.session.SQLMode = mode
 }
 
-func (j *judge) must(statements ...string) {
-	j.t.Helper()
+func (o *oracle) must(statements ...string) {
+	o.t.Helper()
 	for _, sql := range statements {
-		if refusal := j.try(sql); refusal != nil {
-			j.t.Fatalf("%s: %v", sql, refusal)
+		if refusal := o.try(sql); refusal != nil {
+			o.t.Fatalf("%s: %v", sql, refusal)
 		}
 	}
 }
 
 // try returns the server's refusal, if any. A wrong catalog fails the test.
-func (j *judge) try(sql string) (refusal error) {
-	j.t.Helper()
-	_, refusal = j.conn.Execute(sql)
+func (o *oracle) try(sql string) (refusal error) {
+	o.t.Helper()
+	_, refusal = o.conn.Execute(sql)
 	if refusal != nil {
 		return refusal
 	}
-	j.query("COMMIT") // CREATE TABLE ... START TRANSACTION leaves one open.
-	j.followRenamedColumns(sql)
-	for _, change := range j.followBinlog() {
+	o.query("COMMIT") // CREATE TABLE ... START TRANSACTION leaves one open.
+	o.followRenamedColumns(sql)
+	for _, change := range o.followBinlog() {
 		for _, id := range []tabledef.TableID{change.ID, change.PreviousID} {
 			if id.Name == "" {
 				continue
 			}
-			if want, got := j.describe(id); !slices.Equal(got, want) {
-				j.t.Errorf("after %s\n%s is\n  %s\nbut the server has\n  %s", sql, id,
+			if want, got := o.describe(id); !slices.Equal(got, want) {
+				o.t.Errorf("after %s\n%s is\n  %s\nbut the server has\n  %s", sql, id,
 					strings.Join(missingFrom(want, got), "\n  "), strings.Join(missingFrom(got, want), "\n  "))
 			}
 		}
 	}
-	count := j.query("SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_TYPE != 'VIEW' AND " +
+	count := o.query("SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_TYPE != 'VIEW' AND " +
 		"TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema') AND TABLE_TYPE != 'TEMPORARY'")
-	if want := number(count[0][0]); j.cat.Len() != want {
-		j.t.Fatalf("after %s the catalog has %d tables and the server %d", sql, j.cat.Len(), want)
+	if want := number(count[0][0]); o.cat.Len() != want {
+		o.t.Fatalf("after %s the catalog has %d tables and the server %d", sql, o.cat.Len(), want)
 	}
 	return nil
 }
@@ -120,39 +120,39 @@ func (j *judge) try(sql string) (refusal error) {
 var renamedColumn = regexp.MustCompile("(?i)RENAME COLUMN (`(?:[^`]|``)+`|[^ ,]+) TO (`(?:[^`]|``)+`|[^ ,]+)")
 
 // followRenamedColumns keeps everInKey true: a column that has left the key stays NOT NULL under any name.
-func (j *judge) followRenamedColumns(sql string) {
-	before := maps.Clone(j.everInKey)
+func (o *oracle) followRenamedColumns(sql string) {
+	before := maps.Clone(o.everInKey)
 	for _, pair := range renamedColumn.FindAllStringSubmatch(strings.ToLower(sql), -1) {
 		if before[ddl.Unquote(pair[1], ddl.NoBackslashEscapes)] {
-			j.everInKey[ddl.Unquote(pair[2], ddl.NoBackslashEscapes)] = true
+			o.everInKey[ddl.Unquote(pair[2], ddl.NoBackslashEscapes)] = true
 		}
 	}
 }
 
-func (j *judge) dropEverything() {
-	for _, row := range j.query("SHOW DATABASES") {
+func (o *oracle) dropEverything() {
+	for _, row := range o.query("SHOW DATABASES") {
 		if !slices.Contains([]string{"mysql", "sys", "information_schema", "performance_schema"}, row[0]) {
-			j.must("DROP DATABASE `" + row[0] + "`")
+			o.must("DROP DATABASE `" + row[0] + "`")
 		}
 	}
-	j.must("CREATE DATABASE d", "USE d")
-	clear(j.everInKey)
+	o.must("CREATE DATABASE d", "USE d")
+	clear(o.everInKey)
 }
 
 func missingFrom(all, lines []string) []string {
 	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(all, line) })
 }
 
-func (j *judge) followBinlog() (all []ddl.Change) {
-	j.t.Helper()
+func (o *oracle) followBinlog() (all []ddl.Change) {
+	o.t.Helper()
 	begun := false
-	for _, event := range j.query("SHOW BINLOG EVENTS FROM " + j.pos) {
+	for _, event := range o.query("SHOW BINLOG EVENTS FROM " + o.pos) {
 		begun = strings.HasPrefix(event[5], "BEGIN") || begun && !strings.HasPrefix(event[5], "COMMIT")
-		j.pos = event[4]
+		o.pos = event[4]
 		if event[2] != "Query" {
 			continue
 		}
-		session, sql := j.session, event[5]
+		session, sql := o.session, event[5]
 		if use, rest, found := strings.Cut(sql, "`; "); found && strings.HasPrefix(use, "use `") {
 			session.Database, sql = strings.TrimPrefix(use, "use `"), rest
 		}
@@ -162,9 +162,9 @@ func (j *judge) followBinlog() (all []ddl.Change) {
 		if ddl.Classify(sql, session).Class != ddl.Schema {
 			continue
 		}
-		changes, err := ddl.Apply(j.cat, sql, session)
+		changes, err := ddl.Apply(o.cat, sql, session)
 		if err != nil {
-			j.t.Fatalf("%s: %v", sql, err)
+			o.t.Fatalf("%s: %v", sql, err)
 		}
 		all = append(all, changes...)
 	}
@@ -172,25 +172,25 @@ func (j *judge) followBinlog() (all []ddl.Change) {
 }
 
 // describe returns the facts about a table as the server and the catalog have them.
-func (j *judge) describe(id tabledef.TableID) (want, got []string) {
-	t := cmp.Or(j.cat.Table(id), &tabledef.Table{})
-	keysWanted, keysGot := j.describeKeys(id, t)
+func (o *oracle) describe(id tabledef.TableID) (want, got []string) {
+	t := cmp.Or(o.cat.Table(id), &tabledef.Table{})
+	keysWanted, keysGot := o.describeKeys(id, t)
 	where := "TABLE_SCHEMA = ? AND TABLE_NAME = ?"
-	for _, row := range j.query("SELECT TABLE_COLLATION FROM information_schema.TABLES WHERE "+where, id.Database, id.Name) {
+	for _, row := range o.query("SELECT TABLE_COLLATION FROM information_schema.TABLES WHERE "+where, id.Database, id.Name) {
 		charset, _, _ := strings.Cut(row[0], "_")
 		want = append(want, "charset "+canonical(charset))
 	}
 	if t.Columns != nil {
 		got = append(got, "charset "+canonical(t.Charset))
 	}
-	for i, row := range j.query("SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, IS_NULLABLE, "+
+	for i, row := range o.query("SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, IS_NULLABLE, "+
 		"COLUMN_DEFAULT, EXTRA FROM information_schema.COLUMNS WHERE "+where+" ORDER BY ORDINAL_POSITION", id.Database, id.Name) {
 		c := &tabledef.Column{}
 		if i < len(t.Columns) {
 			c = &t.Columns[i]
 		}
 		server := serverColumn{row[0], row[1], row[2], row[3], row[4] == "YES", row[5], strings.ToLower(row[6])}
-		for _, fact := range j.columnFacts(server, c) {
+		for _, fact := range o.columnFacts(server, c) {
 			want = append(want, fmt.Sprintf("%d %s %s %v", i, server.name, fact.name, fact.want))
 			got = append(got, fmt.Sprintf("%d %s %s %v", i, c.Name, fact.name, fact.got))
 		}
@@ -204,25 +204,25 @@ func (j *judge) describe(id tabledef.TableID) (want, got []string) {
 	return append(want, keysWanted...), append(got, keysGot...)
 }
 
-func (j *judge) describeKeys(id tabledef.TableID, t *tabledef.Table) (want, got []string) {
-	primary := j.query("SELECT GROUP_CONCAT(COLUMN_NAME ORDER BY SEQ_IN_INDEX) FROM information_schema.STATISTICS "+
+func (o *oracle) describeKeys(id tabledef.TableID, t *tabledef.Table) (want, got []string) {
+	primary := o.query("SELECT GROUP_CONCAT(COLUMN_NAME ORDER BY SEQ_IN_INDEX) FROM information_schema.STATISTICS "+
 		"WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND INDEX_NAME = 'PRIMARY'", id.Database, id.Name)[0][0]
 	if primary != null {
 		for name := range strings.SplitSeq(strings.ToLower(primary), ",") {
-			j.everInKey[name] = true
+			o.everInKey[name] = true
 		}
 		want, got = []string{strings.ToLower("key " + primary)}, []string{strings.ToLower("key " + strings.Join(t.Key, ","))}
 	}
 	if len(t.Key) > 0 {
 		got = append(got, "the key is unique")
 	}
-	if len(t.Key) > 0 && j.isUnique(id, t.Key) {
+	if len(t.Key) > 0 && o.isUnique(id, t.Key) {
 		want = append(want, "the key is unique")
 	}
-	if j.ignoresForeignKeys {
+	if o.ignoresForeignKeys {
 		return want, got
 	}
-	for _, row := range j.query("SELECT CONSTRAINT_NAME, DELETE_RULE, UPDATE_RULE FROM "+
+	for _, row := range o.query("SELECT CONSTRAINT_NAME, DELETE_RULE, UPDATE_RULE FROM "+
 		"information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = ? AND TABLE_NAME = ?", id.Database, id.Name) {
 		inert := strings.NewReplacer("NO ACTION", "", "RESTRICT", "", "SET DEFAULT", "")
 		want = append(want, fmt.Sprintf("foreign key %s %s/%s", row[0], inert.Replace(row[1]), inert.Replace(row[2])))
@@ -239,9 +239,9 @@ func (j *judge) describeKeys(id tabledef.TableID, t *tabledef.Table) (want, got 
 }
 
 // isUnique reports whether the server has a unique index on some of the columns, none of which may be NULL.
-func (j *judge) isUnique(id tabledef.TableID, columns []string) bool {
+func (o *oracle) isUnique(id tabledef.TableID, columns []string) bool {
 	serves := map[string]bool{}
-	for _, part := range j.query("SELECT INDEX_NAME, COLUMN_NAME, NULLABLE FROM information_schema.STATISTICS "+
+	for _, part := range o.query("SELECT INDEX_NAME, COLUMN_NAME, NULLABLE FROM information_schema.STATISTICS "+
 		"WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0", id.Database, id.Name) {
 		soFar, seen := serves[part[0]]
 		serves[part[0]] = (soFar || !seen) && part[2] != "YES" &&

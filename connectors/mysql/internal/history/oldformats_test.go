@@ -11,8 +11,8 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// earlyRecord has the form of Debezium 0.10, or with changes that of 1.x.
-func earlyRecord(pos int, sql string, changes ...string) string {
+// oldRecord has the form of Debezium 0.10, or with changes that of 1.x.
+func oldRecord(pos int, sql string, changes ...string) string {
 	var tableChanges string
 	if changes != nil {
 		tableChanges = `,"tableChanges":[` + strings.Join(changes, ",") + "]"
@@ -27,9 +27,9 @@ func reading(t *testing.T, opts history.Options, values ...string) *connector {
 
 func TestRecordsWithOnlyAStatement(t *testing.T) {
 	c := reading(t, history.Options{},
-		earlyRecord(1, "CREATE DATABASE d CHARSET gbk; CREATE TABLE t (a TEXT, b INT)"),
-		earlyRecord(2, swap), earlyRecord(2, swap),
-		earlyRecord(3, "RENAME TABLE t TO u"))
+		oldRecord(1, "CREATE DATABASE d CHARSET gbk; CREATE TABLE t (a TEXT, b INT)"),
+		oldRecord(2, swap), oldRecord(2, swap),
+		oldRecord(3, "RENAME TABLE t TO u"))
 	c.expect("d.u(b,a)")
 	if got := c.cat.Tables()[0].Columns[0].Charset; got != "gbk" {
 		t.Errorf("the column's charset is %s, want its database's", got)
@@ -41,8 +41,8 @@ func TestRecordsWithoutLabelsAndDefaults(t *testing.T) {
 	const table = `{"primaryKeyColumnNames":[],"columns":[{"name":"n","jdbcType":5,"typeName":"TINYINT","optional":true},` +
 		`{"name":"e","jdbcType":1,"typeName":"ENUM","charsetName":"utf8mb4","length":1,"optional":true}]}`
 	c := reading(t, history.Options{},
-		earlyRecord(1, "CREATE TABLE t (n TINYINT DEFAULT 7, e ENUM('x','y'))", `{"type":"CREATE","id":"\"d\".\"t\"","table":`+table+"}"),
-		earlyRecord(2, "RENAME TABLE t TO u", `{"type":"ALTER","id":"\"d\".\"u\"","table":`+table+"}"))
+		oldRecord(1, "CREATE TABLE t (n TINYINT DEFAULT 7, e ENUM('x','y'))", `{"type":"CREATE","id":"\"d\".\"t\"","table":`+table+"}"),
+		oldRecord(2, "RENAME TABLE t TO u", `{"type":"ALTER","id":"\"d\".\"u\"","table":`+table+"}"))
 	c.expect("d.u(n,e)")
 	columns := c.cat.Tables()[0].Columns
 	if n := columns[0]; n.Default.Text != "7" || n.JDBCType != tabledef.JDBCSmallInt {
@@ -53,10 +53,10 @@ func TestRecordsWithoutLabelsAndDefaults(t *testing.T) {
 	}
 }
 
-func TestForeignEntriesArePassedOver(t *testing.T) {
+func TestForeignEntriesAreIgnored(t *testing.T) {
 	c := reading(t, history.Options{}, "", "not JSON", "{}", "[1]",
-		strings.Replace(earlyRecord(1, "CREATE TABLE theirs (a INT)"), serverName, "another", 1),
-		earlyRecord(2, "CREATE TABLE t (a INT)"))
+		strings.Replace(oldRecord(1, "CREATE TABLE theirs (a INT)"), serverName, "another", 1),
+		oldRecord(2, "CREATE TABLE t (a INT)"))
 	c.expect("d.t(a)")
 	if want := (history.Recovery{Records: 1, Applied: 1}); c.found != want {
 		t.Errorf("recovery found %+v, want %+v", c.found, want)
@@ -64,7 +64,7 @@ func TestForeignEntriesArePassedOver(t *testing.T) {
 }
 
 func TestAStatementThatCannotBeFollowed(t *testing.T) {
-	records := []string{earlyRecord(1, "CREATE TABLE t (a INT); CREATE TABLE u (a INT)"), earlyRecord(2, "ALTER TABLE t ADD b MONEY")}
+	records := []string{oldRecord(1, "CREATE TABLE t (a INT); CREATE TABLE u (a INT)"), oldRecord(2, "ALTER TABLE t ADD b MONEY")}
 	reading(t, history.Options{}, records...).expect("d.u(a)")
-	reading(t, history.Options{SkipUnparseable: true}, append(records, earlyRecord(3, "CREATE TABLE"))...).expect("d.t(a) d.u(a)")
+	reading(t, history.Options{SkipUnparseable: true}, append(records, oldRecord(3, "CREATE TABLE"))...).expect("d.t(a) d.u(a)")
 }

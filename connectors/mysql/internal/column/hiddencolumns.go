@@ -9,17 +9,20 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// explainHidden accounts for each column that the binlog has beyond the tracked ones. Only
-// those that a server is known to append are left out, and only where no other place would fit.
-func (p *Plan) explainHidden(l *Layout, m *tableMap) error {
-	t, next := p.source.Table, len(p.columns)
-	if t.Versioned && l.rowEnd == nowhere {
-		next, l.rowEnd = next+2, next+1
+// checkHiddenColumns checks the columns that the binlog has beyond the tracked ones. It accepts only those that
+// a server is known to append, and only if the extra column cannot be anywhere but at the end.
+func (p *Plan) checkHiddenColumns(l *Layout, m *tableMap) error {
+	t := p.source.Table
+	next := len(p.columns)
+	if t.Versioned && l.rowEnd == noIndex {
+		// The row's hidden start and end come first.
+		l.rowEnd = next + 1
+		next += 2
 	}
 	mismatch := func() error {
 		return p.mismatch("it has %d columns in the binlog, and %d are tracked", len(m.wires), next)
 	}
-	if len(m.wires) < next || l.rowEnd != nowhere && m.wires[l.rowEnd].typ != wireTimestamp && m.wires[l.rowEnd].typ != wireOldTimestamp {
+	if len(m.wires) < next || l.rowEnd != noIndex && m.wires[l.rowEnd].typ != wireTimestamp && m.wires[l.rowEnd].typ != wireOldTimestamp {
 		return mismatch()
 	}
 	extras := m.wires[next:]
@@ -57,7 +60,7 @@ func (p *Plan) isHiddenName(name string) bool {
 	return strings.HasPrefix(name, "__#") || p.source.MariaDB && strings.HasPrefix(name, "DB_ROW_HASH_")
 }
 
-// beginsWithGeneratedKey reports whether the first column is as MySQL generates one, and is not the tracked one.
+// beginsWithGeneratedKey reports whether the binlog's first column looks like MySQL's generated primary key, and the table definition lacks it.
 func (m *tableMap) beginsWithGeneratedKey(t *tabledef.Table) bool {
 	if m.names != nil {
 		return m.names[0] == "my_row_id" && t.ColumnIndex("my_row_id") < 0
@@ -81,7 +84,7 @@ func longUniqueKeys(t *tabledef.Table) (count int) {
 		size := 0
 		for _, name := range index.Columns {
 			if i := t.ColumnIndex(name); i >= 0 && !index.Prefixed {
-				size += mostBytes(&t.Columns[i], longestKey+1)
+				size += maxBytes(&t.Columns[i], longestKey+1)
 			}
 		}
 		if index.Unique && index.Name != tabledef.Primary && !t.InMemory && (index.UsingHash || size > longestKey) {
@@ -91,8 +94,8 @@ func longUniqueKeys(t *tabledef.Table) (count int) {
 	return count
 }
 
-// mostBytes returns the size of a string column, or unbounded for a TEXT or BLOB.
-func mostBytes(c *tabledef.Column, unbounded int) int {
+// maxBytes returns the size of a string column, or unbounded for a TEXT or BLOB.
+func maxBytes(c *tabledef.Column, unbounded int) int {
 	switch set, hasCharset := charset.ByName(c.Charset); {
 	case tabledef.TinyText <= c.Type && c.Type <= tabledef.LongText, tabledef.TinyBlob <= c.Type && c.Type <= tabledef.JSON:
 		return unbounded

@@ -146,7 +146,7 @@ func (c *connector) recoverAt(offset connect.SourceOffset) *connector {
 	return c
 }
 
-// restartedAt returns a successor on the same topic.
+// restartedAt returns a new connector that recovers from the same topic.
 func (c *connector) restartedAt(offset connect.SourceOffset) *connector {
 	c.t.Helper()
 	return newConnector(c.t, c.log, history.Options{}).recoverAt(offset)
