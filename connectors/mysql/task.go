@@ -14,80 +14,108 @@ import (
 	"github.com/millrace-cdc/millrace/internal/backoff"
 )
 
-// task carries out what start-up decided.
+// task carries out the plan that start-up chose. It hands schema and out first to the snapshot and then to the stream.
 type task struct {
-	*capture.Task
+	// These do not change after start-up.
+	source     capture.Source
+	historyLog connect.Log
+	plan       plan
+	// epoch is the first part of source.order.
+	epoch uint32
+	// watchesCoverage means that the server could come to keep captured changes out of its binlog.
+	watchesCoverage bool
+
+	schema *capture.Schema
+	out    *capture.Output
 	loader *incremental.Loader
-	// from is where the binlog is to be read, or nil if a snapshot will tell. With
-	// takesSnapshot, it is where an unfinished one began.
-	from *resume.Start
-	// rebuildsHistory stores today's definitions as those at from.
-	takesSnapshot, rebuildsHistory bool
-	// untouched means that from is an offset as Millrace wrote it.
-	untouched bool
 }
 
-// tolerantTask also sets aside a table whose records the worker cannot deliver.
-type tolerantTask struct{ *task }
+// setAsideTask is a task that also sets aside a table whose records the worker cannot deliver.
+type setAsideTask struct {
+	connect.SourceTask
+	setAside func(r *connect.Record, cause error) error
+}
 
-func (t tolerantTask) HandleRecordFault(_ context.Context, r *connect.Record, cause error) error {
-	return t.Out.RecordFault(r, cause)
+func (t setAsideTask) HandleRecordFault(_ context.Context, r *connect.Record, cause error) error {
+	return t.setAside(r, cause)
 }
 
 func (t *task) Run(ctx context.Context, out connect.SourceOutput) error {
-	t.Out.Attach(out)
-	if err := t.run(ctx); ctx.Err() == nil {
-		return err
+	t.out.SendTo(out)
+	err := t.run(ctx)
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // Stopping closes the connections, and their errors are no failure.
 	}
-	return nil // Stopping closes the connections, which is no fault.
+	return err
 }
 
-func (t *task) run(ctx context.Context) error {
-	var err error
-	switch {
-	case t.takesSnapshot:
-		if err = t.snapshot(ctx); err != nil {
-			t.Report.SnapshotAborted.Set(1)
+func (t *task) Close() error { return errors.Join(t.loader.Close(), t.historyLog.Close()) }
+
+func (t *task) run(ctx context.Context) (err error) {
+	start := t.plan.start
+	switch t.plan.first {
+	case takeSnapshot, repeatSnapshot:
+		start, err = t.snapshot(ctx)
+		if err != nil {
+			t.source.Report.SnapshotAborted.Set(1)
 		}
-	case t.rebuildsHistory:
-		err = snapshot.RebuildHistory(ctx, t.Task, t.from.Position)
+	case rebuildHistory:
+		err = snapshot.RebuildHistory(ctx, t.snapshotParams(), start.Position)
+	case noFirstStep:
 	}
-	if err != nil || !t.Config.Streams() {
+	if err != nil || !t.source.Config.Streams() {
 		return err
 	}
+	return t.stream(ctx, start)
+}
+
+// snapshot takes the initial snapshot, and returns where the stream takes over.
+func (t *task) snapshot(ctx context.Context) (next resume.Start, err error) {
+	cfg := t.source.Config
+	if err := backoff.Sleep(ctx, cfg.Snapshot.Delay); err != nil {
+		return next, err
+	}
+	s, err := snapshot.Begin(ctx, t.snapshotParams())
+	if err != nil {
+		return next, err
+	}
+	defer s.Close()
+	next = s.StreamStart()
+	if t.plan.first == repeatSnapshot {
+		if err := stream.CatchUp(ctx, t.streamParams(t.plan.start), next.Position); err != nil {
+			return next, err
+		}
+	}
+	var readInChunks []tabledef.TableID
+	if cfg.Snapshot.Resumable {
+		readInChunks = s.Tables()
+	}
+	if err := t.loader.StartOver(ctx, readInChunks); err != nil {
+		return next, err
+	}
+	if err := s.Emit(ctx); err != nil {
+		return next, err
+	}
+	return next, backoff.Sleep(ctx, cfg.Stream.Delay)
+}
+
+func (t *task) stream(ctx context.Context, from resume.Start) error {
 	if err := t.loader.Prepare(ctx); err != nil {
 		return err
 	}
-	return stream.Follow(ctx, t.Task, *t.from, t.loader)
+	loadChunks := func(ctx context.Context, lock *stream.Lock) error { return t.loader.Run(ctx, lock, t.epoch) }
+	group, ctx := connect.NewGroup(ctx)
+	if t.watchesCoverage {
+		group.Go(func() error { return t.source.WatchCoverage(ctx) })
+	}
+	group.Go(func() error { return stream.Follow(ctx, t.streamParams(from), t.loader.Observer(), loadChunks) })
+	return group.Wait()
 }
 
-func (t *task) Close() error { return errors.Join(t.loader.Close(), t.Task.Close()) }
+func (t *task) snapshotParams() snapshot.Params {
+	return snapshot.Params{Source: t.source, Schema: t.schema, Out: t.out, Epoch: t.epoch}
+}
 
-func (t *task) snapshot(ctx context.Context) error {
-	if err := backoff.Sleep(ctx, t.Config.Snapshot.Delay); err != nil {
-		return err
-	}
-	s, err := snapshot.Begin(ctx, t.Task)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	if t.from != nil {
-		// A row that the last attempt delivered may have been deleted since.
-		if err := stream.CatchUp(ctx, t.Task, *t.from, s.Position); err != nil {
-			return err
-		}
-	}
-	var left []tabledef.TableID
-	if t.Config.Snapshot.Resumable {
-		left = s.Tables()
-	}
-	if err := t.loader.StartOver(ctx, left); err != nil {
-		return err
-	}
-	if err := s.Emit(ctx); err != nil {
-		return err
-	}
-	t.from = s.Next()
-	return backoff.Sleep(ctx, t.Config.Stream.Delay)
+func (t *task) streamParams(from resume.Start) stream.Params {
+	return stream.Params{Source: t.source, Schema: t.schema, Out: t.out, From: from, Epoch: t.epoch, Watermark: t.plan.watermark}
 }

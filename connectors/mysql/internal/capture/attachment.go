@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -12,50 +13,60 @@ import (
 )
 
 const (
-	attachmentSource = "millrace-attachment:"
-	// attachmentPart leaves a record well within Kafka's default limit.
-	attachmentPart = 256 << 10
+	attachmentServerPrefix = "millrace-attachment:"
+	// attachmentPartSize keeps a record well within Kafka's default limit.
+	attachmentPartSize = 256 << 10
 )
 
-// attachmentRecord is a part of something that offsets refer to, as it is too long to repeat in
-// each. It lies in the schema history, and to every other reader it is a record of another server.
+// Attachments stores data that is too long to repeat in every offset, such as a list of tables.
+// The data goes into the schema history's topic, and offsets hold its id.
+type Attachments struct {
+	log    connect.Log
+	server string
+}
+
 type attachmentRecord struct {
-	Source struct {
-		Server string `json:"server"`
-	} `json:"source"`
-	Position struct{} `json:"position"`
-	Part     struct {
+	foreignRecord
+	Part struct {
 		ID    string `json:"id"`
 		Start int    `json:"start"`
 		Data  []byte `json:"data"`
 	} `json:"millrace_attachment"`
 }
 
-// AttachmentID returns the name under which Attach stores data.
-func AttachmentID(data []byte) string {
-	sum := sha256.Sum256(data)
-	return fmt.Sprintf("%x", sum[:12])
+// NewAttachments returns the attachments of the connector with a topic.prefix.
+func NewAttachments(historyLog connect.Log, prefix string) Attachments {
+	return Attachments{log: historyLog, server: attachmentServerPrefix + prefix}
 }
 
-// Attach stores data for good, and returns its id.
-func (t *Task) Attach(ctx context.Context, data []byte) (id string, err error) {
+// AttachmentID returns the id under which data is stored.
+func AttachmentID(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:12])
+}
+
+// Store returns the data's id once Kafka has the data.
+func (a Attachments) Store(ctx context.Context, data []byte) (id string, err error) {
 	var r attachmentRecord
-	r.Source.Server, r.Part.ID = attachmentSource+t.Config.Records.Prefix, AttachmentID(data)
-	for r.Part.Data = range slices.Chunk(data, attachmentPart) {
+	r.Source.Server = a.server
+	r.Part.ID = AttachmentID(data)
+	for part := range slices.Chunk(data, attachmentPartSize) {
+		r.Part.Data = part
 		value, _ := json.Marshal(r) // Strings and numbers always encode.
-		if err := t.historyLog.Append(ctx, connect.LogRecord{Value: value}); err != nil {
+		if err := a.log.Append(ctx, connect.LogRecord{Value: value}); err != nil {
 			return "", fmt.Errorf("writing a list of tables to the schema history: %w", err)
 		}
-		r.Part.Start += len(r.Part.Data)
+		r.Part.Start += len(part)
 	}
 	return r.Part.ID, nil
 }
 
-// Attachment returns what Attach has stored, or nil if the history has lost it.
-func (t *Task) Attachment(ctx context.Context, id string) (data []byte, err error) {
-	_, err = t.historyLog.Read(ctx, 0, func(entry connect.LogRecord) error {
+// Load returns the data with an id, or nil if the schema history has lost any of it.
+func (a Attachments) Load(ctx context.Context, id string) (data []byte, err error) {
+	_, err = a.log.Read(ctx, 0, func(entry connect.LogRecord) error {
 		var r attachmentRecord
-		if bytes.Contains(entry.Value, []byte(id)) && json.Unmarshal(entry.Value, &r) == nil && r.Part.ID == id && r.Part.Start == len(data) {
+		isPart := bytes.Contains(entry.Value, []byte(id)) && json.Unmarshal(entry.Value, &r) == nil && r.Part.ID == id
+		if isPart && r.Part.Start == len(data) {
 			data = append(data, r.Part.Data...)
 		}
 		return nil

@@ -13,34 +13,38 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// SettleDatabase asks the server for the charset of a captured database that the history does not
-// know, before a statement that would have it guessed: a CREATE TABLE, or a CREATE DATABASE IF NOT
-// EXISTS, which is logged even if it does nothing. at lies before the statement, and after at its end.
-func (s *Schema) SettleDatabase(ctx context.Context, sql string, session ddl.Context, at position.Position, after binlog.Request) error {
-	alone := tabledef.New(s.catalog.ServerCharset, s.task.Server.LowerCaseTableNames)
-	changes, _ := ddl.Apply(alone, sql, session) // The statement's own turn reports a failure.
+// ResolveDatabaseCharset asks the server for the charset of a captured database that the history does
+// not know. Otherwise the charset would be guessed for a CREATE TABLE, or taken from a CREATE DATABASE
+// IF NOT EXISTS that did nothing. at is the position before the statement, and after is where it ends.
+func (s *Schema) ResolveDatabaseCharset(ctx context.Context, sql string, session ddl.Context, at position.Position, after binlog.Request) error {
+	scratch := tabledef.New(s.catalog.ServerCharset, s.source.Server.LowerCaseTableNames)
+	changes, _ := ddl.Apply(scratch, sql, session) // Apply reports a statement that cannot be parsed.
 	if len(changes) == 0 || changes[0].Kind != ddl.CreateTable && changes[0].Kind != ddl.CreateDatabase {
 		return nil
 	}
 	name := changes[0].Database
-	if _, known := s.catalog.Database(name); known || !s.task.Config.Filter.CapturesDatabase(name) ||
-		changes[0].Kind == ddl.CreateTable && s.haveServerCharset[name] {
+	createsTable := changes[0].Kind == ddl.CreateTable
+	_, known := s.catalog.Database(name)
+	if known || !s.source.Config.Filter.CapturesDatabase(name) || createsTable && s.usesServerCharset[name] {
 		return nil
 	}
-	today, err := s.presentCharset(ctx, name)
-	if err != nil || today == "" {
+	current, err := s.currentCharset(ctx, name)
+	if err != nil || current == "" {
 		return err
 	}
-	if guess, _ := charset.ByName(alone.DatabaseCharset(name)); guess != nil && guess.Name() == today {
-		s.haveServerCharset[name] = changes[0].Kind == ddl.CreateTable
+	if guess, _ := charset.ByName(scratch.DatabaseCharset(name)); guess != nil && guess.Name() == current {
+		s.usesServerCharset[name] = createsTable
 		return nil
 	}
+	// Later DDL that sets the charset would overwrite this placeholder.
 	const unchanged = "?"
-	alone.PutDatabase(name, unchanged)
-	if _, _, err := s.changedSince(ctx, alone, after); err != nil || alone.DatabaseCharset(name) != unchanged {
+	scratch.PutDatabase(name, unchanged)
+	_, _, err = s.source.changedSince(ctx, scratch, after)
+	if err != nil || scratch.DatabaseCharset(name) != unchanged {
 		return err
 	}
-	if changes, err = ddl.Apply(s.catalog, "CREATE DATABASE "+server.Quote(name)+" CHARSET "+today, s.Session(name)); err != nil {
+	changes, err = ddl.Apply(s.catalog, "CREATE DATABASE "+server.Quote(name)+" CHARSET "+current, s.source.Session(name))
+	if err != nil {
 		return err
 	}
 	offset := at.Offset()
@@ -48,9 +52,9 @@ func (s *Schema) SettleDatabase(ctx context.Context, sql string, session ddl.Con
 	return s.history.Append(ctx, offset, time.Now(), changes...)
 }
 
-// presentCharset returns "" if the server has no such database that the account may see.
-func (s *Schema) presentCharset(ctx context.Context, database string) (string, error) {
-	conn, err := s.task.Server.Dial(ctx)
+// currentCharset returns "" if the server has no such database that the account may see.
+func (s *Schema) currentCharset(ctx context.Context, database string) (string, error) {
+	conn, err := s.source.Server.Dial(ctx)
 	if err != nil {
 		return "", err
 	}

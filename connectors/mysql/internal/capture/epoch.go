@@ -14,19 +14,27 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
 
-const epochSource = "millrace-order:"
+// The epoch is the first part of source.order. Binlog positions order changes only within one
+// binlog, so a task that may be reading another binlog, or the same changes again, raises the epoch.
 
-// epochRecord lies in the schema history, where no edit of the offset reaches it. To
-// every other reader it is a record of another server.
-type epochRecord struct {
+const epochServerPrefix = "millrace-order:"
+
+// foreignRecord makes a record in the schema history look like one of another server, which
+// Debezium and the history's own recovery skip.
+type foreignRecord struct {
 	Source struct {
 		Server string `json:"server"`
 	} `json:"source"`
 	Position struct{} `json:"position"`
-	Epoch    epoch    `json:"millrace"`
 }
 
-// epoch names the binlog that its number stands for, by a file that it had.
+// epochRecord is stored in the schema history, where an edit of the offset cannot change it.
+type epochRecord struct {
+	foreignRecord
+	Epoch epoch `json:"millrace"`
+}
+
+// epoch identifies the binlog that its number stands for, by one of that binlog's files.
 type epoch struct {
 	Number  uint32 `json:"epoch"`
 	Server  string `json:"server"`
@@ -35,65 +43,114 @@ type epoch struct {
 	Created uint32 `json:"created"`
 }
 
-// SettleEpoch chooses the epoch of source.order, and stores it before it is used.
-// afresh means that the task does not go on from an offset, and untouched that it
-// goes on from its own. A needless new epoch does no harm: all that is read from then
-// on outranks all that was, and is at least as new once the task has caught up.
-func (t *Task) SettleEpoch(ctx context.Context, conn *server.Conn, afresh, untouched bool) error {
-	if !t.Config.Records.Order {
-		return nil
-	}
-	var r epochRecord
-	r.Source.Server = epochSource + t.Config.Records.Prefix
-	last, err := t.lastEpoch(ctx, r.Source.Server)
-	if err != nil {
-		return err
-	}
-	files, err := t.Server.Files(conn)
-	if err != nil {
-		return err
-	}
-	same := !afresh && last.Server == t.Server.Identity()
-	if i := slices.IndexFunc(files, func(f server.File) bool { return f.Name == last.File }); same && i >= 0 {
-		created, err := t.createdAt(ctx, last.File)
-		same = created == last.Created && files[i].Size >= last.Size
-		if same || err != nil {
-			t.Epoch = last.Number
-			return err
-		}
-	}
-	newest := files[len(files)-1]
-	r.Epoch = epoch{Number: last.Number, Server: t.Server.Identity(), File: newest.Name, Size: newest.Size}
-	if purged := position.FileNumber(last.File) < position.FileNumber(files[0].Name); !same || !purged || !untouched {
-		r.Epoch.Number = max(last.Number+1, uint32(time.Now().Unix())) // The clock outlives a lost history.
-		t.Report.Log.Info("source.order begins a new epoch", "epoch", fmt.Sprintf("%08x", r.Epoch.Number))
-	}
-	r.Epoch.Created, err = t.createdAt(ctx, newest.Name)
-	if err != nil {
-		return err
-	}
-	value, _ := json.Marshal(r) // Strings and numbers always encode.
-	if err := t.historyLog.Append(ctx, connect.LogRecord{Value: value}); err != nil {
-		return fmt.Errorf("writing the epoch of source.order to the schema history: %w", err)
-	}
-	t.Epoch = r.Epoch.Number
-	return nil
+// Continuity says how a task's start relates to its previous run.
+type Continuity uint8
+
+const (
+	// FreshStart means that the task does not continue from an offset.
+	FreshStart Continuity = iota
+	// ForeignOffset means that it continues from an offset that Debezium wrote or a person edited.
+	ForeignOffset
+	// OwnOffset means that it continues from an offset exactly as it wrote it.
+	OwnOffset
+)
+
+// epochFacts are what the choice of an epoch depends on.
+type epochFacts struct {
+	continuity Continuity
+	last       epoch
+	// server and files describe the binlog as it is now.
+	server string
+	files  []server.File
+	// created is the creation time of lastFile, if there is one.
+	created uint32
 }
 
-func (t *Task) lastEpoch(ctx context.Context, source string) (last epoch, err error) {
-	_, err = t.historyLog.Read(ctx, 0, func(entry connect.LogRecord) error {
+func (f epochFacts) continuesOnSameServer() bool {
+	return f.continuity != FreshStart && f.last.Server == f.server
+}
+
+// lastFile returns the file that has the name of the one in the last epoch's record.
+func (f epochFacts) lastFile() (file server.File, found bool) {
+	i := slices.IndexFunc(f.files, func(file server.File) bool { return file.Name == f.last.File })
+	if i < 0 || !f.continuesOnSameServer() {
+		return file, false
+	}
+	return f.files[i], true
+}
+
+// choose returns the epoch's number, and whether a record of it must be stored. A needless new
+// epoch does no harm: all that is read from then on outranks all that was read before, and is at
+// least as new once the task has caught up.
+func (f epochFacts) choose(now time.Time) (number uint32, store bool) {
+	file, found := f.lastFile()
+	if found && f.created == f.last.Created && file.Size >= f.last.Size {
+		return f.last.Number, false
+	}
+	// Once the file is purged, only an offset of the task's own shows that the binlog is the same.
+	purged := position.FileNumber(f.last.File) < position.FileNumber(f.files[0].Name)
+	if !found && purged && f.continuesOnSameServer() && f.continuity == OwnOffset {
+		return f.last.Number, true
+	}
+	return max(f.last.Number+1, uint32(now.Unix())), true // The clock keeps epochs rising even if the history is lost.
+}
+
+// ChooseEpoch returns the epoch of source.order, after storing it in the schema history.
+func (s Source) ChooseEpoch(ctx context.Context, conn *server.Conn, historyLog connect.Log, continuity Continuity) (uint32, error) {
+	if !s.Config.Records.Order {
+		return 0, nil
+	}
+	facts, err := s.gatherEpochFacts(ctx, conn, historyLog, continuity)
+	if err != nil {
+		return 0, err
+	}
+	number, store := facts.choose(time.Now())
+	if !store {
+		return number, nil
+	}
+	if number != facts.last.Number {
+		s.Report.Log.Info("source.order begins a new epoch", "epoch", fmt.Sprintf("%08x", number))
+	}
+	newest := facts.files[len(facts.files)-1]
+	created, err := s.fileCreated(ctx, newest.Name)
+	if err != nil {
+		return 0, err
+	}
+	r := epochRecord{Epoch: epoch{Number: number, Server: facts.server, File: newest.Name, Size: newest.Size, Created: created}}
+	r.Source.Server = epochServerPrefix + s.Config.Records.Prefix
+	value, _ := json.Marshal(r) // Strings and numbers always encode.
+	if err := historyLog.Append(ctx, connect.LogRecord{Value: value}); err != nil {
+		return 0, fmt.Errorf("writing the epoch of source.order to the schema history: %w", err)
+	}
+	return number, nil
+}
+
+func (s Source) gatherEpochFacts(ctx context.Context, conn *server.Conn, historyLog connect.Log, continuity Continuity) (epochFacts, error) {
+	f := epochFacts{continuity: continuity, server: s.Server.Identity()}
+	_, err := historyLog.Read(ctx, 0, func(entry connect.LogRecord) error {
 		var r epochRecord
-		if bytes.Contains(entry.Value, []byte(epochSource)) && json.Unmarshal(entry.Value, &r) == nil && r.Source.Server == source {
-			last = r.Epoch
+		isEpoch := bytes.Contains(entry.Value, []byte(epochServerPrefix)) && json.Unmarshal(entry.Value, &r) == nil
+		if isEpoch && r.Source.Server == epochServerPrefix+s.Config.Records.Prefix {
+			f.last = r.Epoch
 		}
 		return nil
 	})
-	return last, err
+	if err != nil {
+		return f, err
+	}
+	f.files, err = s.Server.Files(conn)
+	if err != nil {
+		return f, err
+	}
+	if file, found := f.lastFile(); found {
+		f.created, err = s.fileCreated(ctx, file.Name)
+	}
+	return f, err
 }
 
-func (t *Task) createdAt(ctx context.Context, file string) (seconds uint32, err error) {
-	if !t.Config.Streams() { // The account may lack the grant, and each start is afresh.
+func (s Source) fileCreated(ctx context.Context, file string) (seconds uint32, err error) {
+	if !s.Config.Streams() { // The account may lack the grant to read the binlog, and every start is a fresh one anyway.
 		return 0, nil
 	}
-	return binlog.CreatedAt(ctx, t.Server, file)
+	return binlog.CreatedAt(ctx, s.Server, file)
 }

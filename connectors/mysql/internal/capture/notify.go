@@ -12,17 +12,23 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// Notifier announces the steps of one snapshot with the next batch.
+// Notifier writes Debezium's notifications about one snapshot, to the log and to the next batch.
 type Notifier struct {
-	Task *Task
-	// Signal is the id of an incremental snapshot's signal, and "" for any other snapshot.
-	Signal string
-	Tables []tabledef.TableID
+	Source Source
+	Out    *Output
+	// SignalID is that of an incremental snapshot's signal, and "" for any other snapshot.
+	SignalID string
+	Tables   []tabledef.TableID
+}
+
+// NotificationsEnabled reports whether a [Notifier] writes anything.
+func (s Source) NotificationsEnabled() bool {
+	return s.Config.Notifications.Topic != "" || s.Config.Notifications.Log
 }
 
 // Started announces the snapshot and its tables.
 func (n Notifier) Started() {
-	if n.Signal == "" {
+	if n.SignalID == "" {
 		n.send("STARTED")
 	} else {
 		n.Step("STARTED")
@@ -35,24 +41,30 @@ func (n Notifier) InProgress(id tabledef.TableID, pairs ...string) {
 	n.Step("IN_PROGRESS", append(pairs, "current_collection_in_progress", id.String())...)
 }
 
-// Scanned announces the end of a table, which with !done was given up.
-func (n Notifier) Scanned(id tabledef.TableID, rows int64, done bool) {
-	status := "SUCCEEDED"
-	switch {
-	case !done:
-		status = "SQL_EXCEPTION"
-	case rows == 0 && n.Signal != "":
-		status = "EMPTY"
+// TableRead announces that a table has been read to its end.
+func (n Notifier) TableRead(id tabledef.TableID, rows int64) {
+	if rows == 0 && n.SignalID != "" {
+		n.tableEnded(id, rows, "EMPTY")
+	} else {
+		n.tableEnded(id, rows, "SUCCEEDED")
 	}
+}
+
+// TableFailed announces that a table is left out after an error.
+func (n Notifier) TableFailed(id tabledef.TableID, rows int64) {
+	n.tableEnded(id, rows, "SQL_EXCEPTION")
+}
+
+func (n Notifier) tableEnded(id tabledef.TableID, rows int64, status string) {
 	n.Step("TABLE_SCAN_COMPLETED", "scanned_collection", id.String(), "total_rows_scanned", strconv.FormatInt(rows, 10), "status", status)
 }
 
 // Completed announces the snapshot's end.
 func (n Notifier) Completed() { n.send("COMPLETED") }
 
-// Step announces anything that names the snapshot's tables.
+// Step sends a notification that lists the snapshot's tables.
 func (n Notifier) Step(kind string, pairs ...string) {
-	if settings := n.Task.Config.Notifications; settings.Topic == "" && !settings.Log {
+	if !n.Source.NotificationsEnabled() {
 		return
 	}
 	names := make([]string, len(n.Tables))
@@ -63,21 +75,21 @@ func (n Notifier) Step(kind string, pairs ...string) {
 }
 
 func (n Notifier) send(kind string, pairs ...string) {
-	t := n.Task
-	note := record.Notification{
-		ID: cmp.Or(n.Signal, uuid.NewString()), Type: kind, Aggregate: "Initial Snapshot",
-		Data: map[string]string{"connector_name": t.Config.Records.Prefix},
+	cfg := n.Source.Config
+	message := record.Notification{
+		ID: cmp.Or(n.SignalID, uuid.NewString()), Type: kind, Aggregate: "Initial Snapshot",
+		Data: map[string]string{"connector_name": cfg.Records.Prefix},
 	}
-	if n.Signal != "" {
-		note.Aggregate = "Incremental Snapshot"
+	if n.SignalID != "" {
+		message.Aggregate = "Incremental Snapshot"
 	}
 	for pair := range slices.Chunk(pairs, 2) {
-		note.Data[pair[0]] = pair[1]
+		message.Data[pair[0]] = pair[1]
 	}
-	if t.Config.Notifications.Log {
-		t.Report.Log.Info("notification", "id", note.ID, "aggregate_type", note.Aggregate, "type", kind, "additional_data", note.Data)
+	if cfg.Notifications.Log {
+		n.Source.Report.Log.Info("notification", "id", message.ID, "aggregate_type", message.Aggregate, "type", kind, "additional_data", message.Data)
 	}
-	if t.Config.Notifications.Topic != "" {
-		t.Out.Write(func(w *record.Writer) { w.Notification(note) })
+	if cfg.Notifications.Topic != "" {
+		n.Out.Write(func(w *record.Writer) { w.Notification(message) })
 	}
 }

@@ -3,80 +3,73 @@ package capture
 import (
 	"context"
 	"maps"
-	"sync"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 const (
 	// BatchSize is how many bytes of input make a batch.
 	BatchSize = 64 << 10
-	// RowOverhead counts for each selected row, so that tiny ones make no batch of very many records.
+	// RowOverhead is added to the size of each selected row, so that tiny rows do not make a batch of very many records.
 	RowOverhead = 64
 )
 
-// Output collects undecoded input, and hands it to the worker in batches. The
-// worker's goroutines then turn it into records.
+// Output collects undecoded input, and hands it to the worker in batches. The worker's
+// goroutines then turn it into records. One goroutine at a time may use it.
 type Output struct {
-	config    *config.Config
-	format    *record.Format
-	report    *report.Reporter
-	aside     *report.SetAside
-	partition connect.SourcePartition
-	worker    connect.SourceOutput
+	config *config.Config
+	format *record.Format
+	faults faultPolicy
+	filler *filler
+	worker connect.SourceOutput
 
-	// carried goes into every offset.
-	carried connect.SourceOffset
-
-	pending *batch
-	batches sync.Pool
-	// refusal is why the worker took no batch. A later one would pass over its rows.
-	refusal error
-
-	// Numbering a transaction's rows makes a batch depend on the one before.
-	// Batches then take turns, and pass on the tally.
-	lastTurn chan struct{}
-	tally    *record.Tally
-
-	// While tables may be set aside, the worker fills one batch at a time.
-	filledOffset connect.SourceOffset
-	faultyTopics map[string]bool
+	// extraKeys go into every offset.
+	extraKeys connect.SourceOffset
+	pending   *batch
+	// emitErr is why the worker did not take a batch. No later batch is emitted, since its
+	// offset would skip the lost rows.
+	emitErr error
+	// previousFilled is closed when the last emitted batch has been filled. It is used only with
+	// provide.transaction.metadata, where a batch continues the row numbers of the one before.
+	previousFilled chan struct{}
 }
 
-type batch struct {
-	entries []entry
-	writer  *record.Writer
-}
-
-// entry is a rows event unless it has a write function.
-type entry struct {
-	rows  record.RowsEvent
-	write func(*record.Writer) error
-}
-
-func newOutput(cfg *config.Config, format *record.Format, reporter *report.Reporter, aside *report.SetAside) *Output {
-	o := &Output{
-		config: cfg, format: format, report: reporter, aside: aside, partition: position.Partition(cfg.Records.Prefix),
-		lastTurn: make(chan struct{}), faultyTopics: map[string]bool{}, carried: connect.SourceOffset{},
+// NewOutput restores the set-aside tables from offset, which may be nil, and serves their route.
+// taskCtx bounds the queries that decoding may need.
+func NewOutput(taskCtx context.Context, source Source, offset connect.SourceOffset) (*Output, error) {
+	cfg := source.Config
+	aside := report.NewSetAside(source.Report)
+	if err := aside.Restore(offset, cfg.Failures.SetAside); err != nil {
+		return nil, err
 	}
-	close(o.lastTurn)
-	o.batches.New = func() any { return &batch{writer: format.NewWriter(o.reportConversion)} }
-	o.pending = o.batches.Get().(*batch)
-	return o
+	source.Env.Routes.Handle("set-aside", aside)
+	format := record.NewFormat(cfg, source.Env.Task, &source.Server.Facts)
+	format.HiddenLabels = &column.HiddenLabels{Ask: func(id tabledef.TableID, c *tabledef.Column, index int) (string, error) {
+		return source.Server.Label(taskCtx, id, c, index)
+	}}
+	faults := faultPolicy{settings: cfg.Failures, report: source.Report, aside: aside}
+	o := &Output{
+		config: cfg, format: format, faults: faults, filler: newFiller(cfg, format, faults),
+		extraKeys: connect.SourceOffset{}, previousFilled: make(chan struct{}),
+	}
+	close(o.previousFilled)
+	o.pending = o.filler.newBatch()
+	return o, nil
 }
 
-// Attach says where batches go.
-func (o *Output) Attach(worker connect.SourceOutput) { o.worker = worker }
+// SendTo says where batches go. It must be called before the first Flush.
+func (o *Output) SendTo(worker connect.SourceOutput) { o.worker = worker }
 
-// ResumeTransaction goes on numbering the rows of the transaction that an offset lies in.
+// ResumeTransaction continues the row numbers of the transaction that an offset lies in.
+// It must be called before the first Flush.
 func (o *Output) ResumeTransaction(offset connect.SourceOffset) {
 	if o.config.Records.Transactions {
-		o.tally = record.RestoreTally(offset)
+		o.filler.tally = record.RestoreTally(offset)
 	}
 }
 
@@ -85,75 +78,110 @@ func (o *Output) Rows(e *record.RowsEvent) {
 	o.pending.entries = append(o.pending.entries, entry{rows: *e})
 }
 
-// Write adds any other records. write runs later, on another goroutine.
+// add adds any other entry. write runs later, on one of the worker's goroutines.
+func (o *Output) add(write func(*record.Writer) error) {
+	o.pending.entries = append(o.pending.entries, entry{write: write})
+}
+
+// Write adds records that cannot fail to be made. write runs later, on one of the worker's goroutines.
 func (o *Output) Write(write func(*record.Writer)) {
-	o.pending.entries = append(o.pending.entries, entry{write: func(w *record.Writer) error {
+	o.add(func(w *record.Writer) error {
 		write(w)
 		return nil
-	}})
+	})
+}
+
+// Truncate adds the record of a TRUNCATE.
+func (o *Output) Truncate(t *record.Table, origin record.Origin) {
+	o.Write(func(w *record.Writer) {
+		if !o.faults.isSetAside(t.Name) {
+			w.Truncate(t, &origin)
+		}
+	})
 }
 
 // SnapshotRows adds rows of a snapshot.
 func (o *Output) SnapshotRows(t *record.Table, origin record.Origin, rows []record.SnapshotRow) {
-	o.pending.entries = append(o.pending.entries, entry{write: func(w *record.Writer) error {
-		if o.IsSetAside(t.Name) {
+	o.add(func(w *record.Writer) error {
+		if o.faults.isSetAside(t.Name) {
 			return nil
 		}
 		count, err := w.SnapshotRows(t, &origin, rows)
-		o.report.SnapshotRows.Add(float64(count))
+		o.faults.report.SnapshotRows.Add(float64(count))
 		if err != nil {
-			return o.settle(Fault{Table: t.Name, At: PlaceOf(&origin), Cause: err})
+			return o.faults.handle(Fault{Table: t.Name, At: PlaceOf(&origin), Cause: err})
 		}
 		return nil
-	}})
+	})
 }
 
 // AbsentRows adds a delete for each key, given as a result row of the plan's KeySelectList.
 func (o *Output) AbsentRows(t *record.Table, origin record.Origin, keys [][]byte) {
-	o.pending.entries = append(o.pending.entries, entry{write: func(w *record.Writer) error {
+	o.add(func(w *record.Writer) error {
 		if err := w.AbsentRows(t, &origin, keys); err != nil {
-			return o.settle(Fault{Table: t.Name, At: PlaceOf(&origin), Cause: err})
+			return o.faults.handle(Fault{Table: t.Name, At: PlaceOf(&origin), Cause: err})
 		}
 		return nil
-	}})
+	})
 }
 
-// Carry puts a key in every offset from the next batch on, or with "" takes it out.
-func (o *Output) Carry(key, value string) {
-	o.carried[key] = value
-	if value == "" {
-		delete(o.carried, key)
+// Fault sets the table aside, warns, or returns the error to fail with, as the settings say.
+func (o *Output) Fault(f Fault) error {
+	if !o.faults.setsAside(f) {
+		return o.faults.handle(f)
 	}
+	// The table is set aside only after its earlier rows, which are still waiting to be decoded.
+	o.add(func(*record.Writer) error { return o.faults.handle(f) })
+	return nil
+}
+
+// IsSetAside reports whether a table's changes are left out because of a fault.
+func (o *Output) IsSetAside(table string) bool { return o.faults.isSetAside(table) }
+
+// CaptureAgain takes a table off the set-aside list. Every batch from while it was on the list must have been filled.
+func (o *Output) CaptureAgain(table string) { o.faults.aside.Remove(table) }
+
+// RecordFaultHandler returns the function by which the worker reports a record that it cannot deliver.
+func (o *Output) RecordFaultHandler() func(r *connect.Record, cause error) error {
+	return o.filler.setAsideTableOf
+}
+
+// SetOffsetKey puts a key in every offset from the next batch on. An empty value removes the key.
+func (o *Output) SetOffsetKey(key, value string) {
+	if value == "" {
+		delete(o.extraKeys, key)
+		return
+	}
+	o.extraKeys[key] = value
 }
 
 // IsEmpty reports whether nothing has been added since the last batch.
 func (o *Output) IsEmpty() bool { return len(o.pending.entries) == 0 }
 
-// Flush emits what has been added, which holds on to size bytes and leads up to
-// offset. offset may be nil, and is Flush's to keep.
+// Flush emits what has been added, which keeps size bytes in memory and leads up to offset.
+// offset may be nil, and the caller must not use it afterwards.
 func (o *Output) Flush(ctx context.Context, size int, offset connect.SourceOffset) error {
-	if o.refusal == nil {
-		o.refusal = o.emit(ctx, size, offset)
+	if o.emitErr == nil {
+		o.emitErr = o.emit(ctx, size, offset)
 	}
-	return o.refusal
+	return o.emitErr
 }
 
 func (o *Output) emit(ctx context.Context, size int, offset connect.SourceOffset) error {
 	if offset != nil {
-		maps.Copy(offset, o.carried)
+		maps.Copy(offset, o.extraKeys)
 	}
 	b := o.pending
-	o.pending = o.batches.Get().(*batch)
+	o.pending = o.filler.newBatch()
 	if !o.config.Records.Transactions {
-		return o.worker.Emit(ctx, size, func(records *connect.SourceBatch) error { return o.fill(b, records, offset) })
+		return o.worker.Emit(ctx, size, func(records *connect.SourceBatch) error { return o.filler.fill(b, records, offset) })
 	}
-	previous, turn := o.lastTurn, make(chan struct{})
-	o.lastTurn = turn
+	previous, filled := o.previousFilled, make(chan struct{})
+	o.previousFilled = filled
 	return o.worker.Emit(ctx, size, func(records *connect.SourceBatch) error {
-		// The worker starts fills in order, so the previous one is under way.
-		<-previous
-		defer close(turn)
-		return o.fill(b, records, offset)
+		<-previous // This cannot deadlock, since the worker starts fills in order.
+		defer close(filled)
+		return o.filler.fill(b, records, offset)
 	})
 }
 
@@ -163,64 +191,4 @@ func (o *Output) Commit(ctx context.Context, offset connect.SourceOffset) error 
 		return err
 	}
 	return o.worker.Sync(ctx)
-}
-
-func (o *Output) fill(b *batch, records *connect.SourceBatch, offset connect.SourceOffset) error {
-	w := b.writer
-	w.Use(records)
-	w.Tally = o.tally
-	if o.config.Failures.SetAside {
-		o.filledOffset = nil // It is on its way to Kafka, and a spill may find a faulty record.
-	}
-	if err := o.writeEntries(b); err != nil {
-		return err
-	}
-	if o.config.Records.Transactions {
-		o.tally = w.Tally
-	}
-	if o.config.Failures.SetAside {
-		o.filledOffset = offset
-	}
-	if offset != nil {
-		if w.Tally != nil {
-			w.Tally.Store(offset)
-		}
-		o.aside.Store(offset)
-		records.Advance(o.partition, offset)
-	}
-	clear(b.entries)
-	b.entries = b.entries[:0]
-	o.batches.Put(b)
-	return nil
-}
-
-func (o *Output) writeEntries(b *batch) error {
-	total := 0
-	for i := range b.entries {
-		e := &b.entries[i]
-		var err error
-		switch {
-		case e.write != nil:
-			err = e.write(b.writer)
-		case !o.IsSetAside(e.rows.Table.Name):
-			var count int
-			if count, err = b.writer.Rows(&e.rows); err != nil {
-				err = o.settle(Fault{Table: e.rows.Table.Name, At: PlaceOf(&e.rows.Origin), Cause: err})
-			}
-			total += count
-		}
-		if err != nil {
-			return err
-		}
-	}
-	o.report.BinlogRows.Add(float64(total))
-	return nil
-}
-
-func (o *Output) reportConversion(f column.Failure) {
-	if f.Quiet {
-		o.report.Count(report.FailedConversion, f.Table)
-		return
-	}
-	o.report.Warn(report.FailedConversion, f.Table, "a value does not fit its field", "column", f.Column, "cause", f.Err.Error())
 }

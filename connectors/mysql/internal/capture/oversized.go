@@ -20,20 +20,21 @@ const (
 	schemaSlack = 16 << 10
 )
 
-// withoutOversized forgets each table whose record Kafka would refuse. For a captured table that is a fault.
+// withoutOversized drops each table whose history record is too large for Kafka. For a captured table that is a fault.
 func (s *Schema) withoutOversized(changes []ddl.Change, at connect.SourceOffset, place report.Place) (kept []ddl.Change, err error) {
-	cfg := s.task.Config
+	cfg := s.source.Config
 	limit, err := strconv.Atoi(strings.TrimSpace(cfg.History.Producer["max.request.size"]))
 	if err != nil {
 		limit = defaultRecordLimit
 	}
 	for _, c := range changes {
-		captured, room := c.Table != nil && cfg.Filter.Captures(c.ID), limit-recordSlack
+		captured := c.Table != nil && cfg.Filter.Captures(c.ID)
+		room := limit - recordSlack
 		if !captured {
 			room = min(limit, defaultRecordLimit) - schemaSlack
 		}
 		size := s.history.SizeAbove(room, at, c)
-		if size == 0 || !s.publishes(c) {
+		if size == 0 || !isPublished(cfg, c) {
 			kept = append(kept, c)
 			continue
 		}
@@ -41,18 +42,18 @@ func (s *Schema) withoutOversized(changes []ddl.Change, at connect.SourceOffset,
 			cause := fmt.Errorf("its definition makes a record of %d bytes for the schema history. Raise "+
 				"schema.history.internal.producer.max.request.size and the max.message.bytes of the topic %s above that, and do the same for "+
 				"producer.override.max.request.size and the topic %s unless include.schema.changes=false", size, cfg.History.Topic, cfg.Records.Prefix)
-			if err := s.task.Out.Fault(Fault{Table: c.ID.String(), At: place, Cause: cause}); err != nil {
+			if err := s.out.Fault(Fault{Table: c.ID.String(), At: place, Cause: cause}); err != nil {
 				return nil, err
 			}
 		}
-		s.task.Report.Log.Info("leaving DDL out of the schema history, as its record is too large", "table", c.ID.String(), "bytes", size)
-		kept = append(kept, s.forgetting(c.PreviousID, c.ID)...)
+		s.source.Report.Log.Info("leaving DDL out of the schema history, as its record is too large", "table", c.ID.String(), "bytes", size)
+		kept = append(kept, s.dropTables(c.PreviousID, c.ID)...)
 	}
 	return kept, nil
 }
 
-// forgetting drops tables from the catalog, and returns the changes by which a recovery does the same.
-func (s *Schema) forgetting(ids ...tabledef.TableID) (changes []ddl.Change) {
+// dropTables removes tables from the catalog, and returns the changes by which a recovery does the same.
+func (s *Schema) dropTables(ids ...tabledef.TableID) (changes []ddl.Change) {
 	for _, id := range ids {
 		if id.Name != "" {
 			s.catalog.Remove(id)

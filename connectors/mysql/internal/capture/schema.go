@@ -31,56 +31,63 @@ func (undefinedError) Error() string {
 
 var errUnparseable = errors.New("its DDL cannot be followed")
 
-// Schema follows the tables' definitions, and keeps their history.
+// Schema tracks the tables' definitions as of the task's position, and keeps their history.
+// One goroutine at a time may use it.
 type Schema struct {
-	task    *Task
+	source  Source
+	out     *Output
 	format  *record.Format
 	history *history.History
+
 	catalog *tabledef.Catalog
 	plans   map[*tabledef.Table]*record.Table
-	// claims holds, by topic, the captured tables whose records would go there.
-	claims map[string][]tabledef.TableID
-	// haveServerCharset holds unknown databases that need not be asked about again.
-	haveServerCharset map[string]bool
+	// tablesByTopic holds the captured tables whose records would go to each topic.
+	tablesByTopic map[string][]tabledef.TableID
+	// usesServerCharset holds the databases that the history does not know, and that the
+	// server has said have its default charset.
+	usesServerCharset map[string]bool
 }
 
-func newSchema(t *Task, format *record.Format) *Schema {
-	s := &Schema{task: t, format: format, history: history.New(t.historyLog, history.Options{
-		Server: t.Config.Records.Prefix, MariaDB: t.Server.MariaDB, Comments: t.Config.Records.Comments,
-		Partial:         t.Config.History.OnlyTables || t.Config.History.OnlyDatabases,
-		SkipUnparseable: t.Config.History.SkipUnparseable, GTIDSource: t.Config.Filter.CapturesSource, Logger: t.Report.Log,
+// NewSchema returns a schema with no tables.
+func NewSchema(source Source, historyLog connect.Log, out *Output) *Schema {
+	cfg := source.Config
+	s := &Schema{source: source, out: out, format: out.format, history: history.New(historyLog, history.Options{
+		Server: cfg.Records.Prefix, MariaDB: source.Server.MariaDB, Comments: cfg.Records.Comments,
+		Partial:         cfg.History.OnlyTables || cfg.History.OnlyDatabases,
+		SkipUnparseable: cfg.History.SkipUnparseable, GTIDSource: cfg.Filter.CapturesSource, Logger: source.Report.Log,
 	})}
 	s.Reset()
 	return s
 }
 
-// Reset forgets every table, as a snapshot begins.
+// Reset forgets every table.
 func (s *Schema) Reset() {
-	s.catalog = tabledef.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
-	s.plans, s.claims = map[*tabledef.Table]*record.Table{}, map[string][]tabledef.TableID{}
-	s.haveServerCharset = map[string]bool{}
+	s.catalog = s.source.NewCatalog()
+	s.plans = map[*tabledef.Table]*record.Table{}
+	s.tablesByTopic = map[string][]tabledef.TableID{}
+	s.usesServerCharset = map[string]bool{}
 }
 
 // Recover restores the definitions as of a position.
 func (s *Schema) Recover(ctx context.Context, at position.Position) (history.Recovery, error) {
 	s.Reset()
 	found, err := s.history.RecoverAt(ctx, s.catalog, at)
-	s.task.Report.ChangesRecovered.Set(float64(found.Applied))
-	return found, errors.Join(err, s.task.Config.Filter.Err())
+	s.source.Report.ChangesRecovered.Set(float64(found.Applied))
+	return found, errors.Join(err, s.source.Config.Filter.Err())
 }
 
 // LatestRecord returns the position of the last history record that Recover applied.
-// It continues if the history is known to lack no DDL from there to the offset.
-func (s *Schema) LatestRecord() (at position.Position, continues bool, err error) {
-	offset, continues := s.history.Latest()
+// complete means that the history is known to hold all DDL from there to Recover's position.
+func (s *Schema) LatestRecord() (at position.Position, complete bool, err error) {
+	offset, complete := s.history.Latest()
 	stored, err := position.Parse(offset)
-	return stored.Position, continues, err
+	return stored.Position, complete, err
 }
 
-// ReviewAll warns of what the captured tables' records will not show.
-func (s *Schema) ReviewAll() {
+// RegisterTables gives each captured table its topic, and warns of changes that its records will not show.
+func (s *Schema) RegisterTables() {
 	for _, definition := range s.catalog.Tables() {
-		s.review(definition)
+		s.register(definition)
 	}
 }
 
@@ -112,7 +119,7 @@ func (s *Schema) Knows(id tabledef.TableID) bool { return s.catalog.Table(id) !=
 // IsUndefined reports whether DDL has made a table whose definition could not be found.
 func (s *Schema) IsUndefined(id tabledef.TableID) bool { return s.catalog.IsUndefined(id) }
 
-// Traits returns a table's, if it is known.
+// Traits returns a table's traits, or none if the table is unknown.
 func (s *Schema) Traits(id tabledef.TableID) tabledef.Traits {
 	if t := s.catalog.Table(id); t != nil {
 		return t.Traits
@@ -134,14 +141,14 @@ func (s *Schema) Same(a, b tabledef.TableID) bool { return s.catalog.Fold(a) == 
 
 // Check reports why the table that a CREATE statement defines cannot be captured.
 func (s *Schema) Check(id tabledef.TableID, create string) error {
-	alone := tabledef.New(s.task.Server.Charset, s.task.Server.LowerCaseTableNames)
-	if _, err := ddl.Apply(alone, create, s.Session(id.Database)); err != nil {
+	scratch := s.source.NewCatalog()
+	if _, err := ddl.Apply(scratch, create, s.source.Session(id.Database)); err != nil {
 		return fmt.Errorf("%w: %w", errUnparseable, err)
 	}
-	if alone.Table(id) == nil {
+	if scratch.Table(id) == nil {
 		return errUnparseable
 	}
-	_, err := s.format.Table(alone.Table(id))
+	_, err := s.format.Table(scratch.Table(id))
 	return err
 }
 
@@ -151,7 +158,7 @@ func (s *Schema) Define(ctx context.Context, id tabledef.TableID, create string,
 	position.MarkSnapshot(at)
 	var all []ddl.Change
 	for _, sql := range []string{"DROP TABLE IF EXISTS " + server.QuoteTable(id), create} {
-		changes, err := s.Apply(sql, s.Session(id.Database), at, report.Place{File: p.File, Pos: p.Pos})
+		changes, err := s.Apply(sql, s.source.Session(id.Database), at, report.Place{File: p.File, Pos: p.Pos})
 		if err != nil {
 			return err
 		}
@@ -160,18 +167,18 @@ func (s *Schema) Define(ctx context.Context, id tabledef.TableID, create string,
 	return s.Store(ctx, at, all)
 }
 
-// Apply follows a statement. at is the position that its history records will have.
+// Apply changes the definitions as a statement does. at is the position that its history records will have.
 func (s *Schema) Apply(sql string, session ddl.Context, at connect.SourceOffset, place report.Place) ([]ddl.Change, error) {
 	changes, err := s.history.Apply(s.catalog, sql, session, at)
 	if failure, ok := errors.AsType[*ddl.Error](err); ok {
-		// It is recorded all the same, so that a restart comes to the same definitions.
+		// The statement is stored anyway, so that a restart arrives at the same definitions.
 		changes = []ddl.Change{{Kind: ddl.Other, Database: session.Database, SQL: sql, Session: session}}
-		err = s.passOver(failure, place)
+		err = s.handleUnparseable(failure, place)
 	}
 	if err == nil {
 		changes, err = s.withoutOversized(changes, at, place)
 	}
-	s.task.Report.ChangesApplied.Add(1)
+	s.source.Report.ChangesApplied.Add(1)
 	for definition := range s.plans {
 		if s.catalog.Table(definition.ID) != definition {
 			delete(s.plans, definition)
@@ -179,38 +186,38 @@ func (s *Schema) Apply(sql string, session ddl.Context, at connect.SourceOffset,
 	}
 	for _, c := range changes {
 		if c.Table != nil && c.Kind != ddl.TruncateTable {
-			s.review(c.Table)
+			s.register(c.Table)
 		}
 	}
-	return changes, errors.Join(err, s.task.Config.Filter.Err())
+	return changes, errors.Join(err, s.source.Config.Filter.Err())
 }
 
-func (s *Schema) passOver(failure *ddl.Error, place report.Place) error {
-	t, id := s.task, failure.Table
+func (s *Schema) handleUnparseable(failure *ddl.Error, place report.Place) error {
+	cfg, id := s.source.Config, failure.Table
 	fault := Fault{At: place, Cause: fmt.Errorf("%w: %w", errUnparseable, failure)}
 	if id != (tabledef.TableID{}) {
 		fault.Table = id.String()
 	}
-	captured := fault.Table != "" && t.Config.Filter.Captures(id)
-	skips := t.Config.History.SkipUnparseable
+	captured := fault.Table != "" && cfg.Filter.Captures(id)
+	mayBeCaptured := captured || fault.Table == ""
+	skips := cfg.History.SkipUnparseable
 	if !skips {
 		s.catalog.Remove(id)
 	}
-	if captured && t.Config.Failures.SetAside || !skips && (captured || fault.Table == "") {
-		return t.Out.Fault(fault)
+	if captured && cfg.Failures.SetAside || mayBeCaptured && !skips {
+		return s.out.Fault(fault)
 	}
-	t.Report.Warn(report.UnparseableDDL, fault.Table, "passing over DDL that cannot be followed", "at", place.String(), "cause", failure.Error())
+	s.source.Report.Warn(report.UnparseableDDL, fault.Table, "passing over DDL that cannot be followed", "at", place.String(), "cause", failure.Error())
 	return nil
 }
 
-func (s *Schema) review(definition *tabledef.Table) {
-	t := s.task
-	if !t.Config.Filter.Captures(definition.ID) {
+func (s *Schema) register(definition *tabledef.Table) {
+	if !s.source.Config.Filter.Captures(definition.ID) {
 		return
 	}
 	s.claimTopic(definition.ID)
 	for _, key := range definition.Cascades {
-		t.Report.Warn(report.CascadingForeignKey, definition.ID.String(), fmt.Sprintf(
+		s.source.Report.Warn(report.CascadingForeignKey, definition.ID.String(), fmt.Sprintf(
 			"the foreign key %s changes this table when %s changes, and the binlog does not show it", key.Name, key.Parent))
 	}
 }

@@ -13,13 +13,13 @@ import (
 )
 
 // Session returns the context of a statement that ran in a database.
-func (s *Schema) Session(database string) ddl.Context {
-	return ddl.Context{Database: database, Version: s.task.Server.Version, MariaDB: s.task.Server.MariaDB}
+func (s Source) Session(database string) ddl.Context {
+	return ddl.Context{Database: database, Version: s.Server.Version, MariaDB: s.Server.MariaDB}
 }
 
 // Statement returns a query event's text as UTF-8, and the session that it ran in.
 // The text is empty if the statement takes no effect.
-func (s *Schema) Statement(e *binlog.Event, tx *binlog.Transaction) (string, ddl.Context, error) {
+func (s Source) Statement(e *binlog.Event, tx *binlog.Transaction) (string, ddl.Context, error) {
 	q, err := e.Query()
 	state, session := q.Session(), s.Session(string(q.Database))
 	if tx.Void {
@@ -29,8 +29,8 @@ func (s *Schema) Statement(e *binlog.Event, tx *binlog.Transaction) (string, ddl
 	if tx.Begun && q.HasPrefix("CREATE ") {
 		session = session.InTransaction()
 	}
-	if server, ok := charset.ByCollation(state.ServerCollation); ok {
-		session.ServerCharset = server.Name()
+	if serverCharset, ok := charset.ByCollation(state.ServerCollation); ok {
+		session.ServerCharset = serverCharset.Name()
 	}
 	if client, ok := charset.ByCollation(state.ClientCollation); ok && client.Name() != "binary" && !ddl.SpelledOut(q.SQL) {
 		if connection, ok := charset.ByCollation(state.ConnectionCollation); ok {
@@ -41,12 +41,12 @@ func (s *Schema) Statement(e *binlog.Event, tx *binlog.Transaction) (string, ddl
 	return strings.ToValidUTF8(string(q.SQL), "\ufffd"), session, err
 }
 
-// Altered returns the captured tables that DDL alters, renames or drops between a
-// place and the end of the binlog. known may describe them before or after that.
+// AlteredSince returns the captured tables that DDL alters, renames or drops between a
+// position and the end of the binlog. known may describe them before or after that.
 // A dropped database counts as a table named "*".
-func (s *Schema) Altered(ctx context.Context, known *tabledef.Catalog, from binlog.Request) ([]tabledef.TableID, error) {
+func (s Source) AlteredSince(ctx context.Context, known *tabledef.Catalog, from binlog.Request) ([]tabledef.TableID, error) {
 	var altered []tabledef.TableID
-	filter := &s.task.Config.Filter
+	filter := &s.Config.Filter
 	named, droppedDatabases, err := s.changedSince(ctx, known.Clone(), from)
 	for _, name := range droppedDatabases {
 		if filter.CapturesDatabase(name) {
@@ -61,11 +61,11 @@ func (s *Schema) Altered(ctx context.Context, known *tabledef.Catalog, from binl
 	return altered, errors.Join(err, filter.Err())
 }
 
-// changedSince returns the tables that DDL names or changes from a place on, and the databases that it drops.
-// It applies that DDL to after.
-func (s *Schema) changedSince(ctx context.Context, after *tabledef.Catalog, from binlog.Request) (named []tabledef.TableID, databases []string, err error) {
-	known := after.Tables()
-	err = binlog.ScanToEnd(ctx, s.task.Server, from.WithoutRows(), func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
+// changedSince returns the tables that DDL names or changes from a position on, and the databases
+// that it drops. It applies that DDL to catalog.
+func (s Source) changedSince(ctx context.Context, catalog *tabledef.Catalog, from binlog.Request) (named []tabledef.TableID, databases []string, err error) {
+	known := catalog.Tables()
+	err = binlog.ScanToEnd(ctx, s.Server, from.WithoutRows(), func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
 		if e.Type != binlog.TypeQuery || step == binlog.Begins {
 			return true, nil
 		}
@@ -73,7 +73,7 @@ func (s *Schema) changedSince(ctx context.Context, after *tabledef.Catalog, from
 		if err != nil || ddl.Classify(sql, session).Class != ddl.Schema {
 			return true, err
 		}
-		changes, err := ddl.Apply(after, sql, session)
+		changes, err := ddl.Apply(catalog, sql, session)
 		if failure, ok := errors.AsType[*ddl.Error](err); ok {
 			named = append(named, failure.Table)
 		}
@@ -89,7 +89,7 @@ func (s *Schema) changedSince(ctx context.Context, after *tabledef.Catalog, from
 		return true, nil
 	})
 	for _, t := range known {
-		if after.Table(t.ID) != t {
+		if catalog.Table(t.ID) != t {
 			named = append(named, t.ID)
 		}
 	}

@@ -14,12 +14,12 @@ type Throttle struct {
 	due  time.Time
 }
 
-// Wait returns when rows that have just been read are paid for.
+// Wait sleeps for as long as the rate allows for the rows that have just been read.
 func (t *Throttle) Wait(ctx context.Context, rows int) error {
 	if t.Rate == 0 {
 		return nil
 	}
-	if earliest := time.Now().Add(-time.Second / 10); t.due.Before(earliest) { // A pause earns no burst.
+	if earliest := time.Now().Add(-time.Second / 10); t.due.Before(earliest) { // A pause must not allow a burst afterwards.
 		t.due = earliest
 	}
 	t.due = t.due.Add(time.Duration(rows) * time.Second / time.Duration(t.Rate))

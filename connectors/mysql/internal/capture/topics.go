@@ -8,27 +8,27 @@ import (
 )
 
 // A topic's name has "_" for each character that Kafka does not allow, and at most 249 characters,
-// so two tables can come to the same one. The table that was known first keeps it.
+// so two tables can map to the same topic. The table that was known first keeps it.
 
-func (s *Schema) claimTopic(id tabledef.TableID) {
+// claimTopic adds a table to those of its topic, and returns them in the order in which they became known.
+func (s *Schema) claimTopic(id tabledef.TableID) []tabledef.TableID {
 	topic := s.format.TopicOf(id)
-	claims := slices.DeleteFunc(s.claims[topic], func(other tabledef.TableID) bool { return !s.Knows(other) })
-	if !slices.ContainsFunc(claims, func(other tabledef.TableID) bool { return s.Same(id, other) }) {
-		claims = append(claims, id)
+	tables := slices.DeleteFunc(s.tablesByTopic[topic], func(other tabledef.TableID) bool { return !s.Knows(other) })
+	if !slices.ContainsFunc(tables, func(other tabledef.TableID) bool { return s.Same(id, other) }) {
+		tables = append(tables, id)
 	}
-	s.claims[topic] = claims
+	s.tablesByTopic[topic] = tables
+	return tables
 }
 
 func (s *Schema) checkTopic(id tabledef.TableID) error {
-	s.claimTopic(id)
-	topic := s.format.TopicOf(id)
-	for _, owner := range s.claims[topic] {
+	for _, owner := range s.claimTopic(id) {
 		if s.Same(id, owner) {
 			break
 		}
-		if !s.task.Out.IsSetAside(owner.String()) {
+		if !s.out.IsSetAside(owner.String()) {
 			return fmt.Errorf("the tables %s and %s would share the topic %s, where their rows cannot be told apart. Rename one, or put it "+
-				"in table.exclude.list and capture it with a second connector that has another topic.prefix", owner, id, topic)
+				"in table.exclude.list and capture it with a second connector that has another topic.prefix", owner, id, s.format.TopicOf(id))
 		}
 	}
 	return nil

@@ -5,14 +5,15 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// Filter holds the settings that choose by regex. One goroutine at a time may use
-// it, and must check [Filter.Err] before its answers have a lasting effect.
+// Filter holds the settings that choose by regex. It is safe for concurrent use.
+// A caller must check [Filter.Err] before it stores or emits what follows from an answer.
 type Filter struct {
 	// DropsForeignRows means that rows from a GTID source that is filtered out are dropped.
 	DropsForeignRows bool
@@ -21,7 +22,7 @@ type Filter struct {
 	snapshotted, keyColumns    patterns.List
 	ignoreBuiltIn              bool
 	signalTable                string
-	err                        error
+	err                        atomic.Pointer[error]
 }
 
 type choice struct{ include, exclude patterns.List }
@@ -67,11 +68,18 @@ func parseKeyColumns(text string) (patterns.List, error) {
 }
 
 // Err reports a regex that took too long, whose answer was a guess.
-func (f *Filter) Err() error { return f.err }
+func (f *Filter) Err() error {
+	if err := f.err.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
 
 func (f *Filter) index(list patterns.List, name string) int {
 	i, err := list.Index(name)
-	f.err = cmp.Or(f.err, err)
+	if err != nil {
+		f.err.CompareAndSwap(nil, new(err))
+	}
 	return i
 }
 

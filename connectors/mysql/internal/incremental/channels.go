@@ -14,31 +14,20 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
 )
 
+// Signals come from the signal table, from the signal topic, or over the routes.
+
 const signalInterval = time.Second
 
-// settle warns of a signal that was not carried out. Its sender hears of it in no other way.
-func (l *Loader) settle(id string, err error) error {
-	if _, isFatal := errors.AsType[fatal](err); err == nil || isFatal {
+// warnUnlessFatal warns of a signal that was not carried out, since its sender gets no reply.
+func warnUnlessFatal(reporter *report.Reporter, id string, err error) error {
+	if err == nil || isFatal(err) {
 		return err
 	}
-	l.Report.Warn(report.IgnoredSignal, "", fmt.Sprintf("ignoring the signal %.100q: %.500v", id, err))
+	reporter.Warn(report.IgnoredSignal, "", fmt.Sprintf("ignoring the signal %.100q: %.500v", id, err))
 	return nil
 }
 
-// Signalled implements [stream.Guest].
-func (l *Loader) Signalled(ctx context.Context, e *record.RowsEvent, columns []byte) error {
-	signals, err := signalsIn(e, columns)
-	if err != nil {
-		return l.settle("", err)
-	}
-	for _, s := range signals {
-		if err := l.settle(s.ID, l.obey(ctx, s)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
+// signalsIn decodes the rows of an insert into the signal table.
 func signalsIn(e *record.RowsEvent, columns []byte) (signals []signal, err error) {
 	source := e.Table.Plan.Source()
 	source.Key = []int{0, 1, 2}
@@ -68,41 +57,59 @@ func signalsIn(e *record.RowsEvent, columns []byte) (signals []signal, err error
 	return signals, err
 }
 
-// openSignalTopic passes over what was sent before the topic was first read, which is for another task.
-func (l *Loader) openSignalTopic(ctx context.Context) (err error) {
-	settings := &l.Config.Signals
+// signalTopic reads signals from Kafka, on a goroutine of its own.
+type signalTopic struct {
+	log    connect.Log
+	report *report.Reporter
+	// key is topic.prefix. Records with another key are for other connectors.
+	key  string
+	next int64
+}
+
+// openSignalTopic starts at the end of a topic that the connector has never read, since the
+// signals in it were meant for an earlier connector.
+func (l *Loader) openSignalTopic(ctx context.Context) error {
+	settings, q := &l.source.Config.Signals, &l.state.scheduler.queue
 	if settings.Topic == "" {
-		l.queue.NextSignal = nil
+		q.NextSignal = nil
 		return nil
 	}
-	l.signalLog, err = l.Env.Logs.OpenLog(ctx, connect.LogConfig{Topic: settings.Topic, Producer: settings.Consumer, Consumer: settings.Consumer})
-	if err == nil && l.queue.NextSignal == nil {
-		l.queue.NextSignal = new(int64)
-		*l.queue.NextSignal, err = l.signalLog.Read(ctx, 0, func(connect.LogRecord) error { return nil })
-	}
-	if err != nil {
+	unreadable := func(err error) error {
 		return fmt.Errorf("cannot read the signal topic %s (signal.kafka.*): %w", settings.Topic, err)
 	}
+	log, err := l.source.Env.Logs.OpenLog(ctx, connect.LogConfig{Topic: settings.Topic, Producer: settings.Consumer, Consumer: settings.Consumer})
+	if err != nil {
+		return unreadable(err)
+	}
+	l.signals = &signalTopic{log: log, report: l.source.Report, key: l.source.Config.Records.Prefix}
+	if q.NextSignal == nil {
+		end, err := log.Read(ctx, 0, func(connect.LogRecord) error { return nil })
+		if err != nil {
+			return unreadable(err)
+		}
+		q.NextSignal = &end
+	}
+	l.signals.next = *q.NextSignal
 	return nil
 }
 
-func (l *Loader) pollSignals(ctx context.Context) error {
-	next := *l.queue.NextSignal // Only this goroutine changes it.
-	for tick := time.Tick(signalInterval); ; {
-		end, err := l.signalLog.Read(ctx, next, func(r connect.LogRecord) error {
-			next = r.Offset + 1
-			if string(r.Key) != l.Config.Records.Prefix {
-				l.Report.Log.Info("passing over a signal whose key is not this connector's topic.prefix", "offset", r.Offset)
+func (t *signalTopic) poll(ctx context.Context, shared guardedState) error {
+	tick := time.Tick(signalInterval)
+	for {
+		end, err := t.log.Read(ctx, t.next, func(r connect.LogRecord) error {
+			t.next = r.Offset + 1
+			if string(r.Key) != t.key {
+				t.report.Log.Info("passing over a signal whose key is not this connector's topic.prefix", "offset", r.Offset)
 				return nil
 			}
-			return asFatal(l.host.Turn(ctx, anywhere, func(turn stream.Turn) error { return l.obeyRecord(ctx, turn, r) }))
+			return fatal(shared.atAnyBoundary(ctx, func(b *stream.Boundary, st *state) error { return t.handle(ctx, b, st.scheduler, r) }))
 		})
-		if _, isFatal := errors.AsType[fatal](err); isFatal {
+		if isFatal(err) {
 			return err
 		}
-		next = max(next, end)
+		t.next = max(t.next, end)
 		if err != nil && ctx.Err() == nil {
-			l.Report.Warn(report.IgnoredSignal, "", "cannot read the signal topic, and trying again", "cause", err.Error())
+			t.report.Warn(report.IgnoredSignal, "", "cannot read the signal topic, and trying again", "cause", err.Error())
 		}
 		select {
 		case <-ctx.Done():
@@ -112,16 +119,16 @@ func (l *Loader) pollSignals(ctx context.Context) error {
 	}
 }
 
-func (l *Loader) obeyRecord(ctx context.Context, turn stream.Turn, r connect.LogRecord) error {
-	var s signal
-	err := json.Unmarshal(r.Value, &s)
+func (t *signalTopic) handle(ctx context.Context, b *stream.Boundary, s *scheduler, r connect.LogRecord) error {
+	var received signal
+	err := json.Unmarshal(r.Value, &received)
 	if err == nil {
-		err = l.obey(ctx, s)
+		err = s.handleSignal(ctx, received)
 	}
-	if err := l.settle(s.ID, err); err != nil {
+	if err := warnUnlessFatal(t.report, received.ID, err); err != nil {
 		return err
 	}
-	*l.queue.NextSignal = r.Offset + 1
-	l.save()
-	return turn.Flush(ctx)
+	s.queue.NextSignal = new(r.Offset + 1)
+	s.save()
+	return b.Flush(ctx)
 }

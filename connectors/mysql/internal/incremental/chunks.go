@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/keyset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
 )
@@ -17,146 +18,197 @@ import (
 const (
 	// maxChunkSize bounds the bytes that one query leaves in memory.
 	maxChunkSize = 8 << 20
-	// Until the size of a table's rows is known, chunks are small, and grow by steps.
+	// Until the size of a table's rows is known, chunks start small and grow by a factor.
 	firstChunkRows, chunkGrowth = 64, 16
 )
 
-// chunk is the start of a range, or all of it.
+// cursor is the range of a table that has yet to be read.
+type cursor struct {
+	// Signature identifies the key that After and Until are values of.
+	Signature string       `json:"key"`
+	After     keyset.Bound `json:"after"`
+	// Until was the greatest key when the table was begun. Greater ones come from the binlog.
+	Until keyset.Bound `json:"until"`
+	// Rows counts the rows that have been read.
+	Rows int64 `json:"rows"`
+}
+
+// fits reports whether reading can go on from c by a key, which may be nil.
+func (c *cursor) fits(key *keyset.Key) bool {
+	return key != nil && key.Signature == c.Signature && len(c.Until) == len(key.Columns) && len(c.After) <= len(key.Columns)
+}
+
+// advance moves past a chunk. It reports false if the chunk did not reach the end of its range.
+// The chunks after it must then be dropped, or the cursor would skip rows.
+func (c *cursor) advance(read *chunk) (complete bool) {
+	c.Rows += int64(len(read.rows))
+	if read.stoppedAt != nil {
+		c.After = read.stoppedAt
+		return false
+	}
+	c.After = read.keys.Until
+	return true
+}
+
+func (c *cursor) isAtEnd() bool { return slices.Equal(c.After, c.Until) }
+
+// chunk holds the first rows of a key range, or all of them.
 type chunk struct {
-	keyset.Range
+	keys keyset.Range
 	rows []row
 	size int
-	// cut is the last row's key if the range may have more.
-	cut keyset.Bound
+	// stoppedAt is the last row's key, if the range may have more rows.
+	stoppedAt keyset.Bound
 }
 
-// chunker reads a table in waves: a window with one chunk for each connection.
-type chunker struct {
-	*job
-	key *keyset.Key
-	// limit is the most rows of the next chunks.
-	limit int
-	wave  []*chunk
-	ended bool
+// chunkLimit returns the most rows of each chunk in the next window. previous is the limit in the
+// last window, or 0 before the first, and rows and size are what was read in it.
+func chunkLimit(settings *config.Snapshot, connections, previous, rows, size int) int {
+	limit := firstChunkRows
+	if previous > 0 {
+		rowSize := size/(rows+1) + 1
+		limit = min(previous*chunkGrowth, maxChunkSize/2/rowSize)
+	}
+	if settings.RowsPerSecond > 0 {
+		limit = min(limit, settings.RowsPerSecond/connections)
+	}
+	return max(min(limit, settings.ChunkRows), 1)
 }
 
+// readChunks reads a table window by window, with one chunk for each connection in a window.
 func (j *job) readChunks(ctx context.Context, key *keyset.Key) error {
-	if err := errors.Join(j.watch.identifyBy(key.Columns), j.dial(ctx, j.Config.Snapshot.Threads)); err != nil {
+	settings := &j.source.Config.Snapshot
+	identity, err := j.table.identifyBy(key.Columns)
+	if err := errors.Join(err, j.session.dial(ctx, settings.Threads)); err != nil {
 		return err
 	}
-	c := chunker{job: j, key: key}
-	for c.setLimit(firstChunkRows); !c.ended; {
-		err := j.inWindow(ctx, j.watch, c.readWave, func(turn stream.Turn, selected time.Time) error { return c.emitWave(ctx, turn, selected) })
+	query := chunkQuery{table: j.table, key: key, identity: identity}
+	query.from, query.where = j.fromAndWhere()
+	rows, size := 0, 0
+	for {
+		query.limit = chunkLimit(settings, len(j.session.conns), query.limit, rows, size)
+		var chunks []*chunk
+		err := j.session.readInWindow(ctx, window{
+			table: j.table, identity: identity, marker: j.marker(),
+			read: func() (err error) {
+				chunks, err = query.readNext(j.session.conns, &j.cursor)
+				return err
+			},
+			emit: func(b *stream.Boundary, st *state, changed *changedRows, origin record.Origin) error {
+				return j.emitChunks(ctx, b, st, chunks, changed, origin)
+			},
+		})
 		if err != nil {
 			return err
 		}
-		rows, size := 0, 0
-		for _, read := range c.wave {
-			rows, size = rows+len(read.rows), size+read.size
+		rows, size = 0, 0
+		for _, read := range chunks {
+			rows += len(read.rows)
+			size += read.size
 		}
-		c.wave = nil
-		if err := j.throttle.Wait(ctx, rows); err != nil {
-			return err
-		}
-		c.setLimit(min(c.limit*chunkGrowth, maxChunkSize/2/(size/(rows+1)+1)))
-	}
-	return nil
-}
-
-func (c *chunker) setLimit(rows int) {
-	if rate := c.throttle.Rate; rate > 0 {
-		rows = min(rows, rate/len(c.conns))
-	}
-	c.limit = max(min(rows, c.Config.Snapshot.ChunkRows), 1)
-}
-
-func (c *chunker) readWave() (err error) {
-	id := c.target.id()
-	if c.cursor.Until == nil { // Greater keys are written later, and so come from the binlog.
-		c.cursor.Signature = c.key.Signature
-		c.cursor.Until, err = c.key.Last(c.conns[0], id)
-		if err != nil || c.cursor.Until == nil {
+		err = j.throttle.Wait(ctx, rows)
+		if err != nil || j.cursor.isAtEnd() {
 			return err
 		}
 	}
-	rest := keyset.Range{After: c.cursor.After, Until: c.cursor.Until}
+}
+
+// emitChunks emits the chunks up to the first incomplete one, and stores the cursor after them.
+func (j *job) emitChunks(ctx context.Context, b *stream.Boundary, st *state, chunks []*chunk, changed *changedRows, origin record.Origin) error {
+	switch {
+	case !j.isCurrent(st):
+		return errTryAgain
+	case st.out.IsSetAside(j.table.records.Name):
+		return errSetAside
+	}
+	emitter := rowEmitter{out: st.out, table: j.table.records, origin: origin}
+	for _, read := range chunks {
+		if err := emitter.emitUnchanged(ctx, read.rows, changed); err != nil {
+			return err
+		}
+		j.progress.Add(len(read.rows))
+		if !j.cursor.advance(read) {
+			break
+		}
+	}
+	if j.cursor.After != nil {
+		st.scheduler.currentNotifier().InProgress(j.target.id(),
+			"last_processed_key", strings.Join(j.cursor.After, ","), "maximum_key", strings.Join(j.cursor.Until, ","))
+	}
+	if j.cursor.isAtEnd() {
+		return j.finishTable(ctx, b, st)
+	}
+	st.scheduler.queue.current().Cursor = j.cursor
+	st.scheduler.save()
+	return fatal(b.Flush(ctx))
+}
+
+// chunkQuery selects chunks of one table.
+type chunkQuery struct {
+	table       *tableVersion
+	key         *keyset.Key
+	identity    rowIdentity
+	from, where string
+	// limit is the most rows of a chunk.
+	limit int
+}
+
+// readNext reads consecutive chunks after a cursor, in parallel. It gives a new cursor its end.
+func (q chunkQuery) readNext(conns []*server.Conn, at *cursor) (chunks []*chunk, err error) {
+	if at.Until == nil {
+		at.Signature = q.key.Signature
+		at.Until, err = q.key.Last(conns[0], q.table.id)
+		if err != nil || at.Until == nil {
+			return nil, err
+		}
+	}
+	rest := keyset.Range{After: at.After, Until: at.Until}
 	group, _ := connect.NewGroup(context.Background())
-	for i, conn := range c.conns {
-		next := &chunk{Range: rest}
-		if i < len(c.conns)-1 {
-			// A range that outgrows its chunk wastes those after it, so there is room for new rows.
-			rest.After, err = c.key.Split(conn, id, rest, max(c.limit*9/10, 1))
+	for i, conn := range conns {
+		var split keyset.Bound
+		if i < len(conns)-1 {
+			// A range that outgrows its chunk wastes the chunks after it, so a tenth is left for new rows.
+			split, err = q.key.Split(conn, q.table.id, rest, max(q.limit*9/10, 1))
 			if err != nil {
 				break
 			}
 		}
-		isLast := i == len(c.conns)-1 || rest.After == nil
-		if !isLast {
-			next.Until = rest.After
+		next := &chunk{keys: rest}
+		if split != nil {
+			next.keys.Until = split
 		}
-		c.wave = append(c.wave, next)
-		group.Go(func() error { return c.readChunk(conn, next) })
-		if isLast {
+		chunks = append(chunks, next)
+		group.Go(func() error { return q.read(conn, next) })
+		if split == nil {
 			break
 		}
+		rest.After = split
 	}
-	return errors.Join(group.Wait(), err)
+	return chunks, errors.Join(group.Wait(), err)
 }
 
-func (c *chunker) readChunk(conn *server.Conn, into *chunk) (err error) {
-	rows, condition := c.from()
+func (q chunkQuery) read(conn *server.Conn, into *chunk) error {
+	sql := fmt.Sprintf("SELECT %s, %s, %s FROM %s WHERE %s AND %s %s LIMIT %d",
+		q.key.SelectList(), q.identity.plan.SelectList(), q.table.records.Plan.SelectList(),
+		q.from, q.key.Where(into.keys), q.where, q.key.OrderBy("ASC"), q.limit)
 	var last []byte
-	into.rows = make([]row, 0, c.limit)
-	err = conn.Rows(fmt.Sprintf("SELECT %s, %s, %s FROM %s WHERE %s AND %s %s LIMIT %d",
-		c.key.SelectList(), c.watch.identity.SelectList(), c.watch.table.Plan.SelectList(),
-		rows, c.key.Where(into.Range), condition, c.key.OrderBy("ASC"), c.limit), func(packet []byte) error {
+	into.rows = make([]row, 0, q.limit)
+	err := conn.Rows(sql, func(packet []byte) error {
 		if into.size >= maxChunkSize {
 			return nil
 		}
-		_, rest, err := keyset.SplitRow(packet, len(c.key.Columns))
+		_, rest, err := keyset.SplitRow(packet, len(q.key.Columns))
 		if err != nil {
 			return err
 		}
-		var r row
-		r.identity, r.cells, err = keyset.SplitRow(rest, len(c.key.Columns))
-		last, into.rows, into.size = packet, append(into.rows, r), into.size+len(packet)
+		identity, cells, err := keyset.SplitRow(rest, len(q.key.Columns))
+		into.rows = append(into.rows, row{identity, cells})
+		into.size += len(packet)
+		last = packet
 		return err
 	})
-	if err == nil && (len(into.rows) == c.limit || into.size >= maxChunkSize) {
-		into.cut, err = c.key.Bound(last)
+	if err == nil && (len(into.rows) == q.limit || into.size >= maxChunkSize) {
+		into.stoppedAt, err = q.key.Bound(last)
 	}
 	return err
-}
-
-// emitWave emits the chunks up to the first that was cut short, and moves the cursor behind them.
-func (c *chunker) emitWave(ctx context.Context, turn stream.Turn, selected time.Time) error {
-	switch {
-	case !c.isDue():
-		return errAgain
-	case c.Out.IsSetAside(c.watch.table.Name):
-		return errSetAside
-	}
-	origin := c.origin(turn, selected, c.marker())
-	for _, read := range c.wave {
-		if err := c.emitUnchanged(ctx, c.watch, origin, read.rows); err != nil {
-			return err
-		}
-		c.progress.Add(len(read.rows))
-		c.cursor.After, c.cursor.Rows = read.Until, c.cursor.Rows+int64(len(read.rows))
-		if read.cut != nil {
-			c.cursor.After = read.cut
-			break
-		}
-	}
-	if c.cursor.After != nil {
-		c.notifier(c.request).InProgress(c.target.id(),
-			"last_processed_key", strings.Join(c.cursor.After, ","), "maximum_key", strings.Join(c.cursor.Until, ","))
-	}
-	c.ended = slices.Equal(c.cursor.After, c.cursor.Until)
-	if c.ended {
-		return c.finish(ctx, turn)
-	}
-	c.request.Cursor = c.cursor
-	c.save()
-	return asFatal(turn.Flush(ctx))
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/keyset"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
@@ -16,82 +15,58 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
 )
 
-var (
-	errSetAside    = errors.New("it is set aside")
-	errNotCaptured = errors.New("it is not captured")
-	errGone        = errors.New("it no longer exists")
-)
-
-// fatal is an error that ends the task, whichever table met it.
-type fatal struct{ error }
-
-func (f fatal) Unwrap() error { return f.error }
-
-func asFatal(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fatal{err}
-}
-
-func endsTask(ctx context.Context, err error) bool {
-	_, isFatal := errors.AsType[fatal](err)
-	return isFatal || ctx.Err() != nil || connect.IsRetriable(err)
-}
-
-// job reads one version of one table.
+// job reads one version of one table. A signal or DDL may change the queue whenever the job
+// does not hold the lock, so it checks that its table is current before it emits anything.
 type job struct {
-	*reader
-	request *request
-	target  *target
+	source   capture.Source
+	session  *session
+	throttle *capture.Throttle
+	kind     kind
+	target   *target
 
-	watch    *watch
+	// table is nil until the watch has begun.
+	table    *tableVersion
 	cursor   cursor
 	progress *report.Scan
 }
 
-// run returns when the table has been read, or the queue must be looked at again.
+// run returns when the table has been read or left out, or when the queue must be looked at again.
 func (j *job) run(ctx context.Context) error {
 	readErr := j.read(ctx)
 	if j.progress != nil {
 		defer j.progress.End(false)
 	}
-	if server.Code(readErr) == mysql.ER_TABLE_DEF_CHANGED {
-		readErr = errAgain
-	}
-	if readErr != nil && !errors.Is(readErr, errAgain) {
+	failed := readErr != nil && !errors.Is(readErr, errTryAgain) && server.Code(readErr) != mysql.ER_TABLE_DEF_CHANGED
+	if failed {
 		if endsTask(ctx, readErr) {
 			return readErr
 		}
-		j.close() // A connection may be in the middle of an answer, or of a transaction.
+		j.session.close() // A connection may be in the middle of a result, or of a transaction.
 	}
-	if err := j.dial(ctx, 1); err != nil {
+	if err := j.session.dial(ctx, 1); err != nil {
 		return err
 	}
-	// DDL that explains an error may lie ahead of the stream.
-	return j.atHead(ctx, func(turn stream.Turn) error {
-		j.unwatch(j.watch)
-		if readErr == nil || errors.Is(readErr, errAgain) || j.watch != nil && j.watch.altered || !j.isDue() {
+	// The error may be due to DDL that the stream has not read yet.
+	return j.session.whenCaughtUp(ctx, func(b *stream.Boundary, st *state) error {
+		altered := j.table != nil && st.watches.wasAltered(j.table)
+		st.watches.stop(j.table)
+		if !failed || altered || !j.isCurrent(st) {
 			return nil
 		}
-		return j.giveUp(ctx, turn, readErr)
+		return j.skipTable(ctx, b, st, readErr)
 	})
 }
 
-// isDue reports whether the job's table is still the one to read. It needs the turn.
-func (j *job) isDue() bool {
-	q := &j.queue
-	return !q.Paused && len(q.Requests) > 0 && q.Requests[0] == j.request && j.request.Tables[0] == j.target
-}
+func (j *job) isCurrent(st *state) bool { return st.scheduler.queue.isCurrent(j.target) }
 
 func (j *job) read(ctx context.Context) error {
-	if err := j.dial(ctx, j.Config.Snapshot.Threads); err != nil {
-		return fatal{err}
+	if err := j.session.dial(ctx, j.source.Config.Snapshot.Threads); err != nil {
+		return fatal(err)
 	}
-	if err := j.begin(ctx); err != nil {
+	if err := j.startWatch(ctx); err != nil {
 		return err
 	}
-	conn, id := j.conns[0], j.target.id()
+	conn, id := j.session.conns[0], j.target.id()
 	key, err := keyset.Find(conn, id)
 	if err != nil {
 		return err
@@ -100,143 +75,126 @@ func (j *job) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if key == nil || key.Signature != j.cursor.Signature || len(j.cursor.Until) != len(key.Columns) || len(j.cursor.After) > len(key.Columns) {
+	if !j.cursor.fits(key) {
 		j.cursor = cursor{}
 	}
-	j.progress = j.Report.BeginScan(j.watch.table.Name, j.cursor.Rows, estimate)
-	if key == nil || j.request.Kind == blocking {
+	j.progress = j.source.Report.BeginScan(j.table.records.Name, j.cursor.Rows, estimate)
+	if key == nil || j.kind == kindBlocking {
 		return j.readWhole(ctx)
 	}
 	return j.readChunks(ctx, key)
 }
 
-// begin watches the table, after finding its definition if that is unknown or in doubt.
-func (j *job) begin(ctx context.Context) error {
+// startWatch watches the table, after reading its definition if it is unknown or set aside.
+func (j *job) startWatch(ctx context.Context) error {
 	id := j.target.id()
-	for defined := false; ; defined = true {
-		err := j.atHead(ctx, func(stream.Turn) (err error) {
-			switch aside := j.Out.IsSetAside(id.String()); {
-			case !j.isDue():
-				return errAgain
-			case !j.Config.Filter.Captures(id):
-				return errNotCaptured
-			case aside && (defined || j.request.Cursor.Rows > 0):
-				return errSetAside
-			case defined || !aside && j.Schema.Knows(id):
-				j.cursor = j.request.Cursor
-				j.watch, err = j.Loader.watch(id)
-			}
-			return err
-		})
-		if err != nil || j.watch != nil {
-			return err
+	defined := false
+	tryToWatch := func(_ *stream.Boundary, st *state) (err error) {
+		if !j.isCurrent(st) {
+			return errTryAgain
 		}
-		if err := j.define(ctx, id); err != nil {
-			return err
+		stored := st.scheduler.queue.current().Cursor
+		switch isSetAside := st.out.IsSetAside(id.String()); {
+		case !j.source.Config.Filter.Captures(id):
+			return errNotCaptured
+		case isSetAside && (defined || stored.Rows > 0): // It was set aside during this very snapshot.
+			return errSetAside
+		case defined || !isSetAside && st.schema.Knows(id):
+			j.cursor = stored
+			j.table, err = st.watches.start(id)
 		}
+		return err
 	}
+	err := j.session.whenCaughtUp(ctx, tryToWatch)
+	if err != nil || j.table != nil {
+		return err
+	}
+	if err := j.session.define(ctx, id); err != nil {
+		return err
+	}
+	defined = true
+	return j.session.whenCaughtUp(ctx, tryToWatch)
 }
 
-// from returns what to select from, and the condition on its rows.
-func (j *job) from() (rows, condition string) {
-	rows, condition = server.QuoteTable(j.target.id()), "TRUE"
-	if chosen := j.Config.Snapshot.Queries[j.target.id().String()]; chosen != "" && j.request.Kind != incremental && j.target.Condition == "" {
-		rows = "(" + chosen + "\n) AS chosen"
+// fromAndWhere returns what to select from, and the condition on its rows.
+func (j *job) fromAndWhere() (from, where string) {
+	id, condition := j.target.id(), j.target.Condition
+	override := j.source.Config.Snapshot.Queries[id.String()]
+	switch {
+	case condition != "" && j.kind == kindBlocking: // Debezium takes a whole SELECT for a blocking snapshot.
+		return "(" + condition + "\n) AS chosen", "TRUE"
+	case condition != "":
+		return server.QuoteTable(id), "(" + condition + "\n)"
+	case override != "" && j.kind != kindIncremental:
+		return "(" + override + "\n) AS chosen", "TRUE"
 	}
-	switch where := j.target.Condition; {
-	case where == "":
-	case j.request.Kind == blocking: // Debezium wants a whole statement for these.
-		rows = "(" + where + "\n) AS chosen"
-	default:
-		condition = "(" + where + "\n)"
-	}
-	return rows, condition
+	return server.QuoteTable(id), "TRUE"
 }
 
 func (j *job) marker() record.Marker {
-	if j.request.Kind == incremental {
+	if j.kind == kindIncremental {
 		return record.Incremental
 	}
 	return record.InSnapshot
 }
 
-// readWhole streams a table in one query, while the binlog waits. A change that the
-// query sees comes from the binlog as well.
+// readWhole reads a table in one query, while the stream waits. A change that the query sees
+// is emitted again when the stream goes on.
 func (j *job) readWhole(ctx context.Context) error {
-	conn := j.conns[0]
-	return j.pinned(ctx, j.target.id(), func(turn stream.Turn) error {
-		if j.watch.altered || !j.isDue() {
-			return errAgain
+	conn := j.session.conns[0]
+	return j.session.withTablePinned(ctx, j.target.id(), func(b *stream.Boundary, st *state) error {
+		if st.watches.wasAltered(j.table) || !j.isCurrent(st) {
+			return errTryAgain
 		}
-		if err := j.awaitVisible(ctx, j.mark(turn)); err != nil {
+		if err := j.session.awaitVisible(ctx, j.session.pointAt(b)); err != nil {
 			return err
 		}
 		now, err := conn.Now()
 		if err != nil {
 			return err
 		}
-		b, uncounted := batcher{out: j.Out, table: j.watch.table, origin: j.origin(turn, now, j.marker())}, 0
-		j.notifier(j.request).InProgress(j.target.id())
-		rows, condition := j.from()
-		err = conn.Rows("SELECT "+j.watch.table.Plan.SelectList()+" FROM "+rows+" WHERE "+condition, func(packet []byte) error {
-			err := b.add(ctx, packet)
+		emitter := rowEmitter{out: st.out, table: j.table.records, origin: j.session.origin(b, now, j.marker())}
+		st.scheduler.currentNotifier().InProgress(j.target.id())
+		from, where := j.fromAndWhere()
+		uncounted := 0
+		err = conn.Rows("SELECT "+j.table.records.Plan.SelectList()+" FROM "+from+" WHERE "+where, func(packet []byte) error {
 			uncounted++
-			if err == nil && len(b.rows) == 0 {
+			err := emitter.add(ctx, packet)
+			if err == nil && len(emitter.rows) == 0 { // A batch has been emitted.
 				j.progress.Add(uncounted)
-				uncounted, err = 0, j.throttle.Wait(ctx, uncounted)
+				err = j.throttle.Wait(ctx, uncounted)
+				uncounted = 0
 			}
 			return err
 		})
 		if err == nil {
-			err = b.flush(ctx)
+			err = emitter.flush(ctx)
 		}
 		j.progress.Add(uncounted)
 		if err != nil {
 			return err
 		}
-		return j.finish(ctx, turn)
+		return j.finishTable(ctx, b, st)
 	})
 }
 
-// finish takes a table that has been read out of the queue.
-func (j *job) finish(ctx context.Context, turn stream.Turn) error {
-	j.notifier(j.request).Scanned(j.target.id(), j.progress.End(true), true)
-	return j.leave(ctx, turn)
+func (j *job) finishTable(ctx context.Context, b *stream.Boundary, st *state) error {
+	st.scheduler.currentNotifier().TableRead(j.target.id(), j.progress.End(true))
+	return st.scheduler.endTable(ctx, b)
 }
 
-func (j *job) giveUp(ctx context.Context, turn stream.Turn, cause error) error {
-	id, at := j.target.id(), turn.At()
-	cause = j.Server.MissingGrant(cause, "read the table", "SELECT", server.QuoteTable(id))
-	if j.request.Kind.isFirstLoad() && !errors.Is(cause, errGone) && !errors.Is(cause, errNotCaptured) {
+// skipTable leaves out a table that cannot be read. In a first load that is a fault, since its rows would stay missing.
+func (j *job) skipTable(ctx context.Context, b *stream.Boundary, st *state, cause error) error {
+	id, at := j.target.id(), b.Position()
+	cause = j.source.Server.MissingGrant(cause, "read the table", "SELECT", server.QuoteTable(id))
+	if j.kind.isFirstLoad() && !errors.Is(cause, errDropped) && !errors.Is(cause, errNotCaptured) {
 		cause = fmt.Errorf("its snapshot failed: %w", cause)
-		if err := j.Out.Fault(capture.Fault{Table: id.String(), At: report.Place{File: at.File, Pos: at.Pos}, Cause: cause}); err != nil {
+		if err := st.out.Fault(capture.Fault{Table: id.String(), At: report.Place{File: at.File, Pos: at.Pos}, Cause: cause}); err != nil {
 			return err
 		}
 	} else {
-		j.Report.Warn(report.SkippedSnapshot, id.String(), "leaving a table out of a snapshot: "+cause.Error(), "id", j.request.ID)
+		j.source.Report.Warn(report.SkippedSnapshot, id.String(), "leaving a table out of a snapshot: "+cause.Error(), "id", st.scheduler.queue.current().ID)
 	}
-	j.notifier(j.request).Scanned(id, j.cursor.Rows, false)
-	return j.leave(ctx, turn)
-}
-
-func (j *job) leave(ctx context.Context, turn stream.Turn) error {
-	isLast := len(j.request.Tables) == 1
-	if isLast { // Whoever hears of the end finds all rows.
-		if err := turn.Commit(ctx); err != nil {
-			return fatal{err}
-		}
-		j.notifier(j.request).Completed()
-	}
-	j.dropFirst(j.request)
-	if !isLast {
-		return asFatal(turn.Flush(ctx))
-	}
-	if err := turn.Commit(ctx); err != nil {
-		return fatal{err}
-	}
-	if j.request.Kind == initial {
-		j.Report.SnapshotCompleted.Set(1)
-	}
-	j.Report.Log.Info("snapshot finished", "id", j.request.ID, "kind", string(j.request.Kind))
-	return nil
+	st.scheduler.currentNotifier().TableFailed(id, j.cursor.Rows)
+	return st.scheduler.endTable(ctx, b)
 }

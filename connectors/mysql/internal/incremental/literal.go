@@ -14,8 +14,8 @@ import (
 
 var decimalNumber = regexp.MustCompile(`^-?\d{1,65}(\.\d{1,30})?$`)
 
-// literals turns a JSON number or MySQL's text into SQL: one expression to compare a
-// column with, and one that selects as the column would.
+// literals turns a key's value, given as a JSON number or as MySQL's text for it, into two SQL
+// expressions: one to compare the column with, and one whose result looks like the column's.
 func literals(c *tabledef.Column, value json.RawMessage) (compared, selected string, err error) {
 	text := string(value)
 	switch {
@@ -39,7 +39,7 @@ func literals(c *tabledef.Column, value json.RawMessage) (compared, selected str
 	}
 	switch {
 	case c.Type.IsInteger(), c.Type == tabledef.Year, c.Type == tabledef.Bit:
-		return wholeLiterals(c, text)
+		return integerLiterals(c, text)
 	case c.Type == tabledef.Decimal:
 		if !decimalNumber.MatchString(text) {
 			return "", "", errors.New("is no decimal number")
@@ -58,7 +58,7 @@ func literals(c *tabledef.Column, value json.RawMessage) (compared, selected str
 	case c.Type.HasCharset():
 		return quoted, fmt.Sprintf("CONVERT(%s USING %s)", quoted, cmp.Or(c.Charset, "utf8mb4")), nil
 	}
-	// The text of a FLOAT may miss its row, which would then be deleted.
+	// The text of a FLOAT may not match its row, which would then get a delete record.
 	return "", "", fmt.Errorf("is of the type %s, by which no row can be found for sure; request a snapshot of the table", c.Type)
 }
 
@@ -73,7 +73,7 @@ func hexBytes(value json.RawMessage) (string, error) {
 	return "", errors.New(`is not {"hex":"…"} with pairs of hex digits`)
 }
 
-func wholeLiterals(c *tabledef.Column, text string) (compared, selected string, err error) {
+func integerLiterals(c *tabledef.Column, text string) (compared, selected string, err error) {
 	bits := map[tabledef.Type]int{
 		tabledef.TinyInt: 8, tabledef.SmallInt: 16, tabledef.MediumInt: 24, tabledef.Int: 32, tabledef.BigInt: 64,
 		tabledef.Year: 12, tabledef.Bit: max(c.Length, 1),

@@ -8,131 +8,152 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"sync/atomic"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
-// overview is the answer of the routes snapshot and signal.
-type overview struct {
-	Paused bool `json:"paused"`
-	// Waiting are the tables that have yet to be finished.
-	Waiting []string          `json:"waiting"`
-	Tables  []report.Progress `json:"tables"`
+var errNotStreaming = errors.New("the task is not reading the binlog; try again once it is running and past its initial snapshot")
 
-	// waiting is what Waiting is made from, when it is asked for.
-	waiting [][]*target
+// routes serves the task's routes snapshot, signal and repair. Its handlers run on the HTTP
+// server's goroutines, and pass their work to the goroutine in run.
+type routes struct {
+	report  *report.Reporter
+	backlog *atomic.Pointer[backlog]
+	calls   chan call
+	// streaming is closed when run begins to take calls, and closed is closed when the task ends.
+	streaming, closed chan struct{}
 }
 
-// errand is a request's work. It runs under the task's context, since a client that leaves must not cut a batch short.
-type errand struct {
-	run  func(ctx context.Context) (answer any, err error)
-	done chan outcome
+// call is the work of one HTTP request. It runs under the task's context, since a client that
+// disconnects must not interrupt a batch.
+type call struct {
+	run  func(taskCtx context.Context, s *session) (body any, err error)
+	done chan response
 }
 
-type outcome struct {
+type response struct {
 	status int
 	body   any
 }
 
-func refusal(status int, err error) outcome {
-	return outcome{status, map[string]any{"error_code": status, "message": err.Error()}}
+func errorResponse(status int, err error) response {
+	return response{status, map[string]any{"error_code": status, "message": err.Error()}}
 }
 
-var errNotStreaming = errors.New("the task is not reading the binlog; try again once it is running and past its initial snapshot")
+// snapshotStatus is the body that the routes snapshot and signal answer with.
+type snapshotStatus struct {
+	Paused bool `json:"paused"`
+	// Waiting are the tables that have yet to be finished.
+	Waiting []string          `json:"waiting"`
+	Tables  []report.Progress `json:"tables"`
+}
 
-func (l *Loader) serveRoutes() {
-	sendSignal := func(ctx context.Context, s signal) (any, error) {
-		err := l.host.Turn(ctx, anywhere, func(turn stream.Turn) error {
-			if err := l.obey(ctx, s); err != nil {
-				return fmt.Errorf("the request was not carried out: %w", err)
-			}
-			return asFatal(turn.Commit(ctx))
-		})
-		return l.show(), err
-	}
-	execute := post(l, func(ctx context.Context, data json.RawMessage) (any, error) {
-		return sendSignal(ctx, signal{Type: debezium.SignalExecuteSnapshot, Data: data})
+func newRoutes(reporter *report.Reporter, backlog *atomic.Pointer[backlog]) *routes {
+	return &routes{report: reporter, backlog: backlog, calls: make(chan call), streaming: make(chan struct{}), closed: make(chan struct{})}
+}
+
+func (rs *routes) register(router connect.Router) {
+	executeSnapshot := post(rs, func(ctx context.Context, s *session, data json.RawMessage) (any, error) {
+		return rs.sendSignal(ctx, s, signal{Type: debezium.SignalExecuteSnapshot, Data: data})
 	})
-	l.Env.Routes.Handle("snapshot", route(func(r *http.Request) outcome {
+	router.Handle("snapshot", handler(func(r *http.Request) response {
 		if r.Method == http.MethodGet {
-			return outcome{http.StatusOK, l.show()}
+			return response{http.StatusOK, rs.status()}
 		}
-		return execute(r)
+		return executeSnapshot(r)
 	}))
-	l.Env.Routes.Handle("signal", post(l, sendSignal))
-	l.Env.Routes.Handle("repair", post(l, l.repair))
+	router.Handle("signal", post(rs, rs.sendSignal))
+	router.Handle("repair", post(rs, repairRows))
 }
 
-func (l *Loader) show() overview {
-	shown := *l.overview.Load()
-	shown.Tables, shown.Waiting = l.Report.Scans(), []string{}
-	for _, t := range slices.Concat(shown.waiting...) {
-		shown.Waiting = append(shown.Waiting, t.id().String())
+func (rs *routes) sendSignal(ctx context.Context, s *session, sent signal) (any, error) {
+	err := s.shared.atAnyBoundary(ctx, func(b *stream.Boundary, st *state) error {
+		if err := st.scheduler.handleSignal(ctx, sent); err != nil {
+			return fmt.Errorf("the request was not carried out: %w", err)
+		}
+		return fatal(b.Commit(ctx))
+	})
+	return rs.status(), err
+}
+
+func (rs *routes) status() snapshotStatus {
+	backlog := rs.backlog.Load()
+	status := snapshotStatus{Paused: backlog.paused, Waiting: []string{}, Tables: rs.report.Scans()}
+	for _, t := range slices.Concat(backlog.tables...) {
+		status.Waiting = append(status.Waiting, t.id().String())
 	}
-	return shown
+	return status
 }
 
-type route func(*http.Request) outcome
+type handler func(*http.Request) response
 
-func (answer route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	o := answer(r)
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	answer := h(r)
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(o.status)
-	_ = json.NewEncoder(w).Encode(o.body) // Only a client that has left can fail it.
+	w.WriteHeader(answer.status)
+	_ = json.NewEncoder(w).Encode(answer.body) // This fails only if the client has disconnected.
 }
 
-func post[Body any](l *Loader, run func(context.Context, Body) (any, error)) route {
-	return func(r *http.Request) outcome {
+// post returns a handler that parses a JSON body and has the routes' goroutine call run with it.
+func post[Body any](rs *routes, run func(context.Context, *session, Body) (any, error)) handler {
+	return func(r *http.Request) response {
 		if r.Method != http.MethodPost {
-			return refusal(http.StatusMethodNotAllowed, errors.New("use POST"))
+			return errorResponse(http.StatusMethodNotAllowed, errors.New("use POST"))
+		}
+		text, readErr := io.ReadAll(io.LimitReader(r.Body, maxSignalSize+1))
+		if len(text) > maxSignalSize {
+			return errorResponse(http.StatusRequestEntityTooLarge, fmt.Errorf("the body is longer than %d KiB", maxSignalSize>>10))
 		}
 		var body Body
-		text, err := io.ReadAll(io.LimitReader(r.Body, maxSignalSize+1))
-		if len(text) > maxSignalSize {
-			return refusal(http.StatusRequestEntityTooLarge, fmt.Errorf("the body is longer than %d KiB", maxSignalSize>>10))
+		if err := errors.Join(readErr, json.Unmarshal(text, &body)); err != nil {
+			return errorResponse(http.StatusBadRequest, fmt.Errorf("the body cannot be read: %w", err))
 		}
-		if err = errors.Join(err, json.Unmarshal(text, &body)); err != nil {
-			return refusal(http.StatusBadRequest, fmt.Errorf("the body cannot be read: %w", err))
-		}
-		return l.submit(r.Context(), errand{func(ctx context.Context) (any, error) { return run(ctx, body) }, make(chan outcome, 1)})
+		return rs.submit(r.Context(), call{
+			run:  func(taskCtx context.Context, s *session) (any, error) { return run(taskCtx, s, body) },
+			done: make(chan response, 1),
+		})
 	}
 }
 
-func (l *Loader) submit(ctx context.Context, e errand) outcome {
+func (rs *routes) submit(requestCtx context.Context, c call) response {
 	select {
-	case <-l.running:
+	case <-rs.streaming:
 	default:
-		return refusal(http.StatusServiceUnavailable, errNotStreaming)
+		return errorResponse(http.StatusServiceUnavailable, errNotStreaming)
 	}
 	select {
-	case l.errands <- e:
+	case rs.calls <- c:
 		select {
-		case o := <-e.done:
-			return o
-		case <-ctx.Done():
+		case answer := <-c.done:
+			return answer
+		case <-requestCtx.Done():
 		}
-	case <-l.ended:
-	case <-ctx.Done():
+	case <-rs.closed:
+	case <-requestCtx.Done():
 	}
-	return refusal(http.StatusServiceUnavailable, errNotStreaming)
+	return errorResponse(http.StatusServiceUnavailable, errNotStreaming)
 }
 
-func (l *Loader) runErrands(ctx context.Context) error {
+// run carries out calls one at a time.
+func (rs *routes) run(ctx context.Context, s *session) error {
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case e := <-l.errands:
-			switch answer, err := e.run(ctx); {
+		case c := <-rs.calls:
+			body, err := c.run(ctx, s)
+			switch {
 			case err == nil:
-				e.done <- outcome{http.StatusOK, answer}
+				c.done <- response{http.StatusOK, body}
 			case endsTask(ctx, err):
-				e.done <- refusal(http.StatusServiceUnavailable, err)
+				c.done <- errorResponse(http.StatusServiceUnavailable, err)
 				return err
 			default:
-				e.done <- refusal(http.StatusBadRequest, err)
+				c.done <- errorResponse(http.StatusBadRequest, err)
 			}
 		}
 	}

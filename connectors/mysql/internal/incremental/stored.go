@@ -1,10 +1,14 @@
 package incremental
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/google/uuid"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
@@ -12,7 +16,8 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// Each offset holds the queue, so a long list of tables is stored once, as an attachment, and the offset counts what is left of it.
+// Every offset holds the queue. So a long list of tables is stored once, as an attachment, and
+// the offset holds only how many of its tables are left.
 
 const (
 	// maxInline is the most bytes of a list that offsets repeat.
@@ -29,22 +34,23 @@ var (
 	errDamagedQueue = fmt.Errorf("the offset's %s is damaged; remove that key, and request the unfinished snapshots again", position.KeyQueue)
 )
 
-// list says that a request's first tables are the last of an attachment.
-type list struct {
+// attachedList says that a request's first Left tables are the last ones of an attachment.
+type attachedList struct {
 	ID   string `json:"id"`
 	Left int    `json:"left"`
 	// Stale is how many of its last tables may still be stale.
 	Stale int `json:"stale,omitempty"`
 }
 
-// parseQueue leaves out the tables that lie in attachments.
+// parseQueue returns the queue without the tables in attachments, which loadAttachments adds.
 func parseQueue(offset connect.SourceOffset) (q queue, err error) {
 	if text, _ := offset[position.KeyQueue].(string); text != "" {
 		err = json.Unmarshal([]byte(text), &q)
 	}
-	if err != nil || slices.ContainsFunc(q.Requests, func(r *request) bool {
+	isDamaged := func(r *request) bool {
 		return r == nil || r.List.Left < 0 || r.List.Left+len(r.Tables) == 0 || slices.Contains(r.Tables, nil)
-	}) {
+	}
+	if err != nil || slices.ContainsFunc(q.Requests, isDamaged) {
 		return q, errDamagedQueue
 	}
 	return q, nil
@@ -53,7 +59,7 @@ func parseQueue(offset connect.SourceOffset) (q queue, err error) {
 // IsUnfinished reports whether an offset lies within a resumable initial snapshot.
 func IsUnfinished(offset connect.SourceOffset) bool {
 	q, err := parseQueue(offset)
-	return err == nil && slices.ContainsFunc(q.Requests, func(r *request) bool { return r.Kind == initial })
+	return err == nil && slices.ContainsFunc(q.Requests, func(r *request) bool { return r.Kind == kindInitial })
 }
 
 func (q *queue) encode() string {
@@ -78,51 +84,52 @@ func sizeOf(targets []*target) (size int) {
 	return size
 }
 
-// attach takes a request's tables out of later offsets, if they are too many.
-func (l *Loader) attach(ctx context.Context, r *request) error {
+// attachIfLong moves a request's tables into an attachment, if they are too many to repeat in every offset.
+func (s *scheduler) attachIfLong(ctx context.Context, r *request) error {
 	if sizeOf(r.Tables[r.List.Left:]) <= maxInline {
 		return nil
 	}
 	text, _ := json.Marshal(r.Tables) // Strings always encode.
-	id, err := l.Attach(ctx, text)
+	id, err := s.attachments.Store(ctx, text)
 	if err == nil {
-		r.List = list{ID: id, Left: len(r.Tables), Stale: len(r.Tables)}
+		r.List = attachedList{ID: id, Left: len(r.Tables), Stale: len(r.Tables)}
 		r.countStale()
 	}
-	return asFatal(err)
+	return fatal(err)
 }
 
-func (l *Loader) attachAll(ctx context.Context) error {
-	for _, r := range l.queue.Requests {
-		if err := l.attach(ctx, r); err != nil {
+func (s *scheduler) attachLongLists(ctx context.Context) error {
+	for _, r := range s.queue.Requests {
+		if err := s.attachIfLong(ctx, r); err != nil {
 			return err
 		}
 	}
-	l.Out.Carry(position.KeyQueue, l.queue.encode())
+	s.out.SetOffsetKey(position.KeyQueue, s.queue.encode())
 	return nil
 }
 
-// countStale follows the definitions, which are found in the order of the tables.
+// countStale updates List.Stale. One number is enough, since definitions are read in the order of the tables.
 func (r *request) countStale() {
-	for r.List.Stale = min(r.List.Stale, r.List.Left); r.List.Stale > 0 && !r.Tables[r.List.Left-r.List.Stale].Stale; {
+	r.List.Stale = min(r.List.Stale, r.List.Left)
+	for r.List.Stale > 0 && !r.Tables[r.List.Left-r.List.Stale].Stale {
 		r.List.Stale--
 	}
 }
 
-// restore completes a parsed queue.
-func (l *Loader) restore(ctx context.Context) error {
-	for _, r := range l.queue.Requests {
+// loadAttachments completes a parsed queue.
+func (s *scheduler) loadAttachments(ctx context.Context) error {
+	for _, r := range s.queue.Requests {
 		if r.List.Left == 0 {
 			continue
 		}
-		text, err := l.Attachment(ctx, r.List.ID)
+		text, err := s.attachments.Load(ctx, r.List.ID)
 		if err != nil {
 			return err
 		}
 		var all []*target
 		switch {
 		case text == nil:
-			err = l.replaceLostList(ctx, r)
+			err = s.replaceLostList(ctx, r)
 		case json.Unmarshal(text, &all) != nil, len(all) < r.List.Left, slices.Contains(all, nil):
 			err = errDamagedQueue
 		default:
@@ -138,15 +145,43 @@ func (l *Loader) restore(ctx context.Context) error {
 	return nil
 }
 
-// replaceLostList serves a task whose schema history has been lost. A first load takes in every table, so that no row stays missing.
-func (l *Loader) replaceLostList(ctx context.Context, r *request) error {
-	r.List, r.Cursor = list{}, cursor{}
+// replaceLostList handles an attachment that the schema history has lost. A first load then reads
+// every table, so that no row stays missing.
+func (s *scheduler) replaceLostList(ctx context.Context, r *request) error {
+	r.List, r.Cursor = attachedList{}, cursor{}
 	if !r.Kind.isFirstLoad() {
-		l.Report.Warn(report.SkippedSnapshot, "", "the schema history has lost the tables of a snapshot; request it again", "id", r.ID)
+		s.source.Report.Warn(report.SkippedSnapshot, "", "the schema history has lost the tables of a snapshot; request it again", "id", r.ID)
 		return nil
 	}
-	l.Report.Log.Warn("the schema history has lost the tables of a snapshot, so all tables are read", "id", r.ID)
-	captured, err := l.capturedTables(ctx)
-	r.Tables = targetsOf(slices.DeleteFunc(captured, func(id tabledef.TableID) bool { return !l.Config.Filter.Snapshots(id) }))
+	s.source.Report.Log.Warn("the schema history has lost the tables of a snapshot, so all tables are read", "id", r.ID)
+	captured, err := capturedTables(ctx, s.source)
+	r.Tables = snapshotTargets(s.source.Config, captured)
 	return err
+}
+
+// keyDebezium is the offset key for the tables of an incremental snapshot that Debezium left unfinished.
+const keyDebezium = "incremental_snapshot_collections"
+
+// debeziumRequest returns that snapshot, or a request with no tables. Its first table is read
+// from the start, since Debezium stores its progress as a serialized Java object.
+func debeziumRequest(offset connect.SourceOffset, captured []tabledef.TableID) (*request, error) {
+	id, _ := offset["incremental_snapshot_correlation_id"].(string)
+	r := &request{ID: cmp.Or(id, uuid.NewString()), Kind: kindIncremental}
+	text, _ := offset[keyDebezium].(string)
+	if text == "" {
+		return r, nil
+	}
+	var collections []struct {
+		Table     string `json:"incremental_snapshot_collections_id"`
+		Condition string `json:"incremental_snapshot_collections_additional_condition"`
+	}
+	if err := json.Unmarshal([]byte(text), &collections); err != nil {
+		return nil, errors.New("the offset's " + keyDebezium + " cannot be read; remove that key, and request that snapshot again")
+	}
+	for _, c := range collections {
+		if i := slices.IndexFunc(captured, func(id tabledef.TableID) bool { return id.String() == c.Table }); i >= 0 {
+			r.Tables = append(r.Tables, &target{Database: captured[i].Database, Name: captured[i].Name, Condition: c.Condition})
+		}
+	}
+	return r, nil
 }

@@ -17,7 +17,7 @@ func (f *Finder) purged(ctx context.Context) (position.GTIDSet, error) {
 	return f.server.Purged(f.conn)
 }
 
-// gtidsBefore reads the list at the start of one of MariaDB's files.
+// gtidsBefore reads the GTID list at the start of a MariaDB binlog file.
 func (f *Finder) gtidsBefore(ctx context.Context, file string) (set position.GTIDSet, err error) {
 	err = binlog.Scan(ctx, f.server, file, position.FirstEvent, func(e *binlog.Event, _ binlog.Step, _ *binlog.Transaction) (more bool, err error) {
 		if e.Type != binlog.TypeMariaDBGTIDList {
@@ -36,12 +36,12 @@ func (f *Finder) withOtherServers(ctx context.Context, set, head position.GTIDSe
 	for _, last := range head.Servers() {
 		_, known := set.Reached(last)
 		latest, hasDomain := set.Latest(last.Source)
-		// Only numbers can place a transaction from before this binlog began.
+		// If the latest transaction is from before this binlog began, only sequence numbers can order the others.
 		if _, isLogged := head.Reached(latest); hasDomain && isLogged && !known {
-			s.open = append(s.open, last)
+			s.unresolved = append(s.unresolved, last)
 		}
 	}
-	if len(s.open) == 0 {
+	if len(s.unresolved) == 0 {
 		return set, nil
 	}
 	file, err := f.fileOf(ctx, set)
@@ -61,9 +61,9 @@ func (f *Finder) fileOf(ctx context.Context, set position.GTIDSet) (file string,
 		}
 		return slices.ContainsFunc(set.Servers(), func(g position.GTID) bool {
 			latest, _ := set.Latest(g.Source)
-			there, _ := before.Latest(g.Source)
+			latestBefore, _ := before.Latest(g.Source)
 			number, known := before.Reached(g)
-			return g == latest && known && number >= g.Number && there != g
+			return g == latest && known && number >= g.Number && latestBefore != g
 		})
 	})
 	if later == 0 || err != nil {
@@ -72,33 +72,34 @@ func (f *Finder) fileOf(ctx context.Context, set position.GTIDSet) (file string,
 	return f.files[later-1].Name, nil
 }
 
-// serverSearch reads the binlog from before a position until each server's place there is known.
+// serverSearch reads the binlog from before a position until it knows each server's last transaction at that position.
 type serverSearch struct {
 	set position.GTIDSet
-	// open holds the last transaction in the binlog of each server that is not settled.
-	open []position.GTID
+	// unresolved holds the last transaction in the binlog of each server for which that is not known yet.
+	unresolved []position.GTID
 	// passed holds the domains in which the position has been reached.
 	passed map[string]bool
-	listed bool
+	// readList means that the GTID list of the first file has been read.
+	readList bool
 }
 
 func (s *serverSearch) visit(e *binlog.Event, _ binlog.Step, tx *binlog.Transaction) (more bool, err error) {
 	switch {
-	case e.Type == binlog.TypeMariaDBGTIDList && !s.listed:
+	case e.Type == binlog.TypeMariaDBGTIDList && !s.readList:
 		before, err := e.EarlierGTIDs()
 		if err != nil {
 			return false, err
 		}
-		s.listed = true
+		s.readList = true
 		for _, g := range before.Servers() {
 			if latest, _ := before.Latest(g.Source); g == latest || !s.isLatestServer(g) {
-				s.meet(g)
+				s.add(g)
 			}
 		}
 	case e.IsGTID():
-		s.meet(tx.GTID)
+		s.add(tx.GTID)
 	}
-	return len(s.open) > 0, nil
+	return len(s.unresolved) > 0, nil
 }
 
 func (s *serverSearch) isLatestServer(g position.GTID) bool {
@@ -106,7 +107,7 @@ func (s *serverSearch) isLatestServer(g position.GTID) bool {
 	return found && latest.Server == g.Server
 }
 
-func (s *serverSearch) meet(g position.GTID) {
+func (s *serverSearch) add(g position.GTID) {
 	_, known := s.set.Reached(g)
 	switch latest, _ := s.set.Latest(g.Source); {
 	case s.isLatestServer(g):
@@ -116,7 +117,7 @@ func (s *serverSearch) meet(g position.GTID) {
 	case !known: // It may have written before this binlog began.
 		s.set.Reach(position.GTID{Source: g.Source, Server: g.Server, Number: g.Number - 1})
 	}
-	s.open = slices.DeleteFunc(s.open, func(last position.GTID) bool {
+	s.unresolved = slices.DeleteFunc(s.unresolved, func(last position.GTID) bool {
 		number, known := s.set.Reached(last)
 		return known && (number == last.Number || s.passed[last.Source])
 	})

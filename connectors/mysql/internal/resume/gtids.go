@@ -12,15 +12,16 @@ import (
 	"github.com/millrace-cdc/millrace/internal/backoff"
 )
 
-// commitLag is how long a transaction that is in the binlog gets to count as executed.
+// commitLag is how long to wait for a transaction that is in the binlog to appear in gtid_executed.
 const commitLag = time.Second
 
-// byGTID checks that the server has every transaction of p, and still holds all others.
+// byGTID checks that the server has executed every transaction of p, and that its binlog still holds all others.
 func (f *Finder) byGTID(ctx context.Context, p position.Position) (Start, error) {
 	wanted := f.config.Filter.CapturesSource
 	head, err := f.server.Head(f.conn)
 	if err == nil && len(p.GTIDs.From(wanted).Minus(head.GTIDs)) > 0 {
-		if err = backoff.Sleep(ctx, commitLag); err == nil {
+		err = backoff.Sleep(ctx, commitLag)
+		if err == nil {
 			head, err = f.server.Head(f.conn)
 		}
 	}
@@ -28,7 +29,7 @@ func (f *Finder) byGTID(ctx context.Context, p position.Position) (Start, error)
 		return Start{}, err
 	}
 	if missing := p.GTIDs.From(wanted).Minus(head.GTIDs); len(missing) > 0 {
-		return Start{}, f.lacks(missing)
+		return Start{}, f.missingTransactionsError(missing)
 	}
 	p.GTIDs, err = f.withOtherServers(ctx, p.GTIDs, head.GTIDs)
 	if err != nil {
@@ -42,7 +43,7 @@ func (f *Finder) byGTID(ctx context.Context, p position.Position) (Start, error)
 		return Start{}, fmt.Errorf(`%w: %s has purged the transactions %s, which were not read; raise binlog_expire_logs_seconds. `+
 			`If they changed no captured table, add them to the offset's "gtids"`, ErrUnavailable, f.server.Addr, lost)
 	}
-	// A source that is filtered out is not read from its beginning.
+	// A GTID source that is filtered out, and that the offset does not know, is skipped up to now.
 	untracked := head.GTIDs.From(func(origin string) bool {
 		return !wanted(origin) && len(p.GTIDs.From(func(known string) bool { return known == origin })) == 0
 	})
@@ -50,8 +51,8 @@ func (f *Finder) byGTID(ctx context.Context, p position.Position) (Start, error)
 	return Start{Position: p, ByGTID: true}, f.config.Filter.Err()
 }
 
-// completed is withOtherServers as of the binlog's present end.
-func (f *Finder) completed(ctx context.Context, set position.GTIDSet) (position.GTIDSet, error) {
+// withOtherServersNow is withOtherServers as of the binlog's current end.
+func (f *Finder) withOtherServersNow(ctx context.Context, set position.GTIDSet) (position.GTIDSet, error) {
 	if !f.server.MariaDB {
 		return set, nil
 	}
@@ -71,13 +72,13 @@ func (f *Finder) byOwnGTIDs(ctx context.Context, s position.Stored) (Start, erro
 	if err != nil {
 		return Start{}, err
 	}
-	isHere := s.ServerID == f.server.ID && f.checkFile(s.Position) == nil
-	if isHere {
+	isInThisBinlog := s.ServerID == f.server.ID && f.checkFile(s.Position) == nil
+	if isInThisBinlog {
 		if err := f.refuseAnonymous(ctx, s.Position); err != nil {
 			return Start{}, err
 		}
 	}
-	if isHere && s.GTIDs.LacksBeginningOf(head.GTIDs) {
+	if isInThisBinlog && s.GTIDs.LacksBeginningOf(head.GTIDs) {
 		switch found, err := f.locate(ctx, s); {
 		case connect.IsRetriable(err):
 			return Start{}, err
@@ -89,7 +90,7 @@ func (f *Finder) byOwnGTIDs(ctx context.Context, s position.Stored) (Start, erro
 	return f.byGTID(ctx, s.Position)
 }
 
-// refuseAnonymous finds transactions from a time without GTIDs, which a dump by GTID passes over in silence.
+// refuseAnonymous finds transactions from a time without GTIDs, which a dump by GTID would skip without an error.
 func (f *Finder) refuseAnonymous(ctx context.Context, p position.Position) error {
 	err := binlog.ScanToEnd(ctx, f.server, binlog.Request{File: p.File, Pos: p.Pos}, func(e *binlog.Event, _ binlog.Step, _ *binlog.Transaction) (bool, error) {
 		return !e.IsGTID(), nil
@@ -101,14 +102,14 @@ func (f *Finder) refuseAnonymous(ctx context.Context, p position.Position) error
 		return fmt.Errorf("%w: transactions without GTIDs follow %s:%d, and %s does not send those under gtid_mode=ON. "+
 			"Set gtid_mode=ON_PERMISSIVE until the connector has caught up", ErrUnavailable, p.File, p.Pos, f.server.Addr)
 	}
-	return nil // The place may be another server's, if two have the same id.
+	return nil // Any other error may mean that the position is from another server with the same id.
 }
 
 func isAnonymousRefusal(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "anonymous transaction")
 }
 
-func (f *Finder) lacks(missing position.GTIDSet) error {
+func (f *Finder) missingTransactionsError(missing position.GTIDSet) error {
 	if len(missing.From(f.server.IsOrigin)) > 0 {
 		return fmt.Errorf("%w: %s no longer knows its own transactions %s, so it was reset or restored", ErrUnavailable, f.server.Addr, missing)
 	}

@@ -11,11 +11,11 @@ import (
 )
 
 // After a reset or a restore, a server uses its file names and its GTIDs again. Once it has
-// written enough, an old offset looks valid, and all before it would be passed over.
+// written enough, an old offset looks valid, and all changes before it would be skipped.
 
 // wasReplaced reports whether an offset is from another binlog of a server with this one's id.
 func (f *Finder) wasReplaced(ctx context.Context, s position.Stored) (bool, error) {
-	if !s.Untouched() || s.ServerID != f.server.ID {
+	if !f.isOwn(s) {
 		return false, nil
 	}
 	if position.FileNumber(s.File) > position.FileNumber(f.files[len(f.files)-1].Name) {
@@ -28,18 +28,18 @@ func (f *Finder) wasReplaced(ctx context.Context, s position.Stored) (bool, erro
 	return int64(created) != s.FileTime, err
 }
 
-// afterReplacement goes by GTIDs, unless the new binlog has given the offset's own ones to other transactions.
+// afterReplacement starts by GTID, unless the new binlog has reused the offset's GTIDs for other transactions.
 func (f *Finder) afterReplacement(ctx context.Context, s position.Stored) (Start, error) {
-	refusal := fmt.Errorf("%w: %s no longer has the file %s that was read, so its binlog was reset or restored", ErrUnavailable, f.server.Addr, s.File)
+	errReplaced := fmt.Errorf("%w: %s no longer has the file %s that was read, so its binlog was reset or restored", ErrUnavailable, f.server.Addr, s.File)
 	if !f.server.GTIDs || len(s.GTIDs) == 0 || f.config.Stream.IgnoreGTIDs {
-		return Start{}, refusal
+		return Start{}, errReplaced
 	}
 	purged, err := f.purged(ctx)
 	if err != nil {
 		return Start{}, err
 	}
 	if !purged.Contains(s.GTIDs.From(f.server.IsOrigin)) {
-		return Start{}, refusal
+		return Start{}, errReplaced
 	}
 	s.Event, s.Row = 0, 0
 	return f.byGTID(ctx, s.Position)

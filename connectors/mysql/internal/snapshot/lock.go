@@ -4,74 +4,91 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
 
-// lockOutWrites uses a session of its own, because releasing table locks would end
-// the view's transaction.
-func (s *Snapshot) lockOutWrites(ctx context.Context) (err error) {
-	mode := s.task.Config.Snapshot.Locking
+// writeLock blocks writes while a view opens, as snapshot.locking.mode says. It has a connection
+// of its own, because releasing table locks would end the view's transaction.
+type writeLock struct {
+	source capture.Source
+	// conn is nil unless the lock is held.
+	conn *server.Conn
+	// wasGlobal means that the lock covered the whole server, and so blocked all DDL.
+	wasGlobal bool
+}
+
+// acquire takes the global lock, or else locks the captured tables, which it lists on viewConn.
+func (l *writeLock) acquire(ctx context.Context, viewConn *server.Conn) (err error) {
+	mode := l.source.Config.Snapshot.Locking
 	if mode == config.LockNone {
 		return nil
 	}
-	s.lock, err = s.task.Server.Dial(ctx)
+	l.conn, err = l.source.Server.Dial(ctx)
 	if err != nil {
 		return err
 	}
-	statements := []string{s.lockTimeout(), "FLUSH TABLES WITH READ LOCK"}
+	statement := "FLUSH TABLES WITH READ LOCK"
 	if mode.IsPercona() {
-		statements[1] = "LOCK TABLES FOR BACKUP"
+		statement = "LOCK TABLES FOR BACKUP"
 	}
-	refusal := s.lock.Exec(statements...)
+	err = l.conn.Exec(setLockTimeout(l.source.Config), statement)
 	switch {
-	case refusal == nil:
-		s.keepsDDLOut = true
-		s.task.Report.HoldingGlobalLock.Set(1)
+	case err == nil:
+		l.wasGlobal = true
+		l.source.Report.HoldingGlobalLock.Set(1)
 		return nil
-	case connect.IsRetriable(refusal):
-		return fmt.Errorf("the snapshot did not get its lock; wait for long queries to end, or raise snapshot.lock.timeout.ms: %w", refusal)
+	case connect.IsRetriable(err):
+		return fmt.Errorf("the snapshot did not get its lock; wait for long queries to end, or raise snapshot.lock.timeout.ms: %w", err)
 	case mode == config.LockPerconaNoTableLocks:
-		return fmt.Errorf("the server refused the backup lock: %w; grant RELOAD, or choose another snapshot.locking.mode", refusal)
+		return fmt.Errorf("the server refused the backup lock: %w; grant RELOAD, or choose another snapshot.locking.mode", err)
 	}
-	s.task.Report.Log.Info("the server refused the global lock, so the captured tables are locked instead", "cause", refusal.Error())
-	return s.lockTables()
+	l.source.Report.Log.Info("the server refused the global lock, so the captured tables are locked instead", "cause", err.Error())
+	return l.lockTables(viewConn)
 }
 
-func (s *Snapshot) lockTables() error {
-	if err := s.listTables(); err != nil || len(s.captured) == 0 {
+func (l *writeLock) lockTables(viewConn *server.Conn) error {
+	listed, err := listTables(l.source, viewConn)
+	if err != nil || len(listed.captured) == 0 {
 		return err
 	}
-	locks := make([]string, len(s.captured))
-	for i, id := range s.captured {
+	locks := make([]string, len(listed.captured))
+	for i, id := range listed.captured {
 		locks[i] = server.QuoteTable(id) + " READ"
 	}
-	err := s.lock.Exec("LOCK TABLES " + strings.Join(locks, ", "))
+	err = l.conn.Exec("LOCK TABLES " + strings.Join(locks, ", "))
 	if server.IsDenied(err) {
 		return fmt.Errorf("the account may lock neither the server nor the captured tables; run GRANT RELOAD ON *.* TO %s, "+
-			"or grant it SELECT and LOCK TABLES, or set snapshot.locking.mode=none (%w)", s.task.Server.Account, err)
+			"or grant it SELECT and LOCK TABLES, or set snapshot.locking.mode=none (%w)", l.source.Server.Account, err)
 	}
-	return changedMeanwhile(err)
+	return retriableIfDropped(err)
 }
 
-// releaseLock first makes sure that the lock has been held until now.
-func (s *Snapshot) releaseLock() error {
-	if s.lock == nil {
+// releaseUnlessExtended fails if the lock was lost with its connection, also where it keeps the lock.
+func (l *writeLock) releaseUnlessExtended() error {
+	if l.conn == nil {
 		return nil
 	}
-	if s.task.Config.Snapshot.Locking == config.LockExtended {
-		return s.lock.Exec("DO 0")
+	if l.source.Config.Snapshot.Locking == config.LockExtended {
+		return l.conn.Exec("DO 0")
 	}
-	defer s.unlock()
-	return s.lock.Exec("UNLOCK TABLES")
+	defer l.close()
+	return l.conn.Exec("UNLOCK TABLES")
 }
 
-func (s *Snapshot) unlock() {
-	if s.lock != nil {
-		s.lock.Close()
-		s.lock = nil
-		s.task.Report.HoldingGlobalLock.Set(0)
+func (l *writeLock) close() {
+	if l.conn != nil {
+		l.conn.Close()
+		l.conn = nil
+		l.source.Report.HoldingGlobalLock.Set(0)
 	}
+}
+
+func setLockTimeout(cfg *config.Config) string {
+	const longest = 365 * 24 * time.Hour
+	return fmt.Sprintf("SET SESSION lock_wait_timeout=%d", min(max(cfg.Snapshot.LockTimeout, time.Second), longest)/time.Second)
 }

@@ -11,44 +11,24 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// chunksPerRange makes a range long enough for its query's cost not to matter.
+// chunksPerRange makes a range long enough that the cost of finding its end does not matter.
 const chunksPerRange = 5
 
-// dialReaders connects before the lock is taken, under which each then opens its view.
-func (s *Snapshot) dialReaders(ctx context.Context) error {
-	for threads := s.task.Config.Snapshot.Threads; threads > 1 && len(s.readers) < threads && s.readsRows(); {
-		reader, err := s.dial(ctx, keyset.Session)
-		if err != nil {
-			return err
-		}
-		s.readers = append(s.readers, reader)
-	}
-	return nil
-}
-
-func (s *Snapshot) onAll(statement string) error {
-	for _, conn := range append([]*server.Conn{s.conn}, s.readers...) {
-		if err := conn.Exec(statement); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// readRanges visits the rows of a query of a whole table, in any order and one at a time.
-func (s *Snapshot) readRanges(ctx context.Context, id tabledef.TableID, query string, visit func(packet []byte) error) (err error) {
-	d := dealer{id: id, rows: s.task.Config.Snapshot.ChunkRows * chunksPerRange}
-	if len(s.readers) > 0 {
-		d.key, err = keyset.Find(s.conn, id)
+// readRanges runs a query of a whole table, split by key over the readers if there are any.
+// It visits the rows one at a time, in any order.
+func (v *view) readRanges(ctx context.Context, id tabledef.TableID, query string, visit func(packet []byte) error) (err error) {
+	ranges := rangeSplitter{id: id, rows: v.source.Config.Snapshot.ChunkRows * chunksPerRange}
+	if len(v.readers) > 0 {
+		ranges.key, err = keyset.Find(v.conn, id)
 		if err != nil {
 			return err
 		}
 	}
-	if d.key == nil {
-		return s.conn.Rows(query, visit)
+	if ranges.key == nil {
+		return v.conn.Rows(query, visit)
 	}
-	for _, reader := range s.readers {
-		// A reader that came later might queue behind DDL that waits for the others.
+	for _, reader := range v.readers {
+		// All take the metadata lock now. A late one could queue behind DDL that is waiting for the others.
 		if err := reader.Pin(id); err != nil {
 			return err
 		}
@@ -65,14 +45,14 @@ func (s *Snapshot) readRanges(ctx context.Context, id tabledef.TableID, query st
 		}
 		return ctx.Err()
 	}
-	for _, reader := range s.readers {
-		group.Go(func() error { return d.read(reader, query, deliver) })
+	for _, reader := range v.readers {
+		group.Go(func() error { return ranges.read(reader, query, deliver) })
 	}
 	return group.Wait()
 }
 
-// dealer hands out a table's ranges.
-type dealer struct {
+// rangeSplitter gives each reader the next key range of a table.
+type rangeSplitter struct {
 	id   tabledef.TableID
 	key  *keyset.Key
 	rows int
@@ -82,37 +62,40 @@ type dealer struct {
 	ended bool
 }
 
-func (d *dealer) next(conn *server.Conn) (r keyset.Range, found bool, err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.ended {
+func (s *rangeSplitter) next(conn *server.Conn) (r keyset.Range, found bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ended {
 		return r, false, nil
 	}
-	r.After = d.after
-	r.Until, err = d.key.Split(conn, d.id, r, d.rows)
-	d.after, d.ended = r.Until, r.Until == nil
+	r.After = s.after
+	r.Until, err = s.key.Split(conn, s.id, r, s.rows)
+	s.after = r.Until
+	s.ended = r.Until == nil
 	return r, err == nil, err
 }
 
-func (d *dealer) read(conn *server.Conn, query string, deliver func([][]byte) error) error {
+func (s *rangeSplitter) read(conn *server.Conn, query string, deliver func([][]byte) error) error {
 	var packets [][]byte
 	size := 0
 	gather := func(packet []byte) (err error) {
-		packets, size = append(packets, packet), size+len(packet)+capture.RowOverhead
+		packets = append(packets, packet)
+		size += len(packet) + capture.RowOverhead
 		if size >= capture.BatchSize {
-			packets, size, err = nil, 0, deliver(packets)
+			err = deliver(packets)
+			packets, size = nil, 0
 		}
 		return err
 	}
 	for {
-		r, found, err := d.next(conn)
+		r, found, err := s.next(conn)
 		if err != nil {
 			return err
 		}
 		if !found {
 			return deliver(packets)
 		}
-		if err := conn.Rows(query+" WHERE "+d.key.Where(r), gather); err != nil {
+		if err := conn.Rows(query+" WHERE "+s.key.Where(r), gather); err != nil {
 			return err
 		}
 	}

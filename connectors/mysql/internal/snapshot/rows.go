@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
@@ -17,119 +19,164 @@ var nextAutoIncrement = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
 
 var errAltered = errors.New("it was altered during the snapshot, which therefore starts again")
 
-// scanner gathers rows into batches. It holds the latest row back, whose marker
-// depends on whether another follows.
-type scanner struct {
-	*Snapshot
-	table    *record.Table
-	rows     []record.SnapshotRow
-	size     int
+var errChangedWithoutKey = errors.New("it has changed since the snapshot began, and has neither a key nor an engine with transactions, so " +
+	"rows would be delivered twice; set snapshot.locking.mode=extended, which holds all writes until the snapshot ends, or give it a primary key")
+
+// rowReader reads the tables' rows from a view, and emits them in batches.
+type rowReader struct {
+	source   capture.Source
+	schema   *capture.Schema
+	out      *capture.Output
+	view     *view
+	schemas  *schemaWriter
+	notify   capture.Notifier
+	origin   record.Origin
 	throttle capture.Throttle
+
+	// rows are the next batch, all of one table. A full batch is emitted only when another row
+	// arrives, because the source.snapshot of its last row depends on what follows.
+	rows  []record.SnapshotRow
+	table *record.Table
+	size  int
 }
 
-func (s *Snapshot) emitRows(ctx context.Context) error {
-	t := s.task
-	tables := s.Tables()
-	if err := errors.Join(t.Config.Filter.Err(), s.onAll("SAVEPOINT scan")); err != nil {
+func (r *rowReader) readTables(ctx context.Context, tables []tabledef.TableID) error {
+	if err := errors.Join(r.source.Config.Filter.Err(), r.view.execOnAll("SAVEPOINT scan")); err != nil {
 		return err
 	}
-	scan := scanner{Snapshot: s, throttle: capture.Throttle{Rate: t.Config.Snapshot.RowsPerSecond}}
 	for i, id := range tables {
-		t.Report.RemainingTables.Set(float64(len(tables) - i))
-		first := record.FirstInTable
+		r.source.Report.RemainingTables.Set(float64(len(tables) - i))
+		firstMarker := record.FirstInTable
 		if i == 0 {
-			first = record.First
+			firstMarker = record.First
 		}
-		if err := scan.read(ctx, id, first); err != nil {
+		if err := r.readTable(ctx, id, firstMarker); err != nil {
 			return err
 		}
 	}
-	t.Report.RemainingTables.Set(0)
-	if len(scan.rows) > 0 {
-		scan.rows[len(scan.rows)-1].Marker = record.Last
-		scan.queue() // It goes out with the offset that ends the snapshot.
+	r.source.Report.RemainingTables.Set(0)
+	if len(r.rows) > 0 {
+		r.rows[len(r.rows)-1].Marker = record.Last
+		r.addToOutput() // These rows are emitted with the offset that ends the snapshot.
 	}
 	return nil
 }
 
-func (s *scanner) read(ctx context.Context, id tabledef.TableID, marker record.Marker) error {
-	out, origin := s.task.Out, s.origin()
-	if out.IsSetAside(id.String()) {
+// readTable gives the table's first row marker as its source.snapshot.
+func (r *rowReader) readTable(ctx context.Context, id tabledef.TableID, marker record.Marker) error {
+	srv := r.source.Server
+	if r.out.IsSetAside(id.String()) {
 		return nil
 	}
-	table, err := s.task.Schema.Table(id)
+	table, err := r.schema.Table(id)
 	if err != nil {
-		return out.Fault(capture.Fault{Table: id.String(), At: capture.PlaceOf(&origin), Cause: err})
+		return r.out.Fault(capture.Fault{Table: id.String(), At: capture.PlaceOf(&r.origin), Cause: err})
 	}
-	if err := s.pinDefinition(id); err != nil {
-		return s.explain(id, err)
+	if err := r.pinDefinition(id); err != nil {
+		return tableError(srv, id, err)
 	}
-	estimate, err := s.conn.EstimateRows(id)
+	estimate, err := r.view.conn.EstimateRows(id)
 	if err != nil {
-		return s.explain(id, err)
+		return tableError(srv, id, err)
 	}
-	unchecked, err := s.needsUnchanged(id, len(table.Plan.KeyFields) > 0)
+	needsCheck, err := r.mustBeUnchanged(id, table)
 	if err != nil {
-		return s.explain(id, err)
+		return tableError(srv, id, err)
 	}
-	progress, uncounted := s.task.Report.BeginScan(table.Name, 0, estimate), 0
+	progress := r.source.Report.BeginScan(table.Name, 0, estimate)
 	defer progress.End(false)
-	s.notify.InProgress(id)
+	r.notify.InProgress(id)
+	uncounted := 0
 	var flushErr error
 	visit := func(packet []byte) error {
-		if unchecked {
-			if err := s.checkUnchanged(ctx, id); err != nil {
+		if needsCheck {
+			if err := r.checkUnchanged(ctx, id); err != nil {
 				return err
 			}
-			unchecked = false
+			needsCheck = false
 		}
-		if len(s.rows) > 0 && (s.table != table || s.size >= capture.BatchSize) {
-			size, count := s.size, len(s.rows)
-			s.queue()
+		if len(r.rows) > 0 && (r.table != table || r.size >= capture.BatchSize) {
 			progress.Add(uncounted)
-			uncounted, flushErr = 0, errors.Join(out.Flush(ctx, size, nil), s.throttle.Wait(ctx, count))
+			uncounted = 0
+			flushErr = r.flush(ctx)
 		}
-		s.table, s.rows = table, append(s.rows, record.SnapshotRow{Packet: packet, Marker: marker})
-		marker, uncounted, s.size = record.InSnapshot, uncounted+1, s.size+len(packet)+capture.RowOverhead
+		r.table = table
+		r.rows = append(r.rows, record.SnapshotRow{Packet: packet, Marker: marker})
+		r.size += len(packet) + capture.RowOverhead
+		marker = record.InSnapshot
+		uncounted++
 		return flushErr
 	}
-	query, chosen := "SELECT "+table.Plan.SelectList()+" FROM ", s.task.Config.Snapshot.Queries[id.String()]
-	if chosen != "" {
-		err = s.conn.Rows(query+"("+chosen+"\n) AS chosen", visit)
+	selectFrom := "SELECT " + table.Plan.SelectList() + " FROM "
+	override := r.source.Config.Snapshot.Queries[id.String()]
+	if override != "" {
+		err = r.view.conn.Rows(selectFrom+"("+override+"\n) AS chosen", visit)
 	} else {
-		err = s.readRanges(ctx, id, query+server.QuoteTable(id), visit)
+		err = r.view.readRanges(ctx, id, selectFrom+server.QuoteTable(id), visit)
 	}
 	switch {
 	case flushErr != nil:
 		return flushErr
-	case server.Code(err) != 0 && chosen != "":
-		return fmt.Errorf("%w; snapshot.select.statement.overrides.%s must select each captured column", s.explain(id, err), id)
+	case server.Code(err) != 0 && override != "":
+		return fmt.Errorf("%w; snapshot.select.statement.overrides.%s must select each captured column", tableError(srv, id, err), id)
 	case err != nil:
-		return s.explain(id, err)
+		return tableError(srv, id, err)
 	}
-	if n := len(s.rows); s.table == table && s.rows[n-1].Marker != record.First {
-		s.rows[n-1].Marker = record.LastInTable
+	if last := len(r.rows) - 1; r.table == table && r.rows[last].Marker != record.First {
+		r.rows[last].Marker = record.LastInTable
 	}
 	progress.Add(uncounted)
-	s.notify.Scanned(id, progress.End(true), true)
-	return s.onAll("ROLLBACK TO SAVEPOINT scan") // lets DDL at the table again
+	r.notify.TableRead(id, progress.End(true))
+	return r.view.execOnAll("ROLLBACK TO SAVEPOINT scan") // This releases the table's metadata lock.
 }
 
-// pinDefinition keeps DDL off a table, and checks that none has come since the view
-// opened. The view does not hide instant DDL, which may even have swapped two names.
-func (s *scanner) pinDefinition(id tabledef.TableID) error {
-	if err := s.conn.Pin(id); err != nil {
+// pinDefinition blocks DDL on a table, and checks that none has run since the view opened.
+// The view does not hide instant DDL, which may even have swapped the names of two columns.
+func (r *rowReader) pinDefinition(id tabledef.TableID) error {
+	if err := r.view.conn.Pin(id); err != nil {
 		return err
 	}
-	create, err := s.conn.ShowCreate(id)
-	if err == nil && nextAutoIncrement.ReplaceAllString(create, "") != nextAutoIncrement.ReplaceAllString(s.creates[id], "") {
+	create, err := r.view.conn.ShowCreate(id)
+	if err == nil && nextAutoIncrement.ReplaceAllString(create, "") != nextAutoIncrement.ReplaceAllString(r.view.definitions.creates[id], "") {
 		return connect.Retriable(errAltered)
 	}
 	return err
 }
 
-func (s *scanner) queue() {
-	s.publishHeld(record.InSnapshot)
-	s.task.Out.SnapshotRows(s.table, s.origin(), s.rows)
-	s.rows, s.size = make([]record.SnapshotRow, 0, len(s.rows)), 0
+// mustBeUnchanged reports whether a change since the snapshot's position would be delivered twice
+// for good: the table's engine ignores the view, and it has no key by which the streamed change would
+// replace the row. With snapshot.locking.mode=none the user has accepted that.
+func (r *rowReader) mustBeUnchanged(id tabledef.TableID, table *record.Table) (bool, error) {
+	cfg := r.source.Config
+	hasKey := len(table.Plan.KeyFields) > 0
+	if hasKey || cfg.Snapshot.Locking == config.LockExtended || cfg.Snapshot.Locking == config.LockNone || !cfg.Streams() {
+		return false, nil
+	}
+	found, err := r.view.conn.Number(fmt.Sprintf("SELECT COUNT(*) FROM information_schema.tables JOIN information_schema.engines USING (engine) "+
+		"WHERE table_schema = _utf8 X'%x' AND table_name = _utf8 X'%x' AND transactions = 'NO'", id.Database, id.Name))
+	return found > 0, err
+}
+
+// checkUnchanged is called at such a table's first row, by when its query has fixed which rows it returns.
+func (r *rowReader) checkUnchanged(ctx context.Context, id tabledef.TableID) error {
+	if err := r.view.later.read(ctx); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(r.view.later.tables, func(other tabledef.TableID) bool { return r.schema.Same(id, other) }) {
+		return errChangedWithoutKey
+	}
+	return nil
+}
+
+func (r *rowReader) flush(ctx context.Context) error {
+	size, count := r.size, len(r.rows)
+	r.addToOutput()
+	return errors.Join(r.out.Flush(ctx, size, nil), r.throttle.Wait(ctx, count))
+}
+
+func (r *rowReader) addToOutput() {
+	r.schemas.publishPending(record.InSnapshot)
+	r.out.SnapshotRows(r.table, r.origin, r.rows)
+	r.rows = make([]record.SnapshotRow, 0, len(r.rows))
+	r.size = 0
 }

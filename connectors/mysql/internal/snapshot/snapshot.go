@@ -1,238 +1,166 @@
-// Package snapshot reads the tables' definitions and rows as of one binlog position.
+// Package snapshot takes the initial snapshot: it reads the tables' definitions and rows as of
+// one binlog position, before the stream begins.
 package snapshot
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// Snapshot is an open read view.
+// Params is what a snapshot works with. It owns Schema and Out while one of its functions runs.
+type Params struct {
+	Source capture.Source
+	Schema *capture.Schema
+	Out    *capture.Output
+	// Epoch is the first part of source.order.
+	Epoch uint32
+}
+
+// Snapshot is a consistent view of the server that has yet to be emitted.
 type Snapshot struct {
-	// Position is where the binlog takes over from it.
-	Position position.Position
-
-	task *capture.Task
-	conn *server.Conn
-	// readers have views of their own, if tables are read in ranges.
-	readers []*server.Conn
-	// lock is the session that keeps writes out, or nil.
-	lock        *server.Conn
-	keepsDDLOut bool
-	// seconds is the server's time just before the view. Changes that follow it
-	// must not look older than its rows.
-	seconds, micros int64
-	notify          capture.Notifier
-	later           laterChanges
-	ranks           map[tabledef.TableID]int64
-	definitions
+	source capture.Source
+	schema *capture.Schema
+	out    *capture.Output
+	epoch  uint32
+	view   *view
 }
 
-// Begin opens the view and reads the definitions. The caller closes it.
-func Begin(ctx context.Context, t *capture.Task) (*Snapshot, error) {
-	s, err := connectTo(ctx, t)
+// Begin opens the view and reads the definitions. The caller closes the snapshot.
+func Begin(ctx context.Context, p Params) (*Snapshot, error) {
+	v, err := openView(ctx, p.Source)
 	if err != nil {
 		return nil, err
 	}
-	t.Report.SnapshotRunning.Set(1)
-	t.Report.SnapshotCompleted.Set(0)
-	t.Report.SnapshotAborted.Set(0)
-	if err := s.open(ctx); err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
+	return &Snapshot{source: p.Source, schema: p.Schema, out: p.Out, epoch: p.Epoch, view: v}, nil
 }
 
-func connectTo(ctx context.Context, t *capture.Task) (s *Snapshot, err error) {
-	s = &Snapshot{task: t}
-	s.conn, err = s.dial(ctx)
-	return s, err
-}
+// Close ends the view, and releases any lock. It may be called twice.
+func (s *Snapshot) Close() { s.view.close() }
 
-func (s *Snapshot) dial(ctx context.Context, statements ...string) (*server.Conn, error) {
-	return s.task.Server.Dial(ctx, append(statements,
-		column.SnapshotSession, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", s.lockTimeout())...)
-}
+// StreamStart returns where the binlog takes over from the snapshot.
+func (s *Snapshot) StreamStart() resume.Start { return s.view.streamStart() }
 
-// readsRows reports whether the rows come from this snapshot's view.
-func (s *Snapshot) readsRows() bool {
-	settings := &s.task.Config.Snapshot
-	return settings.Mode != config.NoData && !settings.Resumable
-}
-
-// Tables returns the tables whose rows are wanted.
+// Tables returns the tables whose rows are wanted, in the order in which to read them.
 func (s *Snapshot) Tables() []tabledef.TableID {
-	if s.task.Config.Snapshot.Mode == config.NoData {
+	cfg := s.source.Config
+	if cfg.Snapshot.Mode == config.NoData {
 		return nil
 	}
-	tables := slices.DeleteFunc(slices.Clone(s.captured), func(id tabledef.TableID) bool { return !s.task.Config.Filter.Snapshots(id) })
-	slices.SortStableFunc(tables, func(a, b tabledef.TableID) int { return cmp.Compare(s.ranks[a], s.ranks[b]) })
+	tables := slices.DeleteFunc(slices.Clone(s.view.definitions.captured), func(id tabledef.TableID) bool { return !cfg.Filter.Snapshots(id) })
+	slices.SortStableFunc(tables, func(a, b tabledef.TableID) int { return cmp.Compare(s.view.ranks[a], s.view.ranks[b]) })
 	return tables
-}
-
-// rankTables orders the tables by their estimated rows, if the settings ask for that.
-func (s *Snapshot) rankTables() error {
-	order := s.task.Config.Snapshot.Order
-	if order == config.Unordered {
-		return nil
-	}
-	s.ranks = map[tabledef.TableID]int64{}
-	for _, id := range s.captured {
-		rows, err := s.conn.EstimateRows(id)
-		if err != nil {
-			return s.explain(id, err)
-		}
-		s.ranks[id] = rows
-		if order == config.Descending {
-			s.ranks[id] = -rows
-		}
-	}
-	return nil
-}
-
-func (s *Snapshot) open(ctx context.Context) error {
-	now, err := s.conn.Now()
-	if err != nil {
-		return err
-	}
-	s.seconds, s.micros = now.Unix(), now.UnixMicro()
-	s.task.Report.Reached(0)
-	if err := s.dialReaders(ctx); err != nil {
-		return err
-	}
-	if err := s.lockOutWrites(ctx); err != nil {
-		return err
-	}
-	// The position comes first. Without a lock, a change is then read twice rather than never.
-	s.Position, err = s.task.Server.Head(s.conn)
-	if err != nil {
-		return err
-	}
-	s.task.Report.Log.Info("read the snapshot's position", "position", s.Position.String())
-	if err := s.awaitCommits(ctx); err != nil {
-		return err
-	}
-	if err := s.onAll("START TRANSACTION WITH CONSISTENT SNAPSHOT"); err != nil {
-		return err
-	}
-	if err := s.readDefinitions(); err != nil {
-		return err
-	}
-	if err := s.releaseLock(); err != nil {
-		return err
-	}
-	if err := s.rankTables(); err != nil {
-		return err
-	}
-	return s.checkNoDDL(ctx)
-}
-
-// Next returns where to read the binlog after the snapshot.
-func (s *Snapshot) Next() *resume.Start {
-	return &resume.Start{Position: s.Position, ByGTID: len(s.Position.GTIDs) > 0}
-}
-
-// Close ends the view, and releases any lock.
-func (s *Snapshot) Close() {
-	s.unlock()
-	for _, reader := range s.readers {
-		reader.Close()
-	}
-	s.readers = nil
-	if s.conn != nil {
-		s.conn.Close()
-		s.conn = nil
-	}
-	s.task.Report.SnapshotRunning.Set(0)
 }
 
 // Emit delivers the snapshot, closes it and commits its offset.
 func (s *Snapshot) Emit(ctx context.Context) error {
-	t := s.task
-	t.Report.Log.Info("taking a snapshot", "position", s.Position.String(), "tables", len(s.captured))
-	s.notify = capture.Notifier{Task: t, Tables: s.captured}
-	endsHere := !t.Config.Snapshot.Resumable || len(s.Tables()) == 0
-	if endsHere {
-		s.notify.Started()
+	cfg, reporter, captured := s.source.Config, s.source.Report, s.view.definitions.captured
+	reporter.Log.Info("taking a snapshot", "position", s.view.position.String(), "tables", len(captured))
+	notify := capture.Notifier{Source: s.source, Out: s.out, Tables: captured}
+	// A resumable snapshot's rows are read in chunks beside the stream, and are announced there.
+	rowsFollowLater := cfg.Snapshot.Resumable && len(s.Tables()) > 0
+	if !rowsFollowLater {
+		notify.Started()
 	}
-	if err := s.emitDefinitions(ctx); err != nil {
+	schemas := s.schemaWriter(s.view.position)
+	if err := schemas.write(ctx, s.view.definitions); err != nil {
 		return err
 	}
-	if s.readsRows() {
-		// If the snapshot is cut short, the next attempt must know where this one lay.
+	if readsRows(cfg) {
+		// If the snapshot is interrupted, the next attempt must know this one's position.
 		unfinished := s.offset()
 		position.MarkSnapshot(unfinished)
-		if err := t.Out.Commit(ctx, unfinished); err != nil {
+		if err := s.out.Commit(ctx, unfinished); err != nil {
 			return err
 		}
-		if err := s.emitRows(ctx); err != nil {
+		rows := rowReader{
+			source: s.source, schema: s.schema, out: s.out, view: s.view, schemas: schemas, notify: notify,
+			origin: schemas.origin, throttle: capture.Throttle{Rate: cfg.Snapshot.RowsPerSecond},
+		}
+		if err := rows.readTables(ctx, s.Tables()); err != nil {
 			return err
 		}
 	}
 	s.Close()
-	s.publishHeld(record.Last)
-	if t.Config.Stream.Heartbeat > 0 {
-		t.Out.Write((*record.Writer).Heartbeat)
+	schemas.publishPending(record.Last)
+	if cfg.Stream.Heartbeat > 0 {
+		s.out.Write((*record.Writer).Heartbeat)
 	}
-	if err := t.Out.Commit(ctx, s.offset()); err != nil {
+	if err := s.out.Commit(ctx, s.offset()); err != nil {
 		return err
 	}
-	if !endsHere {
+	if rowsFollowLater {
 		return nil
 	}
-	t.Report.SnapshotCompleted.Set(1)
-	t.Report.Log.Info("snapshot finished")
-	s.notify.Completed()
-	if t.Out.IsEmpty() {
+	reporter.SnapshotCompleted.Set(1)
+	reporter.Log.Info("snapshot finished")
+	notify.Completed()
+	if s.out.IsEmpty() {
 		return nil
 	}
-	return t.Out.Commit(ctx, nil)
+	return s.out.Commit(ctx, nil)
 }
 
-// RebuildHistory stores today's definitions as those of an earlier position.
-func RebuildHistory(ctx context.Context, t *capture.Task, at position.Position) error {
-	t.Report.Log.Warn("storing today's table definitions as those at the offset; this is wrong if DDL has run since", "position", at.String())
-	s, err := Begin(ctx, t)
+// RebuildHistory stores the server's current definitions as those at an earlier position.
+func RebuildHistory(ctx context.Context, p Params, at position.Position) error {
+	p.Source.Report.Log.Warn("storing today's table definitions as those at the offset; this is wrong if DDL has run since", "position", at.String())
+	s, err := Begin(ctx, p)
 	if err != nil {
 		return err
 	}
 	s.Close()
-	s.Position = position.Position{File: at.File, Pos: at.Pos, GTIDs: at.GTIDs}
-	if err := s.emitDefinitions(ctx); err != nil {
+	schemas := s.schemaWriter(position.Position{File: at.File, Pos: at.Pos, GTIDs: at.GTIDs})
+	if err := schemas.write(ctx, s.view.definitions); err != nil {
 		return err
 	}
-	s.publishHeld(record.Last)
+	schemas.publishPending(record.Last)
 	return nil
 }
 
+// CurrentDefinitions reads the server's tables as they are now, without a lock.
+func CurrentDefinitions(ctx context.Context, source capture.Source) (*tabledef.Catalog, error) {
+	conn, err := dial(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	found, err := readDefinitions(source, conn)
+	if err != nil {
+		return nil, err
+	}
+	return found.parse(source), nil
+}
+
+// readsRows reports whether rows come from the snapshot's view.
+func readsRows(cfg *config.Config) bool {
+	return cfg.Snapshot.Mode != config.NoData && !cfg.Snapshot.Resumable
+}
+
 func (s *Snapshot) offset() connect.SourceOffset {
-	offset := s.Position.OffsetWithChecksum(s.task.Server.ID)
-	offset["ts_sec"] = s.seconds
+	offset := s.view.position.OffsetWithChecksum(s.source.Server.ID)
+	offset["ts_sec"] = s.view.time.Unix()
 	return offset
 }
 
-func (s *Snapshot) origin() record.Origin {
-	return record.Origin{
-		Micros: s.seconds * int64(time.Second/time.Microsecond), File: s.Position.File, Pos: s.Position.Pos,
-		Thread: binlog.NoThread, Marker: record.InSnapshot, Order: position.OrderOfRead(s.task.Epoch, s.Position, s.micros),
-	}
-}
-
-func (s *Snapshot) lockTimeout() string {
-	const longest = 365 * 24 * time.Hour
-	return fmt.Sprintf("SET SESSION lock_wait_timeout=%d", min(max(s.task.Config.Snapshot.LockTimeout, time.Second), longest)/time.Second)
+func (s *Snapshot) schemaWriter(at position.Position) *schemaWriter {
+	seconds := s.view.time.Unix()
+	historyPosition := at.Offset()
+	historyPosition["ts_sec"] = seconds
+	position.MarkSnapshot(historyPosition)
+	return &schemaWriter{source: s.source, schema: s.schema, out: s.out, historyPosition: historyPosition, origin: record.Origin{
+		// Later changes may be dated in whole seconds, and must not look older than the snapshot's rows.
+		Micros: time.Unix(seconds, 0).UnixMicro(),
+		File:   at.File, Pos: at.Pos, Thread: binlog.NoThread, Marker: record.InSnapshot,
+		Order: position.OrderOfRead(s.epoch, at, s.view.time.UnixMicro()),
+	}}
 }

@@ -1,133 +1,218 @@
 package stream
 
 import (
-	"context"
-
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
-	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
-// progress is how far the events that have been handled reach.
+// phase says where the stream is, relative to the binlog's transactions.
+//
+//	seeking              ─ skipEvent (a heartbeat) ─▶ betweenTransactions
+//	any                  ─ enterTransaction ────────▶ inTransaction
+//	betweenTransactions  ─ continueTransaction ─────▶ inTransaction
+//	any                  ─ leaveTransaction ────────▶ betweenTransactions
+//	inTransaction        ─ skipEvent (a rotation) ──▶ betweenTransactions
+type phase uint8
+
+const (
+	// seeking is how a dump by GTID starts. The server is skipping the transactions that
+	// were read before, so the file and position are not known yet.
+	seeking phase = iota
+	betweenTransactions
+	inTransaction
+)
+
+// gtidTracking says whether the stream knows all GTIDs before its position.
+type gtidTracking uint8
+
+const (
+	// gtidsComplete: every transaction has a GTID, and the start came with those before it.
+	gtidsComplete gtidTracking = iota
+	// gtidsUnread: gtid_mode is not ON, or was not at the offset. The GTIDs before the
+	// position must be read from the binlog if a transaction with one appears.
+	gtidsUnread
+	// gtidsRead: they have been read, and transactions without a GTID may still follow.
+	gtidsRead
+)
+
+// progress tracks how far the handled events reach, and makes the offset from that. It does no I/O.
 type progress struct {
-	// at is the latest place between transactions. Its File and Pos mean nothing
-	// until they are placed, since the server first passes over the GTIDs that we have.
-	at     position.Position
-	placed bool
-	// inside is the place within the open transaction. Its Pos is 0 if there is none.
+	phase phase
+	// boundary is the latest position between two transactions. While seeking, only its GTIDs are valid.
+	boundary position.Position
+	// inside counts the handled events of the open transaction. Its Pos is 0 if there are none.
 	inside position.Position
-	// delivered is the part of the first transaction that an earlier run emitted.
-	delivered position.Position
-	// fromGTIDs means that the start had the GTIDs before it, and foundGTIDs that they have been read since.
-	fromGTIDs, foundGTIDs bool
-	withheld              position.GTIDSet
-	// moved means that there is progress that no batch carries yet.
-	moved bool
+	// resumed counts the events of the first transaction that an earlier run has emitted.
+	resumed position.Position
+	// dirty means that there is progress which no batch has carried yet.
+	dirty bool
 
-	// file is the one that is being read, and fileTime the second in which it was created.
-	file     string
-	fileTime int64
+	gtids gtidTracking
+	// withheldGTIDs are kept out of offsets while transactions have no GTID.
+	withheldGTIDs position.GTIDSet
 
-	seconds  int64
-	serverID uint32
+	// file is the binlog file that is being read, and fileCreated its creation time in epoch seconds.
+	file        string
+	fileCreated int64
+	// eventSeconds and eventServerID are those of the latest event in a transaction.
+	eventSeconds  int64
+	eventServerID uint32
+	// serverIdle means that the server has sent a heartbeat since that event.
+	serverIdle bool
 }
 
-func newProgress(from resume.Start) progress {
-	p := progress{at: position.Position{File: from.File, Pos: from.Pos, GTIDs: from.GTIDs.Clone()}, placed: !from.ByGTID}
-	p.fromGTIDs = !from.GTIDsUnknown
+func newProgress(from resume.Start, serverHasGTIDs bool) *progress {
+	p := &progress{phase: betweenTransactions, boundary: position.Position{File: from.File, Pos: from.Pos, GTIDs: from.GTIDs.Clone()}}
+	if from.ByGTID {
+		p.phase = seeking
+	}
+	if from.GTIDsUnknown || !serverHasGTIDs {
+		p.gtids = gtidsUnread
+	}
 	if from.Event > 0 {
-		p.delivered = from.Position
+		p.resumed = from.Position
 	}
 	return p
 }
 
-// pass notes an event between transactions.
-func (p *progress) pass(e *binlog.Event) {
+// skipEvent moves past an event that belongs to no transaction.
+func (p *progress) skipEvent(e *binlog.Event) {
 	if e.Type == binlog.TypeFormatDescription {
-		p.file, p.fileTime = e.File, int64(e.Time)
+		p.file = e.File
+		p.fileCreated = int64(e.Time)
 	}
-	madeUp := e.Start == e.End && e.Type != binlog.TypeHeartbeat && e.Type != binlog.TypeRotate
-	p.placed = p.placed || e.Type == binlog.TypeHeartbeat
-	if !p.placed || madeUp || p.delivered.Event > 0 {
+	isHeartbeat := e.Type == binlog.TypeHeartbeat
+	if p.phase == seeking && !isHeartbeat {
 		return
 	}
-	if e.File != p.at.File || e.End > p.at.Pos || e.Type == binlog.TypeHeartbeat && e.End != p.at.Pos {
-		p.at.File, p.at.Pos, p.moved = e.File, e.End, true
+	p.phase = betweenTransactions
+	// The server makes up some events as a dump starts. They have no position in the file.
+	isArtificial := e.Start == e.End && !isHeartbeat && e.Type != binlog.TypeRotate
+	if isArtificial || p.isResuming() {
+		return
+	}
+	if e.File != p.boundary.File || e.End > p.boundary.Pos || isHeartbeat && e.End != p.boundary.Pos {
+		p.boundary.File, p.boundary.Pos = e.File, e.End
+		p.dirty = true
 	}
 }
 
-// followGTIDs keeps offsets true while gtid_mode is not ON. They then hold all GTIDs up to their
-// place, since a later start goes by them, or none after a transaction that has none.
-func (s *stream) followGTIDs(ctx context.Context, tx *binlog.Transaction) error {
+// enterTransaction is called for a transaction's first event.
+func (p *progress) enterTransaction(tx *binlog.Transaction) {
+	p.phase = inTransaction
+	p.boundary.File, p.boundary.Pos = tx.File, tx.Start
+	p.inside = position.Position{}
+}
+
+// continueTransaction is called for its other events. A dump that resumes at a compressed
+// transaction starts with one of those.
+func (p *progress) continueTransaction() {
+	if p.phase == betweenTransactions {
+		p.phase = inTransaction
+	}
+}
+
+// advanceTo records how many events of the open transaction have been handled.
+func (p *progress) advanceTo(inside position.Position) {
+	p.inside = inside
+	p.dirty = true
+}
+
+// leaveTransaction is called once a transaction's last event has been handled.
+func (p *progress) leaveTransaction(last *binlog.Event, tx *binlog.Transaction) {
+	p.phase = betweenTransactions
+	p.boundary.File, p.boundary.Pos = last.File, last.End
+	p.boundary.GTIDs.Add(tx.GTID)
+	p.inside = position.Position{}
+	p.resumed = position.Position{}
+	p.dirty = true
+}
+
+func (p *progress) recordEventTime(e *binlog.Event, tx *binlog.Transaction) {
+	p.eventSeconds = tx.Micros / microsPerSecond
+	p.eventServerID = e.ServerID
+	p.serverIdle = false
+}
+
+// trackGTIDs is called before a transaction is entered. A later start trusts an offset's GTIDs, so
+// while gtid_mode is not ON an offset holds either all GTIDs before it or, after a transaction
+// without one, none.
+func (p *progress) trackGTIDs(tx *binlog.Transaction, readBefore func(*binlog.Transaction) (position.GTIDSet, error)) error {
 	switch {
-	case s.Server.GTIDs && s.fromGTIDs:
+	case p.gtids == gtidsComplete:
 	case tx.GTID.IsZero():
-		if s.at.GTIDs != nil {
-			s.withheld, s.at.GTIDs = s.at.GTIDs, nil
+		if p.boundary.GTIDs != nil {
+			p.withheldGTIDs, p.boundary.GTIDs = p.boundary.GTIDs, nil
 		}
-	case !s.foundGTIDs:
-		before, err := resume.GTIDsAt(ctx, s.Server, tx.File, tx.Start)
+	case p.gtids == gtidsUnread:
+		before, err := readBefore(tx)
 		if err != nil {
 			return err
 		}
-		s.at.GTIDs, s.foundGTIDs = before, true
-	case s.withheld != nil:
-		s.at.GTIDs, s.withheld = s.withheld, nil
+		p.boundary.GTIDs = before
+		p.gtids = gtidsRead
+	case p.withheldGTIDs != nil:
+		p.boundary.GTIDs, p.withheldGTIDs = p.withheldGTIDs, nil
 	}
 	return nil
 }
 
-// enter notes a transaction's first event.
-func (p *progress) enter(tx *binlog.Transaction) {
-	p.at.File, p.at.Pos, p.placed, p.inside = tx.File, tx.Start, true, position.Position{}
-}
+// isResuming reports whether the stream has yet to finish the transaction that its offset lay in.
+func (p *progress) isResuming() bool { return p.resumed.Event > 0 }
 
-// advance notes that so many events of the transaction at pos are done.
-func (p *progress) advance(pos, events int64, ownCount bool) {
-	p.inside.Pos, p.inside.Event, p.inside.OwnCount, p.moved = pos, events, ownCount, true
-}
-
-// leave notes a transaction's last event.
-func (p *progress) leave(e *binlog.Event, tx *binlog.Transaction) {
-	p.at.File, p.at.Pos, p.placed, p.moved = e.File, e.End, true, true
-	p.at.GTIDs.Add(tx.GTID)
-	p.inside, p.delivered = position.Position{}, position.Position{}
-}
-
-// checkDelivered keeps counts from being applied to another transaction than theirs.
-func (p *progress) checkDelivered(tx *binlog.Transaction) {
-	if d := &p.delivered; d.Event > 0 && (d.File != tx.File || d.Pos != tx.Start && d.Pos != tx.Begin) {
-		*d = position.Position{}
+// checkResumed forgets the offset's count of events if tx is not the transaction that it counted.
+func (p *progress) checkResumed(tx *binlog.Transaction) {
+	isSame := p.resumed.File == tx.File && (p.resumed.Pos == tx.Start || p.resumed.Pos == tx.Begin)
+	if p.isResuming() && !isSame {
+		p.resumed = position.Position{}
 	}
 }
 
-// offset returns nil while the stored offset is still the better one.
-func (s *stream) offset() connect.SourceOffset {
-	if !s.placed || s.delivered.Event > 0 && s.inside.Event <= s.delivered.Event {
+// wasEmitted reports whether an earlier run has emitted the records of the latest event of tx.
+func (p *progress) wasEmitted(tx *binlog.Transaction) bool {
+	return tx.Begun && tx.Events <= p.resumed.Event
+}
+
+// emittedRows returns how many rows of the latest event of tx an earlier run has emitted.
+func (p *progress) emittedRows(tx *binlog.Transaction) int64 {
+	if tx.Events == p.resumed.Event+1 {
+		return p.resumed.Row
+	}
+	return 0
+}
+
+// isAtBoundary reports whether the stream is between two transactions, at or after a position.
+func (p *progress) isAtBoundary(after position.Position) bool {
+	return p.phase == betweenTransactions && !p.isResuming() && !p.boundary.Precedes(after.File, after.Pos)
+}
+
+// hasReached reports whether the stream has handled all events before end, and none of a later transaction.
+func (p *progress) hasReached(end position.Position) bool {
+	return p.phase != seeking && p.inside.Pos == 0 && p.boundary.File == end.File && p.boundary.Pos >= end.Pos
+}
+
+// offset returns nil until the stream has come further than the stored offset. serverID is that of the server being read.
+func (p *progress) offset(serverID uint32) connect.SourceOffset {
+	if p.phase == seeking || p.isResuming() && p.inside.Event <= p.resumed.Event {
 		return nil
 	}
-	p := s.at
-	if s.inside.Pos != 0 {
-		p.Pos, p.Event, p.OwnCount = s.inside.Pos, s.inside.Event, s.inside.OwnCount
+	at := p.boundary
+	if p.inside.Pos != 0 {
+		at.Pos, at.Event, at.OwnCount = p.inside.Pos, p.inside.Event, p.inside.OwnCount
 	}
-	offset := s.dated(p.OffsetWithChecksum(s.Server.ID))
-	if s.file == p.File && s.fileTime != 0 {
-		offset[position.KeyFileTime] = s.fileTime
-	}
-	if s.until != nil {
-		position.MarkSnapshot(offset)
-	} else if s.Config.Stream.Watermark && s.Watermark > 0 {
-		offset[debezium.OffsetWatermark] = s.Watermark
+	offset := at.OffsetWithChecksum(serverID)
+	p.addEventTime(offset)
+	if p.file == at.File && p.fileCreated != 0 {
+		offset[position.KeyFileTime] = p.fileCreated
 	}
 	return offset
 }
 
-func (p *progress) dated(offset connect.SourceOffset) connect.SourceOffset {
-	offset["ts_sec"] = p.seconds
-	if p.serverID != 0 {
-		offset["server_id"] = int64(p.serverID)
+func (p *progress) addEventTime(offset connect.SourceOffset) {
+	offset["ts_sec"] = p.eventSeconds
+	if p.eventServerID != 0 {
+		offset["server_id"] = int64(p.eventServerID)
 	}
-	return offset
 }

@@ -7,20 +7,21 @@ import (
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
 
-// A server logs a transaction together with its ROLLBACK, or ROLLBACK TO, if some part of
-// it cannot be undone, such as a temporary table. Rows of tables without transactions are
-// logged apart, so every row before that statement has been undone.
+// A server logs a transaction together with its ROLLBACK, or ROLLBACK TO, if some part of it
+// cannot be undone, such as the creation of a temporary table. Rows of non-transactional tables
+// are logged separately, so every row that such a statement covers has been undone.
 
 const (
-	// maxReadAhead is how many bytes of a transaction wait in memory until its end is
-	// seen. The end of a larger one is sought on another connection.
+	// maxReadAhead is how many bytes of a transaction are queued in memory to see how it ends.
+	// A larger transaction is read to its end on another connection.
 	maxReadAhead  = 2 << 20
 	queueOverhead = 96
 )
 
-// readAhead is a dump whose next events can be looked at before their turn.
+// readAhead is a dump whose coming events can be inspected before the stream handles them.
 type readAhead struct {
 	reader  *binlog.Reader
 	current binlog.Event
@@ -30,7 +31,7 @@ type readAhead struct {
 
 func (r *readAhead) Ready() bool { return r.taken < len(r.queue) || r.reader.Ready() }
 
-// Next returns an event that is good until the next call, whatever is peeked at.
+// Next returns an event that is valid until the next call of Next. peek does not change it.
 func (r *readAhead) Next() (*binlog.Event, error) {
 	if r.taken == len(r.queue) {
 		e, err := r.reader.Next()
@@ -48,7 +49,7 @@ func (r *readAhead) Next() (*binlog.Event, error) {
 	return &r.current, nil
 }
 
-// peek returns the first event that has not been seen.
+// peek reads one more event from the server, and queues it for Next.
 func (r *readAhead) peek() (*binlog.Event, error) {
 	e, err := r.reader.Next()
 	if err == nil {
@@ -59,8 +60,8 @@ func (r *readAhead) peek() (*binlog.Event, error) {
 
 // rollbacks tells which events of one transaction are undone. Events are numbered from BEGIN on.
 type rollbacks struct {
-	// known means that the transaction has been seen to its end.
-	known      bool
+	// complete means that the transaction has been read to its end.
+	complete   bool
 	savepoints map[string]int64
 	// undone is in order, and has no overlaps.
 	undone []eventRange
@@ -68,9 +69,10 @@ type rollbacks struct {
 
 type eventRange struct{ after, before int64 }
 
-// note takes in an event. It may begin anywhere: a savepoint that it has not seen lies earlier.
-func (r *rollbacks) note(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) {
-	r.known = step == binlog.Ends
+// add takes in the next event. The first may be from the middle of the transaction: a savepoint
+// that add has not seen then lies before all events that matter.
+func (r *rollbacks) add(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) {
+	r.complete = step == binlog.Ends
 	if e.Type != binlog.TypeQuery {
 		return
 	}
@@ -102,46 +104,69 @@ func (r *rollbacks) undoes(event int64) bool {
 	return i < len(r.undone) && r.undone[i].after < event
 }
 
-// isUndone reports whether the rest of its transaction undoes the latest event.
-func (s *stream) isUndone(ctx context.Context, tx *binlog.Transaction) (bool, error) {
-	if !s.rollbacks.known {
-		if err := s.findRollbacks(ctx); err != nil {
+// rollbackFinder reads ahead in the stream's current transaction, to learn which events it undoes.
+type rollbackFinder struct {
+	server *server.Server
+	dump   *readAhead
+	frame  *binlog.Frame
+	found  rollbacks
+}
+
+func (f *rollbackFinder) reset() { f.found = rollbacks{} }
+
+// isUndone reports whether the rest of tx undoes its latest event.
+func (f *rollbackFinder) isUndone(ctx context.Context, tx *binlog.Transaction) (bool, error) {
+	if !f.found.complete {
+		if err := f.readToEnd(ctx); err != nil {
 			return false, err
 		}
 	}
-	return s.rollbacks.undoes(tx.Events), nil
+	return f.found.undoes(tx.Events), nil
 }
 
-func (s *stream) findRollbacks(ctx context.Context) error {
-	frame := s.frame
+func (f *rollbackFinder) readToEnd(ctx context.Context) error {
+	ahead := *f.frame
 	for size := 0; size < maxReadAhead; {
-		e, err := s.dump.peek()
+		e, err := f.dump.peek()
 		if err != nil {
 			return err
 		}
-		step, err := frame.Step(e)
-		if err != nil || frame.Start != s.frame.Start { // The stream deals with that event when it comes to it.
-			s.rollbacks.known = true
-			return nil //nolint:nilerr // See above.
+		step, err := ahead.Step(e)
+		if err != nil || ahead.Start != f.frame.Start {
+			f.found.complete = true
+			return nil //nolint:nilerr // The stream reports a malformed event when it gets there.
 		}
-		s.rollbacks.note(e, step, &frame.Transaction)
-		if s.rollbacks.known {
+		f.found.add(e, step, &ahead.Transaction)
+		if f.found.complete {
 			return nil
 		}
 		size += len(e.Body) + queueOverhead
 	}
-	return s.scanForRollbacks(ctx, s.frame.File, s.frame.Start)
+	return f.scan(ctx, f.frame.File, f.frame.Start)
 }
 
-// scanForRollbacks reads the transaction at a place, on a connection of its own.
-func (s *stream) scanForRollbacks(ctx context.Context, file string, start int64) error {
-	s.rollbacks = rollbacks{}
+// readXA finds the rollbacks of an XA transaction that is about to be replayed.
+func (f *rollbackFinder) readXA(ctx context.Context, xa *xaTransaction) error {
+	f.reset()
+	for i := range xa.events {
+		buffered := &xa.events[i]
+		f.found.add(&buffered.event, buffered.step, &buffered.tx)
+	}
+	if f.found.complete {
+		return nil
+	}
+	return f.scan(ctx, xa.file, xa.pos)
+}
+
+// scan reads the transaction at a position, on a connection of its own.
+func (f *rollbackFinder) scan(ctx context.Context, file string, start int64) error {
+	f.reset()
 	from := binlog.Request{File: file, Pos: start}.WithoutRows()
-	err := binlog.ScanToEnd(ctx, s.Server, from, func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
-		s.rollbacks.note(e, step, tx)
-		return !s.rollbacks.known, nil
+	err := binlog.ScanToEnd(ctx, f.server, from, func(e *binlog.Event, step binlog.Step, tx *binlog.Transaction) (bool, error) {
+		f.found.add(e, step, tx)
+		return !f.found.complete, nil
 	})
-	if err == nil && !s.rollbacks.known {
+	if err == nil && !f.found.complete {
 		err = fmt.Errorf("the transaction at %s:%d has no end; check the file with mysqlbinlog", file, start)
 	}
 	return err

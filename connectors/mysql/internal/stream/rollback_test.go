@@ -38,7 +38,7 @@ func TestRollbacksAgreeWithAStack(t *testing.T) {
 			script = append(script, sql)
 			if sql != "" && event > from {
 				const header = 14
-				r.note(&binlog.Event{Type: binlog.TypeQuery, Body: append(make([]byte, header), sql...)}, binlog.Within, &binlog.Transaction{Events: event})
+				r.add(&binlog.Event{Type: binlog.TypeQuery, Body: append(make([]byte, header), sql...)}, binlog.Within, &binlog.Transaction{Events: event})
 			}
 		}
 		for _, event := range written {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
@@ -23,147 +24,108 @@ var errUnknownWrites = errors.New("the binlog holds a statement without its rows
 var errVersionedByTransaction = errors.New("it is versioned by transaction id, and MariaDB logs no rows for such a table. " +
 	"Version it by TIMESTAMP(6) columns and take a new snapshot, or put it in table.exclude.list")
 
-// changesPerBatch bounds the memory of a statement with very many tables, and the list of them in each record.
-const changesPerBatch, changeSize = 100, 10 << 10
+const (
+	// changesPerBatch bounds the memory for a statement with very many tables, and the list of them in each record.
+	changesPerBatch = 100
+	// changeSize is the estimated size of a schema-change record.
+	changeSize = 10 << 10
+)
 
-func (s *stream) statement(ctx context.Context, e *binlog.Event, tx *binlog.Transaction) error {
-	sql, session, err := s.Schema.Statement(e, tx)
-	if err != nil {
-		return s.Out.Fault(capture.Fault{At: placeOf(e, tx), Cause: err})
-	}
-	switch query := ddl.Classify(sql, session); query.Class {
-	case ddl.Schema:
-		return s.changeSchema(ctx, e, tx, sql, session)
-	case ddl.DML:
-		if query.EmptiesTable && s.Schema.Traits(query.Tables[0]).InMemory {
-			return s.emptyMemoryTable(e, tx, query.Tables[0])
-		}
-		return s.refuseDML(e, tx, query.Tables)
-	case ddl.XACommit:
-		return s.commitXA(ctx, e, tx, query.XID)
-	case ddl.XARollback:
-		s.xa.forget(query.XID)
-	default:
-	}
-	return nil
+// statementHandler writes the records and warnings for statements that the binlog holds as text.
+type statementHandler struct {
+	config      *config.Config
+	report      *report.Reporter
+	schema      *capture.Schema
+	out         *capture.Output
+	ddl         *ddlRecorder
+	rows        *rowHandler
+	progress    *progress
+	transaction *transaction
 }
 
-func (s *stream) refuseDML(e *binlog.Event, tx *binlog.Transaction, tables []tabledef.TableID) error {
-	if tx.Begun && s.foreign || s.isDelivered(tx) {
+// handleDML reports a fault for each captured table that a statement changes without rows events.
+func (h *statementHandler) handleDML(e *binlog.Event, tx *binlog.Transaction, query ddl.Query) error {
+	switch {
+	case tx.Begun && h.transaction.excluded, h.progress.wasEmitted(tx):
 		return nil
+	case len(query.Tables) == 0:
+		return h.out.Fault(capture.Fault{At: placeOf(e, tx), Cause: errUnknownWrites})
+	case query.EmptiesTable && h.schema.Traits(query.Tables[0]).InMemory:
+		return h.emptyMemoryTable(e, tx, query.Tables[0])
 	}
-	if len(tables) == 0 {
-		return s.Out.Fault(capture.Fault{At: placeOf(e, tx), Cause: errUnknownWrites})
-	}
-	for _, id := range tables {
-		if !s.Config.Filter.Captures(id) {
+	for _, id := range query.Tables {
+		if !h.config.Filter.Captures(id) {
 			continue
 		}
 		cause := errStatementFormat
-		if s.Schema.IsVersionedByTransaction(id) {
+		if h.schema.IsVersionedByTransaction(id) {
 			cause = errVersionedByTransaction
 		}
-		if err := s.Out.Fault(capture.Fault{Table: id.String(), At: placeOf(e, tx), Cause: cause}); err != nil {
+		if err := h.out.Fault(capture.Fault{Table: id.String(), At: placeOf(e, tx), Cause: cause}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// emptyMemoryTable takes MySQL 5.7's own DELETE for the TRUNCATE that later servers log in its place.
-func (s *stream) emptyMemoryTable(e *binlog.Event, tx *binlog.Transaction, id tabledef.TableID) error {
-	if tx.Begun && s.foreign || s.isDelivered(tx) || !s.Config.Filter.Captures(id) {
+// emptyMemoryTable treats the DELETE that MySQL 5.7 logs for a MEMORY table after a restart
+// as the TRUNCATE that later versions log.
+func (h *statementHandler) emptyMemoryTable(e *binlog.Event, tx *binlog.Transaction, id tabledef.TableID) error {
+	if !h.config.Filter.Captures(id) {
 		return nil
 	}
 	origin := originOf(e, tx)
-	origin.Order = s.order(tx)
-	return s.truncate(id, origin)
+	origin.Order = h.transaction.order(tx)
+	return h.truncate(id, origin)
 }
 
-// followDDL applies and stores a statement, and returns the changes that are yet to be published.
-func (s *stream) followDDL(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, sql string, session ddl.Context) ([]ddl.Change, error) {
-	p := s.at
-	p.Pos = e.End
-	if tx.Begun {
-		p.Pos, p.Event = tx.Begin, tx.Events-1
-	}
-	at := s.dated(p.Offset())
-	if tx.Begun && s.Config.Records.Transactions {
-		at[record.KeyTransactionID] = transactionID(tx)
-	}
-	session, err := s.Schema.SettleEscapes(ctx, sql, session)
-	after := binlog.Request{File: tx.File, Pos: e.End}
-	if err == nil {
-		err = s.Schema.SettleDatabase(ctx, sql, session, s.at, after)
-	}
-	if err != nil {
-		return nil, err
-	}
-	changes, err := s.Schema.Apply(sql, session, at, placeOf(e, tx))
-	clear(s.tables)
-	if s.guest != nil {
-		s.guest.Altered(changes)
-	}
-	if err != nil || s.isDelivered(tx) {
-		return nil, err
-	}
-	adopted, err := s.Schema.Adopt(ctx, changes, at, placeOf(e, tx), after)
-	if err != nil {
-		return nil, err
-	}
-	return changes, s.Schema.Store(ctx, at, slices.Concat(changes, adopted))
-}
-
-func (s *stream) changeSchema(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, sql string, session ddl.Context) error {
-	changes, err := s.followDDL(ctx, e, tx, sql, session)
+func (h *statementHandler) handleDDL(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, sql string, session ddl.Context) error {
+	changes, err := h.ddl.record(ctx, e, tx, sql, session)
 	if err != nil {
 		return err
 	}
+	// Debezium dates a statement in whole milliseconds, and gives it the row number of the change before it.
 	origin := originOf(e, tx)
-	// Debezium dates a statement in milliseconds, and leaves it the number of the row before it.
-	origin.Micros, origin.Row = origin.Micros-origin.Micros%1000, s.lastRows.LastRow()
-	origin.Order = s.order(tx)
+	origin.Micros -= origin.Micros % 1000
+	origin.Row = h.rows.latest.LastRow()
+	origin.Order = h.transaction.order(tx)
 	for part := range slices.Chunk(changes, changesPerBatch) {
-		s.Schema.Publish(origin, part)
+		h.schema.Publish(origin, part)
 		if len(changes) > changesPerBatch {
-			if err := s.Out.Flush(ctx, len(part)*changeSize, nil); err != nil {
+			if err := h.out.Flush(ctx, len(part)*changeSize, nil); err != nil {
 				return err
 			}
 		}
 	}
 	for _, c := range changes {
-		if c.Kind == ddl.TruncateTable && s.Config.Filter.Captures(c.ID) && !s.isAwaited(c.ID) {
-			err = errors.Join(err, s.truncate(c.ID, origin))
+		if c.Kind == ddl.TruncateTable && h.config.Filter.Captures(c.ID) && !h.rows.skipUntilDefined(c.ID) {
+			err = errors.Join(err, h.truncate(c.ID, origin))
 		}
 		if c.Partitions != "" {
-			s.warnOfPartitions(c, origin)
+			h.warnOfPartitions(c, origin)
 		}
 	}
 	return err
 }
 
-func (s *stream) truncate(id tabledef.TableID, origin record.Origin) error {
-	if s.Config.Records.Skips('t') {
-		s.Report.Warn(report.SkippedTruncate, id.String(), fmt.Sprintf("the TRUNCATE at %s gives no record; "+
+func (h *statementHandler) truncate(id tabledef.TableID, origin record.Origin) error {
+	if h.config.Records.Skips('t') {
+		h.report.Warn(report.SkippedTruncate, id.String(), fmt.Sprintf("the TRUNCATE at %s gives no record; "+
 			"set skipped.operations=none to get one", capture.PlaceOf(&origin)))
 		return nil
 	}
-	table, err := s.Schema.Table(id)
+	table, err := h.schema.Table(id)
 	if err != nil {
-		return s.Out.Fault(capture.Fault{Table: id.String(), At: capture.PlaceOf(&origin), Cause: err})
+		return h.out.Fault(capture.Fault{Table: id.String(), At: capture.PlaceOf(&origin), Cause: err})
 	}
-	s.Out.Write(func(w *record.Writer) {
-		if !s.Out.IsSetAside(table.Name) {
-			w.Truncate(table, &origin)
-		}
-	})
+	h.out.Truncate(table, origin)
 	return nil
 }
 
-func (s *stream) warnOfPartitions(c ddl.Change, origin record.Origin) {
+func (h *statementHandler) warnOfPartitions(c ddl.Change, origin record.Origin) {
 	for _, id := range []tabledef.TableID{c.ID, c.Exchanged} {
-		if id != (tabledef.TableID{}) && s.Config.Filter.Captures(id) {
-			s.Report.Warn(report.PartitionChange, id.String(), fmt.Sprintf(
+		if id != (tabledef.TableID{}) && h.config.Filter.Captures(id) {
+			h.report.Warn(report.PartitionChange, id.String(), fmt.Sprintf(
 				"the %s PARTITION at %s removes or adds rows, and gives no record for them", c.Partitions, capture.PlaceOf(&origin)))
 		}
 	}

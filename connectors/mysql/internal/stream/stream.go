@@ -1,7 +1,12 @@
-// Package stream reads the binlog, and queues its changes for decoding.
+// Package stream reads the binlog, keeps track of the offset, and hands the captured
+// changes to the task's output.
+//
+// One goroutine reads the events and owns all of the stream's state. The goroutines of
+// incremental snapshots reach that state only through a [Lock], between two transactions.
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,114 +16,148 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// stream is the state of one binlog connection.
-type stream struct {
-	*capture.Task
-	dump  readAhead
-	frame binlog.Frame
-	progress
-	pace
-	heartbeat  heartbeat
-	tables     map[uint64]*mappedTable
-	xa         xaState
-	watermarks watermarks
-	host       *Host
-	// guest is nil unless the stream follows the binlog for good.
-	guest Guest
-	// amid means that a transaction has begun and not ended, and yields that guests are due a chance.
-	amid, yields bool
-	// until, if set, is where the snapshot that is waiting for this stream lies.
-	until *position.Position
-
-	// These describe the transaction whose changes are being captured.
-	query     string
-	foreign   bool
-	rollbacks rollbacks
-	// lastRows is the file's latest captured rows event.
-	lastRows record.RowsEvent
-	// source is the last GTID source that the filter was asked about.
-	source position.GTID
+// Params is what a stream works with. It owns Schema and Out until it returns.
+type Params struct {
+	Source capture.Source
+	Schema *capture.Schema
+	Out    *capture.Output
+	From   resume.Start
+	// Epoch is the first part of source.order.
+	Epoch uint32
+	// Watermark is that of the stored offset, in epoch milliseconds, or 0.
+	Watermark int64
 }
 
-// Follow reads the binlog until ctx ends or something fails.
-func Follow(ctx context.Context, t *capture.Task, from resume.Start, guest Guest) error {
-	t.Report.Log.Info("reading the binlog", "position", from.String(), "by_gtid", from.ByGTID)
-	s := newStream(t, from)
+// Follow reads the binlog until ctx ends or something fails. It runs loadChunks beside
+// the stream, and shows observer what the stream reads.
+func Follow(ctx context.Context, p Params, observer Observer, loadChunks func(context.Context, *Lock) error) error {
+	p.Source.Report.Log.Info("reading the binlog", "position", p.From.String(), "by_gtid", p.From.ByGTID)
+	s := newStream(p, observer)
+	s.tables.signalTable = p.Source.Config.Signals.Table
 	group, ctx := connect.NewGroup(ctx)
-	if t.Config.Stream.Watermark {
-		s.watermarks.samples = make(chan sample, maxSamples)
-		group.Go(func() error { return s.takeSamples(ctx) })
+	if p.Source.Config.Stream.Watermark {
+		sampler := &sampler{env: p.Source.Env, server: p.Source.Server, feed: s.watermark.feed}
+		group.Go(func() error { return sampler.run(ctx) })
 	}
-	s.guest = guest
-	group.Go(func() error { return s.watchCoverage(ctx) })
-	group.Go(func() error { return guest.Run(ctx, s.host) })
-	group.Go(func() error { return s.run(ctx, from) })
+	lock := s.lock
+	group.Go(func() error { return loadChunks(ctx, lock) })
+	group.Go(func() error { return s.run(ctx, p.From) })
 	return group.Wait()
 }
 
-// CatchUp reads the binlog from an unfinished snapshot up to its next attempt.
-func CatchUp(ctx context.Context, t *capture.Task, from resume.Start, until position.Position) error {
-	t.Report.Log.Info("reading the changes since the unfinished snapshot", "position", from.String(), "until", until.String())
-	s := newStream(t, from)
+// CatchUp reads the binlog from the position of an unfinished snapshot up to that of its next attempt.
+func CatchUp(ctx context.Context, p Params, until position.Position) error {
+	p.Source.Report.Log.Info("reading the changes since the unfinished snapshot", "position", p.From.String(), "until", until.String())
+	s := newStream(p, noObserver{})
 	s.until = &until
-	return s.run(ctx, from)
+	s.batches.inSnapshot = true
+	return s.run(ctx, p.From)
 }
 
-func newStream(t *capture.Task, from resume.Start) *stream {
+// stream reads the events of one binlog connection, and passes each to the part that handles it.
+type stream struct {
+	source capture.Source
+	out    *capture.Output
+	// until is where to stop, or nil to follow the binlog.
+	until *position.Position
+
+	dump        *readAhead
+	frame       *binlog.Frame
+	progress    *progress
+	transaction *transaction
+	rollbacks   *rollbackFinder
+	xa          *xaBuffer
+	tables      *tableMaps
+	rows        *rowHandler
+	statements  *statementHandler
+	watermark   *watermark
+	batches     *batcher
+	lock        *Lock
+}
+
+func newStream(p Params, observer Observer) *stream {
+	source, cfg := p.Source, p.Source.Config
 	s := &stream{
-		Task: t, frame: binlog.NewFrame(t.Server), progress: newProgress(from),
-		tables: map[uint64]*mappedTable{}, xa: xaState{prepared: map[string]*prepared{}},
+		source:   source,
+		out:      p.Out,
+		dump:     &readAhead{},
+		frame:    new(binlog.NewFrame(source.Server)),
+		progress: newProgress(p.From, source.Server.GTIDs),
+		xa:       newXABuffer(),
+		tables:   newTableMaps(source, p.Schema),
 	}
-	s.host = &Host{stream: s, taken: make(chan struct{}, 1)}
-	s.host.regain()
+	s.transaction = &transaction{config: cfg, epoch: p.Epoch, frame: s.frame}
+	s.rollbacks = &rollbackFinder{server: source.Server, dump: s.dump, frame: s.frame}
+	s.watermark = newWatermark(source, p.Watermark)
+	s.rows = &rowHandler{
+		settings: &cfg.Records, report: source.Report, schema: p.Schema, out: p.Out, observer: observer,
+		tables: s.tables, progress: s.progress, transaction: s.transaction, rollbacks: s.rollbacks, watermark: s.watermark,
+	}
+	s.statements = &statementHandler{
+		config: cfg, report: source.Report, schema: p.Schema, out: p.Out,
+		ddl:  &ddlRecorder{config: cfg, schema: p.Schema, progress: s.progress, observer: observer},
+		rows: s.rows, progress: s.progress, transaction: s.transaction,
+	}
+	s.batches = &batcher{
+		source: source, out: p.Out, observer: observer, progress: s.progress, watermark: s.watermark, xa: s.xa,
+		heartbeat: heartbeat{source: source, out: p.Out},
+	}
+	s.lock = newLock(Boundary{progress: s.progress, batches: s.batches, tables: s.tables, watermark: s.watermark})
 	return s
 }
 
 func (s *stream) run(ctx context.Context, from resume.Start) error {
-	reader, err := binlog.Open(ctx, s.Server, s.request(from))
+	srv, metrics := s.source.Server, s.source.Report
+	reader, err := binlog.Open(ctx, srv, dumpRequest(s.source.Config, from))
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
-	defer s.heartbeat.close()
-	s.Report.Connected.Set(1)
-	defer s.Report.Connected.Set(0)
+	defer s.batches.heartbeat.close()
+	metrics.Connected.Set(1)
+	defer metrics.Connected.Set(0)
 	s.dump.reader = reader
 	err = s.read(ctx)
 	if errors.Is(err, binlog.ErrEnded) {
-		err = connect.Retriable(fmt.Errorf("lost the connection to MySQL at %s: %w", s.Server.Addr, err))
+		err = connect.Retriable(fmt.Errorf("lost the connection to MySQL at %s: %w", srv.Addr, err))
 	}
 	if connect.IsRetriable(err) {
-		s.Report.Disconnects.Add(1)
+		metrics.Disconnects.Add(1)
 	}
-	// What came before a failure is sound, and is delivered.
-	if flushErr := s.flush(ctx); err == nil {
-		return flushErr
-	}
-	return err
+	// The changes that were read before a failure are valid, so they are delivered.
+	flushErr := s.batches.flush(ctx)
+	return cmp.Or(err, flushErr)
 }
 
-func (s *stream) request(from resume.Start) binlog.Request {
+func dumpRequest(cfg *config.Config, from resume.Start) binlog.Request {
 	const firstGeneratedID, heartbeatsPerSilence = 1 << 30, 4
-	settings := &s.Config.Stream
 	req := from.Request()
-	req.ReplicaID, req.Silence = uint32(settings.ReplicaID), settings.Silence
-	req.Omit = s.omissions()
-	req.Heartbeat = min(time.Second, settings.Silence/heartbeatsPerSilence)
+	req.Omit = omissions(cfg)
+	req.Silence = cfg.Stream.Silence
+	req.Heartbeat = min(time.Second, cfg.Stream.Silence/heartbeatsPerSilence)
+	req.ReplicaID = uint32(cfg.Stream.ReplicaID)
 	if req.ReplicaID == 0 {
 		req.ReplicaID = firstGeneratedID + rand.Uint32N(firstGeneratedID)
 	}
 	return req
 }
 
+// omissions names the events that give no record, so that the reader need not keep large ones in memory.
+func omissions(cfg *config.Config) binlog.Omissions {
+	return binlog.Omissions{Queries: !cfg.Records.Query, RowsOf: func(m binlog.TableMap) bool {
+		return !cfg.Filter.Captures(tabledef.TableID{Database: m.Database, Name: m.Table})
+	}}
+}
+
 func (s *stream) read(ctx context.Context) error {
 	for {
-		e, err := s.next()
+		e, err := s.nextEvent()
 		if err != nil {
 			return err
 		}
@@ -126,82 +165,40 @@ func (s *stream) read(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("cannot read the event at %s:%d: %w", e.File, e.Start, err)
 		}
-		if s.until != nil && step != binlog.Between && isPast(&s.frame.Transaction, *s.until) {
+		if s.until != nil && step != binlog.Between && isAfter(&s.frame.Transaction, *s.until) {
 			return nil
 		}
-		if err := s.take(ctx, e, step); err != nil {
+		if err := s.handle(ctx, e, step); err != nil {
 			return err
 		}
-		if s.until != nil && s.at.File == s.until.File && s.at.Pos >= s.until.Pos && s.placed && s.inside.Pos == 0 {
+		if s.until != nil && s.progress.hasReached(*s.until) {
 			return nil
 		}
-		if err := s.count(ctx, e, s.dump.Ready()); err != nil {
-			return err
+		s.batches.add(e, s.transaction.query)
+		if s.batches.isFull() || !s.dump.Ready() {
+			if err := s.batches.end(ctx); err != nil {
+				return err
+			}
 		}
-		s.host.serve()
+		s.lock.serveWaiters()
 	}
 }
 
-// next gives up the turn while it may have to wait, which is only after a batch has ended.
-func (s *stream) next() (*binlog.Event, error) {
-	if s.yields {
-		s.yields = false
-		s.host.release()
-		defer s.host.regain()
+// nextEvent releases the lock while it may have to wait for the server, which is only after
+// a batch has ended. So a busy stream pays for the lock once a batch, not once an event.
+func (s *stream) nextEvent() (*binlog.Event, error) {
+	if s.batches.justEnded {
+		s.batches.justEnded = false
+		s.lock.release()
+		defer s.lock.acquire()
 	}
 	return s.dump.Next()
 }
 
-// isPast reports whether a transaction is not finished at a position on this server.
-func isPast(tx *binlog.Transaction, p position.Position) bool {
+// isAfter reports whether a transaction is missing from what this server had executed at p.
+func isAfter(tx *binlog.Transaction, p position.Position) bool {
 	if len(p.GTIDs) > 0 {
 		return !p.GTIDs.Has(tx.GTID)
 	}
 	return p.Precedes(tx.File, max(tx.Start, tx.Begin)+1)
-}
-
-func (s *stream) take(ctx context.Context, e *binlog.Event, step binlog.Step) (err error) {
-	tx := &s.frame.Transaction
-	s.amid = s.frame.Open && step != binlog.Ends
-	switch {
-	case step == binlog.Between:
-		return s.between(e)
-	case e.Start == tx.Start && !e.Packed:
-		if err := s.followGTIDs(ctx, tx); err != nil {
-			return err
-		}
-		s.enter(tx)
-	}
-	if tx.XA {
-		err = s.hold(ctx, e, step, tx)
-	} else {
-		err = s.apply(ctx, e, step, tx)
-	}
-	switch {
-	case err != nil:
-	case step == binlog.Ends:
-		s.leave(e, tx)
-		s.host.passed.Add(1)
-	case tx.Begun && !tx.XA:
-		s.advance(tx.Begin, tx.Events, e.Packed)
-	}
-	return err
-}
-
-func (s *stream) between(e *binlog.Event) error {
-	switch e.Type {
-	case binlog.TypeHeartbeat:
-		s.idle = true
-	case binlog.TypeRotate:
-		s.lastRows = record.RowsEvent{}
-	}
-	switch {
-	case e.IsRows():
-		return s.Out.Fault(capture.Fault{At: placeOf(e, &s.frame.Transaction), Cause: errors.New("it has rows but is in no transaction")})
-	case !e.IsKnown():
-		return s.unknownEvent(e, &s.frame.Transaction)
-	case !s.frame.Open:
-		s.pass(e)
-	}
-	return nil
 }

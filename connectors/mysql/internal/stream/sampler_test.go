@@ -6,7 +6,7 @@ import (
 )
 
 func TestSilenceOfAReplica(t *testing.T) {
-	var s silences
+	var s replicationChannels
 	for _, step := range []struct {
 		second   int64
 		received []string
@@ -19,7 +19,7 @@ func TestSilenceOfAReplica(t *testing.T) {
 		{1100, []string{"east 9", "west 5"}, 60},
 		{1101, nil, 0},
 	} {
-		if got := s.longest(time.Unix(step.second, 0), step.received, time.Minute); got.Seconds() != step.want {
+		if got := s.longestSilence(time.Unix(step.second, 0), step.received, time.Minute); got.Seconds() != step.want {
 			t.Errorf("at %d the silence is %v, and not %v s", step.second, got, step.want)
 		}
 	}
