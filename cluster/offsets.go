@@ -122,14 +122,19 @@ type sinkOffsets struct {
 	group  string
 }
 
+// SinkPosition returns a sink's offset in the form that the REST API has for it.
+func SinkPosition(tp connect.TopicPartition, offset int64) connect.SourcePosition {
+	return connect.SourcePosition{
+		Partition: connect.SourcePartition{topicMember: tp.Topic, partitionMember: tp.Partition},
+		Offset:    connect.SourceOffset{offsetMember: offset},
+	}
+}
+
 func (s sinkOffsets) All(ctx context.Context) ([]connect.SourcePosition, error) {
 	commits, err := s.client.Committed(ctx, s.group)
 	var positions []connect.SourcePosition
 	for _, tp := range slices.SortedFunc(maps.Keys(commits), connect.TopicPartition.Compare) {
-		positions = append(positions, connect.SourcePosition{
-			Partition: connect.SourcePartition{topicMember: tp.Topic, partitionMember: tp.Partition},
-			Offset:    connect.SourceOffset{offsetMember: commits[tp].Offset},
-		})
+		positions = append(positions, SinkPosition(tp, commits[tp].Offset))
 	}
 	return positions, err
 }

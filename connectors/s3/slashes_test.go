@@ -14,7 +14,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/sinktest"
-	"github.com/millrace-cdc/millrace/connectors/s3/landed"
+	"github.com/millrace-cdc/millrace/internal/table"
 )
 
 // ossBucket is a store in memory, which unlike MinIO takes any key.
@@ -87,12 +87,14 @@ func (b *ossBucket) expect(directory, pathFormat string, want ...string) {
 	for _, object := range listed.Contents {
 		keys = append(keys, object.Key)
 	}
-	reader := landed.New(javaconfig.AliyunConnector)
-	b.check(errors.Join(connect.Parse(reader, b.props(javaconfig.AliyunConnector, directory, pathFormat)), reader.Prepare(), reader.FindKeys(b.Context())))
-	defer reader.Close()
-	found, err := reader.Objects(b.Context(), "t")
+	aliyun := Plugins()[1].Instance()
+	b.check(connect.Parse(aliyun, b.props(javaconfig.AliyunConnector, directory, pathFormat)))
+	reader, err := aliyun.(table.FileSink).OpenFiles(b.Context())
 	b.check(err)
-	path, err := reader.Path(&connect.Record{})
+	defer reader.Close()
+	found, err := reader.List(b.Context(), "t")
+	b.check(err)
+	path, err := reader.PartitionPath(&connect.Record{})
 	b.check(err)
 	if first := reader.Directory("t") + path + "/t+0+0000000000.json"; !slices.Equal(keys, want) || !slices.Equal(found, want) || first != want[0] {
 		b.Errorf("%s and %s: the bucket has %q, and the commands find %q and expect %s", directory, pathFormat, keys, found, first)

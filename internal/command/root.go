@@ -13,6 +13,9 @@ import (
 	"github.com/millrace-cdc/millrace/internal/buildinfo"
 	"github.com/millrace-cdc/millrace/internal/command/check"
 	"github.com/millrace-cdc/millrace/internal/command/dev"
+	"github.com/millrace-cdc/millrace/internal/command/hive"
+	"github.com/millrace-cdc/millrace/internal/command/rewind"
+	"github.com/millrace-cdc/millrace/internal/command/verify"
 	"github.com/millrace-cdc/millrace/internal/command/worker"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 )
@@ -32,7 +35,7 @@ func Run(args []string, available workerconfig.Plugins) int {
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	root.AddCommand(worker.Command(available), dev.Command(available), check.Command(available),
-		hiveCommand(available), verifyCommand(available), rewindCommand(available))
+		hive.Command(available), verify.Command(available), rewind.Command(available))
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "millrace:", err)

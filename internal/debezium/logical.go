@@ -53,6 +53,9 @@ const (
 	AllowedParameter = "allowed"
 	// LengthParameter is the number of bits in a Bits.
 	LengthParameter = "length"
+	// MaskedParameter marks a column that a setting masks, and TruncatedParameter one that it cuts to a length.
+	MaskedParameter    = "masked"
+	TruncatedParameter = "truncateLength"
 	// ColumnParameterPrefix begins the parameters that give a column's name and type in the database.
 	ColumnParameterPrefix = "__debezium.source.column."
 )

@@ -50,6 +50,11 @@ func (c Component[T]) Prepared(prepare func(plugin any), failures *error) T {
 
 // Apply transforms a record, and reports whether it is kept.
 func (c Chain) Apply(arena *connect.Arena, r *connect.Record) (keep bool, _ *LinkFailure) {
+	return c.ApplyObserved(arena, r, nil)
+}
+
+// ApplyObserved is Apply that first shows each transform that is about to run to observe, unless that is nil.
+func (c Chain) ApplyObserved(arena *connect.Arena, r *connect.Record, observe func(connect.Transform, *connect.Record)) (keep bool, _ *LinkFailure) {
 	for i := range c {
 		link := &c[i]
 		if link.predicate != nil {
@@ -60,6 +65,9 @@ func (c Chain) Apply(arena *connect.Arena, r *connect.Record) (keep bool, _ *Lin
 			if chosen == link.step.Negate {
 				continue
 			}
+		}
+		if observe != nil {
+			observe(link.transform, r)
 		}
 		keep, err := link.transform.Apply(arena, r)
 		if err != nil {

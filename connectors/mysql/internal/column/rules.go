@@ -144,12 +144,12 @@ func applyRules(rules []*rule, c *tabledef.Column, comments bool) ([]connect.Par
 // apply returns the parameters that the rule adds to a column's schema, and what
 // it does to the values, which may be nothing.
 func (r *rule) apply(c *tabledef.Column, comments bool) ([]connect.Parameter, valueMapper) {
-	masked := []connect.Parameter{{Name: "masked", Value: "true"}}
+	masked := []connect.Parameter{{Name: debezium.MaskedParameter, Value: "true"}}
 	switch {
 	case r.kind == ruleTruncate && 0 <= c.Length && c.Length <= r.length:
 		return nil, nil
 	case r.kind == ruleTruncate:
-		return []connect.Parameter{{Name: "truncateLength", Value: strconv.Itoa(r.length)}}, truncator(r.length, c)
+		return []connect.Parameter{{Name: debezium.TruncatedParameter, Value: strconv.Itoa(r.length)}}, truncator(r.length, c)
 	case !r.hides():
 		return sourceParameters(c, comments), nil
 	case r.kind == ruleMask:

@@ -82,3 +82,6 @@ func (c *Config) Define(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 		c.reportNulls = c.reportNulls && hasReporter && strings.EqualFold(props.Get("errors.tolerance"), "all")
 	})
 }
+
+// Replaces reports whether records that are delivered again replace their old objects.
+func (c *Config) Replaces() bool { return c.replace }

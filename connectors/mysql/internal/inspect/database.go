@@ -1,0 +1,68 @@
+// Package inspect is the MySQL source's [connect.Database]. It looks at a connector from outside its task:
+// at the versions of its tables, at their rows, and at positions in the binlog. It only reads.
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+)
+
+var quiet = slog.New(slog.DiscardHandler)
+
+type database struct {
+	config *config.Config
+	server *server.Server
+	format *record.Format
+	logs   connect.LogOpener
+}
+
+// Open logs in to a connector's server. It keeps no connection open.
+func Open(ctx context.Context, c *config.Config, logs connect.LogOpener) (connect.Database, error) {
+	options, err := c.Connection.Options()
+	if err != nil {
+		return nil, err
+	}
+	srv, conn, err := server.Open(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	conn.Close()
+	return newDatabase(c, srv, logs), nil
+}
+
+func newDatabase(c *config.Config, srv *server.Server, logs connect.LogOpener) *database {
+	return &database{config: c, server: srv, format: record.NewFormat(c, 0, &srv.Facts), logs: logs}
+}
+
+func (d *database) Name() string { return d.config.Records.Prefix }
+
+func (d *database) openHistory(ctx context.Context) (connect.Log, error) {
+	h := &d.config.History
+	log, err := d.logs.OpenLog(ctx, connect.LogConfig{Topic: h.Topic, Producer: h.Producer, Consumer: h.Consumer})
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the schema history topic %s: %w", h.Topic, err)
+	}
+	return log, nil
+}
+
+func (d *database) newCatalog() *tabledef.Catalog {
+	return tabledef.New(d.server.Charset, d.server.LowerCaseTableNames)
+}
+
+// definitionsAt returns the definitions that a task would have at an offset, or at the history's end if offset is nil.
+func (d *database) definitionsAt(ctx context.Context, log connect.Log, offset connect.SourceOffset) (*tabledef.Catalog, history.Recovery, error) {
+	catalog := d.newCatalog()
+	recovery, err := history.New(log, history.Options{
+		Server: d.Name(), MariaDB: d.server.MariaDB, Comments: d.config.Records.Comments,
+		SkipUnparseable: d.config.History.SkipUnparseable, GTIDSource: d.config.Filter.CapturesSource, Logger: quiet,
+	}).Recover(ctx, catalog, offset)
+	return catalog, recovery, err
+}

@@ -1,0 +1,122 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+)
+
+func (d *database) Tables(ctx context.Context) ([]*connect.Table, error) {
+	log, err := d.openHistory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	today, recovery, err := d.definitionsAt(ctx, log, nil)
+	if err != nil {
+		return nil, err
+	}
+	if recovery.Records == 0 {
+		return nil, fmt.Errorf("the schema history topic %s holds no definitions; let the connector take its snapshot first", d.config.History.Topic)
+	}
+	tracker := newLineageTracker(d.newCatalog(), d.config.Filter.Captures)
+	if err := d.replayHistory(ctx, log, recovery.Records, tracker); err != nil {
+		return nil, fmt.Errorf("reading the schema history: %w", err)
+	}
+	tracker.correctTo(today)
+
+	var tables []*connect.Table
+	for id, versions := range tracker.captured {
+		t, err := d.newTable(versions.definitions)
+		if err != nil {
+			return nil, err
+		}
+		t.Dropped = today.Table(id) == nil
+		tables = append(tables, t)
+	}
+	slices.SortFunc(tables, func(a, b *connect.Table) int {
+		return cmp.Or(cmp.Compare(a.Database, b.Database), cmp.Compare(a.Name, b.Name))
+	})
+	return tables, d.config.Filter.Err()
+}
+
+// replayHistory runs the first count of the connector's statements in turn.
+// Later ones have been stored since the caller read today's definitions.
+func (d *database) replayHistory(ctx context.Context, log connect.Log, count int, tracker *lineageTracker) error {
+	seen := history.SeenStatements{}
+	_, err := log.Read(ctx, 0, func(stored connect.LogRecord) error {
+		statement, ok := history.ParseStatement(stored.Value)
+		if !ok || statement.Server != d.Name() || count == 0 {
+			return nil
+		}
+		count--
+		if seen.Add(&statement) {
+			return nil
+		}
+		changes, err := d.apply(ctx, tracker.catalog, &statement, stored)
+		tracker.follow(changes, d.startOf(&statement))
+		return err
+	})
+	return err
+}
+
+// apply runs a statement, and returns the changes that leave a table with a definition.
+func (d *database) apply(ctx context.Context, catalog *tabledef.Catalog, statement *history.Statement, stored connect.LogRecord) ([]ddl.Change, error) {
+	session := statement.Session
+	session.MariaDB = d.server.MariaDB
+	// The connector skipped any statement that fails here, or it would have stopped at it.
+	changes, _ := ddl.Apply(catalog, statement.SQL, session)
+	changes = slices.DeleteFunc(changes, func(c ddl.Change) bool { return c.Table == nil || c.Kind == ddl.TruncateTable })
+	if len(changes) > 0 || !statement.HasDefinition {
+		return changes, nil
+	}
+	// The statement names a table that is not stored, or a database that the record does not give. Its stored definition must do.
+	alone, _, err := d.definitionsAt(ctx, memoryLog{stored}, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range alone.Tables() {
+		catalog.Put(t)
+		changes = append(changes, ddl.Change{Kind: ddl.CreateTable, ID: t.ID, Table: t})
+	}
+	return changes, nil
+}
+
+func (d *database) startOf(s *history.Statement) connect.VersionStart {
+	start := connect.VersionStart{File: s.File, Pos: s.Pos, Recorded: s.Recorded}
+	if s.Recorded.IsZero() || s.Ran.IsZero() {
+		return start
+	}
+	// Only MySQL 8 with GTIDs logs commit times. Otherwise a row has the time at which its statement began.
+	margin := time.Minute
+	if s.GTIDs != "" && !d.server.MariaDB && d.server.Version >= 80000 {
+		margin = time.Second
+	}
+	ended := time.UnixMilli(max(s.Recorded.UnixMilli(), s.Ran.Add(time.Second).UnixMilli()))
+	start.Earliest, start.Latest = s.Ran.Add(-margin), ended.Add(margin)
+	return start
+}
+
+// memoryLog is a history that is only read, from memory.
+type memoryLog []connect.LogRecord
+
+func (l memoryLog) Read(_ context.Context, _ int64, visit func(connect.LogRecord) error) (next int64, _ error) {
+	for _, record := range l {
+		if err := visit(record); err != nil {
+			return 0, err
+		}
+	}
+	return int64(len(l)), nil
+}
+
+func (memoryLog) Append(context.Context, ...connect.LogRecord) error { return errors.ErrUnsupported }
+
+func (memoryLog) Close() error { return nil }

@@ -1,0 +1,95 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/millrace-cdc/millrace/internal/runtime/route"
+	"github.com/millrace-cdc/millrace/internal/table"
+)
+
+// Pipeline is a sink and the sources that feed it.
+type Pipeline struct {
+	Sources []*table.Source
+	Sink    *Connector
+	Files   table.Files
+}
+
+// Pipeline takes the names of one sink and its sources, in any order. The caller closes it.
+func (c *Cluster) Pipeline(ctx context.Context, names []string) (*Pipeline, error) {
+	sources, sink, err := c.sourcesAndSink(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	fileSink, ok := sink.Instance.(table.FileSink)
+	if !ok {
+		return nil, fmt.Errorf("%s is no S3 or OSS sink", sink.Name)
+	}
+	files, err := fileSink.OpenFiles(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", sink.Name, err)
+	}
+	p := &Pipeline{Sink: sink, Files: files}
+	for _, source := range sources {
+		if err := p.addSource(ctx, source); err != nil {
+			p.Close()
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func (c *Cluster) sourcesAndSink(ctx context.Context, names []string) (sources []*Connector, sink *Connector, _ error) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		found, err := c.Connector(ctx, name)
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case found.Spec.Sink == nil:
+			sources = append(sources, found)
+		case sink != nil:
+			return nil, nil, fmt.Errorf("%s and %s are both sinks; name one sink, and the sources that feed it", sink.Name, name)
+		default:
+			sink = found
+		}
+	}
+	if sink == nil || len(sources) == 0 {
+		return nil, nil, errors.New("name one sink, and the sources that feed it")
+	}
+	return sources, sink, nil
+}
+
+func (p *Pipeline) addSource(ctx context.Context, source *Connector) error {
+	database, err := source.OpenDatabase(ctx)
+	if err != nil {
+		return err
+	}
+	toFiles, err := route.New(ctx, source.Spec, p.Sink.Spec, p.Files)
+	if err != nil {
+		return fmt.Errorf("%s: %w", source.Name, err)
+	}
+	p.Sources = append(p.Sources, &table.Source{Connector: source.Name, Database: database, Route: toFiles})
+	return nil
+}
+
+// Close releases the connections to the bucket.
+func (p *Pipeline) Close() { p.Files.Close() }
+
+// Tables returns the tables with the given names, or all that exist today if there are no names.
+func (p *Pipeline) Tables(ctx context.Context, names []string) ([]*table.Table, error) {
+	tables, err := table.Build(ctx, p.Sources, p.Files, names)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(tables, func(t *table.Table) bool { return t.Name == name }) {
+			return nil, fmt.Errorf("nothing lands in a directory %q; --table takes a topic's name after the sink's transforms", name)
+		}
+	}
+	if len(tables) == 0 {
+		return nil, fmt.Errorf("%s reads none of these sources' tables; check its topics or topics.regex", p.Sink.Name)
+	}
+	return tables, nil
+}

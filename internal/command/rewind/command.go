@@ -1,0 +1,77 @@
+// Package rewind is the command that has a connector deliver everything since a time again.
+package rewind
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-cdc/millrace/internal/command/pipeline"
+	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
+)
+
+// Command returns millrace rewind.
+func Command(available workerconfig.Plugins) *cobra.Command {
+	var (
+		clusterFlags         pipeline.Flags
+		to                   string
+		forward, yes, dryRun bool
+	)
+	command := &cobra.Command{
+		Use:   "rewind CONNECTOR --to TIME",
+		Short: "Have a connector deliver everything since a time again",
+		Long: "Have a MySQL source or any sink deliver everything since a time again. It shows what it will do, and asks.\n" +
+			"Then it stops the connector, sets its offsets and resumes it.",
+		Example: "  millrace rewind shop --to 2026-03-01T08:00:00+08:00\n  millrace rewind shop --to binlog.000012:8731\n  millrace rewind warehouse --to 90m",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			target, err := parseTarget(to, time.Now())
+			if err != nil {
+				return err
+			}
+			cluster, err := clusterFlags.Open(available)
+			if err != nil {
+				return err
+			}
+			r := &rewinder{cluster: cluster, connector: args[0], forward: forward, out: command.OutOrStdout()}
+			return r.rewind(command.Context(), target, func() (bool, error) {
+				if yes || dryRun {
+					return !dryRun, nil
+				}
+				return ask(command, "Go ahead?")
+			})
+		},
+	}
+	clusterFlags.Declare(command)
+	flags := command.Flags()
+	flags.StringVar(&to, "to", "", "a time with its zone, or a span before now; for a source also FILE:POS, or the GTID set that counts as read")
+	flags.BoolVar(&forward, "forward", false, "allow a move that passes over changes")
+	flags.BoolVar(&yes, "yes", false, "do not ask")
+	flags.BoolVar(&dryRun, "dry-run", false, "only show what would be done")
+	cobra.CheckErr(command.MarkFlagRequired("to"))
+	return command
+}
+
+func ask(command *cobra.Command, question string) (bool, error) {
+	fmt.Fprint(command.ErrOrStderr(), question, " [y/N] ")
+	answers := make(chan string, 1)
+	go func() { // Reading cannot be interrupted, so it ends with the process.
+		line, _ := bufio.NewReader(command.InOrStdin()).ReadString('\n')
+		answers <- line
+	}()
+	select {
+	case <-command.Context().Done():
+		return false, context.Cause(command.Context())
+	case line := <-answers:
+		if line == "" {
+			return false, errors.New("there is no one to ask; add --yes")
+		}
+		answer := strings.ToLower(strings.TrimSpace(line))
+		return answer == "y" || answer == "yes", nil
+	}
+}

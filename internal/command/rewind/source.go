@@ -1,0 +1,67 @@
+package rewind
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/command/pipeline"
+)
+
+// planSource moves a source to the last boundary between transactions at or before a target.
+func (r *rewinder) planSource(ctx context.Context, source *pipeline.Connector, target connect.LogTarget) (move, error) {
+	log, err := source.OpenDatabase(ctx)
+	if err != nil {
+		return nil, err
+	}
+	current, err := r.movableOffset(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	start, err := log.Find(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	// An offset that cannot be read counts as none, since a rewind is the way to replace it.
+	reached, _ := start.ReachedBy(current)
+	if !reached && !r.forward {
+		return nil, fmt.Errorf("%s has not committed an offset as far as %s, so changes could be passed over; add --forward if that is meant", r.connector, start)
+	}
+	fmt.Fprintf(r.out, "%s will go on from %s.\n", r.connector, start)
+	if !start.NextTransaction.IsZero() {
+		fmt.Fprintf(r.out, "  The transaction there is of %s, and %d bytes of binlog follow.\n", start.NextTransaction.UTC().Format(time.RFC3339Nano), start.BytesAfter)
+	}
+	fmt.Fprintf(r.out, "  The binlog and the schema history reach back to it.\n  The offset that it replaces: %s\n", readableJSON(current))
+	if !reached {
+		fmt.Fprintln(r.out, "  The changes in between will NOT be delivered.")
+	}
+	return r.moveSource(log, start), nil
+}
+
+// moveSource reads the offset again, since the source may have set a table aside or queued a snapshot while the user read the plan.
+func (r *rewinder) moveSource(log connect.ChangeLog, to connect.LogPosition) move {
+	return func(ctx context.Context) ([]connect.SourcePosition, error) {
+		last, err := r.movableOffset(ctx, log)
+		return []connect.SourcePosition{{Partition: log.Partition(), Offset: to.Offset(last)}}, err
+	}
+}
+
+// movableOffset returns the source's offset, and fails during its first snapshot.
+func (r *rewinder) movableOffset(ctx context.Context, log connect.ChangeLog) (connect.SourceOffset, error) {
+	offset, err := r.cluster.Offset(ctx, r.connector, log.Partition())
+	if err == nil && log.Progress(offset).InSnapshot {
+		err = fmt.Errorf("%s has not finished its snapshot, and moving it would leave rows out; wait for it", r.connector)
+	}
+	return offset, err
+}
+
+func readableJSON(offset connect.SourceOffset) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(offset) // It cannot fail, since the offset came from JSON.
+	return strings.TrimSpace(text.String())
+}
