@@ -29,7 +29,7 @@ type engine struct {
 var duckDB = engine{"duckdb", "duckdb", servers.DuckDBCommand, []string{"test.db", "-f", "script.sql"}, "SET VARIABLE %s = '%s';\n", `"`}
 
 // install puts the engine on the site's PATH.
-func (e engine) install(t *testing.T, s *site) {
+func (e engine) install(t *testing.T, s *pipeline) {
 	t.Helper()
 	command, err := e.command(t.Context())
 	check(t, err)
@@ -57,7 +57,7 @@ func (e engine) selection(label, columns, from string) string {
 }
 
 // expect runs a script, and compares the lines of each label.
-func (e engine) expect(t *testing.T, s *site, script string, want map[string][]string) {
+func (e engine) expect(t *testing.T, s *pipeline, script string, want map[string][]string) {
 	t.Helper()
 	s.write(t, "script.sql", script)
 	ran := s.run(t, "", append([]string{"bin/" + e.program}, e.arguments...)...)
@@ -92,7 +92,7 @@ func withoutLastZeros(lines []string) (trimmed []string) {
 }
 
 // jobs runs the job for each hour of a table, newest first and each twice.
-func (e engine) jobs(t *testing.T, s *site, table, job string) (script string) {
+func (e engine) jobs(t *testing.T, s *pipeline, table, job string) (script string) {
 	t.Helper()
 	var hours []string
 	for key := range s.objects(t) {
@@ -112,7 +112,7 @@ func (e engine) jobs(t *testing.T, s *site, table, job string) (script string) {
 }
 
 // checkTables holds the engine's tables against MySQL, before and after DDL. failOver, unless nil, comes after the DDL.
-func (e engine) checkTables(t *testing.T, s *site, failOver func()) {
+func (e engine) checkTables(t *testing.T, s *pipeline, failOver func()) {
 	e.install(t, s)
 	random := rand.New(rand.NewPCG(2, 2))
 	dbs := slices.Compact([]*testenv.MySQLServer{s.dbs["east"], s.dbs["west"]})
@@ -127,7 +127,7 @@ func (e engine) checkTables(t *testing.T, s *site, failOver func()) {
 	for _, db := range dbs {
 		db.Exec(t, slices.Concat(untouched(100), traffic(random, 30, "note"), []string{oddRow("binlog")})...)
 	}
-	s.settle(t)
+	s.awaitLanded(t)
 	east := s.prefix("east")
 	load := "CREATE TABLE sqooped AS SELECT '" + east + "' AS " + e.name("__name") + ", 'orders_0' AS " + e.name("__table") +
 		", id, 'load' AS note, 1 AS qty, 2.5 AS price, " +
@@ -147,7 +147,7 @@ func (e engine) checkTables(t *testing.T, s *site, failOver func()) {
 		db.Exec(t, untouched(101)...)
 		alter(t, db)
 	}
-	s.settle(t)
+	s.awaitLanded(t)
 	since := strings.Fields(full)[4]
 	want = s.orders(t, lateColumns)
 	loaded := east + "|orders_0|900|load|1|2.5000|1000000|4|3|it's;${x}|3"
@@ -158,7 +158,7 @@ func (e engine) checkTables(t *testing.T, s *site, failOver func()) {
 		failOver()
 	}
 	s.dbs["east"].Exec(t, traffic(random, 40, "remark", "note")...)
-	s.settle(t)
+	s.awaitLanded(t)
 	want = s.orders(t, lateColumns)
 	e.expect(t, s, e.jobs(t, s, "shop_orders", orders("--print", "job", "--stored-as", "parquet"))+both(lateColumns),
 		map[string][]string{"view": want, "full": append(slices.Clone(want), loaded)})

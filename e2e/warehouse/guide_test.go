@@ -13,13 +13,13 @@ import (
 // One server stands for both here, which gives the two sources the very same keys.
 func TestGuideAndDuckDB(t *testing.T) {
 	db := startShop(t)
-	s := startSite(t, map[string]*testenv.MySQLServer{"east": db, "west": db}, nil, nil)
+	s := startPipeline(t, map[string]*testenv.MySQLServer{"east": db, "west": db}, nil, nil)
 	duckDB.checkTables(t, s, nil)
 	s.followGuide(t, false)
 }
 
 // followGuide runs the guide's commands in turn, with the site's own variables.
-func (s *site) followGuide(t *testing.T, withSpark bool) {
+func (s *pipeline) followGuide(t *testing.T, withSpark bool) {
 	duckDB.install(t, s)
 	ran := 0
 	for _, block := range guideBlocks(t, "sh") {

@@ -17,7 +17,7 @@ func TestHive(t *testing.T) {
 		t.Run(version+"/values", hive.checkValues)
 		t.Run(version+"/tables", func(t *testing.T) {
 			db := startShop(t)
-			hive.checkTables(t, startSite(t, map[string]*testenv.MySQLServer{"east": db, "west": db}, nil, nil), nil)
+			hive.checkTables(t, startPipeline(t, map[string]*testenv.MySQLServer{"east": db, "west": db}, nil, nil), nil)
 		})
 	}
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // landedIDs counts how often each id from 500 on is in a source's plain objects.
-func (s *site) landedIDs(t *testing.T, source string) map[int]int {
+func (s *pipeline) landedIDs(t *testing.T, source string) map[int]int {
 	t.Helper()
 	counts := map[int]int{}
 	for key, content := range s.objects(t) {
@@ -32,7 +32,7 @@ func (s *site) landedIDs(t *testing.T, source string) map[int]int {
 
 func TestRewind(t *testing.T) {
 	dbs := twoShops(t)
-	s := startSite(t, dbs, nil, props{"s3.compression.type": "none"})
+	s := startPipeline(t, dbs, nil, props{"s3.compression.type": "none"})
 	for _, name := range s.sources() {
 		t.Run(name, func(t *testing.T) { s.checkRewinds(t, name) })
 	}
@@ -40,7 +40,7 @@ func TestRewind(t *testing.T) {
 	t.Run("sink", func(t *testing.T) {
 		since := time.Now()
 		dbs["east"].Exec(t, "INSERT INTO shop.orders_0 (id) VALUES (600)")
-		s.settle(t)
+		s.awaitLanded(t)
 		// The same offsets give the same object, so it is deleted to see it come again.
 		for key, content := range s.objects(t) {
 			if strings.Contains(string(content), `"id":600`) {
@@ -51,7 +51,7 @@ func TestRewind(t *testing.T) {
 		s.millrace(t, "rewind", "warehouse", "--to", "binlog.000001:4").expect(t, 1, "must be a time")
 		s.millrace(t, "rewind", "warehouse", "--to", time.Now().Add(time.Hour).Format(time.RFC3339), "--yes").expect(t, 0, "nothing to do")
 		s.millrace(t, "rewind", "warehouse", "--to", since.Format(time.RFC3339Nano), "--yes").expect(t, 0, "resumed")
-		s.settle(t)
+		s.awaitLanded(t)
 		before[600]++
 		if fmt.Sprint(s.landedIDs(t, "east")) != fmt.Sprint(before) {
 			t.Errorf("got %v, want %v", s.landedIDs(t, "east"), before)
@@ -59,7 +59,7 @@ func TestRewind(t *testing.T) {
 	})
 }
 
-func (s *site) checkRewinds(t *testing.T, name string) {
+func (s *pipeline) checkRewinds(t *testing.T, name string) {
 	db := s.dbs[name]
 	rewind := func(to string, flags ...string) result {
 		return s.millrace(t, slices.Concat([]string{"rewind", name, "--to", to}, flags)...)
@@ -67,7 +67,7 @@ func (s *site) checkRewinds(t *testing.T, name string) {
 	head := func() []string { return db.Query(t, "SHOW BINARY LOG STATUS")[0] }
 	expect := func(want ...int) {
 		t.Helper()
-		s.settle(t)
+		s.awaitLanded(t)
 		if got := s.landedIDs(t, name); !slices.Equal([]int{got[500], got[501], got[502], got[503]}, want) {
 			t.Fatalf("the rows landed %v times, want %v", got, want)
 		}
@@ -113,14 +113,14 @@ func TestOtherServers(t *testing.T) {
 	for _, version := range []string{"5.7", "mariadb"} {
 		t.Run(version, func(t *testing.T) {
 			db := startShop(t, testenv.MySQLVersion(version))
-			s := startSite(t, map[string]*testenv.MySQLServer{"east": db}, nil, props{"s3.compression.type": "none"})
+			s := startPipeline(t, map[string]*testenv.MySQLServer{"east": db}, nil, props{"s3.compression.type": "none"})
 			time.Sleep(time.Second) // Their times are whole seconds.
 			since := time.Now()
 			db.Exec(t, oddRow("binlog"), "INSERT INTO shop.orders_0 (id, a, b) VALUES (500, 1, 2)", "ALTER TABLE shop.orders_0 CHANGE a b INT, CHANGE b a INT",
 				"INSERT INTO shop.orders_0 (id, a, b) VALUES (501, 1, 2)")
-			s.settle(t)
+			s.awaitLanded(t)
 			s.millrace(t, "rewind", "east", "--to", since.Format(time.RFC3339), "--yes").expect(t, 0)
-			s.settle(t)
+			s.awaitLanded(t)
 			if fmt.Sprint(s.landedIDs(t, "east")) != "map[500:2 501:2]" {
 				t.Errorf("the rows landed %v times", s.landedIDs(t, "east"))
 			}

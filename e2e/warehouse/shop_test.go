@@ -86,7 +86,7 @@ var (
 )
 
 // orders returns every row of every shard as a line.
-func (s *site) orders(t *testing.T, columns [2]string) (lines []string) {
+func (s *pipeline) orders(t *testing.T, columns [2]string) (lines []string) {
 	t.Helper()
 	for name, db := range s.dbs {
 		for i, shard := range shards {

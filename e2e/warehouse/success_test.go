@@ -22,7 +22,7 @@ func directoryOf(table string, at time.Time) string {
 
 // markerWatch remembers what each directory held when its marker was first seen.
 type markerWatch struct {
-	*site
+	*pipeline
 	marked map[string][]string
 }
 
@@ -86,7 +86,7 @@ func (w *markerWatch) checkHeldBy(t *testing.T, id int, hold, release func()) {
 func TestMarkers(t *testing.T) {
 	shops := twoShops(t)
 	shops["west"].Exec(t, "GRANT PROCESS ON *.* TO cdc") // Then a row keeps even a date before the watermark.
-	s := startSite(t, shops, nil, props{"partition.duration.ms": "2000", "path.format": "'at'=YYYYMMddHHmmss", "tasks.max": "2"})
+	s := startPipeline(t, shops, nil, props{"partition.duration.ms": "2000", "path.format": "'at'=YYYYMMddHHmmss", "tasks.max": "2"})
 	w := &markerWatch{s, map[string][]string{}}
 	w.await(t, s.snapshotted)
 	w.checkHeldBy(t, 500, func() { s.put(t, "west", "stop") }, func() { s.put(t, "west", "resume") })
@@ -101,12 +101,12 @@ func TestMarkers(t *testing.T) {
 	}
 
 	late := func() float64 { return s.worker.Metric(t, "millrace_s3_late_records_total") }
-	s.settle(t)
+	s.awaitLanded(t)
 	if late() != 0 || strings.Contains(s.worker.Log(), "process it again") {
 		t.Errorf("%v rows count as late", late())
 	}
 	s.dbs["west"].Exec(t, fmt.Sprintf("SET timestamp = %d", s.snapshotted.Unix()), "INSERT INTO shop.orders_0 (id) VALUES (510), (511), (512)")
-	s.settle(t)
+	s.awaitLanded(t)
 	if late() != 3 || !strings.Contains(s.worker.Log(), "process it again") {
 		t.Errorf("%v rows count as late, want 3", late())
 	}

@@ -22,7 +22,7 @@ func (e engine) checkValues(t *testing.T) {
 			"(18446744073709551613, 1, 4, 0), (18446744073709551614, 2, 5, 0), (18446744073709551615, 18446744073709551614, 6, 0)",
 		"CREATE TABLE days (day DATE PRIMARY KEY, n INT DEFAULT 5, ratio FLOAT)",
 		"INSERT INTO days VALUES ('0001-01-01', NULL, 16777215), ('0000-00-00', 1, 0.5), ('1970-01-01', 2, 0.25)")
-	s := startSite(t, map[string]*testenv.MySQLServer{"east": db}, props{"bigint.unsigned.handling.mode": "long"}, nil)
+	s := startPipeline(t, map[string]*testenv.MySQLServer{"east": db}, props{"bigint.unsigned.handling.mode": "long"}, nil)
 	s.verify(t).expect(t, 0, "n by bigint.unsigned.handling.mode=long, in 2 rows")
 	e.install(t, s)
 	printed := func(flags ...string) string { return s.hive(t, append(flags, "--dialect", e.dialect)...) }
@@ -52,7 +52,7 @@ func (e engine) checkValues(t *testing.T) {
 	s.put(t, "east", "resume")
 	s.worker.AwaitTasks(t, "east", "RUNNING")
 	db.Exec(t, "UPDATE shop.serials SET n = 18446744073709551615 WHERE id = 18446744073709551614", "DELETE FROM shop.serials WHERE id = 18446744073709551613")
-	s.settle(t)
+	s.awaitLanded(t)
 	if report := s.verify(t); strings.Contains(report.stdout, "altered") {
 		t.Errorf("no lossy setting is written down: %s", report)
 	}
@@ -68,7 +68,7 @@ func (e engine) checkValues(t *testing.T) {
 		"SET sql_log_bin = 0", "UPDATE days SET ratio = 16777214 WHERE n IS NULL", "UPDATE days SET n = 3 WHERE n = 1",
 		"UPDATE serials SET n = 9 WHERE id = 18446744073709551614", "SET sql_log_bin = 1")
 	s.verify(t, "--repair").expect(t, 0, "day=-719162 (ratio)", "day=NULL (n)", "id=18446744073709551614 (n)", "3 keys were sent again")
-	s.settle(t)
+	s.awaitLanded(t)
 	const columns = "id, n, small, delta, top"
 	want = inMySQL("SELECT " + columns + " FROM shop.serials")
 	migration := "DROP TABLE shop_serials_full;\nCREATE TABLE shop_serials_full AS SELECT * FROM kept;\n" + serials("--print", "full", "--since", since)

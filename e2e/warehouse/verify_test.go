@@ -24,7 +24,7 @@ func twoShops(t *testing.T) map[string]*testenv.MySQLServer {
 }
 
 func TestVerifyIsQuietOnABusyPipeline(t *testing.T) {
-	s := startSite(t, twoShops(t), nil, nil)
+	s := startPipeline(t, twoShops(t), nil, nil)
 	var writing sync.WaitGroup
 	stop := make(chan struct{})
 	for _, db := range s.dbs {
@@ -75,11 +75,11 @@ func TestVerifyFindsAndRepairsDamage(t *testing.T) {
 	east.Exec(t, "CREATE TABLE shop.`keys` (n BIGINT UNSIGNED, d DECIMAL(6,2), at DATETIME(6), ts TIMESTAMP, b VARBINARY(4), t TIME, v INT, PRIMARY KEY (n, d, at, ts, b, t))",
 		"INSERT INTO shop.`keys` SELECT 18446744073709551615 - v, -1.5, '1969-12-31 23:59:59.5', '2024-01-02 03:04:05', 'ab', '-100:00:01', v "+
 			"FROM (SELECT 0 AS v UNION SELECT 1) two")
-	s := startSite(t, dbs, nil, props{"s3.compression.type": "none"})
+	s := startPipeline(t, dbs, nil, props{"s3.compression.type": "none"})
 	// objectWith lands a row, and returns the object that holds it.
 	objectWith := func(id int) (key, content string) {
 		east.Exec(t, fmt.Sprintf("INSERT INTO shop.orders_0 (id, note) VALUES (%d, 'row %[1]d')", id))
-		s.settle(t)
+		s.awaitLanded(t)
 		for key, content := range s.objects(t) {
 			if strings.Contains(string(content), fmt.Sprint("row ", id)) {
 				return key, string(content)
@@ -111,7 +111,7 @@ func TestVerifyFindsAndRepairsDamage(t *testing.T) {
 	}
 	s.verify(t).expect(t, 1, "--repair").expectDifferences(t, want...)
 	s.verify(t, "--repair").expect(t, 0, "6 keys were sent again").expectDifferences(t, want...)
-	s.settle(t)
+	s.awaitLanded(t)
 	duckDB.install(t, s)
 	duckDB.expect(t, s, s.hive(t, "--dialect", "duckdb")+duckDB.selection("view", "__name, __table, "+earlyColumns[0], "shop_orders_latest"),
 		map[string][]string{"view": s.orders(t, earlyColumns)})
@@ -122,14 +122,14 @@ func TestEarlyConfig(t *testing.T) {
 	db := startShop(t)
 	db.Exec(t, "CREATE TABLE shop.lossy (id INT PRIMARY KEY, n INT DEFAULT 5, d DECIMAL(30,2), secret TEXT, day DATE, flag BOOL)",
 		"SET sql_mode = ''", "INSERT INTO shop.lossy VALUES (1, NULL, 1234567890123456789012.34, 'abc', '0001-01-01', 1)")
-	s := startSite(t, map[string]*testenv.MySQLServer{"east": db}, props{
+	s := startPipeline(t, map[string]*testenv.MySQLServer{"east": db}, props{
 		"millrace.source.order": "false", "transforms.unwrap.add.fields": "", "transforms.unwrap.add.source.fields": "table,name,ts_ms,file,pos,row",
 		"value.converter.schemas.enable": "true", "value.converter.replace.null.with.default": "true",
 		"enable.time.adjuster": "true", "bigint.unsigned.handling.mode": "long", "column.mask.with.3.chars": "shop.lossy.secret", "decimal.handling.mode": "double",
 	}, props{"timestamp.field": "__ts_ms", "value.converter.schemas.enable": "true", "path.format": "YYYY/MM/dd/HH", "s3.compression.type": "zstd"})
 	// From DDL, a BOOL lands as true, where the snapshot gave 1.
 	db.Exec(t, append(traffic(rand.New(rand.NewPCG(4, 4)), 60, "note"), "ALTER TABLE shop.lossy MODIFY flag BOOL", "INSERT INTO shop.lossy (id, flag) VALUES (2, 1)")...)
-	s.settle(t)
+	s.awaitLanded(t)
 	s.verify(t).expect(t, 0, "n by replace.null.with.default=true, in 1 rows such as id=1", "d by decimal.handling.mode=double",
 		"secret by column.mask", "day by enable.time.adjuster=true")
 	s.millrace(t, "hive", "east", "warehouse").expect(t, 0, "ranked by their position", "LOCATION 's3a://"+s.bucket+"/ods/shop_orders/20", `"a.b" is left out`)
@@ -172,9 +172,9 @@ func TestTypesFollowTheTransformsAndConverters(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.edits["decimal.handling.mode"] = "precise"
-			s := startSite(t, map[string]*testenv.MySQLServer{"east": db}, c.edits, nil)
+			s := startPipeline(t, map[string]*testenv.MySQLServer{"east": db}, c.edits, nil)
 			db.Exec(t, "UPDATE shop.t SET d = d + 1")
-			s.settle(t)
+			s.awaitLanded(t)
 			s.millrace(t, "hive", "east", "warehouse", "--dialect", "DuckDB").expect(t, 0, append(c.want, "'s3://"+s.bucket+"/ods/shop_t/*/*/*.json*'")...)
 		})
 	}
@@ -184,9 +184,9 @@ func TestADefaultThatTheConvertersCannotCarry(t *testing.T) {
 	db := testenv.StartMySQL(t)
 	db.Exec(t, "CREATE DATABASE shop", "CREATE TABLE shop.t (id INT PRIMARY KEY)", "INSERT INTO shop.t VALUES (1)")
 	withSchemas := props{"value.converter.schemas.enable": "true"}
-	s := startSite(t, map[string]*testenv.MySQLServer{"east": db}, withSchemas, withSchemas)
+	s := startPipeline(t, map[string]*testenv.MySQLServer{"east": db}, withSchemas, withSchemas)
 	db.Exec(t, "ALTER TABLE shop.t ADD top BIGINT UNSIGNED NOT NULL DEFAULT 18446744073709551615", "UPDATE shop.t SET top = 1")
-	s.settle(t)
+	s.awaitLanded(t)
 	duckDB.install(t, s)
 	duckDB.expect(t, s, s.hive(t, "--dialect", "duckdb")+duckDB.selection("changes", "top", "shop_t_changes"),
 		map[string][]string{"changes": {"1", "18446744073709551615"}})

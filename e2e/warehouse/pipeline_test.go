@@ -25,11 +25,11 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 type props = map[string]string
 
-// site is the guide's pipeline, on a cluster and in a bucket of its own.
-type site struct {
+// pipeline is the one that the guides describe, on a cluster and in a bucket of its own.
+type pipeline struct {
 	worker *testenv.Worker
 	bucket string
-	// tag keeps its topics apart from other sites'.
+	// tag keeps its topics apart from other pipelines'.
 	tag string
 	// dbs holds each source's present server.
 	dbs map[string]*testenv.MySQLServer
@@ -69,13 +69,13 @@ func guideConfig(t *testing.T, block int, edits ...props) props {
 	return connector.Config
 }
 
-// startSite returns once the snapshots have landed. The edits change the guide's configs.
-func startSite(t *testing.T, dbs map[string]*testenv.MySQLServer, sourceEdits, sinkEdits props) *site {
+// startPipeline returns once the snapshots have landed. The edits change the guide's configs.
+func startPipeline(t *testing.T, dbs map[string]*testenv.MySQLServer, sourceEdits, sinkEdits props) *pipeline {
 	t.Helper()
 	kafka, store := testenv.Kafka(t), testenv.MinIO(t)
 	workerProps := kafka.WorkerProps()
 	workerProps["offset.flush.interval.ms"] = "200"
-	s := &site{worker: testenv.StartWorker(t, workerProps), bucket: testenv.Unique("bucket"), tag: testenv.Unique("site"), dbs: dbs, dir: t.TempDir()}
+	s := &pipeline{worker: testenv.StartWorker(t, workerProps), bucket: testenv.Unique("bucket"), tag: testenv.Unique("pipeline"), dbs: dbs, dir: t.TempDir()}
 	var file strings.Builder
 	for key, value := range workerProps {
 		fmt.Fprintf(&file, "%s=%s\r\n", key, value)
@@ -99,23 +99,23 @@ func startSite(t *testing.T, dbs map[string]*testenv.MySQLServer, sourceEdits, s
 	for _, name := range append(s.sources(), "warehouse") {
 		s.worker.AwaitTasks(t, name, "RUNNING")
 	}
-	s.settle(t)
+	s.awaitLanded(t)
 	s.snapshotted = time.Now()
 	return s
 }
 
-func (s *site) prefix(source string) string { return s.tag + "-" + source }
+func (s *pipeline) prefix(source string) string { return s.tag + "-" + source }
 
-func (s *site) sources() []string { return slices.Sorted(maps.Keys(s.dbs)) }
+func (s *pipeline) sources() []string { return slices.Sorted(maps.Keys(s.dbs)) }
 
-func (s *site) write(t *testing.T, name, content string) {
+func (s *pipeline) write(t *testing.T, name, content string) {
 	t.Helper()
 	path := filepath.Join(s.dir, name)
 	check(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	check(t, os.WriteFile(path, []byte(content), 0o700))
 }
 
-func (s *site) put(t *testing.T, connector, action string) {
+func (s *pipeline) put(t *testing.T, connector, action string) {
 	t.Helper()
 	s.worker.Call(t, http.MethodPut, "/connectors/"+connector+"/"+action, nil, nil)
 }
@@ -144,7 +144,7 @@ func (r result) expect(t *testing.T, status int, texts ...string) result {
 	return r
 }
 
-func (s *site) run(t *testing.T, stdin string, command ...string) result {
+func (s *pipeline) run(t *testing.T, stdin string, command ...string) result {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	var stdout, stderr strings.Builder
@@ -161,23 +161,23 @@ func (s *site) run(t *testing.T, stdin string, command ...string) result {
 	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
-func (s *site) millrace(t *testing.T, args ...string) result {
+func (s *pipeline) millrace(t *testing.T, args ...string) result {
 	t.Helper()
 	return s.run(t, "", append([]string{testenv.Binary(t)}, args...)...)
 }
 
-func (s *site) verify(t *testing.T, flags ...string) result {
+func (s *pipeline) verify(t *testing.T, flags ...string) result {
 	t.Helper()
 	return s.millrace(t, slices.Concat([]string{"verify", "warehouse", "--timeout", testenv.Timeout.String()}, s.sources(), flags)...)
 }
 
-func (s *site) hive(t *testing.T, flags ...string) string {
+func (s *pipeline) hive(t *testing.T, flags ...string) string {
 	t.Helper()
 	return s.millrace(t, slices.Concat([]string{"hive", "warehouse", "--location", filepath.Join(s.dir, "files")}, s.sources(), flags)...).expect(t, 0).stdout
 }
 
-// settle waits until all has landed, which verify must then confirm, and copies the bucket.
-func (s *site) settle(t *testing.T) {
+// awaitLanded waits until all has landed, which verify must then confirm, and copies the bucket.
+func (s *pipeline) awaitLanded(t *testing.T) {
 	t.Helper()
 	s.verify(t).expect(t, 0)
 	check(t, os.RemoveAll(filepath.Join(s.dir, "files")))
@@ -186,7 +186,7 @@ func (s *site) settle(t *testing.T) {
 	}
 }
 
-func (s *site) objects(t *testing.T) map[string][]byte {
+func (s *pipeline) objects(t *testing.T) map[string][]byte {
 	t.Helper()
 	return testenv.MinIO(t).Objects(t, s.bucket)
 }
