@@ -16,7 +16,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-// engine runs SQL in a site's folder, and keeps its tables there.
+// engine runs SQL in a pipeline's folder, and keeps its tables there.
 type engine struct {
 	dialect, program string
 	command          func(context.Context) ([]string, error)
@@ -28,7 +28,7 @@ type engine struct {
 
 var duckDB = engine{"duckdb", "duckdb", servers.DuckDBCommand, []string{"test.db", "-f", "script.sql"}, "SET VARIABLE %s = '%s';\n", `"`}
 
-// install puts the engine on the site's PATH.
+// install puts the engine on the pipeline's PATH.
 func (e engine) install(t *testing.T, s *pipeline) {
 	t.Helper()
 	command, err := e.command(t.Context())

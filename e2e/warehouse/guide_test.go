@@ -18,7 +18,7 @@ func TestGuideAndDuckDB(t *testing.T) {
 	s.followGuide(t, false)
 }
 
-// followGuide runs the guide's commands in turn, with the site's own variables.
+// followGuide runs the guide's commands in turn, with the pipeline's own variables.
 func (s *pipeline) followGuide(t *testing.T, withSpark bool) {
 	duckDB.install(t, s)
 	ran := 0

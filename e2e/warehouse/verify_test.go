@@ -54,7 +54,7 @@ func TestVerifyIsQuietOnABusyPipeline(t *testing.T) {
 	}
 }
 
-var differenceLine = regexp.MustCompile(`(?m)^(missing|stale|undeleted) +site-\d+-(.*)$`)
+var differenceLine = regexp.MustCompile(`(?m)^(missing|stale|undeleted) +pipeline-\d+-(.*)$`)
 
 func (r result) expectDifferences(t *testing.T, want ...string) {
 	t.Helper()
