@@ -173,11 +173,11 @@ func (s *Schema) Duration(v Value) (time.Duration, error) {
 		}
 		return t.Sub(t.Truncate(day)), nil
 	}
-	count := time.Duration(v.Int())
-	if count > math.MaxInt64/unit || count < math.MinInt64/unit {
+	count := v.Int()
+	if count > int64(math.MaxInt64/unit) || count < int64(math.MinInt64/unit) {
 		return 0, fmt.Errorf("the %s is longer than the 292 years that a time.Duration holds", s.Name)
 	}
-	return count * unit, nil
+	return time.Duration(count) * unit, nil
 }
 
 // DurationValue returns d as a value of this schema, which is one that [Schema.Duration] reads. It never

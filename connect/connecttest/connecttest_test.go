@@ -115,7 +115,8 @@ func (f *flawed) Decode(arena *connect.Arena, _ string, data []byte) (*connect.S
 		_ = data[2]
 	case f.flaw == "keeps an array":
 		if f.kept == nil {
-			f.kept = append(arena.Values(1)[:0], arena.String(data))
+			f.kept = arena.Values(1)
+			f.kept[0] = arena.String(data)
 		}
 		return text, f.kept[0], nil
 	}

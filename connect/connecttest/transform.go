@@ -63,7 +63,7 @@ func apply(transform connect.Transform, original connect.Record) (result outcome
 	batch := newBatch(&arena, original)
 	defer endBatch(&arena, batch)
 	// A spare element shows whether the transform appends to the headers in place.
-	headers := append(batch[0].Headers, connect.Header{})
+	headers := slices.Concat(batch[0].Headers, []connect.Header{{}})
 	spare := &headers[len(headers)-1]
 	batch[0].Headers = headers[:len(headers)-1]
 	input := batch[0]
