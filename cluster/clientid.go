@@ -15,7 +15,7 @@ type workerInfo struct {
 }
 
 // guardedMark is in the client id of a worker that restores masked secrets, refuses misspelt keys,
-// and signs the requests that it forwards. A Java worker does none of these.
+// and signs the requests that it forwards. A Java worker does none of these, nor does a worker of the first release.
 const guardedMark = "guarded"
 
 // isGuarded takes a member's id, which starts with its client id.

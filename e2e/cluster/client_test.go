@@ -15,7 +15,7 @@ func TestAPublishedClientDrivesAConnectorThroughAFollower(t *testing.T) {
 	group := newGroup(t)
 	startWorker(t, group)
 	follower := startWorker(t, group)
-	if out, err := exec.CommandContext(t.Context(), python, "testdata/client_life.py", follower.URL, t.TempDir()).CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), python, "testdata/client_lifecycle.py", follower.URL, t.TempDir()).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	awaitValues(t, reader(t, "driven-lines"), "one")

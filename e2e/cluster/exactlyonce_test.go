@@ -13,7 +13,7 @@ import (
 // Offsets are committed only with transactions here, so a source that was not fenced would repeat itself.
 func TestExactlyOnceThroughKillsAndAFreeze(t *testing.T) {
 	t.Parallel()
-	group := newGroup(t, "exactly.once.source.support", "enabled", "session.timeout.ms", "6000", "offset.flush.interval.ms", beyondPatience)
+	group := newGroup(t, "exactly.once.source.support", "enabled", "session.timeout.ms", "6000", "offset.flush.interval.ms", endlessTimeout)
 	a, b := startWorker(t, group), startWorker(t, group)
 	counters := map[string]int{
 		addCounter(t, a, "tasks.max", "2", "exactly.once.support", "required"): 2,
@@ -29,7 +29,7 @@ func TestExactlyOnceThroughKillsAndAFreeze(t *testing.T) {
 		awaitSpread(t, spread, names...)
 		for name, tasks := range counters {
 			awaitProgress(t, tasks, reader(t, name))
-			_, repeats := tally(t, reader(t, name)())
+			_, repeats := checkCounts(t, reader(t, name)())
 			check(t, differ("the repeated records of "+name, repeats, 0))
 		}
 	}

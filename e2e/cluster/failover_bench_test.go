@@ -20,24 +20,24 @@ import (
 // from the signal until Kafka has a row that was written after the process had ended.
 func BenchmarkFailover(b *testing.B) {
 	const rounds = 3
-	k := startTicker(b)
+	table := startBusyTable(b)
 	medians := map[string]float64{}
 	for _, kind := range []string{"Java", "Millrace"} {
 		group := with(servers.WorkerProperties(testenv.Kafka(b).Addr, testenv.Unique("cluster")), "scheduled.rebalance.max.delay.ms", "0")
 		workers := []*testenv.Worker{starters[kind](b, group), starters[kind](b, group)}
-		name, topic := k.capture(b, workers[0])
+		name, topic := table.capture(b, workers[0])
 		consumer := testenv.Kafka(b).Client(b, kgo.ConsumeTopics(topic), kgo.MetadataMinAge(100*time.Millisecond))
-		k.awaitNextRow(b, consumer)
+		table.awaitNextRow(b, consumer)
 		for _, signal := range []string{"TERM", "KILL"} { // The first SIGTERM also commits the end of the snapshot.
 			var seconds []float64
 			for range rounds {
 				time.Sleep(5 * time.Second) // A worker that has just started is still busy.
 				id := workers[0].AwaitTasks(b, name, "RUNNING").Tasks[0].WorkerID
 				owner := workers[slices.IndexFunc(workers, func(w *testenv.Worker) bool { return w.ID == id })]
-				k.awaitNextRow(b, consumer)
+				table.awaitNextRow(b, consumer)
 				start := time.Now()
 				map[string]func(testing.TB){"TERM": owner.Terminate, "KILL": owner.Kill}[signal](b)
-				k.awaitNextRow(b, consumer)
+				table.awaitNextRow(b, consumer)
 				seconds = append(seconds, time.Since(start).Seconds())
 				owner.Restart(b)
 			}
@@ -56,9 +56,9 @@ func BenchmarkFailover(b *testing.B) {
 }
 
 // awaitNextRow waits for a row that is written after the call.
-func (k *ticker) awaitNextRow(b *testing.B, consumer *kgo.Client) {
+func (table *busyTable) awaitNextRow(b *testing.B, consumer *kgo.Client) {
 	b.Helper()
-	next := k.written.Load() + 1
+	next := table.written.Load() + 1
 	ctx, cancel := context.WithTimeout(b.Context(), testenv.Timeout)
 	defer cancel()
 	for {

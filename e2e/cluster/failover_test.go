@@ -13,7 +13,7 @@ import (
 // endlessSessions leaves gossip as the only way for work to move.
 func endlessSessions(t *testing.T) props {
 	t.Helper()
-	return newGroup(t, "session.timeout.ms", beyondPatience, "rebalance.timeout.ms", beyondPatience, "consumer.session.timeout.ms", beyondPatience)
+	return newGroup(t, "session.timeout.ms", endlessTimeout, "rebalance.timeout.ms", endlessTimeout, "consumer.session.timeout.ms", endlessTimeout)
 }
 
 func TestAKilledWorkerIsRemovedWithItsConsumers(t *testing.T) {
@@ -33,7 +33,7 @@ func TestAKilledWorkerIsRemovedWithItsConsumers(t *testing.T) {
 	awaitProgress(t, 2, lines)
 	check(t, lacks("the log", survivor.Log(), "its ports refuse connections"))
 
-	t.Log("a worker that is restarted after a kill removes its earlier self")
+	t.Log("a worker that is restarted after a kill removes the member that it was before")
 	survivor.Restart(t)
 	awaitProgress(t, 2, lines)
 }

@@ -30,7 +30,7 @@ func TestOnlyTheTasksThatMoveAreStopped(t *testing.T) {
 			check(t, differ("the starts of tasks", []int{taskStarts(first), taskStarts(second)}, []int{5, 3}))
 
 			awaitProgress(t, 4, reader(t, four))
-			_, repeats := tally(t, reader(t, four)())
+			_, repeats := checkCounts(t, reader(t, four)())
 			check(t, differ("the records that the move repeated", repeats, 0))
 		})
 	}
@@ -55,7 +55,7 @@ func TestOneEagerWorkerMakesTheGroupEager(t *testing.T) {
 
 func TestADepartedWorkersTasksWaitForItsReplacement(t *testing.T) {
 	t.Parallel()
-	group := newGroup(t, "scheduled.rebalance.max.delay.ms", beyondPatience)
+	group := newGroup(t, "scheduled.rebalance.max.delay.ms", endlessTimeout)
 	first, second := startWorker(t, group), startWorker(t, group)
 	name := addCounter(t, first, "tasks.max", "4")
 	awaitSpread(t, map[*testenv.Worker]int{first: 2, second: 2}, name)

@@ -23,8 +23,8 @@ const (
 	stringConverter = "org.apache.kafka.connect.storage.StringConverter"
 	fileSource      = "org.apache.kafka.connect.file.FileStreamSourceConnector"
 	fileSink        = "org.apache.kafka.connect.file.FileStreamSinkConnector"
-	// beyondPatience is a timeout that no test outlasts, so what happens sooner has another cause.
-	beyondPatience = "600000"
+	// endlessTimeout is longer than any test, so nothing that a test sees can be due to a timeout of this length.
+	endlessTimeout = "600000"
 )
 
 func TestMain(m *testing.M) {
@@ -79,7 +79,8 @@ func addCounter(t testing.TB, w *testenv.Worker, keysAndValues ...string) string
 // addFileSink creates a sink of a topic, and returns its name and a function that reads what it has written.
 func addFileSink(t testing.TB, w *testenv.Worker, topic string, keysAndValues ...string) (name string, lines func() []string) {
 	t.Helper()
-	name, path := testenv.Unique("sink"), filepath.Join(t.TempDir(), "out.txt")
+	name = testenv.Unique("sink")
+	path := filepath.Join(t.TempDir(), "out.txt")
 	w.CreateConnector(t, name, with(props{"connector.class": fileSink, "topics": topic, "file": path}, keysAndValues...))
 	return name, func() []string {
 		text, _ := os.ReadFile(path) // The task may not have started.
@@ -87,7 +88,7 @@ func addFileSink(t testing.TB, w *testenv.Worker, topic string, keysAndValues ..
 	}
 }
 
-// awaitSpread waits until the connectors' tasks run, with so many on each of the workers. It returns each task's worker.
+// awaitSpread waits until the connectors' tasks run, with the wanted number on each worker. It returns each task's worker.
 func awaitSpread(t testing.TB, want map[*testenv.Worker]int, connectors ...string) map[string]string {
 	t.Helper()
 	wantByID, owners := map[string]int{}, map[string]string{}
@@ -117,7 +118,8 @@ func awaitState(t testing.TB, w *testenv.Worker, connector, state string) (trace
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		status, err := w.REST.Status(t.Context(), connector)
-		if err = errors.Join(err, status.TasksAre(state)); err == nil {
+		err = errors.Join(err, status.TasksAre(state))
+		if err == nil {
 			trace = status.Tasks[0].Trace
 		}
 		return err
@@ -152,8 +154,8 @@ func valuesOf(records []*kgo.Record) []string {
 	return values
 }
 
-// tally checks that no task's values skip a number. It returns how far each has counted, and how many values repeat.
-func tally(t testing.TB, values []string) (reached map[string]int, repeats int) {
+// checkCounts checks that no task's values skip a number. It returns how far each has counted, and how many values repeat.
+func checkCounts(t testing.TB, values []string) (reached map[string]int, repeats int) {
 	t.Helper()
 	reached = map[string]int{}
 	for _, value := range values {
@@ -172,12 +174,12 @@ func tally(t testing.TB, values []string) (reached map[string]int, repeats int) 
 	return reached, repeats
 }
 
-// awaitProgress waits until each of so many counter tasks has got further than it is now.
+// awaitProgress waits until each of a counter's tasks has counted further than it had at the call.
 func awaitProgress(t testing.TB, tasks int, read func() []string) {
 	t.Helper()
-	before, _ := tally(t, read())
+	before, _ := checkCounts(t, read())
 	testenv.Eventually(t, func() error {
-		now, _ := tally(t, read())
+		now, _ := checkCounts(t, read())
 		for task := range tasks {
 			if key := strconv.Itoa(task); now[key] < before[key]+3 {
 				return fmt.Errorf("the tasks have counted to %v, from %v", now, before)
@@ -196,6 +198,7 @@ func awaitValues(t testing.TB, read func() []string, want ...string) {
 	testenv.Eventually(t, func() error { return differ("the values", read(), want) })
 }
 
+// differ returns an error if got and want do not print the same.
 func differ[T any](what string, got, want T) error {
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		return fmt.Errorf("%s: got %v, want %v", what, got, want)
@@ -203,6 +206,7 @@ func differ[T any](what string, got, want T) error {
 	return nil
 }
 
+// lacks returns an error if text lacks one of the words.
 func lacks(what, text string, words ...string) error {
 	for _, word := range words {
 		if !strings.Contains(text, word) {

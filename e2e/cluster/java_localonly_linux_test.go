@@ -22,7 +22,7 @@ func startRoutedJava(t *testing.T, group props, gateway string) *testenv.Worker 
 	return java
 }
 
-func TestJavaWorkersPassTheClosedDoor(t *testing.T) {
+func TestADefaultWorkerServesTheJavaWorkersOfItsGroup(t *testing.T) {
 	if !isolated(t) {
 		return
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-// awaitTicks waits for every row written so far, and checks that none is skipped and no snapshot repeats.
-func (k *ticker) awaitTicks(t *testing.T, topic string) {
+// awaitRows waits for every row written so far, and checks that none is skipped and no snapshot repeats.
+func (table *busyTable) awaitRows(t *testing.T, topic string) {
 	t.Helper()
-	written := int(k.written.Load()) + 5
+	written := int(table.written.Load()) + 5
 	testenv.Eventually(t, func() error {
 		var values []string
 		streaming := false
@@ -28,9 +28,10 @@ func (k *ticker) awaitTicks(t *testing.T, topic string) {
 			if streaming && change.Op == "r" {
 				t.Fatal("a second snapshot was taken")
 			}
-			streaming, values = change.Op == "c", append(values, fmt.Sprint("id:", change.After.ID))
+			streaming = change.Op == "c"
+			values = append(values, fmt.Sprint("id:", change.After.ID))
 		}
-		if reached, _ := tally(t, values); reached["id"] < written {
+		if reached, _ := checkCounts(t, values); reached["id"] < written {
 			return fmt.Errorf("%d of %d rows have arrived", reached["id"], written)
 		}
 		return nil
@@ -46,17 +47,17 @@ func TestRollingReplacementOfJavaAndBack(t *testing.T) {
 		"exactly-once": {"exactly.once.source.support", "enabled"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			group, k := newGroup(t, settings...), startTicker(t)
+			group, table := newGroup(t, settings...), startBusyTable(t)
 			old := testenv.StartJavaConnect(t, group)
-			source, topic := k.capture(t, old)
-			k.awaitTicks(t, topic)
+			source, topic := table.capture(t, old)
+			table.awaitRows(t, topic)
 			for _, kind := range []string{"Millrace", "Java"} {
 				fresh := starters[kind](t, group)
 				checkMixedGroup(t, old, fresh, source)
-				k.awaitTicks(t, topic)
+				table.awaitRows(t, topic)
 				old.Terminate(t)
 				awaitSpread(t, map[*testenv.Worker]int{fresh: 1}, source)
-				k.awaitTicks(t, topic)
+				table.awaitRows(t, topic)
 				old = fresh
 			}
 			if name == "exactly-once" {
@@ -72,7 +73,7 @@ func TestRollingReplacementOfJavaAndBack(t *testing.T) {
 	}
 }
 
-// checkMixedGroup has the follower pass requests and task configs to the leader, and the leader pass requests back.
+// checkMixedGroup has the follower forward requests and task configs to the leader, and the leader forward requests back.
 func checkMixedGroup(t *testing.T, leader, follower *testenv.Worker, source string) {
 	t.Helper()
 	topic := testenv.Unique("lines")
@@ -98,7 +99,7 @@ func checkMixedGroup(t *testing.T, leader, follower *testenv.Worker, source stri
 	}
 	for i, name := range sinks {
 		testenv.Eventually(t, func() error {
-			reached, _ := tally(t, written[i]())
+			reached, _ := checkCounts(t, written[i]())
 			return differ("the lines by partition", reached, map[string]int{"0": 2, "1": 2, "2": 2, "3": 2})
 		})
 		follower.Call(t, http.MethodDelete, "/connectors/"+name, nil, nil)

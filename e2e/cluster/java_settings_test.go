@@ -9,10 +9,7 @@ import (
 )
 
 func TestUnusualWorkerSettingsRunAsOnJava(t *testing.T) {
-	for kind, start := range map[string]func(testing.TB, props) *testenv.Worker{
-		"Java":     testenv.StartJavaConnect,
-		"Millrace": func(t testing.TB, group props) *testenv.Worker { return startWorker(t, group) },
-	} {
+	for kind, start := range starters {
 		t.Run(kind, func(t *testing.T) {
 			w := start(t, newGroup(t, "offset.flush.timeout.ms", "0", "task.shutdown.graceful.timeout.ms", "0", "worker.sync.timeout.ms", "0",
 				"producer.max.request.size", "2147483647", "consumer.heartbeat.interval.ms", "10000", "consumer.fetch.max.bytes", "0"))

@@ -36,11 +36,11 @@ func TestTakeoverFromJavaAndBack(t *testing.T) {
 	java.Call(t, http.MethodDelete, "/connectors/deleted", nil, nil)
 	states := props{"running": "RUNNING RUNNING", "paused": "PAUSED PAUSED", "stopped": "STOPPED", sink: "RUNNING RUNNING", "foreign": "RUNNING RUNNING"}
 	awaitStates(t, java, states)
-	checkReadiness(t, java, group)
+	checkTheCheckCommand(t, java, group)
 
-	// carryOn adds a line, which must come after the earlier ones with none repeated.
+	// appendLine adds a line, which must come after the earlier ones with none repeated.
 	want := []string{"0:0"}
-	carryOn := func(w *testenv.Worker) {
+	appendLine := func(w *testenv.Worker) {
 		t.Helper()
 		awaitStates(t, w, states)
 		want = append(want, fmt.Sprint("0:", len(want)))
@@ -53,7 +53,7 @@ func TestTakeoverFromJavaAndBack(t *testing.T) {
 	java.Terminate(t)
 	millrace := startWorker(t, group)
 	states["foreign"] = "FAILED FAILED"
-	carryOn(millrace)
+	appendLine(millrace)
 	check(t, lacks("the trace", awaitState(t, millrace, "foreign", "FAILED"), "MirrorHeartbeatConnector", "no such plugin"))
 	awaitValues(t, reader(t, "paused"), "0:0")
 
@@ -70,7 +70,7 @@ func TestTakeoverFromJavaAndBack(t *testing.T) {
 
 	java = testenv.StartJavaConnect(t, group)
 	states = with(states, "foreign", "RUNNING RUNNING", "stopped", "PAUSED PAUSED", "paused", "STOPPED", "new", "STOPPED")
-	carryOn(java)
+	appendLine(java)
 	java.Call(t, http.MethodPut, "/connectors/new/resume", nil, nil)
 	awaitValues(t, reader(t, "new"), want[1:]...)
 }
@@ -95,13 +95,9 @@ func awaitStates(t *testing.T, w *testenv.Worker, want props) {
 	})
 }
 
-func checkReadiness(t *testing.T, java *testenv.Worker, group props) {
+func checkTheCheckCommand(t *testing.T, java *testenv.Worker, group props) {
 	t.Helper()
-	var file string
-	for key, value := range group {
-		file += key + "=" + value + "\n"
-	}
-	out, err := exec.CommandContext(t.Context(), program(t), "check", java.URL, "--worker", writeFile(t, t.TempDir(), "worker.properties", file)).Output()
+	out, err := exec.CommandContext(t.Context(), program(t), "check", java.URL, "--worker", writeProperties(t, group)).Output()
 	check(t, differ("the end of millrace check", fmt.Sprint(err), "exit status 1"))
 	check(t, lacks("the report", string(out), "foreign: CANNOT RUN", "paused: runs", "can run 4 of 5"))
 }

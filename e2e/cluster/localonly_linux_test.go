@@ -12,7 +12,7 @@ import (
 
 const openWarning = "open to the network with no login"
 
-func TestTheDoorIsClosedToOtherMachines(t *testing.T) {
+func TestADefaultWorkerRefusesOtherMachines(t *testing.T) {
 	t.Parallel()
 	if !isolated(t) {
 		return
@@ -25,9 +25,9 @@ func TestTheDoorIsClosedToOtherMachines(t *testing.T) {
 			follower.startWorker(t, group)
 			checkSharedWork(t, leader.calling("127.0.0.1"), follower.calling("127.0.0.1", "Host", "LocalHost:8083"))
 			for _, worker := range []*machine{leader, follower} {
-				checkClosed(t, outside.calling(worker.address))
-				checkClosed(t, outside.calling(worker.address, "Host", "localhost", "X-Millrace-Worker", "AAAA", "Authorization", "Basic YTpi"))
-				checkClosedToProxies(t, worker)
+				checkRefused(t, outside.calling(worker.address))
+				checkRefused(t, outside.calling(worker.address, "Host", "localhost", "X-Millrace-Worker", "AAAA", "Authorization", "Basic YTpi"))
+				checkProxiesAreRefused(t, worker)
 			}
 			// Where workers sign, being on a worker's machine does not make a caller a worker.
 			expect(t, follower.calling(leader.address), 403, http.MethodGet, "/connectors", nil)
@@ -54,18 +54,18 @@ func TestTheDoorIsClosedToOtherMachines(t *testing.T) {
 		laptop := newMachine(t, 31)
 		laptop.start(t, "dev", "--dir", t.TempDir())
 		expect(t, laptop.calling("127.0.0.1"), 200, http.MethodGet, "/connectors", nil)
-		checkClosedToProxies(t, laptop)
+		checkProxiesAreRefused(t, laptop)
 	})
 }
 
-func checkClosedToProxies(t *testing.T, worker *machine) {
+func checkProxiesAreRefused(t *testing.T, worker *machine) {
 	t.Helper()
 	for name, value := range map[string]string{"Host": "shop.example:8083", "X-Forwarded-For": "127.0.0.1", "Forwarded": "for=10.0.1.2", "X-Real-IP": "10.0.1.2", "Via": "1.1 proxy"} {
-		checkClosed(t, worker.calling("127.0.0.1", name, value))
+		checkRefused(t, worker.calling("127.0.0.1", name, value))
 	}
 }
 
-func checkClosed(t *testing.T, api servers.REST) {
+func checkRefused(t *testing.T, api servers.REST) {
 	t.Helper()
 	expect(t, api, 200, http.MethodGet, "/health", nil)
 	expect(t, api, 200, http.MethodGet, "/metrics", nil, "millrace_worker")

@@ -4,6 +4,6 @@ package cluster
 
 import "testing"
 
-func TestTheDoorIsClosedToOtherMachines(t *testing.T) {
+func TestADefaultWorkerRefusesOtherMachines(t *testing.T) {
 	t.Fatal("this test needs Linux's network namespaces; run it on Linux, or leave it out with -skip")
 }

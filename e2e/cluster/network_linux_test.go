@@ -32,7 +32,7 @@ func isolated(t *testing.T) bool {
 		check(t, os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0))
 		return true
 	}
-	// Nothing can be installed from inside.
+	// Download these first, since the namespace has no route to the outside.
 	_, err := servers.KafkaJars(t.Context())
 	check(t, err)
 	_, err = servers.DebeziumJars(t.Context())
@@ -70,7 +70,7 @@ func runIP(ctx context.Context, commands ...string) error {
 	return nil
 }
 
-// machine is a network namespace with a link to the test's. One thread lives in it.
+// machine is a network namespace with a link to the test's. One thread is inside it, and runs the calls.
 type machine struct {
 	address string
 	calls   chan func()
@@ -94,7 +94,8 @@ func newMachine(t *testing.T, number int) *machine {
 	broker := testenv.Kafka(t).Addr
 	var listener net.Listener
 	check(t, m.do(func() (err error) {
-		if err = runIP(t.Context(), "link set lo up", "address add "+m.address+"/24 dev eth0", "link set eth0 up", "route add default via "+gateway); err == nil {
+		err = runIP(t.Context(), "link set lo up", "address add "+m.address+"/24 dev eth0", "link set eth0 up", "route add default via "+gateway)
+		if err == nil {
 			listener, err = new(net.ListenConfig).Listen(t.Context(), "tcp", broker)
 		}
 		return err

@@ -45,6 +45,7 @@ func (c *counter) Define(d *connect.ConfigDef) {
 	d.Password(&c.secret, "phrase", "Stands in for the task number in values.")
 }
 
+// reach panics if the setting panic.in names this place.
 func (c *counter) reach(place string) {
 	if c.panicIn == place {
 		panic("on purpose in " + place)
@@ -143,7 +144,7 @@ func (p *picky) Apply(_ *connect.Arena, r *connect.Record) (bool, error) {
 	return false, err
 }
 
-// versioned gives a counter's value T:N a schema of version N+1. An even N takes longer, so that lanes overtake each other.
+// versioned gives a counter's value T:N a schema of version N+1. An even N takes longer, so that encoders overtake each other.
 type versioned struct{}
 
 func (versioned) Define(*connect.ConfigDef) {}

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// Three workers take the requests in turn, so each route is also reached through one that must pass it on.
+// Three workers take the requests in turn, so each route is also reached through one that must forward it.
 func TestRESTAnswersAsJavaDid(t *testing.T) {
 	t.Parallel()
 	text, err := os.ReadFile(recordedPath)

@@ -25,7 +25,7 @@ const (
 	recordedPath = "testdata/rest-java.jsonl"
 )
 
-// step is a line of the script, whose head explains it.
+// step is a line of the script. The script's first lines explain the format.
 type step struct {
 	line, mark         string
 	method, path, body string
@@ -111,23 +111,23 @@ func (s step) reduce(body any) any {
 	case object["configs"] != nil:
 		return reduceValidation(object)
 	}
-	return maskNames(body)
+	return blankVaryingValues(body)
 }
 
-// maskNames blanks what names the program, the process or the moment.
-func maskNames(value any) any {
+// blankVaryingValues blanks the values that depend on the program, the process or the time.
+func blankVaryingValues(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, member := range value {
 			if member != nil && slices.Contains([]string{"worker_id", "version", "commit", "kafka_cluster_id", "trace", "last_modified"}, key) {
 				value[key] = fmt.Sprintf("(%T)", member)
 			} else {
-				maskNames(member)
+				blankVaryingValues(member)
 			}
 		}
 	case []any:
 		for _, element := range value {
-			maskNames(element)
+			blankVaryingValues(element)
 		}
 	}
 	return value

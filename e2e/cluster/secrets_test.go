@@ -29,7 +29,8 @@ func expect(t *testing.T, api servers.REST, status int, method, path string, bod
 	t.Helper()
 	var reply servers.Response
 	testenv.Eventually(t, func() (err error) { // Java turns requests away during a rebalance.
-		if reply, err = api.Do(t.Context(), method, path, body); err == nil && reply.Status >= http.StatusConflict && strings.Contains(string(reply.Body), "rebalance") {
+		reply, err = api.Do(t.Context(), method, path, body)
+		if err == nil && reply.Status >= http.StatusConflict && strings.Contains(string(reply.Body), "rebalance") {
 			err = fmt.Errorf("%s", reply.Body)
 		}
 		return err

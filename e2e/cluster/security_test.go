@@ -18,14 +18,14 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-// lockedCluster is two workers that reach Kafka over SASL_SSL and each other over HTTPS, and want a login.
-type lockedCluster struct {
+// secureCluster is two workers that reach Kafka over SASL_SSL and each other over HTTPS, and want a login.
+type secureCluster struct {
 	workers   []*testenv.Worker
 	addresses []string
 	client    *http.Client
 }
 
-func startLockedCluster(t *testing.T) *lockedCluster {
+func startSecureCluster(t *testing.T) *secureCluster {
 	t.Helper()
 	kafka, dir := testenv.StartSecureKafka(t, nil), t.TempDir()
 	accounts := writeFile(t, dir, "accounts", "admin: hush-admin \r\nviewer=hush-viewer\r\n")
@@ -42,23 +42,25 @@ func startLockedCluster(t *testing.T) *lockedCluster {
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(kafka.Authority.Chain[0])
-	c := &lockedCluster{client: &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}}
+	c := &secureCluster{client: &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}}
 	for range 2 {
 		address := fmt.Sprint("127.0.0.1:", testenv.FreePort(t))
 		w := startWorker(t, with(group, "listeners", "https://"+address), "KAFKA_OPTS=-Djava.security.auth.login.config="+jaas)
-		c.workers, c.addresses = append(c.workers, w), append(c.addresses, address)
-		w.ID, w.REST = address, c.as("admin:hush-admin", len(c.workers)-1)
+		c.workers = append(c.workers, w)
+		c.addresses = append(c.addresses, address)
+		w.ID = address
+		w.REST = c.as("admin:hush-admin", len(c.workers)-1)
 	}
 	return c
 }
 
-func (c *lockedCluster) as(login string, worker int) servers.REST {
+func (c *secureCluster) as(login string, worker int) servers.REST {
 	return servers.REST{URL: "https://" + login + "@" + c.addresses[worker], Client: c.client}
 }
 
-func TestALockedCluster(t *testing.T) {
+func TestAClusterWithTLSAndLogins(t *testing.T) {
 	t.Parallel()
-	c := startLockedCluster(t)
+	c := startSecureCluster(t)
 	leader, follower := c.workers[0], c.workers[1]
 	// Of two connectors one runs on the follower, which must sign its task configs.
 	source := addCounter(t, follower, "count", "1", "phrase", "hush-phrase")
@@ -67,7 +69,7 @@ func TestALockedCluster(t *testing.T) {
 	awaitValues(t, lines, "hush-phrase:0")
 
 	t.Run("roles", func(t *testing.T) { c.checkRoles(t, "/connectors/"+source) })
-	t.Run("guards", func(t *testing.T) { c.checkGuards(t, "/connectors/"+source) })
+	t.Run("malformed and oversized requests", func(t *testing.T) { c.checkRawRequests(t, "/connectors/"+source) })
 	t.Run("a command logs in from a variable", func(t *testing.T) {
 		for login, want := range map[string]string{"admin:hush-admin": "can run 2 of 2", "viewer:hush-viewer": "not checked: phrase", "": "MILLRACE_LOGIN"} {
 			command := exec.CommandContext(t.Context(), program(t), "check", leader.URL)
@@ -90,7 +92,7 @@ func TestALockedCluster(t *testing.T) {
 	}
 }
 
-func (c *lockedCluster) checkRoles(t *testing.T, connector string) {
+func (c *secureCluster) checkRoles(t *testing.T, connector string) {
 	const viewer = "viewer:hush-viewer"
 	for _, r := range []struct {
 		login, method, path string
@@ -113,8 +115,8 @@ func (c *lockedCluster) checkRoles(t *testing.T, connector string) {
 	check(t, lacks("the admin's view", string(c.workers[1].Do(t, "GET", connector+"/config", nil).Body), "hush-phrase"))
 }
 
-// checkGuards writes requests by hand, since a client would mend them or wait to send their bodies.
-func (c *lockedCluster) checkGuards(t *testing.T, connector string) {
+// checkRawRequests writes requests by hand, since an HTTP client would correct them, or insist on sending their bodies.
+func (c *secureCluster) checkRawRequests(t *testing.T, connector string) {
 	const login, signed = "Authorization: Basic YWRtaW46aHVzaC1hZG1pbg==\n", "X-Connect-Authorization: AAAA\nX-Connect-Request-Signature-Algorithm: "
 	body := func(text string) string { return fmt.Sprintf("Content-Length: %d\n\n%s", len(text), text) }
 	for name, r := range map[string]struct {

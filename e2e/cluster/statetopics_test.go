@@ -38,7 +38,7 @@ func TestExactlyOnceWhileTheStateTopicsGainPartitions(t *testing.T) {
 		}
 		awaitProgress(t, 1, reader(t, name))
 	}
-	_, repeats := tally(t, reader(t, name)())
+	_, repeats := checkCounts(t, reader(t, name)())
 	check(t, differ("the repeated records", repeats, 0))
 }
 

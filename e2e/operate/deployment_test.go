@@ -22,20 +22,20 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 const examples = "../../examples/"
 
-// site is the pipeline of examples on two workers that want a login, with rows changing all the time.
-type site struct {
+// deployment is the pipeline of the folder examples, on two workers that need a login, with rows changing all the time.
+type deployment struct {
 	workers []*testenv.Worker
 	db      *testenv.MySQLServer
 	store   *testenv.S3Server
 	at      shop.Addresses
 }
 
-func startSite(t *testing.T) *site {
+func startDeployment(t *testing.T) *deployment {
 	t.Helper()
 	kafka, dir := testenv.StartKafka(t, nil), t.TempDir()
-	s := &site{db: testenv.StartMySQL(t), store: testenv.StartMinIO(t)}
-	s.at = shop.Addresses{MySQL: s.db.Server(), Kafka: kafka.Addr, S3URL: s.store.URL}
-	s.store.CreateBucket(t, "warehouse")
+	d := &deployment{db: testenv.StartMySQL(t), store: testenv.StartMinIO(t)}
+	d.at = shop.Addresses{MySQL: d.db.Server(), Kafka: kafka.Addr, S3URL: d.store.URL}
+	d.store.CreateBucket(t, "warehouse")
 	accounts, jaas := filepath.Join(dir, "accounts"), filepath.Join(dir, "jaas")
 	write(t, accounts, "admin=a\nviewer=v\n")
 	write(t, jaas, fmt.Sprintf("KafkaConnect { PropertyFileLoginModule required file=%q; };", accounts))
@@ -47,18 +47,18 @@ func startSite(t *testing.T) *site {
 	for range 2 {
 		w := testenv.StartWorker(t, props)
 		w.REST.URL = "http://admin:a@" + w.ID
-		s.workers = append(s.workers, w)
+		d.workers = append(d.workers, w)
 	}
-	orders, err := shop.Create(t.Context(), s.db.Server(), "mysql", 3, 25, 1)
+	orders, err := shop.Create(t.Context(), d.db.Server(), "mysql", 3, 25, 1)
 	check(t, err)
-	source := s.load(t, "mysql-source.json")
+	source := d.load(t, "mysql-source.json")
 	source.Config["millrace.set.aside.bad.tables"] = true
-	for _, connector := range []shop.Connector{source, s.load(t, "s3-sink.json")} {
-		s.workers[0].Call(t, http.MethodPost, "/connectors", connector, nil)
-		s.workers[0].AwaitTasks(t, connector.Name, "RUNNING")
+	for _, connector := range []shop.Connector{source, d.load(t, "s3-sink.json")} {
+		d.workers[0].Call(t, http.MethodPost, "/connectors", connector, nil)
+		d.workers[0].AwaitTasks(t, connector.Name, "RUNNING")
 	}
 	keepWriting(t, orders)
-	return s
+	return d
 }
 
 func keepWriting(t *testing.T, orders *shop.Shop) {
@@ -75,15 +75,15 @@ func keepWriting(t *testing.T, orders *shop.Shop) {
 	t.Cleanup(func() { cancel(); check(t, writer.Wait()) })
 }
 
-// spoilTable makes the source set a table aside.
-func (s *site) spoilTable(t *testing.T) {
+// setTableAside changes a table in a way that the source cannot capture, so that it sets the table aside.
+func (d *deployment) setTableAside(t *testing.T) {
 	t.Helper()
-	s.db.Exec(t, "SET SESSION binlog_format = STATEMENT", "UPDATE shop.orders_2 SET rev = rev + 1")
+	d.db.Exec(t, "SET SESSION binlog_format = STATEMENT", "UPDATE shop.orders_2 SET rev = rev + 1")
 }
 
-func (s *site) load(t *testing.T, file string) shop.Connector {
+func (d *deployment) load(t *testing.T, file string) shop.Connector {
 	t.Helper()
-	connector, err := shop.LoadConnector(examples+file, s.at)
+	connector, err := shop.LoadConnector(examples+file, d.at)
 	check(t, err)
 	return connector
 }

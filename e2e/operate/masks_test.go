@@ -28,13 +28,13 @@ func TestThePageEditsAConfigWithMasks(t *testing.T) {
 	p.Open(t, w.URL+"/millrace/")
 	p.AwaitText(t, ".card", "Warning: value.converter.schemas.enable has no effect")
 	p.Click(t, `[data-action="edit"]`)
-	p.AwaitText(t, "#editor-verdict", "is valid")
+	p.AwaitText(t, "#editor-validation", "is valid")
 	p.expect(t, `document.getElementById("editor-text").value.includes("hush")`, false)
 	replace(`"u"`, `"other"`)
-	p.AwaitText(t, "#editor-verdict", "database.password", "send the secret again")
+	p.AwaitText(t, "#editor-validation", "database.password", "send the secret again")
 	replace(`"other"`, `"u"`)
 	replace(`"first"`, `"second"`)
-	p.AwaitText(t, "#editor-verdict", "is valid")
+	p.AwaitText(t, "#editor-validation", "is valid")
 	p.Click(t, "#editor-save")
 	testenv.Eventually(t, func() error {
 		for _, r := range kafka.ReadTopic(t, props["config.storage.topic"]) {

@@ -38,9 +38,9 @@ func TestAlertsFireAndTheDashboardsQueriesParse(t *testing.T) {
 }
 
 func TestEverySeriesThatTheExamplesAndTheManualNameExists(t *testing.T) {
-	s := startSite(t)
-	s.spoilTable(t)
-	s.db.Exec(t, "CREATE TABLE shop.scratch (id INT PRIMARY KEY)", "TRUNCATE shop.scratch")
+	d := startDeployment(t)
+	d.setTableAside(t)
+	d.db.Exec(t, "CREATE TABLE shop.scratch (id INT PRIMARY KEY)", "TRUNCATE shop.scratch")
 	named := regexp.MustCompile(`\b(millrace|kafka_connect|debezium_metrics|process)_\w+[a-z]\b`).FindAllString(
 		read(t, examples+"alerts.yaml")+read(t, examples+"grafana.json")+read(t, "../../docs/reference/metrics.md"), -1)
 	if len(named) < 30 {
@@ -50,7 +50,7 @@ func TestEverySeriesThatTheExamplesAndTheManualNameExists(t *testing.T) {
 	const rare = "millrace_sink_offsets_missed kafka_connect_task_error_deadletterqueue_produce_requests"
 	testenv.Eventually(t, func() error {
 		var served string
-		for _, w := range s.workers {
+		for _, w := range d.workers {
 			served += string(w.Do(t, http.MethodGet, "/metrics", nil).Body)
 		}
 		for _, name := range named {

@@ -29,7 +29,7 @@ const (
 
 type page struct {
 	*testenv.Browser
-	*site
+	*deployment
 }
 
 func (p page) picture(t *testing.T, name string) {
@@ -50,7 +50,7 @@ func (p page) expect(t *testing.T, expression string, want any) {
 }
 
 func TestStatusPage(t *testing.T) {
-	p := page{testenv.StartBrowser(t, 1280, 800), startSite(t)}
+	p := page{testenv.StartBrowser(t, 1280, 800), startDeployment(t)}
 	p.Open(t, "http://admin:a@"+p.workers[1].ID+"/millrace")
 	t.Run("shows the pipeline", p.showsPipeline)
 	t.Run("pauses, resumes and restarts", p.controls)
@@ -72,7 +72,7 @@ func (p page) showsPipeline(t *testing.T) {
 	if *screenshots != "" {
 		time.Sleep(time.Minute) // for the plots
 	}
-	p.spoilTable(t)
+	p.setTableAside(t)
 	p.AwaitText(t, ".pipeline", "shop.orders_2 is set aside", "binlog_format")
 	p.AwaitText(t, "#summary", "in trouble: 1")
 	p.picture(t, "status-page")
@@ -132,11 +132,11 @@ func (p page) edits(t *testing.T) {
 		p.Evaluate(t, `document.getElementById("editor-text").dispatchEvent(new Event("input"))`)
 	}
 	p.Click(t, "#create")
-	p.AwaitText(t, "#editor-verdict", "name: a value is required")
+	p.AwaitText(t, "#editor-validation", "name: a value is required")
 	p.Type(t, "#editor-text", `{"name":`)
-	p.AwaitText(t, "#editor-verdict", "JSON")
+	p.AwaitText(t, "#editor-validation", "JSON")
 	enter()
-	p.AwaitText(t, "#editor-verdict", `flush.size: invalid value "many"`)
+	p.AwaitText(t, "#editor-validation", `flush.size: invalid value "many"`)
 	p.expect(t, `document.getElementById("editor-save").disabled`, true)
 	p.picture(t, "editor")
 	sink.Config["flush.size"] = 100

@@ -1,4 +1,4 @@
-"""Drives a connector's whole life with kafka-connect-py. Usage: client_life.py WORKER_URL FOLDER"""
+"""Drives a connector from its creation to its deletion with kafka-connect-py. Usage: client_lifecycle.py WORKER_URL FOLDER"""
 
 import sys
 import time

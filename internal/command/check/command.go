@@ -25,12 +25,13 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 		Example: "  millrace check http://connect:8083 --worker connect-distributed.properties",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			// Without the cluster's own properties, nothing is refused that a worker could allow.
+			// Without --worker, assume a worker that allows as much as a worker can.
 			props := workerconfig.SingleWorkerProperties("localhost:9092", "http://localhost:8083").With(connect.Props{
 				"exactly.once.source.support": "enabled", "millrace.file.connectors.enable": "true",
 			})
 			if workerFile != "" {
-				if props, err = workerconfig.ReadProperties(workerFile, nil); err != nil {
+				props, err = workerconfig.ReadProperties(workerFile, nil)
+				if err != nil {
 					return err
 				}
 			}
@@ -42,11 +43,15 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			verdicts, err := Check(command.Context(), address, &config.Cluster.Spec)
-			if err == nil && Print(command.OutOrStdout(), verdicts) > 0 {
+			results, err := Check(command.Context(), address, &config.Cluster.Spec)
+			if err != nil {
+				return err
+			}
+			blocked := Print(command.OutOrStdout(), results)
+			if blocked > 0 {
 				return errors.New("some connectors cannot run")
 			}
-			return err
+			return nil
 		},
 	}
 	command.Flags().StringVar(&workerFile, "worker", "", "the workers' properties file, to check it too and use its config providers")

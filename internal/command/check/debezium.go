@@ -13,7 +13,7 @@ type release [2]int
 
 func (r release) before(major, minor int) bool { return slices.Compare(r[:], []int{major, minor}) < 0 }
 
-// debeziumChanges lists where Millrace, which writes what 3.7 does, differs from the given version under this config.
+// debeziumChanges lists how the records of this config would change. Millrace writes what Debezium 3.7 does, and the cluster has the given version.
 func debeziumChanges(version string, config connect.Props) []string {
 	var r release
 	if _, err := fmt.Sscanf(version, "%d.%d", &r[0], &r[1]); err != nil {

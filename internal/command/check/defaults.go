@@ -8,7 +8,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// sourceDefaults lists where Millrace writes MySQL's value, or stops, and Debezium under this config writes another.
+// sourceDefaults lists the cases in which Debezium alters a value under this config, and Millrace keeps it or stops the task.
 func sourceDefaults(config connect.Props) []string {
 	changes := unlessSet(config, []safeDefault{
 		{"bigint.unsigned.handling.mode", "a BIGINT UNSIGNED from 2^63 on keeps its digits in JSON without schemas, and stops the task " +
@@ -30,7 +30,7 @@ func sourceDefaults(config connect.Props) []string {
 	return changes
 }
 
-// sinkDefaults does the same for a sink.
+// sinkDefaults lists the defaults of a sink that differ from Java's, unless this config sets them.
 func sinkDefaults(config connect.Props) []string {
 	return append(nullChanges(config), unlessSet(config, []safeDefault{
 		{"consumer.override.isolation.level", "the records of aborted transactions are left out, unless the worker sets consumer.isolation.level"},

@@ -27,8 +27,8 @@ var policy = restclient.Policy{
 	},
 }
 
-// Verdict is what a move to Millrace would mean for one connector.
-type Verdict struct {
+// Result is what a move to Millrace would mean for one connector.
+type Result struct {
 	Connector, Class string
 	// Obstacles keep the connector from running.
 	Obstacles []string
@@ -36,14 +36,14 @@ type Verdict struct {
 	Changes []string
 	// Unchecked are the settings whose values only the cluster's config providers know.
 	Unchecked []string
-	// Masked are those whose secrets the cluster has not shown.
+	// Masked are the settings whose secrets the cluster has not shown.
 	Masked []string
 	// Warnings are about keys that have no effect, such as misspelt ones.
 	Warnings []string
 }
 
-// Check judges each connector of the cluster at address as a worker with the given settings would.
-func Check(ctx context.Context, address string, worker *spec.Worker) ([]Verdict, error) {
+// Check validates each connector of the cluster at address as a worker with the given settings would.
+func Check(ctx context.Context, address string, worker *spec.Worker) ([]Result, error) {
 	api, err := restclient.New(address, policy)
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func Check(ctx context.Context, address string, worker *spec.Worker) ([]Verdict,
 		names     []string
 		installed []struct{ Class, Version string }
 	)
-	// Before Kafka 2.3 there is no expand=info, and the oldest clusters have the most to learn here.
+	// Each config is read by itself, since workers before Kafka 2.3 lack expand=info.
 	if err := api.Get(ctx, "/connectors", &names); err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func Check(ctx context.Context, address string, worker *spec.Worker) ([]Verdict,
 		versions[plugin.Class] = plugin.Version
 	}
 	slices.Sort(names)
-	verdicts := make([]Verdict, len(names))
+	results := make([]Result, len(names))
 	for i, name := range names {
 		var config map[string]*string
 		if err := api.Get(ctx, restclient.ConnectorPath(name, "/config"), &config); err != nil {
@@ -72,75 +72,78 @@ func Check(ctx context.Context, address string, worker *spec.Worker) ([]Verdict,
 		}
 		props := connect.Props{}
 		for key, value := range config {
-			if value != nil { // older workers stored nulls, which mean nothing
+			if value != nil { // Old Java workers stored nulls, which count as unset.
 				props[key] = *value
 			}
 		}
-		verdicts[i] = judge(name, props, worker, versions)
+		results[i] = checkConnector(name, props, worker, versions)
 	}
-	return verdicts, nil
+	return results, nil
 }
 
-func judge(name string, config connect.Props, worker *spec.Worker, versions map[string]string) Verdict {
-	v := Verdict{Connector: name, Class: config.Get(spec.ClassKey)}
+func checkConnector(name string, config connect.Props, worker *spec.Worker, versions map[string]string) Result {
+	result := Result{Connector: name, Class: config.Get(spec.ClassKey)}
 	plugin, err := worker.PluginOf(config)
 	if err != nil {
-		v.Obstacles = []string{spec.ClassKey + ": Millrace has no such connector; keep it on a Java cluster with another group.id"}
-		return v
+		result.Obstacles = []string{spec.ClassKey + ": Millrace has no such connector; keep it on a Java cluster with another group.id"}
+		return result
 	}
 	parsed, err := worker.Parse(config)
 	var problems []connect.ConfigProblem
 	if wrong, ok := errors.AsType[*connect.ConfigError](err); ok {
 		problems = wrong.Problems
 	} else if err != nil {
-		v.Obstacles = []string{err.Error()}
+		result.Obstacles = []string{err.Error()}
 	}
-	v.Warnings, v.Masked = parsed.Warnings(), worker.Masker().MaskedKeys(config)
+	result.Warnings = parsed.Warnings()
+	result.Masked = worker.Masker().MaskedKeys(config)
 	unresolved := worker.Providers.Unresolved(config)
 	for _, problem := range problems {
-		if !unresolved[problem.Key] && !slices.ContainsFunc(v.Masked, func(masked string) bool { return dependsOn(problem.Key, masked) }) {
-			v.Obstacles = append(v.Obstacles, problem.Key+": "+problem.Reason)
+		needsMaskedSecret := slices.ContainsFunc(result.Masked, func(masked string) bool { return dependsOn(problem.Key, masked) })
+		if !unresolved[problem.Key] && !needsMaskedSecret {
+			result.Obstacles = append(result.Obstacles, problem.Key+": "+problem.Reason)
 		}
 	}
-	v.Unchecked = slices.Sorted(maps.Keys(unresolved))
+	result.Unchecked = slices.Sorted(maps.Keys(unresolved))
 	if class := plugin.Info().Class; strings.HasPrefix(class, "io.debezium.") {
-		v.Changes = append(debeziumChanges(versions[class], config), sourceDefaults(config)...)
+		result.Changes = append(debeziumChanges(versions[class], config), sourceDefaults(config)...)
 	} else if _, isSink := plugin.(connect.SinkPlugin); isSink {
-		v.Changes = sinkDefaults(config)
+		result.Changes = sinkDefaults(config)
 	}
-	return v
+	return result
 }
 
-// dependsOn reports whether a setting cannot be judged without another, as a key store cannot without its password.
+// dependsOn reports whether a setting cannot be checked without another's value. A key store needs its password, for example.
 func dependsOn(key, other string) bool {
 	client, _, isTLS := strings.Cut(strings.ToLower(other), "ssl.")
 	return strings.EqualFold(key, strings.TrimSpace(other)) || isTLS && strings.HasPrefix(strings.ToLower(key), client+"ssl.")
 }
 
-// Print writes the verdicts for a person, and returns how many connectors cannot run.
-func Print(w io.Writer, verdicts []Verdict) (blocked int) {
-	for _, v := range verdicts {
+// Print writes the results for a person, and returns how many connectors cannot run.
+func Print(w io.Writer, results []Result) (blocked int) {
+	for _, result := range results {
 		outcome := "runs"
-		if len(v.Obstacles) > 0 {
-			outcome, blocked = "CANNOT RUN", blocked+1
+		if len(result.Obstacles) > 0 {
+			outcome = "CANNOT RUN"
+			blocked++
 		}
-		fmt.Fprintf(w, "%s: %s (%s)\n", v.Connector, outcome, v.Class)
-		for _, obstacle := range v.Obstacles {
+		fmt.Fprintf(w, "%s: %s (%s)\n", result.Connector, outcome, result.Class)
+		for _, obstacle := range result.Obstacles {
 			fmt.Fprintln(w, "  in the way:", obstacle)
 		}
-		for _, change := range v.Changes {
+		for _, change := range result.Changes {
 			fmt.Fprintln(w, "  changes:", change)
 		}
-		for _, warning := range v.Warnings {
+		for _, warning := range result.Warnings {
 			fmt.Fprintln(w, "  warning:", warning)
 		}
-		if len(v.Masked) > 0 {
-			fmt.Fprintf(w, "  not checked: %s, which the cluster shows only to an admin; give a login in MILLRACE_LOGIN\n", strings.Join(v.Masked, ", "))
+		if len(result.Masked) > 0 {
+			fmt.Fprintf(w, "  not checked: %s, which the cluster shows only to an admin; give a login in MILLRACE_LOGIN\n", strings.Join(result.Masked, ", "))
 		}
-		if len(v.Unchecked) > 0 {
-			fmt.Fprintf(w, "  not checked: %s, for want of the config providers; give them with --worker\n", strings.Join(v.Unchecked, ", "))
+		if len(result.Unchecked) > 0 {
+			fmt.Fprintf(w, "  not checked: %s, for want of the config providers; give them with --worker\n", strings.Join(result.Unchecked, ", "))
 		}
 	}
-	fmt.Fprintf(w, "Millrace can run %d of %d connectors.\n", len(verdicts)-blocked, len(verdicts))
+	fmt.Fprintf(w, "Millrace can run %d of %d connectors.\n", len(results)-blocked, len(results))
 	return blocked
 }

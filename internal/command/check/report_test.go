@@ -60,16 +60,16 @@ func serve(t *testing.T, version string, configs map[string]connect.Props) strin
 
 func report(t *testing.T, version string, configs map[string]connect.Props) (text string, blocked int) {
 	t.Helper()
-	verdicts, err := check.Check(t.Context(), "http://u:hush@"+serve(t, version, configs)+"/", newWorker(t))
+	results, err := check.Check(t.Context(), "http://u:hush@"+serve(t, version, configs)+"/", newWorker(t))
 	if err != nil {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	blocked = check.Print(&out, verdicts)
+	blocked = check.Print(&out, results)
 	return out.String(), blocked
 }
 
-func TestEachConnectorGetsAVerdict(t *testing.T) {
+func TestEachConnectorGetsAResult(t *testing.T) {
 	text, blocked := report(t, "3.7.1.Final", map[string]connect.Props{
 		"a fine/one": source,
 		"b":          {"connector.class": "io.confluent.connect.jdbc.JdbcSinkConnector"},

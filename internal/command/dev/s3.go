@@ -33,7 +33,7 @@ func newS3Handler(dir string, buckets []string) (http.Handler, error) {
 			return nil, fmt.Errorf("create bucket %q: %w", bucket, err)
 		}
 	}
-	return guard(gofakes3.New(fileStore{files}).Server()), nil
+	return refuseUnsafe(gofakes3.New(fileStore{files}).Server()), nil
 }
 
 func serveHTTP(listener net.Listener, handler http.Handler) (stop func() error) {
@@ -49,8 +49,8 @@ func serveHTTP(listener net.Listener, handler http.Handler) (stop func() error) 
 	}
 }
 
-// guard refuses what a server without credentials, whose keys are file names, must not do.
-func guard(next http.Handler) http.Handler {
+// refuseUnsafe refuses the requests that are unsafe for a server that checks no credentials and uses keys as file names.
+func refuseUnsafe(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host, _, _ := net.SplitHostPort(r.Host)
 		path := strings.Trim(r.URL.Path, "/")
@@ -75,8 +75,8 @@ func refuse(w http.ResponseWriter, status int, code, message string) {
 	_, _ = fmt.Fprintf(w, "<Error><Code>%s</Code><Message>%s</Message></Error>\n", code, message)
 }
 
-// fileStore keeps each object as a plain file, so that people can look at what has landed. It mends the places where
-// gofakes3's file backend strays from S3.
+// fileStore keeps each object as a plain file, so that people can look at what has landed. It corrects the places where
+// gofakes3's file backend differs from S3.
 type fileStore struct{ gofakes3.Backend }
 
 // PutObject receives the whole body first. The backend would leave a broken upload behind as a short object.

@@ -25,7 +25,7 @@ type Options struct {
 	KafkaPort, S3Port int
 	// Buckets are created if they are missing.
 	Buckets []string
-	// Logger gets the servers' faults. Nil discards them.
+	// Logger gets the servers' errors. Nil discards them.
 	Logger *slog.Logger
 }
 
@@ -71,16 +71,19 @@ func (s *Servers) start(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	s.KafkaAddr, s.closers = listener.Addr().String(), append(s.closers, stop)
+	s.KafkaAddr = listener.Addr().String()
+	s.closers = append(s.closers, stop)
 
 	handler, err := newS3Handler(filepath.Join(opts.Dir, "s3"), opts.Buckets)
 	if err != nil {
 		return err
 	}
-	if listener, err = listen(ctx, opts.S3Port, "--s3-port"); err != nil {
+	listener, err = listen(ctx, opts.S3Port, "--s3-port")
+	if err != nil {
 		return err
 	}
-	s.S3URL, s.closers = "http://"+listener.Addr().String(), append(s.closers, serveHTTP(listener, handler))
+	s.S3URL = "http://" + listener.Addr().String()
+	s.closers = append(s.closers, serveHTTP(listener, handler))
 	return nil
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// LoginFlag keeps a password off the command line, where other users and the shell's history would see it.
+// LoginFlag takes a login from a file or a variable. On the command line, other users and the shell's history would see the password.
 type LoginFlag struct{ file string }
 
 // Declare adds --login-file to a command.
@@ -18,11 +18,14 @@ func (f *LoginFlag) Declare(command *cobra.Command) {
 	command.Flags().StringVar(&f.file, "login-file", "", "a file that holds USER:PASSWORD (default $MILLRACE_LOGIN_FILE, or the login in $MILLRACE_LOGIN)")
 }
 
-// AddTo returns a worker's URL with the login in it. One that the URL has already gives way only to the flag.
+// AddTo returns a worker's URL with the login in it. The flag wins over a login in the URL, which wins over the variables.
 func (f *LoginFlag) AddTo(address string) (string, error) {
 	parsed, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || parsed.User != nil && f.file == "" {
+	if err != nil {
 		return address, nil //nolint:nilerr // The client explains a bad URL, without repeating its password.
+	}
+	if parsed.User != nil && f.file == "" {
+		return address, nil
 	}
 	login, origin := os.Getenv("MILLRACE_LOGIN"), "MILLRACE_LOGIN"
 	if file := cmp.Or(f.file, os.Getenv("MILLRACE_LOGIN_FILE")); file != "" {

@@ -12,37 +12,39 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
-// heedMemoryLimit makes the collector work harder near a container's limit, as Go does by itself only for GOMEMLIMIT.
-func heedMemoryLimit(logger *slog.Logger) {
-	switch limit, err := memlimit.Set(); {
-	case err != nil: // as on any system without control groups
+// applyMemoryLimit makes the garbage collector work harder near a container's memory limit. By itself, Go knows only GOMEMLIMIT.
+func applyMemoryLimit(logger *slog.Logger) {
+	limit, err := memlimit.Set()
+	switch {
+	case err != nil: // It fails on any system without control groups.
 		logger.Debug("no container's memory limit was read; GOMEMLIMIT can give one", "error", err)
 	case limit < math.MaxInt64:
 		logger.Info("the collector keeps memory within a limit", "bytes", limit)
 	}
 }
 
-// paceCollector keeps a large heap from doubling between collections, as Go lets it. Most of such a heap is table
-// definitions or a sink's buffers, which make no garbage. GOGC overrules it.
+// paceCollector keeps a large heap from doubling between collections, which is Go's default. Most of such a heap is table
+// definitions or a sink's buffers, which make no garbage. If GOGC is set, it does nothing.
 var paceCollector = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
 		paceAfterCollection(growthPercent(0))
 	}
 })
 
+// paceAfterCollection adjusts GOGC after each collection. A cleanup on an unreachable object is the way to be called then.
 func paceAfterCollection(percent int) {
 	runtime.AddCleanup(new(*byte), func(earlier int) {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)
 		percent := growthPercent(live[0].Value.Uint64())
-		if percent != earlier { // setting it stops the world
+		if percent != earlier { // Setting it stops the world, so do it only for a change.
 			debug.SetGCPercent(percent)
 		}
 		paceAfterCollection(percent)
 	}, percent)
 }
 
-// growthPercent lets the heap grow by its own size up to usualGrowth, and never by less than a quarter.
+// growthPercent returns the GOGC under which a small heap doubles, and a larger one grows by usualGrowth or by a quarter, whichever is more.
 func growthPercent(liveBytes uint64) int {
 	const usualGrowth, leastPercent = 16 << 20, 25
 	return max(int(100*usualGrowth/max(liveBytes, usualGrowth)), leastPercent)

@@ -55,7 +55,7 @@ func Run(ctx context.Context, config *workerconfig.Config) error {
 	loggers := newLoggers(config)
 	logger := loggers.Named("millrace")
 	logger.Info("starting", "version", buildinfo.Version, "group.id", config.Cluster.Spec.GroupID)
-	heedMemoryLimit(logger)
+	applyMemoryLimit(logger)
 	paceCollector()
 	server, err := rest.Listen(ctx, &config.REST, loggers)
 	if err != nil {
@@ -70,7 +70,7 @@ func Run(ctx context.Context, config *workerconfig.Config) error {
 			Fencer: worker.Fencer, Group: worker.Group, Metrics: worker.Collectors(),
 		}, &config.Cluster.Spec)
 		err = worker.Run(ctx)
-	case ctx.Err() != nil:
+	case ctx.Err() != nil: // A stop during the start is a clean stop.
 		err = nil
 	}
 	if err == nil {

@@ -30,19 +30,19 @@ var debeziumVariables = map[string]string{
 	"SHUTDOWN_TIMEOUT":         "task.shutdown.graceful.timeout.ms",
 }
 
-// debeziumDefaults are that image's, for the settings that Connect itself requires.
+// debeziumDefaults are what Debezium's image gives the settings that Connect requires.
 var debeziumDefaults = connect.Props{
 	"group.id": "1", "status.storage.topic": "connect-status", "key.converter": jsonConverter, "value.converter": jsonConverter,
 	"config.storage.replication.factor": "1", "offset.storage.replication.factor": "1", "status.storage.replication.factor": "1",
 }
 
-// checkDebeziumImage refuses variables under which that image and Millrace would join different groups or write different records.
-func checkDebeziumImage(bare, prefixed connect.Props, environment []string) error {
+// checkDebeziumImage refuses variables under which Debezium's image and Millrace would join different groups or write different records.
+func checkDebeziumImage(unprefixed, prefixed connect.Props, environment []string) error {
 	var problems []error
-	// The image overwrites these with its defaults, which is unlikely to be what their author wants.
+	// The image ignores the CONNECT_ form of these and uses its own default, which is unlikely to be what their author wants.
 	for _, name := range []string{"GROUP_ID", "KEY_CONVERTER", "VALUE_CONVERTER"} {
 		key := debeziumVariables[name]
-		if given := prefixed.Get(key); bare.Get(key) == "" && given != "" && given != debeziumDefaults[key] {
+		if given := prefixed.Get(key); unprefixed.Get(key) == "" && given != "" && given != debeziumDefaults[key] {
 			problems = append(problems, fmt.Errorf("CONNECT_%s is %s, but without %[1]s Debezium's image uses %[3]s; "+
 				"set %[1]s to the value that the cluster has been running with", name, given, debeziumDefaults[key]))
 		}
@@ -56,17 +56,18 @@ func checkDebeziumImage(bare, prefixed connect.Props, environment []string) erro
 	return errors.Join(problems...)
 }
 
+// variableSpelling turns a variable's name into a key, as Confluent's image does.
 var variableSpelling = strings.NewReplacer("___", "-", "__", "_", "_", ".")
 
-// ReadProperties reads a properties file, unless path is empty, and lays the CONNECT_* variables over it.
+// ReadProperties reads a properties file, unless path is empty, and overrides it with the CONNECT_* variables.
 func ReadProperties(path string, environment []string) (connect.Props, error) {
-	props, bare, prefixed := connect.Props{}, connect.Props{}, connect.Props{}
+	props, unprefixed, prefixed := connect.Props{}, connect.Props{}, connect.Props{}
 	for _, entry := range environment {
 		name, value, _ := strings.Cut(entry, "=")
 		if key, ok := strings.CutPrefix(name, "CONNECT_"); ok {
 			prefixed[variableSpelling.Replace(strings.ToLower(key))] = value
-		} else if key, ok := debeziumVariables[name]; ok && value != "" { // That image takes an empty one for unset.
-			bare[key] = value
+		} else if key, ok := debeziumVariables[name]; ok && value != "" { // Debezium's image takes an empty variable for unset.
+			unprefixed[key] = value
 		} else if name == "KAFKA_OPTS" {
 			for option := range strings.FieldsSeq(value) {
 				if loginConfig, ok := strings.CutPrefix(option, "-D"+rest.LoginConfigKey+"="); ok {
@@ -76,9 +77,9 @@ func ReadProperties(path string, environment []string) (connect.Props, error) {
 		}
 	}
 	if path == "" {
-		// Names as common as GROUP_ID count only in what is plainly that image's set-up.
-		if bare.Get("config.storage.topic") != "" {
-			return props.With(debeziumDefaults).With(prefixed).With(bare), checkDebeziumImage(bare, prefixed, environment)
+		// A name as common as GROUP_ID may mean something else. So such names count only beside CONFIG_STORAGE_TOPIC, which Debezium's image requires.
+		if unprefixed.Get("config.storage.topic") != "" {
+			return props.With(debeziumDefaults).With(prefixed).With(unprefixed), checkDebeziumImage(unprefixed, prefixed, environment)
 		}
 		return props.With(prefixed), nil
 	}

@@ -50,7 +50,7 @@ func (e *entry) set(level Level) {
 	e.threshold.Set(levelsByName[level.Name])
 }
 
-// ParseLevel returns a level's proper name.
+// ParseLevel checks a level's name, and returns it in upper case.
 func ParseLevel(text string) (string, error) {
 	name := strings.ToUpper(strings.TrimSpace(text))
 	if _, ok := levelsByName[name]; !ok {
@@ -126,6 +126,7 @@ func (l *Loggers) SetLevel(namespace, level string) ([]string, error) {
 	return affected, nil
 }
 
+// filter drops the lines below one logger's level.
 type filter struct {
 	slog.Handler
 	threshold *slog.LevelVar

@@ -44,7 +44,7 @@ func KindOf(plugin connect.Plugin) Kind {
 // Registry is a fixed set of plugins.
 type Registry struct{ all []connect.Plugin }
 
-// New refuses two plugins that share a class.
+// New returns a registry of the plugins. It fails if two share a class.
 func New(all ...connect.Plugin) (*Registry, error) {
 	taken := map[string]bool{}
 	for _, plugin := range all {
@@ -79,13 +79,13 @@ func (r *Registry) Find(name string, kinds ...Kind) (connect.Plugin, error) {
 		if slices.Contains(classesOf(plugin), name) {
 			return plugin, nil
 		}
-		if slices.ContainsFunc(classesOf(plugin), func(class string) bool { return answersTo(class, name) }) {
+		if slices.ContainsFunc(classesOf(plugin), func(class string) bool { return matchesName(class, name) }) {
 			matches = append(matches, plugin)
 		}
 	}
-	answersByClass := func(plugin connect.Plugin) bool { return answersTo(plugin.Info().Class, name) }
-	if slices.ContainsFunc(matches, answersByClass) { // another plugin's alias takes no short name away
-		matches = slices.DeleteFunc(matches, func(plugin connect.Plugin) bool { return !answersByClass(plugin) })
+	matchesByClass := func(plugin connect.Plugin) bool { return matchesName(plugin.Info().Class, name) }
+	if slices.ContainsFunc(matches, matchesByClass) { // A plugin's own class wins over another plugin's alias.
+		matches = slices.DeleteFunc(matches, func(plugin connect.Plugin) bool { return !matchesByClass(plugin) })
 	}
 	switch len(matches) {
 	case 1:
@@ -102,7 +102,7 @@ func classesOf(plugin connect.Plugin) []string {
 	return append([]string{info.Class}, info.Aliases...)
 }
 
-func answersTo(class, name string) bool {
+func matchesName(class, name string) bool {
 	simple := class[strings.LastIndexByte(class, '.')+1:]
 	return slices.ContainsFunc(
 		[]string{class, simple, strings.TrimSuffix(simple, "Connector"), strings.TrimSuffix(simple, "Converter")},

@@ -11,12 +11,13 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// saltMask is [Mask], or one with a number where keys differ only in their salts.
-var saltMask = regexp.MustCompile(`^\[hidden(-\d+)?\]\s*$`)
+// saltMask matches a masked salt: [Mask], or a numbered mask where keys differ only in their salts.
+var saltMask = regexp.MustCompile(`^` + regexp.QuoteMeta(maskStart) + `(-\d+)?` + regexp.QuoteMeta(maskEnd) + `\s*$`)
 
 // Config returns config with a mask in place of each secret.
 func (m *Masker) Config(config connect.Props) connect.Props {
-	masked, keys := make(connect.Props, len(config)), maskedKeys(config)
+	masked := make(connect.Props, len(config))
+	keys := maskSaltedKeys(config)
 	for key, value := range config {
 		if shown, salted := keys[key]; salted {
 			masked[shown] = value
@@ -30,7 +31,8 @@ func (m *Masker) Config(config connect.Props) connect.Props {
 // Task is [Masker.Config] for a task's config, in which the connector may have copied secrets to other keys.
 // connectors are the configs that it may have been made from.
 func (m *Masker) Task(task connect.Props, connectors ...connect.Props) connect.Props {
-	masked, secrets := m.Config(task), m.secretsOf(connectors)
+	masked := m.Config(task)
+	secrets := m.secretsOf(connectors)
 	for key, value := range masked {
 		inherited := slices.ContainsFunc(connectors, func(config connect.Props) bool { return config[key] == task[key] })
 		if !inherited && key != "task.class" && slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(value, secret) }) {
@@ -48,7 +50,7 @@ func Key(key string) string {
 	return key
 }
 
-// splitSalt returns an empty salt for most keys.
+// splitSalt splits a key that ends in a salt. For any other key, the salt is empty.
 func splitSalt(key string) (stem, salt string) {
 	if !strings.Contains(fold(key), "salt") {
 		return key, ""
@@ -59,8 +61,8 @@ func splitSalt(key string) (stem, salt string) {
 	return key, ""
 }
 
-// maskedKeys returns how each key with a salt is shown.
-func maskedKeys(config connect.Props) map[string]string {
+// maskSaltedKeys maps each key that has a salt to its masked form.
+func maskSaltedKeys(config connect.Props) map[string]string {
 	shown, digests := map[string]string{}, map[string]string{}
 	for key := range config {
 		if _, salt := splitSalt(key); saltMask.MatchString(salt) {
@@ -70,7 +72,7 @@ func maskedKeys(config connect.Props) map[string]string {
 			digests[string(digest[:])] = key
 		}
 	}
-	// The order of digests tells nothing about the salts, and stays when the columns are edited.
+	// Masks are numbered in the order of the keys' digests. That order reveals nothing of the salts, and does not change with the values.
 	counts := map[string]int{}
 	for _, digest := range slices.Sorted(maps.Keys(digests)) {
 		key := digests[digest]
@@ -79,7 +81,7 @@ func maskedKeys(config connect.Props) map[string]string {
 		if counts[stem] == 1 {
 			shown[key] = stem + Mask
 		} else {
-			shown[key] = fmt.Sprintf("%s[hidden-%d]", stem, counts[stem])
+			shown[key] = fmt.Sprintf("%s%s-%d%s", stem, maskStart, counts[stem], maskEnd)
 		}
 	}
 	return shown

@@ -12,11 +12,11 @@ import (
 )
 
 var (
-	// destinationName is the settings that decide who is given a secret, and how it travels.
+	// destinationName matches the settings that decide who is given a secret, and how it travels.
 	destinationName = regexp.MustCompile(`host|(^|[._-]|proxy)port|url|uri|endpoint|servers|address|region|proxy|socket|` +
 		`user|key[._-]?id|role|class|converter$|driver|plugin|provider|factory|transform$|interceptors|` +
 		`ssl|tls|secur|protocol|sasl|auth|certificate|publickey|(key|trust)store`)
-	// passwordName is the secrets that say nothing about a destination, so that one can be replaced beside the masks of others.
+	// passwordName matches the secrets that do not affect a destination. One of them may change while other secrets stay masked.
 	passwordName = regexp.MustCompile(`(password|jaas\.config|secret|token)$`)
 )
 
@@ -29,17 +29,19 @@ func (m *Masker) Restore(sent, stored connect.Props) (connect.Props, []connect.C
 }
 
 // Patch returns stored with changes, which may hold masks. A nil value removes its key.
-// Unless the caller may read secrets, those that the changes leave alone count as masks.
+// Unless the caller may read secrets, it is refused like [Masker.Restore] if it could send an unchanged secret somewhere else.
 func (m *Masker) Patch(stored connect.Props, changes map[string]*string, mayRead bool) (connect.Props, []connect.ConfigProblem) {
-	patched, sent, realKeys := maps.Clone(stored), connect.Props{}, map[string]string{}
-	for key, shown := range maskedKeys(stored) {
+	patched := maps.Clone(stored)
+	sent := connect.Props{}
+	realKeys := map[string]string{}
+	for key, shown := range maskSaltedKeys(stored) {
 		realKeys[shown] = key
 	}
 	for key, value := range changes {
 		if value != nil {
 			sent[key] = *value
 		} else {
-			// Only this very spelling goes, or a repeated request would remove another key.
+			// Remove only this exact spelling, or a repeated request would remove a second key that differs in letter case.
 			delete(patched, cmp.Or(realKeys[key], key))
 		}
 	}
@@ -58,11 +60,13 @@ func (m *Masker) Patch(stored connect.Props, changes map[string]*string, mayRead
 	return patched, append(problems, refuseRedirection(kept, stored, patched)...)
 }
 
-// restore also returns the keys that have got a stored secret.
+// restore replaces the masks in sent. kept lists the keys that it has given a stored secret.
 func (m *Masker) restore(sent, stored connect.Props) (restored connect.Props, kept []string, problems []connect.ConfigProblem) {
-	restored, shown := sent.With(nil), maskedKeys(stored)
+	restored = sent.With(nil)
+	shown := maskSaltedKeys(stored)
 	for _, key := range m.MaskedKeys(sent) {
-		value, realKey, reason := sent[key], key, ""
+		value, realKey := sent[key], key
+		var reason string
 		if _, salt := splitSalt(key); salt != "" {
 			realKey = findSalted(key, value, stored, shown)
 			if _, taken := restored[realKey]; realKey == "" || taken && realKey != key {
@@ -76,7 +80,8 @@ func (m *Masker) restore(sent, stored connect.Props) (restored connect.Props, ke
 			continue
 		}
 		delete(restored, key)
-		restored[realKey], kept = value, append(kept, realKey)
+		restored[realKey] = value
+		kept = append(kept, realKey)
 	}
 	return restored, kept, problems
 }
@@ -92,8 +97,8 @@ func (m *Masker) storedValue(key, masked string, stored connect.Props) (value, r
 	return value, ""
 }
 
-// findSalted returns the stored key that a masked one stands for, or "". Unchanged columns tell it
-// better than the mask's number, which shifts when another salt is added or removed.
+// findSalted returns the stored key that a masked one stands for, or "". It prefers a stored key with the same
+// columns to one with the same mask, since a mask's number shifts when another salt is added or removed.
 func findSalted(key, columns string, stored connect.Props, shown map[string]string) (found string) {
 	stem, _ := splitSalt(key)
 	var sameColumns []string
@@ -118,7 +123,7 @@ func refuseRedirection(kept []string, stored, edited connect.Props) (problems []
 		name := settingName(key)
 		return destinationName.MatchString(name) && !passwordName.MatchString(name)
 	})
-	shown := maskedKeys(edited)
+	shown := maskSaltedKeys(edited)
 	for _, key := range slices.Sorted(slices.Values(kept)) {
 		cause := destination
 		// The class of a transform or predicate concerns only its own settings.

@@ -8,28 +8,33 @@ import (
 	"strings"
 )
 
-// Mask stands for a secret.
-const Mask = "[hidden]"
+const (
+	// Mask stands for a secret. No other package spells it out.
+	Mask = maskStart + maskEnd
+	// A mask may have a number between these two, to tell several salts apart.
+	maskStart, maskEnd = "[hidden", "]"
+)
 
 var (
 	// secretName finds the secrets that no plugin declares, such as those of Java's clients and drivers.
 	secretName = regexp.MustCompile(`passw|passphrase|pwd|(^|[._-])pass$|secret|token|jaas|credential|user\.info|private|authorization|` +
 		`request\.header\.|(keystore|access|account|api|customer|encryption)[._-]?key`)
-	// secretHints has a part of each of those names. It spares most keys the regex.
+	// secretHints has a substring of each name that secretName matches. Checking them first is faster than the regex.
 	secretHints = []string{"pass", "pwd", "secret", "token", "jaas", "credential", "info", "private", "authorization", "header", "key"}
-	// aboutSecret is the settings whose names mention a secret, and whose values are none.
+	// aboutSecret matches the names that mention a secret but do not hold one, such as credentials.provider.class.
 	aboutSecret = regexp.MustCompile(`\.(class|provider|source|region|arn|session\.name|location|url|type|ms|enabled?)$`)
-	// chosenName is the part of a key that is an alias or a table's name, and so says nothing about the value.
+	// chosenName matches the start of a key up to a name that the user has chosen: an alias or a table.
+	// Such a name says nothing about the value, even if it is "token".
 	chosenName  = regexp.MustCompile(`^(transforms|predicates|topic\.creation)\.[^.]*\.|^snapshot\.select\.statement\.overrides\..*`)
 	addressName = regexp.MustCompile(`ur[li]s?$|endpoint|proxy`)
-	// saltedKey is how Debezium's hashed columns carry a secret in a setting's name.
+	// saltedKey matches the keys of Debezium's hashed columns, which end in a secret salt.
 	saltedKey = regexp.MustCompile(`(?is)^(.*?with[._-]*salt[._-])(.*\S.*)$`)
-	// assignment is a secret in a query string, a JDBC URL or a JAAS line.
+	// assignment matches a secret in a query string, a JDBC URL or a JAAS line.
 	assignment = regexp.MustCompile(`(?i)((?:password\d?|passwd|pwd|secret(?:_?key)?|token|api_?key|signature)\s*=\s*)` +
 		`("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^&;\s]+)`)
 )
 
-// Masker tells secrets by their keys and by their place in a value. It does not ask which plugins
+// Masker recognizes secrets by their keys and by their place in a value. It does not ask which plugins
 // a config uses, since an edit that drops a plugin would then uncover that plugin's secrets.
 type Masker struct{ declared map[string]bool }
 
@@ -45,7 +50,7 @@ func NewMasker(declared ...string) *Masker {
 // fold gives one spelling to all the keys that a config takes for the same. Some letters, such as ſ, only fold upwards.
 func fold(key string) string { return strings.ToLower(strings.ToUpper(strings.TrimSpace(key))) }
 
-// settingName returns what a key says about its value.
+// settingName returns the part of a key that describes its value: no alias, table name or salt.
 func settingName(key string) string {
 	stem, _ := splitSalt(fold(key))
 	return stem[len(chosenName.FindString(stem)):]
@@ -53,6 +58,7 @@ func settingName(key string) string {
 
 func (m *Masker) isSecret(key string) bool {
 	name := settingName(key)
+	// Try the name without each of its dotted prefixes.
 	for rest, more := name, true; more; _, rest, more = strings.Cut(rest, ".") {
 		if m.declared[rest] {
 			return true
@@ -62,9 +68,10 @@ func (m *Masker) isSecret(key string) bool {
 	return hinted && secretName.MatchString(name) && !aboutSecret.MatchString(name)
 }
 
-// maskValue returns a value with masks in it, and what they cover.
+// maskValue returns a value with masks in it, and the secrets that they replace.
 func (m *Masker) maskValue(key, value string) (masked string, covered []string) {
-	masked, covered = maskParts(value, strings.Contains(value, "@") && addressName.MatchString(fold(key)))
+	isAddress := strings.Contains(value, "@") && addressName.MatchString(fold(key))
+	masked, covered = maskParts(value, isAddress)
 	if !m.isSecret(key) {
 		return masked, covered
 	}
@@ -74,7 +81,8 @@ func (m *Masker) maskValue(key, value string) (masked string, covered []string) 
 	return Mask, append(covered, value)
 }
 
-// maskParts masks the logins of URLs, and assignments such as password=…. An address may lack its scheme.
+// maskParts masks the logins of URLs, and assignments such as password=….
+// If isAddress is true, the value may be a URL without a scheme.
 func maskParts(value string, isAddress bool) (masked string, covered []string) {
 	parts := strings.Split(value, "://")
 	for i, part := range parts {
@@ -87,7 +95,8 @@ func maskParts(value string, isAddress bool) (masked string, covered []string) {
 		if start == 0 && strings.Contains(part[:at], "/") {
 			continue
 		}
-		parts[i], covered = part[:start]+Mask+part[at:], append(covered, part[start:at])
+		parts[i] = part[:start] + Mask + part[at:]
+		covered = append(covered, part[start:at])
 	}
 	masked = strings.Join(parts, "://")
 	if !strings.Contains(masked, "=") {

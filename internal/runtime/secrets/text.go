@@ -16,7 +16,7 @@ import (
 const shortestSecret, shortestInWord = 4, 8
 
 var (
-	// onlyPlaceholder names a secret and is none. An error about it must be able to say which.
+	// onlyPlaceholder matches a value such as ${env:TOKEN}. It names a secret but is not one, and an error must be able to quote it.
 	onlyPlaceholder = regexp.MustCompile(`^\$\{[^}:]+:[^}]*\}$`)
 	urlInText       = regexp.MustCompile(`://[^\s"]*@`)
 	saltInText      = regexp.MustCompile(`(?i)(\.with\.salt\.)[^\s:"]+`)
@@ -24,7 +24,7 @@ var (
 
 // Text returns a message or a trace without the secrets of configs, and without any password in a URL.
 func (m *Masker) Text(text string, configs ...connect.Props) string {
-	var shown strings.Builder
+	var shown strings.Builder       // what the caller can see anyway
 	shown.WriteString("millrace\n") // Most remedies name the program, or one of its settings or routes.
 	for _, config := range configs {
 		for key, value := range m.Config(config) {
@@ -33,7 +33,7 @@ func (m *Masker) Text(text string, configs ...connect.Props) string {
 	}
 	var spellings []string
 	for _, secret := range m.secretsOf(configs) {
-		// A mask on text that the caller can see anyway, such as the user's name or a list of guesses, would point the secret out.
+		// A mask on text that the caller can see anyway, such as the user's name or a list of guesses, would reveal that this text is the secret.
 		if len(secret) >= shortestSecret && !strings.Contains(shown.String(), secret) && !onlyPlaceholder.MatchString(secret) {
 			quoted := strconv.Quote(secret)
 			unescaped, _ := url.PathUnescape(secret) // It is empty unless the secret is a URL's.
@@ -49,7 +49,8 @@ func (m *Masker) Text(text string, configs ...connect.Props) string {
 		return masked
 	})
 	return saltInText.ReplaceAllStringFunc(text, func(key string) string {
-		if strings.HasSuffix(strings.TrimRight(key, ".,;"), ".SALT") || strings.Contains(key, "[hidden") { // the manual's word for it
+		isExample := strings.HasSuffix(strings.TrimRight(key, ".,;"), ".SALT") // The manual and the error messages write it so.
+		if isExample || strings.Contains(key, maskStart) {
 			return key
 		}
 		return Key(key)
@@ -62,7 +63,8 @@ func maskOccurrences(text, secret string) string {
 	for i, part := range parts[:len(parts)-1] {
 		masked.WriteString(part)
 		next := parts[i+1]
-		if inWord := part != "" && isWordByte(part[len(part)-1]) || next != "" && isWordByte(next[0]); inWord && len(secret) < shortestInWord {
+		inWord := part != "" && isWordByte(part[len(part)-1]) || next != "" && isWordByte(next[0])
+		if inWord && len(secret) < shortestInWord {
 			masked.WriteString(secret)
 		} else {
 			masked.WriteString(Mask)

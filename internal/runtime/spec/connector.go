@@ -21,7 +21,7 @@ const (
 
 const (
 	autoRestartKey = "millrace.auto.restart.enable"
-	maxNameBytes   = 200 // leaves room in the names of groups and clients
+	maxNameBytes   = 200 // It leaves room for the prefixes in group and client ids.
 	maxTasksLimit  = 10000
 )
 
@@ -32,7 +32,7 @@ type Connector struct {
 	Converters
 	Chain  []Step
 	Errors Errors
-	// A client id that is empty is the task's to choose.
+	// Where a client id is empty, the task chooses one.
 	Producer kafka.ProducerConfig
 	Consumer kafka.ConsumerConfig
 	Admin    kafka.Config
@@ -53,7 +53,7 @@ type Errors struct {
 	RetryTimeout, RetryMaxDelay time.Duration
 	Tolerance                   string
 	Log, LogRecords             bool
-	// MaxRestarts bounds restarts in a row after retriable errors, unless negative.
+	// MaxRestarts is how many times in a row a task restarts after retriable errors. It is negative for no limit.
 	MaxRestarts int
 	AutoRestart bool
 }
@@ -93,7 +93,7 @@ func (w *Worker) Validate(config connect.Props) (Report, error) {
 	return report, err
 }
 
-// Parse fails with a [*connect.ConfigError] if any setting is wrong, and then still returns what it has understood.
+// Parse fails with a [*connect.ConfigError] if any setting is wrong, and even then returns the settings that it could parse.
 func (w *Worker) Parse(config connect.Props) (*Connector, error) {
 	c, report, err := w.parse(config)
 	if err == nil && len(report.Problems) > 0 {
@@ -111,7 +111,7 @@ func (w *Worker) parse(config connect.Props) (*Connector, Report, error) {
 	p := &parser{worker: w, props: c.config.props, problems: c.config.problems}
 	err = connect.Guard(func() error { c.parse(p); return nil })
 	c.parts = p.parts
-	return c, Report{Settings: p.settings, Problems: w.maskProblems(c.config.conceal(p.problems), config)}, err
+	return c, Report{Settings: p.settings, Problems: w.maskProblems(c.config.hideSecrets(p.problems), config)}, err
 }
 
 func (c *Connector) parse(p *parser) {
@@ -135,7 +135,8 @@ func (c *Connector) parse(p *parser) {
 		d.List(&predicates, "predicates", "The aliases of the predicates.").Default("")
 	})
 	p.define("Error Handling", "", func(d *connect.ConfigDef) { c.Errors.define(d, p.worker) })
-	c.Converters, c.Chain = p.converters(classes), p.chain(transforms, predicates)
+	c.Converters = p.converters(classes)
+	c.Chain = p.chain(transforms, predicates)
 	p.client(producerRole, &c.Producer)
 	p.client(consumerRole, &c.Consumer)
 	p.client(adminRole, &c.Admin)
@@ -156,7 +157,7 @@ func parseName(name string) (string, error) {
 }
 
 func (e *Errors) define(d *connect.ConfigDef, worker *Worker) {
-	d.Millis(&e.RetryTimeout, "errors.retry.timeout", "How many milliseconds to retry a transform or converter after a passing error, before the task fails; -1 is for ever.").Default("-1")
+	d.Millis(&e.RetryTimeout, "errors.retry.timeout", "How many milliseconds to retry a transform or converter after a transient error, before the task fails; -1 is for ever.").Default("-1")
 	d.Millis(&e.RetryMaxDelay, "errors.retry.delay.max.ms", "The longest wait between those retries.").Default("60000").Min(0)
 	connect.Enum(d, &e.Tolerance, "errors.tolerance", "Whether a record that cannot be handled fails the task (none) or is skipped (all).", "none", "all").Default("none")
 	d.Bool(&e.Log, "errors.log.enable", "Whether to log each such record's error. Skips are counted and summed up in the log regardless.").Default("false")

@@ -30,13 +30,14 @@ type definition func(d *connect.ConfigDef)
 
 func (define definition) Define(d *connect.ConfigDef) { define(d) }
 
-// fill parses props, which the config holds under prefix, into config. Unless
-// group is empty, its settings are listed in that group.
+// fill parses props into config. prefix is what their keys start with in the connector's config.
+// Unless group is empty, the REST API lists the settings in that group.
 func (p *parser) fill(group, prefix string, config connect.Configurable, props connect.Props) {
 	p.parts = append(p.parts, part{prefix: prefix, names: connect.Names(config)})
 	if group != "" {
 		for i, info := range connect.Describe(config) {
-			info.Name, info.Aliases = prefix+info.Name, slices.Clone(info.Aliases)
+			info.Name = prefix + info.Name
+			info.Aliases = slices.Clone(info.Aliases)
 			for k, alias := range info.Aliases {
 				info.Aliases[k] = prefix + alias
 			}
@@ -54,7 +55,7 @@ func (p *parser) define(group, prefix string, config definition) {
 	p.fill(group, prefix, config, p.props.Under(prefix))
 }
 
-// reject keeps only the first problem of a key.
+// reject records a problem, unless its key has one already.
 func (p *parser) reject(key, reason string) {
 	if !slices.ContainsFunc(p.problems, func(known connect.ConfigProblem) bool { return known.Key == key }) {
 		p.problems = append(p.problems, connect.ConfigProblem{Key: key, Reason: reason})

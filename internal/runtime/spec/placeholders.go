@@ -22,7 +22,7 @@ type resolved struct {
 	problems []connect.ConfigProblem
 }
 
-// resolve leaves a placeholder with an unknown provider or key as it is, as Connect does.
+// resolve replaces the placeholders in a config. As in Connect, one with an unknown provider or key stays as it is.
 func (providers Providers) resolve(raw connect.Props) resolved {
 	r := resolved{raw: raw, props: maps.Clone(raw), secrets: map[string]string{}}
 	if len(providers) == 0 {
@@ -49,9 +49,10 @@ func (providers Providers) resolve(raw connect.Props) resolved {
 	return r
 }
 
-// Unresolved returns the keys that still hold a placeholder once the providers have had their turn.
+// Unresolved returns the keys with a placeholder that no provider can resolve.
 func (providers Providers) Unresolved(raw connect.Props) map[string]bool {
-	keys, r := map[string]bool{}, providers.resolve(raw)
+	keys := map[string]bool{}
+	r := providers.resolve(raw)
 	for key, value := range raw {
 		for _, text := range placeholder.FindAllString(value, -1) {
 			if _, found := r.secrets[text]; !found {
@@ -69,15 +70,15 @@ func (providers Providers) ParseResolved(c connect.Configurable, raw connect.Pro
 		r.problems = connect.Validate(c, r.props)
 	}
 	if len(r.problems) > 0 {
-		return &connect.ConfigError{Problems: r.conceal(r.problems)}
+		return &connect.ConfigError{Problems: r.hideSecrets(r.problems)}
 	}
 	return nil
 }
 
-// secret is what a placeholder resolved to. A connector sees its settings trimmed.
+// secret is what a placeholder resolved to. trimmed is what a connector sees of it, since settings are trimmed.
 type secret struct{ placeholder, value, trimmed string }
 
-// longestSecretsFirst has that order since one secret may be part of another. It leaves out blank ones.
+// longestSecretsFirst returns the secrets that are not blank. The longest must be replaced first, since it may contain another.
 func (r resolved) longestSecretsFirst() []secret {
 	var secrets []secret
 	for text, value := range r.secrets {
@@ -91,8 +92,8 @@ func (r resolved) longestSecretsFirst() []secret {
 	return secrets
 }
 
-// conceal puts placeholders back where a problem repeats what its key resolved to.
-func (r resolved) conceal(problems []connect.ConfigProblem) []connect.ConfigProblem {
+// hideSecrets puts the placeholders back where a problem's text quotes what they resolved to.
+func (r resolved) hideSecrets(problems []connect.ConfigProblem) []connect.ConfigProblem {
 	secrets := r.longestSecretsFirst()
 	for i, problem := range problems {
 		raw, _ := r.raw.Lookup(problem.Key)
@@ -109,7 +110,7 @@ func (r resolved) conceal(problems []connect.ConfigProblem) []connect.ConfigProb
 }
 
 // restorePlaceholders undoes resolve in task configs. It also finds a secret
-// that the connector has copied to another key, where Connect would store it.
+// that the connector has copied to another key, which Java's worker would store in plain text.
 func (r resolved) restorePlaceholders(tasks ...connect.Props) (err error) {
 	hider := newSecretHider(r.longestSecretsFirst())
 	for _, task := range tasks {
@@ -140,7 +141,8 @@ func newSecretHider(longestFirst []secret) secretHider {
 	return secretHider{longestFirst, strings.NewReplacer(swaps...)}
 }
 
-// hide fails for a trimmed secret inside a longer value, since its placeholder would bring the white space back.
+// hide replaces the secrets in a value with their placeholders. It fails if a longer value contains
+// a secret without its surrounding white space, since the placeholder would bring that white space back.
 func (h secretHider) hide(value string) (string, error) {
 	for _, s := range h.longestFirst {
 		if value == s.trimmed {

@@ -50,7 +50,7 @@ func ParseProviders(worker connect.Props) (Providers, error) {
 	return providers, nil
 }
 
-// allowedPaths keeps a provider to some folders and files, unless it is empty.
+// allowedPaths is the folders and files that a provider may read. If it is empty, all are allowed.
 type allowedPaths []string
 
 func (a *allowedPaths) Define(d *connect.ConfigDef) {

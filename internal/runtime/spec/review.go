@@ -12,12 +12,12 @@ import (
 type part struct {
 	prefix string
 	names  []string
-	// classes are the names of a converter, transform or predicate.
+	// classes is the class and its aliases, if the part is a converter, transform or predicate.
 	classes []string
 }
 
 // Review is [Worker.Validate] for a config that is to replace stored, which is nil for a new connector.
-// It also counts the typing errors that stored does not have.
+// A misspelt key is a problem too, unless stored has it already.
 func (w *Worker) Review(config, stored connect.Props) (Report, error) {
 	c, report, err := w.parse(config)
 	if err != nil {
@@ -34,7 +34,7 @@ func (w *Worker) Review(config, stored connect.Props) (Report, error) {
 	return report, nil
 }
 
-// Warnings names the keys of a config that have no effect, though their author must have meant them to.
+// Warnings names the keys of a config that look meant to have an effect, and have none.
 func (c *Connector) Warnings() (warnings []string) {
 	for _, typo := range c.typos() {
 		warnings = append(warnings, secrets.Key(typo.Key)+" has no effect: "+typo.Reason)

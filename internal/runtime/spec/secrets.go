@@ -19,14 +19,15 @@ func (w *Worker) Masker() *secrets.Masker {
 		}
 		add(&kafka.Config{})
 		for _, plugin := range w.Plugins.List() {
-			_ = connect.Guard(func() error { add(plugin.Instance()); return nil }) // Such a plugin fails each config that names it.
+			_ = connect.Guard(func() error { add(plugin.Instance()); return nil }) // A plugin that panics here also fails each config that names it.
 		}
 		w.masker = secrets.NewMasker(declared...)
 	})
 	return w.masker
 }
 
-// MaskText returns a message or a trace without the secrets of a stored config, those that its placeholders stand for, and those of others.
+// MaskText returns a message or a trace with masks in place of secrets.
+// Those are the secrets in stored and in others, and the values of the placeholders in stored.
 func (w *Worker) MaskText(text string, stored connect.Props, others ...connect.Props) string {
 	provided := connect.Props{}
 	for placeholder, value := range w.Providers.resolve(stored).secrets {
@@ -35,7 +36,7 @@ func (w *Worker) MaskText(text string, stored connect.Props, others ...connect.P
 	return w.Masker().Text(text, append(others, stored, provided)...)
 }
 
-// maskProblems keeps a secret out of a problem that repeats its setting, such as a URL with a login.
+// maskProblems masks the secrets in a problem that quotes its setting's value, such as a URL with a login.
 func (w *Worker) maskProblems(problems []connect.ConfigProblem, config connect.Props) []connect.ConfigProblem {
 	for i, problem := range problems {
 		value, _ := config.Lookup(problem.Key)

@@ -79,13 +79,13 @@ func (p *parser) topicGroup(alias string, fallback kafka.TopicSpec) topicGroup {
 	g := topicGroup{spec: kafka.TopicSpec{
 		Partitions: fallback.Partitions, Replication: fallback.Replication, Settings: connect.Props{}, Origin: prefix + "*",
 	}}
-	note := " of a new topic; -1 is the broker's default."
+	help := " of a new topic; -1 is the broker's default."
 	if alias == defaultGroup {
-		note += " Needed only once any topic.creation setting is given."
+		help += " Needed only once any topic.creation setting is given."
 	}
 	p.define("Topic Creation: "+alias, prefix, func(d *connect.ConfigDef) {
-		partitions := defineCount(d, &g.spec.Partitions, "partitions", "Partitions"+note)
-		replicas := defineCount(d, &g.spec.Replication, "replication.factor", "Replicas"+note)
+		partitions := defineCount(d, &g.spec.Partitions, "partitions", "Partitions"+help)
+		replicas := defineCount(d, &g.spec.Replication, "replication.factor", "Replicas"+help)
 		if alias == defaultGroup {
 			partitions.Required()
 			replicas.Required()
@@ -135,7 +135,8 @@ func (s *Source) NewTopic(name string) (*kafka.TopicSpec, error) {
 		if err != nil {
 			return nil, err
 		}
-		if included && !excluded || i == len(s.topicGroups)-1 {
+		isDefault := i == len(s.topicGroups)-1
+		if included && !excluded || isDefault {
 			group.spec.Name = name
 			return &group.spec, nil
 		}
@@ -145,9 +146,11 @@ func (s *Source) NewTopic(name string) (*kafka.TopicSpec, error) {
 
 func anyMatches(regexes []*javaregex.Regex, topic string) (bool, error) {
 	for _, regex := range regexes {
-		if matches, err := regex.Matches(topic); err != nil {
+		matches, err := regex.Matches(topic)
+		if err != nil {
 			return false, fmt.Errorf("choosing the topic.creation group of %s: %w", topic, err)
-		} else if matches {
+		}
+		if matches {
 			return true, nil
 		}
 	}

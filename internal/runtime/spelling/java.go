@@ -15,7 +15,8 @@ var (
 	documentedFile string
 )
 
-// The scopes of those files. A transform's or a predicate's scope is the name of its class.
+// Each line of those files starts with a scope, which says where Java reads the settings on that line.
+// Besides these, the simple class name of a transform or predicate is a scope.
 const (
 	connectScope   = "connect"
 	workerScope    = "worker"
@@ -39,7 +40,7 @@ var javaNames = sync.OnceValue(func() map[string][]string {
 	return names
 })
 
-// openEnded is a family of Debezium's settings whose keys go on with the user's own text.
+// openEnded is a family of Debezium's settings whose keys end in the user's own text. rest is how a suggestion shows that text.
 type openEnded struct{ prefix, rest string }
 
 var debeziumFamilies = []openEnded{
@@ -97,7 +98,7 @@ func (v *Vocabulary) AddPlugin(prefix, class string) {
 	v.addScope(prefix, aroundClassName.ReplaceAllString(class, ""))
 }
 
-// addScope offers no short name as the right spelling, since "topics" is not what a source's "topic" means.
+// addScope adds the settings of a scope. Short names are allowed but never suggested: a source's "topic" is no misspelling of "topics".
 func (v *Vocabulary) addScope(prefix, scope string) {
 	v.allow(prefix, javaNames()[scope])
 	for _, name := range javaNames()[scope] {

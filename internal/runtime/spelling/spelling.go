@@ -13,7 +13,7 @@ import (
 
 const (
 	maxEdits = 2
-	// A name of up to shortName letters is two edits from many words, as "name" is from "note".
+	// A name of up to shortName letters is allowed only one edit. Two would reach unrelated words, such as "note" from "name".
 	shortName = 6
 )
 
@@ -26,9 +26,9 @@ var (
 
 // Vocabulary is the keys that one config may have. The zero value has none.
 type Vocabulary struct {
-	// allowed is in lower case.
+	// allowed has every valid key, in lower case.
 	allowed map[string]bool
-	// known is the allowed keys that a wrong one may have meant. Of two equally near, the earlier counts.
+	// known has the keys that may be suggested for a misspelt one. Of two that are equally near, the earlier wins.
 	known    []knownKey
 	families []openEnded
 }
@@ -89,29 +89,38 @@ func (v *Vocabulary) isSwitchedOff(key string, given map[string]bool) bool {
 	return prefix != "" && given[defining] && !v.allowed[defining]
 }
 
+// nearest returns the known key that is the fewest edits from letters, or "".
 func (v *Vocabulary) nearest(letters string, given map[string]bool) string {
 	for edits := range maxEdits + 1 {
 		for _, known := range v.known {
 			if len(known.letters) <= shortName && (edits > 1 || given[strings.ToLower(known.key)]) {
 				continue
 			}
-			if within(letters, known.letters, edits, false) {
+			if within(letters, known.letters, edits, wholeText) {
 				return known.key
 			}
 		}
 	}
 	for _, family := range v.families {
-		if within(letters, lettersOf(family.prefix), maxEdits, true) {
+		if within(letters, lettersOf(family.prefix), maxEdits, asPrefix) {
 			return family.prefix + family.rest
 		}
 	}
 	return ""
 }
 
-// within reports whether so many edits turn text, or with asPrefix its beginning, into want.
+// extent is how much of a text must match.
+type extent int
+
+const (
+	wholeText extent = iota
+	asPrefix
+)
+
+// within reports whether at most that many edits turn text into want. With asPrefix, they need only turn the start of text into want.
 // An edit adds, drops or replaces a letter, or swaps two neighbours.
-func within(text, want string, edits int, asPrefix bool) bool {
-	if len(want) > len(text)+edits || !asPrefix && len(text) > len(want)+edits {
+func within(text, want string, edits int, match extent) bool {
+	if len(want) > len(text)+edits || match == wholeText && len(text) > len(want)+edits {
 		return false
 	}
 	for text != "" && want != "" && text[0] == want[0] {
@@ -125,6 +134,6 @@ func within(text, want string, edits int, asPrefix bool) bool {
 		return false
 	}
 	swapped := len(text) > 1 && len(want) > 1 && text[0] == want[1] && text[1] == want[0]
-	return within(text[1:], want[1:], edits, asPrefix) || within(text[1:], want, edits, asPrefix) || within(text, want[1:], edits, asPrefix) ||
-		swapped && within(text[2:], want[2:], edits, asPrefix)
+	return within(text[1:], want[1:], edits, match) || within(text[1:], want, edits, match) || within(text, want[1:], edits, match) ||
+		swapped && within(text[2:], want[2:], edits, match)
 }

@@ -80,7 +80,7 @@ async function validate() {
 function show(problems) {
   save.disabled = problems.length > 0;
   const items = problems.map((problem) => h("li", { class: "problem" }, problem));
-  byId("editor-verdict", HTMLElement).replaceChildren(...(items.length ? items : [h("li", { class: "good" }, "The config is valid.")]));
+  byId("editor-validation", HTMLElement).replaceChildren(...(items.length ? items : [h("li", { class: "good" }, "The config is valid.")]));
 }
 
 save.onclick = async () => {
@@ -90,7 +90,7 @@ save.onclick = async () => {
     dialog.close();
   } catch (error) {
     show([messageOf(error)]);
-    save.disabled = false; // The cause may pass.
+    save.disabled = false; // The error may be transient.
   }
 };
 text.oninput = () => {
