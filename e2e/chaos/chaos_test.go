@@ -20,17 +20,17 @@ var (
 )
 
 func TestChaos(t *testing.T) {
-	s := startSite(t)
+	s := startEnv(t)
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := s.startRun(t, seed, seed%2 == 1)
 			stopWriting, stopCreating := r.keepWriting(t, 20*time.Millisecond), r.keepCreatingTables(t)
 			kinds := slices.DeleteFunc(r.faults(), func(f fault) bool { return !regexp.MustCompile(*only).MatchString(f.name) })
-			r.storm(t, kinds, *faults, *longest)
+			r.injectFaults(t, kinds, *faults, *longest)
 			stopCreating()
 			stopWriting()
 			landed := r.awaitLanded(t)
-			checkJudge(t, r.shop, landed)
+			checkVerifyFindsFaults(t, r.shop, landed)
 			compacted, err := r.configTopicWasCompacted(t.Context())
 			check(t, err)
 			t.Logf("%d changes landed as %d rows; the config topic was compacted: %v", len(r.shop.Journal), len(landed), compacted)

@@ -22,7 +22,7 @@ import (
 // events is a topic with a sink and a bucket of its own, for the faults that make Kafka lose records.
 // Those would make the shop's files differ from MySQL through no fault of Millrace's.
 type events struct {
-	*site
+	*env
 	// name is the topic's and the bucket's.
 	name string
 
@@ -37,24 +37,24 @@ type events struct {
 var eventsSettings = map[string]*string{"min.insync.replicas": new("1"), "unclean.leader.election.enable": new("true")}
 
 func (e *events) faults() []fault {
-	inTurn := func(inflict func(ctx context.Context, which int) error) func(context.Context, int, func()) error {
+	locked := func(inject func(ctx context.Context, which int) error) func(context.Context, int, func()) error {
 		return func(ctx context.Context, which int, _ func()) error {
 			e.mu.Lock()
 			defer e.mu.Unlock()
-			return inflict(ctx, which)
+			return inject(ctx, which)
 		}
 	}
 	return []fault{
-		{"create a topic again", "recreation", inTurn(e.recreate)},
-		{"add partitions", "growth", inTurn(e.grow)},
-		{"elect a leader uncleanly", "brokers", inTurn(e.electUncleanly)},
+		{"create a topic again", "recreation", locked(e.recreate)},
+		{"add partitions", "growth", locked(e.grow)},
+		{"elect a leader uncleanly", "brokers", locked(e.electUncleanly)},
 	}
 }
 
 // send adds different records to each partition.
 func (e *events) send(ctx context.Context, each int, partitions int) error {
 	client, err := kgo.NewClient(kgo.SeedBrokers(e.directAddresses()...), kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.UnknownTopicRetries(-1), kgo.MetadataMinAge(100*time.Millisecond), kgo.RecordDeliveryTimeout(patience))
+		kgo.UnknownTopicRetries(-1), kgo.MetadataMinAge(100*time.Millisecond), kgo.RecordDeliveryTimeout(recoveryTimeout))
 	if err != nil {
 		return err
 	}
@@ -79,8 +79,8 @@ func (e *events) landed(ctx context.Context) (map[string]bool, error) {
 	return lines, err
 }
 
-// letLand gives the last record some time, since other faults may hold the sink up for longer.
-func (e *events) letLand(ctx context.Context) {
+// waitBriefly gives the last record some time, since other faults may hold the sink up for longer.
+func (e *events) waitBriefly(ctx context.Context) {
 	_ = servers.Poll(ctx, 5*time.Second, func() error {
 		if lines, err := e.landed(ctx); err != nil || !lines[strconv.Itoa(e.sent)] {
 			return errors.New("not yet")
@@ -91,13 +91,13 @@ func (e *events) letLand(ctx context.Context) {
 
 func (e *events) recreate(ctx context.Context, which int) error {
 	if e.sent > 0 {
-		e.letLand(ctx)
+		e.waitBriefly(ctx)
 	}
 	e.partitions = 1
 	if err := servers.RecreateTopic(ctx, e.admin, e.name, 1, 2, eventsSettings); err != nil {
 		return err
 	}
-	return servers.Poll(ctx, patience, func() error { return e.send(ctx, 10+100*which, 1) })
+	return servers.Poll(ctx, recoveryTimeout, func() error { return e.send(ctx, 10+100*which, 1) })
 }
 
 func (e *events) grow(ctx context.Context, _ int) error {
@@ -105,10 +105,10 @@ func (e *events) grow(ctx context.Context, _ int) error {
 	if err := e.addPartitions(ctx, e.name, e.partitions); err != nil {
 		return err
 	}
-	return servers.Poll(ctx, patience, func() error { return e.send(ctx, 10, e.partitions) })
+	return servers.Poll(ctx, recoveryTimeout, func() error { return e.send(ctx, 10, e.partitions) })
 }
 
-// electUncleanly cuts 40 records off the first partition, and then sends fewer or more.
+// electUncleanly makes the first partition lose its last 40 records, and then sends 20, 60 or 100 new ones.
 func (e *events) electUncleanly(ctx context.Context, which int) error {
 	before, err := e.awaitFirstPartition(ctx, func(p kadm.PartitionDetail) bool { return len(p.ISR) == 2 })
 	if err != nil {
@@ -123,7 +123,7 @@ func (e *events) electUncleanly(ctx context.Context, which int) error {
 	if err := e.send(ctx, 40, 1); err != nil {
 		return err
 	}
-	e.letLand(ctx)
+	e.waitBriefly(ctx)
 	leader.Kill()
 	if err := follower.Restart(ctx); err != nil {
 		return err
@@ -135,19 +135,19 @@ func (e *events) electUncleanly(ctx context.Context, which int) error {
 }
 
 func (e *events) awaitFirstPartition(ctx context.Context, wanted func(kadm.PartitionDetail) bool) (p kadm.PartitionDetail, _ error) {
-	err := servers.Poll(ctx, patience, func() error {
+	err := servers.Poll(ctx, recoveryTimeout, func() error {
 		topics, err := e.admin.ListTopics(ctx, e.name)
 		p = topics[e.name].Partitions[0]
 		if err == nil && !wanted(p) {
-			return fmt.Errorf("%s-0 is led by %d, with %v in step", e.name, p.Leader, p.ISR)
+			return fmt.Errorf("%s-0 is led by %d, with %v in sync", e.name, p.Leader, p.ISR)
 		}
 		return err
 	})
 	return p, err
 }
 
-// judge wants every record that Kafka has in the bucket, and every line that the bucket has ever had.
-func (e *events) judge(ctx context.Context) error {
+// verify requires that the bucket holds every record that Kafka has, and every line that it has ever held.
+func (e *events) verify(ctx context.Context) error {
 	records, readErr := servers.ReadTopic(ctx, e.brokers[0].Addr, e.name)
 	lines, err := e.landed(ctx)
 	if err := errors.Join(readErr, err); err != nil {

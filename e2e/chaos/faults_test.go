@@ -20,12 +20,12 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-// fault breaks something, calls wait, and mends it. which picks one of three workers or brokers.
+// fault breaks something, calls wait, and repairs it. which picks one of three workers or brokers.
 type fault struct {
 	name string
 	// part is what it breaks. Faults of one part take turns; all others overlap.
-	part    string
-	inflict func(ctx context.Context, which int, wait func()) error
+	part   string
+	inject func(ctx context.Context, which int, wait func()) error
 }
 
 const workerPart = "worker"
@@ -63,7 +63,7 @@ func (r *run) faults() []fault {
 	return slices.Concat(all, r.events.faults(), linkFaults("Kafka", r.brokerLinks...), linkFaults("MySQL", r.mysqlLink), linkFaults("S3", r.storeLink))
 }
 
-// reconfigure leaves records for the cleaner. The request may be lost to another fault, and need not succeed.
+// reconfigure gives the broker's log cleaner records to compact. The request may be lost to another fault, and need not succeed.
 func (r *run) reconfigure(ctx context.Context, which int, _ func()) error {
 	for _, name := range connectors {
 		_, _ = r.workers[which].Do(ctx, http.MethodPatch, "/connectors/"+name+"/config", map[string]int64{"touched": time.Now().UnixNano()})
@@ -113,11 +113,12 @@ func linkFaults(service string, links ...*testenv.Relay) (faults []fault) {
 	return faults
 }
 
-// storm begins a fault every few seconds, going through the kinds in a shuffled order, and returns when all are mended.
-func (r *run) storm(t *testing.T, kinds []fault, count int, longest time.Duration) {
+// injectFaults begins a fault every few seconds, going through the kinds in a shuffled order, and returns when all are repaired.
+func (r *run) injectFaults(t *testing.T, kinds []fault, count int, longest time.Duration) {
 	t.Helper()
-	random, start := rand.New(rand.NewPCG(r.seed, 1)), time.Now()
-	turns := map[string]*sync.Mutex{}
+	random := rand.New(rand.NewPCG(r.seed, 1))
+	start := time.Now()
+	locks := map[string]*sync.Mutex{}
 	var (
 		faults errgroup.Group
 		order  []int
@@ -126,21 +127,23 @@ func (r *run) storm(t *testing.T, kinds []fault, count int, longest time.Duratio
 		if len(order) == 0 {
 			order = random.Perm(len(kinds))
 		}
-		f, which, lasts := kinds[order[0]], random.IntN(3), time.Duration(random.Int64N(int64(longest)))
+		f := kinds[order[0]]
+		which := random.IntN(3)
+		lasts := time.Duration(random.Int64N(int64(longest)))
 		order = order[1:]
 		part := f.part
 		if part == workerPart {
 			part += fmt.Sprint(which)
 		}
-		if turns[part] == nil {
-			turns[part] = new(sync.Mutex)
+		if locks[part] == nil {
+			locks[part] = new(sync.Mutex)
 		}
-		turn := turns[part]
-		turn.Lock()
+		lock := locks[part]
+		lock.Lock()
 		t.Logf("%5.1f s  %s (%d) for %.1f s", time.Since(start).Seconds(), f.name, which, lasts.Seconds())
 		faults.Go(func() error {
-			defer turn.Unlock()
-			if err := f.inflict(t.Context(), which, func() { time.Sleep(lasts) }); err != nil {
+			defer lock.Unlock()
+			if err := f.inject(t.Context(), which, func() { time.Sleep(lasts) }); err != nil {
 				return fmt.Errorf("%s: %w", f.name, err)
 			}
 			return nil

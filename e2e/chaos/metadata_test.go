@@ -15,19 +15,19 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// brokerFront passes a broker's frames on, but can make it answer like one that has not caught up with the controller.
-type brokerFront struct {
+// brokerProxy passes a broker's frames on, but can make it answer like one that has not caught up with the controller.
+type brokerProxy struct {
 	address, broker string
 	// stale makes each reply to a Metadata request deny every topic.
 	stale atomic.Bool
 }
 
-func startBrokerFront(t *testing.T, broker string) *brokerFront {
+func startBrokerProxy(t *testing.T, broker string) *brokerProxy {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
-	f := &brokerFront{address: listener.Addr().String(), broker: broker}
+	f := &brokerProxy{address: listener.Addr().String(), broker: broker}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			go f.serve(t.Context(), client)
@@ -36,7 +36,7 @@ func startBrokerFront(t *testing.T, broker string) *brokerFront {
 	return f
 }
 
-func (f *brokerFront) serve(ctx context.Context, client net.Conn) {
+func (f *brokerProxy) serve(ctx context.Context, client net.Conn) {
 	defer client.Close()
 	server, err := new(net.Dialer).DialContext(ctx, "tcp", f.broker)
 	if err != nil {
@@ -93,8 +93,8 @@ func denyTopics(frame []byte, version int16) []byte {
 }
 
 func (r *run) staleMetadata(_ context.Context, which int, wait func()) error {
-	r.brokerFronts[which].stale.Store(true)
+	r.brokerProxys[which].stale.Store(true)
 	wait()
-	r.brokerFronts[which].stale.Store(false)
+	r.brokerProxys[which].stale.Store(false)
 	return nil
 }

@@ -21,12 +21,12 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-// patience is how long recovery may take. Only a failing test waits that long.
-const patience = 3 * time.Minute
+// recoveryTimeout is how long recovery may take. Only a failing test waits that long.
+const recoveryTimeout = 3 * time.Minute
 
-// run is one seed: a new cluster, database and bucket on the site.
+// run is one seed: a new cluster, database and bucket on the env.
 type run struct {
-	*site
+	*env
 	name        string
 	seed        uint64
 	exactlyOnce bool
@@ -36,16 +36,16 @@ type run struct {
 	statePartitions int
 
 	// writing is held for each transaction, and by whoever changes the primary.
-	writing sync.Mutex
-	shop    *shop.Shop
-	steps   int
-	extras  int
+	writing     sync.Mutex
+	shop        *shop.Shop
+	steps       int
+	extraTables int
 }
 
-func (s *site) startRun(t *testing.T, seed uint64, exactlyOnce bool) *run {
+func (s *env) startRun(t *testing.T, seed uint64, exactlyOnce bool) *run {
 	t.Helper()
-	r := &run{site: s, name: testenv.Unique("run"), seed: seed, exactlyOnce: exactlyOnce, statePartitions: 2}
-	r.events = &events{site: s, name: r.name + "-events", seen: map[string]bool{}}
+	r := &run{env: s, name: testenv.Unique("run"), seed: seed, exactlyOnce: exactlyOnce, statePartitions: 2}
+	r.events = &events{env: s, name: r.name + "-events", seen: map[string]bool{}}
 	s.store.CreateBucket(t, r.events.name)
 	check(t, r.events.recreate(t.Context(), 1))
 	s.store.CreateBucket(t, r.name)
@@ -86,7 +86,7 @@ func (r *run) workerProperties() map[string]string {
 		"config.storage.replication.factor": "3", "offset.storage.replication.factor": "3", "status.storage.replication.factor": "3",
 		"offset.storage.partitions": strconv.Itoa(r.statePartitions), "status.storage.partitions": strconv.Itoa(r.statePartitions),
 		"offset.flush.interval.ms": "1000", "scheduled.rebalance.max.delay.ms": "0", "inter.worker.key.ttl.ms": "10000", "millrace.pprof.enable": "true",
-		// The cleaner gets at every record of the config topic within seconds.
+		// The log cleaner can compact every record of the config topic within seconds.
 		"config.storage.segment.ms": "1000", "config.storage.min.cleanable.dirty.ratio": "0",
 	})
 	if r.exactlyOnce {
@@ -154,10 +154,10 @@ func (r *run) keepWriting(t *testing.T, pause time.Duration) (stop func()) {
 	return stop
 }
 
-// awaitLanded waits until every task runs, the sink has committed all that Kafka holds, and the files pass the judge.
+// awaitLanded waits until every task runs, the sink has committed all that Kafka holds, and the files pass verify.
 func (r *run) awaitLanded(t *testing.T) (landed []shop.Landed) {
 	t.Helper()
-	testenv.Within(t, patience, func() error {
+	testenv.Within(t, recoveryTimeout, func() error {
 		for _, name := range connectors {
 			status, err := r.workers[0].Status(t.Context(), name)
 			if err := errors.Join(err, status.TasksAre("RUNNING")); err != nil {
@@ -168,12 +168,12 @@ func (r *run) awaitLanded(t *testing.T) (landed []shop.Landed) {
 			return err
 		}
 		objects := r.store.Objects(t, r.name)
-		err := errors.Join(r.takeExtras(objects), r.events.judge(t.Context()))
+		err := errors.Join(r.checkExtraTables(objects), r.events.verify(t.Context()))
 		if err != nil {
 			return err
 		}
 		landed, err = shop.ReadObjects(objects)
-		return errors.Join(err, judge(r.shop, landed, r.exactlyOnce))
+		return errors.Join(err, verify(r.shop, landed, r.exactlyOnce))
 	})
 	return landed
 }

@@ -11,24 +11,25 @@ import (
 	"time"
 )
 
-// TestSoak keeps the same three processes through half an hour of faults, and weighs them after each calm.
+// TestSoak keeps the same three processes through half an hour of faults, and measures their memory and goroutines after each round of faults.
 func TestSoak(t *testing.T) {
 	const duration = 30 * time.Minute
-	r := startSite(t).startRun(t, *firstSeed, false)
+	r := startEnv(t).startRun(t, *firstSeed, false)
 	kinds := slices.DeleteFunc(r.faults(), func(f fault) bool {
 		return f.name == "kill a worker" || f.name == "stop a worker" || strings.HasPrefix(f.name, "add partitions")
 	})
 	var goroutines, heapMiB []float64
 	for start := time.Now(); time.Since(start) < duration; r.seed++ {
 		stopWriting := r.keepWriting(t, 50*time.Millisecond)
-		r.storm(t, kinds, len(kinds), 12*time.Second)
+		r.injectFaults(t, kinds, len(kinds), 12*time.Second)
 		stopWriting()
 		r.awaitLanded(t)
 		time.Sleep(20 * time.Second) // Abandoned requests time out.
-		goroutines, heapMiB = append(goroutines, r.sum(t, "goroutine?debug=1", "goroutine profile: total ")), append(heapMiB, r.sum(t, "heap?gc=1&debug=1", "# HeapAlloc = ")/(1<<20))
+		goroutines = append(goroutines, r.sum(t, "goroutine?debug=1", "goroutine profile: total "))
+		heapMiB = append(heapMiB, r.sum(t, "heap?gc=1&debug=1", "# HeapAlloc = ")/(1<<20))
 		t.Logf("after %s: %.0f goroutines and %.1f MiB of live heap", time.Since(start).Round(time.Second), goroutines[len(goroutines)-1], heapMiB[len(heapMiB)-1])
 	}
-	// A leak raises the lows. The highs depend on what a moment holds.
+	// A leak raises the lowest samples. The highest depend on the work under way.
 	for what, series := range map[string][]float64{"goroutines": goroutines, "MiB": heapMiB} {
 		third := len(series) / 3
 		if early, late := slices.Min(series[:third]), slices.Min(series[len(series)-third:]); late > 1.25*early {

@@ -22,7 +22,7 @@ func (r *run) keepCreatingTables(t *testing.T) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var creator errgroup.Group
 	creator.Go(func() (err error) {
-		for r.extras < limit && err == nil && ctx.Err() == nil {
+		for r.extraTables < limit && err == nil && ctx.Err() == nil {
 			err = r.createTable()
 			select {
 			case <-time.After(pause):
@@ -39,16 +39,16 @@ func (r *run) keepCreatingTables(t *testing.T) (stop func()) {
 func (r *run) createTable() error {
 	r.writing.Lock()
 	defer r.writing.Unlock()
-	table := fmt.Sprint("shop.", extraPrefix, r.extras)
-	r.extras++
+	table := fmt.Sprint("shop.", extraPrefix, r.extraTables)
+	r.extraTables++
 	if err := r.shop.Exec("CREATE TABLE " + table + " (id INT PRIMARY KEY)"); err != nil {
 		return err
 	}
 	return r.shop.Exec("INSERT INTO " + table + " VALUES (1)")
 }
 
-// takeExtras removes the new tables' objects, and checks that each table's row is in them.
-func (r *run) takeExtras(objects map[string][]byte) error {
+// checkExtraTables removes the new tables' objects, and checks that each table's row is in them.
+func (r *run) checkExtraTables(objects map[string][]byte) error {
 	rows := map[string]int{}
 	for key, content := range objects {
 		if _, rest, is := strings.Cut(key, extraPrefix); is {
@@ -57,7 +57,7 @@ func (r *run) takeExtras(objects map[string][]byte) error {
 			delete(objects, key)
 		}
 	}
-	for table := range r.extras {
+	for table := range r.extraTables {
 		if n := rows[fmt.Sprint(table)]; n == 0 || n > 1 && r.exactlyOnce {
 			return fmt.Errorf("the row of %s%d has landed %d times", extraPrefix, table, n)
 		}
@@ -65,7 +65,7 @@ func (r *run) takeExtras(objects map[string][]byte) error {
 	return nil
 }
 
-// failAlter would move a column, but for a key that the rows do not fit.
+// failAlter runs an ALTER that would move a column, but fails since it also adds a unique key that the rows violate.
 func (r *run) failAlter(context.Context, int, func()) error {
 	r.writing.Lock()
 	defer r.writing.Unlock()

@@ -43,7 +43,7 @@ func startFakeOSS(t *testing.T) *fakeOSS {
 	check(t, oss.objects.CreateBucket(ossBucket))
 	store := gofakes3.New(oss.objects, gofakes3.WithHostBucket(true)).Server()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if status, code := ossRefusal(r); status != 0 {
+		if status, code := ossError(r); status != 0 {
 			w.WriteHeader(status)
 			fmt.Fprintf(w, "<Error><Code>%s</Code></Error>", code)
 			return
@@ -62,7 +62,7 @@ func startFakeOSS(t *testing.T) *fakeOSS {
 	return oss
 }
 
-func ossRefusal(r *http.Request) (status int, code string) {
+func ossError(r *http.Request) (status int, code string) {
 	query, signed := r.URL.Query(), r.Header.Get("Authorization")
 	switch {
 	case r.Host != ossBucket+"."+ossEndpoint:

@@ -18,7 +18,7 @@ var (
 )
 
 // keepProducing adds about 2,400 rows a second to twelve partitions, for twenty minutes at most.
-func keepProducing(t *testing.T, f *feed) (stop func()) {
+func keepProducing(t *testing.T, f *rowProducer) (stop func()) {
 	stopping, stopped := make(chan struct{}), make(chan error, 1)
 	go func() {
 		defer close(stopped)
@@ -38,11 +38,13 @@ func keepProducing(t *testing.T, f *feed) (stop func()) {
 }
 
 func TestKillsUnderLoadLeaveEachOffsetOnce(t *testing.T) {
-	onEachStore(t, func(t *testing.T, s site) {
-		random, props := rand.New(rand.NewPCG(*seed, 0)), s.kafka.WorkerProps()
-		props["session.timeout.ms"], props["millrace.memory.budget.bytes"] = "3000", "1048576" // a backlog spills
+	onEachStore(t, func(t *testing.T, s env) {
+		random := rand.New(rand.NewPCG(*seed, 0))
+		props := s.kafka.WorkerProps()
+		props["session.timeout.ms"] = "3000"
+		props["millrace.memory.budget.bytes"] = "1048576" // so that a backlog spills to disk
 		workers := []*testenv.Worker{testenv.StartWorker(t, props), testenv.StartWorker(t, props)}
-		f := newFeed(t, s.kafka, 6, testenv.Unique("east"), testenv.Unique("west"))
+		f := newRowProducer(t, s.kafka, 6, testenv.Unique("east"), testenv.Unique("west"))
 		connectors := []string{
 			s.create(t, workers[0], f, map[string]string{"flush.size": "700"}),
 			s.create(t, workers[0], f, map[string]string{
@@ -53,7 +55,7 @@ func TestKillsUnderLoadLeaveEachOffsetOnce(t *testing.T) {
 		stopProducing := keepProducing(t, f)
 		for kill := range *kills {
 			victim := workers[random.IntN(len(workers))]
-			awaitMetric(t, victim, "millrace_s3_objects_total") // it is at work
+			awaitMetric(t, victim, "millrace_s3_objects_total") // wait until it writes
 			if kill%10 == 5 {
 				thaw := victim.Freeze(t) // it wakes after its partitions have moved
 				time.Sleep(6 * time.Second)
@@ -66,13 +68,13 @@ func TestKillsUnderLoadLeaveEachOffsetOnce(t *testing.T) {
 		for _, connector := range connectors {
 			f.awaitCommits(t, s.kafka, workers[0], connector)
 			objects := s.store.Objects(t, connector)
-			censusOf(t, objects).wantEachOnce(t, f)
-			t.Logf("%s: %d records in %d objects", connector, f.ends[f.origins[0]]*int64(len(f.origins)), len(objects))
+			countOffsets(t, objects).wantEachOnce(t, f)
+			t.Logf("%s: %d records in %d objects", connector, f.ends[f.partitions[0]]*int64(len(f.partitions)), len(objects))
 		}
 		replays := strings.Count(workers[0].Log()+workers[1].Log(), "Replaying a pending segment")
-		t.Logf("%d kills left %d cuts pending", *kills, replays)
+		t.Logf("%d kills left %d segments pending", *kills, replays)
 		if replays == 0 {
-			t.Error("no kill fell between a cut and its commit, so the run proves nothing")
+			t.Error("no kill fell between the end of a segment and its commit, so the run proves nothing")
 		}
 	})
 }

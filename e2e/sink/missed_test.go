@@ -35,8 +35,10 @@ func removeRecords(t *testing.T, kafka *testenv.KafkaServer, topic string, befor
 }
 
 func TestMissedRecordsShowUntilTheyAreAcknowledged(t *testing.T) {
-	s, topic := site{testenv.Kafka(t), testenv.MinIO(t)}, testenv.Unique("rows")
-	w, f := testenv.StartWorker(t, s.kafka.WorkerProps()), newFeed(t, s.kafka, 1, topic)
+	s := env{testenv.Kafka(t), testenv.MinIO(t)}
+	topic := testenv.Unique("rows")
+	w := testenv.StartWorker(t, s.kafka.WorkerProps())
+	f := newRowProducer(t, s.kafka, 1, topic)
 	check(t, f.produce(t, 10, 10))
 	name := s.create(t, w, f, map[string]string{"tasks.max": "1"})
 	route := "/millrace/connectors/" + name + "/missed"
@@ -52,7 +54,7 @@ func TestMissedRecordsShowUntilTheyAreAcknowledged(t *testing.T) {
 		f.awaitCommits(t, s.kafka, w, name)
 		w.StopConnector(t, name)
 		check(t, f.produce(t, 10, 10))
-		removeRecords(t, s.kafka, topic, f.ends[f.origins[0]]-3)
+		removeRecords(t, s.kafka, topic, f.ends[f.partitions[0]]-3)
 		also()
 		w.Call(t, http.MethodPut, "/connectors/"+name+"/resume", nil, nil)
 		f.awaitCommits(t, s.kafka, w, name)
@@ -81,14 +83,16 @@ func TestMissedRecordsShowUntilTheyAreAcknowledged(t *testing.T) {
 }
 
 func TestAbortedRecordsLandOnlyIfTheConfigSaysSo(t *testing.T) {
-	s, topic := site{testenv.Kafka(t), testenv.MinIO(t)}, testenv.Unique("rows")
-	w, f := testenv.StartWorker(t, s.kafka.WorkerProps()), newFeed(t, s.kafka, 1, topic)
+	s := env{testenv.Kafka(t), testenv.MinIO(t)}
+	topic := testenv.Unique("rows")
+	w := testenv.StartWorker(t, s.kafka.WorkerProps())
+	f := newRowProducer(t, s.kafka, 1, topic)
 	f.client = s.kafka.Client(t, kgo.TransactionalID(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	for _, end := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit} {
 		check(t, f.client.BeginTransaction())
 		check(t, f.produce(t, 5, 10))
 		check(t, f.client.EndTransaction(t.Context(), end))
-		f.ends[f.origins[0]]++ // the marker
+		f.ends[f.partitions[0]]++ // the marker
 	}
 	for want, edits := range map[int]map[string]string{
 		5:  {"tasks.max": "1"},
@@ -96,7 +100,7 @@ func TestAbortedRecordsLandOnlyIfTheConfigSaysSo(t *testing.T) {
 	} {
 		name := s.create(t, w, f, edits)
 		f.awaitCommits(t, s.kafka, w, name)
-		if got := len(s.census(t, name)[f.origins[0]]); got != want {
+		if got := len(s.countOffsets(t, name)[f.partitions[0]]); got != want {
 			t.Errorf("with %v, %d records landed, want %d", edits, got, want)
 		}
 	}

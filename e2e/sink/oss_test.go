@@ -44,23 +44,23 @@ func TestAliyunConnector(t *testing.T) {
 	}
 
 	t.Run("a config from 2019 runs as it is", func(t *testing.T) {
-		f := newFeed(t, kafka, 2, "east.shop.orders", "west.shop.orders")
+		f := newRowProducer(t, kafka, 2, "east.shop.orders", "west.shop.orders")
 		check(t, f.produce(t, 50, 10))
 		worker.Call(t, http.MethodPost, "/connectors", text, nil)
 		f.awaitCommits(t, kafka, worker, "warehouse")
-		censusOf(t, oss.contents(t, "ods/shop_orders/dt=2023-11-15/")).wantEachOnce(t, f)
+		countOffsets(t, oss.contents(t, "ods/shop_orders/dt=2023-11-15/")).wantEachOnce(t, f)
 	})
 	t.Run("parts and dead letters", func(t *testing.T) {
-		f := newFeed(t, kafka, 1, "large")
+		f := newRowProducer(t, kafka, 1, "large")
 		kafka.Produce(t, &kgo.Record{Topic: "large", Value: []byte(`{"__ts_ms":"soon"}`)})
-		f.ends[f.origins[0]]++
+		f.ends[f.partitions[0]]++
 		check(t, f.produce(t, 30, 500_000))
 		worker.CreateConnector(t, "large", edited(map[string]string{
 			"topics.regex": "large", "tasks.max": "1", "flush.size": "30", "rotate.schedule.interval.ms": "-1", "s3.part.size": "5242880",
 			"errors.tolerance": "all", "errors.deadletterqueue.topic.name": "dead", "errors.deadletterqueue.topic.replication.factor": "1",
 		}))
 		f.awaitCommits(t, kafka, worker, "large")
-		missing, repeated := censusOf(t, oss.contents(t, "ods/large/")).faults(f)
+		missing, repeated := countOffsets(t, oss.contents(t, "ods/large/")).compare(f)
 		dead := kafka.ReadTopic(t, "dead")
 		if missing != 1 || repeated != 0 || oss.parts.Load() < 2 || len(dead) != 1 || !strings.Contains(string(dead[0].Value), "soon") {
 			t.Errorf("%d records are missing and %d repeated, with %d parts and %d dead letters", missing, repeated, oss.parts.Load(), len(dead))

@@ -12,8 +12,10 @@ import (
 )
 
 func TestRecordsBehindAnOpenTransactionShowInTheTrace(t *testing.T) {
-	s, topic := site{testenv.Kafka(t), testenv.MinIO(t)}, testenv.Unique("rows")
-	w, f := testenv.StartWorker(t, s.kafka.WorkerProps()), newFeed(t, s.kafka, 1, topic)
+	s := env{testenv.Kafka(t), testenv.MinIO(t)}
+	topic := testenv.Unique("rows")
+	w := testenv.StartWorker(t, s.kafka.WorkerProps())
+	f := newRowProducer(t, s.kafka, 1, topic)
 	f.client = s.kafka.Client(t, kgo.TransactionalID(topic), kgo.TransactionTimeout(5*time.Minute))
 	check(t, f.client.BeginTransaction())
 	check(t, f.produce(t, 5, 10))

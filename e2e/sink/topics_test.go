@@ -17,7 +17,7 @@ import (
 )
 
 // awaitLines waits until the bucket has so many lines, all different.
-func (s site) awaitLines(t *testing.T, w *testenv.Worker, name string, want int) {
+func (s env) awaitLines(t *testing.T, w *testenv.Worker, name string, want int) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		w.RequireNoFailure(t, name)
@@ -35,7 +35,7 @@ func (s site) awaitLines(t *testing.T, w *testenv.Worker, name string, want int)
 }
 
 func TestATopicThatIsCreatedAgainLandsBesideTheOldOne(t *testing.T) {
-	s := site{testenv.Kafka(t), testenv.MinIO(t)}
+	s := env{testenv.Kafka(t), testenv.MinIO(t)}
 	for name, around := range map[string]func(t *testing.T, w *testenv.Worker, connector string, change func()){
 		"running": func(_ *testing.T, _ *testenv.Worker, _ string, change func()) { change() },
 		"paused": func(t *testing.T, w *testenv.Worker, connector string, change func()) {
@@ -53,7 +53,8 @@ func TestATopicThatIsCreatedAgainLandsBesideTheOldOne(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			topic := testenv.Unique("rows")
-			w, f := testenv.StartWorker(t, s.kafka.WorkerProps()), newFeed(t, s.kafka, 1, topic)
+			w := testenv.StartWorker(t, s.kafka.WorkerProps())
+			f := newRowProducer(t, s.kafka, 1, topic)
 			check(t, f.produce(t, 100, 10))
 			connector := s.create(t, w, f, map[string]string{
 				"tasks.max": "1", "flush.size": "50", "rotate.schedule.interval.ms": "-1", "partitioner.class": "DefaultPartitioner",
@@ -71,16 +72,18 @@ func TestATopicThatIsCreatedAgainLandsBesideTheOldOne(t *testing.T) {
 	}
 }
 
-func TestOpenObjectsOutlastNewTopics(t *testing.T) {
-	s, prefix := site{testenv.Kafka(t), testenv.MinIO(t)}, testenv.Unique("rows")
-	w, f := testenv.StartWorker(t, s.kafka.WorkerProps()), newFeed(t, s.kafka, 1, prefix+"_a", prefix+"_b")
+func TestOpenObjectsSurviveNewTopics(t *testing.T) {
+	s := env{testenv.Kafka(t), testenv.MinIO(t)}
+	prefix := testenv.Unique("rows")
+	w := testenv.StartWorker(t, s.kafka.WorkerProps())
+	f := newRowProducer(t, s.kafka, 1, prefix+"_a", prefix+"_b")
 	check(t, f.produce(t, 5, 10))
 	name := s.create(t, w, f, map[string]string{
 		"topics": "", "topics.regex": prefix + "_.*", "tasks.max": "2", "consumer.override.metadata.max.age.ms": "100",
 		"rotate.schedule.interval.ms": "-1", "rotate.interval.ms": "4000", "timestamp.extractor": "Wallclock", "path.format": "YYYY",
 	})
 	const mostTopics = 60
-	for i := 0; len(s.census(t, name)) < 2; i++ {
+	for i := 0; len(s.countOffsets(t, name)) < 2; i++ {
 		if i == mostTopics {
 			t.Fatal("nothing lands while new topics keep coming")
 		}
@@ -88,12 +91,14 @@ func TestOpenObjectsOutlastNewTopics(t *testing.T) {
 		time.Sleep(500 * time.Millisecond)
 	}
 	f.awaitCommits(t, s.kafka, w, name)
-	s.census(t, name).wantEachOnce(t, f)
+	s.countOffsets(t, name).wantEachOnce(t, f)
 }
 
 func TestATopicThatIsDeletedBeforeItsRecordsLandShowsInTheTrace(t *testing.T) {
-	s, topic := site{testenv.Kafka(t), testenv.MinIO(t)}, testenv.Unique("rows")
-	w, f := testenv.StartWorker(t, s.kafka.WorkerProps()), newFeed(t, s.kafka, 1, topic)
+	s := env{testenv.Kafka(t), testenv.MinIO(t)}
+	topic := testenv.Unique("rows")
+	w := testenv.StartWorker(t, s.kafka.WorkerProps())
+	f := newRowProducer(t, s.kafka, 1, topic)
 	check(t, f.produce(t, 5, 10))
 	name := s.create(t, w, f, map[string]string{"tasks.max": "1", "rotate.schedule.interval.ms": "-1", "consumer.override.metadata.max.age.ms": "100"})
 	w.AwaitLog(t, "count=1 new=1")

@@ -20,7 +20,8 @@ func TestTwoThousandPartitionsStayWithinTheBudget(t *testing.T) {
 	for i := range 20 {
 		topics = append(topics, "wide-"+strconv.Itoa(i))
 	}
-	s, f := site{kafka, testenv.StartMinIO(t)}, newFeed(t, kafka, 100, topics...)
+	s := env{kafka, testenv.StartMinIO(t)}
+	f := newRowProducer(t, kafka, 100, topics...)
 	for range (rows - 1) / 37 {
 		check(t, f.produce(t, 37, 450))
 	}
@@ -42,24 +43,24 @@ func TestTwoThousandPartitionsStayWithinTheBudget(t *testing.T) {
 			return nil
 		})
 	}
-	watchUntil("kafka_connect_sink_task_sink_record_read_total", (rows-1)*len(f.origins))
+	watchUntil("kafka_connect_sink_task_sink_record_read_total", (rows-1)*len(f.partitions))
 	check(t, f.produce(t, 1, 450))
-	watchUntil("millrace_s3_records_total", rows*len(f.origins))
+	watchUntil("millrace_s3_records_total", rows*len(f.partitions))
 	f.awaitCommits(t, kafka, w, name)
 
 	objects, bytes := w.Metric(t, "millrace_s3_objects_total"), w.Metric(t, "millrace_s3_bytes_total")
 	t.Logf("%.0f MiB in %.0f objects; at most %.0f MiB buffered, %.0f MiB on disk and %.0f MiB resident",
 		bytes/mebibyte, objects, buffered/mebibyte, spilled/mebibyte, resident/mebibyte)
 	// Each task may pass the budget by the one batch that it is adding.
-	if buffered > budget+2*mebibyte || buffered < budget/2 || resident > 2*budget || int(objects) != 2*len(f.origins) {
+	if buffered > budget+2*mebibyte || buffered < budget/2 || resident > 2*budget || int(objects) != 2*len(f.partitions) {
 		t.Error("want the budget used but kept, a process of less than twice its size, and one object for each partition and hour")
 	}
-	s.streamedCensus(t, name).wantEachOnce(t, f)
+	s.countOffsetsOneByOne(t, name).wantEachOnce(t, f)
 }
 
-// streamedCensus holds one object at a time.
-func (s site) streamedCensus(t *testing.T, bucket string) census {
-	c := census{}
+// countOffsetsOneByOne holds one object at a time.
+func (s env) countOffsetsOneByOne(t *testing.T, bucket string) offsetCounts {
+	c := offsetCounts{}
 	for _, key := range s.store.Keys(t, bucket) {
 		content, err := servers.ReadObject(t.Context(), s.store.Client, bucket, key)
 		check(t, err)

@@ -28,49 +28,49 @@ func (c cluster) consumer(t *testing.T) *group.Consumer {
 	return consumer
 }
 
-// subscribe outlasts a coordinator that is still loading.
-func (c cluster) subscribe(t *testing.T, consumer *group.Consumer, topic string) (generation *group.Generation, won []connect.TopicPartition) {
-	ctx := bounded(t)
+// subscribe waits for a coordinator that is still loading.
+func (c cluster) subscribe(t *testing.T, consumer *group.Consumer, topic string) (generation *group.Generation, assigned []connect.TopicPartition) {
+	ctx := testCtx(t)
 	if err := kafka.RetryAction(ctx, c.client(t), func() (err error) {
-		generation, won, err = consumer.Subscribe(ctx, []string{topic, "no-such-topic"}, nil)
+		generation, assigned, err = consumer.Subscribe(ctx, []string{topic, "no-such-topic"}, nil)
 		return err
 	}); err != nil {
 		t.Error(err)
 	}
-	return generation, won
+	return generation, assigned
 }
 
 func committedBy(t *testing.T, c cluster) kafka.Commits {
 	t.Helper()
-	commits, err := c.client(t).Committed(bounded(t), nameOf(t))
+	commits, err := c.client(t).Committed(testCtx(t), nameOf(t))
 	check(t, err)
 	return commits
 }
 
 func testRebalance(t *testing.T, c cluster) {
-	ctx, partitions := bounded(t), c.topic(t, 4, nil)
+	ctx, partitions := testCtx(t), c.topic(t, 4, nil)
 	first, second, tp := c.with("client.id", "first").consumer(t), c.with("client.id", "second").consumer(t), partitions[0]
-	alone, won := c.subscribe(t, first, tp.Topic)
-	expect(t, "a lone member's partitions", won, partitions)
+	alone, assigned := c.subscribe(t, first, tp.Topic)
+	expect(t, "a lone member's partitions", assigned, partitions)
 
 	var (
-		secondWon []connect.TopicPartition
-		joined    = make(chan *group.Generation)
+		secondAssigned []connect.TopicPartition
+		joined         = make(chan *group.Generation)
 	)
 	go func() {
 		var generation *group.Generation
-		generation, secondWon = c.subscribe(t, second, tp.Topic)
+		generation, secondAssigned = c.subscribe(t, second, tp.Topic)
 		joined <- generation
 	}()
 	await(t, "the rebalance", alone.Rebalancing())
 	// A member finishes its work before it joins again, and may commit one offset twice.
 	check(t, alone.Commit(ctx, kafka.Commits{tp: {Offset: 7, Metadata: "pending"}}, nil))
 	check(t, alone.Commit(ctx, kafka.Commits{tp: {Offset: 7, Metadata: "done"}}, nil))
-	leader, won := c.subscribe(t, first, tp.Topic)
+	leader, assigned := c.subscribe(t, first, tp.Topic)
 	follower := await(t, "the second member", joined)
 	expect(t, "leaders", []bool{leader.IsLeader, follower.IsLeader}, []bool{true, false})
-	expect(t, "the first's share", won, []connect.TopicPartition{partitions[0], partitions[2]})
-	expect(t, "the second's share", secondWon, []connect.TopicPartition{partitions[1], partitions[3]})
+	expect(t, "the first's partitions", assigned, []connect.TopicPartition{partitions[0], partitions[2]})
+	expect(t, "the second's partitions", secondAssigned, []connect.TopicPartition{partitions[1], partitions[3]})
 
 	expectIs(t, "a commit of the old generation", alone.Commit(ctx, kafka.Commits{tp: {Offset: 1}}, nil), connect.ErrPartitionsLost)
 	err := leader.Commit(ctx, kafka.Commits{tp: {Offset: 8, Metadata: strings.Repeat("x", 5000)}}, nil)
@@ -87,13 +87,13 @@ func testRebalance(t *testing.T, c cluster) {
 
 	check(t, first.Leave(ctx))
 	await(t, "the rebalance after leaving", follower.Rebalancing())
-	heir, won := c.subscribe(t, second, tp.Topic)
-	expect(t, "the heir leads", heir.IsLeader, true)
-	expect(t, "the heir's partitions", won, partitions)
+	successor, assigned := c.subscribe(t, second, tp.Topic)
+	expect(t, "the successor leads", successor.IsLeader, true)
+	expect(t, "the successor's partitions", assigned, partitions)
 }
 
 func testEviction(t *testing.T, c cluster) {
-	ctx, tp, consumer := bounded(t), c.topic(t, 1, nil)[0], c.consumer(t)
+	ctx, tp, consumer := testCtx(t), c.topic(t, 1, nil)[0], c.consumer(t)
 	evicted, _ := c.subscribe(t, consumer, tp.Topic)
 	for range 2 {
 		check(t, c.client(t).RemoveMember(ctx, nameOf(t), evicted.MemberID))
@@ -103,8 +103,8 @@ func testEviction(t *testing.T, c cluster) {
 	expect(t, "commits", committedBy(t, c), kafka.Commits{})
 	_, _, err := consumer.Subscribe(ctx, []string{tp.Topic}, nil)
 	expectIs(t, "the next join", err, group.ErrEvicted)
-	if back, won := c.subscribe(t, consumer, tp.Topic); back.MemberID == evicted.MemberID || len(won) != 1 {
-		t.Errorf("came back as %s with %v", back.MemberID, won)
+	if back, assigned := c.subscribe(t, consumer, tp.Topic); back.MemberID == evicted.MemberID || len(assigned) != 1 {
+		t.Errorf("came back as %s with %v", back.MemberID, assigned)
 	}
 }
 
@@ -113,8 +113,8 @@ func testJoinRefusals(t *testing.T, c cluster) {
 		client := c.client(t)
 		member := group.NewMember(client, c.memberConfig(t).Group, protocolType)
 		leaveAtEnd(t, member)
-		err = kafka.RetryAction(bounded(t), client, func() (err error) {
-			generation, err = member.Join(bounded(t), []group.Protocol{{Name: "sessioned", Metadata: []byte("mine")}, {Name: "default", Metadata: []byte("older")}},
+		err = kafka.RetryAction(testCtx(t), client, func() (err error) {
+			generation, err = member.Join(testCtx(t), []group.Protocol{{Name: "sessioned", Metadata: []byte("mine")}, {Name: "default", Metadata: []byte("older")}},
 				func(_ context.Context, round group.Round) (map[string][]byte, error) {
 					return map[string][]byte{round.LeaderID: append(round.Members[0].Metadata, "!"...)}, nil
 				})
@@ -132,7 +132,7 @@ func testJoinRefusals(t *testing.T, c cluster) {
 }
 
 func testClaims(t *testing.T, c cluster) {
-	ctx, partitions := bounded(t), c.topic(t, 4, nil)
+	ctx, partitions := testCtx(t), c.topic(t, 4, nil)
 	producer, trimmed := c.producer(t), kadm.Offsets{}
 	for _, tp := range partitions {
 		check(t, producer.Write(ctx, messageTo(tp, "0"), messageTo(tp, "1"), messageTo(tp, "2"), messageTo(tp, "3")))
@@ -158,13 +158,13 @@ func testClaims(t *testing.T, c cluster) {
 		expect(t, "committed", committed, []int64{3, 1, 9, connect.NoOffset})
 	}
 
-	fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}
+	fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: discardLogs}
 	err = fetcher.Stream(ctx, at(kafka.Offsets{partitions[0]: 1}), func(context.Context, []kafka.Fetched) error { return errors.New("skipped ahead") })
 	expectIs(t, "reading deleted records", err, kafka.ErrOffsetGone)
 }
 
 func testOffsetEdits(t *testing.T, c cluster) {
-	ctx, client, group, partitions := bounded(t), c.client(t), nameOf(t), c.topic(t, 2, nil)
+	ctx, client, group, partitions := testCtx(t), c.client(t), nameOf(t), c.topic(t, 2, nil)
 	expect(t, "an unknown group's commits", committedBy(t, c), kafka.Commits{})
 	check(t, client.DeleteGroup(ctx, group))
 	check(t, client.DeleteCommitted(ctx, group, partitions))

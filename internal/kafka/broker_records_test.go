@@ -21,12 +21,12 @@ func begin(t *testing.T, p *kafka.Producer, tp connect.TopicPartition, values ..
 	t.Helper()
 	check(t, p.Begin())
 	for _, value := range values {
-		check(t, p.Write(bounded(t), messageTo(tp, value)))
+		check(t, p.Write(testCtx(t), messageTo(tp, value)))
 	}
 }
 
 func testTransactions(t *testing.T, c cluster) {
-	ctx, tp := bounded(t), c.topic(t, 1, nil)[0]
+	ctx, tp := testCtx(t), c.topic(t, 1, nil)[0]
 	a, b, loose := c.transactional(t, nameOf(t)+"-a"), c.transactional(t, nameOf(t)+"-b"), c.producer(t)
 	begin(t, a, tp, "aborted1")
 	begin(t, b, tp, "kept1")
@@ -63,7 +63,7 @@ func testEmptiedBatches(t *testing.T, c cluster) {
 	for i, key := range []string{"same", "same", "same", "last"} {
 		// Each comes from another producer, and is late enough to start a segment.
 		m := &kafka.Message{Topic: tp.Topic, Key: []byte(key), Value: fmt.Append(nil, i), Timestamp: at.Add(time.Duration(i) * time.Second)}
-		check(t, c.producer(t).Write(bounded(t), m))
+		check(t, c.producer(t).Write(testCtx(t), m))
 	}
 	testenv.Eventually(t, func() error {
 		if values := valuesOf(c.read(t, tp, 0)); values != "2 3" {
@@ -86,16 +86,16 @@ func testLZ4(t *testing.T, c cluster) {
 		for size := 1 + random.IntN(16<<(i%16)); len(value) < size; {
 			value = fmt.Appendf(value, `{"id":%d}`, random.IntN(1000))
 		}
-		check(t, producer.Write(bounded(t), &kafka.Message{Topic: tp.Topic, Value: value}))
+		check(t, producer.Write(testCtx(t), &kafka.Message{Topic: tp.Topic, Value: value}))
 		want = append(want, value...)
 	}
-	got, err := exec.CommandContext(bounded(t), "kcat", "-b", c["bootstrap.servers"], "-t", tp.Topic, "-C", "-e", "-q", "-f", "%s").Output()
+	got, err := exec.CommandContext(testCtx(t), "kcat", "-b", c["bootstrap.servers"], "-t", tp.Topic, "-C", "-e", "-q", "-f", "%s").Output()
 	check(t, err)
 	expect(t, "kcat reads the same bytes", string(got) == string(want), true)
 }
 
 func testFencing(t *testing.T, c cluster) {
-	ctx, tp := bounded(t), c.topic(t, 1, nil)[0]
+	ctx, tp := testCtx(t), c.topic(t, 1, nil)[0]
 	for step, goOn := range map[string]func(*kafka.Producer) error{
 		"write":  func(p *kafka.Producer) error { return p.Write(ctx, messageTo(tp, "zombie")) },
 		"commit": func(p *kafka.Producer) error { return p.Commit(ctx) },
@@ -123,7 +123,7 @@ func testTimestamps(t *testing.T, c cluster) {
 			for _, ms := range given {
 				messages = append(messages, &kafka.Message{Topic: tp.Topic, Timestamp: time.UnixMilli(ms)})
 			}
-			check(t, c.producer(t).Write(bounded(t), messages...))
+			check(t, c.producer(t).Write(testCtx(t), messages...))
 			records := c.read(t, tp, 0)
 			expect(t, "records", len(records), len(given))
 			for i, r := range records {
@@ -136,7 +136,7 @@ func testTimestamps(t *testing.T, c cluster) {
 }
 
 func testTopicLimits(t *testing.T, c cluster) {
-	ctx, client := bounded(t), c.client(t)
+	ctx, client := testCtx(t), c.client(t)
 	tp := c.topic(t, 1, connect.Props{"max.message.bytes": " 2000 "})[0]
 	limit, err := client.TopicSetting(ctx, tp.Topic, "max.message.bytes")
 	check(t, err)

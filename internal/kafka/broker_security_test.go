@@ -33,11 +33,11 @@ func (c cluster) as(mechanism, user, password string) cluster {
 		fmt.Sprintf("org.apache.kafka.common.security.scram.ScramLoginModule required username=%q password=%q;", user, password))
 }
 
-// expectRoundTrip writes with franz-go, and administers and reads with sarama.
+// expectRoundTrip writes and reads with franz-go, and creates the topic with sarama.
 func expectRoundTrip(t *testing.T, c cluster) {
 	t.Helper()
 	tp := c.topic(t, 1, nil)[0]
-	check(t, c.producer(t).Write(bounded(t), messageTo(tp, "hello")))
+	check(t, c.producer(t).Write(testCtx(t), messageTo(tp, "hello")))
 	expect(t, "records", valuesOf(c.read(t, tp, 0)), "hello")
 }
 
@@ -75,7 +75,7 @@ func testLogins(t *testing.T, broker *testenv.SecureKafka) {
 	t.Run("DelegationToken", func(t *testing.T) {
 		owner := broker.Client(t, kgo.SeedBrokers(broker.Listeners["SASL_PLAINTEXT"]),
 			kgo.SASL(plain.Auth{User: testenv.KafkaUser, Pass: testenv.KafkaPassword}.AsMechanism()))
-		token, err := kadm.NewClient(owner).CreateDelegationToken(bounded(t), kadm.CreateDelegationToken{})
+		token, err := kadm.NewClient(owner).CreateDelegationToken(testCtx(t), kadm.CreateDelegationToken{})
 		check(t, err)
 		broker.AwaitMetadata(t)
 		expectRoundTrip(t, listener(broker, "SASL_PLAINTEXT", "SASL_PLAINTEXT").with("sasl.mechanism", "SCRAM-SHA-256", "sasl.jaas.config",
@@ -85,7 +85,7 @@ func testLogins(t *testing.T, broker *testenv.SecureKafka) {
 
 func testRefusals(t *testing.T, broker *testenv.SecureKafka) {
 	const wrong = "wrong-s3cret"
-	authority, stranger := broker.Authority, testcert.NewAuthority(t, "a stranger")
+	authority, untrusted := broker.Authority, testcert.NewAuthority(t, "untrusted")
 	on := func(name, protocol string) cluster { return listener(broker, name, protocol).trusting(authority) }
 	holding := func(issuer *testcert.Identity, expired bool) cluster {
 		return on("MTLS", "SSL").with("ssl.keystore.location", issuer.Issue(t, testcert.Request{Name: "worker", HasExpired: expired}).PEMStore(t))
@@ -104,26 +104,26 @@ func testRefusals(t *testing.T, broker *testenv.SecureKafka) {
 		"NoLoginOverTLS":    {on("SASL_SSL", "SSL"), "set security.protocol=SASL_SSL"},
 		"NoTLS":             {on("SASL_SSL", "PLAINTEXT"), "the listener wants TLS"},
 		"NeedlessTLS":       {on("BRIEF", "SASL_SSL").as("PLAIN", user, password), "set security.protocol=SASL_PLAINTEXT"},
-		"UntrustedBroker":   {on("SSL", "SSL").trusting(stranger), "ssl.truststore.location"},
-		"UntrustedAnyHost":  {on("SSL", "SSL").trusting(stranger).with("ssl.endpoint.identification.algorithm", ""), "ssl.truststore.location"},
+		"UntrustedBroker":   {on("SSL", "SSL").trusting(untrusted), "ssl.truststore.location"},
+		"UntrustedAnyHost":  {on("SSL", "SSL").trusting(untrusted).with("ssl.endpoint.identification.algorithm", ""), "ssl.truststore.location"},
 		"HostName":          {on("MISNAMED", "SSL"), "ssl.endpoint.identification.algorithm"},
 		"CipherSuite":       {on("SSL", "SSL").with("ssl.cipher.suites", "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384"), "ssl.cipher.suites"},
 		"NoCertificate":     {on("MTLS", "SSL"), "ssl.keystore.location"},
 		"NoCertificate1.2":  {on("MTLS", "SSL").with("ssl.enabled.protocols", "TLSv1.2"), "ssl.keystore.location"},
-		"StrangeClient":     {holding(stranger, false), "ssl.keystore.location"},
+		"UntrustedClient":   {holding(untrusted, false), "ssl.keystore.location"},
 		"ExpiredClient":     {holding(authority, true), "ssl.keystore.location"},
 		"NeedlessTLSAtOpen": {on("SSL", "SSL").with("bootstrap.servers", broker.Addr), "set security.protocol=PLAINTEXT"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			message := func() *kafka.Message { return messageTo(connect.TopicPartition{Topic: nameOf(t)}, "never") }
-			_, clientErr := c.client(t).Metadata(bounded(t), nil)
+			_, clientErr := c.client(t).Metadata(testCtx(t), nil)
 			sender, sent := c.producer(t), make(chan error, 1)
 			sender.Send(message(), func(m *kafka.Message, err error) { sent <- sender.Explain(m, err) })
 			for _, err := range []error{
 				clientErr,
 				await(t, "the record to fail", sent),
-				c.producer(t).Write(bounded(t), message()),
-				c.transactional(t, nameOf(t)).InitTransactions(bounded(t)),
+				c.producer(t).Write(testCtx(t), message()),
+				c.transactional(t, nameOf(t)).InitTransactions(testCtx(t)),
 			} {
 				expectPermanent(t, err, c.remedy, c.cluster["bootstrap.servers"])
 				if strings.Contains(err.Error(), "s3cret") {
@@ -142,28 +142,28 @@ func testChangedPassword(t *testing.T, broker *testenv.SecureKafka) {
 	tp := c.topic(t, 1, nil)[0]
 	producer, transactional := c.producer(t), c.transactional(t, nameOf(t))
 	// These have their ids and a connection for metadata. Producing needs another.
-	check(t, producer.InitTransactions(bounded(t)))
-	check(t, transactional.InitTransactions(bounded(t)))
+	check(t, producer.InitTransactions(testCtx(t)))
+	check(t, transactional.InitTransactions(testCtx(t)))
 	check(t, transactional.Begin())
 
 	broker.SetSCRAMPassword(t, user, "second")
-	expectPermanent(t, producer.Write(bounded(t), messageTo(tp, "refused")), "sasl.jaas.config")
-	expectPermanent(t, transactional.Write(bounded(t), messageTo(tp, "refused")), "sasl.jaas.config")
+	expectPermanent(t, producer.Write(testCtx(t), messageTo(tp, "refused")), "sasl.jaas.config")
+	expectPermanent(t, transactional.Write(testCtx(t), messageTo(tp, "refused")), "sasl.jaas.config")
 
 	broker.SetSCRAMPassword(t, user, "first")
-	check(t, producer.Write(bounded(t), messageTo(tp, "accepted")))
+	check(t, producer.Write(testCtx(t), messageTo(tp, "accepted")))
 	expect(t, "records", valuesOf(c.read(t, tp, 0)), "accepted")
 }
 
-// The broker hangs up on a client that outstays connections.max.reauth.ms.
+// The broker hangs up on a client that has not logged in again within connections.max.reauth.ms.
 func testExpiringSession(t *testing.T, broker *testenv.SecureKafka) {
 	c := listener(broker, "BRIEF", "SASL_PLAINTEXT").as("PLAIN", testenv.KafkaUser, testenv.KafkaPassword)
 	tp := c.topic(t, 1, nil)[0]
 	client, producer := c.client(t), c.producer(t)
-	ctx, stop := context.WithCancel(bounded(t))
+	ctx, stop := context.WithCancel(testCtx(t))
 	defer stop()
 	fetched := make(chan string, 2)
-	fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}
+	fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: discardLogs}
 	go func() {
 		_ = fetcher.Stream(ctx, at(kafka.Offsets{tp: 0}), func(_ context.Context, all []kafka.Fetched) error {
 			fetched <- valuesOf(all[0].Records)
@@ -174,8 +174,8 @@ func testExpiringSession(t *testing.T, broker *testenv.SecureKafka) {
 		if value == "after" {
 			time.Sleep(2200 * time.Millisecond)
 		}
-		check(t, producer.Write(bounded(t), messageTo(tp, value)))
-		_, err := client.MetadataOnce(bounded(t), nil)
+		check(t, producer.Write(testCtx(t), messageTo(tp, value)))
+		_, err := client.MetadataOnce(testCtx(t), nil)
 		check(t, err)
 		expect(t, "what one stream reads", await(t, "a record", fetched), value)
 	}

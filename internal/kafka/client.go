@@ -20,13 +20,13 @@ const (
 )
 
 // Client sends requests to a cluster. Each request has a connection to itself,
-// so a long fetch or join delays nothing else. It is safe for concurrent use.
+// so a long join delays nothing else. It is safe for concurrent use.
 //
 // Requests name the newest version that they need, and sarama lowers it to what
 // the broker speaks.
 type Client struct {
-	config    Config
-	hasWorked atomic.Bool
+	config       Config
+	hasConnected atomic.Bool
 
 	mu           sync.Mutex
 	idle         map[string][]*conn // nil once closed
@@ -55,28 +55,23 @@ func (c *Client) Close() {
 // call is one of sarama.Broker's request methods.
 type call[Request, Reply any] func(*sarama.Broker, Request) (Reply, error)
 
-// send makes one attempt at a request. held is how long the broker may rightly
-// keep the reply back.
-func send[Q, R any](ctx context.Context, c *Client, address string, held time.Duration, method call[Q, R], request Q) (R, error) {
-	return exchange(ctx, c, address, held, func(conn *conn) (R, error) { return method(conn.broker, request) })
-}
-
-// exchange is [send] for any use of a connection.
-func exchange[R any](ctx context.Context, c *Client, address string, held time.Duration, ask func(*conn) (R, error)) (reply R, err error) {
-	ctx, cancel := context.WithTimeout(ctx, c.config.RequestTimeout+held)
+// send makes one attempt at a request. extraWait is how long the broker may delay
+// the reply on purpose, as it does during a rebalance.
+func send[Q, R any](ctx context.Context, c *Client, address string, extraWait time.Duration, method call[Q, R], request Q) (reply R, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.config.RequestTimeout+extraWait)
 	defer cancel()
 	conn, err := c.takeConn(ctx, address)
 	if err == nil {
-		err = conn.use(ctx, func(*sarama.Broker) (err error) {
-			reply, err = ask(conn)
+		err = conn.use(ctx, func(broker *sarama.Broker) (err error) {
+			reply, err = method(broker, request)
 			return err
 		})
 	}
 	if err != nil {
-		err = cmp.Or(c.config.Security.Diagnose(ctx, address, err, c.hasWorked.Load()), err)
+		err = cmp.Or(c.config.Security.Diagnose(ctx, address, err, c.hasConnected.Load()), err)
 		return reply, fmt.Errorf("broker %s: %w", address, err)
 	}
-	c.hasWorked.Store(true)
+	c.hasConnected.Store(true)
 	c.returnConn(address, conn)
 	return reply, nil
 }
@@ -85,7 +80,8 @@ func exchange[R any](ctx context.Context, c *Client, address string, held time.D
 func sendToAny[Q, R any](ctx context.Context, c *Client, method call[Q, R], request Q) (reply R, err error) {
 	var failures []error
 	for _, address := range c.candidates() {
-		if reply, err = send(ctx, c, address, 0, method, request); err == nil || ctx.Err() != nil {
+		reply, err = send(ctx, c, address, 0, method, request)
+		if err == nil || ctx.Err() != nil {
 			return reply, err
 		}
 		failures = append(failures, err)
@@ -96,7 +92,7 @@ func sendToAny[Q, R any](ctx context.Context, c *Client, method call[Q, R], requ
 	return reply, fmt.Errorf("no Kafka broker answers; check bootstrap.servers and security.protocol: %w", errors.Join(failures...))
 }
 
-// candidates lists every broker once, those that have just answered first.
+// candidates lists every broker once. Those that have answered recently come first.
 func (c *Client) candidates() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -70,12 +70,12 @@ func TestClientPassesOverDeadBrokers(t *testing.T) {
 	gone, dead := startFake(t, kfake.NumBrokers(1))
 	_, c := startFake(t, kfake.NumBrokers(1), kfake.ClusterID("ours"), kfake.SeedTopics(3, "t"))
 	gone.Close()
-	metadata, err := c.with("bootstrap.servers", dead["bootstrap.servers"]+","+c["bootstrap.servers"]).client(t).Metadata(bounded(t), []string{"t", "missing"})
+	metadata, err := c.with("bootstrap.servers", dead["bootstrap.servers"]+","+c["bootstrap.servers"]).client(t).Metadata(testCtx(t), []string{"t", "missing"})
 	check(t, err)
 	expect(t, "cluster", metadata.ClusterID, "ours")
 	expect(t, "topics", metadata.Partitions, map[string]int32{"t": 3})
 
-	_, err = dead.with("request.timeout.ms", "100").client(t).Metadata(bounded(t), nil)
+	_, err = dead.with("request.timeout.ms", "100").client(t).Metadata(testCtx(t), nil)
 	if !kafka.IsTransient(err) || !strings.Contains(err.Error(), "bootstrap.servers") {
 		t.Errorf("with no broker: %v", err)
 	}
@@ -87,10 +87,10 @@ func TestDroppedConnectionsAreNotTakenForWrongSettings(t *testing.T) {
 		// This is a real open listener's answer.
 		refuse(fake, &kmsg.SASLHandshakeResponse{ErrorCode: kerr.IllegalSaslState.Code})
 		hangUp(t, fake, key, 2)
-		_, err := c.client(t).Metadata(bounded(t), nil)
+		_, err := c.client(t).Metadata(testCtx(t), nil)
 		check(t, err)
 		hangUp(t, fake, key, 1)
-		check(t, c.producer(t).Write(bounded(t), &kafka.Message{Topic: "t"}))
+		check(t, c.producer(t).Write(testCtx(t), &kafka.Message{Topic: "t"}))
 	}
 }
 
@@ -103,7 +103,7 @@ func TestStreamFollowsLeadersThroughFaults(t *testing.T) {
 	for _, tp := range partitions {
 		from[tp], until[tp] = 0, rounds
 		for round := range rounds {
-			check(t, producer.Write(bounded(t), messageTo(tp, fmt.Sprint(round))))
+			check(t, producer.Write(testCtx(t), messageTo(tp, fmt.Sprint(round))))
 		}
 	}
 	var fetches atomic.Int32
@@ -133,7 +133,7 @@ func TestRecordsSurviveEveryCodec(t *testing.T) {
 	for _, codec := range []string{"none", "gzip", "snappy", "lz4", "zstd"} {
 		t.Run(codec, func(t *testing.T) {
 			tp, long := c.topic(t, 1, nil)[0], strings.Repeat("compressible", 100)
-			check(t, c.with("compression.type", codec).producer(t).Write(bounded(t), messageTo(tp, "skipped"),
+			check(t, c.with("compression.type", codec).producer(t).Write(testCtx(t), messageTo(tp, "skipped"),
 				&kafka.Message{Topic: tp.Topic, Key: []byte{}, Headers: []kafka.Header{{Key: "h", Value: []byte(long)}, {Key: "null"}}},
 				&kafka.Message{Topic: tp.Topic, Value: []byte{}}))
 			records := c.read(t, tp, 1) // from inside a batch
@@ -145,7 +145,7 @@ func TestRecordsSurviveEveryCodec(t *testing.T) {
 				[]bool{false, true, true, false, true})
 			expect(t, "header", string(tombstone.Headers[0].Value), long)
 
-			err := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet, NoHeaders: true}.Stream(bounded(t), at(kafka.Offsets{tp: 0}), func(_ context.Context, all []kafka.Fetched) error {
+			err := kafka.Fetcher{Config: c.consumerConfig(t), Logger: discardLogs, NoHeaders: true}.Stream(testCtx(t), at(kafka.Offsets{tp: 0}), func(_ context.Context, all []kafka.Fetched) error {
 				expect(t, "values without headers", valuesOf(all[0].Records), "skipped  ")
 				expect(t, "headers are left", len(all[0].Records[1].Headers) > 0, codec == "none")
 				return errReadEnough
@@ -158,9 +158,9 @@ func TestRecordsSurviveEveryCodec(t *testing.T) {
 func TestProducerErrors(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1), kfake.SeedTopics(1, "t"))
 	producer := c.with("max.request.size", "1000").producer(t)
-	err := producer.Write(bounded(t), &kafka.Message{Topic: "t", Value: make([]byte, 2000)})
+	err := producer.Write(testCtx(t), &kafka.Message{Topic: "t", Value: make([]byte, 2000)})
 	expectPermanent(t, err, "2000 bytes", "topic t", "producer.override.max.request.size")
-	expectPermanent(t, producer.Write(bounded(t), &kafka.Message{Topic: "t", Partition: 1}), "topic t")
+	expectPermanent(t, producer.Write(testCtx(t), &kafka.Message{Topic: "t", Partition: 1}), "topic t")
 
 	fake.Close()
 	for _, linger := range []string{"0", "5"} {
@@ -186,18 +186,18 @@ func TestRefusedLoginFailsEveryQueuedRecordOnce(t *testing.T) {
 	for range records {
 		expectPermanent(t, await(t, "a record to fail", results), "sasl.jaas.config")
 	}
-	check(t, producer.Flush(bounded(t)))
+	check(t, producer.Flush(testCtx(t)))
 	expect(t, "callbacks", failed, records)
 }
 
 func TestSilentCoordinatorLosesTheMembership(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1), kfake.SeedTopics(1, "t"), kfake.GroupMinSessionTimeout(time.Millisecond))
 	consumer := group.NewConsumer(c.client(t), c.with("group.id", "g", "session.timeout.ms", "500", "heartbeat.interval.ms", "20").consumerConfig(t))
-	generation, partitions, err := consumer.Subscribe(bounded(t), []string{"t"}, nil)
+	generation, partitions, err := consumer.Subscribe(testCtx(t), []string{"t"}, nil)
 	check(t, err)
 
 	hangUp(t, fake, kmsg.OffsetCommit, 1)
-	if err := generation.Commit(bounded(t), kafka.Commits{partitions[0]: {Offset: 1}}, nil); !errors.Is(err, connect.ErrPartitionsLost) {
+	if err := generation.Commit(testCtx(t), kafka.Commits{partitions[0]: {Offset: 1}}, nil); !errors.Is(err, connect.ErrPartitionsLost) {
 		t.Errorf("a commit with an unknown outcome gave %v", err)
 	}
 	fake.Close()
@@ -207,7 +207,7 @@ func TestSilentCoordinatorLosesTheMembership(t *testing.T) {
 func TestLog(t *testing.T) {
 	_, c := startFake(t, kfake.NumBrokers(1))
 	open := func(create connect.Props) connect.Log {
-		log, err := kafka.LogOpener{Logger: quiet, ClientID: "test"}.OpenLog(bounded(t),
+		log, err := kafka.LogOpener{Logger: discardLogs, ClientID: "test"}.OpenLog(testCtx(t),
 			connect.LogConfig{Topic: "history", Producer: connect.Props(c), Consumer: connect.Props(c), Create: create})
 		check(t, err)
 		t.Cleanup(func() { check(t, log.Close()) })
@@ -215,7 +215,7 @@ func TestLog(t *testing.T) {
 	}
 	read := func(log connect.Log, from int64) string {
 		var text string
-		next, err := log.Read(bounded(t), from, func(r connect.LogRecord) error {
+		next, err := log.Read(testCtx(t), from, func(r connect.LogRecord) error {
 			text += fmt.Sprintf("%d:%s ", r.Offset, r.Value)
 			return nil
 		})
@@ -225,14 +225,14 @@ func TestLog(t *testing.T) {
 	expect(t, "a missing topic", read(open(nil), 0), "next 0")
 
 	log := open(connect.Props{"retention.ms": "-1"})
-	retention, err := c.client(t).TopicSetting(bounded(t), "history", "retention.ms")
+	retention, err := c.client(t).TopicSetting(testCtx(t), "history", "retention.ms")
 	check(t, err)
 	expect(t, "retention", retention, "-1")
-	check(t, log.Append(bounded(t), connect.LogRecord{Value: []byte("a")}, connect.LogRecord{Value: []byte("b")}))
+	check(t, log.Append(testCtx(t), connect.LogRecord{Value: []byte("a")}, connect.LogRecord{Value: []byte("b")}))
 	expect(t, "from the start", read(log, 0), "0:a 1:b next 2")
 	expect(t, "from the middle", read(log, 1), "1:b next 2")
 	expect(t, "from the end", read(log, 2), "next 2")
-	if _, err := log.Read(bounded(t), 0, func(connect.LogRecord) error { return io.ErrShortWrite }); !errors.Is(err, io.ErrShortWrite) {
+	if _, err := log.Read(testCtx(t), 0, func(connect.LogRecord) error { return io.ErrShortWrite }); !errors.Is(err, io.ErrShortWrite) {
 		t.Errorf("a visitor's error came back as %v", err)
 	}
 }

@@ -1,5 +1,3 @@
-// Package kafka holds every Kafka client of the worker: sarama for groups and admin requests, and
-// franz-go for producing and fetching. Both are set up from one config under Java's property names.
 package kafka
 
 import (
@@ -56,7 +54,7 @@ const (
 	smallestBatch, largestBatch = 512, 1<<30 - 1<<20
 )
 
-// defineInterceptors lets through those that only report to a monitoring system.
+// defineInterceptors refuses interceptors, except those that only report to a monitoring system.
 func defineInterceptors(d *connect.ConfigDef) {
 	const confluent = "io.confluent.monitoring.clients.interceptor.Monitoring"
 	d.Unsupported("interceptor.classes", "Java interceptors cannot run here, so remove the setting",
@@ -72,7 +70,7 @@ type ProducerConfig struct {
 	Linger         time.Duration
 	MaxRequestSize int
 	BufferMemory   int64
-	// TransactionalID makes the producer transactional. It is never a user's to set.
+	// TransactionalID makes the producer transactional. The worker sets it, never a user.
 	TransactionalID    string
 	TransactionTimeout time.Duration
 	// ExistingTopicsOnly keeps the broker from creating a topic, with its default settings, for the producer.
@@ -89,9 +87,10 @@ func (c *ProducerConfig) Define(d *connect.ConfigDef) {
 	d.Int(&c.MaxRequestSize, "max.request.size", "The largest record, in bytes.").Default("1048576").Min(0)
 	d.Long(&c.BufferMemory, "buffer.memory", "How many bytes may await acknowledgement.").Default("16777216").Min(0)
 	d.Millis(&c.TransactionTimeout, "transaction.timeout.ms", "When the broker aborts an open transaction.").Default("60000").Min(1)
-	// Java takes values that franz-go does not. The nearest that it takes write the same records.
+	// Java accepts values outside the limits of franz-go. Clamping them does not change the records.
 	d.Rule(func() {
-		c.Linger, c.BufferMemory = min(c.Linger, time.Minute), max(c.BufferMemory, 1)
+		c.Linger = min(c.Linger, time.Minute)
+		c.BufferMemory = max(c.BufferMemory, 1)
 		c.MaxRequestSize = min(max(c.MaxRequestSize, smallestBatch), largestBatch)
 	})
 	d.Unsupported("partitioner.class", "records are placed by the murmur2 hash of their key, so remove the setting",
@@ -118,7 +117,7 @@ func (c *ConsumerConfig) Define(d *connect.ConfigDef) {
 	c.Config.Define(d)
 	d.String(&c.Group.ID, "group.id", "The consumer group.")
 	d.Rule(func() {
-		// A heartbeat that was chosen for Java's longer session gets that session.
+		// A user who set a long heartbeat interval was counting on Java's longer default for the session.
 		const javaSession = 45 * time.Second
 		if !d.IsSet("session.timeout.ms") && 3*c.Group.HeartbeatInterval > c.Group.SessionTimeout {
 			c.Group.SessionTimeout = javaSession
@@ -134,12 +133,13 @@ func (c *ConsumerConfig) Define(d *connect.ConfigDef) {
 	d.Millis(&c.FetchMaxWait, "fetch.max.wait.ms", "How long a fetch waits for fetch.min.bytes.").Default("500").Min(0)
 	d.Millis(&c.MetadataMaxAge, "metadata.max.age.ms", "How often to look for new topics and partitions.").Default("5000").Min(0)
 	d.Rule(func() {
-		c.FetchMaxBytes, c.PartitionMaxBytes = min(max(c.FetchMaxBytes, 1), largestBatch), min(max(c.PartitionMaxBytes, 1), largestBatch)
+		c.FetchMaxBytes = min(max(c.FetchMaxBytes, 1), largestBatch)
+		c.PartitionMaxBytes = min(max(c.PartitionMaxBytes, 1), largestBatch)
 	})
 	defineInterceptors(d)
 }
 
-// replyLimit is the most that a fetch's reply may declare, and that one batch may unpack to.
+// replyLimit bounds the size of a fetch's reply, and of one batch after decompression.
 // It is above what a broker takes in one request by default.
 func (c *ConsumerConfig) replyLimit() int {
 	return max(128<<20, c.FetchMaxBytes+defaultMaxBatch, c.PartitionMaxBytes+defaultMaxBatch)
@@ -156,8 +156,8 @@ type GroupConfig struct {
 	HeartbeatInterval time.Duration
 }
 
-// DefineTimers declares the timers, of which one has a name that differs
-// between workers and consumers.
+// DefineTimers declares the three timers. The rebalance timeout has
+// another name and default for workers than for consumers.
 func (c *GroupConfig) DefineTimers(d *connect.ConfigDef, rebalanceKey, rebalanceDefault string) {
 	d.Millis(&c.SessionTimeout, "session.timeout.ms", "When the group drops a silent member.").Default("10000").Min(1)
 	d.Millis(&c.RebalanceTimeout, rebalanceKey, "How long a rebalance waits for each member.").Default(rebalanceDefault).Min(1)

@@ -57,9 +57,9 @@ func dial(ctx context.Context, config Config, address string) (*conn, error) {
 
 // use runs exchange until ctx ends. After an error the connection is closed.
 func (c *conn) use(ctx context.Context, exchange func(*sarama.Broker) error) error {
-	disarm := context.AfterFunc(ctx, func() { _ = c.socket.Close() })
+	stopWatching := context.AfterFunc(ctx, func() { _ = c.socket.Close() })
 	err := exchange(c.broker)
-	if !disarm() {
+	if !stopWatching() {
 		err = ctx.Err()
 	}
 	if err != nil {

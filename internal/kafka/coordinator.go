@@ -7,26 +7,19 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
-
-	"github.com/millrace-cdc/millrace/connect"
 )
 
-// Commits holds one commit per partition.
-type Commits = map[connect.TopicPartition]connect.Commit
-
-// ErrGroupActive means that a group's offsets cannot change while it has members.
-var ErrGroupActive = errors.New("the consumer group still has members")
-
 // sendToCoordinator makes one attempt at a request to a group's coordinator.
-// check returns the reply's error. After any failure the coordinator is looked up again.
-func sendToCoordinator[Q, R any](ctx context.Context, c *Client, group string, held time.Duration,
+// check returns the reply's error. After a transient failure the coordinator is looked up again.
+func sendToCoordinator[Q, R any](ctx context.Context, c *Client, group string, extraWait time.Duration,
 	method call[Q, R], request Q, check func(R) error,
 ) (reply R, err error) {
 	address, err := c.coordinator(ctx, group)
 	if err != nil {
 		return reply, err
 	}
-	if reply, err = send(ctx, c, address, held, method, request); err == nil {
+	reply, err = send(ctx, c, address, extraWait, method, request)
+	if err == nil {
 		err = check(reply)
 	}
 	if IsTransient(err) {
@@ -57,107 +50,60 @@ func (c *Client) coordinator(ctx context.Context, group string) (string, error) 
 	return reply.Coordinator.Addr(), nil
 }
 
-// Committed returns everything that a group has committed.
-func (c *Client) Committed(ctx context.Context, group string) (Commits, error) {
-	commits, _, err := c.committedWithEpochs(ctx, group)
-	return commits, err
+// GroupMember is one member of a group.
+type GroupMember struct {
+	ID string
+	// ClientID and ClientHost are known only from [Client.DescribeGroup].
+	ClientID, ClientHost string
+	Metadata             []byte
 }
 
-func (c *Client) committedWithEpochs(ctx context.Context, group string) (commits Commits, epochs Epochs, err error) {
-	err = retryAction(ctx, c, func() error {
-		commits, epochs = Commits{}, Epochs{}
-		request := &sarama.OffsetFetchRequest{Version: 5, ConsumerGroup: group}
-		_, err := sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).FetchOffset, request, func(reply *sarama.OffsetFetchResponse) error {
-			for topic, blocks := range reply.Blocks {
-				for partition, block := range blocks {
-					if block.Err != sarama.ErrNoError {
-						return block.Err
-					}
-					if block.Offset >= 0 {
-						tp := connect.TopicPartition{Topic: topic, Partition: partition}
-						commits[tp], epochs[tp] = connect.Commit{Offset: block.Offset, Metadata: block.Metadata}, block.LeaderEpoch
-					}
-				}
-			}
-			if reply.Err == sarama.ErrGroupIDNotFound {
-				return nil
-			}
-			return errorOf(reply.Err)
-		})
-		return err
-	})
-	if err != nil {
-		return nil, nil, fmt.Errorf("reading the offsets of group %s: %w", group, err)
-	}
-	return commits, epochs, nil
-}
-
-// Commit makes one attempt to commit as a member of a group. It succeeds only if it does for every partition.
-func (c *Client) Commit(ctx context.Context, group, memberID string, generation int32, commits Commits, epochs Epochs) error {
-	request := &sarama.OffsetCommitRequest{Version: 6, ConsumerGroup: group, ConsumerID: memberID, ConsumerGroupGeneration: generation}
-	for tp, commit := range commits {
-		epoch, known := epochs[tp]
-		if !known {
-			epoch = NoEpoch
-		}
-		request.AddBlockWithLeaderEpoch(tp.Topic, tp.Partition, commit.Offset, epoch, 0, commit.Metadata)
-	}
-	_, err := sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).CommitOffset, request, func(reply *sarama.OffsetCommitResponse) error {
-		for tp := range commits {
-			code, answered := reply.Errors[tp.Topic][tp.Partition]
-			if !answered {
+// DescribeGroup lists a group's members. Their metadata is empty during a rebalance.
+func (c *Client) DescribeGroup(ctx context.Context, group string) ([]GroupMember, error) {
+	return retry(ctx, c, func() (members []GroupMember, err error) {
+		request := &sarama.DescribeGroupsRequest{Version: 4, Groups: []string{group}}
+		_, err = sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).DescribeGroups, request, func(reply *sarama.DescribeGroupsResponse) error {
+			if len(reply.Groups) != 1 {
 				return sarama.ErrIncompleteResponse
 			}
-			if code != sarama.ErrNoError {
-				return fmt.Errorf("committing %s for group %s: %w", tp, group, code)
+			for id, member := range reply.Groups[0].Members {
+				members = append(members, GroupMember{ID: id, ClientID: member.ClientId, ClientHost: member.ClientHost, Metadata: member.MemberMetadata})
 			}
-		}
-		return nil
+			return errorOf(reply.Groups[0].Err)
+		})
+		return members, err
 	})
+}
+
+// RemoveMember takes a member out of its group, which starts a rebalance at
+// once. A member that has gone already is no error.
+func (c *Client) RemoveMember(ctx context.Context, group, memberID string) error {
+	request := &sarama.LeaveGroupRequest{Version: 2, GroupId: group, MemberId: memberID}
+	_, err := sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).LeaveGroup, request, func(reply *sarama.LeaveGroupResponse) error {
+		return errorOf(reply.Err)
+	})
+	if errors.Is(err, sarama.ErrUnknownMemberId) {
+		return nil
+	}
 	return err
 }
 
-// SetCommitted replaces offsets of a group that has no members.
-func (c *Client) SetCommitted(ctx context.Context, group string, commits Commits) error {
-	return groupEditError(retryAction(ctx, c, func() error { return c.Commit(ctx, group, "", -1, commits, nil) }))
+// JoinGroup makes one attempt. A reply that holds an error code is returned along with that error.
+func (c *Client) JoinGroup(ctx context.Context, group GroupConfig, request *sarama.JoinGroupRequest) (*sarama.JoinGroupResponse, error) {
+	return sendToCoordinator(ctx, c, group.ID, group.RebalanceTimeout, (*sarama.Broker).JoinGroup, request,
+		func(reply *sarama.JoinGroupResponse) error { return errorOf(reply.Err) })
 }
 
-// DeleteCommitted removes offsets of a group that does not read their topics.
-func (c *Client) DeleteCommitted(ctx context.Context, group string, partitions []connect.TopicPartition) error {
-	request := &sarama.DeleteOffsetsRequest{Group: group}
-	for _, tp := range partitions {
-		request.AddPartition(tp.Topic, tp.Partition)
-	}
-	return groupEditError(retryAction(ctx, c, func() error {
-		_, err := sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).DeleteOffsets, request, func(reply *sarama.DeleteOffsetsResponse) error {
-			failure := errorOf(reply.ErrorCode)
-			for _, tp := range partitions {
-				failure = errors.Join(failure, errorOf(reply.Errors[tp.Topic][tp.Partition]))
-			}
-			return failure
-		})
-		return err
-	}))
+// SyncGroup makes one attempt.
+func (c *Client) SyncGroup(ctx context.Context, group GroupConfig, request *sarama.SyncGroupRequest) (*sarama.SyncGroupResponse, error) {
+	return sendToCoordinator(ctx, c, group.ID, group.RebalanceTimeout, (*sarama.Broker).SyncGroup, request,
+		func(reply *sarama.SyncGroupResponse) error { return errorOf(reply.Err) })
 }
 
-// DeleteGroup removes a group that has no members, with its offsets.
-func (c *Client) DeleteGroup(ctx context.Context, group string) error {
-	request := &sarama.DeleteGroupsRequest{Version: 1, Groups: []string{group}}
-	return groupEditError(retryAction(ctx, c, func() error {
-		_, err := sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).DeleteGroups, request, func(reply *sarama.DeleteGroupsResponse) error {
-			return errorOf(reply.GroupErrorCodes[group])
-		})
-		return err
-	}))
-}
-
-func groupEditError(err error) error {
-	switch {
-	case errors.Is(err, sarama.ErrGroupIDNotFound):
-		return nil
-	case errors.Is(err, sarama.ErrUnknownMemberId), errors.Is(err, sarama.ErrNonEmptyGroup), errors.Is(err, sarama.ErrGroupSubscribedToTopic):
-		return ErrGroupActive
-	default:
-		return err
-	}
+// Heartbeat makes one attempt.
+func (c *Client) Heartbeat(ctx context.Context, group, memberID string, generation int32) error {
+	request := &sarama.HeartbeatRequest{Version: 3, GroupId: group, GenerationId: generation, MemberId: memberID}
+	_, err := sendToCoordinator(ctx, c, group, 0, (*sarama.Broker).Heartbeat, request,
+		func(reply *sarama.HeartbeatResponse) error { return errorOf(reply.Err) })
+	return err
 }

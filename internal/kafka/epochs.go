@@ -15,7 +15,8 @@ import (
 type Epochs = map[connect.TopicPartition]int32
 
 // EpochEnds returns up to which offset each partition still has the records that an earlier leader had.
-// It leaves out a partition whose leader cannot tell. current is what the leaders must have heard of.
+// It leaves out a partition whose leader cannot tell. A leader that is
+// behind the epochs in current refuses to answer.
 func (c *Client) EpochEnds(ctx context.Context, earlier Epochs, current *Metadata) (Offsets, error) {
 	ends := Offsets{}
 	if len(earlier) == 0 {

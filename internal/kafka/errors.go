@@ -15,7 +15,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka/auth"
 )
 
-// permanentError is a failure of our own finding that no retry will mend.
+// permanentError marks a failure that has no Kafka error code, and that a retry cannot fix.
 type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
@@ -23,19 +23,19 @@ func (e permanentError) Unwrap() error { return e.error }
 // Permanent keeps an error that is not Kafka's from being taken for a network fault.
 func Permanent(err error) error { return permanentError{err} }
 
-// alsoTransient lists the codes that pass without an operator, though the protocol's table does not call them retriable.
+// alsoTransient lists the codes that go away without an operator, though the protocol's table does not call them retriable.
 // That table asks whether the same request can be repeated, and a task can also start over with new clients.
 var alsoTransient = map[*kerr.Error]bool{
 	kerr.UnknownServerError:       true, // any exception that the broker has no code for
 	kerr.BrokerNotAvailable:       true,
 	kerr.ReassignmentInProgress:   true,
 	kerr.RebootstrapRequired:      true,
-	kerr.OutOfOrderSequenceNumber: true, // an unclean election has taken the producer's last batches
-	kerr.UnknownProducerID:        true, // or retention has
+	kerr.OutOfOrderSequenceNumber: true, // an unclean leader election has removed the producer's last batches
+	kerr.UnknownProducerID:        true, // retention has removed the producer's last batches
 }
 
 // IsTransient reports whether a request that failed with err may succeed later. It is the one place
-// that sorts Kafka's errors: network faults pass, as do the codes that are retriable or in alsoTransient.
+// that sorts Kafka's errors: network faults are transient, and so are the codes that are retriable or in alsoTransient.
 func IsTransient(err error) bool {
 	var (
 		badConfig   sarama.ConfigurationError
@@ -65,8 +65,8 @@ func codeOf(err error) *kerr.Error {
 	return code
 }
 
-// isOwnDoing reports whether err only comes from closing a client.
-func isOwnDoing(err error) bool {
+// isFromClosing reports whether err only comes from closing a client.
+func isFromClosing(err error) bool {
 	return errors.Is(err, context.Canceled) || errors.Is(err, kgo.ErrClientClosed)
 }
 

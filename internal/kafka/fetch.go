@@ -24,8 +24,8 @@ var (
 )
 
 const (
-	// unknownTopicPatience is how long brokers may deny a topic's id, as they do when it is new.
-	unknownTopicPatience = 10 * time.Second
+	// unknownTopicTimeout is how long brokers may report a topic's id as unknown, as they do when it is new.
+	unknownTopicTimeout = 10 * time.Second
 	// idleInterval is how often a stream that gets no records looks for emptied batches.
 	idleInterval = time.Second
 )
@@ -36,11 +36,11 @@ type Fetcher struct {
 	Logger *slog.Logger
 	// NoHeaders allows records to come without their headers.
 	NoHeaders bool
-	// OnTransientError, unless nil, hears of each error that the stream tries to outlast. Any goroutine may call it.
+	// OnTransientError, unless nil, is told of each error after which the stream retries. Any goroutine may call it.
 	OnTransientError func(error)
 }
 
-// Stream passes records from the given positions to deliver, until ctx ends or an error comes that no retry can mend.
+// Stream passes records from the given positions to deliver, until ctx ends or an error comes that a retry cannot fix.
 func (f Fetcher) Stream(ctx context.Context, from Positions, deliver func(context.Context, []Fetched) error) error {
 	if len(from) == 0 {
 		<-ctx.Done()
@@ -49,8 +49,8 @@ func (f Fetcher) Stream(ctx context.Context, from Positions, deliver func(contex
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	s := &stream{
-		Fetcher: f, positions: maps.Clone(from), size: newFetchSize(f.Config), denied: map[string]time.Time{},
-		watch: &fetchWatch{Fetcher: f, fail: fail},
+		Fetcher: f, positions: maps.Clone(from), size: newFetchSize(f.Config), unknownSince: map[string]time.Time{},
+		hooks: &fetchHooks{Fetcher: f, fail: fail},
 	}
 	if err := s.connect(); err != nil {
 		return permanentError{fmt.Errorf("consumer settings: %w", err)}
@@ -61,7 +61,7 @@ func (f Fetcher) Stream(ctx context.Context, from Positions, deliver func(contex
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		// Even after an error, since the positions have moved past these.
+		// Deliver even after an error, since the positions have moved past these records.
 		if len(all) > 0 {
 			if err := deliver(ctx, all); err != nil {
 				return err
@@ -81,13 +81,13 @@ func (f Fetcher) Stream(ctx context.Context, from Positions, deliver func(contex
 // stream is one call of [Fetcher.Stream].
 type stream struct {
 	Fetcher
-	client    *kgo.Client
-	positions Positions
-	size      *fetchSize
-	unpacker  *unpacker
-	watch     *fetchWatch
-	// denied holds since when brokers have not known a topic's id.
-	denied map[string]time.Time
+	client       *kgo.Client
+	positions    Positions
+	size         *fetchSize
+	decompressor *decompressor
+	hooks        *fetchHooks
+	// unknownSince holds when brokers first reported a topic's id as unknown.
+	unknownSince map[string]time.Time
 	// withoutEpochs is for Kafka before 2.3, where only brokers may ask where an epoch ends.
 	withoutEpochs bool
 }
@@ -103,7 +103,7 @@ func (s *stream) connect() (err error) {
 		}
 		offsets[tp.Topic][tp.Partition] = kgo.NoResetOffset().At(position.Offset).WithEpoch(position.Epoch)
 	}
-	s.unpacker, err = newUnpacker(s.Config, s.NoHeaders)
+	s.decompressor, err = newDecompressor(s.Config, s.NoHeaders)
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (s *stream) connect() (err error) {
 		kgo.ConsumePartitions(offsets),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchIsolationLevel(s.Config.isolationLevel()),
-		// A marker may be all that shows how far a partition reaches.
+		// A transaction's marker may be the last record, and the position must move past it.
 		kgo.KeepControlRecords(),
 		kgo.KeepRetryableFetchErrors(),
 		kgo.FetchMaxWait(min(max(s.Config.FetchMaxWait, 10*time.Millisecond), longestTimeout)),
@@ -125,8 +125,8 @@ func (s *stream) connect() (err error) {
 		kgo.BrokerMaxReadBytes(int32(s.Config.replyLimit())),
 		kgo.RequestTimeoutOverhead(min(s.Config.RequestTimeout, longestTimeout)),
 		kgo.RetryBackoffFn(func(failures int) time.Duration { return min(10*time.Millisecond<<min(failures, 7), time.Second) }),
-		kgo.WithDecompressor(s.unpacker),
-		kgo.WithHooks(s.watch),
+		kgo.WithDecompressor(s.decompressor),
+		kgo.WithHooks(s.hooks),
 	)...)
 	if err == nil {
 		s.client = client
@@ -135,15 +135,15 @@ func (s *stream) connect() (err error) {
 }
 
 func (s *stream) poll(ctx context.Context) (all []Fetched, _ error) {
-	waiting, cancel := context.WithTimeout(ctx, idleInterval)
+	pollCtx, cancel := context.WithTimeout(ctx, idleInterval)
 	defer cancel()
-	fetches := s.client.PollFetches(waiting)
-	s.unpacker.reset(len(fetches))
+	fetches := s.client.PollFetches(pollCtx)
+	s.decompressor.reset(len(fetches))
 	for _, reply := range fetches {
 		first := len(all)
 		for _, topic := range reply.Topics {
 			for i := range topic.Partitions {
-				fetched, err := s.take(topic.Topic, topicIDText(topic.TopicID), &topic.Partitions[i])
+				fetched, err := s.advance(topic.Topic, topicIDText(topic.TopicID), &topic.Partitions[i])
 				if err != nil {
 					return all, err
 				}
@@ -152,17 +152,18 @@ func (s *stream) poll(ctx context.Context) (all []Fetched, _ error) {
 				}
 			}
 		}
-		s.size.learn(all[first:])
+		s.size.adjust(all[first:])
 	}
 	s.client.UpdateFetchMaxBytes(int32(s.size.bytes), int32(s.Config.PartitionMaxBytes))
-	return append(all, s.passEmptiedBatches(ctx, all)...), nil
+	return append(all, s.skipEmptiedBatches(ctx, all)...), nil
 }
 
-// take returns the zero Fetched if the partition has not advanced.
-func (s *stream) take(topic, topicID string, p *kgo.FetchPartition) (Fetched, error) {
+// advance moves a partition's position past its part of a reply. It returns the zero Fetched if the partition has not advanced.
+func (s *stream) advance(topic, topicID string, p *kgo.FetchPartition) (Fetched, error) {
 	tp := connect.TopicPartition{Topic: topic, Partition: p.Partition}
 	position := s.positions[tp]
-	if err := s.judge(tp, p.Err); err != nil || len(p.Records) == 0 {
+	err := s.filterError(tp, p.Err)
+	if err != nil || len(p.Records) == 0 {
 		return Fetched{}, err
 	}
 	switch {
@@ -171,7 +172,7 @@ func (s *stream) take(topic, topicID string, p *kgo.FetchPartition) (Fetched, er
 	case p.Records[0].Offset < position.Offset:
 		return Fetched{}, fmt.Errorf("reading %s at offset %d: %w", tp, position.Offset, ErrOffsetGone)
 	}
-	delete(s.denied, topic)
+	delete(s.unknownSince, topic)
 	last := p.Records[len(p.Records)-1]
 	fetched := Fetched{TopicPartition: tp, Next: last.Offset + 1, Epoch: last.LeaderEpoch, End: p.HighWatermark}
 	fetched.Records = slices.DeleteFunc(p.Records, func(r *Record) bool { return r.Attrs.IsControl() })
@@ -179,28 +180,28 @@ func (s *stream) take(topic, topicID string, p *kgo.FetchPartition) (Fetched, er
 	return fetched, nil
 }
 
-// judge returns nil for an error that franz-go will try again.
-func (s *stream) judge(tp connect.TopicPartition, err error) error {
+// filterError returns the error that ends the stream, or nil if franz-go will try again.
+func (s *stream) filterError(tp connect.TopicPartition, err error) error {
 	switch {
-	case err == nil, errors.Is(err, errUnpackedEnough), errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+	case err == nil, errors.Is(err, errDecompressedEnough), errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return nil
 	case errors.Is(err, kerr.OffsetOutOfRange), errors.As(err, new(*kgo.ErrDataLoss)):
 		err = fmt.Errorf("%w: %w", ErrOffsetGone, err)
-	case errors.Is(err, kerr.UnknownTopicID) && s.deniedFor(tp.Topic) > unknownTopicPatience:
+	case errors.Is(err, kerr.UnknownTopicID) && s.unknownFor(tp.Topic) > unknownTopicTimeout:
 		err = ErrTopicGone
 	case isPastReplyLimit(err):
 		return permanentError{fmt.Errorf("a reply of Kafka, or a batch in it once unpacked, is past the limit of %d bytes; "+
 			"if the records are that large, raise the consumer's max.partition.fetch.bytes above them: %w", s.Config.replyLimit(), err)}
 	case IsTransient(err):
-		s.watch.noteTrouble(fmt.Errorf("reading %s: %w", tp, err))
+		s.hooks.reportTransient(fmt.Errorf("reading %s: %w", tp, err))
 		return nil
 	}
 	return fmt.Errorf("reading %s at offset %d: %w", tp, s.positions[tp].Offset, err)
 }
 
-func (s *stream) deniedFor(topic string) time.Duration {
-	if s.denied[topic].IsZero() {
-		s.denied[topic] = time.Now()
+func (s *stream) unknownFor(topic string) time.Duration {
+	if s.unknownSince[topic].IsZero() {
+		s.unknownSince[topic] = time.Now()
 	}
-	return time.Since(s.denied[topic])
+	return time.Since(s.unknownSince[topic])
 }

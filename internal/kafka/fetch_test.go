@@ -31,10 +31,10 @@ func answerFetches(fake *kfake.Cluster, edit func(offset int64, p *kmsg.FetchRes
 	})
 }
 
-func TestAFetchOutlastsAnUnknownServerError(t *testing.T) {
+func TestAFetchSurvivesAnUnknownServerError(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1))
 	tp := c.topic(t, 1, nil)[0]
-	check(t, c.producer(t).Write(bounded(t), messageTo(tp, "a")))
+	check(t, c.producer(t).Write(testCtx(t), messageTo(tp, "a")))
 	var fetches atomic.Int32
 	answerFetches(fake, func(_ int64, p *kmsg.FetchResponseTopicPartition) bool {
 		p.ErrorCode = kerr.UnknownServerError.Code
@@ -72,11 +72,11 @@ func TestZstdBatchesAreUnpackedAFewAtATime(t *testing.T) {
 		for range perBatch {
 			messages = append(messages, &kafka.Message{Topic: tp.Topic, Partition: tp.Partition, Value: value})
 		}
-		check(t, producer.Write(bounded(t), messages...))
+		check(t, producer.Write(testCtx(t), messages...))
 		from[tp] = 0
 	}
 	read, most := 0, 0
-	err := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}.Stream(bounded(t), at(from), func(_ context.Context, all []kafka.Fetched) error {
+	err := kafka.Fetcher{Config: c.consumerConfig(t), Logger: discardLogs}.Stream(testCtx(t), at(from), func(_ context.Context, all []kafka.Fetched) error {
 		count := 0
 		for _, fetched := range all {
 			expect(t, "the first offset", fetched.Records[0].Offset, from[fetched.TopicPartition])
@@ -116,8 +116,8 @@ func TestAReplyPastTheLimitIsRefused(t *testing.T) {
 		return oversized{listener}, err
 	}))
 	tp := c.topic(t, 1, nil)[0]
-	check(t, c.producer(t).Write(bounded(t), &kafka.Message{Topic: tp.Topic, Value: make([]byte, 60_000)}))
-	err := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}.Stream(bounded(t), at(kafka.Offsets{tp: 0}),
+	check(t, c.producer(t).Write(testCtx(t), &kafka.Message{Topic: tp.Topic, Value: make([]byte, 60_000)}))
+	err := kafka.Fetcher{Config: c.consumerConfig(t), Logger: discardLogs}.Stream(testCtx(t), at(kafka.Offsets{tp: 0}),
 		func(context.Context, []kafka.Fetched) error { return errReadEnough })
 	expectPermanent(t, err, "134217728 bytes", "max.partition.fetch.bytes")
 }
@@ -125,11 +125,11 @@ func TestAReplyPastTheLimitIsRefused(t *testing.T) {
 func TestRecordsOfAnotherTopicOfTheNameAreRefused(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1))
 	tp := c.topic(t, 1, nil)[0]
-	metadata, err := c.client(t).Metadata(bounded(t), nil)
+	metadata, err := c.client(t).Metadata(testCtx(t), nil)
 	check(t, err)
 	check(t, errors.Join(fake.DeleteTopic(tp.Topic), fake.CreateTopic(tp.Topic, 1, nil)))
-	check(t, c.producer(t).Write(bounded(t), messageTo(tp, "new")))
-	err = kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}.Stream(bounded(t), kafka.Positions{tp: metadata.PositionAt(tp, 0)},
+	check(t, c.producer(t).Write(testCtx(t), messageTo(tp, "new")))
+	err = kafka.Fetcher{Config: c.consumerConfig(t), Logger: discardLogs}.Stream(testCtx(t), kafka.Positions{tp: metadata.PositionAt(tp, 0)},
 		func(context.Context, []kafka.Fetched) error { return errReadEnough })
 	expectIs(t, "reading", err, kafka.ErrTopicGone)
 }
@@ -137,11 +137,11 @@ func TestRecordsOfAnotherTopicOfTheNameAreRefused(t *testing.T) {
 func TestReadingWhereOnlyBrokersMayAskAboutEpochs(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1))
 	tp := c.topic(t, 1, nil)[0]
-	check(t, c.producer(t).Write(bounded(t), messageTo(tp, "a")))
+	check(t, c.producer(t).Write(testCtx(t), messageTo(tp, "a")))
 	refuse(fake, &kmsg.OffsetForLeaderEpochResponse{Topics: []kmsg.OffsetForLeaderEpochResponseTopic{{
 		Topic: tp.Topic, Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{{ErrorCode: kerr.ClusterAuthorizationFailed.Code}},
 	}}})
-	err := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}.Stream(bounded(t), kafka.Positions{tp: {Epoch: 0}},
+	err := kafka.Fetcher{Config: c.consumerConfig(t), Logger: discardLogs}.Stream(testCtx(t), kafka.Positions{tp: {Epoch: 0}},
 		func(context.Context, []kafka.Fetched) error { return errReadEnough })
 	expectIs(t, "reading", err, errReadEnough)
 }
@@ -157,11 +157,11 @@ func TestRepliesStayNearTheLimitOnceUnpacked(t *testing.T) {
 		for range perBatch {
 			messages = append(messages, &kafka.Message{Topic: tp.Topic, Value: value})
 		}
-		check(t, producer.Write(bounded(t), messages...))
+		check(t, producer.Write(testCtx(t), messages...))
 	}
 	var sizes []int
-	fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}
-	err := fetcher.Stream(bounded(t), at(kafka.Offsets{tp: 0}), func(_ context.Context, all []kafka.Fetched) error {
+	fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: discardLogs}
+	err := fetcher.Stream(testCtx(t), at(kafka.Offsets{tp: 0}), func(_ context.Context, all []kafka.Fetched) error {
 		if all[0].Next == batches*perBatch {
 			return errReadEnough
 		}

@@ -2,8 +2,8 @@ package kafka
 
 import "unsafe"
 
-// fetchSize keeps a broker's replies near fetch.max.bytes once they are unpacked.
-// The broker counts compressed bytes, and records with schemas unpack to thirty times theirs.
+// fetchSize keeps a broker's replies near fetch.max.bytes after decompression.
+// The broker counts compressed bytes, and records with schemas compress thirty to one.
 type fetchSize struct {
 	config *ConsumerConfig
 	// bytes is what to ask for. The broker sends one batch even if it is larger.
@@ -20,27 +20,28 @@ func (s *fetchSize) set(bytes int) {
 	s.bytes = min(max(bytes, s.config.FetchMinBytes, 1), s.config.FetchMaxBytes)
 }
 
-// learn grows the size only if it has held records back, so that a burst after a quiet time does not overshoot.
-func (s *fetchSize) learn(reply []Fetched) {
-	unpacked, behind := 0, false
+// adjust sets the size after a reply. It grows the size only while records are waiting, so
+// that the first reply of a burst after a quiet time is not too large.
+func (s *fetchSize) adjust(reply []Fetched) {
+	decompressed, behind := 0, false
 	for _, fetched := range reply {
 		behind = behind || fetched.Next < fetched.End
 		for _, r := range fetched.Records {
-			unpacked += footprint(r)
+			decompressed += memorySize(r)
 		}
 	}
 	// One batch that is too large by itself must not shrink the size to nothing.
 	const maxShrink = 4096
 	switch goal := s.config.FetchMaxBytes; {
-	case unpacked > goal:
-		s.set(max(s.bytes*goal/unpacked, goal/maxShrink))
-	case unpacked < goal/2 && behind:
+	case decompressed > goal:
+		s.set(max(s.bytes*goal/decompressed, goal/maxShrink))
+	case decompressed < goal/2 && behind:
 		s.set(s.bytes + s.bytes/2 + 1) // The reply that is under way has the old size, so this may count twice.
 	}
 }
 
-// footprint is about the memory that a record takes.
-func footprint(r *Record) int {
+// memorySize is about the memory that a record takes.
+func memorySize(r *Record) int {
 	size := int(unsafe.Sizeof(*r)) + len(r.Key) + len(r.Value)
 	for i := range r.Headers {
 		size += int(unsafe.Sizeof(r.Headers[i])) + len(r.Headers[i].Key) + len(r.Headers[i].Value)

@@ -12,7 +12,7 @@ func TestFetchSizeGrowsOnlyBehindABacklog(t *testing.T) {
 		want int
 	}{{1, config.FetchMaxBytes / 16}, {2, config.FetchMaxBytes}} {
 		for range 10 {
-			size.learn([]Fetched{{Records: []*Record{{}}, Next: 1, End: step.end}})
+			size.adjust([]Fetched{{Records: []*Record{{}}, Next: 1, End: step.end}})
 		}
 		if size.bytes != step.want {
 			t.Errorf("got %d bytes, want %d", size.bytes, step.want)

@@ -12,7 +12,7 @@ import (
 const (
 	// longestTimeout is the most that franz-go waits for a reply.
 	longestTimeout = 15 * time.Minute
-	// metadataInterval is how often franz-go may ask for metadata while it misses some.
+	// metadataInterval is how often franz-go may ask for metadata while it lacks that of a topic.
 	metadataInterval = 100 * time.Millisecond
 )
 
@@ -38,7 +38,7 @@ func addressOf(broker kgo.BrokerMetadata) string {
 	return net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
 }
 
-// topicIDText spells a topic's id as Kafka's tools do, and gives "" for none.
+// topicIDText writes a topic's id as Kafka's tools do, and returns "" for none.
 func topicIDText(id [16]byte) string {
 	if id == [16]byte{} {
 		return ""

@@ -8,10 +8,10 @@ import (
 
 var errCorruptBatch = errors.New("a batch of records is corrupt")
 
-// dropHeaders takes the headers out of a batch's unpacked records, in place. franz-go allocates for each header,
+// dropHeaders takes the headers out of a batch's decompressed records, in place. franz-go allocates for each header,
 // and the ones that Debezium gives every record would add a quarter to all that a sink costs.
 func dropHeaders(records []byte) ([]byte, error) {
-	if len(records) > 0 && records[0] == 0 { // no record's length, but the offset of a message from Kafka 0.10
+	if len(records) > 0 && records[0] == 0 { // a record's length is never 0, so this is a message set of Kafka 0.10
 		return records, nil
 	}
 	kept := records[:0]

@@ -17,10 +17,10 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka/group"
 )
 
-// patience is how long a wait may take. Only a failing test waits that long.
-const patience = time.Minute
+// waitLimit is how long a wait may take. Only a failing test waits that long.
+const waitLimit = time.Minute
 
-var quiet = slog.New(slog.DiscardHandler)
+var discardLogs = slog.New(slog.DiscardHandler)
 
 // cluster is the client properties that reach some brokers.
 type cluster connect.Props
@@ -81,7 +81,7 @@ func (c cluster) transactional(t *testing.T, id string) *kafka.Producer {
 // topic creates a topic that is named after the test.
 func (c cluster) topic(t *testing.T, partitions int, settings connect.Props) []connect.TopicPartition {
 	t.Helper()
-	created, err := c.client(t).EnsureTopic(bounded(t), kafka.TopicSpec{Name: nameOf(t), Partitions: partitions, Replication: 1, Settings: settings})
+	created, err := c.client(t).EnsureTopic(testCtx(t), kafka.TopicSpec{Name: nameOf(t), Partitions: partitions, Replication: 1, Settings: settings})
 	check(t, err)
 	return created
 }
@@ -91,7 +91,7 @@ var errReadEnough = errors.New("read enough")
 // read streams a partition from an offset until the position reaches its present end.
 func (c cluster) read(t *testing.T, tp connect.TopicPartition, from int64) []*kafka.Record {
 	t.Helper()
-	ends, err := c.client(t).EndOffsets(bounded(t), []connect.TopicPartition{tp})
+	ends, err := c.client(t).EndOffsets(testCtx(t), []connect.TopicPartition{tp})
 	check(t, err)
 	return c.readUntil(t, kafka.Offsets{tp: from}, ends)[tp]
 }
@@ -100,8 +100,8 @@ func (c cluster) readUntil(t *testing.T, from, until kafka.Offsets) map[connect.
 	t.Helper()
 	var mu sync.Mutex
 	records, done := map[connect.TopicPartition][]*kafka.Record{}, map[connect.TopicPartition]bool{}
-	fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: quiet}
-	err := fetcher.Stream(bounded(t), at(from), func(_ context.Context, all []kafka.Fetched) error {
+	fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: discardLogs}
+	err := fetcher.Stream(testCtx(t), at(from), func(_ context.Context, all []kafka.Fetched) error {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, fetched := range all {
@@ -121,7 +121,7 @@ func (c cluster) readUntil(t *testing.T, from, until kafka.Offsets) map[connect.
 	return records
 }
 
-// at gives positions that are only offsets.
+// at returns positions with no epoch or topic id.
 func at(offsets kafka.Offsets) kafka.Positions {
 	positions := kafka.Positions{}
 	for tp, offset := range offsets {
@@ -144,8 +144,8 @@ func valuesOf(records []*kafka.Record) string {
 
 func nameOf(t *testing.T) string { return strings.ReplaceAll(t.Name(), "/", ".") }
 
-func bounded(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+func testCtx(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -154,7 +154,7 @@ func await[T any](t *testing.T, what string, c <-chan T) (value T) {
 	t.Helper()
 	select {
 	case value = <-c:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		t.Fatalf("still waiting for %s", what)
 	}
 	return value

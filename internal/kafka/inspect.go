@@ -66,7 +66,8 @@ func (c *Client) inspectOnce(ctx context.Context, config *ConsumerConfig, partit
 			Committed: connect.Commit{Offset: connect.NoOffset}, CommitEpoch: NoEpoch,
 		}
 		if commit, exists := commits[tp]; exists {
-			states[i].Committed, states[i].CommitEpoch = commit, commitEpochs[tp]
+			states[i].Committed = commit
+			states[i].CommitEpoch = commitEpochs[tp]
 		}
 		if epoch := lastEpoch(states[i]); epoch != NoEpoch && epoch < metadata.epochs[tp] {
 			earlier[tp] = epoch

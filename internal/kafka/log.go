@@ -44,8 +44,9 @@ func (o LogOpener) OpenLog(ctx context.Context, config connect.LogConfig) (conne
 	return &topicLog{
 		partition: connect.TopicPartition{Topic: config.Topic},
 		producer:  producer,
-		client:    NewClient(consumerConfig.Config), mustExist: config.Create != nil,
-		fetcher: Fetcher{Config: &consumerConfig, Logger: o.Logger},
+		client:    NewClient(consumerConfig.Config),
+		mustExist: config.Create != nil,
+		fetcher:   Fetcher{Config: &consumerConfig, Logger: o.Logger},
 	}, nil
 }
 
@@ -78,17 +79,17 @@ func (l *topicLog) Read(ctx context.Context, from int64, visit func(connect.LogR
 	if err != nil || next >= end {
 		return next, ForTask(err)
 	}
-	// The stream would wait for ever, in silence.
+	// Without a timeout, the stream would wait for ever and report nothing.
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	patience := l.fetcher.Config.RequestTimeout
-	silence := time.AfterFunc(patience, func() {
-		giveUp(connect.Retriable(fmt.Errorf("no record of topic %s has come for %v; check its leader, and that no transaction is open there", l.partition.Topic, patience)))
+	timeout := l.fetcher.Config.RequestTimeout
+	idle := time.AfterFunc(timeout, func() {
+		giveUp(connect.Retriable(fmt.Errorf("no record of topic %s has come for %v; check its leader, and that no transaction is open there", l.partition.Topic, timeout)))
 	})
-	defer silence.Stop()
+	defer idle.Stop()
 	err = l.fetcher.Stream(ctx, Positions{l.partition: start}, func(_ context.Context, all []Fetched) error {
-		silence.Stop()
-		defer silence.Reset(patience)
+		idle.Stop()
+		defer idle.Reset(timeout)
 		for _, fetched := range all {
 			for _, r := range fetched.Records {
 				if err := visit(connect.LogRecord{Offset: r.Offset, Key: r.Key, Value: r.Value}); err != nil {

@@ -13,9 +13,6 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// Offsets holds one offset per partition.
-type Offsets = map[connect.TopicPartition]int64
-
 // Metadata is the cluster's layout at one moment.
 type Metadata struct {
 	ClusterID string
@@ -34,23 +31,28 @@ type Metadata struct {
 func (c *Client) Metadata(ctx context.Context, topics []string) (*Metadata, error) {
 	m, err := retry(ctx, c, func() (*Metadata, error) { return c.metadataOnce(ctx, topics) })
 	if err == nil {
-		c.askOthers(ctx, m, topics)
+		c.askOtherBrokers(ctx, m, topics)
 	}
 	return m, err
 }
 
-// askOthers adds the topics that one reply lacks, as that of a broker does which has just started or lost its controller.
-func (c *Client) askOthers(ctx context.Context, m *Metadata, topics []string) {
-	const mostAsked, patience = 3, 2 * time.Second
+// askOtherBrokers adds the topics that the first reply lacks. A broker that has just started, or lost
+// its controller, reports existing topics as unknown.
+func (c *Client) askOtherBrokers(ctx context.Context, m *Metadata, topics []string) {
+	const (
+		maxBrokers = 3
+		timeout    = 2 * time.Second
+	)
 	brokers := c.candidates()
-	for _, address := range brokers[:min(len(brokers), mostAsked)] {
+	for _, address := range brokers[:min(len(brokers), maxBrokers)] {
 		missing := slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return m.Partitions[topic] > 0 })
 		if len(missing) == 0 {
 			return
 		}
-		asking, cancel := context.WithTimeout(ctx, patience)
-		if reply, err := send(asking, c, address, 0, (*sarama.Broker).GetMetadata, metadataRequest(missing)); err == nil {
-			_ = m.add(reply, false) // the first reply stands
+		requestCtx, cancel := context.WithTimeout(ctx, timeout)
+		reply, err := send(requestCtx, c, address, 0, (*sarama.Broker).GetMetadata, metadataRequest(missing))
+		if err == nil {
+			_ = m.add(reply, missing) // after an error, the first reply stands
 		}
 		cancel()
 	}
@@ -75,13 +77,14 @@ func (c *Client) metadataOnce(ctx context.Context, topics []string) (*Metadata, 
 	c.knownBrokers = brokers
 	c.mu.Unlock()
 	m := &Metadata{Partitions: map[string]int32{}, TopicIDs: map[string]string{}, leaders: map[connect.TopicPartition]string{}, epochs: Epochs{}}
-	if err := m.add(reply, topics == nil); err != nil {
+	if err := m.add(reply, topics); err != nil {
 		return nil, err
 	}
 	return m, nil
 }
 
-func (m *Metadata) add(reply *sarama.MetadataResponse, skipInternal bool) error {
+// add leaves out Kafka's own topics if the request was for all topics.
+func (m *Metadata) add(reply *sarama.MetadataResponse, requested []string) error {
 	const firstWithEpochs = 7
 	addresses := map[int32]string{}
 	for _, broker := range reply.Brokers {
@@ -92,16 +95,18 @@ func (m *Metadata) add(reply *sarama.MetadataResponse, skipInternal bool) error 
 		m.ClusterID = *reply.ClusterID
 	}
 	for _, topic := range reply.Topics {
-		if topic.Err == sarama.ErrUnknownTopicOrPartition || topic.IsInternal && skipInternal {
+		if topic.Err == sarama.ErrUnknownTopicOrPartition || topic.IsInternal && requested == nil {
 			continue
 		}
 		if topic.Err != sarama.ErrNoError {
 			return fmt.Errorf("describing topic %s: %w", topic.Name, topic.Err)
 		}
-		m.Partitions[topic.Name], m.TopicIDs[topic.Name] = int32(len(topic.Partitions)), topicIDText(topic.Uuid)
+		m.Partitions[topic.Name] = int32(len(topic.Partitions))
+		m.TopicIDs[topic.Name] = topicIDText(topic.Uuid)
 		for _, partition := range topic.Partitions {
 			tp := connect.TopicPartition{Topic: topic.Name, Partition: partition.ID}
-			m.leaders[tp], m.epochs[tp] = addresses[partition.Leader], partition.LeaderEpoch
+			m.leaders[tp] = addresses[partition.Leader]
+			m.epochs[tp] = partition.LeaderEpoch
 			if reply.Version < firstWithEpochs {
 				m.epochs[tp] = NoEpoch
 			}
@@ -131,7 +136,7 @@ func (c *Client) byLeader(ctx context.Context, partitions []connect.TopicPartiti
 	if err != nil {
 		return nil, err
 	}
-	c.askOthers(ctx, m, topics)
+	c.askOtherBrokers(ctx, m, topics)
 	groups := map[string][]connect.TopicPartition{}
 	for _, tp := range partitions {
 		groups[m.leaders[tp]] = append(groups[m.leaders[tp]], tp)
@@ -146,65 +151,4 @@ func ByTopic(partitions []connect.TopicPartition) map[string][]int32 {
 		topics[tp.Topic] = append(topics[tp.Topic], tp.Partition)
 	}
 	return topics
-}
-
-// OldestOffsets returns the first offset that each partition still holds.
-func (c *Client) OldestOffsets(ctx context.Context, partitions []connect.TopicPartition) (Offsets, error) {
-	return c.listOffsets(ctx, partitions, sarama.OffsetOldest, sarama.ReadUncommitted)
-}
-
-// EndOffsets returns the offset after each partition's last record.
-func (c *Client) EndOffsets(ctx context.Context, partitions []connect.TopicPartition) (Offsets, error) {
-	return c.listOffsets(ctx, partitions, sarama.OffsetNewest, sarama.ReadUncommitted)
-}
-
-// StableOffsets returns where each partition's first open transaction begins, or else its end.
-func (c *Client) StableOffsets(ctx context.Context, partitions []connect.TopicPartition) (Offsets, error) {
-	return c.listOffsets(ctx, partitions, sarama.OffsetNewest, sarama.ReadCommitted)
-}
-
-func (c *Client) listOffsets(ctx context.Context, partitions []connect.TopicPartition, at int64, isolation sarama.IsolationLevel) (Offsets, error) {
-	offsets := Offsets{}
-	if len(partitions) == 0 {
-		return offsets, nil
-	}
-	return offsets, retryAction(ctx, c, func() error {
-		groups, err := c.byLeader(ctx, partitions)
-		if err != nil {
-			return err
-		}
-		if orphans := groups[""]; len(orphans) > 0 {
-			return fmt.Errorf("partition %s: %w", orphans[0], sarama.ErrLeaderNotAvailable)
-		}
-		for leader, led := range groups {
-			if err := c.listOffsetsAt(ctx, leader, led, at, isolation, offsets); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (c *Client) listOffsetsAt(ctx context.Context, leader string, partitions []connect.TopicPartition, at int64,
-	isolation sarama.IsolationLevel, into Offsets,
-) error {
-	request := &sarama.OffsetRequest{Version: 3, IsolationLevel: isolation}
-	for _, tp := range partitions {
-		request.AddBlock(tp.Topic, tp.Partition, at, 1)
-	}
-	reply, err := send(ctx, c, leader, 0, (*sarama.Broker).GetAvailableOffsets, request)
-	if err != nil {
-		return err
-	}
-	for _, tp := range partitions {
-		block := reply.GetBlock(tp.Topic, tp.Partition)
-		if block == nil {
-			return sarama.ErrIncompleteResponse
-		}
-		if block.Err != sarama.ErrNoError {
-			return fmt.Errorf("listing the offsets of %s: %w", tp, block.Err)
-		}
-		into[tp] = block.Offset
-	}
-	return nil
 }

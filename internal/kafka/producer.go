@@ -11,8 +11,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/millrace-cdc/millrace/connect"
 )
 
 type (
@@ -25,9 +23,9 @@ type (
 // defaultMaxBatch is the size of batch that a broker takes unless told otherwise.
 const defaultMaxBatch = 1 << 20
 
-// topicPatience is the least that a producer waits for a topic. A broker that has
-// hundreds to create answers for each as if it would never exist.
-const topicPatience = 2 * time.Minute
+// topicCreationTimeout is the least that a producer waits for a topic. A broker that has
+// hundreds to create gives the same error as for a topic that it will not create.
+const topicCreationTimeout = 2 * time.Minute
 
 // Producer writes records, in order per partition, and retries for as long as it
 // takes, unless its security settings are refused. It buffers without limit, so
@@ -35,10 +33,11 @@ const topicPatience = 2 * time.Minute
 type Producer struct {
 	config  *ProducerConfig
 	options []kgo.Opt
-	refusal atomic.Pointer[error]
+	// authErr is the latest failure of a login or of TLS.
+	authErr atomic.Pointer[error]
 
 	mu     sync.RWMutex
-	client *kgo.Client // a transactional producer's never changes
+	client *kgo.Client // never replaced if the producer is transactional
 	closed bool
 }
 
@@ -46,7 +45,7 @@ type Producer struct {
 // topicLimit, which may be nil, tells the largest batch that a topic takes, or 0.
 func NewProducer(config *ProducerConfig, topicLimit func(topic string) int) (*Producer, error) {
 	options := append(config.franzOptions(),
-		kgo.UnknownTopicRetries(int(topicPatience/metadataInterval)),
+		kgo.UnknownTopicRetries(int(topicCreationTimeout/metadataInterval)),
 		kgo.ProduceRequestTimeout(config.RequestTimeout),
 		kgo.ProducerLinger(config.Linger),
 		config.compression(),
@@ -166,8 +165,8 @@ func (p *Producer) Explain(m *Message, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case p.refusedFor(err) != nil:
-		return fmt.Errorf("writing to topic %s: %w", m.Topic, p.refusedFor(err))
+	case p.authErrorBehind(err) != nil:
+		return fmt.Errorf("writing to topic %s: %w", m.Topic, p.authErrorBehind(err))
 	case IsTooLarge(err):
 		return fmt.Errorf("a record of %d bytes, or the batch that it is in, is too large for topic %s; raise the producer's max.request.size (now %d; "+
 			"in a connector, producer.override.max.request.size) and the topic's max.message.bytes: %w",
@@ -193,36 +192,4 @@ func (p *Producer) Explain(m *Message, err error) error {
 // IsTooLarge reports whether a record, or its batch, was refused for its size.
 func IsTooLarge(err error) bool {
 	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
-}
-
-// PartitionFor returns the partition in which Java's producer puts a key.
-func PartitionFor(key []byte, partitions int) int32 {
-	return int32(partitioner{}.ForTopic("").Partition(&Message{Key: key, Partition: connect.NoPartition}, partitions))
-}
-
-// partitioner is Java's: the record's own choice, else murmur2 of its key, else
-// one partition for a whole batch.
-type partitioner struct{}
-
-func (partitioner) ForTopic(topic string) kgo.TopicPartitioner {
-	return topicPartitioner{kgo.StickyKeyPartitioner(nil).ForTopic(topic)}
-}
-
-type topicPartitioner struct{ byKey kgo.TopicPartitioner }
-
-func (p topicPartitioner) RequiresConsistency(m *Message) bool {
-	return m.Partition != connect.NoPartition || m.Key != nil
-}
-
-func (p topicPartitioner) Partition(m *Message, partitions int) int {
-	if m.Partition != connect.NoPartition {
-		return int(m.Partition)
-	}
-	return p.byKey.Partition(m, partitions)
-}
-
-func (p topicPartitioner) OnNewBatch() {
-	if sticky, ok := p.byKey.(kgo.TopicPartitionerOnNewBatch); ok {
-		sticky.OnNewBatch()
-	}
 }

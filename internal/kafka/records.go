@@ -16,7 +16,7 @@ func TimestampOf(r *Record) int64 { return max(r.Timestamp.UnixMilli(), connect.
 type Fetched struct {
 	connect.TopicPartition
 	Records []*Record
-	// Next is the position after them, past markers, aborted records and gaps.
+	// Next is the position after them, past transaction markers, aborted records and compacted offsets.
 	Next int64
 	// Epoch is the latest leader epoch up to Next.
 	Epoch int32
@@ -27,7 +27,7 @@ type Fetched struct {
 // NoEpoch stands for a leader epoch that is not known.
 const NoEpoch = -1
 
-// Position is where reading goes on. An offset alone names no record: a topic that is created
+// Position is where reading goes on. An offset alone does not identify a record: a topic that is created
 // again starts from 0, and an unclean election gives the last offsets to other records.
 type Position struct {
 	Offset int64

@@ -10,17 +10,18 @@ import (
 // It is for one goroutine at a time.
 type TopicNames struct {
 	Client *Client
-	// byFolded holds the topics that existed at first, and those checked since, with their dots as underscores.
-	byFolded     map[string]string
-	noAutoCreate bool
+	// byCollisionKey holds the topics that existed at first, and those checked since, by their names with dots
+	// replaced by underscores. Kafka refuses two topics that are equal in that form.
+	byCollisionKey map[string]string
+	noAutoCreate   bool
 }
 
-// Check returns an error if a topic does not exist and cannot come to. created means that the caller creates missing topics.
-func (n *TopicNames) Check(ctx context.Context, topic string, created bool) error {
-	if n.byFolded == nil {
+// Check returns an error if a topic does not exist and will not be created. callerCreates means that the caller creates missing topics.
+func (n *TopicNames) Check(ctx context.Context, topic string, callerCreates bool) error {
+	if n.byCollisionKey == nil {
 		n.load(ctx)
 	}
-	other := n.byFolded[foldTopic(topic)]
+	other := n.byCollisionKey[collisionKey(topic)]
 	if other == topic {
 		return nil
 	}
@@ -28,28 +29,28 @@ func (n *TopicNames) Check(ctx context.Context, topic string, created bool) erro
 		return permanentError{fmt.Errorf("topic %s cannot exist beside topic %s, since Kafka takes dots and underscores for the same; "+
 			"give one of them another name with a RegexRouter, or delete the one that is not needed", topic, other)}
 	}
-	if n.noAutoCreate && !created {
+	if n.noAutoCreate && !callerCreates {
 		if metadata, err := n.Client.Metadata(ctx, []string{topic}); err == nil && metadata.Partitions[topic] == 0 {
 			return errNotCreated(topic)
 		}
 	}
-	n.byFolded[foldTopic(topic)] = strings.Clone(topic)
+	n.byCollisionKey[collisionKey(topic)] = strings.Clone(topic)
 	return nil
 }
 
-// load makes do with what the client may describe.
+// load ignores errors, since the client may not be allowed to describe topics or brokers.
 func (n *TopicNames) load(ctx context.Context) {
-	n.byFolded = map[string]string{}
+	n.byCollisionKey = map[string]string{}
 	if metadata, err := n.Client.metadataOnce(ctx, nil); err == nil {
 		for topic := range metadata.Partitions {
-			n.byFolded[foldTopic(topic)] = topic
+			n.byCollisionKey[collisionKey(topic)] = topic
 		}
 	}
 	setting, _ := n.Client.brokerSetting(ctx, "auto.create.topics.enable")
 	n.noAutoCreate = setting == "false"
 }
 
-func foldTopic(topic string) string { return strings.ReplaceAll(topic, ".", "_") }
+func collisionKey(topic string) string { return strings.ReplaceAll(topic, ".", "_") }
 
 func errNotCreated(topic string) error {
 	return fmt.Errorf("topic %s does not exist and the broker does not create it; create it, or give the connector "+

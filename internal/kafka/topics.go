@@ -33,7 +33,8 @@ func (c *Client) EnsureTopic(ctx context.Context, spec TopicSpec) ([]connect.Top
 			if err := c.createTopic(ctx, m.controller, spec); err != nil {
 				return nil, err
 			}
-			if m, err = c.metadataOnce(ctx, []string{spec.Name}); err != nil {
+			m, err = c.metadataOnce(ctx, []string{spec.Name})
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -72,7 +73,7 @@ func (c *Client) createTopic(ctx context.Context, controller string, spec TopicS
 	return fmt.Errorf("cannot create topic %s: %w; create it by hand or change %s", spec.Name, failure, spec.Origin)
 }
 
-// orBrokerDefault is for Kafka before 2.4, which wants every count spelled out.
+// orBrokerDefault is for Kafka before 2.4, which does not accept [BrokerDefault].
 func (c *Client) orBrokerDefault(ctx context.Context, count int, setting string) int {
 	if count != BrokerDefault {
 		return count

@@ -18,8 +18,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka/group"
 )
 
-// denyTopics answers "unknown topic" for as many requests by name as the counter holds.
-func denyTopics(fake *kfake.Cluster) *atomic.Int32 {
+// reportTopicsUnknown answers "unknown topic" for as many requests by name as the counter holds.
+func reportTopicsUnknown(fake *kfake.Cluster) *atomic.Int32 {
 	left := new(atomic.Int32)
 	host, port := splitAddress(fake.ListenAddrs()[0])
 	fake.ControlKey(int16(kmsg.Metadata), func(request kmsg.Request) (kmsg.Response, error, bool) {
@@ -47,36 +47,36 @@ func splitAddress(address string) (string, int32) {
 
 func TestAWrongUnknownTopicDoesNotLeaveAGroupWithoutPartitions(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1), kfake.SeedTopics(2, "t"))
-	consumer, denials := group.NewConsumer(c.client(t), c.with("group.id", "g").consumerConfig(t)), denyTopics(fake)
+	consumer, denials := group.NewConsumer(c.client(t), c.with("group.id", "g").consumerConfig(t)), reportTopicsUnknown(fake)
 	leaveAtEnd(t, consumer.Member)
-	for _, step := range []struct{ denials, won int32 }{{1, 2}, {100, 0}} {
+	for _, step := range []struct{ denials, assigned int32 }{{1, 2}, {100, 0}} {
 		denials.Store(step.denials)
-		_, won, err := consumer.Subscribe(bounded(t), []string{"t"}, nil)
+		_, assigned, err := consumer.Subscribe(testCtx(t), []string{"t"}, nil)
 		check(t, err)
-		expect(t, "partitions", int32(len(won)), step.won)
-		expect(t, "another rebalance is due", consumer.AssignedTooFew("t", 2), step.won == 0)
+		expect(t, "partitions", int32(len(assigned)), step.assigned)
+		expect(t, "another rebalance is due", consumer.AssignedTooFew("t", 2), step.assigned == 0)
 	}
 }
 
 func TestAWrongUnknownTopicDoesNotEmptyALog(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1))
-	log, err := kafka.LogOpener{Logger: quiet, ClientID: "test"}.OpenLog(bounded(t),
+	log, err := kafka.LogOpener{Logger: discardLogs, ClientID: "test"}.OpenLog(testCtx(t),
 		connect.LogConfig{Topic: "history", Producer: connect.Props(c), Consumer: connect.Props(c), Create: connect.Props{}})
 	check(t, err)
 	defer log.Close()
-	check(t, log.Append(bounded(t), connect.LogRecord{Value: []byte("a")}))
-	denials := denyTopics(fake)
+	check(t, log.Append(testCtx(t), connect.LogRecord{Value: []byte("a")}))
+	denials := reportTopicsUnknown(fake)
 	denials.Store(1)
-	next, err := log.Read(bounded(t), 0, func(connect.LogRecord) error { return nil })
+	next, err := log.Read(testCtx(t), 0, func(connect.LogRecord) error { return nil })
 	expect(t, "after one denial", []any{next, err}, []any{1, nil})
 	denials.Store(100)
-	_, err = log.Read(bounded(t), 0, func(connect.LogRecord) error { return nil })
+	_, err = log.Read(testCtx(t), 0, func(connect.LogRecord) error { return nil })
 	expect(t, "many are retriable", connect.IsRetriable(err), true)
 }
 
 func TestALogThatIsCreatedAgainIsReadFromItsStart(t *testing.T) {
 	fake, c := startFake(t, kfake.NumBrokers(1), kfake.SeedTopics(1, "signals"))
-	log, err := kafka.LogOpener{Logger: quiet, ClientID: "test"}.OpenLog(bounded(t), connect.LogConfig{Topic: "signals", Producer: connect.Props(c), Consumer: connect.Props(c)})
+	log, err := kafka.LogOpener{Logger: discardLogs, ClientID: "test"}.OpenLog(testCtx(t), connect.LogConfig{Topic: "signals", Producer: connect.Props(c), Consumer: connect.Props(c)})
 	check(t, err)
 	defer log.Close()
 	var (
@@ -84,8 +84,8 @@ func TestALogThatIsCreatedAgainIsReadFromItsStart(t *testing.T) {
 		read []string
 	)
 	for _, value := range []string{"old", "new"} {
-		check(t, c.producer(t).Write(bounded(t), messageTo(connect.TopicPartition{Topic: "signals"}, value)))
-		next, err = log.Read(bounded(t), next, func(r connect.LogRecord) error { read = append(read, string(r.Value)); return nil })
+		check(t, c.producer(t).Write(testCtx(t), messageTo(connect.TopicPartition{Topic: "signals"}, value)))
+		next, err = log.Read(testCtx(t), next, func(r connect.LogRecord) error { read = append(read, string(r.Value)); return nil })
 		check(t, errors.Join(err, fake.DeleteTopic("signals"), fake.CreateTopic("signals", 1, nil)))
 	}
 	expect(t, "records", read, []string{"old", "new"})
@@ -94,19 +94,19 @@ func TestALogThatIsCreatedAgainIsReadFromItsStart(t *testing.T) {
 func TestAProducerWaitsForABusyBrokerToCreateATopic(t *testing.T) {
 	t.Parallel()
 	fake, c := startFake(t, kfake.NumBrokers(1), kfake.AllowAutoTopicCreation())
-	denials := denyTopics(fake)
+	denials := reportTopicsUnknown(fake)
 	denials.Store(30)
-	check(t, c.producer(t).Write(bounded(t), &kafka.Message{Topic: "t"}))
+	check(t, c.producer(t).Write(testCtx(t), &kafka.Message{Topic: "t"}))
 	expect(t, "denials left", denials.Load(), 0)
 }
 
 func TestTopicsThatCannotBeCreatedAreNamed(t *testing.T) {
 	_, c := startFake(t, kfake.NumBrokers(1), kfake.SeedTopics(1, "p.d.order_item"))
 	names := kafka.TopicNames{Client: c.client(t)}
-	check(t, names.Check(bounded(t), "p.d.order_item", false))
-	expectPermanent(t, names.Check(bounded(t), "p.d_order.item", false), "p.d_order.item", "p.d.order_item", "RegexRouter")
-	check(t, names.Check(bounded(t), "new.one", true))
-	expectPermanent(t, names.Check(bounded(t), "new_one", true), "new.one")
+	check(t, names.Check(testCtx(t), "p.d.order_item", false))
+	expectPermanent(t, names.Check(testCtx(t), "p.d_order.item", false), "p.d_order.item", "p.d.order_item", "RegexRouter")
+	check(t, names.Check(testCtx(t), "new.one", true))
+	expectPermanent(t, names.Check(testCtx(t), "new_one", true), "new.one")
 }
 
 func TestDefaultCountsAreSpelledOutForKafka22(t *testing.T) {
@@ -117,7 +117,7 @@ func TestDefaultCountsAreSpelledOutForKafka22(t *testing.T) {
 		reply.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: topic.Topic, ErrorCode: kerr.InvalidReplicationFactor.Code}}
 		return reply, nil, topic.ReplicationFactor < 1 || topic.NumPartitions < 1
 	})
-	_, err := c.client(t).EnsureTopic(bounded(t), kafka.TopicSpec{Name: "t", Partitions: kafka.BrokerDefault, Replication: kafka.BrokerDefault})
+	_, err := c.client(t).EnsureTopic(testCtx(t), kafka.TopicSpec{Name: "t", Partitions: kafka.BrokerDefault, Replication: kafka.BrokerDefault})
 	check(t, err)
 }
 
@@ -140,7 +140,7 @@ func TestSettingsThatJavaRunsAreTaken(t *testing.T) {
 		t.Run(slices.Min(slices.Collect(maps.Keys(settings)))+strconv.Itoa(len(settings["buffer.memory"])), func(t *testing.T) {
 			c := cluster(connect.Props(c).With(connect.Props(settings)))
 			tp := c.topic(t, 1, nil)[0]
-			check(t, c.producer(t).Write(bounded(t), messageTo(tp, "a")))
+			check(t, c.producer(t).Write(testCtx(t), messageTo(tp, "a")))
 			expect(t, "records", valuesOf(c.read(t, tp, 0)), "a")
 		})
 	}

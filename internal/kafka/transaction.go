@@ -18,22 +18,22 @@ func IsFenced(err error) bool {
 }
 
 // InitTransactions fences every earlier producer with this transactional id, and
-// settles the transaction that one may have left open.
+// ends the transaction that one of them may have left open.
 func (p *Producer) InitTransactions(ctx context.Context) error {
 	if _, _, err := p.client.ProducerID(ctx); err != nil {
-		return fmt.Errorf("claiming transactional id %s: %w", p.config.TransactionalID, cmp.Or(p.refusedFor(err), err))
+		return fmt.Errorf("claiming transactional id %s: %w", p.config.TransactionalID, cmp.Or(p.authErrorBehind(err), err))
 	}
 	return nil
 }
 
 // Begin opens a transaction. After any error from a transaction, close the
-// producer: going on would claim the id back from whoever fenced it.
+// producer: going on would take the id back from the producer that fenced it.
 func (p *Producer) Begin() error { return p.client.BeginTransaction() }
 
 // Commit ends the transaction. The caller has seen all its records acknowledged.
 func (p *Producer) Commit(ctx context.Context) error {
 	if err := p.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
-		return fmt.Errorf("committing transaction %s: %w", p.config.TransactionalID, cmp.Or(p.refusedFor(err), err))
+		return fmt.Errorf("committing transaction %s: %w", p.config.TransactionalID, cmp.Or(p.authErrorBehind(err), err))
 	}
 	return nil
 }

@@ -29,8 +29,8 @@ func (e SettingsError) Unwrap() error { return e.error }
 // A listener with another security protocol just closes the connection, as a stopping broker does.
 // So Diagnose asks the listener for its protocol, unless the client has connected with these settings before.
 func (s *Security) Diagnose(ctx context.Context, address string, err error, hasConnected bool) error {
-	if refusal := s.Explain(err); refusal != nil {
-		return refusal
+	if explained := s.Explain(err); explained != nil {
+		return explained
 	}
 	failure, isNetwork := errors.AsType[*net.OpError](err)
 	unreachable := isNetwork && failure.Op == "dial"
@@ -54,7 +54,7 @@ func (s *Security) Explain(err error) error {
 	case errors.Is(err, sarama.ErrUnsupportedSASLMechanism), errors.Is(err, kerr.UnsupportedSaslMechanism):
 		remedy = "the listener does not offer this mechanism; set sasl.mechanism to one of its sasl.enabled.mechanisms"
 	case errors.Is(err, sarama.ErrIllegalSASLState), errors.Is(err, kerr.IllegalSaslState):
-		remedy = "the listener takes no login; set security.protocol=" + protocolName(s.tls != nil, false)
+		remedy = "the listener takes no login; set security.protocol=" + protocolName(s.tls)
 	case errors.As(err, new(x509.HostnameError)):
 		remedy = "the broker's certificate does not name its host; reissue it with that subject alternative name, " +
 			"or set ssl.endpoint.identification.algorithm to an empty value"
@@ -79,15 +79,12 @@ func isAlert(err error, names ...string) bool {
 	return ok && failure.Op == "remote error" && slices.Contains(names, strings.TrimPrefix(failure.Err.Error(), "tls: "))
 }
 
-func protocolName(hasTLS, hasLogin bool) string {
-	name := "PLAINTEXT"
-	if hasTLS {
-		name = "SSL"
+// protocolName returns the value of security.protocol for a listener without a login.
+func protocolName(config *tls.Config) string {
+	if config == nil {
+		return "PLAINTEXT"
 	}
-	if hasLogin {
-		name = "SASL_" + name
-	}
-	return name
+	return "SSL"
 }
 
 // protocolMismatch says how the listener differs from the settings, or returns
@@ -99,11 +96,17 @@ func (s *Security) protocolMismatch(ctx context.Context, address string) string 
 		return "the listener wants TLS; set security.protocol to SSL or SASL_SSL"
 	case err == nil && len(offered) > 0 && s.login == nil:
 		return fmt.Sprintf("the listener wants a login with %s; set security.protocol=%s, sasl.mechanism and sasl.jaas.config",
-			strings.Join(offered, " or "), protocolName(s.tls != nil, true))
+			strings.Join(offered, " or "), "SASL_"+protocolName(s.tls))
 	case err != nil && s.tls != nil:
-		if offered, err = askMechanisms(ctx, address, nil); err == nil {
-			return "the listener has no TLS; name one that has in bootstrap.servers, or set security.protocol=" + protocolName(false, len(offered) > 0)
+		offered, err = askMechanisms(ctx, address, nil)
+		if err != nil {
+			return ""
 		}
+		protocol := "PLAINTEXT"
+		if len(offered) > 0 {
+			protocol = "SASL_PLAINTEXT"
+		}
+		return "the listener has no TLS; name one that has in bootstrap.servers, or set security.protocol=" + protocol
 	}
 	return ""
 }
@@ -113,7 +116,10 @@ var errSpeaksTLS = errors.New("the reply is a TLS alert")
 // askMechanisms returns the SASL mechanisms of a listener, none if it takes no
 // login. It asks for a mechanism that does not exist, and sends no credentials.
 func askMechanisms(ctx context.Context, address string, config *tls.Config) ([]string, error) {
-	const tlsAlert, maxReply = "\x15\x03", 4096
+	const (
+		tlsAlert = "\x15\x03"
+		maxReply = 4096
+	)
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	dial := new(net.Dialer).DialContext

@@ -62,7 +62,7 @@ func (s *saslSettings) login(d *connect.ConfigDef) *login {
 type login struct {
 	mechanism      string
 	user, password string
-	// isToken means that they are a delegation token's id and HMAC.
+	// isToken means that user and password are a delegation token's id and HMAC.
 	isToken bool
 }
 
@@ -80,12 +80,13 @@ func (l *login) franzMechanism() sasl.Mechanism {
 
 func (l *login) applyToSarama(settings *sarama.Config) {
 	config := &settings.Net.SASL
-	config.Enable, config.Mechanism = true, sarama.SASLMechanism(l.mechanism)
+	config.Enable = true
+	config.Mechanism = sarama.SASLMechanism(l.mechanism)
 	config.User, config.Password = l.user, l.password
 	config.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient { return &scramExchange{mechanism: l.franzMechanism()} }
 }
 
-// scramExchange lends franz-go's SCRAM to sarama, which has none.
+// scramExchange adapts franz-go's SCRAM to sarama, which has none of its own.
 type scramExchange struct {
 	mechanism sasl.Mechanism
 	session   sasl.Session

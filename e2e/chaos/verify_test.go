@@ -11,9 +11,10 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/shop"
 )
 
-// judge wants every change that was made and no other, first seen in the order in which each key's were made, and the
-// last of them equal to MySQL. landed is in the order of Kafka's offsets within each partition.
-func judge(s *shop.Shop, landed []shop.Landed, exactlyOnce bool) error {
+// verify requires that the files hold every change that was made and no other, that each key's changes first
+// appear in the order in which they were made, and that the last ones equal MySQL's rows.
+// landed is in the order of Kafka's offsets within each partition.
+func verify(s *shop.Shop, landed []shop.Landed, exactlyOnce bool) error {
 	made := map[string]int{}
 	for i, change := range s.Journal {
 		made[change.String()] = i + 1
@@ -28,7 +29,8 @@ func judge(s *shop.Shop, landed []shop.Landed, exactlyOnce bool) error {
 		case made[text] > 0 && made[text] < latest[row.Key]:
 			return fmt.Errorf("out of order in %s: %s", row.Object, text)
 		default:
-			seen[text], latest[row.Key] = true, made[text]
+			seen[text] = true
+			latest[row.Key] = made[text]
 			row.Position = shop.Position{Pos: int64(len(firsts))} // Positions of two servers do not compare.
 			firsts = append(firsts, row)
 		}
@@ -36,8 +38,8 @@ func judge(s *shop.Shop, landed []shop.Landed, exactlyOnce bool) error {
 	return s.Verify(firsts)
 }
 
-// checkJudge plants faults in what has really landed.
-func checkJudge(t *testing.T, s *shop.Shop, landed []shop.Landed) {
+// checkVerifyFindsFaults plants faults in what has really landed.
+func checkVerifyFindsFaults(t *testing.T, s *shop.Shop, landed []shop.Landed) {
 	t.Helper()
 	victim := landed[len(landed)/2]
 	backwards := slices.Clone(landed)
@@ -47,8 +49,8 @@ func checkJudge(t *testing.T, s *shop.Shop, landed []shop.Landed) {
 		"a duplicate":   append(slices.Clone(landed), victim),
 		"out of order":  backwards,
 	} {
-		if err := judge(s, planted, want == "a duplicate"); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("the judge says %v, want %q", err, want)
+		if err := verify(s, planted, want == "a duplicate"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("verify says %v, want %q", err, want)
 		}
 	}
 }

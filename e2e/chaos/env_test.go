@@ -26,11 +26,11 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// site is the servers, which all seeds share. Workers reach each through a relay, and the test reaches them directly.
-type site struct {
+// env is the servers, which all seeds share. Workers reach each through a relay, and the test reaches them directly.
+type env struct {
 	brokers      []*servers.Kafka
 	brokerLinks  []*testenv.Relay
-	brokerFronts []*brokerFront
+	brokerProxys []*brokerProxy
 	admin        *kadm.Client
 
 	primary, replica *servers.MySQL
@@ -38,7 +38,7 @@ type site struct {
 
 	store     *testenv.S3Server
 	storeLink *testenv.Relay
-	// storeFault is how the store's front answers.
+	// storeFault is how the store's proxy answers.
 	storeFault atomic.Int32
 }
 
@@ -49,9 +49,9 @@ const (
 	storeLosesReplies
 )
 
-func startSite(t *testing.T) *site {
+func startEnv(t *testing.T) *env {
 	t.Helper()
-	s := &site{store: testenv.StartMinIO(t)}
+	s := &env{store: testenv.StartMinIO(t)}
 	s.startKafka(t)
 	s.primary, s.replica = testenv.StartMySQL(t).Server(), testenv.StartMySQL(t).Server()
 	check(t, follow(t.Context(), s.replica, s.primary))
@@ -59,13 +59,13 @@ func startSite(t *testing.T) *site {
 
 	target, err := url.Parse(s.store.URL)
 	check(t, err)
-	front := httptest.NewServer(s.storeFront(target))
-	t.Cleanup(front.Close)
-	s.storeLink = testenv.StartRelay(t, front.Listener.Addr().String())
+	proxy := httptest.NewServer(s.storeProxy(target))
+	t.Cleanup(proxy.Close)
+	s.storeLink = testenv.StartRelay(t, proxy.Listener.Addr().String())
 	return s
 }
 
-func (s *site) startKafka(t *testing.T) {
+func (s *env) startKafka(t *testing.T) {
 	t.Helper()
 	for range 3 {
 		s.brokerLinks = append(s.brokerLinks, testenv.StartRelay(t, ""))
@@ -78,8 +78,8 @@ func (s *site) startKafka(t *testing.T) {
 	check(t, err)
 	for i, broker := range s.brokers {
 		t.Cleanup(func() { check(t, broker.Close()) })
-		s.brokerFronts = append(s.brokerFronts, startBrokerFront(t, broker.Listeners[servers.Relayed]))
-		s.brokerLinks[i].PointAt(s.brokerFronts[i].address)
+		s.brokerProxys = append(s.brokerProxys, startBrokerProxy(t, broker.Listeners[servers.Relayed]))
+		s.brokerLinks[i].PointAt(s.brokerProxys[i].address)
 	}
 	client, err := kgo.NewClient(kgo.SeedBrokers(s.directAddresses()...), kgo.MetadataMinAge(100*time.Millisecond))
 	check(t, err)
@@ -87,16 +87,16 @@ func (s *site) startKafka(t *testing.T) {
 	s.admin = kadm.NewClient(client)
 }
 
-func (s *site) directAddresses() (addresses []string) {
+func (s *env) directAddresses() (addresses []string) {
 	for _, broker := range s.brokers {
 		addresses = append(addresses, broker.Addr)
 	}
 	return addresses
 }
 
-// addPartitions outlasts a broker that is down, without which a topic may have too few for its replicas.
-func (s *site) addPartitions(ctx context.Context, topic string, total int) error {
-	return servers.Poll(ctx, patience, func() error {
+// addPartitions retries while a broker is down, since the others may be too few for the replicas.
+func (s *env) addPartitions(ctx context.Context, topic string, total int) error {
+	return servers.Poll(ctx, recoveryTimeout, func() error {
 		grown, err := s.admin.UpdatePartitions(ctx, total, topic)
 		if err = errors.Join(err, grown.Error()); errors.Is(err, kerr.InvalidPartitions) { // an earlier attempt's reply was lost
 			return nil
@@ -105,7 +105,7 @@ func (s *site) addPartitions(ctx context.Context, topic string, total int) error
 	})
 }
 
-func (s *site) bootstrap() string {
+func (s *env) bootstrap() string {
 	var addresses []string
 	for _, link := range s.brokerLinks {
 		addresses = append(addresses, link.Addr())
@@ -114,12 +114,12 @@ func (s *site) bootstrap() string {
 }
 
 // awaitReplicas waits until losing another broker loses no acknowledged record.
-func (s *site) awaitReplicas(ctx context.Context) error {
-	return servers.Poll(ctx, patience, func() error {
+func (s *env) awaitReplicas(ctx context.Context) error {
+	return servers.Poll(ctx, recoveryTimeout, func() error {
 		topics, err := s.admin.ListTopicsWithInternal(ctx)
 		topics.EachPartition(func(p kadm.PartitionDetail) {
 			if len(p.ISR) < len(p.Replicas) {
-				err = fmt.Errorf("%s-%d has only the replicas %v in step", p.Topic, p.Partition, p.ISR)
+				err = fmt.Errorf("%s-%d has only the replicas %v in sync", p.Topic, p.Partition, p.ISR)
 			}
 		})
 		return err
@@ -132,12 +132,12 @@ func follow(ctx context.Context, replica, primary *servers.MySQL) error {
 }
 
 // promote kills the primary once the replica has all that it committed, and makes it the new primary's replica.
-func (s *site) promote(ctx context.Context) error {
+func (s *env) promote(ctx context.Context) error {
 	_, executed, err := s.primary.Query(ctx, "SELECT @@gtid_executed")
 	if err != nil {
 		return err
 	}
-	_, late, err := s.replica.Query(ctx, fmt.Sprintf("SELECT WAIT_FOR_EXECUTED_GTID_SET('%s', %f)", executed[0][0], patience.Seconds()))
+	_, late, err := s.replica.Query(ctx, fmt.Sprintf("SELECT WAIT_FOR_EXECUTED_GTID_SET('%s', %f)", executed[0][0], recoveryTimeout.Seconds()))
 	if err != nil || late[0][0] != "0" {
 		return errors.Join(errors.New("the replica does not catch up"), err)
 	}
@@ -150,7 +150,7 @@ func (s *site) promote(ctx context.Context) error {
 	return follow(ctx, s.replica, s.primary)
 }
 
-func (s *site) storeFront(target *url.URL) http.Handler {
+func (s *env) storeProxy(target *url.URL) http.Handler {
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -11,16 +11,16 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-// site is a broker and a store. Each connector writes to a bucket of its name.
-type site struct {
+// env is a broker and a store. Each connector writes to a bucket of its name.
+type env struct {
 	kafka *testenv.KafkaServer
 	store *testenv.S3Server
 }
 
-// config merges the feed's topics into one tree by the hour of their rows.
-func (s site) config(name string, f *feed, edits map[string]string) map[string]string {
+// config merges the rowProducer's topics into one tree by the hour of their rows.
+func (s env) config(name string, f *rowProducer, edits map[string]string) map[string]string {
 	var topics []string
-	for _, o := range f.origins {
+	for _, o := range f.partitions {
 		topics = append(topics, o.Topic)
 	}
 	config := map[string]string{
@@ -39,7 +39,7 @@ func (s site) config(name string, f *feed, edits map[string]string) map[string]s
 	return config
 }
 
-func (s site) create(t *testing.T, w *testenv.Worker, f *feed, edits map[string]string) (name string) {
+func (s env) create(t *testing.T, w *testenv.Worker, f *rowProducer, edits map[string]string) (name string) {
 	t.Helper()
 	name = testenv.Unique("sink")
 	s.store.CreateBucket(t, name)
@@ -47,7 +47,7 @@ func (s site) create(t *testing.T, w *testenv.Worker, f *feed, edits map[string]
 	return name
 }
 
-func (s site) census(t *testing.T, bucket string) census {
+func (s env) countOffsets(t *testing.T, bucket string) offsetCounts {
 	t.Helper()
-	return censusOf(t, s.store.Objects(t, bucket))
+	return countOffsets(t, s.store.Objects(t, bucket))
 }
