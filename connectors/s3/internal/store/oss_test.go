@@ -115,3 +115,15 @@ func TestOSSNeedsItsOwnKeysAndAConfirmedEncryption(t *testing.T) {
 		}
 	}
 }
+
+func TestOSSRemediesNameOnlyAliyunsSettings(t *testing.T) {
+	for code, want := range map[string]string{
+		"KMS.DisabledException": "or correct the bucket's default key", "InvalidAccessKeyId": "correct fs.oss.accessKeyId",
+		"PermanentRedirect": "correct fs.oss.endpoint", "AccessControlListNotSupported": "remove fs.oss.acl.default",
+	} {
+		_, err := openOSS(t, "127.0.0.1", func(w http.ResponseWriter, _ *http.Request) { awstest.Refuse(w, http.StatusBadRequest, code) })
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s gave %v, want %q", code, err, want)
+		}
+	}
+}
