@@ -61,7 +61,7 @@ func (c *connector) StartTask(ctx context.Context, env *connect.SinkEnv) (connec
 	if err != nil {
 		return nil, err
 	}
-	example, err := c.sink.Partition.Names.FollowBucket(ctx, bucket)
+	example, err := c.sink.Partition.Names.MatchExistingKeys(ctx, bucket)
 	if err != nil {
 		bucket.Close()
 		return nil, err

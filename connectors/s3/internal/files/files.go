@@ -36,7 +36,7 @@ func Open(ctx context.Context, vendor javaconfig.Vendor, settings store.Settings
 		return nil, errors.New("only JSON files can be read; set format.class to JsonFormat")
 	case len(views) > 1:
 		return nil, errors.New("readers would take the objects of store.kafka.keys and store.kafka.headers for rows; turn them off")
-	case !config.Partition.Names.Traceable():
+	case !config.Partition.Names.FilesLieInPartitionDirectory():
 		return nil, errors.New("readers need / as directory.delim and not in file.delim")
 	}
 	r := &reader{vendor: vendor, settings: settings, names: &config.Partition.Names, format: views[0].Format, partitioner: config.Partition.New()}
@@ -57,7 +57,7 @@ func (r *reader) connect(ctx context.Context) (err error) {
 	if r.bucket, err = r.settings.Connect(ctx, slog.New(slog.DiscardHandler)); err != nil {
 		return err
 	}
-	_, err = r.names.FollowBucket(ctx, r.bucket)
+	_, err = r.names.MatchExistingKeys(ctx, r.bucket)
 	return err
 }
 

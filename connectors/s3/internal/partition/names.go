@@ -71,8 +71,8 @@ func (n *Names) Key(r *connect.Record, original connect.TopicPartition, path, ex
 // HasDirectories reports whether readers see the levels of a key as directories.
 func (n *Names) HasDirectories() bool { return n.directoryDelimiter == "/" }
 
-// Traceable reports whether each object lies directly in its partitioner's directory.
-func (n *Names) Traceable() bool {
+// FilesLieInPartitionDirectory reports whether each object lies directly in its partitioner's directory.
+func (n *Names) FilesLieInPartitionDirectory() bool {
 	return n.HasDirectories() && !strings.Contains(n.fileDelimiter, "/")
 }
 

@@ -41,10 +41,10 @@ type searcher interface {
 // sampledKeys is one page of a listing. An extra slash sorts before letters and digits.
 const sampledKeys = 1000
 
-// FollowBucket stops collapsing slashes if the sink's objects have extra ones, and returns such a key.
+// MatchExistingKeys stops collapsing slashes if the sink's objects have extra ones, and returns such a key.
 // Pending segments, markers, replacing and the commands all rely on keys being spelt as before.
 // A bucket that may not be listed counts as empty.
-func (n *Names) FollowBucket(ctx context.Context, bucket searcher) (example string, _ error) {
+func (n *Names) MatchExistingKeys(ctx context.Context, bucket searcher) (example string, _ error) {
 	if !n.collapses {
 		return "", nil
 	}

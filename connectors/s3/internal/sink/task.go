@@ -48,7 +48,7 @@ func NewTask(config *Config, bucket store.Store, env *connect.SinkEnv) *Task {
 	if config.rotation.intervalIgnored {
 		env.WarnOnce("rotate.interval.ms has no effect without a time partitioner; use rotate.schedule.interval.ms")
 	}
-	if !config.Partition.Names.Traceable() && config.Success.Enabled() {
+	if !config.Partition.Names.FilesLieInPartitionDirectory() && config.Success.Enabled() {
 		env.WarnOnce(success.Setting + " has no effect, since objects lie below their directories while file.delim holds a slash; choose another file.delim")
 	}
 	shared := &resources{
