@@ -10,7 +10,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testcert"
 )
 
-var least = connect.Props{
+var required = connect.Props{
 	"database.hostname": "db", "database.user": "cdc", "topic.prefix": "east",
 	historyPrefix + "kafka.topic": "history", historyPrefix + "kafka.bootstrap.servers": "kafka:9092",
 }
@@ -50,7 +50,7 @@ func TestEachBadSettingIsNamed(t *testing.T) {
 		"snapshot.max.threads": "0", "incremental.snapshot.chunk.size": "0",
 	}
 	var named []string
-	for _, problem := range connect.Validate(&Config{}, least.With(bad).With(connect.Props{"table.include.list": "shop.a", "guardrail.collections.max": "9"})) {
+	for _, problem := range connect.Validate(&Config{}, required.With(bad).With(connect.Props{"table.include.list": "shop.a", "guardrail.collections.max": "9"})) {
 		named = append(named, problem.Key)
 	}
 	for key := range bad {
@@ -74,7 +74,7 @@ func TestSnapshotSettingsThatContradict(t *testing.T) {
 		{connect.Props{"signal.enabled.channels": "kafka"}, "signal.kafka.bootstrap.servers"},
 		{connect.Props{"notification.enabled.channels": "sink"}, "notification.sink.topic.name"},
 	} {
-		if problems := connect.Validate(&Config{}, least.With(c.props)); len(problems) != 1 || problems[0].Key != c.named {
+		if problems := connect.Validate(&Config{}, required.With(c.props)); len(problems) != 1 || problems[0].Key != c.named {
 			t.Errorf("%v has the problems %v; want one with %s", c.props, problems, c.named)
 		}
 	}
@@ -87,7 +87,7 @@ func TestWhatJavaRunsIsAccepted(t *testing.T) {
 		"guardrail.collections.limit.action": "fail", "database.history.ddl.filter": "DROP.*", "snapshot.tables.order.by.row.count": "Ascending",
 		"snapshot.max.threads": "1000", "snapshot.mode": "configuration_based", "signal.enabled.channels": "source,in-process",
 	} {
-		if err := connect.Parse(&Config{}, least.With(connect.Props{key: value})); err != nil {
+		if err := connect.Parse(&Config{}, required.With(connect.Props{key: value})); err != nil {
 			t.Error(err)
 		}
 	}
@@ -99,7 +99,7 @@ func TestNewTablesAreLoadedUnlessRowsAreUnwanted(t *testing.T) {
 		{"snapshot.new.tables", "parallel"}: true, {"snapshot.new.tables", "OFF"}: false, {"millrace.snapshot.new.tables", "false"}: false,
 	} {
 		var c Config
-		if err := connect.Parse(&c, least.With(connect.Props{setting[0]: setting[1]})); err != nil || c.Snapshot.NewTables != want {
+		if err := connect.Parse(&c, required.With(connect.Props{setting[0]: setting[1]})); err != nil || c.Snapshot.NewTables != want {
 			t.Errorf("with %q, loading should be %t (%v)", setting, want, err)
 		}
 	}
@@ -109,7 +109,7 @@ func TestATrustStoreRulesOutPlainText(t *testing.T) {
 	trust := testcert.File(t, testcert.NewAuthority(t, "database").ChainPEM())
 	for _, flavor := range []Flavor{MySQL, MariaDB} {
 		c := Config{Flavor: flavor}
-		err := connect.Parse(&c, least.With(connect.Props{"database.ssl.truststore": trust}))
+		err := connect.Parse(&c, required.With(connect.Props{"database.ssl.truststore": trust}))
 		if options, _ := c.Connection.Options(); err != nil || options.TLS == nil || options.TLSOptional {
 			t.Errorf("the class for %s may go without TLS (%v)", flavor, err)
 		}

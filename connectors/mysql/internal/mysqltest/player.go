@@ -16,7 +16,7 @@ const heartbeatInterval = 20 * time.Millisecond
 
 // player is the backend that answers from a recording. It is also each of its sessions, since they have no state.
 type player struct {
-	t         *testing.T
+	t         testing.TB
 	recording *recording
 	step      atomic.Int64
 }
@@ -31,7 +31,7 @@ func newPlayer(t *testing.T) *player {
 	return p
 }
 
-func howToRecord(t *testing.T) string {
+func howToRecord(t testing.TB) string {
 	return fmt.Sprintf("if the scenario or the connector's SQL has changed, run: make mysql-record CASE=%q", t.Name())
 }
 

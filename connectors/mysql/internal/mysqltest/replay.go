@@ -53,11 +53,12 @@ func newReplay(t *testing.T, release Release, b backend) *Replay {
 	r := &Replay{}
 	r.listener = listen(t, b, r.runPendingExec)
 	db := &replayedDatabase{backend: b}
-	db.conn, err = server.Dial(t.Context(), r.ServerOptions("root"))
+	db.conn, err = server.Dial(t.Context(), r.serverOptions("root"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	r.Harness = New(t, db, r.listener.port)
+	r.checksSchemas = true
 	t.Cleanup(func() {
 		if p := r.pending.Load(); p != nil {
 			t.Errorf("no query had %q", p.queryPart)
@@ -66,8 +67,15 @@ func newReplay(t *testing.T, release Release, b backend) *Replay {
 	return r
 }
 
-// ServerOptions returns the options with which a test logs in by itself, as cdc, limited or root.
-func (r *Replay) ServerOptions(user string) server.Options {
+// Open logs in with the connector's account, for a test that starts no task.
+func (r *Replay) Open() (*server.Server, *server.Conn) {
+	r.Helper()
+	srv, conn, err := server.Open(r.Context(), r.serverOptions(r.Props["database.user"]))
+	r.Check(err)
+	return srv, conn
+}
+
+func (r *Replay) serverOptions(user string) server.Options {
 	return server.Options{Addr: fmt.Sprint("127.0.0.1:", r.listener.port), User: user, ConnectTimeout: time.Minute}
 }
 

@@ -2,6 +2,7 @@ package mysqltest
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connect/connecttest"
 )
 
 // Worker stands in for the runtime and Kafka, and outlives the tasks that it runs.
@@ -34,6 +36,8 @@ type Worker struct {
 	routes       map[string]http.Handler
 	waits        sync.Map
 	faultHandler connect.RecordFaultHandler
+	// checksSchemas fails the task on a key or value that does not fit its schema.
+	checksSchemas bool
 }
 
 // Commit is an offset, with the number of lines and of schema history records that preceded it.
@@ -69,10 +73,7 @@ func (w *Worker) Emit(ctx context.Context, _ int, fill func(*connect.SourceBatch
 	w.Batch.Drain = func() {
 		for i := 0; i < len(w.Batch.Records) && failure == nil; i++ {
 			var line string
-			line, failure = w.Deliver(&w.Batch.Records[i])
-			if failure != nil && w.faultHandler != nil {
-				failure = w.faultHandler.HandleRecordFault(ctx, &w.Batch.Records[i], failure)
-			}
+			line, failure = w.deliver(ctx, &w.Batch.Records[i])
 			if line != "" {
 				lines = append(lines, line)
 			}
@@ -93,6 +94,19 @@ func (w *Worker) Emit(ctx context.Context, _ int, fill func(*connect.SourceBatch
 		w.Commits = append(w.Commits, Commit{Offset: maps.Clone(position.Offset), Lines: len(w.lines), History: len(w.History.all())})
 	}
 	return nil
+}
+
+func (w *Worker) deliver(ctx context.Context, r *connect.Record) (line string, err error) {
+	if w.checksSchemas {
+		if err := errors.Join(connecttest.CheckValue(r.KeySchema, r.Key), connecttest.CheckValue(r.ValueSchema, r.Value)); err != nil {
+			return "", err
+		}
+	}
+	line, err = w.Deliver(r)
+	if err != nil && w.faultHandler != nil {
+		err = w.faultHandler.HandleRecordFault(ctx, r, err)
+	}
+	return line, err
 }
 
 // Sync has nothing to wait for.
