@@ -88,7 +88,7 @@ mysql-record:
 	go test -tags record -count 1 -p 1 -timeout 30m $$packages -run '$(or $(value CASE),.)'; \
 	go test -count 1 $$packages -run '$(or $(value CASE),.)'
 
-## ddl-corpus: judge the DDL parser on real servers with the statements in CORPUS=file; RELEASES="8.4 mariadb" chooses them
+## ddl-corpus: check the DDL parser on real servers with the statements in CORPUS=file; RELEASES="8.4 mariadb" chooses them
 ddl-corpus:
 	$(if $(CORPUS),,$(error Set CORPUS to a file with one {"sql": "..."} on each line))
 	go test -tags corpus -count 1 -v -timeout 60m ./connectors/mysql/internal/ddl -run TestCorpus \

@@ -14,9 +14,9 @@ func TestALongWaitShowsInTheTrace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var reports []string
 		r := newStatus(slog.New(slog.DiscardHandler), false, func(s state.State, trace string) { reports = append(reports, string(s)+" "+trace) })
-		wait := func(what string, lasting time.Duration) {
+		wait := func(what string, length time.Duration) {
 			defer r.Waiting(what)()
-			time.Sleep(lasting)
+			time.Sleep(length)
 		}
 		r.Report(state.Running, "")
 		wait("a quick reply", StalledAfter-time.Second)

@@ -48,7 +48,7 @@ func checkCorpus(t *testing.T, o *oracle, lines string) {
 	}
 	t.Logf("the server accepted %d statements and refused %d; %d name outside resources and were not run", accepted, refused, withheld)
 	if accepted == 0 {
-		t.Error("nothing was judged")
+		t.Error("nothing was checked")
 	}
 }
 

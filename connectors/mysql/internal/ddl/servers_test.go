@@ -56,7 +56,7 @@ func checkGenerated(t *testing.T, o *oracle, tables int) {
 		}
 		o.must("DROP TABLE " + o.cat.Tables()[0].ID.String())
 	}
-	t.Logf("judged %d CREATEs and %d ALTERs", creates, alters)
+	t.Logf("checked %d CREATEs and %d ALTERs", creates, alters)
 	if creates < tables/3 || alters < 3*creates {
 		t.Error("the server refused too many statements for the test to mean much")
 	}
