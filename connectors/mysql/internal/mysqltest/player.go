@@ -14,7 +14,7 @@ import (
 // heartbeatInterval is shorter than the connector asks for, so that tests do not wait for an idle task's offset.
 const heartbeatInterval = 20 * time.Millisecond
 
-// player is the backend that answers from a recording. It is also each of its sessions, since they have no state.
+// player is the backend that answers from a recording.
 type player struct {
 	t         testing.TB
 	recording *recording
@@ -44,12 +44,20 @@ func (p *player) exec(statements []string) error {
 	return nil
 }
 
-func (p *player) login(string) (session, error) { return p, nil }
+func (p *player) login(string) (session, error) { return &playedSession{player: p}, nil }
 
-func (*player) close() {}
+type playedSession struct {
+	*player
+	// queryStep is the step of the latest query. A dump starts in that step, since the
+	// client does not wait for a dump to start, and the test may have gone on meanwhile.
+	queryStep int
+}
 
-func (p *player) query(text string) ([][]byte, error) {
-	if answer := p.recording.answer(text, int(p.step.Load())); answer != nil {
+func (*playedSession) close() {}
+
+func (p *playedSession) query(text string) ([][]byte, error) {
+	p.queryStep = int(p.step.Load())
+	if answer := p.recording.answer(text, p.queryStep); answer != nil {
 		return answer, nil
 	}
 	return nil, p.notRecorded(fmt.Sprintf("the query %q", text))
@@ -62,12 +70,11 @@ func (p *player) notRecorded(what string) error {
 	return err
 }
 
-func (p *player) dump(ctx context.Context, request dumpRequest, send func([]byte) error) error {
-	step := int(p.step.Load())
-	if failure := p.recording.Steps[step].Answers[request.String()]; failure != nil {
+func (p *playedSession) dump(ctx context.Context, request dumpRequest, send func([]byte) error) error {
+	if failure := p.recording.Steps[p.queryStep].Answers[request.String()]; failure != nil {
 		return sendAll(send, failure)
 	}
-	d := newDump(request, p.recording.binlogAt(step))
+	d := newDump(request, p.recording.binlogAt(p.queryStep))
 	if d == nil {
 		return p.notRecorded(request.String())
 	}

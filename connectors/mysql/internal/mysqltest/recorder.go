@@ -132,12 +132,14 @@ func (r *recorder) login(user string) (session, error) {
 		conn.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
 		return conn.SetCollation("utf8mb4_general_ci")
 	})
-	return &recordedSession{r, conn}, err
+	return &recordedSession{recorder: r, conn: conn}, err
 }
 
 type recordedSession struct {
 	*recorder
 	conn *client.Conn
+	// queryStep is the step of the latest query, in which a dump counts as started.
+	queryStep int
 }
 
 func (s *recordedSession) close() { _ = s.conn.Close() }
@@ -168,7 +170,8 @@ func (s *recordedSession) query(text string) (answer [][]byte, err error) {
 			eofs++
 		}
 	}
-	if answers := s.recording.Steps[len(s.recording.Steps)-1].Answers; answers[text] == nil {
+	s.queryStep = len(s.recording.Steps) - 1
+	if answers := s.recording.Steps[s.queryStep].Answers; answers[text] == nil {
 		answers[text] = answer
 	}
 	return answer, nil
@@ -176,9 +179,7 @@ func (s *recordedSession) query(text string) (answer [][]byte, err error) {
 
 func (s *recordedSession) dump(ctx context.Context, request dumpRequest, send func([]byte) error) error {
 	defer context.AfterFunc(ctx, func() { _ = s.conn.Conn.Conn.Close() })()
-	s.mu.Lock()
-	sent := realDump{request: request, step: len(s.recording.Steps) - 1}
-	s.mu.Unlock()
+	sent := realDump{request: request, step: s.queryStep}
 	var packets [][]byte
 	failed := false
 	err := s.send(request.command)

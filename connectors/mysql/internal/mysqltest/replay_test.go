@@ -16,7 +16,7 @@ func (q *quietTest) Error(args ...any) { q.errors = append(q.errors, fmt.Sprint(
 
 func TestWhatWasNotRecordedNamesTheCommand(t *testing.T) {
 	quiet := &quietTest{TB: t}
-	p := &player{t: quiet, recording: &recording{Steps: []step{{}, {SQL: []string{"DO 1"}}}}}
+	p := &playedSession{player: &player{t: quiet, recording: &recording{Steps: []step{{}, {SQL: []string{"DO 1"}}}}}}
 	_, queryErr := p.query("SELECT 1")
 	for what, err := range map[string]error{
 		`the query "SELECT 1"`:            queryErr,
