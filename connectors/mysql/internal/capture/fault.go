@@ -47,7 +47,7 @@ func (p *faultPolicy) handle(f Fault) error {
 	p.report.ErroneousEvents.Add(1)
 	mode, remedy := p.settings.Processing, "pass over such changes, set event.processing.failure.handling.mode=warn"
 	switch {
-	case errors.Is(f.Cause, ErrUnknownTable):
+	case errors.Is(f.Cause, errUnknownTable):
 		mode, remedy = p.settings.UnknownTable, "pass over such changes, set inconsistent.schema.handling.mode=warn"
 	case errors.Is(f.Cause, errUnparseable):
 		mode, remedy = config.Fail, "pass over such DDL, set schema.history.internal.skip.unparseable.ddl=true"

@@ -103,14 +103,17 @@ func confirms(actual, reading, other *tabledef.Table) bool {
 }
 
 // CheckHiddenRowID is called for a table whose rows have one column more than its tracked definition.
-// It fails if the server shows that column, so that it is no hidden row id, and no DDL since a position has added it.
+// That column is taken for a hidden row id, unless the server shows it and no DDL since a position has added it.
 func (s *Schema) CheckHiddenRowID(ctx context.Context, id tabledef.TableID, since binlog.Request) error {
 	tracked := s.catalog.Table(id)
 	_, current, err := s.source.currentDefinition(ctx, id)
-	if current == nil || len(current.Columns) != len(tracked.Columns)+1 || strings.HasPrefix(current.Columns[len(tracked.Columns)].Name, "__#") {
+	// A name that starts with "__#" is Aliyun's own row id.
+	showsOneMore := current != nil && len(current.Columns) == len(tracked.Columns)+1
+	if !showsOneMore || strings.HasPrefix(current.Columns[len(tracked.Columns)].Name, "__#") {
 		return err
 	}
-	if create, err := s.unchangedDefinition(ctx, id, since); create == "" {
+	create, err := s.unchangedDefinition(ctx, id, since)
+	if create == "" {
 		return err
 	}
 	return fmt.Errorf("%w of %s: the server has %d columns, and %d are tracked. The table was changed by DDL that the connector "+

@@ -15,14 +15,14 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// ErrUnknownTable means that a captured table has rows but no definition.
-var ErrUnknownTable = errors.New("its definition is not in the schema history; the account may have lacked SELECT on it " +
+// errUnknownTable means that a captured table has rows but no definition.
+var errUnknownTable = errors.New("its definition is not in the schema history; the account may have lacked SELECT on it " +
 	"during the snapshot, or its DDL was not stored or not read. Take a new snapshot")
 
-// undefinedError is an [ErrUnknownTable] whose cause is known.
+// undefinedError is an errUnknownTable whose cause is known.
 type undefinedError struct{}
 
-func (undefinedError) Is(target error) bool { return target == ErrUnknownTable }
+func (undefinedError) Is(target error) bool { return target == errUnknownTable }
 
 func (undefinedError) Error() string {
 	return "it was copied or renamed from a table whose definition is not in the schema history, and DDL has changed it since, " +
@@ -91,14 +91,14 @@ func (s *Schema) RegisterTables() {
 	}
 }
 
-// Table returns the plan of a table's records.
+// Table returns the schemas and the decoder for a table's records.
 func (s *Schema) Table(id tabledef.TableID) (*record.Table, error) {
 	definition := s.catalog.Table(id)
 	switch {
 	case definition == nil && s.IsUndefined(id):
 		return nil, undefinedError{}
 	case definition == nil:
-		return nil, ErrUnknownTable
+		return nil, errUnknownTable
 	}
 	if plan := s.plans[definition]; plan != nil {
 		return plan, nil
@@ -136,7 +136,7 @@ func (s *Schema) IsVersionedByTransaction(id tabledef.TableID) bool {
 // Forget drops a definition that may be out of date.
 func (s *Schema) Forget(id tabledef.TableID) { s.catalog.Remove(id) }
 
-// Same reports whether two names are of one table.
+// Same reports whether two names mean the same table, under lower_case_table_names.
 func (s *Schema) Same(a, b tabledef.TableID) bool { return s.catalog.Fold(a) == s.catalog.Fold(b) }
 
 // Check reports why the table that a CREATE statement defines cannot be captured.

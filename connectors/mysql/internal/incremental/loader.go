@@ -147,10 +147,11 @@ func (l *Loader) Run(ctx context.Context, lock *stream.Lock, epoch uint32) error
 		session: newSession(), queueChanged: l.state.scheduler.changed,
 		throttle: capture.Throttle{Rate: l.source.Config.Snapshot.RowsPerSecond},
 	}
+	// The next start needs the lists and the signal topic's offset, even if the binlog never moves.
+	mustCommit := l.listsChanged || l.signals != nil
 	group, ctx := connect.NewGroup(ctx)
 	group.Go(func() error {
-		if l.listsChanged || l.signals != nil {
-			// The next start needs the lists and the signal topic's offset, even if the binlog never moves.
+		if mustCommit {
 			err := shared.atAnyBoundary(ctx, func(b *stream.Boundary, _ *state) error { return b.Commit(ctx) })
 			if err != nil {
 				return err

@@ -51,16 +51,12 @@ func (f *Finder) byGTID(ctx context.Context, p position.Position) (Start, error)
 	return Start{Position: p, ByGTID: true}, f.config.Filter.Err()
 }
 
-// withOtherServersNow is withOtherServers as of the binlog's current end.
-func (f *Finder) withOtherServersNow(ctx context.Context, set position.GTIDSet) (position.GTIDSet, error) {
-	if !f.server.MariaDB {
-		return set, nil
+// purged returns the transactions that the binlog no longer holds.
+func (f *Finder) purged(ctx context.Context) (position.GTIDSet, error) {
+	if f.server.MariaDB {
+		return f.gtidsBefore(ctx, f.files[0].Name)
 	}
-	head, err := f.server.Head(f.conn)
-	if err != nil {
-		return nil, err
-	}
-	return f.withOtherServers(ctx, set, head.GTIDs)
+	return f.server.Purged(f.conn)
 }
 
 // byOwnGTIDs takes an offset as Millrace wrote it, whose GTIDs may be from before gtid_mode was ON.

@@ -9,14 +9,6 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 )
 
-// purged returns the transactions that the binlog no longer holds.
-func (f *Finder) purged(ctx context.Context) (position.GTIDSet, error) {
-	if f.server.MariaDB {
-		return f.gtidsBefore(ctx, f.files[0].Name)
-	}
-	return f.server.Purged(f.conn)
-}
-
 // gtidsBefore reads the GTID list at the start of a MariaDB binlog file.
 func (f *Finder) gtidsBefore(ctx context.Context, file string) (set position.GTIDSet, err error) {
 	err = binlog.Scan(ctx, f.server, file, position.FirstEvent, func(e *binlog.Event, _ binlog.Step, _ *binlog.Transaction) (more bool, err error) {
@@ -37,7 +29,8 @@ func (f *Finder) withOtherServers(ctx context.Context, set, head position.GTIDSe
 		_, known := set.Reached(last)
 		latest, hasDomain := set.Latest(last.Source)
 		// If the latest transaction is from before this binlog began, only sequence numbers can order the others.
-		if _, isLogged := head.Reached(latest); hasDomain && isLogged && !known {
+		_, isLogged := head.Reached(latest)
+		if hasDomain && isLogged && !known {
 			s.unresolved = append(s.unresolved, last)
 		}
 	}
@@ -52,6 +45,18 @@ func (f *Finder) withOtherServers(ctx context.Context, set, head position.GTIDSe
 	return s.set, err
 }
 
+// withOtherServersNow is withOtherServers as of the binlog's current end.
+func (f *Finder) withOtherServersNow(ctx context.Context, set position.GTIDSet) (position.GTIDSet, error) {
+	if !f.server.MariaDB {
+		return set, nil
+	}
+	head, err := f.server.Head(f.conn)
+	if err != nil {
+		return nil, err
+	}
+	return f.withOtherServers(ctx, set, head.GTIDs)
+}
+
 // fileOf returns the last file that begins at or before a MariaDB position, or "" if that is purged.
 func (f *Finder) fileOf(ctx context.Context, set position.GTIDSet) (file string, err error) {
 	later := sort.Search(len(f.files), func(i int) bool {
@@ -63,7 +68,8 @@ func (f *Finder) fileOf(ctx context.Context, set position.GTIDSet) (file string,
 			latest, _ := set.Latest(g.Source)
 			latestBefore, _ := before.Latest(g.Source)
 			number, known := before.Reached(g)
-			return g == latest && known && number >= g.Number && latestBefore != g
+			startsAfterIt := known && number >= g.Number && latestBefore != g
+			return g == latest && startsAfterIt
 		})
 	})
 	if later == 0 || err != nil {
