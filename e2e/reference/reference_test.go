@@ -1,4 +1,5 @@
-// Package reference_test writes docs/reference/settings from the settings that the code declares, and fails when it is stale.
+// Package reference_test checks the manual: its links, the commands of its tutorial, and docs/reference/settings,
+// which it writes from the settings that the code declares.
 package reference_test
 
 import (
