@@ -39,7 +39,7 @@ func (c *Config) Define(d *connect.ConfigDef) {
 		"sessioned", "compatible", "eager").Default("sessioned")
 	d.Millis(&c.maxDelay, "scheduled.rebalance.max.delay.ms", "How long a departed worker's tasks wait for it, or a replacement, before others take them.").
 		Default("300000").Min(0).Max(1<<31 - 1)
-	d.Millis(&c.syncTimeout, "worker.sync.timeout.ms", "How long a rebalance waits for the worker to catch up with the config topic; 0 counts as the default.").
+	d.Millis(&c.syncTimeout, "worker.sync.timeout.ms", "How long a rebalance waits for the worker to catch up with the config topic; 0 means the default.").
 		Default("3000").Min(0)
 	d.Rule(func() { c.syncTimeout = cmp.Or(c.syncTimeout, 3*time.Second) })
 	d.Millis(&c.keyLifetime, "inter.worker.key.ttl.ms", "How often the key that workers share is replaced; 0 is never.").Default("3600000").Min(0)

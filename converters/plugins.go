@@ -17,7 +17,7 @@ func Plugins() []connect.Plugin {
 		plugin[byteArrayConverter]("org.apache.kafka.connect.converters.ByteArrayConverter",
 			"Bytes as they are."),
 		plugin[simpleHeaderConverter]("org.apache.kafka.connect.storage.SimpleHeaderConverter",
-			"Header values as text, whose type is guessed on reading where that keeps the text."),
+			"Header values as text. On reading, it guesses a value's type, unless that would change the text."),
 		plugin[avroConverter]("io.confluent.connect.avro.AvroConverter",
 			"Avro in Confluent's wire format, with its schemas in a Schema Registry."),
 		binaryDataPlugin(),

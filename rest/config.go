@@ -38,10 +38,10 @@ type Config struct {
 func (c *Config) Define(d *connect.ConfigDef) {
 	connect.Parsed(d, &c.listeners, "listeners", "The URLs to listen on, http or https. An empty host means every interface. "+
 		"Until this or a login is set, the worker serves only its own machine and its group.", parseListeners).Default("http://:8083")
-	connect.Parsed(d, &c.adminListeners, "admin.listeners", "URLs that serve /admin in place of the others. Set but empty, it turns /admin off.", parseListeners)
+	connect.Parsed(d, &c.adminListeners, "admin.listeners", "URLs that serve /admin in place of the usual listeners. An empty value turns /admin off.", parseListeners)
 	d.String(&c.advertisedHost, "rest.advertised.host.name", "The host by which other workers reach this one. Default: the listener's, or the machine's address.")
-	d.Int(&c.advertisedPort, "rest.advertised.port", "The port by which they reach it. Default: the listener's.").Min(1).Max(65535)
-	connect.Enum(d, &c.advertisedScheme, "rest.advertised.listener", "Which listener they use. Default: http, if there is one.", "http", "https")
+	d.Int(&c.advertisedPort, "rest.advertised.port", "The port by which other workers reach this one. Default: the listener's.").Min(1).Max(65535)
+	connect.Enum(d, &c.advertisedScheme, "rest.advertised.listener", "Which listener other workers use. Default: http, if there is one.", "http", "https")
 	d.Bool(&c.profiling, "millrace.pprof.enable", "Whether Go's profiles are served under /debug/pprof/.").Default("false")
 	d.Bool(&c.publicMetrics, "millrace.rest.public.metrics", "Whether /metrics needs no login.").Default("false")
 	c.access.Define(d)

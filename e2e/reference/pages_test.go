@@ -19,7 +19,7 @@ func pages(t *testing.T) map[string]string {
 	registry, err := plugins.New(builtIn()...)
 	check(t, err)
 	all := map[string]string{}
-	index := "# Reference\n\n| Page | Settings of |\n|---|---|\n"
+	index := "# Settings\n\n| Page | Settings of |\n|---|---|\n"
 	add := func(name, title, subject, body string) {
 		if all[name] != "" {
 			t.Fatalf("two pages are named %s", name)
@@ -28,7 +28,7 @@ func pages(t *testing.T) map[string]string {
 		index += fmt.Sprintf("| [%s](%s) | %s |\n", title, name, subject)
 	}
 	add("worker.md", "Worker", "A worker's properties file and `CONNECT_*` variables", table(connect.Describe(&workerconfig.Config{})))
-	add("connectors.md", "All connectors", "Any source or sink, beside its own", commonSettings(t, registry))
+	add("connectors.md", "All connectors", "Every source and sink, in addition to the settings of its class", commonSettings(t, registry))
 	for _, plugin := range registry.List(plugins.Source, plugins.Sink) {
 		name := shortName(plugin)
 		add(name+".md", name, code(plugin.Info().Class), describe(plugin))
@@ -82,7 +82,7 @@ func sections(list []connect.Plugin) string {
 		name, isValueForm := strings.CutSuffix(shortName(plugin), "$Value")
 		text := describe(plugin)
 		if isValueForm {
-			text = strings.Replace(text, "$Value`", "$Value`, or `$Key` at its end to do the same to the key", 1)
+			text = strings.Replace(text, "$Value`", "$Value`. To transform the key instead, end the name with `$Key`", 1)
 		}
 		if !strings.HasSuffix(name, "$Key") {
 			parts = append(parts, "## "+name+"\n\n"+text)
@@ -125,7 +125,10 @@ func table(keys []connect.KeyInfo) string {
 
 var escape = strings.NewReplacer(`\`, `\\`, "|", `\|`, "*", `\*`, "__", `\_\_`, "<", `\<`, "$", `\$`, "\n", " ").Replace
 
-func code(text string) string { return "`" + strings.ReplaceAll(text, "|", `\|`) + "`" }
+// escapeInCode keeps a value inside its table cell.
+var escapeInCode = strings.NewReplacer("|", `\|`, "\n", `\n`).Replace
+
+func code(text string) string { return "`" + escapeInCode(text) + "`" }
 
 func codes(texts []string) string {
 	quoted := make([]string, len(texts))

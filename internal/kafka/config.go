@@ -159,10 +159,10 @@ type GroupConfig struct {
 // DefineTimers declares the three timers. The rebalance timeout has
 // another name and default for workers than for consumers.
 func (c *GroupConfig) DefineTimers(d *connect.ConfigDef, rebalanceKey, rebalanceDefault string) {
-	d.Millis(&c.SessionTimeout, "session.timeout.ms", "When the group drops a silent member.").Default("10000").Min(1)
+	d.Millis(&c.SessionTimeout, "session.timeout.ms", "How long Kafka waits for a silent worker before it removes the worker from the group.").Default("10000").Min(1)
 	d.Millis(&c.RebalanceTimeout, rebalanceKey, "How long a rebalance waits for each member.").Default(rebalanceDefault).Min(1)
 	// Members learn of a rebalance from a heartbeat's reply, so this bounds failover.
-	d.Millis(&c.HeartbeatInterval, "heartbeat.interval.ms", "How often a member asks the group for news.").Default("250").Min(1)
+	d.Millis(&c.HeartbeatInterval, "heartbeat.interval.ms", "How often a worker sends a heartbeat to Kafka, and so learns of a rebalance.").Default("250").Min(1)
 	d.Rule(func() {
 		if c.SessionTimeout > 0 && c.HeartbeatInterval >= c.SessionTimeout {
 			d.Reject("heartbeat.interval.ms", "must be less than session.timeout.ms")

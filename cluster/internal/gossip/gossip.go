@@ -38,7 +38,7 @@ type Config struct {
 // Define implements [connect.Configurable].
 func (c *Config) Define(d *connect.ConfigDef) {
 	d.Bool(&c.Enabled, "millrace.gossip.enable", "Whether workers watch each other, so that failover need not wait for session.timeout.ms.").Default("true")
-	d.Int(&c.Port, "millrace.gossip.port", "The TCP and UDP port for that; 0 is any free one.").Default("0").Min(0).Max(65535)
+	d.Int(&c.Port, "millrace.gossip.port", "The TCP and UDP port on which workers watch each other; 0 means any free port.").Default("0").Min(0).Max(65535)
 }
 
 // Member is one member of the group. One that does not gossip has only an ID.

@@ -63,7 +63,7 @@ func (c *Config) defineAuth(d *connect.ConfigDef) {
 	var basicSource, bearerSource, userInfo, cluster, pool string
 	connect.Enum(d, &basicSource, "basic.auth.credentials.source", "Where the user and password are: in the URL, or in "+userInfoKey+".",
 		"URL", "USER_INFO").Default("URL")
-	d.Password(&userInfo, userInfoKey, "user:password").Alias("schema.registry." + userInfoKey)
+	d.Password(&userInfo, userInfoKey, "The login, as user:password.").Alias("schema.registry." + userInfoKey)
 	connect.Enum(d, &bearerSource, "bearer.auth.credentials.source", "Where a bearer token comes from.", "STATIC_TOKEN")
 	d.Password(&c.token, tokenKey, "A bearer token, in place of a user and password.")
 	d.String(&cluster, "bearer.auth.logical.cluster", "Confluent Cloud's id of the registry, sent with the token.")

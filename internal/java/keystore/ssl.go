@@ -39,9 +39,9 @@ func (s *SSL) Define(d *connect.ConfigDef) {
 	d.Password(&s.trust.Password, trustPassword, "The password of the trust store.")
 	d.Password(&s.authorities, inlineAuthorities, "The trusted authorities as PEM text, in place of a file.")
 	for _, name := range []string{"ssl.keystore.type", "ssl.truststore.type"} {
-		connect.Enum(d, new(string), name, "Checked but not needed: a store's content tells its type.", "JKS", "PKCS12", "PEM")
+		connect.Enum(d, new(string), name, "Not needed, because the type is detected from the store's content. The value is still validated.", "JKS", "PKCS12", "PEM")
 	}
-	d.String(&s.hostCheck, "ssl.endpoint.identification.algorithm", "Empty lets a server's certificate name any host.").Default("https")
+	d.String(&s.hostCheck, "ssl.endpoint.identification.algorithm", "An empty value turns off the check of the host name in the server's certificate.").Default("https")
 	connect.Enum(d, &s.clientAuth, "ssl.client.auth", "Whether a server asks for client certificates.", "none", "requested", "required").Default("none")
 	s.algorithms.define(d)
 	d.Unsupported("ssl.engine.factory.class", "give the keys and certificates in ssl.keystore.* and ssl.truststore.*",

@@ -160,8 +160,8 @@ func (e *Errors) define(d *connect.ConfigDef, worker *Worker) {
 	d.Millis(&e.RetryTimeout, "errors.retry.timeout", "How many milliseconds to retry a transform or converter after a transient error, before the task fails; -1 is for ever.").Default("-1")
 	d.Millis(&e.RetryMaxDelay, "errors.retry.delay.max.ms", "The longest wait between those retries.").Default("60000").Min(0)
 	connect.Enum(d, &e.Tolerance, "errors.tolerance", "Whether a record that cannot be handled fails the task (none) or is skipped (all).", "none", "all").Default("none")
-	d.Bool(&e.Log, "errors.log.enable", "Whether to log each such record's error. Skips are counted and summed up in the log regardless.").Default("false")
-	d.Bool(&e.LogRecords, "errors.log.include.messages", "Whether those lines also give the record's partition, offset and time.").Default("false")
+	d.Bool(&e.Log, "errors.log.enable", "Whether to log the error of each record that cannot be handled. Skipped records are always counted, and the log shows their total.").Default("false")
+	d.Bool(&e.LogRecords, "errors.log.include.messages", "Whether the logged errors also give the record's partition, offset and time.").Default("false")
 	d.Int(&e.MaxRestarts, "errors.max.retries", "How many times in a row a task restarts after a lost connection; -1 is for ever.").Default("-1").Min(-1)
 	d.Bool(&e.AutoRestart, autoRestartKey, "Whether a FAILED task is started again, after 1 s and then doubling up to 5 minutes.").
 		Default(strconv.FormatBool(worker.autoRestart))

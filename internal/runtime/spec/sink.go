@@ -34,8 +34,8 @@ func (p *parser) sink(c *Connector) *Sink {
 	})
 	p.define("Error Handling", "", func(d *connect.ConfigDef) {
 		d.String(&s.DeadLetters.Name, deadLettersKey, "The topic that gets the records which cannot be handled.").Default("")
-		defineCount(d, &s.DeadLetters.Replication, replicationKey, "Its replicas, if it has to be created.").Default("3")
-		d.Bool(&s.DeadLetterHeaders, "errors.deadletterqueue.context.headers.enable", "Whether headers tell each one's origin and error.").Default("false")
+		defineCount(d, &s.DeadLetters.Replication, replicationKey, "Replicas of the dead-letter topic, if it has to be created.").Default("3")
+		d.Bool(&s.DeadLetterHeaders, "errors.deadletterqueue.context.headers.enable", "Whether each record in the dead-letter topic gets headers with its origin and its error.").Default("false")
 	})
 	switch byRegex := p.props.Get(topicsRegexKey) != ""; {
 	case byRegex && len(s.Topics) > 0:

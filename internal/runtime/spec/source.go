@@ -42,8 +42,8 @@ func (p *parser) source() *Source {
 	})
 	p.define("Exactly Once Support", "", func(d *connect.ConfigDef) {
 		connect.Enum(d, &support, "exactly.once.support", "Whether to refuse the connector if the cluster cannot run it exactly once.", "requested", "required").Default("requested")
-		connect.Enum(d, &boundary, "transaction.boundary", "Whether a transaction ends with the records at hand (poll) or by the clock (interval).", "poll", "interval").Default("poll")
-		d.Millis(&s.TransactionInterval, "transaction.boundary.interval.ms", "That interval, in place of offset.flush.interval.ms.").Min(0)
+		connect.Enum(d, &boundary, "transaction.boundary", "Whether a Kafka transaction ends when the source is idle (poll) or after a fixed time (interval).", "poll", "interval").Default("poll")
+		d.Millis(&s.TransactionInterval, "transaction.boundary.interval.ms", "The time for transaction.boundary=interval. Default: offset.flush.interval.ms.").Min(0)
 	})
 	p.define("offsets.topic", "", func(d *connect.ConfigDef) {
 		d.String(&s.OffsetsTopic, "offsets.storage.topic", "A topic for this connector's offsets alone.")

@@ -54,7 +54,7 @@ func (w *Worker) Define(d *connect.ConfigDef) {
 	connect.Enum(d, &w.ExactlyOnce, "exactly.once.source.support", "Whether sources write records and offsets in transactions.",
 		ExactlyOnceDisabled, ExactlyOncePreparing, ExactlyOnceEnabled).Default(string(ExactlyOnceDisabled))
 	d.Bool(&w.createTopics, "topic.creation.enable", "Whether sources may create their topics with topic.creation.* settings.").Default("true")
-	d.Bool(&w.autoRestart, autoRestartKey, "The default of the connector setting of this name.").Default("false")
+	d.Bool(&w.autoRestart, autoRestartKey, "Whether a FAILED task is started again, for connectors that do not set this themselves.").Default("false")
 	w.policy.define(d)
 	d.Rule(func() {
 		w.props = d.Props()

@@ -36,7 +36,7 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	defineTopic(d, &c.StatusTopic, "status", "connector and task statuses")
 	d.Int(&c.OffsetTopic.Partitions, "offset.storage.partitions", "Partitions of a new offset topic; -1 is the broker's default.").Default("25").Min(-1)
 	d.Int(&c.StatusTopic.Partitions, "status.storage.partitions", "Partitions of a new status topic; -1 is the broker's default.").Default("5").Min(-1)
-	d.Bool(&c.CreateTopics, "internal.topics.automatic.creation.enable", "Whether the worker creates these topics.").Default("true")
+	d.Bool(&c.CreateTopics, "internal.topics.automatic.creation.enable", "Whether the worker creates the config, offset and status topics.").Default("true")
 	d.Rule(func() {
 		if name := c.OffsetTopic.Name; name != "" && name == c.ConfigTopic.Name {
 			d.Reject("offset.storage.topic", "must differ from config.storage.topic")

@@ -23,11 +23,11 @@ type Config struct {
 
 // Define implements [connect.Configurable].
 func (c *Config) Define(d *connect.ConfigDef) {
-	d.Millis(&c.FlushTimeout, "offset.flush.timeout.ms", "How long a source waits for one commit of its offsets; 0 counts as the default.").Default("5000").Min(0)
+	d.Millis(&c.FlushTimeout, "offset.flush.timeout.ms", "How long a source waits for one commit of its offsets; 0 means the default.").Default("5000").Min(0)
 	d.Rule(func() { c.FlushTimeout = cmp.Or(c.FlushTimeout, 5*time.Second) })
 	d.Millis(&c.Grace, "task.shutdown.graceful.timeout.ms", "How long a stopping task has to finish and commit.").Default("5000").Min(0)
 	d.Bool(&c.TrackTopics, "topic.tracking.enable", "Whether the topics that each connector uses are recorded.").Default("true")
-	d.Long(&c.MemoryBytes, "millrace.memory.budget.bytes", "How much the sinks of a worker may buffer in all.").Default("268435456").Min(1 << 20)
+	d.Long(&c.MemoryBytes, "millrace.memory.budget.bytes", "How many bytes all the sinks of a worker may buffer together.").Default("268435456").Min(1 << 20)
 }
 
 // Host is what the tasks of one worker share.

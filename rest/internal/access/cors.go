@@ -15,7 +15,7 @@ type corsPolicy struct{ origins, methods []string }
 
 func (p *corsPolicy) define(d *connect.ConfigDef) {
 	d.List(&p.origins, "access.control.allow.origin", "The origins of web pages that may call the API, or *.")
-	d.List(&p.methods, "access.control.allow.methods", "The methods that they may use. Default: GET, POST and HEAD.")
+	d.List(&p.methods, "access.control.allow.methods", "The HTTP methods that those web pages may use. Default: GET, POST and HEAD.")
 }
 
 func (p *corsPolicy) allows(origin string) bool {

@@ -39,7 +39,7 @@ type outboxConfig struct {
 }
 
 func (c *outboxConfig) define(d *connect.ConfigDef) {
-	d.String(&c.idColumn, "table.field.event.id", "The column for the header id.").Default("id")
+	d.String(&c.idColumn, "table.field.event.id", "The column that becomes the header named id.").Default("id")
 	d.String(&c.keyColumn, "table.field.event.key", "The column for the key.").Default("aggregateid").Alias("table.field.event.payload.id")
 	d.String(&c.payloadColumn, "table.field.event.payload", "The column for the value.").Default("payload")
 	d.String(&c.timestampColumn, "table.field.event.timestamp", "A DATETIME column for the record's timestamp, which is otherwise the event's ts_ms.")

@@ -25,7 +25,7 @@ type partitionRouting struct {
 func (t *partitionRouting) Define(d *connect.ConfigDef) {
 	var fields []string
 	smt.RequiredList(d, &fields, "partition.payload.fields",
-		"The event's fields to hash, such as source.table. In change.id, change is before for a delete and otherwise after.")
+		"The event's fields to hash, such as source.table. The prefix change, as in change.id, stands for before in a delete, and for after in any other event.")
 	d.Int(&t.partitions, "partition.topic.num", "The number of partitions.").Required().Min(1)
 	d.String(&t.function, "partition.hash.function", "java or murmur. Anything else counts as java.").Default("java")
 	d.Rule(func() {

@@ -21,9 +21,9 @@ type timezoneScope struct {
 type scopeName struct{ prefix, name string }
 
 func (s *timezoneScope) define(d *connect.ConfigDef) {
-	const form = " Entries are source:table, topic:name or a bare name, each perhaps with :field. A prefix holds for the entries after it."
+	const form = " Entries are source:table, topic:name or a bare name, each optionally followed by :field. A prefix such as source: also applies to the entries after it."
 	var include, exclude []string
-	d.List(&include, "include.list", "If set, all that is converted."+form)
+	d.List(&include, "include.list", "If this is set, only these are converted."+form)
 	d.List(&exclude, "exclude.list", "What is not converted."+form)
 	d.Rule(func() {
 		key, entries := "exclude.list", exclude

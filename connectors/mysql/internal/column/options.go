@@ -83,29 +83,29 @@ func (o *Options) defineValues(d *connect.ConfigDef) {
 	connect.Enum(d, &o.binaries, "binary.handling.mode", "How BINARY, VARBINARY and BLOB values are written.",
 		binaryBytes, binaryBase64, binaryBase64URL, binaryHex).Default(string(binaryBytes))
 	connect.Enum(d, &o.unsigned, "bigint.unsigned.handling.mode",
-		"Unset, a BIGINT UNSIGNED is an int64, and a value from 2^63 on is written exactly or stops the task. "+
+		"If this is not set, a BIGINT UNSIGNED is an int64, and a value of 2^63 or above is written exactly or stops the task. "+
 			"With long such a value turns negative. With precise the field is a decimal.",
 		unsignedLong, unsignedPrecise)
 	connect.Enum(d, &o.onFailure, "event.converting.failure.handling.mode",
-		"What to do about a value that its field cannot hold: fail, or write another with or without a warning.",
+		"What to do about a value that its field cannot hold: fail, or write a substitute with a warning (warn) or without one (skip).",
 		failureFail, failureWarn, failureSkip).Default(string(failureFail))
 	d.Bool(&o.adjustYears, "enable.time.adjuster", "Whether the years 0 to 99 are read as 1970 to 2069.").Default("false")
 	d.String(new(string), "database.connectionTimeZone",
 		"Has no effect: TIMESTAMP values are read in UTC whatever the server's time zone.").
 		Alias("database.serverTimezone").Default("SERVER")
 	d.String(&o.placeholder, "unavailable.value.placeholder",
-		"Stands for a BLOB or TEXT that binlog_row_image=NOBLOB leaves out. Unset, such a row stops the task.")
+		"Text to write in place of a BLOB or TEXT that binlog_row_image=NOBLOB leaves out. If this is not set, such a row stops the task.")
 	d.Bool(&o.uniform, "millrace.uniform.values",
-		"Whether a value has the same spelling and type from a snapshot as from the binlog, where Debezium's two differ.").
+		"Write a value in the same form from a snapshot as from the binlog. Debezium does not for some types.").
 		Default("false")
 	d.Rule(func() { o.hasPlaceholder = d.IsSet("unavailable.value.placeholder") })
 }
 
 func (o *Options) defineFields(d *connect.ConfigDef) {
 	connect.Parsed(d, &o.include, "column.include.list",
-		"Regexes for the database.table.column names that rows keep.", patterns.Parse).Alias("column.whitelist")
+		"Regexes of the columns, as database.table.column, to capture.", patterns.Parse).Alias("column.whitelist")
 	connect.Parsed(d, &o.exclude, "column.exclude.list",
-		"Regexes for the database.table.column names that rows leave out.", patterns.Parse).Alias("column.blacklist")
+		"Regexes of the columns, as database.table.column, to leave out.", patterns.Parse).Alias("column.blacklist")
 	o.fieldNames.Define(d, "field.name.adjustment.mode", "How column names are made valid for Avro.")
 	var sanitize bool
 	d.Bool(&sanitize, "sanitize.field.names", "The older form of field.name.adjustment.mode=avro.")

@@ -57,9 +57,9 @@ func (o *Options) defineRules(d *connect.ConfigDef) {
 	byName := rule{kind: rulePropagateByName, setting: "column.propagate.source.type"}
 	byType := rule{kind: rulePropagateByType, setting: "datatype.propagate.source.type"}
 	connect.Parsed(d, &byName.columns, byName.setting,
-		"Regexes for the database.table.column names whose schemas give the MySQL type.", patterns.Parse)
+		"Regexes of the columns, as database.table.column, whose MySQL type is added to their schema.", patterns.Parse)
 	connect.Parsed(d, &byType.columns, byType.setting,
-		"Regexes for the database.table.TYPE names whose schemas give the MySQL type.", patterns.Parse)
+		"The same as column.propagate.source.type, for columns that match as database.table.TYPE.", patterns.Parse)
 	d.Rule(func() {
 		o.rules = []rule{byName, byType}
 		for _, key := range slices.Sorted(maps.Keys(d.Props())) {

@@ -70,9 +70,9 @@ func (s *Stream) define(d *connect.ConfigDef) {
 	d.Millis(&s.Delay, "streaming.delay.ms", "Pause between a snapshot and the binlog.").Min(0).Default("0")
 	d.Bool(&s.IgnoreGTIDs, "gtid.ignore.on.recovery", "Resume by file and position even if the offset has GTIDs.").Default("false")
 	d.Bool(&s.Watermark, "millrace.source.watermark",
-		"Keep in the offset the time before which Kafka has every change, for a sink's _SUCCESS markers.").Default("false")
+		"Store a watermark in the offset: the time before which Kafka has every change. A sink needs it to write _SUCCESS markers.").Default("false")
 	d.Millis(&s.Silence, "millrace.binlog.silence.timeout.ms",
-		"Silence after which the binlog connection counts as lost.").Min(500).Default("10000")
+		"How long the binlog connection may be silent before it counts as lost.").Min(500).Default("10000")
 }
 
 // FailureMode says what to do about something that cannot be read.

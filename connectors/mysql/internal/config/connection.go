@@ -25,9 +25,9 @@ func (c *Connection) define(d *connect.ConfigDef, flavor Flavor) {
 	d.String(&c.user, "database.user", "Account to log in with.").Required()
 	d.Password(&c.password, "database.password", "Password of the account.")
 	d.Millis(&c.connectTimeout, "connect.timeout.ms", "How long to wait for a connection.").Min(1).Default("30000")
-	d.Millis(&c.queryTimeout, "database.query.timeout.ms", "How long a query may be silent; 0 for no limit.").Min(0).Default("600000")
+	d.Millis(&c.queryTimeout, "database.query.timeout.ms", "How long to wait for data from a query; 0 for no limit.").Min(0).Default("600000")
 	d.String(&c.statements, "database.initial.statements",
-		"Statements to run on each connection, separated by semicolons. Double one to keep it.")
+		"Statements to run on each connection, separated by semicolons. Write ;; for a semicolon inside a statement.")
 	c.tls.define(d, flavor)
 }
 

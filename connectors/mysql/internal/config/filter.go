@@ -32,7 +32,7 @@ func (f *Filter) define(d *connect.ConfigDef) {
 	f.tables.define(d, "table.include.list", "table.exclude.list", "tables, as database.table,", "table.whitelist", "table.blacklist")
 	f.sources.define(d, "gtid.source.includes", "gtid.source.excludes", "GTID sources")
 	d.Bool(&f.ignoreBuiltIn, "table.ignore.builtin", "Leave out the server's own databases.").Default("true")
-	d.Bool(&f.DropsForeignRows, "gtid.source.filter.dml.events", "Drop rows from GTID sources that are left out.").Default("true")
+	d.Bool(&f.DropsForeignRows, "gtid.source.filter.dml.events", "Drop the rows from servers that gtid.source.includes or gtid.source.excludes leaves out.").Default("true")
 	connect.Parsed(d, &f.snapshotted, "snapshot.include.collection.list",
 		"Regexes of the captured tables whose rows a snapshot reads. Default: all.", patterns.Parse)
 	connect.Parsed(d, &f.keyColumns, "message.key.columns",

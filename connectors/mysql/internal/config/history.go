@@ -22,7 +22,7 @@ func (h *History) define(d *connect.ConfigDef) {
 	}
 	text(&h.Topic, "kafka.topic", "Topic that keeps this connector's table definitions.")
 	text(&servers, "kafka.bootstrap.servers", "Brokers of the schema history topic.")
-	flag(&h.SkipUnparseable, "skip.unparseable.ddl", "Pass over DDL that cannot be followed, with a warning.")
+	flag(&h.SkipUnparseable, "skip.unparseable.ddl", "Skip DDL that the source cannot follow, with a warning.")
 	flag(&h.OnlyTables, "store.only.captured.tables.ddl", "Record the DDL of captured tables only.").
 		Alias(oldHistoryPrefix + "store.only.monitored.tables.ddl")
 	flag(&h.OnlyDatabases, "store.only.captured.databases.ddl", "Record the DDL of captured databases only.")

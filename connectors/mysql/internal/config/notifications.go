@@ -17,7 +17,7 @@ func (n *Notifications) define(d *connect.ConfigDef) {
 	const channelsKey, topicKey = "notification.enabled.channels", "notification.sink.topic.name"
 	var channels []string
 	var topic string
-	d.List(&channels, channelsKey, "Where a snapshot's steps are announced: sink, which is a topic, or log.")
+	d.List(&channels, channelsKey, "Where the steps of a snapshot are reported: sink (a topic) or log.")
 	connect.Parsed(d, &topic, topicKey, "Topic of notifications.", parseTopicPart)
 	d.Rule(func() {
 		for _, channel := range channels {

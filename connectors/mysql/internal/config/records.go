@@ -31,7 +31,7 @@ func (r *Records) define(d *connect.ConfigDef) {
 	d.Bool(&r.Tombstones, "tombstones.on.delete", "Follow each delete with a tombstone.").Default("true")
 	d.Bool(&r.ContextHeaders, "extended.headers.enabled", "Add the __debezium.context headers.").Default("true")
 	d.Bool(&r.Query, "include.query", "Put the statement in source.query, if the server logs it.").Default("false")
-	d.Bool(&r.SchemaChanges, "include.schema.changes", "Write DDL to the topic named by the prefix.").Default("true")
+	d.Bool(&r.SchemaChanges, "include.schema.changes", "Write DDL to the topic whose name is topic.prefix.").Default("true")
 	d.Bool(&r.Comments, "include.schema.comments", "Keep the comments of tables and columns.").Default("false")
 	d.Bool(&r.Transactions, "provide.transaction.metadata", "Write BEGIN and END records, and number each row.").Default("false")
 	d.Bool(&r.SkipUnchanged, "skip.messages.without.change", "Leave out updates that change no captured column.").Default("false")

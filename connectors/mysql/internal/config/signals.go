@@ -19,9 +19,9 @@ func (s *Signals) define(d *connect.ConfigDef, c *Config) {
 	const channelsKey, tableKey, serversKey = "signal.enabled.channels", "signal.data.collection", "signal.kafka.bootstrap.servers"
 	var channels []string
 	var table, topic, servers string
-	d.List(&channels, channelsKey, "Where signals are read: source, which is a table, or kafka.").Default("source")
+	d.List(&channels, channelsKey, "Where signals are read from: source (a MySQL table) or kafka (a topic).").Default("source")
 	d.String(&table, tableKey, "Table of signals, as database.table. It is captured, and never written to.")
-	d.String(&topic, "signal.kafka.topic", "Topic of signals. Default: the prefix and -signal.")
+	d.String(&topic, "signal.kafka.topic", "Topic of signals. Default: topic.prefix followed by -signal.")
 	d.String(&servers, serversKey, "Brokers of the topic of signals.")
 	d.Rule(func() {
 		table = unquote(table)

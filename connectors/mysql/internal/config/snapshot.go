@@ -69,7 +69,7 @@ type Snapshot struct {
 func (s *Snapshot) define(d *connect.ConfigDef) {
 	connect.Enum(d, &s.Mode, "snapshot.mode", "When to read the tables' definitions and rows.",
 		Initial, InitialOnly, WhenNeeded, Always, NoData, Recovery, Never, byFlags, oldNoData, oldRecovery).Default(string(Initial))
-	connect.Enum(d, &s.Locking, "snapshot.locking.mode", "How a snapshot keeps writes out.",
+	connect.Enum(d, &s.Locking, "snapshot.locking.mode", "How long the initial snapshot blocks writes to the server.",
 		LockMinimal, LockPercona, LockPerconaNoTableLocks, LockExtended, LockNone).Default(string(LockMinimal))
 	d.Millis(&s.LockTimeout, "snapshot.lock.timeout.ms", "How long a snapshot waits for a lock.").Min(0).Default("10000")
 	d.Millis(&s.Delay, "snapshot.delay.ms", "Pause before a snapshot.").Min(0).Default("0")
@@ -101,7 +101,7 @@ func (s *Snapshot) defineFlags(d *connect.ConfigDef) {
 	flag(new(bool), "snapshot.schema", "no effect, since the definitions are read whenever there is no offset.")
 	flag(&stream, "start.stream", "read the binlog.")
 	flag(&onDataError, "snapshot.on.data.error", "take a snapshot if the offset's binlog is gone.")
-	flag(&onSchemaError, "snapshot.on.schema.error", "use today's definitions if the schema history is lost.")
+	flag(&onSchemaError, "snapshot.on.schema.error", "use the present definitions if the schema history is lost.")
 	d.Rule(func() {
 		s.SkipsBinlog, s.Renews = s.Mode == InitialOnly, s.Mode == WhenNeeded || s.Mode == Always
 		if s.Mode != byFlags {
@@ -117,13 +117,13 @@ func (s *Snapshot) defineFlags(d *connect.ConfigDef) {
 
 func (s *Snapshot) defineChunks(d *connect.ConfigDef) {
 	const resumable, newTables, maxThreads = "millrace.snapshot.resumable", "millrace.snapshot.new.tables", 256
-	d.Int(&s.Threads, "snapshot.max.threads", "Connections that read key ranges of a table side by side, up to 256.").Min(1).Default("1")
+	d.Int(&s.Threads, "snapshot.max.threads", "How many connections read key ranges of a table at the same time, up to 256.").Min(1).Default("1")
 	d.Int(&s.ChunkRows, "incremental.snapshot.chunk.size", "Most rows that one query of an incremental or resumable snapshot reads.").
 		Min(1).Default("10000")
 	d.Int(&s.RowsPerSecond, "millrace.snapshot.max.rows.per.second", "Limit on the rate of any snapshot; 0 for none.").Min(0).Default("0")
-	d.Bool(&s.Resumable, resumable, "Take the initial snapshot in chunks, without a lock and beside the binlog, and go on with it after a restart.").
+	d.Bool(&s.Resumable, resumable, "Take the initial snapshot in chunks, without a lock and while following the binlog. It continues after a restart.").
 		Default("false")
-	d.Bool(&s.NewTables, newTables, "Load the rows of a table that a change of the lists adds. "+
+	d.Bool(&s.NewTables, newTables, "Load the existing rows of a table that becomes captured when the include or exclude lists change. "+
 		"Default: true, unless snapshot.mode reads no rows or snapshot.new.tables is off.")
 	d.Rule(func() {
 		s.Threads = min(s.Threads, maxThreads)

@@ -72,10 +72,10 @@ func (c *Config) defineKinds(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 		java + "avro.AvroFormat": avroKind, java + parquet: parquetKind,
 	}
 	javaconfig.DefineClass(d, &c.values, "format.class", "Format of the objects.", kinds).Required()
-	d.Bool(&c.storeKeys, "store.kafka.keys", "Write the keys to objects beside the values.").Default("false")
+	d.Bool(&c.storeKeys, "store.kafka.keys", "Also write the keys, to objects of their own.").Default("false")
 	keys := javaconfig.DefineDeferred(d, &c.keys, "keys.format.class", "Format of the keys.", javaconfig.ClassParser(kinds))
 	keys.Default(java + "avro.AvroFormat")
-	d.Bool(&c.storeHeaders, "store.kafka.headers", "Write the headers to objects beside the values.").Default("false")
+	d.Bool(&c.storeHeaders, "store.kafka.headers", "Also write the headers, to objects of their own.").Default("false")
 	headers := javaconfig.DefineDeferred(d, &c.headers, "headers.format.class", "Format of the headers.", javaconfig.ClassParser(kinds))
 	headers.Default(java + "avro.AvroFormat")
 	d.Rule(func() {

@@ -25,10 +25,10 @@ type Names struct {
 }
 
 func (n *Names) define(d *connect.ConfigDef) {
-	d.String(&n.root, "topics.dir", "Directory above the topics' own. Blank means none.").Default("topics")
+	d.String(&n.root, "topics.dir", "Directory that holds the directories of the topics. Blank means none.").Default("topics")
 	d.String(&n.directoryDelimiter, "directory.delim", "Text between directories.").Default("/")
 	d.String(&n.fileDelimiter, "file.delim", "Text between topic, partition and offset in a name.").Default("+")
-	d.Int(&n.offsetWidth, "filename.offset.zero.pad.width", "Least digits of the offset in a name.").
+	d.Int(&n.offsetWidth, "filename.offset.zero.pad.width", "Least number of digits of the offset in an object's name.").
 		Default("10").Min(0).Max(255)
 	d.Rule(func() {
 		// A topic's name may hold the delimiter, so the last two numbers in a file name are the partition and the offset.

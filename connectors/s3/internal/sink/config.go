@@ -48,7 +48,7 @@ func (c *Config) Define(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 	}
 	c.rotation.define(d, &c.Partition)
 	c.Success.Define(d, &c.Partition)
-	d.Long(&c.partSize, "s3.part.size", "Bytes at which an open object uploads a part.").
+	d.Long(&c.partSize, "s3.part.size", "An open object uploads a part each time it has this many bytes.").
 		Default("26214400").Min(objectstore.MinPartSize).Max(math.MaxInt32)
 	nulls := connect.Enum(d, &c.nulls, "behavior.on.null.values", "What to do with a record whose value is null.",
 		failOnNull, ignoreNulls, writeTombstones)

@@ -26,10 +26,10 @@ type rotation struct {
 }
 
 func (r *rotation) define(d *connect.ConfigDef, partitioner *partition.Config) {
-	d.Int(&r.records, "flush.size", "Records of one Kafka partition at which its objects are published.").Required()
-	d.Long(&r.bytes, "millrace.rotate.bytes", "Size of one object at which its partition's objects are published.").Default("-1")
-	d.Long(&r.interval, "rotate.interval.ms", "Span of record time at which objects are published.").Default("-1")
-	d.Long(&r.schedule, "rotate.schedule.interval.ms", "Publish at each multiple of this after midnight.").Default("-1")
+	d.Int(&r.records, "flush.size", "Publish the objects of a Kafka partition when they hold this many records.").Required()
+	d.Long(&r.bytes, "millrace.rotate.bytes", "Publish the objects of a Kafka partition when one of them has this many bytes.").Default("-1")
+	d.Long(&r.interval, "rotate.interval.ms", "Publish objects when the times of their records span this interval.").Default("-1")
+	d.Long(&r.schedule, "rotate.schedule.interval.ms", "Publish objects at each multiple of this interval, counted from midnight.").Default("-1")
 	d.Bool(&r.onNewPath, "rotate.file.on.partition.change",
 		"With rotate.interval.ms, also publish when the directory changes.").Default("true")
 	d.Int(&r.maxObjects, "partitioner.max.open.files", "Most open objects of one Kafka partition.").Default("-1")

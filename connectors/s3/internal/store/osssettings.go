@@ -28,7 +28,7 @@ func (h *hadoopSettings) Define(d *connect.ConfigDef) {
 	var address, region, acl string
 	d.String(&address, "fs.oss.endpoint", "Endpoint of the bucket's region, such as oss-cn-hangzhou.aliyuncs.com, or the bucket's custom domain.")
 	d.Bool(&secure, "fs.oss.connection.secure.enabled", "Use HTTPS, unless the endpoint has a scheme.").Default("true")
-	connect.Parsed(d, &region, "fs.oss.region", "Region to sign for. The default follows from the endpoint.",
+	connect.Parsed(d, &region, "fs.oss.region", "Region for which requests are signed. Default: the region of the endpoint.",
 		matching(regionPattern, "expected a region such as cn-hangzhou"))
 	d.String(&h.keys.AccessKey, "fs.oss.accessKeyId", "Access key.")
 	d.Password(&h.keys.SecretKey, "fs.oss.accessKeySecret", "Secret key.")

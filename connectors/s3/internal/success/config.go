@@ -26,7 +26,7 @@ type Config struct {
 
 // Define declares the settings. It must follow the partitioner's Define.
 func (c *Config) Define(d *connect.ConfigDef, partitioner *partition.Config) {
-	d.List(&c.sources, Setting, "All source connectors that feed this sink. Writes _SUCCESS into each time directory that they have passed.")
+	d.List(&c.sources, Setting, "All source connectors that feed this sink. The sink writes _SUCCESS into a time directory when their changes for that time have all landed.")
 	d.Millis(&c.interval, "millrace.success.interval.ms", "How often to look for directories that are complete.").Default("10000").Min(100)
 	d.Rule(func() {
 		if !c.Enabled() {
