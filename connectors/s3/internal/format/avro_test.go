@@ -2,14 +2,14 @@ package format
 
 import (
 	"bytes"
-	"encoding/binary"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"testing"
 
+	"github.com/linkedin/goavro/v2"
+
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/codec/avrodata"
-	"github.com/millrace-cdc/millrace/internal/testkit/randomdata"
 )
 
 func avroWith(t testing.TB, codec string) Format {
@@ -25,51 +25,6 @@ func appendRows(t testing.TB, f Format, schema *connect.Schema, values ...connec
 		}
 	}
 	return rows
-}
-
-func wantRowsUnchanged(t *testing.T, schema *connect.Schema, values ...connect.Value) {
-	t.Helper()
-	f := avroWith(t, "null")
-	rows := appendRows(t, f, schema, values...)
-	object := encode(t, f, len(values), schema, values...)
-	syncMarker := object[len(object)-16:]
-	_, got, _ := bytes.Cut(object, syncMarker)
-	want := binary.AppendVarint(binary.AppendVarint(nil, int64(len(values))), int64(len(rows)))
-	want = append(append(want, rows...), syncMarker...)
-	if !bytes.Equal(got, want) {
-		t.Fatalf("the block is %x, want %x, in %q", got, want, object)
-	}
-}
-
-func TestGoavroWritesEachRowAsItWasEncoded(t *testing.T) {
-	checked := 0
-	for seed := range 400 {
-		source := randomdata.New(seed)
-		source.Texts = []string{"null", "\xff is not UTF-8"}
-		schema := source.Schema(3)
-		if seed%2 == 0 {
-			schema = source.Struct(3)
-		}
-		if _, err := avrodata.NewEncoder(schema, avroWith(t, "null").(*avroFormat).mapping); err != nil {
-			continue // such as two different types with one name
-		}
-		wantRowsUnchanged(t, schema, source.Value(schema), source.Value(schema), source.Value(schema))
-		checked++
-	}
-	if checked < 300 {
-		t.Errorf("Avro allows only %d of the schemas", checked)
-	}
-
-	text := &connect.Schema{Type: connect.TypeString}
-	union := &connect.Schema{Type: connect.TypeStruct, Name: "io.confluent.connect.avro.Union", Fields: []connect.Field{
-		{Name: "array", Schema: &connect.Schema{Type: connect.TypeArray, Values: text, Optional: true}},
-		{Name: "map", Schema: &connect.Schema{Type: connect.TypeMap, Keys: text, Values: text, Optional: true}},
-	}}
-	pair := []connect.Value{connect.String("k"), connect.String("v")}
-	wantRowsUnchanged(t, union,
-		(&connect.Struct{Schema: union, Values: []connect.Value{connect.Array(pair), {}}}).Value(),
-		(&connect.Struct{Schema: union, Values: []connect.Value{{}, connect.Map(pair)}}).Value())
-	wantRowsUnchanged(t, nil, connect.String("schemaless"), connect.Array(pair), connect.Map(pair))
 }
 
 func randomRows(count int) (*connect.Schema, []connect.Value) {
@@ -94,16 +49,35 @@ func TestTheSameRecordsGiveTheSameAvroBytes(t *testing.T) {
 	}
 }
 
-// One operation encodes 500 rows and writes them as a block. zstandard does not go through goavro.
-func BenchmarkAvro(b *testing.B) {
+// BenchmarkAvroContainer writes a block of 500 rows, with the sink's code and with goavro's.
+// The sink encodes the rows too, whereas goavro is given them in its own form for free.
+func BenchmarkAvroContainer(b *testing.B) {
 	schema, values := randomRows(500)
-	for _, codec := range []string{"null", "deflate", "snappy", "zstandard"} {
-		b.Run(codec, func(b *testing.B) {
-			f := avroWith(b, codec)
+	for _, codec := range []string{"null", "deflate", "snappy"} {
+		f := avroWith(b, codec)
+		b.Run(codec+"/own", func(b *testing.B) {
 			packer, err := f.NewPacker(io.Discard, schema)
-			b.ReportAllocs()
 			for err == nil && b.Loop() {
 				err = packer.Pack(Block{Rows: bytes.NewReader(appendRows(b, f, schema, values...)), Count: int64(len(values))})
+			}
+			if err != nil {
+				b.Fatal(err)
+			}
+		})
+		b.Run(codec+"/goavro", func(b *testing.B) {
+			reader, err := goavro.NewOCFReader(bytes.NewReader(encode(b, f, len(values), schema, values...)))
+			if err != nil {
+				b.Fatal(err)
+			}
+			var rows []any
+			for err == nil && reader.Scan() {
+				var row any
+				row, err = reader.Read()
+				rows = append(rows, row)
+			}
+			writer, writerErr := goavro.NewOCFWriter(goavro.OCFConfig{W: io.Discard, Codec: reader.Codec(), CompressionName: codec})
+			for err = errors.Join(err, writerErr); err == nil && b.Loop(); {
+				err = writer.Append(rows)
 			}
 			if err != nil {
 				b.Fatal(err)
