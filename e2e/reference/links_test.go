@@ -18,6 +18,8 @@ var (
 	link         = regexp.MustCompile(`\]\(([^)\s]+)\)`)
 	heading      = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInAnchors = regexp.MustCompile(`[^\pL\pN _-]`)
+	quotedTest   = regexp.MustCompile("`(Test\\w+)`")
+	declaredTest = regexp.MustCompile(`\nfunc (Test\w+)`)
 	// docsPath does not match inside a URL or a longer path, except after "../".
 	docsPath = regexp.MustCompile(`(?:\.\./|[^/\w])(docs/[\w./-]*\w)`)
 )
@@ -59,6 +61,27 @@ func TestEveryPageThatGoCodeNamesExists(t *testing.T) {
 	}
 	if checked < 10 {
 		t.Errorf("only %d paths were found", checked)
+	}
+}
+
+func TestEveryTestThatTheManualNamesExists(t *testing.T) {
+	declared := map[string]bool{}
+	for _, file := range filesEndingIn(t, "_test.go") {
+		for _, match := range declaredTest.FindAllStringSubmatch(read(t, file), -1) {
+			declared[match[1]] = true
+		}
+	}
+	checked := 0
+	for _, page := range filesEndingIn(t, ".md") {
+		for _, match := range quotedTest.FindAllStringSubmatch(read(t, page), -1) {
+			checked++
+			if !declared[match[1]] {
+				t.Errorf("%s names %s, which does not exist", page, match[1])
+			}
+		}
+	}
+	if checked < 50 {
+		t.Errorf("only %d names were found", checked)
 	}
 }
 

@@ -64,7 +64,7 @@ func (c *outboxConfig) defineExtras(d *connect.ConfigDef) {
 	var failsOnMissing bool
 	d.List(&entries, placementKey, "Further columns, as column:place or column:place:alias. The places are header, envelope and partition.")
 	connect.Enum(d, &onMissing, missingKey, "What to do if the table lacks one of the further columns.", "error", "ignore").Default("error")
-	d.Bool(&failsOnMissing, "table.fields.additional.error.on.missing", "An earlier form of "+missingKey+", which wins over it.").Default("true")
+	d.Bool(&failsOnMissing, "table.fields.additional.error.on.missing", "An older form of "+missingKey+". That setting wins if both are set.").Default("true")
 	d.Rule(func() {
 		c.ignoresMissing = onMissing == "ignore" || !d.IsSet(missingKey) && !failsOnMissing
 		for _, entry := range entries {

@@ -88,7 +88,7 @@ func (c *unwrapConfig) defineOldOptions(d *connect.ConfigDef) {
 func defineReferences(d *connect.ConfigDef, dst *[]reference, key, what string) {
 	var entries []string
 	var prefix string
-	d.List(&entries, key, "The event's "+what+": name or struct.name, either with :alias.")
+	d.List(&entries, key, "The event's "+what+", each as name or struct.name. Append :alias to rename one.")
 	d.String(&prefix, key+".prefix", "What goes before each name from "+key+".").Default("__")
 	d.Rule(func() {
 		for _, entry := range entries {

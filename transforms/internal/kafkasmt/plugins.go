@@ -48,7 +48,7 @@ func partPlugins(p part, suffix string) []connect.Plugin {
 		of("Flatten", "Lifts the nested fields of the PART to its top level.", func() connect.Transform { return &flatten{part: p} }),
 		of("HeaderFrom", "Moves or copies fields of the PART into headers.", func() connect.Transform { return &headerFrom{part: p} }),
 		of("HoistField", "Wraps the PART, even a null one, in a struct of one field.", func() connect.Transform { return &hoistField{part: p} }),
-		of("InsertField", "Adds the record's coordinates or a constant to the PART.", func() connect.Transform { return &insertField{part: p} }),
+		of("InsertField", "Adds the record's topic, partition, offset or timestamp, or a constant, to the PART.", func() connect.Transform { return &insertField{part: p} }),
 		of("MaskField", "Overwrites fields of the PART.", func() connect.Transform { return &maskField{part: p} }),
 		of("ReplaceField", "Removes and renames fields of the PART.", func() connect.Transform { return &replaceField{part: p} }),
 		of("SetSchemaMetadata", "Sets the name and version of the PART's schema.", func() connect.Transform { return &setSchemaMetadata{part: p} }),
