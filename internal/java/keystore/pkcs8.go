@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"hash"
 	"strings"
+	"sync"
 
 	"github.com/youmark/pkcs8"
 )
@@ -79,6 +80,7 @@ func decryptPKCS8(der []byte, password string) (crypto.PrivateKey, error) {
 }
 
 func decryptPBES2(der []byte, cipher pkix.AlgorithmIdentifier, password string) (key crypto.PrivateKey, err error) {
+	registerPBKDF2()
 	defer func() {
 		if recover() != nil { // the library does not check the sizes of the IV and the data
 			key, err = nil, errDamagedKey
@@ -102,10 +104,11 @@ func unknownEncryption(algorithm pkix.AlgorithmIdentifier) error {
 	return fmt.Errorf("the key's encryption (%s) is not supported; %s", algorithm.Algorithm, reencrypt)
 }
 
-// The library's own PBKDF2 has no limit on iterations, lacks SHA-384 and SHA-512, and misreads a key that states KeySize.
-func init() {
+// registerPBKDF2 replaces the library's own, which has no limit on iterations, lacks
+// SHA-384 and SHA-512, and misreads a key that states KeySize.
+var registerPBKDF2 = sync.OnceFunc(func() {
 	pkcs8.RegisterKDF(oidPBKDF2, func() pkcs8.KDFParameters { return new(derivation) })
-}
+})
 
 // derivation is the parameters of PBKDF2. PBE-SHA1-3DES has the first two.
 type derivation struct {
