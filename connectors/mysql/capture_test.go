@@ -108,7 +108,8 @@ func filteredSource(h *harness) {
 
 func heartbeatQuery(h *harness) {
 	h.UseAccount("SELECT, INSERT, RELOAD, REPLICATION SLAVE, REPLICATION CLIENT ON *.*")
-	h.Props["heartbeat.interval.ms"], h.Props["heartbeat.action.query"] = "3600000", "INSERT INTO shop.items VALUES (1, 'beat')"
+	h.Props["heartbeat.interval.ms"] = "3600000"
+	h.Props["heartbeat.action.query"] = "INSERT INTO shop.items VALUES (1, 'beat')"
 	h.Start()
 	h.Await("the query's row", func() bool { return h.Metric("millrace_mysql_rows_total", "from", "binlog") > 0 })
 	lines := h.Drain()

@@ -23,7 +23,7 @@ var rangeScenarios = []scenario{
 	{"key ranges of a resumable snapshot", func(h *harness) { keyRanges(h, "true") }, anyServer},
 	{"writes during a parallel snapshot", parallelUnderWrites, anyServer},
 	{"resuming, and a new key", resumingAndNewKey, anyServer},
-	{"changes that do not stand for their row", changesInWindow, anyServer},
+	{"changes while a chunk is read", changesInWindow, anyServer},
 	{"wide rows", wideRows, anyServer},
 	{"a long queue", longQueue, anyServer},
 	{"a long queue within the offset", longInlineQueue, anyServer},
@@ -40,8 +40,10 @@ func rateLimit(h *harness, resumable, key string) {
 	const rows, rate = 2000, 1000
 	h.Exec("CREATE TABLE logs (id INT " + key + ", line TEXT)")
 	h.insertEach("logs", rows, "$n, REPEAT('x', 1000)")
-	h.Props["millrace.snapshot.resumable"], h.Props["snapshot.max.threads"] = resumable, "2"
-	h.Props["millrace.snapshot.max.rows.per.second"], h.Props["incremental.snapshot.chunk.size"] = fmt.Sprint(rate), "100"
+	h.Props["millrace.snapshot.resumable"] = resumable
+	h.Props["snapshot.max.threads"] = "2"
+	h.Props["millrace.snapshot.max.rows.per.second"] = fmt.Sprint(rate)
+	h.Props["incremental.snapshot.chunk.size"] = "100"
 	var first, last time.Time
 	h.Deliver = func(record *connect.Record) (string, error) {
 		last = time.Now()
@@ -57,10 +59,11 @@ func rateLimit(h *harness, resumable, key string) {
 }
 
 func (h *harness) resumable(chunk string) {
-	h.Props["millrace.snapshot.resumable"], h.Props["incremental.snapshot.chunk.size"] = "true", chunk
+	h.Props["millrace.snapshot.resumable"] = "true"
+	h.Props["incremental.snapshot.chunk.size"] = chunk
 }
 
-// unlocked takes no lock.
+// unlocked makes the snapshot take no lock.
 func (h *harness) unlocked() { h.Props["snapshot.locking.mode"] = "none" }
 
 // crash loses the last few offsets, as a killed worker does.
@@ -89,7 +92,7 @@ func resumableUnderWrites(h *harness) {
 	h.expectMirrored(m)
 }
 
-// slowCommit starts as a transaction is in the binlog, and no query can see it for another second.
+// slowCommit starts the task while a transaction is in the binlog, but invisible to queries for another second.
 func slowCommit(h *harness) {
 	startDuringCommit(h, "sync_binlog", "1", "binlog_group_commit_sync_delay", "1000000")
 }
@@ -136,7 +139,9 @@ func keyRanges(h *harness, resumable string) {
 			want = append(want, fmt.Sprint("r ", name, " n=", n))
 		}
 	}
-	h.Props["millrace.snapshot.resumable"], h.Props["incremental.snapshot.chunk.size"], h.Props["snapshot.max.threads"] = resumable, "3", "3"
+	h.Props["millrace.snapshot.resumable"] = resumable
+	h.Props["incremental.snapshot.chunk.size"] = "3"
+	h.Props["snapshot.max.threads"] = "3"
 	h.Props["column.include.list"] = `.*\.n`
 	h.Start()
 	h.Compare(slices.Sorted(slices.Values(h.Drain())), slices.Sorted(slices.Values(want)))
@@ -149,7 +154,8 @@ func keyRanges(h *harness, resumable string) {
 func parallelUnderWrites(h *harness) {
 	const keys, rate = 600, 3000
 	h.insertEach("items", keys, "$n, REPEAT('x', 1000)")
-	h.Props["incremental.snapshot.chunk.size"], h.Props["snapshot.max.threads"] = "10", "3"
+	h.Props["incremental.snapshot.chunk.size"] = "10"
+	h.Props["snapshot.max.threads"] = "3"
 	h.Props["millrace.snapshot.max.rows.per.second"] = fmt.Sprint(rate)
 	m, finish := h.mirror(), h.keepWriting(keys)
 	h.Start()
@@ -178,7 +184,9 @@ func resumingAndNewKey(h *harness) {
 // changesInWindow holds a chunk's query up after it has begun to read.
 func changesInWindow(h *harness) {
 	h.Exec("ALTER TABLE items ADD hidden INT", "INSERT INTO items VALUES (1, 'a', 0), (2, 'b', 0), (3, 'c', 0), (4, 'd', 0), (5, 'e', 0)")
-	h.Props["column.exclude.list"], h.Props["skip.messages.without.change"], h.Props["snapshot.mode"] = `.*\.hidden`, "true", "no_data"
+	h.Props["column.exclude.list"] = `.*\.hidden`
+	h.Props["skip.messages.without.change"] = "true"
+	h.Props["snapshot.mode"] = "no_data"
 	h.StartServing()
 	h.Exec("DO GET_LOCK('gate', 0)")
 	h.Call("POST", "snapshot", `{"data-collections":["shop.items"],"additional-condition":"GET_LOCK('gate', 60 + id)"}`, 200)

@@ -17,14 +17,14 @@ import (
 func TestChangesThatTheServerLeavesOut(t *testing.T) {
 	t.Parallel()
 	db := startServer(t, testenv.GTIDs(false), testenv.MySQLFlags("--binlog-ignore-db=quiet", "--log-replica-updates=OFF"))
-	playAll(t, db, []scenario{
+	runScenarios(t, db, []scenario{
 		{"ignored database", ignoredDatabase, anyServer},
-		{"replica that logs nothing", silentReplica, anyServer},
+		{"replica that logs nothing", replicaThatLogsNothing, anyServer},
 		{"reset without GTIDs", resetBinlog, anyServer},
 		{"GTIDs turned on while the task is stopped", gtidsTurnedOnMeanwhile, anyServer},
 		{"GTIDs turned on", gtidsTurnedOn, anyServer},
 		{"partial set of GTIDs", partialGTIDs, anyServer},
-		{"transactions without GTIDs after the offset", anonymousAfterOffset, anyServer},
+		{"transactions without GTIDs after the offset", anonymousTransactionsAfterOffset, anyServer},
 		{"reset with GTIDs", func(h *harness) {
 			h.stepGTIDMode("ON_PERMISSIVE", "ON")
 			resetBinlog(h)
@@ -43,7 +43,7 @@ func ignoredDatabase(h *harness) {
 	h.Start()
 }
 
-func silentReplica(h *harness) {
+func replicaThatLogsNothing(h *harness) {
 	h.Exec(fmt.Sprintf("CHANGE REPLICATION SOURCE TO SOURCE_HOST='%s', SOURCE_PORT=%d", h.db.Host, h.db.Port))
 	h.Launch()
 	h.ExpectFailure("log_replica_updates=ON", "RESET REPLICA ALL")
@@ -109,7 +109,7 @@ func gtidsTurnedOn(h *harness) {
 	h.Expect("c pairs a=a b=b", "c pairs b=b a=a", "c items id=2 name=ink")
 }
 
-// partialGTIDs starts from an offset that lists only the last of the GTIDs, with a seal to match.
+// partialGTIDs starts from an offset that lists only the last of the GTIDs, with a checksum to match.
 func partialGTIDs(h *harness) {
 	h.stepGTIDMode("ON_PERMISSIVE", "ON")
 	h.Exec("SET gtid_next = 'aaaaaaaa-bbbb-cccc-dddd-eeeeeeeeeeee:1'", "INSERT INTO items VALUES (1, 'old')", "SET gtid_next = AUTOMATIC")
@@ -120,18 +120,18 @@ func partialGTIDs(h *harness) {
 	own := h.Query("SELECT @@server_uuid")[0][0]
 	_, last, _ := strings.Cut(h.LastOffset()["gtids"].(string), own+":1-")
 	last, _, _ = strings.Cut(last, ",")
-	h.Store(h.LastOffset(), resealed(h.LastOffset(), fmt.Sprintf("%s:%[2]s-%[2]s", own, last)))
+	h.Store(h.LastOffset(), withChecksumFor(h.LastOffset(), fmt.Sprintf("%s:%[2]s-%[2]s", own, last)))
 	h.Exec("INSERT INTO items VALUES (2, 'ink')")
 	h.Start()
 	h.Expect("c items id=2 name=ink")
 }
 
-func resealed(offset connect.SourceOffset, gtids string) connect.SourceOffset {
-	seal := offset["millrace_seal"].(string)
-	return connect.SourceOffset{"gtids": gtids, "millrace_seal": fmt.Sprintf("%s-%x", seal[:strings.LastIndexByte(seal, '-')], crc32.ChecksumIEEE([]byte(gtids)))}
+func withChecksumFor(offset connect.SourceOffset, gtids string) connect.SourceOffset {
+	checksum := offset["millrace_seal"].(string)
+	return connect.SourceOffset{"gtids": gtids, "millrace_seal": fmt.Sprintf("%s-%x", checksum[:strings.LastIndexByte(checksum, '-')], crc32.ChecksumIEEE([]byte(gtids)))}
 }
 
-func anonymousAfterOffset(h *harness) {
+func anonymousTransactionsAfterOffset(h *harness) {
 	h.stepGTIDMode("ON_PERMISSIVE", "ON")
 	h.Start()
 	h.Drain()

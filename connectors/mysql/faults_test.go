@@ -13,7 +13,7 @@ import (
 
 var faultScenarios = []scenario{
 	{"statement without rows", statementFormat, anyServer},
-	{"changes that give no record", unrecordedChanges, anyServer},
+	{"changes that give no record", changesWithoutRecords, anyServer},
 	{"columns changed outside the binlog", unloggedDDL, anyServer},
 	{"incomplete row image", minimalImage, anyServer},
 	{"hidden row id", hiddenRowID, func(s server) bool { return !s.mariaDB }},
@@ -38,8 +38,9 @@ func statementFormat(h *harness) {
 	h.ExpectWarning("skipped_event", "shop.items")
 }
 
-func unrecordedChanges(h *harness) {
-	h.Props["time.precision.mode"], h.Props["event.converting.failure.handling.mode"] = "connect", "warn"
+func changesWithoutRecords(h *harness) {
+	h.Props["time.precision.mode"] = "connect"
+	h.Props["event.converting.failure.handling.mode"] = "warn"
 	h.Exec("CREATE TABLE parts (item INT, FOREIGN KEY (item) REFERENCES items (id) ON DELETE CASCADE)", "CREATE TABLE spans (t TIME)",
 		"CREATE TABLE days (d INT) PARTITION BY LIST (d) (PARTITION p1 VALUES IN (1), PARTITION p2 VALUES IN (2))")
 	h.Start()

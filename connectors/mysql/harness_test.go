@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-// server is a running server and what it can do.
+// server is a running server, with its kind and release.
 type server struct {
 	*testenv.MySQLServer
 	mariaDB, gtids bool

@@ -30,8 +30,8 @@ func (h *harness) fillBlackHole(rows int) (lines []string) {
 	return lines
 }
 
-// watchHole makes a line of each row's id, fails on a growing heap, and notes the positions.
-func (h *harness) watchHole(positions *[]int64) {
+// watchBlackHole makes a line of each row's id, fails on a growing heap, and notes the positions.
+func (h *harness) watchBlackHole(positions *[]int64) {
 	h.Deliver = func(record *connect.Record) (string, error) {
 		if record.Topic != "east.shop.hole" {
 			return "", nil
@@ -53,7 +53,7 @@ func TestTransactionPast4GiB(t *testing.T) {
 	h := newHarness(t, startServer(t))
 	want := h.fillBlackHole(rows)
 	var positions []int64
-	h.watchHole(&positions)
+	h.watchBlackHole(&positions)
 	h.Start()
 	h.Expect(want...)
 	h.Stop()
@@ -86,7 +86,7 @@ func TestCompressedTransactionLargerThanTheHeap(t *testing.T) {
 	h.Exec("SET binlog_transaction_compression = ON")
 	want := h.fillBlackHole(600)
 	var positions []int64
-	h.watchHole(&positions)
+	h.watchBlackHole(&positions)
 	h.Start()
 	h.Expect(want...)
 	if positions[0] != positions[len(positions)-1] {

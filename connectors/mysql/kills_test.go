@@ -34,19 +34,20 @@ func TestResumableSnapshotThroughKills(t *testing.T) {
 	}
 }
 
-// ledger is a consumer that keeps a checksum of each key's last record, and 0 for none.
-type ledger struct {
+// checksumConsumer keeps a checksum of each key's last record, and 0 for none.
+type checksumConsumer struct {
 	mu   sync.Mutex
 	sums []uint32
-	// next is the topic's next offset, and furthest the greatest key that was read.
-	next, furthest, reads int64
-	// No snapshot row from an offset on may have a key that was covered by then.
-	fences []fence
+	// next is the topic's next offset, and greatestKey the greatest key that was read.
+	next, greatestKey, reads int64
+	restartPoints            []restartPoint
 }
 
-type fence struct{ offset, covered int64 }
+// restartPoint is the topic's end offset at a kill, and the key up to which the stored offset covered the table.
+// No snapshot row after it may have such a key.
+type restartPoint struct{ offset, covered int64 }
 
-func (l *ledger) take(record *kgo.Record) error {
+func (c *checksumConsumer) consume(record *kgo.Record) error {
 	var row struct {
 		ID   int64
 		Name string
@@ -55,15 +56,17 @@ func (l *ledger) take(record *kgo.Record) error {
 	if err := json.Unmarshal(record.Value, &row); err != nil {
 		return err
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.next, l.sums[row.ID] = record.Offset+1, checksum(row.Name)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.next = record.Offset + 1
+	c.sums[row.ID] = checksum(row.Name)
 	switch row.Op {
 	case "d":
-		l.sums[row.ID] = 0
+		c.sums[row.ID] = 0
 	case "r":
-		l.reads, l.furthest = l.reads+1, max(l.furthest, row.ID)
-		for _, f := range l.fences {
+		c.reads++
+		c.greatestKey = max(c.greatestKey, row.ID)
+		for _, f := range c.restartPoints {
 			if record.Offset >= f.offset && row.ID <= f.covered {
 				return fmt.Errorf("the key %d was read again, though an offset had covered all up to %d", row.ID, f.covered)
 			}
@@ -74,21 +77,21 @@ func (l *ledger) take(record *kgo.Record) error {
 
 func checksum(name string) uint32 { return crc32.ChecksumIEEE([]byte(name)) | 1 }
 
-func (l *ledger) await(t *testing.T, what string, holds func() bool) {
+func (c *checksumConsumer) await(t *testing.T, what string, holds func() bool) {
 	testenv.Within(t, 10*time.Minute, func() error {
-		l.mu.Lock()
-		defer l.mu.Unlock()
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		if holds() || t.Failed() {
 			return nil
 		}
-		return fmt.Errorf("waiting for %s at the key %d", what, l.furthest)
+		return fmt.Errorf("waiting for %s at the key %d", what, c.greatestKey)
 	})
 }
 
 // loadThroughKills returns the worker's peak memory in KiB.
 func loadThroughKills(t *testing.T, rows int) (peak int) {
 	const kills = 5
-	rate := *tableRows / 150 // Both sizes get the same, at which the smaller outlasts some offset commits.
+	rate := *tableRows / 150 // Both sizes get this rate, at which even the smaller snapshot spans several offset commits.
 	db, kafka, prefix := testenv.StartMySQL(t, testenv.MySQLFlags("--innodb-buffer-pool-size=512M")), testenv.Kafka(t), testenv.Unique("kills")
 	keys, topic := rows+rows/10, prefix+".shop.items"
 	fillTable(t, db, rows)
@@ -97,7 +100,7 @@ func loadThroughKills(t *testing.T, rows int) (peak int) {
 	props["value.converter.schemas.enable"], props["key.converter.schemas.enable"], props["producer.compression.type"] = "false", "false", "lz4"
 	worker := testenv.StartWorker(t, props)
 
-	l := &ledger{sums: make([]uint32, keys+1)}
+	c := &checksumConsumer{sums: make([]uint32, keys+1)}
 	ctx, cancel := context.WithCancel(t.Context())
 	writes, stopWrites := context.WithCancel(ctx)
 	var consuming, writing sync.WaitGroup
@@ -106,7 +109,7 @@ func loadThroughKills(t *testing.T, rows int) (peak int) {
 	consuming.Go(func() {
 		for ctx.Err() == nil && !t.Failed() {
 			for _, record := range consumer.PollFetches(ctx).Records() {
-				if err := l.take(record); err != nil && !t.Failed() {
+				if err := c.consume(record); err != nil && !t.Failed() {
 					t.Error(err)
 				}
 			}
@@ -137,7 +140,7 @@ func loadThroughKills(t *testing.T, rows int) (peak int) {
 		return ends[topic][0].Offset
 	}
 	for kill := 1; kill <= kills; kill++ {
-		l.await(t, "more rows", func() bool { return l.furthest > int64(rows*kill/(kills+1)) })
+		c.await(t, "more rows", func() bool { return c.greatestKey > int64(rows*kill/(kills+1)) })
 		if kill == 3 {
 			db.Exec(t, "ALTER TABLE shop.items ADD note VARCHAR(9) DEFAULT 'wrong' AFTER id")
 		}
@@ -147,13 +150,13 @@ func loadThroughKills(t *testing.T, rows int) (peak int) {
 		if !loading || covered == 0 {
 			t.Fatalf("kill %d came outside the snapshot", kill)
 		}
-		f := fence{end(), covered}
-		l.mu.Lock()
-		l.fences = append(l.fences, f)
-		l.mu.Unlock()
+		f := restartPoint{end(), covered}
+		c.mu.Lock()
+		c.restartPoints = append(c.restartPoints, f)
+		c.mu.Unlock()
 		worker.Restart(t)
 	}
-	l.await(t, "the last rows", func() bool { return l.furthest > int64(rows-rows/100) })
+	c.await(t, "the last rows", func() bool { return c.greatestKey > int64(rows-rows/100) })
 	testenv.Eventually(t, func() error {
 		if _, loading := committedKey(t, kafka, props["offset.storage.topic"]); loading {
 			return fmt.Errorf("the snapshot of %d rows has not ended", rows)
@@ -163,12 +166,12 @@ func loadThroughKills(t *testing.T, rows int) (peak int) {
 	stopWrites()
 	writing.Wait()
 	db.Exec(t, fmt.Sprintf("INSERT INTO shop.items (id, name) VALUES (%d, 'last')", keys))
-	l.await(t, "the last write", func() bool { return l.sums[keys] != 0 })
+	c.await(t, "the last write", func() bool { return c.sums[keys] != 0 })
 	peak = max(peak, peakMemory(t, worker))
 	cancel()
 	consuming.Wait()
-	l.compare(t, db)
-	t.Logf("%d rows: %d read, %d records in all, peak memory %d KiB", rows, l.reads, l.next, peak)
+	c.compare(t, db)
+	t.Logf("%d rows: %d read, %d records in all, peak memory %d KiB", rows, c.reads, c.next, peak)
 	return peak
 }
 
@@ -181,19 +184,19 @@ func fillTable(t *testing.T, db *testenv.MySQLServer, rows int) {
 	}
 }
 
-func (l *ledger) compare(t *testing.T, db *testenv.MySQLServer) {
+func (c *checksumConsumer) compare(t *testing.T, db *testenv.MySQLServer) {
 	err := db.Conn(t).ExecuteSelectStreaming("SELECT id, name FROM shop.items", new(mysql.Result), func(row []mysql.FieldValue) error {
 		id, name := row[0].AsInt64(), string(row[1].AsString())
-		if l.sums[id] != checksum(name) {
+		if c.sums[id] != checksum(name) {
 			return fmt.Errorf("the last record of the key %d is not %q", id, name)
 		}
-		l.sums[id] = 0
+		c.sums[id] = 0
 		return nil
 	}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for id, sum := range l.sums {
+	for id, sum := range c.sums {
 		if sum != 0 {
 			t.Fatalf("the key %d is not in the table, and has no delete", id)
 		}

@@ -18,7 +18,7 @@ func TestResumableSnapshotOfManyTables(t *testing.T) {
 	h.resumable("10")
 	h.Start()
 	h.Expect(want...)
-	h.backTo(11_000)
+	h.rewindTo(11_000)
 	h.Start()
 	h.Expect(want[11_000:]...)
 	h.expectSmallOffsets(0)

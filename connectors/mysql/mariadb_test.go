@@ -50,7 +50,8 @@ func systemVersioning(h *harness) {
 }
 
 func declaredVersioning(h *harness) {
-	h.Props["column.exclude.list"], h.Props["tombstones.on.delete"] = `shop\..*\.(s|e)`, "false"
+	h.Props["column.exclude.list"] = `shop\..*\.(s|e)`
+	h.Props["tombstones.on.delete"] = "false"
 	const columns = "(id INT PRIMARY KEY, s TIMESTAMP(6) AS ROW START INVISIBLE, e TIMESTAMP(6) AS ROW END INVISIBLE, n INT, " +
 		"PERIOD FOR SYSTEM_TIME (s, e)) WITH SYSTEM VERSIONING"
 	h.SetGlobal("binlog_row_metadata", "FULL")

@@ -13,14 +13,14 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// mirror is the table items as two consumers see it: one keeps each key's last record, and one its greatest order.
+// mirror is the table items as two consumers see it: one keeps each key's last record, and the other the record with the greatest source.order.
 type mirror struct {
 	mu             sync.Mutex
 	last, greatest map[string]version
 	reads          int
 }
 
-// version has no name if it is a delete.
+// version is one state of a row. Its name is "" if the row was deleted.
 type version struct{ order, name string }
 
 func (h *harness) mirror() *mirror {
@@ -109,7 +109,7 @@ func (h *harness) keepWriting(keys int) (finish func()) {
 	return finish
 }
 
-// insertEach inserts the expressions of n from 0 up to a count.
+// insertEach inserts count rows, with $n in the expressions replaced by 0, 1 and so on.
 func (h *harness) insertEach(table string, count int, expressions string) {
 	rows := make([]string, count)
 	for n := range rows {

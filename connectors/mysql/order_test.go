@@ -16,7 +16,7 @@ var orderScenarios = []scenario{
 	{"watermark and a prepared XA transaction", watermarkAndXA, anyServer},
 	{"watermark and an XA transaction from before the start", watermarkAndEarlierXA, anyServer},
 	{"watermark without the PROCESS grant", watermarkWithoutProcessGrant, anyServer},
-	{"lag and retention", lagFigures, func(s server) bool { return s.gtids && isMySQL8(s) }},
+	{"lag and retention", lagMetrics, func(s server) bool { return s.gtids && isMySQL8(s) }},
 }
 
 func orderOfRandomHistory(h *harness) {
@@ -75,8 +75,8 @@ func orderAcrossServers(h *harness, replica server) {
 	h.expectMirrored(m)
 }
 
-// lagFigures watches an idle task, and then one that has ended.
-func lagFigures(h *harness) {
+// lagMetrics watches an idle task, and then one that has ended.
+func lagMetrics(h *harness) {
 	const lag, left = "millrace_mysql_lag_seconds", "millrace_mysql_binlog_retention_left_seconds"
 	h.SetGlobal("binlog_expire_logs_seconds", "7200")
 	h.Start()

@@ -31,8 +31,8 @@ func (h *harness) expectSmallOffsets(from int) {
 	}
 }
 
-// backTo forgets all that came after the first offset behind so many lines.
-func (h *harness) backTo(lines int) {
+// rewindTo forgets all that came after the first offset behind so many lines.
+func (h *harness) rewindTo(lines int) {
 	h.Stop()
 	h.Commits = h.Commits[:slices.IndexFunc(h.Commits, func(c mysqltest.Commit) bool { return c.Lines == lines })+1]
 }
@@ -42,7 +42,7 @@ func longQueue(h *harness) {
 	h.resumable("10")
 	h.Start()
 	h.Expect(want...)
-	h.backTo(15)
+	h.rewindTo(15)
 	h.Start()
 	h.Expect(want[15:]...)
 	h.expectSmallOffsets(0)
@@ -65,7 +65,7 @@ func longQueueWithoutHistory(h *harness) {
 	h.resumable("10")
 	h.Start()
 	h.Drain()
-	h.backTo(15)
+	h.rewindTo(15)
 	h.History.Records, h.Props["snapshot.mode"] = nil, "recovery"
 	h.Start()
 	h.Expect(want...)
@@ -82,7 +82,7 @@ func longLists(h *harness) {
 	h.Start()
 	h.Await("the load", func() bool { return len(h.AllLines()) == len(want) })
 	h.Expect(want[30:]...)
-	h.backTo(40)
+	h.rewindTo(40)
 	h.Start()
 	h.Expect(want[40:]...)
 	h.expectSmallOffsets(0)

@@ -30,7 +30,8 @@ func TestTLSWithoutECDHE(t *testing.T) {
 			h := newHarness(t, db)
 			h.UseAccount(captureGrants)
 			h.Exec("ALTER USER limited REQUIRE SSL", "INSERT INTO items VALUES (1, 'pen')")
-			h.Props["database.ssl.mode"], h.Props["database.ssl.truststore"] = mode, store
+			h.Props["database.ssl.mode"] = mode
+			h.Props["database.ssl.truststore"] = store
 			h.Start()
 			h.Expect("r items id=1 name=pen")
 		})

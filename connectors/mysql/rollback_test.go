@@ -19,8 +19,8 @@ var rollbackScenarios = []scenario{
 // allowsTemporaryTables leaves out MySQL 5.7 with GTIDs, which refuses them in a transaction.
 func allowsTemporaryTables(s server) bool { return s.release != 57 || !s.gtids }
 
-// beyondUndoing makes MySQL 5.7 and MariaDB log the rows that a rollback undoes.
-func (h *harness) beyondUndoing() {
+// useTemporaryTable does something that a rollback cannot undo, so MySQL 5.7 and MariaDB log the rows that it does undo.
+func (h *harness) useTemporaryTable() {
 	h.Exec("CREATE TEMPORARY TABLE scratch (id INT)", "DROP TEMPORARY TABLE scratch")
 }
 
@@ -32,10 +32,10 @@ func undoneRows(h *harness) {
 	h.Start()
 	h.Exec("BEGIN")
 	h.insertItem(1, "undone")
-	h.beyondUndoing()
+	h.useTemporaryTable()
 	h.Exec("ROLLBACK", "BEGIN", "SAVEPOINT `the start`")
 	h.insertItem(2, "undone")
-	h.beyondUndoing()
+	h.useTemporaryTable()
 	h.Exec("ROLLBACK TO `The Start`")
 	h.insertItem(3, "kept")
 	h.Exec("SAVEPOINT a")
@@ -65,7 +65,7 @@ func undoneRowsOfALargeTransaction(h *harness) {
 	insert(1, 5)
 	h.Exec("SAVEPOINT here")
 	insert(6, 100)
-	h.beyondUndoing()
+	h.useTemporaryTable()
 	h.Exec("ROLLBACK TO here")
 	insert(101, 101)
 	h.Exec("COMMIT")
@@ -90,10 +90,10 @@ func undoneRowsOfXA(h *harness) {
 	h.insertItem(1, "kept")
 	h.Exec("SAVEPOINT here")
 	h.insertItem(2, "undone")
-	h.beyondUndoing()
+	h.useTemporaryTable()
 	h.Exec("ROLLBACK TO here", "XA END 'x'", "XA PREPARE 'x'", "XA COMMIT 'x'", "XA START 'y'")
 	h.insertItem(3, "undone")
-	h.beyondUndoing()
+	h.useTemporaryTable()
 	h.Exec("XA END 'y'", "XA ROLLBACK 'y'")
 	h.insertItem(4, "kept")
 	h.Expect("c items id=1 name=kept", "c items id=4 name=kept")

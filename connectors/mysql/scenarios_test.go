@@ -18,10 +18,10 @@ var (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// scenario is a story that runs on every server that has what it needs.
+// scenario is a subtest that runs on each kind of server for which needs returns true.
 type scenario struct {
 	name  string
-	play  func(*harness)
+	run   func(*harness)
 	needs func(server) bool
 }
 
@@ -30,10 +30,10 @@ func hasGTIDs(s server) bool  { return s.gtids }
 func isMySQL8(s server) bool  { return s.release >= 80 }
 func isMariaDB(s server) bool { return s.mariaDB }
 
-func playAll(t *testing.T, db server, groups ...[]scenario) {
+func runScenarios(t *testing.T, db server, groups ...[]scenario) {
 	for _, s := range slices.Concat(groups...) {
 		if s.needs(db) {
-			t.Run(s.name, func(t *testing.T) { s.play(newHarness(t, db)) })
+			t.Run(s.name, func(t *testing.T) { s.run(newHarness(t, db)) })
 		}
 	}
 }
@@ -46,10 +46,10 @@ func allScenarios() []scenario {
 
 func TestWithGTIDs(t *testing.T) {
 	t.Parallel()
-	playAll(t, startServer(t), allScenarios())
+	runScenarios(t, startServer(t), allScenarios())
 }
 
 func TestWithoutGTIDs(t *testing.T) {
 	t.Parallel()
-	playAll(t, startServer(t, testenv.GTIDs(false)), offsetScenarios, xaScenarios, faultScenarios, chunkScenarios, orderScenarios)
+	runScenarios(t, startServer(t, testenv.GTIDs(false)), offsetScenarios, xaScenarios, faultScenarios, chunkScenarios, orderScenarios)
 }

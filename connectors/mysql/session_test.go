@@ -52,7 +52,8 @@ func idleTransactions(h *harness) {
 
 func (h *harness) expectHeartbeatRows(query string, rows int) {
 	h.UseAccount("SELECT, INSERT, RELOAD, REPLICATION SLAVE, REPLICATION CLIENT ON *.*")
-	h.Props["heartbeat.interval.ms"], h.Props["heartbeat.action.query"] = "3600000", query
+	h.Props["heartbeat.interval.ms"] = "3600000"
+	h.Props["heartbeat.action.query"] = query
 	h.Start()
 	h.Await(fmt.Sprint(rows, " rows"), func() bool { return strings.Count(strings.Join(h.AllLines(), "\n"), "name=beat") == rows })
 }

@@ -19,10 +19,10 @@ var signalScenarios = []scenario{
 	{"signal topic", signalTopic, anyServer},
 	{"pause, resume and stop", pauseAndStop, anyServer},
 	{"requests that are refused", refusedRequests, anyServer},
-	{"Debezium's unfinished incremental snapshot", takenOverSnapshot, anyServer},
+	{"Debezium's unfinished incremental snapshot", debeziumsUnfinishedSnapshot, anyServer},
 	{"new tables", func(h *harness) { newTables(h, "false") }, anyServer},
 	{"new tables that the history lacks", func(h *harness) { newTables(h, "true") }, anyServer},
-	{"return of a table that was set aside", returnOfTable, anyServer},
+	{"return of a table that was set aside", tableCapturedAgain, anyServer},
 }
 
 func (h *harness) threeItems() {
@@ -33,7 +33,9 @@ func (h *harness) threeItems() {
 func signalTable(h *harness) {
 	h.threeItems()
 	h.Exec("CREATE TABLE signals (id VARCHAR(42) PRIMARY KEY, type VARCHAR(32) NOT NULL, data VARCHAR(2048))")
-	h.Props["signal.data.collection"], h.Props["table.include.list"], h.Props["skipped.operations"] = "shop.signals", "shop.items", "c"
+	h.Props["signal.data.collection"] = "shop.signals"
+	h.Props["table.include.list"] = "shop.items"
+	h.Props["skipped.operations"] = "c"
 	h.Start()
 	h.Exec(`INSERT INTO signals VALUES ('a', 'execute-snapshot', '{"data-collections": ["shop.it.*"], ` +
 		`"additional-conditions": [{"data-collection": "shop.items", "filter": "id = 1 OR id = 3"}]}'), ('b', 'execute-snapshot', '{')`)
@@ -46,7 +48,8 @@ func signalTable(h *harness) {
 
 func signalTopic(h *harness) {
 	h.threeItems()
-	h.Props["signal.enabled.channels"], h.Props["signal.kafka.bootstrap.servers"] = "source, Kafka", "unused:9092"
+	h.Props["signal.enabled.channels"] = "source, Kafka"
+	h.Props["signal.kafka.bootstrap.servers"] = "unused:9092"
 	send := func(key, id string) {
 		h.Check(h.Signals.Append(h.Context(), connect.LogRecord{Key: []byte(key), Value: []byte(
 			`{"type":"execute-snapshot","data":{"data-collections":["shop.items"],"additional-condition":"id = ` + id + `"}}`)}))
@@ -100,7 +103,7 @@ func refusedRequests(h *harness) {
 	h.ExpectWarning("skipped_snapshot", "shop.items")
 }
 
-func takenOverSnapshot(h *harness) {
+func debeziumsUnfinishedSnapshot(h *harness) {
 	h.threeItems()
 	h.Start()
 	h.Stop()
@@ -142,7 +145,7 @@ func newTables(h *harness, onlyCaptured string) {
 	h.Expect("r pairs id=1 a=a b=b", "r pairs id=2 a=b b=a", "c pairs id=3 a=a b=b")
 }
 
-func returnOfTable(h *harness) {
+func tableCapturedAgain(h *harness) {
 	h.Props["millrace.set.aside.bad.tables"] = "true"
 	h.StartServing()
 	h.Exec("SET sql_log_bin = 0", "ALTER TABLE items ADD price INT FIRST", "SET sql_log_bin = 1", "INSERT INTO items VALUES (5, 1, 'pen')")
@@ -160,7 +163,8 @@ func returnOfTable(h *harness) {
 // notifications wants the steps that Debezium announces for the same tables.
 func notifications(h *harness) {
 	h.Exec("INSERT INTO items VALUES (1, 'pen'), (2, 'ink'), (3, 'cap')", "CREATE TABLE none LIKE items")
-	h.Props["notification.enabled.channels"], h.Props["notification.sink.topic.name"] = "sink,log", "steps"
+	h.Props["notification.enabled.channels"] = "sink,log"
+	h.Props["notification.sink.topic.name"] = "steps"
 	h.Props["incremental.snapshot.chunk.size"] = "2"
 	h.Deliver = func(record *connect.Record) (string, error) {
 		if record.Topic != "steps" {
@@ -192,7 +196,9 @@ func notifications(h *harness) {
 func modesByFlags(h *harness) {
 	const prefix = "snapshot.mode.configuration.based."
 	h.Exec("INSERT INTO items VALUES (1, 'pen')")
-	h.Props["snapshot.mode"], h.Props[prefix+"snapshot.schema"], h.Props[prefix+"start.stream"] = "configuration_based", "true", "true"
+	h.Props["snapshot.mode"] = "configuration_based"
+	h.Props[prefix+"snapshot.schema"] = "true"
+	h.Props[prefix+"start.stream"] = "true"
 	h.Start()
 	h.Exec("INSERT INTO items VALUES (2, 'ink')")
 	h.Expect("c items id=2 name=ink")
@@ -205,7 +211,8 @@ func modesByFlags(h *harness) {
 	h.Start()
 	h.Expect("d items id=2 name=ink", "tombstone items id=2", "c items id=2 name=ink")
 	h.Stop()
-	h.Props[prefix+"snapshot.data"], h.Props[prefix+"start.stream"] = "true", "false"
+	h.Props[prefix+"snapshot.data"] = "true"
+	h.Props[prefix+"start.stream"] = "false"
 	h.Launch()
 	h.Check(h.AwaitEnd())
 	h.Expect("r items id=1 name=pen", "r items id=2 name=ink")

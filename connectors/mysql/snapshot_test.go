@@ -28,7 +28,7 @@ var snapshotScenarios = []scenario{
 	{"lost history", lostHistory, anyServer},
 }
 
-// writesDuringSnapshot counts up in a row. With exact, no count may come twice.
+// writesDuringSnapshot keeps incrementing a counter in one row. With exact, no value may be delivered twice.
 func writesDuringSnapshot(h *harness, exact bool) {
 	const mostWrites = 20000
 	h.Exec("CREATE TABLE counter (n INT)", "INSERT INTO counter VALUES (0)")
@@ -123,7 +123,8 @@ func unfinishedSnapshot(h *harness) {
 func chosenRows(h *harness) {
 	const key = "snapshot.select.statement.overrides"
 	h.fillItems()
-	h.Props[key], h.Props[key+".shop.items"] = "shop.items", "SELECT id FROM shop.items"
+	h.Props[key] = "shop.items"
+	h.Props[key+".shop.items"] = "SELECT id FROM shop.items"
 	h.Launch()
 	h.ExpectFailure("name", key+".shop.items")
 	h.Props[key+".shop.items"] = "SELECT name, id FROM shop.items WHERE name LIKE '%n%' -- the rest is too long;"

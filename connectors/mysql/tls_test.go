@@ -19,7 +19,7 @@ func TestTLS(t *testing.T) {
 		"--ssl-cert="+testcert.File(t, identity.ChainPEM()), "--ssl-key="+testcert.File(t, identity.KeyPEM(t))))
 	const trust, keys = "database.ssl.truststore", "database.ssl.keystore"
 	trusting := connect.Props{trust: authority.TrustStore(t, "JKS", "store-word"), trust + ".password": "store-word"}
-	misled := connect.Props{trust: testcert.File(t, testcert.NewAuthority(t, "stranger").ChainPEM())}
+	wrongAuthority := connect.Props{trust: testcert.File(t, testcert.NewAuthority(t, "other").ChainPEM())}
 	otherName := connect.Props{"database.hostname": "localhost"}
 	client := connect.Props{keys: authority.Issue(t, testcert.Request{Name: "cdc"}).PEMStore(t)}
 
@@ -32,8 +32,8 @@ func TestTLS(t *testing.T) {
 		"preferred":                 {"preferred", "SSL", nil, ""},
 		"required":                  {"REQUIRED", "SSL", nil, ""},
 		"trusted authority":         {"verify_ca", "SSL", trusting.With(otherName), ""},
-		"unknown authority":         {"verify_ca", "NONE", misled, trust},
-		"no fallback for distrust":  {"preferred", "NONE", misled, trust},
+		"unknown authority":         {"verify_ca", "NONE", wrongAuthority, trust},
+		"no fallback for distrust":  {"preferred", "NONE", wrongAuthority, trust},
 		"right name":                {"verify_identity", "SSL", trusting, ""},
 		"wrong name":                {"verify_identity", "NONE", trusting.With(otherName), "a name in its certificate"},
 		"wrong store password":      {"verify_ca", "NONE", trusting.With(connect.Props{trust + ".password": "other"}), "cannot read " + trust},

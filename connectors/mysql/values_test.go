@@ -14,7 +14,7 @@ var valueScenarios = []scenario{
 	{"zero dates", zeroDates, anyServer},
 	{"emoji labels", emojiLabels, anyServer},
 	{"emoji label that no row has", emojiLabelWithoutARow, anyServer},
-	{"a value that does not fit", misfit, anyServer},
+	{"a value that does not fit", valueThatDoesNotFit, anyServer},
 }
 
 func zeroDates(h *harness) {
@@ -75,7 +75,7 @@ func emojiLabelWithoutARow(h *harness) {
 	h.Expect("c moods id=1 mood=🙃 tags=🍐", "u moods id=1 mood=null tags=null")
 }
 
-func misfit(h *harness) {
+func valueThatDoesNotFit(h *harness) {
 	h.Start()
 	h.Exec("CREATE TABLE flags (ok BOOL)", "INSERT INTO flags VALUES (2)")
 	h.ExpectFailure("shop.flags.ok", "millrace.uniform.values=true", "event.converting.failure.handling.mode=warn")

@@ -37,7 +37,7 @@ func watermark(h *harness) {
 	h.Await("the watermark to move while idle", func() bool { return h.watermark().After(now) })
 }
 
-// refuseLateRecords turns the watermark on, and fails the task on a record that is dated before it, or had to be dated anew.
+// refuseLateRecords turns the watermark on, and fails the task on a record that is dated before it, or whose date had to be moved up to it.
 func (h *harness) refuseLateRecords() {
 	h.Cleanup(func() {
 		if h.Metric("millrace_mysql_warnings_total", "kind", "late_change", "table", "shop.items") > 0 {
@@ -73,7 +73,8 @@ func watermarkAndEarlierXA(h *harness) {
 	h.refuseEarlyDates()
 	end := h.prepare("early", "INSERT INTO items VALUES (1, 'pen')")
 	prepared := time.Now()
-	h.Props["snapshot.mode"], h.Props["snapshot.locking.mode"] = "no_data", "none"
+	h.Props["snapshot.mode"] = "no_data"
+	h.Props["snapshot.locking.mode"] = "none"
 	h.UseAccount(captureGrants)
 	h.Start()
 	h.Await("the watermark to pass the prepared rows", func() bool { return h.watermark().After(prepared) })

@@ -41,7 +41,7 @@ func (e *Event) Rows() ([]byte, error) {
 // RowsQuery returns the statement in a rows-query or annotate-rows event.
 func (e *Event) RowsQuery() []byte {
 	if e.Type == TypeRowsQuery && len(e.Body) > 0 {
-		return e.Body[1:] // after a length byte that overflows
+		return e.Body[1:] // The first byte is a length, which is wrong for a long statement.
 	}
 	return e.Body
 }
@@ -77,8 +77,8 @@ func (e *Event) Query() (Query, error) {
 // Is reports whether the statement is exactly text.
 func (q *Query) Is(text string) bool { return string(q.SQL) == text }
 
-// HasPrefix reports whether the statement starts with text. It suits those that
-// the server words itself.
+// HasPrefix reports whether the statement starts with text. It suits statements
+// that the server writes itself, whose case and spacing are fixed.
 func (q *Query) HasPrefix(text string) bool { return bytes.HasPrefix(q.SQL, []byte(text)) }
 
 // Session is the state in which a statement ran.

@@ -19,19 +19,20 @@ const (
 	maxDeflateRatio = 1032
 )
 
-// unpacker inflates a compressed transaction one event at a time, since the whole
+// decompressor inflates a compressed transaction one event at a time, since the whole
 // may not fit in memory.
-type unpacker struct {
+type decompressor struct {
 	zstd   *zstd.Decoder
 	input  bytes.Reader
 	source io.Reader
 	// header holds the next event's header while more is true.
 	header [headerSize]byte
 	more   bool
-	free   []byte
+	// free is the unused rest of the buffer that small events share.
+	free []byte
 }
 
-func (u *unpacker) open(body []byte) error {
+func (d *decompressor) open(body []byte) error {
 	const endOfFields, fieldAlgorithm, algorithmZstd, algorithmNone = 0, 2, 0, 255
 	c := cursor{rest: body}
 	algorithm := uint64(algorithmNone)
@@ -43,48 +44,48 @@ func (u *unpacker) open(body []byte) error {
 	if c.short {
 		return ErrMalformed
 	}
-	u.input.Reset(c.rest)
-	u.source = &u.input
+	d.input.Reset(c.rest)
+	d.source = &d.input
 	switch algorithm {
 	case algorithmNone:
 	case algorithmZstd:
-		if err := u.startZstd(); err != nil {
+		if err := d.startZstd(); err != nil {
 			return err
 		}
 	default:
 		return fmt.Errorf("unknown compression algorithm %d; turn binlog_transaction_compression off", algorithm)
 	}
-	return u.readHeader()
+	return d.readHeader()
 }
 
-func (u *unpacker) startZstd() (err error) {
-	if u.zstd == nil {
+func (d *decompressor) startZstd() (err error) {
+	if d.zstd == nil {
 		// With a concurrency of 1 the decoder starts no goroutine and needs no Close.
-		u.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
+		d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
 		if err != nil {
 			return err
 		}
 	}
-	u.source = u.zstd
-	return u.zstd.Reset(&u.input)
+	d.source = d.zstd
+	return d.zstd.Reset(&d.input)
 }
 
-func (u *unpacker) readHeader() error {
-	_, err := io.ReadFull(u.source, u.header[:])
-	u.more = err == nil
+func (d *decompressor) readHeader() error {
+	_, err := io.ReadFull(d.source, d.header[:])
+	d.more = err == nil
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err
 }
 
-// next replaces e's content with the next event's, and leaves its place alone.
-func (u *unpacker) next(e *Event, o *omitter) error {
-	size := int(binary.LittleEndian.Uint32(u.header[sizeOffset:]))
+// next replaces e's content with the next event's, and leaves its position alone.
+func (d *decompressor) next(e *Event, o *omitter) error {
+	size := int(binary.LittleEndian.Uint32(d.header[sizeOffset:]))
 	if size < headerSize || size > maxEventSize {
 		return ErrMalformed
 	}
-	raw, err := u.read(size, o)
+	raw, err := d.read(size, o)
 	if err != nil {
 		return fmt.Errorf("%w: %v", ErrMalformed, err) //nolint:errorlint // An EOF here is not the binlog's end.
 	}
@@ -92,56 +93,56 @@ func (u *unpacker) next(e *Event, o *omitter) error {
 		return err
 	}
 	e.Packed = true
-	return u.readHeader()
+	return d.readHeader()
 }
 
 // read returns the event whose header has been read.
-func (u *unpacker) read(size int, o *omitter) ([]byte, error) {
+func (d *decompressor) read(size int, o *omitter) ([]byte, error) {
 	if size > inflateChunk {
-		return u.readLarge(size, o)
+		return d.readLarge(size, o)
 	}
-	if size > len(u.free) {
-		u.free = make([]byte, inflateChunk)
+	if size > len(d.free) {
+		d.free = make([]byte, inflateChunk)
 	}
-	raw := u.free[:size:size]
-	u.free = u.free[size:]
-	_, err := io.ReadFull(u.source, raw[copy(raw, u.header[:]):])
+	raw := d.free[:size:size]
+	d.free = d.free[size:]
+	_, err := io.ReadFull(d.source, raw[copy(raw, d.header[:]):])
 	return raw, err
 }
 
-func (u *unpacker) readLarge(size int, o *omitter) ([]byte, error) {
-	start := make([]byte, keptSize)
-	if _, err := io.ReadFull(u.source, start[copy(start, u.header[:]):]); err != nil {
+func (d *decompressor) readLarge(size int, o *omitter) ([]byte, error) {
+	start := make([]byte, omittedEventSize)
+	if _, err := io.ReadFull(d.source, start[copy(start, d.header[:]):]); err != nil {
 		return nil, err
 	}
 	if o.omits(Type(start[typeOffset]), start[headerSize:]) {
-		binary.LittleEndian.PutUint32(start[sizeOffset:], keptSize)
-		_, err := io.CopyN(io.Discard, u.source, int64(size-keptSize))
+		binary.LittleEndian.PutUint32(start[sizeOffset:], omittedEventSize)
+		_, err := io.CopyN(io.Discard, d.source, int64(size-omittedEventSize))
 		return start, err
 	}
 	raw := make([]byte, size)
-	_, err := io.ReadFull(u.source, raw[copy(raw, start):])
+	_, err := io.ReadFull(d.source, raw[copy(raw, start):])
 	return raw, err
 }
 
 // inflateMariaDB turns an event written under log_bin_compress into a plain one.
 func (e *Event) inflateMariaDB(o *omitter) error {
-	var packed []byte
+	var compressed []byte
 	var err error
 	switch {
 	case e.Type == typeCompressedQuery:
 		var q Query
 		e.Type = TypeQuery
 		q, err = e.Query()
-		packed = q.SQL
+		compressed = q.SQL
 	case e.Type < typeCompressedWriteRows:
 		e.Type = e.Type - typeCompressedWriteRowsV1 + TypeWriteRowsV1
-		packed, err = e.rowImages()
+		compressed, err = e.rowImages()
 	default:
 		e.Type = e.Type - typeCompressedWriteRows + TypeWriteRows
-		packed, err = e.rowImages()
+		compressed, err = e.rowImages()
 	}
-	c := cursor{rest: packed}
+	c := cursor{rest: compressed}
 	size := 0
 	for _, b := range c.bytes(int(c.uint(1) & 7)) {
 		size = size<<8 | int(b)
@@ -156,7 +157,7 @@ func (e *Event) inflateMariaDB(o *omitter) error {
 	if err != nil {
 		return err
 	}
-	plain := e.Body[:len(e.Body)-len(packed)]
+	plain := e.Body[:len(e.Body)-len(compressed)]
 	e.Body = make([]byte, len(plain)+size)
 	if _, err := io.ReadFull(inflater, e.Body[copy(e.Body, plain):]); err != nil {
 		return fmt.Errorf("%w: %v", ErrMalformed, err) //nolint:errorlint // An EOF here is not the binlog's end.

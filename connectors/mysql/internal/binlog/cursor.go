@@ -2,7 +2,7 @@ package binlog
 
 import "math/bits"
 
-// cursor reads an event's fields. Past the end it gives zeros, and err says so.
+// cursor reads an event's fields. Past the end it returns zeros, and err then returns ErrMalformed.
 type cursor struct {
 	rest  []byte
 	short bool

@@ -25,8 +25,8 @@ type Request struct {
 	// ReplicaID makes the dump wait for new events. With 0 it stops at the end of
 	// the binlog, and disturbs no other reader.
 	ReplicaID uint32
-	// An idle server sends a Heartbeat this often, and Silence counts as a lost
-	// connection.
+	// Heartbeat is how often an idle server is to send a heartbeat event. If nothing
+	// arrives for as long as Silence, the connection counts as lost.
 	Heartbeat, Silence time.Duration
 	Omit               Omissions
 }
@@ -39,20 +39,22 @@ func Open(ctx context.Context, srv *server.Server, req Request) (*Reader, error)
 	}
 	r := &Reader{close: conn.Close, omitter: omitter{Omissions: req.Omit}}
 	if req.Pos > math.MaxUint32 {
-		r.skipTo, req.Pos = req.Pos, position.FirstEvent
+		r.skipTo = req.Pos
+		req.Pos = position.FirstEvent
 	}
 	packets, err := startDump(conn, srv.MariaDB, req)
 	if err != nil {
 		conn.Close()
 		return nil, err
 	}
-	r.packets, packets.ReadLarge = packets, r.readLarge
+	packets.ReadLarge = r.readLarge
+	r.packets = packets
 	return r, nil
 }
 
 func startDump(conn *server.Conn, mariaDB bool, req Request) (*server.Packets, error) {
-	// Naming any algorithm says that we know checksums. It applies only to the
-	// rotate event that precedes the first format description.
+	// Naming any algorithm tells the server that the reader understands checksums. The one
+	// that is named applies only to the rotate event before the first format description.
 	setup := fmt.Sprintf("SET @master_binlog_checksum='NONE', @source_binlog_checksum='NONE', "+
 		"@master_heartbeat_period=%[1]d, @source_heartbeat_period=%[1]d", req.Heartbeat.Nanoseconds())
 	const nonBlocking, sendAnnotations = 1, 2

@@ -1,5 +1,5 @@
-// Package binlog reads a server's binlog over the replication protocol. It frames
-// and checks events and parses their headers; package column decodes rows.
+// Package binlog reads a server's binlog over the replication protocol. It checks each event,
+// works out its position and its transaction, and parses all but its rows, which package column decodes.
 package binlog
 
 import (
@@ -46,10 +46,13 @@ const (
 )
 
 const (
-	headerSize   = 19
-	typeOffset   = 4
-	sizeOffset   = 9
-	checksumSize = 4
+	headerSize     = 19
+	typeOffset     = 4
+	serverIDOffset = 5
+	sizeOffset     = 9
+	endOffset      = 13
+	flagsOffset    = 17
+	checksumSize   = 4
 
 	flagArtificial = 0x20
 	flagIgnorable  = 0x80
@@ -64,12 +67,12 @@ type Event struct {
 	// Time is in seconds since the epoch.
 	Time     uint32
 	ServerID uint32
-	// File, Start and End say where the event lies. The events of a compressed
-	// transaction, which are Packed, all have the place of the whole. Those that
-	// the server makes up while sending have Start equal to End.
+	// File, Start and End are the event's position. An event that the server generates
+	// for the dump, and that is in no file, has Start equal to End.
 	File       string
 	Start, End int64
-	Packed     bool
+	// Packed means that the event is part of a compressed transaction. It then has the position of the whole payload.
+	Packed bool
 	// Body lies between the header and the checksum, and never changes.
 	Body []byte
 
@@ -81,9 +84,12 @@ func (e *Event) parseHeader(raw []byte) (end uint32, err error) {
 	if len(raw) < headerSize || int64(binary.LittleEndian.Uint32(raw[sizeOffset:])) != int64(len(raw)) {
 		return 0, ErrMalformed
 	}
-	e.Time, e.Type, e.ServerID = binary.LittleEndian.Uint32(raw), Type(raw[typeOffset]), binary.LittleEndian.Uint32(raw[5:])
-	e.flags, e.Body = binary.LittleEndian.Uint16(raw[17:]), raw[headerSize:]
-	return binary.LittleEndian.Uint32(raw[13:]), nil
+	e.Time = binary.LittleEndian.Uint32(raw)
+	e.Type = Type(raw[typeOffset])
+	e.ServerID = binary.LittleEndian.Uint32(raw[serverIDOffset:])
+	e.flags = binary.LittleEndian.Uint16(raw[flagsOffset:])
+	e.Body = raw[headerSize:]
+	return binary.LittleEndian.Uint32(raw[endOffset:]), nil
 }
 
 // IsRows reports whether the event holds row images.
@@ -92,13 +98,13 @@ func (e *Event) IsRows() bool {
 		TypeWriteRows <= e.Type && e.Type <= TypeDeleteRows || e.Type == TypePartialUpdateRows
 }
 
-// IsGTID reports whether the event opens a transaction, named or anonymous.
+// IsGTID reports whether the event opens a transaction, with a GTID or anonymous.
 func (e *Event) IsGTID() bool {
 	return e.Type == TypeGTID || e.Type == TypeAnonymousGTID || e.Type == TypeTaggedGTID || e.Type == TypeMariaDBGTID
 }
 
-// IsKnown reports whether it is certain what the event can hold. An unknown one
-// might hold rows.
+// IsKnown reports whether the event has a known type, or is marked as safe to ignore.
+// Any other event might hold rows.
 func (e *Event) IsKnown() bool {
 	const firstMySQL5, lastMySQL5, lastMariaDB = 2, 19, 164
 	return firstMySQL5 <= e.Type && e.Type <= lastMySQL5 || TypeWriteRowsV1 <= e.Type && e.Type <= TypeTaggedGTID ||

@@ -9,14 +9,17 @@ import (
 // Step is an event's part in its transaction.
 type Step uint8
 
-// The steps. A statement that needs no BEGIN, such as DDL, Ends at once.
+// The steps. A statement that needs no BEGIN, such as DDL, is the step Ends.
 const (
 	// Between is outside any transaction, or a heartbeat.
 	Between Step = iota
-	// Opens is a GTID event that does not stand for BEGIN.
+	// Opens is a GTID event that is followed by BEGIN or by a single statement.
 	Opens
+	// Begins is BEGIN or XA START, or MariaDB's GTID event, which replaces them.
 	Begins
+	// Within is any other event of a transaction but its last.
 	Within
+	// Ends is a transaction's last event.
 	Ends
 )
 
@@ -25,12 +28,12 @@ const microsPerSecond = 1_000_000
 // NoThread is the thread of a transaction whose events name none.
 const NoThread = -1
 
-// Frame follows events into and out of transactions. After an event that Ends
-// one, its fields still describe that transaction.
+// Frame tracks which transaction a dump is in. After a transaction's last event,
+// its fields still describe that transaction.
 type Frame struct {
 	Transaction
 
-	// commitTimes dates all of a transaction's events by its GTID event, as
+	// commitTimes gives all of a transaction's events the time of its GTID event, as
 	// Debezium does on a MySQL server with GTIDs.
 	commitTimes bool
 	gtids       GTIDParser
@@ -47,6 +50,7 @@ func NewFrame(srv *server.Server) Frame { return Frame{commitTimes: srv.GTIDs &&
 // Transaction describes the transaction being read.
 type Transaction struct {
 	Opening
+	// Open means that the first event has been read, and Begun that BEGIN has.
 	Open, Begun bool
 	// Start is the position in File of its first event, and Begin that of BEGIN.
 	File         string
@@ -56,14 +60,15 @@ type Transaction struct {
 	Events int64
 	// Micros is the time that Debezium gives the latest event.
 	Micros int64
-	// BeginMicros is the time that it gives BEGIN. On MariaDB that is the event's before.
+	// BeginMicros is the time that it gives BEGIN. On MariaDB that is the time of the event before the transaction.
 	BeginMicros int64
 }
 
-// Step takes in the next event.
+// Step must be called with each event, and returns the event's part in its transaction.
 func (f *Frame) Step(e *Event) (Step, error) {
 	if f.ended || e.IsGTID() || e.Type == TypeRotate {
-		f.Transaction, f.ended = Transaction{}, false
+		f.Transaction = Transaction{}
+		f.ended = false
 	}
 	priorTime := f.priorTime
 	f.priorTime = cmp.Or(e.Time, priorTime)
@@ -72,10 +77,14 @@ func (f *Frame) Step(e *Event) (Step, error) {
 		return Between, err
 	}
 	if !f.Open {
-		f.Open, f.File, f.Start, f.Thread, f.lastTime = true, e.File, e.Start, NoThread, e.Time
+		f.Open = true
+		f.File, f.Start = e.File, e.Start
+		f.Thread = NoThread
+		f.lastTime = e.Time
 	}
 	if step == Begins {
-		f.Begun, f.Begin = true, e.Start
+		f.Begun = true
+		f.Begin = e.Start
 		if e.Type == TypeQuery {
 			c := cursor{rest: e.Body}
 			f.Thread = int64(c.uint(4))
@@ -84,7 +93,7 @@ func (f *Frame) Step(e *Event) (Step, error) {
 	if f.Begun {
 		f.Events++
 	}
-	f.date(e)
+	f.setTime(e)
 	if step == Begins {
 		f.BeginMicros = f.Micros
 		if f.Begins {
@@ -127,12 +136,13 @@ func (f *Frame) classifyQuery(e *Event) (Step, error) {
 	return Within, err
 }
 
-// date follows Debezium, which notes an event's time only after handling it.
-func (f *Frame) date(e *Event) {
+// setTime follows Debezium, which stores an event's time only after handling it. Without a
+// commit time, each event therefore gets the time of the one before.
+func (f *Frame) setTime(e *Event) {
 	switch {
 	case f.commitTimes && f.CommitMicros != 0:
 		f.Micros = f.CommitMicros
-	case f.commitTimes && !f.GTID.IsZero() && !e.IsGTID():
+	case f.commitTimes && !f.GTID.IsZero() && !e.IsGTID(): // The time of the GTID event stays.
 	default:
 		f.Micros = int64(f.lastTime) * microsPerSecond
 	}

@@ -16,10 +16,10 @@ type Opening struct {
 	GTID position.GTID
 	// CommitMicros is when the first server committed it, or 0 if unknown.
 	CommitMicros int64
-	// Begins means that the event stands for BEGIN, as in MariaDB, and XA that
-	// it stands for XA START.
+	// Begins means that the event replaces BEGIN, as in MariaDB. XA means that the
+	// transaction starts with XA START.
 	Begins, XA bool
-	// Void means that its statement takes no effect here: it is the start or the
+	// Void means that the statement changes no table: it is the start or the
 	// rollback of an ALTER that MariaDB logs in two phases.
 	Void bool
 }
@@ -48,7 +48,8 @@ func (p *GTIDParser) Parse(e *Event) (Opening, error) {
 
 func (p *GTIDParser) sourceOf(id uuid.UUID, tag []byte) string {
 	if p.source == "" || id != p.id || string(tag) != p.tag {
-		p.id, p.tag, p.source = id, string(tag), id.String()
+		p.id, p.tag = id, string(tag)
+		p.source = id.String()
 		if p.tag != "" {
 			p.source += ":" + p.tag
 		}

@@ -6,39 +6,42 @@ import (
 	"io"
 )
 
-// keptSize is what stays of an omitted event: its header, and enough of its body for its table's id.
-const keptSize = headerSize + 16
+// omittedEventSize is what stays of an omitted event: its header, and enough of its body for its table's id.
+const omittedEventSize = headerSize + 16
 
-// Omissions says which large events are not needed. They take no memory, and come with their Body cut short.
+// Omissions says which large events the caller does not need. The reader discards them as they
+// arrive, and returns each with only the start of its Body.
 type Omissions struct {
-	// RowsOf, unless nil, picks tables.
+	// RowsOf, unless nil, reports whether the rows events of a table are omitted.
 	RowsOf func(TableMap) bool
-	// Queries is for the statements that come with rows.
+	// Queries omits the events that hold the SQL text of a row change.
 	Queries bool
 }
 
 // omitter applies Omissions to a dump.
 type omitter struct {
 	Omissions
-	// maps are the bodies of the latest statement's table maps, which come in a row.
-	maps    [][]byte
-	mapping bool
+	// maps are the bodies of the latest statement's table maps, which the server sends one after another.
+	maps [][]byte
+	// inMaps means that the latest event was a table map.
+	inMaps bool
 }
 
-// note is shown each event.
-func (o *omitter) note(e *Event) {
+// observe must be called with each event, to collect the table maps.
+func (o *omitter) observe(e *Event) {
 	if e.Type != TypeTableMap {
-		o.mapping = false
+		o.inMaps = false
 		return
 	}
-	if !o.mapping {
+	if !o.inMaps {
 		clear(o.maps)
-		o.maps, o.mapping = o.maps[:0], true
+		o.maps = o.maps[:0]
+		o.inMaps = true
 	}
 	o.maps = append(o.maps, e.Body)
 }
 
-// omits needs only the start of an event's body.
+// omits reports whether an event is omitted. It needs only the start of the event's body.
 func (o *omitter) omits(kind Type, body []byte) bool {
 	e := Event{Type: kind, Body: body}
 	if kind == TypeRowsQuery || kind == TypeAnnotateRows {
@@ -59,13 +62,13 @@ func (o *omitter) omits(kind Type, body []byte) bool {
 // readLarge returns a long packet in one allocation. If its event is omitted, it returns
 // a short event in its place, and the rest passes through a small buffer.
 func (r *Reader) readLarge(payload io.Reader) ([]byte, error) {
-	start := make([]byte, 1+keptSize, 1+keptSize+checksumSize)
+	start := make([]byte, 1+omittedEventSize, 1+omittedEventSize+checksumSize)
 	if _, err := io.ReadFull(payload, start); err != nil {
 		return nil, err
 	}
 	raw := start[1:]
 	size := int64(binary.LittleEndian.Uint32(raw[sizeOffset:]))
-	if size <= keptSize+checksumSize || size > maxEventSize {
+	if size <= omittedEventSize+checksumSize || size > maxEventSize {
 		return start[:1], nil // accept refuses it
 	}
 	var packet []byte
@@ -89,13 +92,13 @@ func (r *Reader) omitRest(payload io.Reader, start []byte, size int64) ([]byte, 
 	raw, sum := start[1:], crc32.NewIEEE()
 	_, _ = sum.Write(raw) // A hash takes anything.
 	var stored [checksumSize]byte
-	r.omitted = size - keptSize - checksumSize
+	r.omitted = size - omittedEventSize - checksumSize
 	_, err := io.CopyN(sum, payload, r.omitted)
 	if err == nil {
 		_, err = io.ReadFull(payload, stored[:])
 	}
-	// The short event's checksum is as wrong as the long one's.
+	// If the long event's checksum is wrong, the short event gets a wrong one too, which verify then reports.
 	mismatch := sum.Sum32() ^ binary.LittleEndian.Uint32(stored[:])
-	binary.LittleEndian.PutUint32(raw[sizeOffset:], keptSize+checksumSize)
+	binary.LittleEndian.PutUint32(raw[sizeOffset:], omittedEventSize+checksumSize)
 	return binary.LittleEndian.AppendUint32(start, crc32.ChecksumIEEE(raw)^mismatch), err
 }

@@ -27,28 +27,29 @@ type Reader struct {
 	packets   packetSource
 	close     func()
 	checksums bool
-	// file and end are where the last event ended.
+	// file and end are the position after the latest event.
 	file string
 	end  int64
-	// skipTo is a start in the first file that the protocol's 32 bits cannot hold.
+	// skipTo is the requested start if that is beyond the protocol's 32 bits. The dump then
+	// starts at the beginning of the file, and the reader skips the events before skipTo.
 	skipTo int64
 	// omitted is how much shorter the latest packet is than the server sent it.
-	omitted  int64
-	event    Event
-	unpacker unpacker
-	omitter  omitter
+	omitted      int64
+	event        Event
+	decompressor decompressor
+	omitter      omitter
 }
 
 // Close ends the dump.
 func (r *Reader) Close() { r.close() }
 
 // Ready reports whether Next can go on without waiting for the server.
-func (r *Reader) Ready() bool { return r.unpacker.more || r.packets.Ready() }
+func (r *Reader) Ready() bool { return r.decompressor.more || r.packets.Ready() }
 
-// Next returns the next event, which is good until the next call; its Body is
-// good for ever. A dump that does not follow the binlog ends with [ErrEnded].
+// Next returns the next event, which is valid until the next call; its Body
+// stays valid. A dump that does not follow the binlog ends with [ErrEnded].
 func (r *Reader) Next() (*Event, error) {
-	for !r.unpacker.more {
+	for !r.decompressor.more {
 		packet, err := r.packets.Next()
 		if err != nil {
 			return nil, explainDumpError(err)
@@ -61,14 +62,14 @@ func (r *Reader) Next() (*Event, error) {
 			return nil, r.unreadable(err)
 		}
 		if deliver {
-			r.omitter.note(&r.event)
+			r.omitter.observe(&r.event)
 			return &r.event, nil
 		}
 	}
-	if err := r.unpacker.next(&r.event, &r.omitter); err != nil {
+	if err := r.decompressor.next(&r.event, &r.omitter); err != nil {
 		return nil, r.unreadable(err)
 	}
-	r.omitter.note(&r.event)
+	r.omitter.observe(&r.event)
 	return &r.event, nil
 }
 
@@ -77,7 +78,7 @@ func (r *Reader) unreadable(err error) error {
 		"if it is sound", r.file, r.end, err)
 }
 
-// accept takes in one event as it was sent, and tells whether to deliver it.
+// accept parses and checks one event as it was sent, and reports whether Next should return it.
 func (r *Reader) accept(raw []byte) (bool, error) {
 	e := &r.event
 	end, err := e.parseHeader(raw)
@@ -85,14 +86,14 @@ func (r *Reader) accept(raw []byte) (bool, error) {
 		err = r.verify(raw)
 	}
 	if err == nil {
-		err = r.place(int64(len(raw))+r.omitted, end)
+		err = r.setPosition(int64(len(raw))+r.omitted, end)
 	}
 	r.omitted = 0
 	switch {
 	case err != nil, e.Start < r.skipTo && e.Type != TypeRotate:
 		return false, err
 	case e.Type == TypePayload:
-		return false, r.unpacker.open(e.Body)
+		return false, r.decompressor.open(e.Body)
 	case typeCompressedQuery <= e.Type && e.Type <= typeCompressedDeleteRows:
 		return true, e.inflateMariaDB(&r.omitter)
 	}
@@ -103,7 +104,7 @@ func (r *Reader) accept(raw []byte) (bool, error) {
 func (r *Reader) verify(raw []byte) error {
 	e := &r.event
 	if e.Type == TypeFormatDescription && len(e.Body) > checksumSize {
-		// It says whether its file has checksums. Its own is stale while the file is open.
+		// This event says whether its file has checksums. Its own checksum is wrong while the server is writing the file.
 		r.checksums = e.Body[len(e.Body)-checksumSize-1] != 0
 		return nil
 	}
@@ -118,9 +119,9 @@ func (r *Reader) verify(raw []byte) error {
 	return nil
 }
 
-// place works out where the event lies. Headers keep only the low 32 bits of a
+// setPosition works out the event's position. Headers keep only the low 32 bits of a
 // position, and MariaDB 11.4 leaves it out inside transactions.
-func (r *Reader) place(size int64, end uint32) error {
+func (r *Reader) setPosition(size int64, end uint32) error {
 	e := &r.event
 	switch {
 	case e.Type == TypeRotate:
@@ -133,17 +134,20 @@ func (r *Reader) place(size int64, end uint32) error {
 		if r.file != "" && r.file != string(c.rest) {
 			r.skipTo = 0
 		}
-		r.file, size = string(c.rest), 0
+		r.file = string(c.rest)
+		size = 0
 	case e.Type == TypeFormatDescription && end == 0, e.flags&flagArtificial != 0 && end == 0:
 		size = 0
 	case e.Type == TypeHeartbeat, e.flags&flagArtificial != 0:
-		r.end, size = r.end+max(int64(int32(end-uint32(r.end))), 0), 0
+		r.end += max(int64(int32(end-uint32(r.end))), 0) // Such an event may move the position on, but never back.
+		size = 0
 	case end == 0:
 		r.end += size
 	default:
 		r.end += int64(end - uint32(r.end))
 	}
-	e.File, e.Start, e.End, e.Packed = r.file, r.end-size, r.end, false
+	e.File, e.Start, e.End = r.file, r.end-size, r.end
+	e.Packed = false
 	if e.Type == TypeRotate && r.skipTo > 0 {
 		e.Start, e.End = r.skipTo, r.skipTo
 	}

@@ -45,7 +45,7 @@ func newWriter(pos int64, checksums bool) *writer {
 	w := &writer{}
 	w.add(TypeRotate, append(le.AppendUint64(nil, uint64(pos)), "binlog.000007"...))
 	algorithm := map[bool]byte{true: 1}[checksums]
-	w.end = -int64(headerSize + 1 + checksumSize) // It is made up, and so ends at 0.
+	w.end = -int64(headerSize + 1 + checksumSize) // The server gives it the position 0 when a dump starts later in the file.
 	w.add(TypeFormatDescription, []byte{algorithm, 0, 0, 0, 0})
 	w.end, w.checksums = pos, checksums
 	return w

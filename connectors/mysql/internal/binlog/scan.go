@@ -8,7 +8,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
 
-// Visitor is shown an event and its transaction, and tells whether to go on.
+// Visitor is called with each event and its transaction, and returns whether to go on.
 type Visitor func(e *Event, step Step, tx *Transaction) (more bool, err error)
 
 // omitAll suits a visitor that decodes no rows.
@@ -29,10 +29,9 @@ func ScanRows(ctx context.Context, srv *server.Server, file string, pos int64, o
 	})
 }
 
-// ScanToEnd visits the events of a request that has no ReplicaID. Large rows events are cut short.
+// ScanToEnd visits all events up to the binlog's present end. The request must have no ReplicaID. Large rows events are cut short.
 func ScanToEnd(ctx context.Context, srv *server.Server, req Request, visit Visitor) error {
-	req.Omit = omitAll
-	return scan(ctx, srv, req, visit)
+	return scan(ctx, srv, req.WithoutRows(), visit)
 }
 
 func scan(ctx context.Context, srv *server.Server, req Request, visit Visitor) error {
@@ -71,6 +70,6 @@ func CreatedAt(ctx context.Context, srv *server.Server, file string) (seconds ui
 
 // WithoutRows returns the request for a reader that needs statements alone.
 func (r Request) WithoutRows() Request {
-	r.Omit = Omissions{Queries: true, RowsOf: func(TableMap) bool { return true }}
+	r.Omit = omitAll
 	return r
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 )
 
-// Flavor is the connector's name in records: which of Debezium's classes it is.
+// Flavor says which of Debezium's connector classes the task stands in for. Records show it as source.connector.
 type Flavor string
 
 // The flavors. Either works with either kind of server.
@@ -45,7 +45,7 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	c.Notifications.define(d)
 	c.Stream.define(d)
 	c.Failures.define(d)
-	refuseUnbuilt(d)
+	refuseUnsupported(d)
 }
 
 // Streams reports whether the task reads the binlog.

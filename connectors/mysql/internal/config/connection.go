@@ -31,7 +31,8 @@ func (c *Connection) define(d *connect.ConfigDef, flavor Flavor) {
 	c.tls.define(d, flavor)
 }
 
-// Options reads the key stores, which only the worker that runs the task needs to have.
+// Options returns the options for logging in. The key stores are read here and not during
+// validation, since only the worker that runs the task needs to have them.
 func (c *Connection) Options() (server.Options, error) {
 	host := strings.Trim(c.host, "[]")
 	secure, err := c.tls.load(host)

@@ -12,20 +12,20 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// Filter holds the settings that choose by regex. It is safe for concurrent use.
-// A caller must check [Filter.Err] before it stores or emits what follows from an answer.
+// Filter holds the include and exclude lists, and the other settings that are regexes.
+// It is safe for concurrent use. Check [Filter.Err] before storing or emitting anything based on its answers.
 type Filter struct {
 	// DropsForeignRows means that rows from a GTID source that is filtered out are dropped.
 	DropsForeignRows bool
 
-	databases, tables, sources choice
-	snapshotted, keyColumns    patterns.List
+	databases, tables, sources includeExclude
+	snapshotTables, keyColumns patterns.List
 	ignoreBuiltIn              bool
 	signalTable                string
 	err                        atomic.Pointer[error]
 }
 
-type choice struct{ include, exclude patterns.List }
+type includeExclude struct{ include, exclude patterns.List }
 
 func (f *Filter) define(d *connect.ConfigDef) {
 	f.databases.define(d, "database.include.list", "database.exclude.list", "databases", "database.whitelist", "database.blacklist")
@@ -33,13 +33,13 @@ func (f *Filter) define(d *connect.ConfigDef) {
 	f.sources.define(d, "gtid.source.includes", "gtid.source.excludes", "GTID sources")
 	d.Bool(&f.ignoreBuiltIn, "table.ignore.builtin", "Leave out the server's own databases.").Default("true")
 	d.Bool(&f.DropsForeignRows, "gtid.source.filter.dml.events", "Drop the rows from servers that gtid.source.includes or gtid.source.excludes leaves out.").Default("true")
-	connect.Parsed(d, &f.snapshotted, "snapshot.include.collection.list",
+	connect.Parsed(d, &f.snapshotTables, "snapshot.include.collection.list",
 		"Regexes of the captured tables whose rows a snapshot reads. Default: all.", patterns.Parse)
 	connect.Parsed(d, &f.keyColumns, "message.key.columns",
 		"Key columns for some tables, as database.table:column,column;... with regexes.", parseKeyColumns)
 }
 
-func (c *choice) define(d *connect.ConfigDef, include, exclude, what string, oldNames ...string) {
+func (c *includeExclude) define(d *connect.ConfigDef, include, exclude, what string, oldNames ...string) {
 	included := connect.Parsed(d, &c.include, include, "Regexes of the "+what+" to capture.", patterns.Parse)
 	excluded := connect.Parsed(d, &c.exclude, exclude, "Regexes of the "+what+" to leave out.", patterns.Parse)
 	if len(oldNames) > 0 {
@@ -67,7 +67,7 @@ func parseKeyColumns(text string) (patterns.List, error) {
 	return patterns.Compile(expressions)
 }
 
-// Err reports a regex that took too long, whose answer was a guess.
+// Err returns an error if a regex has timed out. The filter then treated the name as not matching.
 func (f *Filter) Err() error {
 	if err := f.err.Load(); err != nil {
 		return *err
@@ -83,7 +83,7 @@ func (f *Filter) index(list patterns.List, name string) int {
 	return i
 }
 
-func (f *Filter) chooses(c choice, name string) bool {
+func (f *Filter) includes(c includeExclude, name string) bool {
 	return (len(c.include) == 0 || f.index(c.include, name) >= 0) && f.index(c.exclude, name) < 0
 }
 
@@ -94,21 +94,21 @@ func (f *Filter) IsIgnored(database string) bool {
 }
 
 // CapturesDatabase applies the lists of databases.
-func (f *Filter) CapturesDatabase(name string) bool { return f.chooses(f.databases, name) }
+func (f *Filter) CapturesDatabase(name string) bool { return f.includes(f.databases, name) }
 
 // Captures reports whether a table's changes are wanted.
 func (f *Filter) Captures(id tabledef.TableID) bool {
 	name := id.String()
-	return !f.IsIgnored(id.Database) && f.CapturesDatabase(id.Database) && f.chooses(f.tables, name) ||
-		f.signalTable != "" && strings.EqualFold(name, f.signalTable)
+	listed := !f.IsIgnored(id.Database) && f.CapturesDatabase(id.Database) && f.includes(f.tables, name)
+	return listed || f.signalTable != "" && strings.EqualFold(name, f.signalTable) // The signal table needs no listing.
 }
 
 // CapturesSource applies gtid.source.includes and gtid.source.excludes.
-func (f *Filter) CapturesSource(origin string) bool { return f.chooses(f.sources, origin) }
+func (f *Filter) CapturesSource(origin string) bool { return f.includes(f.sources, origin) }
 
 // Snapshots reports whether a snapshot reads a captured table's rows.
 func (f *Filter) Snapshots(id tabledef.TableID) bool {
-	return !strings.EqualFold(id.String(), f.signalTable) && f.chooses(choice{include: f.snapshotted}, id.String())
+	return !strings.EqualFold(id.String(), f.signalTable) && f.includes(includeExclude{include: f.snapshotTables}, id.String())
 }
 
 // Captured returns the captured tables in Debezium's order: by the first regex of
@@ -118,7 +118,8 @@ func (f *Filter) Captured(ids []tabledef.TableID) []tabledef.TableID {
 	var chosen []tabledef.TableID
 	for _, id := range ids {
 		if f.Captures(id) {
-			chosen, rank[id] = append(chosen, id), f.index(f.tables.include, id.String())
+			chosen = append(chosen, id)
+			rank[id] = f.index(f.tables.include, id.String())
 		}
 	}
 	slices.SortFunc(chosen, func(a, b tabledef.TableID) int {

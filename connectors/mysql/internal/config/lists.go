@@ -9,7 +9,8 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// lists are the settings that decide which tables are captured.
+// lists is the stored form of the settings that decide which tables are captured.
+// The fields named Other are the exclude lists.
 type lists struct {
 	Databases, OtherDatabases []string `json:",omitempty"`
 	Tables, OtherTables       []string `json:",omitempty"`
@@ -40,7 +41,7 @@ func (f *Filter) AddedSince(earlier string, captured []tabledef.TableID) ([]tabl
 		return list
 	}
 	old := Filter{
-		databases: choice{parse(l.Databases), parse(l.OtherDatabases)}, tables: choice{parse(l.Tables), parse(l.OtherTables)},
+		databases: includeExclude{parse(l.Databases), parse(l.OtherDatabases)}, tables: includeExclude{parse(l.Tables), parse(l.OtherTables)},
 		ignoreBuiltIn: !l.BuiltIn, signalTable: f.signalTable,
 	}
 	added := slices.DeleteFunc(slices.Clone(captured), old.Captures)

@@ -11,7 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
-// Records holds the settings that choose records and shape all but their rows.
+// Records holds the settings that say which records are written, and to which topics. Column values are in [column.Options].
 type Records struct {
 	Prefix, Delimiter                 string
 	HeartbeatTopic, TransactionTopic  string

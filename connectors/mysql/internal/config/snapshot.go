@@ -20,9 +20,9 @@ const (
 	Recovery    SnapshotMode = "recovery"
 	Never       SnapshotMode = "never"
 
-	byFlags     SnapshotMode = "configuration_based"
-	oldNoData   SnapshotMode = "schema_only"
-	oldRecovery SnapshotMode = "schema_only_recovery"
+	configurationBased SnapshotMode = "configuration_based"
+	oldNoData          SnapshotMode = "schema_only"
+	oldRecovery        SnapshotMode = "schema_only_recovery"
 )
 
 // LockingMode says how a snapshot keeps writes out.
@@ -52,9 +52,11 @@ const (
 // Snapshot holds the settings of the initial snapshot.
 type Snapshot struct {
 	Mode SnapshotMode
-	// SkipsBinlog ends the task after its snapshot, and Renews takes another if the offset's binlog is gone.
-	SkipsBinlog, Renews bool
-	// Recovers does what the mode Recovery does, but only if the history is empty.
+	// SkipsBinlog ends the task after its snapshot.
+	SkipsBinlog bool
+	// Renews takes a new snapshot if the binlog at the offset has been purged.
+	Renews bool
+	// Recovers rebuilds the schema history as the mode Recovery does, but only if the history is lost.
 	Recovers           bool
 	Locking            LockingMode
 	Order              TableOrder
@@ -62,13 +64,14 @@ type Snapshot struct {
 	// Queries choose the rows of some tables, which are given as database.table.
 	Queries map[string]string
 	// RowsPerSecond is 0 for no limit.
-	Threads, ChunkRows, RowsPerSecond int
-	Resumable, NewTables              bool
+	RowsPerSecond        int
+	Threads, ChunkRows   int
+	Resumable, NewTables bool
 }
 
 func (s *Snapshot) define(d *connect.ConfigDef) {
 	connect.Enum(d, &s.Mode, "snapshot.mode", "When to read the tables' definitions and rows.",
-		Initial, InitialOnly, WhenNeeded, Always, NoData, Recovery, Never, byFlags, oldNoData, oldRecovery).Default(string(Initial))
+		Initial, InitialOnly, WhenNeeded, Always, NoData, Recovery, Never, configurationBased, oldNoData, oldRecovery).Default(string(Initial))
 	connect.Enum(d, &s.Locking, "snapshot.locking.mode", "How long the initial snapshot blocks writes to the server.",
 		LockMinimal, LockPercona, LockPerconaNoTableLocks, LockExtended, LockNone).Default(string(LockMinimal))
 	d.Millis(&s.LockTimeout, "snapshot.lock.timeout.ms", "How long a snapshot waits for a lock.").Min(0).Default("10000")
@@ -86,12 +89,12 @@ func (s *Snapshot) define(d *connect.ConfigDef) {
 			s.Locking = LockExtended
 		}
 	})
-	s.defineFlags(d)
+	s.defineConfigurationBased(d)
 	s.defineChunks(d)
 }
 
-// defineFlags turns configuration_based into the mode that does the same.
-func (s *Snapshot) defineFlags(d *connect.ConfigDef) {
+// defineConfigurationBased turns configuration_based into the mode that does the same.
+func (s *Snapshot) defineConfigurationBased(d *connect.ConfigDef) {
 	const prefix = "snapshot.mode.configuration.based."
 	var data, stream, onDataError, onSchemaError bool
 	flag := func(dst *bool, name, doc string) {
@@ -103,11 +106,14 @@ func (s *Snapshot) defineFlags(d *connect.ConfigDef) {
 	flag(&onDataError, "snapshot.on.data.error", "take a snapshot if the offset's binlog is gone.")
 	flag(&onSchemaError, "snapshot.on.schema.error", "use the present definitions if the schema history is lost.")
 	d.Rule(func() {
-		s.SkipsBinlog, s.Renews = s.Mode == InitialOnly, s.Mode == WhenNeeded || s.Mode == Always
-		if s.Mode != byFlags {
+		s.SkipsBinlog = s.Mode == InitialOnly
+		s.Renews = s.Mode == WhenNeeded || s.Mode == Always
+		if s.Mode != configurationBased {
 			return
 		}
-		s.SkipsBinlog, s.Renews, s.Recovers = !stream, data || onDataError, onSchemaError
+		s.SkipsBinlog = !stream
+		s.Renews = data || onDataError
+		s.Recovers = onSchemaError
 		s.Mode = NoData
 		if data {
 			s.Mode = Always

@@ -47,8 +47,8 @@ func (t *tlsSettings) define(d *connect.ConfigDef, flavor Flavor) {
 	})
 }
 
-// isOptional reports whether a server without TLS is spoken to in plain text. With a
-// trust store that would let anyone who poses as the server avoid the check.
+// isOptional reports whether a connection may fall back to plain text. It may not with a trust
+// store, since anyone who poses as the server could then avoid the certificate check.
 func (t *tlsSettings) isOptional() bool { return t.mode == tlsPreferred && t.trust.Path == "" }
 
 // cipherSuites adds RSA key exchange to Go's ciphers. MySQL 5.7 is often built without

@@ -1,4 +1,4 @@
-// Package keyset cuts a table into ranges of a unique key. Only the server ever
+// Package keyset divides a table into ranges of a unique key. Only the server ever
 // compares two keys, so any type, collation and distribution will do.
 package keyset
 
@@ -13,8 +13,8 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// Session must run on a connection that uses a [Key]. In other time zones, one text
-// may stand for two TIMESTAMP values, and by default a sort heeds only a long key's start.
+// Session must run on a connection that uses a [Key]. In a time zone with DST, one text
+// may stand for two TIMESTAMP values, and by default the server sorts a long key by its start alone.
 const Session = "SET SESSION time_zone='+00:00', max_sort_length=65536"
 
 var errShortRow = errors.New("a result row lacks its key")
@@ -25,7 +25,8 @@ type Key struct {
 	// Signature changes with whatever changes the order of the rows.
 	Signature string
 
-	// selected and literals are formats for each column's quoted name, and for what that selects.
+	// selected holds, for each column, the format that makes a SELECT expression of its name.
+	// literals holds the format that makes an SQL literal of the selected value.
 	selected, literals []string
 }
 
@@ -35,9 +36,9 @@ type Bound []string
 // Range holds the keys above After, up to and including Until.
 type Range struct{ After, Until Bound }
 
-// Find returns a table's primary key, else another that will do, else nil.
+// Find returns a table's first usable unique index, which is the primary key if that is usable, or nil.
 func Find(conn *server.Conn, id tabledef.TableID) (*Key, error) {
-	const nonUnique, indexName, columnName, prefixLength, nullable, indexType, visible = 1, 2, 4, 7, 9, 10, 13
+	const indexName, columnName = 2, 4
 	parts, err := conn.Query("SHOW KEYS FROM " + server.QuoteTable(id))
 	if err != nil {
 		return nil, err
@@ -51,8 +52,9 @@ func Find(conn *server.Conn, id tabledef.TableID) (*Key, error) {
 		for name := parts[0][indexName]; len(parts) > 0 && parts[0][indexName] == name; parts = parts[1:] {
 			part := parts[0]
 			i := slices.IndexFunc(columns, func(c []string) bool { return c[0] == part[columnName] })
-			usable = usable && i >= 0 && part[nonUnique] == "0" && part[prefixLength] == "" && part[nullable] != "YES" &&
-				part[indexType] == "BTREE" && !isHidden(part, visible) && key.add(columns[i][0], columns[i][1], columns[i][2])
+			if i < 0 || !isUsable(part) || !key.add(columns[i][0], columns[i][1], columns[i][2]) {
+				usable = false
+			}
 		}
 		if usable {
 			return key, nil
@@ -61,11 +63,15 @@ func Find(conn *server.Conn, id tabledef.TableID) (*Key, error) {
 	return nil, nil
 }
 
-// isHidden reads MySQL's column Visible, which Expression follows, or MariaDB's Ignored.
-func isHidden(part []string, at int) bool {
-	return len(part) > at+1 && part[at] == "NO" || len(part) == at+1 && part[at] == "YES"
+// isUsable reports whether a row of SHOW KEYS is a whole NOT NULL column of a unique, sorted index that queries may use.
+func isUsable(part []string) bool {
+	const nonUnique, prefixLength, nullable, indexType, visibility = 1, 7, 9, 10, 13
+	invisible := len(part) > visibility+1 && part[visibility] == "NO" // MySQL's column Visible, which another follows
+	ignored := len(part) == visibility+1 && part[visibility] == "YES" // MariaDB's column Ignored, which is its last
+	return part[nonUnique] == "0" && part[prefixLength] == "" && part[nullable] != "YES" && part[indexType] == "BTREE" && !invisible && !ignored
 }
 
+// add appends a column, or returns false if its type cannot be written as an exact literal.
 func (k *Key) add(name, definition, collation string) bool {
 	selected, literal := "%s", "%s"
 	switch kind := strings.FieldsFunc(definition, func(c rune) bool { return c == '(' || c == ' ' })[0]; kind {
@@ -73,7 +79,7 @@ func (k *Key) add(name, definition, collation string) bool {
 	case "enum", "set", "bit", "year": // These sort by number.
 		selected = "CAST(%s AS UNSIGNED)"
 	case "float", "double":
-		selected = "%s * 1e0" // Every digit is printed only of a plain DOUBLE.
+		selected = "%s * 1e0" // The server prints every digit only for a DOUBLE without a scale.
 	case "date", "time", "datetime", "timestamp", "uuid", "inet4", "inet6":
 		literal = "'%s'"
 	case "binary", "varbinary":
@@ -84,7 +90,9 @@ func (k *Key) add(name, definition, collation string) bool {
 	default:
 		return false
 	}
-	k.Columns, k.selected, k.literals = append(k.Columns, name), append(k.selected, selected), append(k.literals, literal)
+	k.Columns = append(k.Columns, name)
+	k.selected = append(k.selected, selected)
+	k.literals = append(k.literals, literal)
 	k.Signature += strings.TrimSpace(name+" "+definition+" "+collation) + ";"
 	return true
 }
@@ -98,7 +106,7 @@ func (k *Key) SelectList() string {
 	return strings.Join(list, ", ")
 }
 
-// Bound reads the start of a result row.
+// Bound reads a key from a result row that starts with [Key.SelectList].
 func (k *Key) Bound(packet []byte) (Bound, error) {
 	bound := make(Bound, len(k.Columns))
 	for i := range bound {
@@ -106,17 +114,19 @@ func (k *Key) Bound(packet []byte) (Bound, error) {
 		if !ok {
 			return nil, errShortRow
 		}
-		bound[i], packet = fmt.Sprintf(k.literals[i], cell), rest
+		bound[i] = fmt.Sprintf(k.literals[i], cell)
+		packet = rest
 	}
 	return bound, nil
 }
 
-// SplitRow splits a result row after so many cells, none of them NULL.
+// SplitRow splits a result row after the given number of cells, which must not be NULL.
 func SplitRow(packet []byte, cells int) (head, rest []byte, err error) {
 	rest = packet
 	for range cells {
 		var ok bool
-		if _, rest, ok = packed.CutBytes(rest); !ok {
+		_, rest, ok = packed.CutBytes(rest)
+		if !ok {
 			return nil, nil, errShortRow
 		}
 	}

@@ -3,6 +3,7 @@ package mysqltest
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -148,6 +149,22 @@ func (h *Harness) ExpectExactResumes() (tried []connect.SourceOffset) {
 		h.Error("no offset was followed by a record")
 	}
 	return tried
+}
+
+// Equal reports an error unless two values are deeply equal.
+func (h *Harness) Equal(what string, got, want any) {
+	h.Helper()
+	if !reflect.DeepEqual(got, want) {
+		h.Errorf("%s: got %#v, want %#v", what, got, want)
+	}
+}
+
+// ExpectError reports an error unless err holds each text.
+func (h *Harness) ExpectError(err error, texts ...string) {
+	h.Helper()
+	if err == nil || !containsAll(err.Error(), texts) {
+		h.Errorf("got the error %q, which lacks some of %q", err, texts)
+	}
 }
 
 // ExpectLog wants one line of the log to hold all the texts.

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http/httptest"
-	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -78,22 +77,6 @@ func (h *Harness) Check(err error) {
 	h.Helper()
 	if err != nil {
 		h.Fatal(err)
-	}
-}
-
-// Equal reports an error unless two values are deeply equal.
-func (h *Harness) Equal(what string, got, want any) {
-	h.Helper()
-	if !reflect.DeepEqual(got, want) {
-		h.Errorf("%s: got %#v, want %#v", what, got, want)
-	}
-}
-
-// ExpectError reports an error unless err holds each text.
-func (h *Harness) ExpectError(err error, texts ...string) {
-	h.Helper()
-	if err == nil || !containsAll(err.Error(), texts) {
-		h.Errorf("got the error %q, which lacks some of %q", err, texts)
 	}
 }
 

@@ -26,14 +26,14 @@ func Compile(expressions []string) (list List, err error) {
 	return list, nil
 }
 
-// Split cuts text at each separator that is not part of escaped, and drops blanks.
+// Split splits text at each separator, trims the parts, and drops the empty ones. escaped is how a part writes the separator itself.
 func Split(text, separator, escaped string) []string {
-	const standIn = "\x00"
+	const placeholder = "\x00"
 	var parts []string
-	for part := range strings.SplitSeq(strings.ReplaceAll(text, escaped, standIn), separator) {
+	for part := range strings.SplitSeq(strings.ReplaceAll(text, escaped, placeholder), separator) {
 		part = strings.TrimSpace(part)
 		if part != "" {
-			parts = append(parts, strings.ReplaceAll(part, standIn, separator))
+			parts = append(parts, strings.ReplaceAll(part, placeholder, separator))
 		}
 	}
 	return parts

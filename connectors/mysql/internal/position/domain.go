@@ -5,8 +5,8 @@ import "slices"
 // Within a MariaDB domain, numbers rise only among one server's transactions. A replica
 // that writes takes the next number, and the primary then uses that number again.
 
-// serverMark says that a server's transactions up to a number are in a set, and no later ones.
-type serverMark struct {
+// serverProgress says that a server's transactions up to a number are in a set, and no later ones.
+type serverProgress struct {
 	server uint32
 	number uint64
 }
@@ -17,26 +17,27 @@ func (e *sourceSet) reached(server uint32) (number uint64, known bool) {
 	if server == e.server {
 		return e.latest().Number, true
 	}
-	if i := slices.IndexFunc(e.others, func(m serverMark) bool { return m.server == server }); i >= 0 {
+	if i := slices.IndexFunc(e.others, func(m serverProgress) bool { return m.server == server }); i >= 0 {
 		return e.others[i].number, true
 	}
 	return 0, false
 }
 
 func (e *sourceSet) forget(server uint32) {
-	e.others = slices.DeleteFunc(e.others, func(m serverMark) bool { return m.server == server })
+	e.others = slices.DeleteFunc(e.others, func(m serverProgress) bool { return m.server == server })
 }
 
 func (e *sourceSet) advance(g GTID) {
 	if len(e.spans) > 0 && g.Server != e.server {
 		e.forget(g.Server)
-		e.others = append(e.others, serverMark{e.server, e.latest().Number})
+		e.others = append(e.others, serverProgress{e.server, e.latest().Number})
 	}
-	e.server, e.spans = g.Server, append(e.spans[:0], span{1, g.Number})
+	e.server = g.Server
+	e.spans = append(e.spans[:0], span{1, g.Number})
 }
 
-// hasInDomain compares numbers across servers only for a server of which nothing is known.
-// That is one from before this binlog began.
+// hasInDomain compares numbers across servers only if nothing is known of g's server,
+// which then last wrote before this binlog began.
 func (e *sourceSet) hasInDomain(g GTID) bool {
 	if number, known := e.reached(g.Server); known {
 		return g.Number <= number
@@ -84,11 +85,11 @@ func (s GTIDSet) Reached(g GTID) (number uint64, known bool) {
 	return 0, false
 }
 
-// Reach notes that g is its server's last transaction before its domain's latest one.
+// Reach records that g is its server's last transaction before its domain's latest one.
 func (s GTIDSet) Reach(g GTID) {
 	if i, found := s.search(g.Source); found && s[i].server != g.Server {
 		s[i].forget(g.Server)
-		s[i].others = append(s[i].others, serverMark{g.Server, g.Number})
+		s[i].others = append(s[i].others, serverProgress{g.Server, g.Number})
 	}
 }
 

@@ -47,8 +47,8 @@ const uuidLength = 36
 
 func isDomain(source string) bool { return len(source) < uuidLength }
 
-// GTIDSet is a set of transactions. On MariaDB it is each domain's latest one, which
-// stands for all before it in the binlog. Only Add changes a set in place.
+// GTIDSet is a set of transactions. On MariaDB it holds each domain's latest one, which
+// stands for all before it in the binlog. Only Add and Reach change a set in place.
 type GTIDSet []sourceSet
 
 type sourceSet struct {
@@ -56,7 +56,7 @@ type sourceSet struct {
 	server uint32
 	spans  []span
 	// others holds what is known of a MariaDB domain's other servers.
-	others []serverMark
+	others []serverProgress
 }
 
 // span runs from first to last, both included.
@@ -64,16 +64,24 @@ type span struct{ first, last uint64 }
 
 // ParseGTIDSet reads a set in MySQL's or MariaDB's form. Debezium lists each server
 // that has written to a domain, in no order; the highest number counts as the latest.
-func ParseGTIDSet(text string) (GTIDSet, error) { return parseGTIDs(text, false) }
+func ParseGTIDSet(text string) (GTIDSet, error) { return parseGTIDs(text, highestIsLatest) }
 
 // ParseGTIDState reads a set as a server gives it. MariaDB lists a domain's latest GTID last.
-func ParseGTIDState(text string) (GTIDSet, error) { return parseGTIDs(text, true) }
+func ParseGTIDState(text string) (GTIDSet, error) { return parseGTIDs(text, lastIsLatest) }
 
-func parseGTIDs(text string, ordered bool) (GTIDSet, error) {
+// domainOrder says which of the GTIDs that a text lists for one MariaDB domain is the latest.
+type domainOrder int
+
+const (
+	highestIsLatest domainOrder = iota
+	lastIsLatest
+)
+
+func parseGTIDs(text string, order domainOrder) (GTIDSet, error) {
 	var set GTIDSet
 	for part := range strings.SplitSeq(strings.ToLower(text), ",") {
 		part = strings.TrimSpace(part)
-		if part != "" && !set.parseUUID(part) && !set.parseDomain(part, ordered) {
+		if part != "" && !set.parseUUID(part) && !set.parseDomain(part, order) {
 			return nil, fmt.Errorf("%q is neither UUID:FIRST-LAST nor MariaDB's DOMAIN-SERVER-NUMBER", part)
 		}
 	}
@@ -105,7 +113,7 @@ func (s *GTIDSet) parseUUID(text string) bool {
 	return true
 }
 
-func (s *GTIDSet) parseDomain(text string, ordered bool) bool {
+func (s *GTIDSet) parseDomain(text string, order domainOrder) bool {
 	parts := strings.Split(text, "-")
 	if len(parts) != 3 {
 		return false
@@ -117,7 +125,7 @@ func (s *GTIDSet) parseDomain(text string, ordered bool) bool {
 		return false
 	}
 	g := GTID{strconv.FormatUint(domain, 10), uint32(server), number}
-	if latest, found := s.Latest(g.Source); ordered || !found || latest.Number < g.Number {
+	if latest, found := s.Latest(g.Source); order == lastIsLatest || !found || latest.Number < g.Number {
 		s.Add(g)
 	} else {
 		s.Reach(g)
@@ -207,8 +215,8 @@ func (s GTIDSet) Minus(o GTIDSet) GTIDSet {
 				continue
 			}
 		default:
-			for _, cut := range o[i].spans {
-				e.spans = without(e.spans, cut)
+			for _, removed := range o[i].spans {
+				e.spans = without(e.spans, removed)
 			}
 		}
 		if len(e.spans) > 0 {
@@ -218,14 +226,14 @@ func (s GTIDSet) Minus(o GTIDSet) GTIDSet {
 	return rest
 }
 
-func without(spans []span, cut span) []span {
+func without(spans []span, removed span) []span {
 	var rest []span
 	for _, r := range spans {
-		if r.first < cut.first {
-			rest = append(rest, span{r.first, min(r.last, cut.first-1)})
+		if r.first < removed.first {
+			rest = append(rest, span{r.first, min(r.last, removed.first-1)})
 		}
-		if r.last > cut.last {
-			rest = append(rest, span{max(r.first, cut.last+1), r.last})
+		if r.last > removed.last {
+			rest = append(rest, span{max(r.first, removed.last+1), r.last})
 		}
 	}
 	return rest

@@ -22,14 +22,14 @@ const KeyFileTime = "millrace_file_time"
 const KeyQueue = "millrace_snapshot"
 
 const (
-	// keySeal tells an offset as it was written from one that was edited.
-	keySeal     = "millrace_seal"
+	// keyChecksum tells an offset as it was written from one that was edited.
+	keyChecksum = "millrace_seal"
 	keyOwnCount = "millrace_event"
 )
 
-// IsOfPlace reports whether one of Millrace's own keys holds only for the offset's place in the binlog.
+// IsOfPlace reports whether one of Millrace's own keys is valid only with the offset's position, and must go if that is changed.
 func IsOfPlace(key string) bool {
-	return key == keySeal || key == keyOwnCount || key == debezium.OffsetWatermark || key == KeyFileTime
+	return key == keyChecksum || key == keyOwnCount || key == debezium.OffsetWatermark || key == KeyFileTime
 }
 
 // Partition returns the source partition of the connector with a topic prefix.
@@ -57,22 +57,22 @@ func (p Position) Offset() connect.SourceOffset {
 	return offset
 }
 
-// OffsetWithChecksum is Offset with a note of the server that p was read from and of its
-// parts' checksums. Such an offset needs no search of the binlog to be trusted.
+// OffsetWithChecksum is Offset with the id of the server that p was read from, and checksums of the position
+// and the GTIDs. If they still match at the next start, the offset is trusted without a search of the binlog.
 func (p Position) OffsetWithChecksum(serverID uint32) connect.SourceOffset {
 	offset := p.Offset()
 	gtids, _ := offset["gtids"].(string)
-	seal := strconv.AppendUint(make([]byte, 0, 32), uint64(serverID), 10)
-	seal = strconv.AppendUint(append(seal, '-'), uint64(p.placeSum()), 16)
-	seal = strconv.AppendUint(append(seal, '-'), uint64(crc32.ChecksumIEEE([]byte(gtids))), 16)
-	offset[keySeal] = string(seal)
+	checksum := strconv.AppendUint(make([]byte, 0, 32), uint64(serverID), 10)
+	checksum = strconv.AppendUint(append(checksum, '-'), uint64(p.positionSum()), 16)
+	checksum = strconv.AppendUint(append(checksum, '-'), uint64(crc32.ChecksumIEEE([]byte(gtids))), 16)
+	offset[keyChecksum] = string(checksum)
 	return offset
 }
 
-// MarkSnapshot notes in an offset that a snapshot has begun there and not finished.
+// MarkSnapshot records in an offset that a snapshot has begun there and not finished.
 func MarkSnapshot(offset connect.SourceOffset) { offset["snapshot"] = "INITIAL" }
 
-func (p Position) placeSum() uint32 {
+func (p Position) positionSum() uint32 {
 	return crc32.ChecksumIEEE(strconv.AppendInt([]byte(p.File), p.Pos, 10))
 }
 
@@ -82,13 +82,13 @@ type Stored struct {
 	// InSnapshot means that a snapshot at this position did not finish.
 	InSnapshot bool
 	// HasChecksum is false for an offset that Debezium or a person wrote. Without a
-	// seal, nothing is known about edits.
+	// checksum, nothing is known about edits. PlaceEdited is about "file" and "pos".
 	HasChecksum, PlaceEdited, GTIDsEdited bool
-	// ServerID is the sealing server's.
+	// ServerID is the server that the offset was read from, if it has a checksum.
 	ServerID uint32
 	// FileTime is 0 if it is not known.
 	FileTime int64
-	// Dated means that a connector wrote it, though a person may have changed it since.
+	// Dated means that it has "ts_sec", so a connector wrote it, though a person may have changed it since.
 	Dated bool
 }
 
@@ -97,31 +97,32 @@ func (s Stored) Untouched() bool { return s.HasChecksum && !s.PlaceEdited && !s.
 
 // Parse reads an offset that Millrace, Debezium or a person wrote.
 func Parse(offset connect.SourceOffset) (Stored, error) {
-	f := fields{offset: offset}
+	r := offsetReader{offset: offset}
 	s := Stored{
-		Position: Position{File: f.text("file"), Pos: f.number("pos"), Event: f.number("event"), Row: f.number("row")},
-		Dated:    offset["ts_sec"] != nil, FileTime: f.number(KeyFileTime),
+		Position: Position{File: r.text("file"), Pos: r.number("pos"), Event: r.number("event"), Row: r.number("row")},
+		Dated:    offset["ts_sec"] != nil, FileTime: r.number(KeyFileTime),
 	}
-	if own := f.number(keyOwnCount); own > 0 {
-		s.Event, s.OwnCount = own, true
+	if own := r.number(keyOwnCount); own > 0 {
+		s.Event = own
+		s.OwnCount = true
 	}
 	s.InSnapshot = isUnfinishedSnapshot(offset)
 	var err error
-	s.GTIDs, err = ParseGTIDSet(f.text("gtids"))
+	s.GTIDs, err = ParseGTIDSet(r.text("gtids"))
 	if err != nil {
-		f.problems = append(f.problems, fmt.Errorf(`"gtids": %w`, err))
+		r.problems = append(r.problems, fmt.Errorf(`"gtids": %w`, err))
 	}
 	switch {
 	case s.File == "" && len(s.GTIDs) == 0:
-		f.problems = append(f.problems, errors.New(`it needs "file" and "pos", or "gtids"`))
+		r.problems = append(r.problems, errors.New(`it needs "file" and "pos", or "gtids"`))
 	case s.File != "" && offset["pos"] == nil:
-		f.problems = append(f.problems, errors.New(`"file" needs a "pos"; the start of a file is 4`))
+		r.problems = append(r.problems, errors.New(`"file" needs a "pos"; the start of a file is 4`))
 	case s.File != "":
 		s.Pos = max(s.Pos, FirstEvent)
 	}
-	s.checkSeal(f.text(keySeal))
-	f.refuseMisspelledKeys()
-	return s, errors.Join(f.problems...)
+	s.verifyChecksum(r.text(keyChecksum))
+	r.refuseMisspelledKeys()
+	return s, errors.Join(r.problems...)
 }
 
 func isUnfinishedSnapshot(offset connect.SourceOffset) bool {
@@ -129,32 +130,34 @@ func isUnfinishedSnapshot(offset connect.SourceOffset) bool {
 	return (kind == "true" || kind == "initial") && fmt.Sprint(offset["snapshot_completed"]) != "true"
 }
 
-func (s *Stored) checkSeal(seal string) {
+func (s *Stored) verifyChecksum(checksum string) {
 	var server, place, gtids uint32
-	if _, err := fmt.Sscanf(seal, "%d-%x-%x", &server, &place, &gtids); err != nil {
+	if _, err := fmt.Sscanf(checksum, "%d-%x-%x", &server, &place, &gtids); err != nil {
 		return
 	}
-	s.HasChecksum, s.ServerID = true, server
-	s.PlaceEdited = place != s.placeSum()
+	s.HasChecksum = true
+	s.ServerID = server
+	s.PlaceEdited = place != s.positionSum()
 	s.GTIDsEdited = gtids != crc32.ChecksumIEEE([]byte(s.GTIDs.String()))
 }
 
-type fields struct {
+// offsetReader reads an offset's keys, and collects what is wrong with them.
+type offsetReader struct {
 	offset   connect.SourceOffset
 	problems []error
 }
 
-func (f *fields) text(key string) string {
-	text, ok := f.offset[key].(string)
-	if !ok && f.offset[key] != nil {
-		f.problems = append(f.problems, fmt.Errorf("%q must be a string, not %v", key, f.offset[key]))
+func (r *offsetReader) text(key string) string {
+	text, ok := r.offset[key].(string)
+	if !ok && r.offset[key] != nil {
+		r.problems = append(r.problems, fmt.Errorf("%q must be a string, not %v", key, r.offset[key]))
 	}
 	return strings.TrimSpace(text)
 }
 
-func (f *fields) number(key string) int64 {
+func (r *offsetReader) number(key string) int64 {
 	n := int64(-1)
-	switch v := f.offset[key].(type) {
+	switch v := r.offset[key].(type) {
 	case nil:
 		return 0
 	case int64:
@@ -173,19 +176,19 @@ func (f *fields) number(key string) int64 {
 		}
 	}
 	if n < 0 {
-		f.problems = append(f.problems, fmt.Errorf("%q must be a whole number from 0 up, not %v", key, f.offset[key]))
+		r.problems = append(r.problems, fmt.Errorf("%q must be a whole number from 0 up, not %v", key, r.offset[key]))
 	}
 	return n
 }
 
 // refuseMisspelledKeys catches an edit that would otherwise do nothing.
-func (f *fields) refuseMisspelledKeys() {
+func (r *offsetReader) refuseMisspelledKeys() {
 	meant := map[string]string{
 		"file": "file", "pos": "pos", "position": "pos", "gtids": "gtids", "gtid": "gtids", "gtid_set": "gtids",
 	}
-	for _, key := range slices.Sorted(maps.Keys(f.offset)) {
+	for _, key := range slices.Sorted(maps.Keys(r.offset)) {
 		if want, known := meant[strings.ToLower(strings.TrimSpace(key))]; known && key != want {
-			f.problems = append(f.problems, fmt.Errorf("%q must be spelled %q", key, want))
+			r.problems = append(r.problems, fmt.Errorf("%q must be spelled %q", key, want))
 		}
 	}
 }

@@ -1,5 +1,5 @@
-// Package position says where in a binlog a connector is, and turns that into
-// Debezium's offsets and back.
+// Package position holds binlog positions and GTID sets, and converts them to and
+// from Debezium's offsets.
 package position
 
 import (
@@ -11,7 +11,7 @@ import (
 // FirstEvent is the position of the first event of every binlog file.
 const FirstEvent = 4
 
-// Position is a place from which reading can go on.
+// Position is a point in the binlog from which reading can resume.
 type Position struct {
 	// Inside a transaction, File and Pos give the start of its BEGIN event.
 	// Otherwise they give the end of the last event read.
@@ -22,14 +22,14 @@ type Position struct {
 	// Event counts the transaction's events that are done, BEGIN among them, and
 	// Row the rows of the next one.
 	Event, Row int64
-	// OwnCount means that Debezium may count this transaction's events in another
-	// way, as in a compressed or XA one. It is then left to read them all again.
+	// OwnCount means that Debezium would count this transaction's events differently, as in a compressed
+	// or XA one. Event is then stored under a key that Debezium ignores, so it reads the transaction again.
 	OwnCount bool
 }
 
-// Precedes reports whether p lies before a place in the same server's binlog.
+// Precedes reports whether p lies before a position in the same server's binlog.
 func (p Position) Precedes(file string, pos int64) bool {
-	// A file's number outgrows its six digits.
+	// The length is compared first, since a file's number can outgrow its six digits.
 	return cmp.Or(cmp.Compare(len(p.File), len(file)), cmp.Compare(p.File, file), cmp.Compare(p.Pos, pos)) < 0
 }
 

@@ -48,12 +48,12 @@ func TestMariaDBKeepsEachDomainsLatest(t *testing.T) {
 	}
 }
 
-func TestSealShowsWhatWasEdited(t *testing.T) {
+func TestChecksumShowsWhatWasEdited(t *testing.T) {
 	gtids, err := ParseGTIDSet(uuidA + ":1-5")
 	if err != nil {
 		t.Fatal(err)
 	}
-	sealed := Position{File: "binlog.000002", Pos: 1 << 33, GTIDs: gtids, Event: 2}.OffsetWithChecksum(9)
+	written := Position{File: "binlog.000002", Pos: 1 << 33, GTIDs: gtids, Event: 2}.OffsetWithChecksum(9)
 	for _, c := range []struct {
 		edits        connect.SourceOffset
 		place, gtids bool
@@ -64,7 +64,7 @@ func TestSealShowsWhatWasEdited(t *testing.T) {
 		{connect.SourceOffset{"file": "binlog.000001"}, true, false},
 		{connect.SourceOffset{"gtids": uuidA + ":1-4"}, false, true},
 	} {
-		offset := maps.Clone(sealed)
+		offset := maps.Clone(written)
 		maps.Copy(offset, c.edits)
 		if s, err := Parse(offset); err != nil || s.ServerID != 9 || s.PlaceEdited != c.place || s.GTIDsEdited != c.gtids {
 			t.Errorf("%v: got %#v and %v", c.edits, s, err)
@@ -90,6 +90,6 @@ func TestBadOffsetsAreExplained(t *testing.T) {
 func TestFilesAreOrderedByNumber(t *testing.T) {
 	p := Position{File: "binlog.999999", Pos: 500}
 	if !p.Precedes("binlog.1000000", 4) || !p.Precedes(p.File, 501) || p.Precedes(p.File, 500) || p.Precedes("binlog.999998", 900) {
-		t.Error("places are out of order")
+		t.Error("positions are out of order")
 	}
 }

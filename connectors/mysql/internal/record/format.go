@@ -20,7 +20,7 @@ import (
 
 const maxTopicLength = 249
 
-// Format holds what all of a task's records share. Writers see nothing of it change.
+// Format holds what all of a task's records share. The parts that writers read never change.
 type Format struct {
 	config  *config.Config
 	server  *server.Facts
@@ -46,7 +46,7 @@ func NewFormat(cfg *config.Config, task int, facts *server.Facts) *Format {
 	return f
 }
 
-// Table is all that follows from one version of a table. It never changes.
+// Table holds the topic, the schemas and the decoding plan for one version of a table. It never changes.
 type Table struct {
 	ID tabledef.TableID
 	// Name is database.table.
@@ -64,7 +64,7 @@ type tableSchemas struct {
 	key, row, envelope *connect.Schema
 }
 
-// Table plans a table's records. Only the goroutine that owns the filter may call it.
+// Table plans a table's records. One goroutine at a time may call it.
 func (f *Format) Table(definition *tabledef.Table) (*Table, error) {
 	plan, err := f.planner.Plan(column.Source{
 		Table: definition, Key: f.config.Filter.KeyColumns(definition), MariaDB: f.server.MariaDB, HiddenLabels: f.HiddenLabels,
@@ -89,7 +89,11 @@ func (f *Format) Table(definition *tabledef.Table) (*Table, error) {
 	return t, nil
 }
 
-func (f *Format) topic(id tabledef.TableID) string {
+// TopicOf returns the topic of a table's records.
+func (f *Format) TopicOf(id tabledef.TableID) string {
+	if f.server.LowerCaseTableNames == 1 {
+		id.Database = strings.ToLower(id.Database)
+	}
 	r := &f.config.Records
 	var topic []byte
 	for _, unit := range utf16.Encode([]rune(r.Prefix + r.Delimiter + id.Database + r.Delimiter + id.Name)) {

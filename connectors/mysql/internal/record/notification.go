@@ -14,7 +14,7 @@ type Notification struct {
 	Data                map[string]string
 }
 
-// Notification writes the record of one.
+// Notification writes a notification's record.
 func (w *Writer) Notification(n Notification) {
 	pairs := w.batch.Values(2 * len(n.Data))
 	for i, name := range javafmt.HashMapOrder(slices.Sorted(maps.Keys(n.Data))) {
@@ -22,7 +22,7 @@ func (w *Writer) Notification(n Notification) {
 	}
 	id := connect.String(n.ID)
 	r := w.batch.Add(w.config.Notifications.Topic)
-	r.KeySchema, r.Key = w.notificationKey, w.fill(w.notificationKey, id)
-	r.ValueSchema, r.Value = w.notification, w.fill(w.notification,
+	r.KeySchema, r.Key = w.notificationKey, w.newStruct(w.notificationKey, id)
+	r.ValueSchema, r.Value = w.notification, w.newStruct(w.notification,
 		id, connect.String(n.Type), connect.String(n.Aggregate), connect.Map(pairs), connect.Int64(w.now.UnixMilli()))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
@@ -55,21 +56,22 @@ func (w *Writer) Rows(e *RowsEvent) (count int, err error) {
 	images, err := e.Layout.Images(e.Kind, e.Body)
 	w.setOrigin(&e.Origin, e.Table.ID.Database, e.Table.ID.Name)
 	if err == nil && e.Origin.Row > 0 {
-		err = w.passDelivered(e, &images)
+		err = w.skipDelivered(e, &images)
 	}
 	for err == nil && images.More() {
 		w.batch.Spill()
 		w.setRow(&e.Origin, e.Origin.Row+int32(count))
-		if err = w.nextRow(e, &images); err == nil {
+		err = w.nextRow(e, &images)
+		if err == nil {
 			count++
 		}
 	}
 	return count, err
 }
 
-// passDelivered skips the rows that Debezium's offset counts. If the last one changes
-// a key, it is written again: that offset may be its delete's, and not its create's.
-func (w *Writer) passDelivered(e *RowsEvent, images *column.Images) (err error) {
+// skipDelivered skips the rows that Debezium's offset counts as done. If the last of them changes a key,
+// it is written again, since Debezium may have stored the offset after its delete and before its create.
+func (w *Writer) skipDelivered(e *RowsEvent, images *column.Images) (err error) {
 	for skip := (e.Origin.Row - 1) * e.imagesPerRow(); err == nil && skip > 0 && images.More(); skip-- {
 		err = images.Skip()
 	}
@@ -86,7 +88,8 @@ func (w *Writer) passDelivered(e *RowsEvent, images *column.Images) (err error) 
 
 func (w *Writer) readRow(e *RowsEvent, images *column.Images) (first, second image, err error) {
 	first, target := w.newImage(e.Table)
-	if err = images.Next(&w.decoder, target); err == nil && e.imagesPerRow() == 2 {
+	err = images.Next(&w.decoder, target)
+	if err == nil && e.imagesPerRow() == 2 {
 		second, target = w.newImage(e.Table)
 		err = images.Next(&w.decoder, target)
 	}
@@ -127,7 +130,8 @@ func (w *Writer) delete(t *Table, before image, headers []connect.Header) {
 	w.change(t, debezium.OpDelete, before.key, before.row, connect.Value{}, headers)
 	if w.config.Records.Tombstones {
 		r := w.batch.Add(t.topic)
-		r.KeySchema, r.Key, r.Headers = t.keySchema(before.key), before.key, headers
+		r.KeySchema, r.Key = t.keySchema(before.key), before.key
+		r.Headers = headers
 	}
 }
 
@@ -136,13 +140,16 @@ func (w *Writer) change(t *Table, operation string, key, before, after connect.V
 	nanos := w.now.UnixNano()
 	v := envelope.Values[:envelopeNanos+1]
 	v[envelopeBefore], v[envelopeAfter] = before, after
-	v[envelopeSource], v[envelopeOperation] = w.fill(w.source, w.block[:]...), connect.String(operation)
+	v[envelopeSource] = w.newStruct(w.source, w.sourceBlock[:]...)
+	v[envelopeOperation] = connect.String(operation)
 	v[envelopeMillis], v[envelopeMicros], v[envelopeNanos] = connect.Int64(nanos/1e6), connect.Int64(nanos/1e3), connect.Int64(nanos)
-	if w.Tally != nil && w.block[sourceSnapshot].IsNull() {
+	if w.Tally != nil && w.sourceBlock[sourceSnapshot].IsNull() {
 		v[envelopeTransaction] = w.countRecord(t.Name)
 	}
 	r := w.batch.Add(t.topic)
-	r.KeySchema, r.Key, r.ValueSchema, r.Value, r.Headers = t.keySchema(key), key, envelope.Schema, envelope.Value(), headers
+	r.KeySchema, r.Key = t.keySchema(key), key
+	r.ValueSchema, r.Value = envelope.Schema, envelope.Value()
+	r.Headers = headers
 }
 
 // Truncate writes the record of a TRUNCATE.
@@ -166,7 +173,7 @@ func (w *Writer) SnapshotRows(t *Table, o *Origin, rows []SnapshotRow) (int, err
 		if err := t.Plan.DecodeText(&w.decoder, row.Packet, target); err != nil {
 			return i, err
 		}
-		w.block[sourceSnapshot] = connect.String(string(row.Marker))
+		w.sourceBlock[sourceSnapshot] = connect.String(string(row.Marker))
 		w.change(t, debezium.OpRead, read.key, connect.Value{}, read.row, w.headers)
 	}
 	return len(rows), nil
@@ -184,4 +191,17 @@ func (w *Writer) AbsentRows(t *Table, o *Origin, keys [][]byte) error {
 		w.delete(t, before, w.headers)
 	}
 	return nil
+}
+
+// Trace returns the table, as database.table, and the binlog position that a change record came from.
+func (f *Format) Trace(r *connect.Record) (table string, at report.Place, found bool) {
+	if r.Value.IsNull() || len(r.ValueSchema.Fields) <= envelopeSource || r.ValueSchema.Fields[envelopeSource].Schema != f.source {
+		return "", at, false
+	}
+	source := r.Value.Struct().Values[envelopeSource].Struct().Values
+	at = report.Place{File: source[sourceFile].Text(), Pos: source[sourcePos].Int()}
+	if gtid := source[sourceGTID]; !gtid.IsNull() {
+		at.GTID = gtid.Text()
+	}
+	return source[sourceDatabase].Text() + "." + source[sourceTable].Text(), at, true
 }

@@ -19,7 +19,7 @@ type Tally struct {
 	id     string
 	total  int64
 	counts map[string]int64
-	// tables are the keys of counts as they first came.
+	// tables are the keys of counts, in the order of their first records.
 	tables []string
 }
 
@@ -33,7 +33,9 @@ func RestoreTally(offset connect.SourceOffset) *Tally {
 	for _, key := range slices.Sorted(maps.Keys(offset)) {
 		if table, found := strings.CutPrefix(key, keyTableCount); found {
 			count, _ := offset[key].(int64)
-			t.tables, t.counts[table], t.total = append(t.tables, table), count, t.total+count
+			t.tables = append(t.tables, table)
+			t.counts[table] = count
+			t.total += count
 		}
 	}
 	return t
@@ -54,7 +56,7 @@ func (w *Writer) countRecord(table string) connect.Value {
 	}
 	t.total++
 	t.counts[table]++
-	return w.fill(w.transactionBlock, connect.String(t.id), connect.Int64(t.total), connect.Int64(t.counts[table]))
+	return w.newStruct(w.transactionBlock, connect.String(t.id), connect.Int64(t.total), connect.Int64(t.counts[table]))
 }
 
 // Begin writes a transaction's first marker, and starts to count its records.
@@ -71,7 +73,7 @@ func (w *Writer) End(micros int64) {
 	}
 	collections := w.batch.Values(len(t.tables))
 	for i, table := range javafmt.HashMapOrder(t.tables) {
-		collections[i] = w.fill(w.collection, connect.String(table), connect.Int64(t.counts[table]))
+		collections[i] = w.newStruct(w.collection, connect.String(table), connect.Int64(t.counts[table]))
 	}
 	w.marker("END", connect.Int64(t.total), connect.Array(collections), micros)
 	w.Tally = nil
@@ -80,7 +82,7 @@ func (w *Writer) End(micros int64) {
 func (w *Writer) marker(status string, count, collections connect.Value, micros int64) {
 	id := connect.String(w.Tally.id)
 	r := w.batch.Add(w.config.Records.TransactionTopic)
-	r.KeySchema, r.Key = w.transactionKey, w.fill(w.transactionKey, id)
+	r.KeySchema, r.Key = w.transactionKey, w.newStruct(w.transactionKey, id)
 	r.ValueSchema = w.transaction
-	r.Value = w.fill(w.transaction, connect.String(status), id, count, collections, connect.Int64(micros/1000))
+	r.Value = w.newStruct(w.transaction, connect.String(status), id, count, collections, connect.Int64(micros/1000))
 }

@@ -45,10 +45,10 @@ type Writer struct {
 	*Format
 	batch   *connect.SourceBatch
 	decoder column.Decoder
-	// now is the time at which the batch's records count as made.
+	// now is the processing time of the batch's records, which the envelope's ts_ms shows.
 	now time.Time
-	// block is the source block of the records being written.
-	block [sourceFields]connect.Value
+	// sourceBlock is the source block of the records being written.
+	sourceBlock [sourceFields]connect.Value
 	// Tally, if set, numbers the rows of the open transaction.
 	Tally *Tally
 }
@@ -60,11 +60,13 @@ func (f *Format) NewWriter(onFailure func(column.Failure)) *Writer {
 
 // Use directs later records to a batch.
 func (w *Writer) Use(batch *connect.SourceBatch) {
-	w.batch, w.decoder.Arena, w.now = batch, &batch.Arena, time.Now()
+	w.batch = batch
+	w.decoder.Arena = &batch.Arena
+	w.now = time.Now()
 }
 
 func (w *Writer) setOrigin(o *Origin, database, table string) {
-	w.block = [sourceFields]connect.Value{
+	w.sourceBlock = [sourceFields]connect.Value{
 		sourceVersion:   connect.String(buildinfo.Version),
 		sourceConnector: connect.String(string(w.config.Flavor)),
 		sourceName:      connect.String(w.config.Records.Prefix),
@@ -81,19 +83,19 @@ func (w *Writer) setOrigin(o *Origin, database, table string) {
 	}
 	if !o.GTID.IsZero() {
 		var text [96]byte
-		w.block[sourceGTID] = w.batch.String(o.GTID.Append(text[:0]))
+		w.sourceBlock[sourceGTID] = w.batch.String(o.GTID.Append(text[:0]))
 	}
 	if o.Thread >= 0 {
-		w.block[sourceThread] = connect.Int64(o.Thread)
+		w.sourceBlock[sourceThread] = connect.Int64(o.Thread)
 	}
 	w.setRow(o, o.Row)
 }
 
 func (w *Writer) setRow(o *Origin, row int32) {
-	w.block[sourceRow] = connect.Int32(row)
+	w.sourceBlock[sourceRow] = connect.Int32(row)
 	if w.config.Records.Order {
 		var text [position.OrderLength]byte
-		w.block[sourceOrder] = w.batch.String(o.Order.Append(text[:0], row))
+		w.sourceBlock[sourceOrder] = w.batch.String(o.Order.Append(text[:0], row))
 	}
 }
 
@@ -104,25 +106,26 @@ func textOrNull(text string) connect.Value {
 	return connect.String(text)
 }
 
-func (w *Writer) fill(schema *connect.Schema, values ...connect.Value) connect.Value {
+func (w *Writer) newStruct(schema *connect.Schema, values ...connect.Value) connect.Value {
 	s := w.batch.Struct(schema)
 	copy(s.Values, values)
 	return s.Value()
 }
 
-// SchemaChange writes the record of one effect of a DDL statement. tables names
-// all that the statement touches in the same database.
+// SchemaChange writes the record of one change by a DDL statement. tables lists
+// all tables that the statement touches in the same database.
 func (w *Writer) SchemaChange(o *Origin, change ddl.Change, tables string) {
 	w.setOrigin(o, change.Database, tables)
 	if change.Kind == ddl.Other || change.Kind == ddl.AlterDatabase {
-		w.block[sourceTable] = connect.String("")
+		w.sourceBlock[sourceTable] = connect.String("")
 	}
 	database := connect.String(change.Database)
 	r := w.batch.Add(w.config.Records.Prefix)
-	r.Partition, r.Headers = 0, w.headers
-	r.KeySchema, r.Key = w.schemaChangeKey, w.fill(w.schemaChangeKey, database)
-	r.ValueSchema, r.Value = w.schemaChange, w.fill(w.schemaChange,
-		w.fill(w.source, w.block[:]...), connect.Int64(w.now.UnixMilli()), database, connect.Value{},
+	r.Partition = 0
+	r.Headers = w.headers
+	r.KeySchema, r.Key = w.schemaChangeKey, w.newStruct(w.schemaChangeKey, database)
+	r.ValueSchema, r.Value = w.schemaChange, w.newStruct(w.schemaChange,
+		w.newStruct(w.source, w.sourceBlock[:]...), connect.Int64(w.now.UnixMilli()), database, connect.Value{},
 		connect.String(change.SQL), history.TableChanges(w.tableChanges, change, w.config.Records.Comments))
 }
 
@@ -130,6 +133,6 @@ func (w *Writer) SchemaChange(o *Origin, change ddl.Change, tables string) {
 func (w *Writer) Heartbeat() {
 	r := w.batch.Add(w.config.Records.HeartbeatTopic)
 	r.Partition = 0
-	r.KeySchema, r.Key = w.heartbeatKey, w.fill(w.heartbeatKey, connect.String(w.config.Records.Prefix))
-	r.ValueSchema, r.Value = w.heartbeat, w.fill(w.heartbeat, connect.Int64(w.now.UnixMilli()))
+	r.KeySchema, r.Key = w.heartbeatKey, w.newStruct(w.heartbeatKey, connect.String(w.config.Records.Prefix))
+	r.ValueSchema, r.Value = w.heartbeat, w.newStruct(w.heartbeat, connect.Int64(w.now.UnixMilli()))
 }

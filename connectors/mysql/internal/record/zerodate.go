@@ -2,6 +2,8 @@ package record
 
 import "github.com/millrace-cdc/millrace/connect"
 
+// A zero date becomes null, also in a NOT NULL column. A record that has one needs schemas in which that column is optional.
+
 func (f *Format) zeroDateSchemas(t *Table) (s tableSchemas) {
 	if t.key != nil {
 		s.key = t.Plan.KeyDates.MadeOptional(t.key)
@@ -11,7 +13,7 @@ func (f *Format) zeroDateSchemas(t *Table) (s tableSchemas) {
 	return s
 }
 
-// keySchema gives a decoded key the schema that holds it, and returns that.
+// keySchema returns a decoded key's schema, after switching the key to the optional one if it has a zero date.
 func (t *Table) keySchema(key connect.Value) *connect.Schema {
 	if key.IsNull() {
 		return nil
@@ -22,7 +24,7 @@ func (t *Table) keySchema(key connect.Value) *connect.Schema {
 	return key.Struct().Schema
 }
 
-// envelopeSchema gives two decoded rows the schema that holds both, and returns their envelope's.
+// envelopeSchema returns the schema for an envelope of two rows, after switching both to the optional one if either has a zero date.
 func (t *Table) envelopeSchema(before, after connect.Value) *connect.Schema {
 	holdsZeroDate := func(row connect.Value) bool { return !row.IsNull() && t.Plan.ValueDates.HoldNull(row.Struct().Values) }
 	if !holdsZeroDate(before) && !holdsZeroDate(after) {
@@ -37,7 +39,7 @@ func (t *Table) envelopeSchema(before, after connect.Value) *connect.Schema {
 	return schemas.envelope
 }
 
-// AdmitZeroDates gives a create that no [Writer] made the schemas that hold its key and its row.
+// AdmitZeroDates does the same switch of schemas for a create record that was not made by a [Writer].
 func (t *Table) AdmitZeroDates(r *connect.Record) {
 	envelope := r.Value.Struct()
 	envelope.Schema = t.envelopeSchema(connect.Value{}, envelope.Values[envelopeAfter])

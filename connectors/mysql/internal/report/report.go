@@ -28,22 +28,22 @@ const (
 	LateChange          Kind = "late_change"
 )
 
-// quietTime is how long the log leaves out repeats of a warning.
-const quietTime = time.Minute
+// repeatInterval is how long the log leaves out repeats of a warning.
+const repeatInterval = time.Minute
 
-// Reporter is one task's. It is safe for concurrent use.
+// Reporter writes one task's log lines and metrics. It is safe for concurrent use.
 type Reporter struct {
 	Log *slog.Logger
 
-	figures
+	series
 
 	metrics  connect.Metrics
 	mu       sync.Mutex
-	warnings map[subject]*warning
+	warnings map[warningKey]*warning
 	scans    map[string]*Scan
 }
 
-type subject struct {
+type warningKey struct {
 	kind  Kind
 	table string
 }
@@ -54,16 +54,17 @@ type warning struct {
 	logged  time.Time
 }
 
-// Warn counts something that the records do not show. It logs message unless it
-// has just done so. table is "" if none is concerned, and details are slog's pairs.
+// Warn counts something that the records do not show. It logs message, but the same one
+// only once a minute. table is "" if none is concerned, and details are slog's pairs.
 func (r *Reporter) Warn(kind Kind, table, message string, details ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w := r.count(kind, table)
 	// One bad value after another must not flood the log, whatever their columns.
 	repeats := message == w.message || kind == FailedConversion
-	if !repeats || time.Since(w.logged) >= quietTime {
-		w.message, w.logged = message, time.Now()
+	if !repeats || time.Since(w.logged) >= repeatInterval {
+		w.message = message
+		w.logged = time.Now()
 		r.Log.Warn(message, append([]any{"kind", string(kind), "table", table}, details...)...)
 	}
 }
@@ -76,11 +77,11 @@ func (r *Reporter) Count(kind Kind, table string) {
 }
 
 func (r *Reporter) count(kind Kind, table string) *warning {
-	w := r.warnings[subject{kind, table}]
+	w := r.warnings[warningKey{kind, table}]
 	if w == nil {
 		w = &warning{counter: r.metrics.Counter("millrace_mysql_warnings_total",
 			"Changes that records do not show, or may not show.", "kind", string(kind), "table", table)}
-		r.warnings[subject{kind, table}] = w
+		r.warnings[warningKey{kind, table}] = w
 	}
 	w.counter.Add(1)
 	return w

@@ -17,7 +17,7 @@ type Progress struct {
 	// State is running, done or stopped.
 	State string `json:"state"`
 	Rows  int64  `json:"rows"`
-	// These rest on the server's estimate of the table's rows.
+	// Percent and SecondsLeft rely on the server's estimate of the table's rows.
 	Percent     float64 `json:"percent"`
 	SecondsLeft float64 `json:"seconds_left"`
 }
@@ -31,7 +31,8 @@ type Scan struct {
 	rows, ratio, left connect.Gauge
 }
 
-// BeginScan notes that a table is being read, of which an earlier run has read some rows.
+// BeginScan starts to track a table's snapshot. earlier is the number of rows that previous runs
+// have read, and estimate the server's estimate of all its rows.
 func (r *Reporter) BeginScan(table string, earlier, estimate int64) *Scan {
 	gauge := func(name, help string) connect.Gauge {
 		return r.metrics.Gauge("millrace_mysql_snapshot_"+name, help, "table", table)
@@ -71,15 +72,17 @@ func (s *Scan) Add(rows int) {
 	}
 }
 
-// End notes that the table has been read, or with !done that reading has stopped, and
-// returns its rows. Only the first call counts.
+// End marks the table as done or as stopped, and returns how many rows were read.
+// Only the first call changes the state.
 func (s *Scan) End(done bool) int64 {
 	s.reporter.mu.Lock()
 	defer s.reporter.mu.Unlock()
 	if p := &s.progress; p.State == "running" {
-		p.State, p.SecondsLeft = "stopped", 0
+		p.State = "stopped"
+		p.SecondsLeft = 0
 		if done {
-			p.State, p.Percent = "done", 100
+			p.State = "done"
+			p.Percent = 100
 			s.reporter.Log.Info("read a table", "table", p.Table, "rows", p.Rows)
 		}
 		s.publish()

@@ -23,32 +23,32 @@ type Place struct {
 
 func (p Place) String() string { return fmt.Sprintf("%s:%d", p.File, p.Pos) }
 
-type asideTable struct {
+type setAsideTable struct {
 	Table       string `json:"table"`
 	Cause       string `json:"cause"`
 	FirstMissed Place  `json:"first_missed"`
 }
 
-// SetAside lists the tables that are no longer captured because they could not
-// be decoded. It is safe for concurrent use.
+// SetAside lists the tables whose capture has stopped because their changes could
+// not be decoded. It is safe for concurrent use.
 type SetAside struct {
 	reporter *Reporter
 	mu       sync.Mutex
-	tables   []asideTable
+	tables   []setAsideTable
 	encoded  string
 }
 
 // NewSetAside returns an empty list.
 func NewSetAside(r *Reporter) *SetAside { return &SetAside{reporter: r} }
 
-// Restore takes over the list in an offset. Unless keep is set, it only says that
-// those tables are captured again.
+// Restore reads the list from an offset. If keep is false, the list stays empty, and a
+// warning says that each of its tables is captured again and has missed changes.
 func (s *SetAside) Restore(offset connect.SourceOffset, keep bool) error {
 	encoded, _ := offset[debezium.OffsetSetAside].(string)
 	if encoded == "" {
 		return nil
 	}
-	var tables []asideTable
+	var tables []setAsideTable
 	if err := json.Unmarshal([]byte(encoded), &tables); err != nil {
 		return fmt.Errorf("the offset's %s is damaged: %w; remove that key", debezium.OffsetSetAside, err)
 	}
@@ -70,7 +70,7 @@ func (s *SetAside) Add(table, cause string, firstMissed Place) {
 	if s.has(table) {
 		return
 	}
-	s.tables = append(s.tables, asideTable{table, strings.ToValidUTF8(cause[:min(len(cause), maxCauseSize)], ""), firstMissed})
+	s.tables = append(s.tables, setAsideTable{table, strings.ToValidUTF8(cause[:min(len(cause), maxCauseSize)], ""), firstMissed})
 	s.changed(table, 1)
 	s.reporter.Log.Error("table set aside: its changes are not captured until a snapshot of it is requested, or "+debezium.OffsetSetAside+" is removed from the offset",
 		"table", table, "first_missed", firstMissed.String(), "cause", cause)
@@ -81,7 +81,7 @@ func (s *SetAside) Remove(table string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.has(table) {
-		s.tables = slices.DeleteFunc(s.tables, func(t asideTable) bool { return t.Table == table })
+		s.tables = slices.DeleteFunc(s.tables, func(t setAsideTable) bool { return t.Table == table })
 		s.changed(table, 0)
 	}
 }
@@ -103,7 +103,7 @@ func (s *SetAside) Has(table string) bool {
 }
 
 func (s *SetAside) has(table string) bool {
-	return slices.ContainsFunc(s.tables, func(t asideTable) bool { return t.Table == table })
+	return slices.ContainsFunc(s.tables, func(t setAsideTable) bool { return t.Table == table })
 }
 
 // Store adds the list to an offset.
@@ -118,7 +118,7 @@ func (s *SetAside) Store(offset connect.SourceOffset) {
 // ServeHTTP answers with the list as a JSON array.
 func (s *SetAside) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	s.mu.Lock()
-	tables := append([]asideTable{}, s.tables...)
+	tables := append([]setAsideTable{}, s.tables...)
 	s.mu.Unlock()
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(tables) // Only a client that has left can fail it.

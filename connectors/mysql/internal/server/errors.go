@@ -42,7 +42,7 @@ func parseError(payload []byte) error {
 	if len(payload) >= stateEnd && payload[codeEnd] == '#' { // A proxy may leave the state out.
 		err.State, err.Message = string(payload[codeEnd+1:stateEnd]), string(payload[stateEnd:])
 	}
-	if isPassing(err) {
+	if isTransient(err) {
 		return connect.Retriable(err)
 	}
 	return err
@@ -81,7 +81,7 @@ func explainLogin(opts Options, err error) error {
 	case isTLSUnavailable(err):
 		remedy = "set up TLS 1.2 or later on the server, with an ECDHE or RSA cipher for AES; " +
 			"or, to go without TLS, remove any database.ssl.truststore and lower database.ssl.mode"
-	case isPassing(err):
+	case isTransient(err):
 		return connect.Retriable(fmt.Errorf("cannot reach MySQL at %s (database.hostname, database.port): %w", opts.Addr, err))
 	default:
 		remedy = "check database.hostname, database.port and the account"

@@ -14,8 +14,9 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// Label returns the label of an ENUM or SET at an index, from 0, or "" if the server cannot tell. Only a value shows
-// all of a label's characters. One is made in a temporary table if the account may; otherwise a row must have it.
+// Label returns the label of an ENUM or SET at an index, from 0, or "" if the server cannot tell.
+// SHOW CREATE TABLE replaces some characters, such as emoji, so the label is read from a stored value:
+// one in a temporary table if the account may create it, and otherwise one in a row of the table itself.
 func (s *Server) Label(ctx context.Context, id tabledef.TableID, c *tabledef.Column, index int) (string, error) {
 	conn, err := s.Dial(ctx)
 	if err != nil {

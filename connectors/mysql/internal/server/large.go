@@ -13,7 +13,7 @@ func (p *Packets) nextLarge() ([]byte, error) {
 	}
 	var parts [][]byte
 	for {
-		part, err := p.part()
+		part, err := p.nextPacket()
 		parts = append(parts, part)
 		switch {
 		case err != nil:
@@ -44,7 +44,9 @@ func (r *payloadReader) Read(into []byte) (n int, err error) {
 		if err := p.need(headerSize); err != nil {
 			return 0, notEOF(err)
 		}
-		r.left, r.continues, p.unread = p.size(), p.size() == fullPayload, p.unread[headerSize:]
+		r.left = p.size()
+		r.continues = r.left == fullPayload
+		p.unread = p.unread[headerSize:]
 	}
 	into = into[:min(len(into), r.left)]
 	if len(p.unread) > 0 {
@@ -57,7 +59,7 @@ func (r *payloadReader) Read(into []byte) (n int, err error) {
 	return n, notEOF(err)
 }
 
-// notEOF keeps the connection's end from passing for the payload's.
+// notEOF keeps a closed connection from being mistaken for the end of the payload.
 func notEOF(err error) error {
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF

@@ -18,12 +18,13 @@ const (
 	fullPayload = 1<<24 - 1
 )
 
-// socket lies under TLS, where it can tell whether more has arrived.
+// socket buffers the TCP connection below TLS, so that it can tell whether more bytes have arrived.
 type socket struct {
 	net.Conn
-	buffer  *bufio.Reader
+	buffer *bufio.Reader
+	// silence, unless 0, is how long one read may wait.
 	silence time.Duration
-	// failure keeps the cause, which the client library turns into text.
+	// failure keeps the error of a read, since the client library passes on only its text.
 	failure error
 	// awaited describes the answer that is due, if its delay is to be reported to waiting.
 	awaited string
@@ -55,18 +56,18 @@ func (s *socket) Read(p []byte) (int, error) {
 // Packets reads an answer's packets into memory that is never written again, so
 // that decoded values can point into it from any goroutine.
 type Packets struct {
-	// ReadLarge, unless nil, reads each payload of over 128 KiB to its end, and returns what stands for it.
+	// ReadLarge, unless nil, reads each payload of over 128 KiB to its end, and returns the payload to use in its place.
 	ReadLarge func(payload io.Reader) ([]byte, error)
 
 	conn   *Conn
 	source io.Reader
-	// unread ends where the free part of its chunk begins.
+	// unread holds the bytes that have arrived and not been returned. Its spare capacity takes the next ones.
 	unread []byte
 	// open means that the answer has not ended.
 	open bool
 }
 
-// Ready reports whether Next can go on with what has arrived.
+// Ready reports whether Next can return without waiting for the server.
 func (p *Packets) Ready() bool {
 	return p.conn.socket.buffer.Buffered() > 0 || len(p.unread) >= headerSize && len(p.unread) >= headerSize+p.size()
 }
@@ -80,7 +81,7 @@ func (p *Packets) Next() ([]byte, error) {
 	if err == nil && p.size() > chunkSize {
 		payload, err = p.nextLarge()
 	} else if err == nil {
-		payload, err = p.part()
+		payload, err = p.nextPacket()
 	}
 	switch {
 	case err != nil:
@@ -94,7 +95,8 @@ func (p *Packets) Next() ([]byte, error) {
 	return payload, nil
 }
 
-func (p *Packets) part() ([]byte, error) {
+// nextPacket returns the payload of one packet.
+func (p *Packets) nextPacket() ([]byte, error) {
 	if err := p.need(headerSize); err != nil {
 		return nil, err
 	}
@@ -107,6 +109,7 @@ func (p *Packets) part() ([]byte, error) {
 	return payload, nil
 }
 
+// need reads until at least n bytes are unread.
 func (p *Packets) need(n int) error {
 	have := len(p.unread)
 	if have >= n {

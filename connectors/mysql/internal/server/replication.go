@@ -6,30 +6,32 @@ import (
 	"time"
 )
 
-// Replication is how a server stands to its sources.
+// Replication is the state of a server as a replica.
 type Replication struct {
-	// Delay is how far it is behind them, and 0 for a primary.
+	// Delay is how far the server is behind its sources, and 0 for a primary.
 	Delay time.Duration
 	// Unknown, unless "", says what must happen for the delay to be known.
 	Unknown string
-	// Received names, for each channel that runs, its source and the place there that it has received up to.
+	// Received has an entry for each running channel: the source, and how far the channel has received the source's binlog.
 	Received []string
-	// Denied means that the account may not ask MariaDB.
+	// Denied means that the account may not read MariaDB's replication status.
 	Denied bool
 }
 
 // Replication asks about every channel, named or not.
 func (s *Server) Replication(conn *Conn) (r Replication, err error) {
 	const firstWithReplica = 80022
-	query, reset, sourceHost, secondsBehind := "SHOW REPLICA STATUS", "RESET REPLICA ALL", 1, 32
+	query, reset := "SHOW REPLICA STATUS", "RESET REPLICA ALL"
+	sourceHost, secondsBehind := 1, 32 // columns of the answer
 	switch {
 	case s.MariaDB: // Its plain form leaves out the named connections.
-		query, reset, sourceHost, secondsBehind = "SHOW ALL SLAVES STATUS", "RESET SLAVE 'NAME' ALL", 3, 34
+		query, reset = "SHOW ALL SLAVES STATUS", "RESET SLAVE 'NAME' ALL"
+		sourceHost, secondsBehind = 3, 34
 	case s.Version < firstWithReplica:
 		query, reset = "SHOW SLAVE STATUS", "RESET SLAVE ALL"
 	}
 	channels, err := conn.Query(query)
-	if IsDenied(err) && s.MariaDB { // Debezium's grants do not cover it there, and a primary needs none.
+	if IsDenied(err) && s.MariaDB { // The grants that Debezium documents do not allow this query on MariaDB, and a primary has no delay.
 		applied, err := conn.Row("SELECT @@GLOBAL.gtid_slave_pos", 1)
 		r.Denied = true
 		if err == nil && applied[0] != "" {
@@ -38,7 +40,7 @@ func (s *Server) Replication(conn *Conn) (r Replication, err error) {
 		return r, err
 	}
 	for _, channel := range channels {
-		if seconds, stopped := strconv.Atoi(channel[secondsBehind]); stopped == nil {
+		if seconds, err := strconv.Atoi(channel[secondsBehind]); err == nil { // A stopped channel has NULL.
 			r.Delay = max(r.Delay, time.Duration(seconds+1)*time.Second) // The figure is rounded down.
 			const port, file, pos = 2, 4, 5                              // columns after the host
 			source := channel[sourceHost:]
@@ -50,7 +52,7 @@ func (s *Server) Replication(conn *Conn) (r Replication, err error) {
 	return r, s.MissingGrant(err, "see a replica's delay", "REPLICATION CLIENT", "*.*")
 }
 
-// ReplicaTimeout returns the silence after which a replica takes its link to a source for dead.
+// ReplicaTimeout returns how long a replica waits for data before it treats the connection to its source as lost.
 func (c *Conn) ReplicaTimeout() (time.Duration, error) {
 	seconds, err := c.Number("SHOW GLOBAL VARIABLES WHERE Variable_name IN ('replica_net_timeout', 'slave_net_timeout')")
 	return time.Duration(seconds) * time.Second, err

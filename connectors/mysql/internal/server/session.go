@@ -54,7 +54,7 @@ func (c *Conn) setUpSession(opts Options) error {
 		}
 	}
 	last := exactSession
-	if !opts.forUser {
+	if !opts.forUserSQL {
 		last += plainSQL
 	}
 	return c.Exec(slices.Concat([]string{defaults}, opts.Statements, []string{last})...)

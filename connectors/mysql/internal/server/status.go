@@ -37,7 +37,7 @@ func (s *Server) binlogStatus(conn *Conn) ([]string, error) {
 	return row, s.MissingGrant(err, "read the binlog's position", "REPLICATION CLIENT", "*.*")
 }
 
-// Purged returns the transactions that MySQL's binlog no longer holds.
+// Purged returns the transactions that have been purged from MySQL's binlog.
 func (s *Server) Purged(conn *Conn) (position.GTIDSet, error) {
 	return s.gtids(conn, "gtid_purged", "")
 }

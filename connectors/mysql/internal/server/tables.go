@@ -20,7 +20,7 @@ func (c *Conn) Tables() ([]tabledef.TableID, error) {
 	return ids, err
 }
 
-// Pin keeps DDL off a table until the transaction ends.
+// Pin takes a table's metadata lock, which blocks DDL on it until the transaction ends.
 func (c *Conn) Pin(id tabledef.TableID) error {
 	return c.Exec("SELECT 1 FROM " + QuoteTable(id) + " LIMIT 0")
 }

@@ -32,9 +32,9 @@ func greetWith(t *testing.T, payload []byte) (addr string) {
 	return listener.Addr().String()
 }
 
-func TestErrorsPassOrLast(t *testing.T) {
+func TestErrorsAreTransientOrPermanent(t *testing.T) {
 	const text = "the peer's own words"
-	for code, passes := range map[uint16]bool{
+	for code, transient := range map[uint16]bool{
 		2003: true, 2013: true, 9001: true, 1047: true, 1135: true, 1040: true, 1053: true,
 		1045: false, 1129: false, 1130: false, 1064: false, 1236: false, 9003: false,
 	} {
@@ -42,8 +42,8 @@ func TestErrorsPassOrLast(t *testing.T) {
 		for form, err := range map[string]error{
 			"greeting": greeting, "answer": parseError(errorPayload(code, "#HY000"+text)), "answer without a state": parseError(errorPayload(code, text)),
 		} {
-			if connect.IsRetriable(err) != passes || Code(err) != code || !strings.Contains(err.Error(), text) {
-				t.Errorf("%d as %s: passing should be %t: %v", code, form, passes, err)
+			if connect.IsRetriable(err) != transient || Code(err) != code || !strings.Contains(err.Error(), text) {
+				t.Errorf("%d as %s: transient should be %t: %v", code, form, transient, err)
 			}
 		}
 	}

@@ -7,10 +7,10 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// refuseUnbuilt names the settings that Debezium acts on, and that would change the output. Others
+// refuseUnsupported rejects the settings that change Debezium's output and that Millrace lacks. Others
 // are not declared, and so ignored: those that tune the JVM or the JDBC driver, those that
 // Debezium has dropped, and those that only turn on what is always done here.
-func refuseUnbuilt(d *connect.ConfigDef) {
+func refuseUnsupported(d *connect.ConfigDef) {
 	const remove = "remove it"
 	d.Unsupported("schema.history.internal", "keep the history in Kafka by removing it",
 		"io.debezium.storage.kafka.history.KafkaSchemaHistory", "io.debezium.relational.history.KafkaDatabaseHistory").

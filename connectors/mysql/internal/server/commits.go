@@ -11,12 +11,12 @@ import (
 	"github.com/millrace-cdc/millrace/internal/backoff"
 )
 
-// AwaitVisible returns once a query sees every transaction before a place that the binlog has
-// reached. The server writes one to the binlog first, and may then wait long for a disk or a
-// replica. later returns how many transactions are known to follow the place; too few is safe.
-func (s *Server) AwaitVisible(ctx context.Context, conn *Conn, place position.Position, later func() (int64, error)) error {
+// AwaitVisible returns once queries see every transaction before a position of the binlog. The server
+// writes a transaction to the binlog before it commits it, and may wait long in between for a disk or a
+// replica. later returns how many transactions are known to follow the position; it is safe to return too few.
+func (s *Server) AwaitVisible(ctx context.Context, conn *Conn, at position.Position, later func() (int64, error)) error {
 	if s.MariaDB {
-		return s.AwaitCommits(ctx, func() (bool, error) { return conn.hasCommitted(place) })
+		return s.AwaitCommits(ctx, func() (bool, error) { return conn.hasCommitted(at) })
 	}
 	committing, err := conn.ownedGTIDs()
 	if err != nil {
@@ -34,7 +34,7 @@ func (s *Server) AwaitVisible(ctx context.Context, conn *Conn, place position.Po
 	})
 }
 
-// AwaitCommits asks until the commits that it is asked about are visible.
+// AwaitCommits polls areVisible until it returns true, and shows the wait in the task's status.
 func (s *Server) AwaitCommits(ctx context.Context, areVisible func() (bool, error)) error {
 	defer s.waiting("MySQL to finish a commit that is in its binlog, which may be waiting for a disk or a replica")()
 	for pauses := (backoff.Backoff{Min: time.Millisecond, Max: 100 * time.Millisecond}); ; {
@@ -47,8 +47,8 @@ func (s *Server) AwaitCommits(ctx context.Context, areVisible func() (bool, erro
 	}
 }
 
-// hasCommitted asks MariaDB for the place of its latest commit.
-func (c *Conn) hasCommitted(place position.Position) (bool, error) {
+// hasCommitted reports whether MariaDB's latest commit is at or after a position.
+func (c *Conn) hasCommitted(at position.Position) (bool, error) {
 	rows, err := c.Query("SHOW STATUS LIKE 'Binlog_snapshot_%'")
 	var committed position.Position
 	for _, row := range rows {
@@ -59,7 +59,7 @@ func (c *Conn) hasCommitted(place position.Position) (bool, error) {
 			committed.Pos, err = strconv.ParseInt(row[1], 10, 64)
 		}
 	}
-	return !committed.Precedes(place.File, place.Pos), err
+	return !committed.Precedes(at.File, at.Pos), err
 }
 
 // ownedGTIDs lists the transactions that have a GTID and are not committed, as SOURCE:NUMBER#THREAD.
@@ -81,8 +81,8 @@ func (c *Conn) ownedGTIDs() (owned []string, err error) {
 	return owned, nil
 }
 
-// hasCommittedAnonymous serves transactions without a GTID. MySQL counts those that are in the
-// binlog and not yet committed. They commit in order, so those are the latest ones.
+// hasCommittedAnonymous checks the transactions that have no GTID. MySQL counts those that are in the binlog and
+// not yet committed. They commit in order, so if no more are pending than follow the position, all before it are done.
 func (s *Server) hasCommittedAnonymous(conn *Conn, later func() (int64, error)) (bool, error) {
 	const query = "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'"
 	pending, err := conn.Number(query)
@@ -91,7 +91,7 @@ func (s *Server) hasCommittedAnonymous(conn *Conn, later func() (int64, error)) 
 	}
 	following, err := later()
 	if err == nil {
-		pending, err = conn.Number(query) // The count must be the newer of the two figures.
+		pending, err = conn.Number(query) // Read again, so that the count covers every transaction that later saw.
 	}
 	return pending <= following, err
 }

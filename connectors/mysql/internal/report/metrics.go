@@ -7,12 +7,12 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// patience is the silence that does not count as lag. An idle server is heard each second.
-const patience = 3 * time.Second
+// heartbeatGrace is how long the server may be silent before that counts as lag. An idle server sends a heartbeat each second.
+const heartbeatGrace = 3 * time.Second
 
-// figures are a task's series. Some have a twin under the name that the usual JMX
+// series are a task's metrics. Some are also published under the name that the usual JMX
 // exporter rules give Debezium's attribute.
-type figures struct {
+type series struct {
 	Connected, Position                                   connect.Gauge
 	SnapshotRunning, RemainingTables                      connect.Gauge
 	SnapshotCompleted, SnapshotAborted, HoldingGlobalLock connect.Gauge
@@ -23,15 +23,16 @@ type figures struct {
 	plugin, prefix string
 	// retention is how many seconds the server keeps its binlog.
 	retention float64
-	reading   atomic.Pointer[reading]
+	lastLag   atomic.Pointer[lagSample]
 }
 
-// reading is how far behind the task was at some time.
-type reading struct {
+// lagSample is how far behind the task was at some time.
+type lagSample struct {
 	at     time.Time
 	behind time.Duration
 }
 
+// These update one figure under its two names.
 type (
 	gauges   [2]connect.Gauge
 	counters [2]connect.Counter
@@ -44,8 +45,9 @@ func (c counters) Add(delta float64) { c[0].Add(delta); c[1].Add(delta) }
 // how many seconds the server keeps its binlog.
 func New(env *connect.TaskEnv, plugin, prefix string, retention float64) *Reporter {
 	m := env.Metrics
-	r := &Reporter{Log: env.Logger, metrics: m, warnings: map[subject]*warning{}}
-	r.plugin, r.prefix, r.retention = plugin, prefix, retention
+	r := &Reporter{Log: env.Logger, metrics: m, warnings: map[warningKey]*warning{}}
+	r.plugin, r.prefix = plugin, prefix
+	r.retention = retention
 	both := func(name, help, context, attribute string) connect.Gauge {
 		return gauges{m.Gauge("millrace_mysql_"+name, help), r.attribute(context, attribute)}
 	}
@@ -59,12 +61,15 @@ func New(env *connect.TaskEnv, plugin, prefix string, retention float64) *Report
 	r.Position = both("binlog_position_bytes", "Position reached in the present binlog file.", "streaming", "BinlogPosition")
 	r.SnapshotRunning = both("snapshot_running", "1 during a snapshot.", "snapshot", "SnapshotRunning")
 	r.RemainingTables = both("snapshot_remaining_tables", "Tables that the snapshot has yet to finish.", "snapshot", "RemainingTableCount")
-	r.SnapshotCompleted, r.SnapshotAborted = r.attribute("snapshot", "SnapshotCompleted"), r.attribute("snapshot", "SnapshotAborted")
-	r.HoldingGlobalLock, r.ChangesRecovered = r.attribute("snapshot", "HoldingGlobalLock"), r.attribute("schema-history", "ChangesRecovered")
+	r.SnapshotCompleted = r.attribute("snapshot", "SnapshotCompleted")
+	r.SnapshotAborted = r.attribute("snapshot", "SnapshotAborted")
+	r.HoldingGlobalLock = r.attribute("snapshot", "HoldingGlobalLock")
+	r.ChangesRecovered = r.attribute("schema-history", "ChangesRecovered")
 	r.Events = m.Counter("millrace_mysql_binlog_events_total", "Binlog events read, captured or not.")
 	r.BinlogRows = counters{rows("binlog"), count("streaming", "TotalNumberOfEventsSeen")}
 	r.SnapshotRows = counters{rows("snapshot"), count("snapshot", "TotalNumberOfEventsSeen")}
-	r.Disconnects, r.ErroneousEvents = count("streaming", "NumberOfDisconnects"), count("streaming", "NumberOfErroneousEvents")
+	r.Disconnects = count("streaming", "NumberOfDisconnects")
+	r.ErroneousEvents = count("streaming", "NumberOfErroneousEvents")
 	r.ChangesApplied = count("schema-history", "ChangesApplied")
 	return r
 }
@@ -79,10 +84,10 @@ func (r *Reporter) attribute(context, name string, labels ...string) connect.Gau
 	return r.metrics.Gauge("debezium_metrics_"+name, attributeHelp, append(r.attributeLabels(context), labels...)...)
 }
 
-// Reached notes that the task has read what happened up to some time ago. Until it
-// first does, the figures of the task's previous run go on.
+// Reached records how far the task is behind the server. Until the first call, the lag
+// metrics go on growing from the values of the task's previous run.
 func (r *Reporter) Reached(behind time.Duration) {
-	if r.reading.Swap(&reading{time.Now(), behind}) != nil {
+	if r.lastLag.Swap(&lagSample{time.Now(), behind}) != nil {
 		return
 	}
 	compute := func(g connect.Gauge, value func() float64) {
@@ -94,12 +99,12 @@ func (r *Reporter) Reached(behind time.Duration) {
 	compute(r.metrics.Gauge("millrace_mysql_binlog_retention_left_seconds", "Time until the server may purge the binlog that is needed next."),
 		func() float64 { return r.retention - r.lag() })
 	compute(r.attribute("streaming", "MilliSecondsBehindSource"), func() float64 { return r.lag() * 1000 })
-	compute(r.attribute("streaming", "MilliSecondsSinceLastEvent"), func() float64 { return float64(time.Since(r.reading.Load().at).Milliseconds()) })
+	compute(r.attribute("streaming", "MilliSecondsSinceLastEvent"), func() float64 { return float64(time.Since(r.lastLag.Load().at).Milliseconds()) })
 }
 
 func (r *Reporter) lag() float64 {
-	last := r.reading.Load()
-	if silence := time.Since(last.at); silence > patience {
+	last := r.lastLag.Load()
+	if silence := time.Since(last.at); silence > heartbeatGrace {
 		return (last.behind + silence).Seconds()
 	}
 	return last.behind.Seconds()

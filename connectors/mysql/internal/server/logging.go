@@ -19,7 +19,7 @@ func (s *Server) CheckLogsReplication(conn *Conn) error {
 	}
 	replication, err := s.Replication(conn)
 	replicates := len(replication.Received) > 0 || replication.Unknown != ""
-	if replication.Denied { // A server that was promoted looks the same, unless its threads are counted.
+	if replication.Denied { // Without the status, only the count of replication threads tells a replica from a promoted one.
 		var running int64
 		running, err = conn.Number("SHOW GLOBAL STATUS LIKE 'Slaves_running'")
 		replicates = running > 0
@@ -41,7 +41,7 @@ type BinlogFilter struct {
 	foldsCase     bool
 }
 
-// BinlogFilter asks for them.
+// BinlogFilter reads the server's binlog-do-db and binlog-ignore-db.
 func (s *Server) BinlogFilter(conn *Conn) (BinlogFilter, error) {
 	row, err := s.binlogStatus(conn)
 	if err != nil {
@@ -63,7 +63,7 @@ func (f BinlogFilter) LeavesOut(database string) string {
 	switch {
 	case f.only != "" && !lists(f.only):
 		return "binlog-do-db=" + f.only
-	case f.only == "" && lists(f.ignored): // The server heeds the second list only without the first.
+	case f.only == "" && lists(f.ignored): // The server applies binlog-ignore-db only if binlog-do-db is empty.
 		return "binlog-ignore-db=" + f.ignored
 	}
 	return ""

@@ -9,9 +9,9 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
 
-// passingCodes are the errors that can end with no change to the connector or to the server's
-// settings. Any other is lasting. They come from the error references of MySQL, MariaDB and the proxies.
-var passingCodes = map[uint16]bool{
+// transientCodes are the errors that can end with no change to the connector or to the server's
+// settings. Any other is permanent. They come from the error references of MySQL, MariaDB and the proxies.
+var transientCodes = map[uint16]bool{
 	// The server is starting, stopping or out of service.
 	mysql.ER_SERVER_SHUTDOWN:   true,
 	mysql.ER_NORMAL_SHUTDOWN:   true,
@@ -21,7 +21,7 @@ var passingCodes = map[uint16]bool{
 	3032:                       true, // ER_SERVER_OFFLINE_MODE
 	3168:                       true, // ER_SERVER_ISNT_AVAILABLE
 
-	// It is short of something.
+	// The server is short of a resource.
 	mysql.ER_DISK_FULL:                 true,
 	mysql.ER_OUTOFMEMORY:               true,
 	mysql.ER_OUT_OF_RESOURCES:          true,
@@ -65,8 +65,8 @@ var passingCodes = map[uint16]bool{
 	9004: true, // ProxySQL: the server is offline
 }
 
-// isPassing reports whether an error of the server or the network may end by itself.
-func isPassing(err error) bool {
+// isTransient reports whether an error of the server or the network may end by itself.
+func isTransient(err error) bool {
 	switch code := Code(err); code {
 	case 0:
 		_, network := errors.AsType[*net.OpError](err)
@@ -75,6 +75,6 @@ func isPassing(err error) bool {
 		// A file was purged or reset under the reader, which the next start explains or mends.
 		return strings.Contains(strings.ToLower(err.Error()), "could not find next log")
 	default:
-		return passingCodes[code]
+		return transientCodes[code]
 	}
 }
