@@ -13,7 +13,7 @@ type TableSource interface {
 	OpenDatabase(ctx context.Context, logs LogOpener) (Database, error)
 }
 
-// Database is the server that a [TableSource] captures. It only reads, and holds no connection between calls.
+// Database is the server that a [TableSource] captures. It writes nothing to that server.
 // One goroutine at a time calls it.
 type Database interface {
 	// Name is the server's name in topics, and in the field source.name of change events.
@@ -21,6 +21,8 @@ type Database interface {
 	// Tables returns every table that the connector has ever captured, ordered by database and name.
 	Tables(ctx context.Context) ([]*Table, error)
 	ChangeLog
+	GapLog
+	Close() error
 }
 
 // Table is a captured table over its whole history.

@@ -20,6 +20,8 @@ type Shard struct {
 	Versions []*Version
 	// Rows reads the rows that MySQL has now.
 	Rows connect.RowReader
+	// Floor is the place below which the landed rows are dead. It is zero unless the source has recorded one.
+	Floor connect.Floor
 }
 
 // Current returns the newest version.

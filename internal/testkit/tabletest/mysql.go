@@ -45,12 +45,15 @@ func Column(id int, name, sqlType string) connect.Column {
 
 type database struct {
 	connect.ChangeLog
+	connect.GapLog
 	tables []*connect.Table
 	// position counts the changes and the DDL so far.
 	position int64
 }
 
 func (*database) Name() string { return "east" }
+
+func (*database) Close() error { return nil }
 
 func (d *database) Tables(context.Context) ([]*connect.Table, error) { return d.tables, nil }
 

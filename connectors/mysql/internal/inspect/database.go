@@ -18,6 +18,7 @@ import (
 var quiet = slog.New(slog.DiscardHandler)
 
 type database struct {
+	connect.GapLog
 	config *config.Config
 	server *server.Server
 	format *record.Format
@@ -66,3 +67,5 @@ func (d *database) definitionsAt(ctx context.Context, log connect.Log, offset co
 	}).Recover(ctx, catalog, offset)
 	return catalog, recovery, err
 }
+
+func (*database) Close() error { return nil }
