@@ -14,6 +14,7 @@ import (
 var repairScenarios = []scenario{
 	{"repair", repairUnloggedChanges, anyServer},
 	{"repair by keys of any type", repairAnyKey, anyServer},
+	{"repair by lists of one column", repairByLists, anyServer},
 	{"repairs that are refused", refusedRepairs, anyServer},
 }
 
@@ -21,6 +22,7 @@ var repairScenarios = []scenario{
 func repairUnloggedChanges(h *harness) {
 	h.insertEach("items", 1000, "$n, 'first'")
 	m := h.mirror()
+	h.Props["incremental.snapshot.chunk.size"] = "950" // This makes two windows, of which the first has two queries.
 	h.StartServing()
 	keys := make([]string, 1000)
 	for id := range keys {
@@ -59,22 +61,44 @@ func repairAnyKey(h *harness) {
 	h.Compare(h.Take(), []string{"r" + key, "d" + key, "r" + strings.Replace(key, "é", "É", 1), "d" + key})
 }
 
+// repairByLists wants a list of keys to find each row, since a row that it missed would get a delete.
+func repairByLists(h *harness) {
+	keysByType := map[string][2]string{
+		"BIGINT UNSIGNED": {"1", "18446744073709551615"}, "TINYINT": {"-128", "0"}, "INT(5) ZEROFILL": {"0", "7"}, "BIT(9)": {"0", "257"},
+		"YEAR": {"1999", "2020"}, "DECIMAL(30, 2)": {"-1.5", "1234567890123456789012345678.91"}, "DATE": {`"2020-01-02"`, `"1000-01-01"`},
+		"TIME(3)": {`"-01:02:03.5"`, `"100:00:00"`}, "DATETIME(6)": {`"2020-01-02 03:04:05.000006"`, `"2020-01-02 03:04:05"`},
+		"TIMESTAMP": {`"2020-01-02 03:04:05"`, `"2021-01-01 00:00:00"`}, "VARCHAR(9) CHARSET latin1": {`"é"`, `"z"`},
+		"BINARY(3)": {`"a"`, `"abc"`}, "ENUM('2', '1')": {`"1"`, `"2"`},
+	}
+	h.Exec("SET time_zone = '+00:00'")
+	var requests []string
+	for definition, keys := range keysByType {
+		table := fmt.Sprint("t", len(requests))
+		h.Exec("CREATE TABLE "+table+" (k "+definition+" PRIMARY KEY)", "INSERT INTO "+table+" VALUES ("+keys[0]+"), ("+keys[1]+")")
+		requests = append(requests, `{"table":"shop.`+table+`","keys":[{"k":`+keys[0]+`},{"k":`+keys[1]+`}]}`)
+	}
+	h.StartServing()
+	for _, request := range requests {
+		h.Call("POST", "repair", request, 200, `{"deletes":0,"rows":2}`)
+	}
+}
+
 func refusedRepairs(h *harness) {
 	h.Exec("CREATE TABLE keyless (a INT)", "CREATE TABLE floats (a FLOAT PRIMARY KEY)", "CREATE TABLE days (a DATE PRIMARY KEY)",
 		"CREATE TABLE uuids (a BINARY(16) PRIMARY KEY)")
 	h.StartServing()
 	for body, cause := range map[string]string{
-		`"shop.items","keys":[` + strings.Repeat(`{"id":1},`, 1000) + `{"id":1}]`: "from 1 to 1000",
-		`"mysql.user","keys":[{"id":1}]`:                                          "not captured",
-		`"shop.items","keys":[{"name":1}]`:                                        "not one of its key's columns",
-		`"shop.items","keys":[{}]`:                                                "needs the columns",
-		`"shop.items","keys":[{"id":null}]`:                                       "neither a number nor a string",
-		`"shop.items","keys":[{"id":"1 OR 1"}]`:                                   "no whole number",
-		`"shop.items","keys":[{"id":4294967296}]`:                                 "no whole number",
-		`"shop.uuids","keys":[{"a":{"hex":"0'"}}]`:                                "hex digits",
-		`"shop.keyless","keys":[{"a":1}]`:                                         "have no key",
-		`"shop.floats","keys":[{"a":0.1}]`:                                        "float",
-		`"shop.days","keys":[{"a":"today"}]`:                                      "shop.days",
+		`"shop.items","keys":[` + strings.Repeat(`{"id":1},`, 50_000) + `{"id":1}]`: "from 1 to 50000",
+		`"mysql.user","keys":[{"id":1}]`:                                            "not captured",
+		`"shop.items","keys":[{"name":1}]`:                                          "not one of its key's columns",
+		`"shop.items","keys":[{}]`:                                                  "needs the columns",
+		`"shop.items","keys":[{"id":null}]`:                                         "neither a number nor a string",
+		`"shop.items","keys":[{"id":"1 OR 1"}]`:                                     "no whole number",
+		`"shop.items","keys":[{"id":4294967296}]`:                                   "no whole number",
+		`"shop.uuids","keys":[{"a":{"hex":"0'"}}]`:                                  "hex digits",
+		`"shop.keyless","keys":[{"a":1}]`:                                           "have no key",
+		`"shop.floats","keys":[{"a":0.1}]`:                                          "float",
+		`"shop.days","keys":[{"a":"today"}]`:                                        "shop.days",
 	} {
 		h.Call("POST", "repair", `{"table":`+body+`}`, 400, cause)
 	}

@@ -2,9 +2,11 @@ package column
 
 import (
 	"encoding/binary"
+	"strconv"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/codec/avroname"
 )
 
@@ -43,7 +45,7 @@ func (p *Plan) KeySelectList() string {
 }
 
 // DecodeAbsent decodes a result row of [Plan.KeySelectList] as a row that no longer
-// exists. Its other fields are null, or empty where they must have a value.
+// exists. Its other fields are null. One that must have a value has its default, or its type's zero.
 func (p *Plan) DecodeAbsent(d *Decoder, packet []byte, row Row) error {
 	for i := range p.columns {
 		switch c := &p.columns[i]; {
@@ -62,20 +64,46 @@ func (p *Plan) DecodeAbsent(d *Decoder, packet []byte, row Row) error {
 			}
 			c.store(d, row, v)
 		case c.value != noIndex && !c.schema.Optional:
-			row.Value[c.value] = c.filler(d.Arena)
+			row.Value[c.value] = c.filler(d)
 		}
 	}
 	return nil
 }
 
-func (c *column) filler(arena *connect.Arena) connect.Value {
+func (c *column) filler(d *Decoder) connect.Value {
 	switch {
 	case !c.schema.Default.IsNull():
 		return c.schema.Default
 	case c.hasZeroDate():
 		return c.epoch
 	}
-	return empty(arena, c.schema)
+	if cell := zeroCell(c.def); cell != nil {
+		if v, err := c.text(d, cell); err == nil {
+			return v
+		}
+	}
+	return empty(d.Arena, c.schema)
+}
+
+// zeroCell returns a type's zero as a query gives it. It returns nil if the empty value of the field's schema is valid for the type.
+func zeroCell(c *tabledef.Column) []byte {
+	switch c.Type {
+	case tabledef.Decimal:
+		return strconv.AppendFloat(nil, 0, 'f', max(c.Scale, 0), 64)
+	case tabledef.Time:
+		return []byte("00:00:00")
+	case tabledef.JSON:
+		return []byte("null")
+	case tabledef.Enum:
+		if len(c.Labels) > 0 {
+			return []byte(c.Labels[0])
+		}
+	case tabledef.UUID, tabledef.Inet6:
+		return make([]byte, 16)
+	case tabledef.Inet4:
+		return make([]byte, 4)
+	}
+	return nil
 }
 
 func empty(arena *connect.Arena, schema *connect.Schema) connect.Value {

@@ -29,6 +29,9 @@ func literals(c *tabledef.Column, value json.RawMessage) (compared, selected str
 	if err != nil {
 		return "", "", err
 	}
+	if c.Type.IsInteger() || c.Type == tabledef.Year || c.Type == tabledef.Bit {
+		return integerLiterals(c, text)
+	}
 	quoted := fmt.Sprintf("_utf8mb4 X'%x'", text)
 	if c.Type.IsBinary() {
 		quoted = fmt.Sprintf("X'%x'", text)
@@ -38,8 +41,6 @@ func literals(c *tabledef.Column, value json.RawMessage) (compared, selected str
 		return expression, expression, nil
 	}
 	switch {
-	case c.Type.IsInteger(), c.Type == tabledef.Year, c.Type == tabledef.Bit:
-		return integerLiterals(c, text)
 	case c.Type == tabledef.Decimal:
 		if !decimalNumber.MatchString(text) {
 			return "", "", errors.New("is no decimal number")
@@ -73,11 +74,12 @@ func hexBytes(value json.RawMessage) (string, error) {
 	return "", errors.New(`is not {"hex":"…"} with pairs of hex digits`)
 }
 
+var integerBits = map[tabledef.Type]int{
+	tabledef.TinyInt: 8, tabledef.SmallInt: 16, tabledef.MediumInt: 24, tabledef.Int: 32, tabledef.BigInt: 64, tabledef.Year: 12,
+}
+
 func integerLiterals(c *tabledef.Column, text string) (compared, selected string, err error) {
-	bits := map[tabledef.Type]int{
-		tabledef.TinyInt: 8, tabledef.SmallInt: 16, tabledef.MediumInt: 24, tabledef.Int: 32, tabledef.BigInt: 64,
-		tabledef.Year: 12, tabledef.Bit: max(c.Length, 1),
-	}[c.Type]
+	bits := cmp.Or(integerBits[c.Type], max(c.Length, 1)) // The length of a BIT is in bits.
 	if c.Unsigned || !c.Type.IsInteger() {
 		var n uint64
 		n, err = strconv.ParseUint(text, 10, bits)

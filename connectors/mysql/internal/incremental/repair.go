@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
@@ -18,7 +17,11 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-const maxRepairKeys, maxRepairTries = 1000, 10
+const (
+	maxRepairKeys, maxRepairTries = 50_000, 10
+	// maxRepairSize is as much as the REST API takes.
+	maxRepairSize = 1000 << 10
+)
 
 var errTooLarge = errors.New("the rows of one key are too large for a repair; request a snapshot of the table")
 
@@ -32,6 +35,7 @@ type repairRequest struct {
 type repair struct {
 	session  *session
 	table    *tableVersion
+	columns  keyColumns
 	identity rowIdentity
 	// rows counts the rows that were found, and deletes the keys that had none.
 	rows, deletes int
@@ -62,10 +66,7 @@ func (r *repair) run(ctx context.Context, request repairRequest) error {
 	if err != nil {
 		return err
 	}
-	keys, err := r.parseKeys(request.Keys)
-	if err == nil {
-		err = r.send(ctx, keys)
-	}
+	err = r.sendAll(ctx, request.Keys)
 	return errors.Join(err, r.session.shared.atAnyBoundary(ctx, func(b *stream.Boundary, st *state) error {
 		st.watches.stop(r.table)
 		if err := b.Commit(ctx); err != nil {
@@ -93,117 +94,131 @@ func (r *repair) startWatch(st *state, name string) (err error) {
 	return fmt.Errorf(`%w; give "table" as database.table`, errNotCaptured)
 }
 
-// givenKey is one key in SQL: as a condition that finds its row, and as a select list of its values.
-type givenKey struct{ condition, values string }
-
-func (r *repair) parseKeys(given []map[string]json.RawMessage) (keys []givenKey, err error) {
-	source := r.table.records.Plan.Source()
-	if len(source.Key) == 0 {
-		return nil, errors.New("its records have no key; request a snapshot of it")
+// sendAll checks every key, and then sends them in windows of a chunk's size.
+func (r *repair) sendAll(ctx context.Context, given []map[string]json.RawMessage) (err error) {
+	r.columns, err = keyColumnsOf(r.table.records.Plan.Source())
+	if err != nil {
+		return err
 	}
-	var names []string
-	for _, i := range source.Key {
-		names = append(names, source.Table.Columns[i].Name)
+	keys, err := r.columns.parse(given)
+	if err != nil {
+		return err
 	}
-	for _, key := range given {
-		conditions, values := make([]string, len(names)), make([]string, len(names))
-		for name, value := range key {
-			i := slices.Index(source.Key, source.Table.ColumnIndex(name))
-			if i < 0 {
-				return nil, fmt.Errorf("%.100q is not one of its key's columns, %q", name, names)
-			}
-			compared, selected, err := literals(&source.Table.Columns[source.Key[i]], value)
-			if err != nil {
-				return nil, fmt.Errorf("the value %.100s of %s %w", value, names[i], err)
-			}
-			conditions[i] = server.Quote(names[i]) + "=" + compared
-			values[i] = selected + " AS " + server.Quote(names[i])
+	r.identity, err = r.table.identifyBy(r.columns.names())
+	if err != nil {
+		return err
+	}
+	for count := r.session.source.Config.Snapshot.ChunkRows; len(keys) > 0; {
+		count = min(count, len(keys))
+		err := r.send(ctx, keys[:count])
+		switch {
+		case err == nil:
+			keys = keys[count:]
+		case errors.Is(err, errTooLarge) && count > 1:
+			count /= 2
+		default:
+			return err
 		}
-		if slices.Contains(values, "") {
-			return nil, fmt.Errorf("each key needs the columns %q", names)
-		}
-		keys = append(keys, givenKey{strings.Join(conditions, " AND "), strings.Join(values, ", ")})
 	}
-	r.identity, err = r.table.identifyBy(names)
-	return keys, err
+	return nil
 }
 
-// send splits the keys in half until their rows fit in memory.
+// send repairs keys in one window. It emits nothing if their rows do not fit in memory.
 func (r *repair) send(ctx context.Context, keys []givenKey) error {
-	var conditions, values []string
-	for _, key := range keys {
-		conditions = append(conditions, key.condition)
-		values = append(values, key.values)
-	}
-	plan := r.table.records.Plan
-	var found, wanted []row
-	var fits bool
-	err := r.session.readInWindow(ctx, window{
+	var found, wanted selection
+	return r.session.readInWindow(ctx, window{
 		table: r.table, identity: r.identity, marker: record.Incremental,
-		read: func() (err error) {
-			wanted, _, err = r.query(plan.KeySelectList() + " FROM (SELECT " + strings.Join(values, " UNION ALL SELECT ") + ") AS given")
-			if err == nil {
-				found, fits, err = r.query(plan.SelectList() + " FROM " + server.QuoteTable(r.table.id) + " WHERE " + strings.Join(conditions, " OR "))
+		read: func() error {
+			for part := range slices.Chunk(keys, r.columns.keysPerQuery()) {
+				if err := r.selectKeys(&wanted, part); err != nil {
+					return err
+				}
+				from := " FROM " + server.QuoteTable(r.table.id) + " WHERE " + r.columns.condition(part)
+				if err := r.query(&found, r.table.records.Plan.SelectList()+from); err != nil || found.overflowed {
+					return err
+				}
 			}
-			return err
+			return nil
 		},
 		emit: func(_ *stream.Boundary, st *state, changed *changedRows, origin record.Origin) error {
-			if !fits {
+			if found.overflowed || wanted.overflowed {
 				return errTooLarge
 			}
-			if err := r.emitDeletes(st.out, origin, changed, found, wanted); err != nil {
+			absent, err := absentKeys(changed, found.rows, wanted.rows)
+			if err != nil {
 				return err
 			}
-			r.rows += len(found)
+			r.rows += len(found.rows)
+			r.deletes += len(absent)
+			if err := r.emitDeletes(ctx, st.out, origin, changed, absent); err != nil {
+				return err
+			}
 			emitter := rowEmitter{out: st.out, table: r.table.records, origin: origin}
-			return emitter.emitUnchanged(ctx, found, changed)
+			return emitter.emitUnchanged(ctx, found.rows, changed)
 		},
 	})
-	half := len(keys) / 2
-	if half == 0 || !errors.Is(err, errTooLarge) {
-		return err
-	}
-	if err := r.send(ctx, keys[:half]); err != nil {
-		return err
-	}
-	return r.send(ctx, keys[half:])
 }
 
-// query selects the rows' identity and then rest. fits is false if it had to drop rows to bound its memory.
-func (r *repair) query(rest string) (rows []row, fits bool, err error) {
-	size, fits := 0, true
-	err = r.session.conns[0].Rows("SELECT "+r.identity.plan.SelectList()+", "+rest, func(packet []byte) error {
-		fits = size < maxChunkSize
-		if !fits {
+// selection holds the rows of a window's queries.
+type selection struct {
+	rows []row
+	size int
+	// overflowed means that rows were dropped to bound the memory.
+	overflowed bool
+}
+
+// selectKeys adds the keys as a query of their rows would give them.
+func (r *repair) selectKeys(into *selection, keys []givenKey) error {
+	if !r.columns.areIntegers() {
+		return r.query(into, r.table.records.Plan.KeySelectList()+" FROM ("+r.columns.union(keys)+") AS given")
+	}
+	for _, key := range keys {
+		cells := key.integerCells()
+		into.rows = append(into.rows, row{cells, cells})
+	}
+	return nil
+}
+
+// query selects the rows' identity and then rest.
+func (r *repair) query(into *selection, rest string) error {
+	return r.session.conns[0].Rows("SELECT "+r.identity.plan.SelectList()+", "+rest, func(packet []byte) error {
+		if into.size >= maxChunkSize {
+			into.overflowed = true
 			return nil
 		}
 		identity, cells, err := keyset.SplitRow(packet, r.identity.columns)
 		if err != nil {
 			return errors.New("a key is no value of its columns' types")
 		}
-		rows = append(rows, row{identity, cells})
-		size += len(packet)
+		into.rows = append(into.rows, row{identity, cells})
+		into.size += len(packet)
 		return nil
 	})
-	return rows, fits, err
 }
 
-// emitDeletes adds a delete for each wanted key that has no row. It compares keys byte by byte,
-// as Kafka does: where the table has "A", the key "a" is absent.
-func (r *repair) emitDeletes(out *capture.Output, origin record.Origin, changed *changedRows, found, wanted []row) error {
-	seen := map[string]bool{}
-	var absent []row
+// absentKeys returns each wanted key that has no row. It compares keys byte by byte, as Kafka
+// does: where the table has "A", the key "a" is absent.
+func absentKeys(keys *changedRows, found, wanted []row) (absent []row, err error) {
+	seen := make(map[string]bool, len(wanted))
 	for i, row := range slices.Concat(found, wanted) {
-		key, err := changed.keyOf(row)
+		key, err := keys.keyOf(row)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if i >= len(found) && !seen[string(key)] {
-			absent = append(absent, row)
+		if seen[string(key)] {
+			continue
 		}
 		seen[string(key)] = true
+		if i >= len(found) {
+			absent = append(absent, row)
+		}
 	}
-	r.deletes += len(absent)
+	return absent, nil
+}
+
+// emitDeletes emits a delete for each absent key that the stream has not delivered.
+func (r *repair) emitDeletes(ctx context.Context, out *capture.Output, origin record.Origin, changed *changedRows, absent []row) error {
+	const deletesPerBatch = capture.BatchSize / capture.RowOverhead
 	absent, err := changed.removeFrom(absent)
 	if err != nil {
 		return err
@@ -216,7 +231,13 @@ func (r *repair) emitDeletes(out *capture.Output, origin record.Origin, changed 
 		if err := plan.DecodeAbsent(&decoder, row.cells, column.Row{Value: decoder.Arena.Values(len(plan.ValueFields))}); err != nil {
 			return err
 		}
+		decoder.Arena.Reset()
 	}
-	out.AbsentRows(r.table.records, origin, keys)
+	for batch := range slices.Chunk(keys, deletesPerBatch) {
+		out.AbsentRows(r.table.records, origin, batch)
+		if err := out.Flush(ctx, len(batch)*capture.RowOverhead, nil); err != nil {
+			return fatal(err)
+		}
+	}
 	return nil
 }

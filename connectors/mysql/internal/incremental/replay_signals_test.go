@@ -120,12 +120,12 @@ func repairRows(h *mysqltest.Replay) {
 	rows := withoutInitialRows(h)
 	h.Props["tombstones.on.delete"] = "false"
 	h.StartServing()
-	h.ExecAfter("`id`=1 OR", "UPDATE items SET name = 'new' WHERE id = 2", "INSERT INTO items VALUES (5, 'new')")
+	h.ExecAfter("`id` IN (1,", "UPDATE items SET name = 'new' WHERE id = 2", "INSERT INTO items VALUES (5, 'new')")
 	h.Call("POST", "repair", `{"table":"shop.items","keys":[{"id":1},{"id":2},{"id":4},{"id":5}]}`, 200)
 	// The keys 2 and 5 changed as they were read, so the binlog has the last word on them.
 	h.Expect("u items id=2 name=new", "c items id=5 name=new", "d items id=4 name=null", rows[0])
 
-	h.Call("POST", "repair", `{"table":"shop.items","keys":[]}`, 400, "from 1 to 1000")
+	h.Call("POST", "repair", `{"table":"shop.items","keys":[]}`, 400, "from 1 to 50000")
 	h.Call("POST", "repair", `{"table":"shop.absent","keys":[{"id":1}]}`, 400, "not captured")
 	h.Call("POST", "repair", `{"table":"shop.items","keys":[{"id":"1; DROP TABLE items"}]}`, 400, "no whole number")
 }

@@ -57,7 +57,7 @@ func newRoutes(reporter *report.Reporter, backlog *atomic.Pointer[backlog]) *rou
 }
 
 func (rs *routes) register(router connect.Router) {
-	executeSnapshot := post(rs, func(ctx context.Context, s *session, data json.RawMessage) (any, error) {
+	executeSnapshot := post(rs, maxSignalSize, func(ctx context.Context, s *session, data json.RawMessage) (any, error) {
 		return rs.sendSignal(ctx, s, signal{Type: debezium.SignalExecuteSnapshot, Data: data})
 	})
 	router.Handle("snapshot", handler(func(r *http.Request) response {
@@ -66,8 +66,8 @@ func (rs *routes) register(router connect.Router) {
 		}
 		return executeSnapshot(r)
 	}))
-	router.Handle("signal", post(rs, rs.sendSignal))
-	router.Handle("repair", post(rs, repairRows))
+	router.Handle("signal", post(rs, maxSignalSize, rs.sendSignal))
+	router.Handle("repair", post(rs, maxRepairSize, repairRows))
 }
 
 func (rs *routes) sendSignal(ctx context.Context, s *session, sent signal) (any, error) {
@@ -86,6 +86,12 @@ func (rs *routes) status() snapshotStatus {
 	for _, t := range slices.Concat(backlog.tables...) {
 		status.Waiting = append(status.Waiting, t.id().String())
 	}
+	for i, progress := range status.Tables {
+		// A pause ends the table's scan, and the next one begins only some time after the pause has ended.
+		if progress.State == report.Stopped && slices.Contains(status.Waiting, progress.Table) {
+			status.Tables[i].State = report.Waiting
+		}
+	}
 	return status
 }
 
@@ -99,14 +105,14 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // post returns a handler that parses a JSON body and has the routes' goroutine call run with it.
-func post[Body any](rs *routes, run func(context.Context, *session, Body) (any, error)) handler {
+func post[Body any](rs *routes, maxSize int, run func(context.Context, *session, Body) (any, error)) handler {
 	return func(r *http.Request) response {
 		if r.Method != http.MethodPost {
 			return errorResponse(http.StatusMethodNotAllowed, errors.New("use POST"))
 		}
-		text, readErr := io.ReadAll(io.LimitReader(r.Body, maxSignalSize+1))
-		if len(text) > maxSignalSize {
-			return errorResponse(http.StatusRequestEntityTooLarge, fmt.Errorf("the body is longer than %d KiB", maxSignalSize>>10))
+		text, readErr := io.ReadAll(io.LimitReader(r.Body, int64(maxSize)+1))
+		if len(text) > maxSize {
+			return errorResponse(http.StatusRequestEntityTooLarge, fmt.Errorf("the body is longer than %d KiB", maxSize>>10))
 		}
 		var body Body
 		if err := errors.Join(readErr, json.Unmarshal(text, &body)); err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 )
 
-// maxSignalSize bounds a signal, and the body of any request.
+// maxSignalSize bounds a signal from any channel.
 const maxSignalSize = 256 << 10
 
 // signal is a signal in Debezium's format, from any channel.

@@ -11,10 +11,17 @@ import (
 // progressInterval is the time between log lines on a table's progress.
 const progressInterval = 10 * time.Second
 
+// The states of a table's snapshot. A table is waiting if its snapshot has been interrupted and will go on.
+const (
+	Running = "running"
+	Waiting = "waiting"
+	Done    = "done"
+	Stopped = "stopped"
+)
+
 // Progress is how far the snapshot of one table has come.
 type Progress struct {
 	Table string `json:"table"`
-	// State is running, done or stopped.
 	State string `json:"state"`
 	Rows  int64  `json:"rows"`
 	// Percent and SecondsLeft rely on the server's estimate of the table's rows.
@@ -38,7 +45,7 @@ func (r *Reporter) BeginScan(table string, earlier, estimate int64) *Scan {
 		return r.metrics.Gauge("millrace_mysql_snapshot_"+name, help, "table", table)
 	}
 	s := &Scan{
-		reporter: r, progress: Progress{Table: table, State: "running", Rows: earlier},
+		reporter: r, progress: Progress{Table: table, State: Running, Rows: earlier},
 		earlier: earlier, estimate: estimate, started: time.Now(), logged: time.Now(),
 		rows:  gauges{gauge("rows", "Rows that the table's latest snapshot has read."), r.attribute("snapshot", "RowsScanned", "table", table)},
 		ratio: gauge("progress_ratio", "Estimated share of the table that has been read."),
@@ -77,11 +84,11 @@ func (s *Scan) Add(rows int) {
 func (s *Scan) End(done bool) int64 {
 	s.reporter.mu.Lock()
 	defer s.reporter.mu.Unlock()
-	if p := &s.progress; p.State == "running" {
-		p.State = "stopped"
+	if p := &s.progress; p.State == Running {
+		p.State = Stopped
 		p.SecondsLeft = 0
 		if done {
-			p.State = "done"
+			p.State = Done
 			p.Percent = 100
 			s.reporter.Log.Info("read a table", "table", p.Table, "rows", p.Rows)
 		}
