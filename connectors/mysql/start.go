@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/incremental"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
@@ -48,13 +49,17 @@ func startTask(ctx context.Context, env *connect.SourceEnv, cfg *config.Config) 
 
 // openTask returns a task that has its parts, and no plan yet.
 func openTask(ctx context.Context, source capture.Source, offset connect.SourceOffset) (*task, error) {
-	out, err := capture.NewOutput(ctx, source, offset)
-	if err != nil {
-		return nil, err
-	}
 	historyLog, err := source.OpenHistoryLog(ctx)
 	if err != nil {
 		return nil, err
+	}
+	source.Gaps = gaps.NewJournal(historyLog, source.Config.Records.Prefix)
+	if err := source.Gaps.Read(ctx); err != nil {
+		return nil, errors.Join(err, historyLog.Close())
+	}
+	out, err := capture.NewOutput(ctx, source, offset)
+	if err != nil {
+		return nil, errors.Join(err, historyLog.Close())
 	}
 	schema := capture.NewSchema(source, historyLog, out)
 	loader, err := incremental.Open(ctx, incremental.Params{

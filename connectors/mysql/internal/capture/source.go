@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
@@ -22,6 +23,8 @@ type Source struct {
 	Config *config.Config
 	Server *server.Server
 	Report *report.Reporter
+	// Gaps is the journal in the task's schema history.
+	Gaps *gaps.Journal
 }
 
 // NewSource registers the task's metrics.

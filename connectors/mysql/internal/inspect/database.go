@@ -1,5 +1,5 @@
 // Package inspect is the MySQL source's [connect.Database]. It looks at a connector from outside its task:
-// at the versions of its tables, at their rows, and at positions in the binlog. It only reads.
+// at the versions of its tables, at their rows, and at positions in the binlog. It writes only a sink's gap records.
 package inspect
 
 import (
@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
@@ -18,14 +19,16 @@ import (
 var quiet = slog.New(slog.DiscardHandler)
 
 type database struct {
-	connect.GapLog
 	config *config.Config
 	server *server.Server
 	format *record.Format
 	logs   connect.LogOpener
+	// historyLog and journal are nil until they are first needed.
+	historyLog connect.Log
+	journal    *gaps.Journal
 }
 
-// Open logs in to a connector's server. It keeps no connection open.
+// Open logs in to a connector's server. It keeps no connection to it open.
 func Open(ctx context.Context, c *config.Config, logs connect.LogOpener) (connect.Database, error) {
 	options, err := c.Connection.Options()
 	if err != nil {
@@ -45,12 +48,17 @@ func newDatabase(c *config.Config, srv *server.Server, logs connect.LogOpener) *
 
 func (d *database) Name() string { return d.config.Records.Prefix }
 
+// openHistory returns the same log until the database is closed.
 func (d *database) openHistory(ctx context.Context) (connect.Log, error) {
+	if d.historyLog != nil {
+		return d.historyLog, nil
+	}
 	h := &d.config.History
 	log, err := d.logs.OpenLog(ctx, connect.LogConfig{Topic: h.Topic, Producer: h.Producer, Consumer: h.Consumer})
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the schema history topic %s: %w", h.Topic, err)
 	}
+	d.historyLog, d.journal = log, gaps.NewJournal(log, d.Name())
 	return log, nil
 }
 
@@ -68,4 +76,11 @@ func (d *database) definitionsAt(ctx context.Context, log connect.Log, offset co
 	return catalog, recovery, err
 }
 
-func (*database) Close() error { return nil }
+func (d *database) Close() error {
+	log := d.historyLog
+	if log == nil {
+		return nil
+	}
+	d.historyLog, d.journal = nil, nil
+	return log.Close()
+}

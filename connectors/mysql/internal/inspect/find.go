@@ -56,7 +56,6 @@ func (d *database) checkHistory(ctx context.Context, at position.Position) error
 	if err != nil {
 		return err
 	}
-	defer log.Close()
 	_, found, err := d.definitionsAt(ctx, log, at.Offset())
 	if err == nil && found.Applied == 0 {
 		return fmt.Errorf("the schema history topic %s begins after %s, so the tables' definitions there are unknown; "+

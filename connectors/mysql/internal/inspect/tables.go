@@ -19,7 +19,6 @@ func (d *database) Tables(ctx context.Context) ([]*connect.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer log.Close()
 	today, recovery, err := d.definitionsAt(ctx, log, nil)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,147 @@
+package gaps
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+)
+
+// Journal appends gap records to a schema history, and follows those that others append.
+// It is a [connect.GapLog], and any goroutine may use it. It knows only its own records until it has read the log.
+type Journal struct {
+	log    connect.Log
+	prefix string
+
+	// logMu is held while the log is read or written, and guards next, the offset to read from.
+	logMu sync.Mutex
+	next  int64
+
+	// mu guards the rest, and is never held during I/O.
+	mu   sync.Mutex
+	fold *fold
+	// definitions is the offset after the last entry that is no gap record.
+	definitions int64
+}
+
+// NewJournal returns the journal of the connector with a topic.prefix. The caller closes historyLog.
+func NewJournal(historyLog connect.Log, prefix string) *Journal {
+	return &Journal{log: historyLog, prefix: prefix, fold: newFold()}
+}
+
+// Read takes in the records that are new since the last call.
+func (j *Journal) Read(ctx context.Context) error {
+	j.logMu.Lock()
+	defer j.logMu.Unlock()
+	return j.read(ctx)
+}
+
+func (j *Journal) read(ctx context.Context) error {
+	next, err := j.log.Read(ctx, j.next, func(entry connect.LogRecord) error {
+		r, isGap := Decode(j.prefix, entry.Value)
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if entry.Offset < j.next { // The topic has been created again.
+			j.fold = newFold()
+		}
+		j.next = entry.Offset + 1
+		if isGap {
+			j.fold.apply(&r)
+		} else {
+			j.definitions = j.next
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("reading gaps from the schema history: %w", err)
+	}
+	j.next = next
+	return nil
+}
+
+// Append returns once Kafka has the records. It leaves out what would change nothing, and then does no I/O.
+func (j *Journal) Append(ctx context.Context, records ...Record) error {
+	if len(j.news(records)) == 0 {
+		return nil
+	}
+	j.logMu.Lock()
+	defer j.logMu.Unlock()
+	records = j.news(records)
+	var entries []connect.LogRecord
+	mustReadBack := false
+	for i := range records {
+		r := &records[i]
+		r.Recorded = time.UnixMilli(time.Now().UnixMilli()).UTC()
+		entries = append(entries, encode(j.prefix, *r)...)
+		mustReadBack = mustReadBack || r.Kind.dependsOnOtherWriters()
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	if err := j.log.Append(ctx, entries...); err != nil {
+		return fmt.Errorf("writing a gap to the schema history: %w", err)
+	}
+	if mustReadBack {
+		return j.read(ctx)
+	}
+	// These change nothing when they are read later, and the stream is spared the wait for a read.
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for i := range records {
+		j.fold.apply(&records[i])
+	}
+	return nil
+}
+
+// dependsOnOtherWriters reports whether a record's effect depends on its place among those of sinks.
+func (k Kind) dependsOnOtherWriters() bool {
+	return k != Emptied && k != Dropped && k != Stale && k != Skipped && k != LogReplaced
+}
+
+func (j *Journal) news(records []Record) (news []Record) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, r := range records {
+		r.Cause = shortened(r.Cause)
+		reduced, isNews := j.fold.news(r)
+		if isNews {
+			news = append(news, reduced)
+		}
+	}
+	return news
+}
+
+// Gaps reads what is new, and returns the state of all tables.
+func (j *Journal) Gaps(ctx context.Context) (*connect.Gaps, error) {
+	if err := j.Read(ctx); err != nil {
+		return nil, err
+	}
+	return j.Known(), nil
+}
+
+// Known is Gaps without reading the log.
+func (j *Journal) Known() *connect.Gaps {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	g := j.fold.gaps()
+	g.Definitions = j.definitions
+	return g
+}
+
+// RequestMend implements [connect.GapLog]. It does nothing for a table that is not stale.
+func (j *Journal) RequestMend(ctx context.Context, tables []connect.TableName) error {
+	if err := j.Read(ctx); err != nil {
+		return err
+	}
+	return j.Append(ctx, Record{Kind: MendRequested, Tables: tables})
+}
+
+// ReportLoss implements [connect.GapLog].
+func (j *Journal) ReportLoss(ctx context.Context, loss connect.Loss) error {
+	if err := j.Read(ctx); err != nil {
+		return err
+	}
+	return j.Append(ctx, Record{Kind: Lost, Tables: loss.Tables, Cause: loss.Cause, Sink: loss.Sink, LossID: loss.ID})
+}
