@@ -10,6 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/compress/lz4"
 	parquetformat "github.com/parquet-go/parquet-go/format"
+	lz4block "github.com/pierrec/lz4/v4"
 )
 
 // Codec is a compression of pages. Get one from [ParseCodec].
@@ -64,4 +65,38 @@ func (c hadoopLZ4) Encode(dst, src []byte) (_ []byte, err error) {
 	return dst, nil
 }
 
-func (hadoopLZ4) Decode(dst, _ []byte) ([]byte, error) { return dst, errors.ErrUnsupported }
+// maxLZ4Ratio is more than LZ4 can compress anything.
+const maxLZ4Ratio = 256
+
+var errBrokenFrame = errors.New("a page is not in Hadoop's frames")
+
+// Decode also takes a frame that Hadoop has compressed in several pieces, each after its own size.
+func (hadoopLZ4) Decode(dst, src []byte) ([]byte, error) {
+	nextSize := func() int {
+		if len(src) < 4 {
+			return -1
+		}
+		size := binary.BigEndian.Uint32(src)
+		src = src[4:]
+		return int(size)
+	}
+	for dst = dst[:0]; len(src) > 0; {
+		plain := nextSize()
+		if plain < 0 || plain > maxLZ4Ratio*len(src) {
+			return dst, errBrokenFrame
+		}
+		end := len(dst) + plain
+		for dst = slices.Grow(dst, plain); len(dst) < end; {
+			compressed := nextSize()
+			if compressed <= 0 || compressed > len(src) {
+				return dst, errBrokenFrame
+			}
+			n, err := lz4block.UncompressBlock(src[:compressed], dst[len(dst):end])
+			if err != nil {
+				return dst, err
+			}
+			dst, src = dst[:len(dst)+n], src[compressed:]
+		}
+	}
+	return dst, nil
+}

@@ -1,6 +1,7 @@
-// Package parquet writes Connect's structs as Parquet files, with the column types that Java's writers give them.
+// Package parquet writes Connect's structs as Parquet files, with the column types that Java's writers give them,
+// and reads such files back.
 //
-// It works in two steps, so that an open file needs little memory. [Schema.AppendRow] encodes a struct
+// Writing works in two steps, so that an open file needs little memory. [Schema.AppendRow] encodes a struct
 // as a row of bytes, which the caller may keep anywhere, even on disk. A [Writer] later turns a run of
 // such rows into the columns of a row group.
 package parquet

@@ -49,7 +49,16 @@ func (d *Decoder) RecordName() (name string, ok bool) { return d.node.recordName
 func (d *Decoder) IsBytes() bool { return d.node.kind == kindBytes }
 
 // Decode reads one datum, which must take up all of data. The result may share data.
-func (d *Decoder) Decode(arena *connect.Arena, data []byte) (v connect.Value, err error) {
+func (d *Decoder) Decode(arena *connect.Arena, data []byte) (connect.Value, error) {
+	v, rest, err := d.DecodeFirst(arena, data)
+	if len(rest) > 0 {
+		return connect.Value{}, misfit(fmt.Errorf("%d bytes follow the value", len(rest)))
+	}
+	return v, err
+}
+
+// DecodeFirst reads the first of the data in a block of a container file. The result may share data.
+func (d *Decoder) DecodeFirst(arena *connect.Arena, data []byte) (v connect.Value, rest []byte, _ error) {
 	r := &d.reader
 	*r = reader{arena: arena, data: data, pending: r.pending[:0], valuesLeft: extraValues + 16*len(data)}
 	if d.schema == nil {
@@ -57,14 +66,13 @@ func (d *Decoder) Decode(arena *connect.Arena, data []byte) (v connect.Value, er
 	} else {
 		v = r.value(d.node, d.schema)
 	}
-	if len(r.data) > 0 {
-		r.fail(fmt.Errorf("%d bytes follow the value", len(r.data)))
-	}
 	if r.err != nil {
-		return connect.Value{}, fmt.Errorf("the data does not fit its Avro schema: %w", r.err)
+		return connect.Value{}, nil, misfit(r.err)
 	}
-	return v, nil
+	return v, r.data, nil
 }
+
+func misfit(cause error) error { return fmt.Errorf("the data does not fit its Avro schema: %w", cause) }
 
 // reader reads one datum. It keeps the first error, and returns zero values from then on, so callers check once at the end.
 type reader struct {

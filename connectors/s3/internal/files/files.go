@@ -24,22 +24,25 @@ type reader struct {
 	names       *partition.Names
 	format      format.Format
 	partitioner partition.Partitioner
+	// binaryRows is nil unless the format is Parquet or Avro.
+	binaryRows *lineWriter
 	// bucket is nil until it is first needed, so that printing SQL seldom needs credentials.
 	bucket store.Browser
 }
 
-// Open refuses a sink whose directories hold anything but lines of rows.
+// Open refuses a sink whose directories hold anything but rows.
 func Open(ctx context.Context, vendor javaconfig.Vendor, settings store.Settings, config *sink.Config) (table.Files, error) {
 	views := config.Format.NewViews()
 	switch {
-	case !config.Format.HasLines():
-		return nil, errors.New("only JSON files can be read; set format.class to JsonFormat")
 	case len(views) > 1:
 		return nil, errors.New("readers would take the objects of store.kafka.keys and store.kafka.headers for rows; turn them off")
 	case !config.Partition.Names.FilesLieInPartitionDirectory():
 		return nil, errors.New("readers need / as directory.delim and not in file.delim")
 	}
 	r := &reader{vendor: vendor, settings: settings, names: &config.Partition.Names, format: views[0].Format, partitioner: config.Partition.New()}
+	if !config.Format.HasLines() {
+		r.binaryRows = newLineWriter()
+	}
 	// Only the bucket tells whether the keys of Aliyun's sink have extra slashes.
 	if vendor == javaconfig.Aliyun {
 		if err := r.connect(ctx); err != nil {
@@ -77,6 +80,9 @@ func (r *reader) Bucket() table.Bucket {
 func (r *reader) Directory(tableName string) string { return r.names.Directory(tableName) }
 
 func (r *reader) Extension() string {
+	if r.binaryRows != nil {
+		return path.Ext(r.format.Extension())
+	}
 	return strings.TrimSuffix(strings.TrimSuffix(r.format.Extension(), ".gz"), ".zst")
 }
 
@@ -86,7 +92,11 @@ func (r *reader) PartitionPath(record *connect.Record) (string, error) {
 }
 
 func (r *reader) Line(record *connect.Record) ([]byte, error) {
-	return r.format.AppendRow(nil, record.ValueSchema, record.Value)
+	row, err := r.format.AppendRow(nil, record.ValueSchema, record.Value)
+	if err != nil || r.binaryRows == nil {
+		return row, err
+	}
+	return r.binaryRows.append(row[:0], record.ValueSchema, record.Value)
 }
 
 func (r *reader) KafkaTopic(key string) string {

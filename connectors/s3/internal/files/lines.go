@@ -37,26 +37,49 @@ func (r *reader) linesAfter(ctx context.Context, key string, visited *int, visit
 		return err
 	}
 	defer body.Close()
+	var (
+		number   int
+		visitErr error
+	)
+	err = readLines(key, body, func(line []byte) error {
+		number++
+		if len(line) > 0 && number > *visited {
+			visitErr = visit(line)
+			*visited = number
+		}
+		return visitErr
+	})
+	switch {
+	case visitErr != nil:
+		return fmt.Errorf("%s, row %d: %w", key, number, visitErr)
+	case err != nil:
+		return fmt.Errorf("%w %s: %w", errIncomplete, key, err)
+	}
+	return nil
+}
+
+// readLines goes by the object's name and not by the sink's config, which may have changed since it landed.
+func readLines(key string, body io.Reader, visit func(line []byte) error) error {
+	switch path.Ext(key) {
+	case ".parquet":
+		return readParquet(body, newLineWriter().each(visit))
+	case ".avro":
+		return readAvro(body, newLineWriter().each(visit))
+	}
 	content, err := decompress(key, body)
 	if err != nil {
-		return fmt.Errorf("%w %s: %w", errIncomplete, key, err)
+		return err
 	}
 	defer content.Close()
 	lines := bufio.NewScanner(content)
 	lines.Buffer(nil, maxLineBytes)
 	// After an error, the scanner still gives the part of a line that it has.
-	for number := 1; lines.Scan() && lines.Err() == nil; number++ {
-		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 && number > *visited {
-			if err := visit(line); err != nil {
-				return fmt.Errorf("%s, line %d: %w", key, number, err)
-			}
-			*visited = number
+	for lines.Scan() && lines.Err() == nil {
+		if err := visit(bytes.TrimSpace(lines.Bytes())); err != nil {
+			return err
 		}
 	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("%w %s: %w", errIncomplete, key, err)
-	}
-	return nil
+	return lines.Err()
 }
 
 func decompress(key string, body io.Reader) (io.ReadCloser, error) {
