@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // The releases of Hive that can be run.
@@ -43,25 +44,49 @@ var hiveSettings = []string{
 // HiveCommand returns the command line of a release's own shell, which prints only rows.
 // It keeps its metastore and the managed tables in its working folder.
 func HiveCommand(ctx context.Context, version string) ([]string, error) {
+	return hiveShell(ctx, version, false)
+}
+
+func hiveShell(ctx context.Context, version string, withS3 bool) ([]string, error) {
+	command, err := hiveJava(ctx, version, withS3)
+	command = append(command, "org.apache.hadoop.hive.cli.CliDriver", "-S")
+	for _, setting := range hiveSettings {
+		command = append(command, "--hiveconf", setting)
+	}
+	return command, err
+}
+
+// hiveJava returns a command line that lacks only the main class. The working folder is on its class path.
+func hiveJava(ctx context.Context, version string, withS3 bool) ([]string, error) {
 	// Both releases are built for Java 8, and Hive 3 runs on no later one.
 	java, err := condaProgram(ctx, "java", "openjdk=8")
 	if err != nil {
 		return nil, err
 	}
+	jars, err := hiveJars(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	// hive-exec holds its own copies of several libraries, which must win.
+	classpath := []string{".", filepath.Join(jars, "hive-exec-"+version+".jar"), filepath.Join(jars, "*")}
+	if withS3 {
+		s3a, err := s3aJars(ctx, version)
+		if err != nil {
+			return nil, err
+		}
+		classpath = append(classpath, filepath.Join(s3a, "*"))
+	}
+	return []string{
+		"env", "HADOOP_HOME=" + jars, java, "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xverify:none",
+		"-Duser.timezone=UTC", "-Dfile.encoding=UTF-8", "-cp", strings.Join(classpath, string(os.PathListSeparator)),
+	}, nil
+}
+
+func hiveJars(ctx context.Context, version string) (string, error) {
 	artifacts := slices.Concat([]string{
 		"org.apache.hive:hive-cli:" + version, "org.apache.hive.hcatalog:hive-hcatalog-core:" + version,
 	}, hiveDependencies[version], hiveExclusions)
-	jars, err := mavenBundle(ctx, "hive-"+version+"-"+fingerprint(artifacts...), artifacts)
-	// hive-exec holds its own copies of several libraries, which must win.
-	classpath := filepath.Join(jars, "hive-exec-"+version+".jar") + string(os.PathListSeparator) + filepath.Join(jars, "*")
-	command := []string{
-		"env", "HADOOP_HOME=" + jars, java, "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xverify:none",
-		"-Duser.timezone=UTC", "-Dfile.encoding=UTF-8", "-cp", classpath, "org.apache.hadoop.hive.cli.CliDriver", "-S",
-	}
-	for _, setting := range hiveSettings {
-		command = append(command, "--hiveconf", setting)
-	}
-	return command, err
+	return mavenBundle(ctx, "hive-"+version+"-"+fingerprint(artifacts...), artifacts)
 }
 
 // ParquetAvroJars returns the folder that holds Parquet's own reader of Avro records, and what it needs of Hadoop.

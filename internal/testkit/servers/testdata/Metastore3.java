@@ -1,0 +1,23 @@
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.hive.metastore.HiveMetaStore;
+import org.apache.hadoop.hive.metastore.IHMSHandler;
+import org.apache.hadoop.hive.metastore.RetryingHMSHandler;
+import org.apache.hadoop.hive.metastore.TUGIBasedProcessor;
+import org.apache.hadoop.hive.metastore.conf.MetastoreConf;
+import org.apache.hadoop.hive.metastore.security.TUGIContainingTransport;
+import org.apache.thrift.server.TThreadPoolServer;
+import org.apache.thrift.transport.TServerSocket;
+
+/** Serves Hive 3's metastore on a loopback port. Its own main method listens on every interface. */
+public class Metastore3 {
+  public static void main(String[] args) throws Exception {
+    Configuration conf = MetastoreConf.newMetastoreConf();
+    IHMSHandler handler = RetryingHMSHandler.getProxy(conf, new HiveMetaStore.HMSHandler("metastore", conf, false), false);
+    TServerSocket socket = new TServerSocket(new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(args[0])));
+    new TThreadPoolServer(new TThreadPoolServer.Args(socket)
+        .processor(new TUGIBasedProcessor<>(handler))
+        .transportFactory(new TUGIContainingTransport.Factory())).serve();
+  }
+}
