@@ -85,7 +85,7 @@ func (r *rewinder) stopAndMove(ctx context.Context, planned move) error {
 		return fmt.Errorf("stopping %s: %w", r.connector, err)
 	}
 	positions, err := planned(ctx)
-	if err != nil {
+	if err != nil || len(positions) == 0 {
 		return err
 	}
 	return r.cluster.SetOffsets(ctx, r.connector, positions)

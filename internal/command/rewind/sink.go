@@ -22,6 +22,42 @@ func (r *rewinder) planSink(ctx context.Context, sink *pipeline.Connector, targe
 	if target.Time.IsZero() {
 		return nil, fmt.Errorf("%s is a sink, so --to must be a time", sink.Name)
 	}
+	planned, err := r.partitionMoves(ctx, sink, target.Time)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(r.out, "%s will go on from the records of %s.\n", sink.Name, target.Time.UTC().Format(time.RFC3339Nano))
+	r.printMoves(planned)
+	if len(planned) == 0 {
+		return nil, nil
+	}
+	if files, ok := sink.Instance.(table.FileSink); ok && files.ReplayReplacesFiles() {
+		fmt.Fprintln(r.out, "  The old objects will be deleted as their records land again.")
+	}
+	// The sink goes on while the user reads the plan, so a partition that needed no move then may need one by the time it has stopped.
+	return func(ctx context.Context) (positions []connect.SourcePosition, _ error) {
+		moves, err := r.partitionMoves(ctx, sink, target.Time)
+		if err == nil && !slices.Equal(moves, planned) {
+			fmt.Fprintf(r.out, "%s has gone on meanwhile:\n", sink.Name)
+			r.printMoves(moves)
+		}
+		for _, m := range moves {
+			positions = append(positions, cluster.SinkPosition(m.partition, m.to))
+		}
+		return positions, err
+	}, nil
+}
+
+// partitionMove is a change of one partition's committed offset.
+type partitionMove struct {
+	partition connect.TopicPartition
+	from, to  int64
+	// toOldest means that Kafka has deleted the records before to.
+	toOldest bool
+}
+
+// partitionMoves compares what the sink has committed now with where it would be at a time.
+func (r *rewinder) partitionMoves(ctx context.Context, sink *pipeline.Connector, at time.Time) (moves []partitionMove, _ error) {
 	client := kafka.NewClient(sink.Spec.Admin)
 	defer client.Close()
 	committed, err := client.Committed(ctx, sink.Spec.Consumer.Group.ID)
@@ -35,37 +71,35 @@ func (r *rewinder) planSink(ctx context.Context, sink *pipeline.Connector, targe
 	// The ends come first, so that a record which arrives meanwhile is not passed over.
 	ends, endErr := client.EndOffsets(ctx, partitions)
 	oldest, oldestErr := client.OldestOffsets(ctx, partitions)
-	wanted, err := client.OffsetsAt(ctx, partitions, target.Time)
+	wanted, err := client.OffsetsAt(ctx, partitions, at)
 	if err := errors.Join(err, endErr, oldestErr); err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(r.out, "%s will go on from the records of %s.\n", sink.Name, target.Time.UTC().Format(time.RFC3339Nano))
-	var positions []connect.SourcePosition
 	for _, tp := range partitions {
 		from, to := committed[tp].Offset, wanted[tp]
 		if to == connect.NoOffset {
 			to = ends[tp]
 		}
-		if to == from || to > from && !r.forward {
-			continue
+		if to < from || to > from && r.forward {
+			moves = append(moves, partitionMove{partition: tp, from: from, to: to, toOldest: to == oldest[tp] && to > 0})
 		}
-		fmt.Fprintf(r.out, "  %s: from %d to %d", tp, from, to)
-		if to > from {
-			fmt.Fprintf(r.out, "; the records in between will NOT land")
-		} else if to == oldest[tp] && to > 0 {
-			fmt.Fprintf(r.out, ", the oldest that Kafka still has")
-		}
-		fmt.Fprintln(r.out)
-		positions = append(positions, cluster.SinkPosition(tp, to))
 	}
-	if len(positions) == 0 {
+	return moves, nil
+}
+
+func (r *rewinder) printMoves(moves []partitionMove) {
+	for _, m := range moves {
+		remark := ""
+		if m.to > m.from {
+			remark = "; the records in between will NOT land"
+		} else if m.toOldest {
+			remark = ", the oldest that Kafka still has"
+		}
+		fmt.Fprintf(r.out, "  %s: from %d to %d%s\n", m.partition, m.from, m.to, remark)
+	}
+	if len(moves) == 0 {
 		fmt.Fprintln(r.out, "  It has committed no record since then, so there is nothing to do.")
-		return nil, nil
 	}
-	if files, ok := sink.Instance.(table.FileSink); ok && files.ReplayReplacesFiles() {
-		fmt.Fprintln(r.out, "  The old objects will be deleted as their records land again.")
-	}
-	return func(context.Context) ([]connect.SourcePosition, error) { return positions, nil }, nil
 }
 
 // subscribedPartitions returns the committed partitions that exist and that the sink subscribes to, in order.
