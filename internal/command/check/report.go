@@ -50,6 +50,7 @@ func Check(ctx context.Context, address string, worker *spec.Worker) ([]Result, 
 	}
 	var (
 		names     []string
+		server    struct{ Commit string }
 		installed []struct{ Class, Version string }
 	)
 	// Each config is read by itself, since workers before Kafka 2.3 lack expand=info.
@@ -59,6 +60,11 @@ func Check(ctx context.Context, address string, worker *spec.Worker) ([]Result, 
 	if err := api.Get(ctx, "/connector-plugins", &installed); err != nil {
 		return nil, err
 	}
+	if err := api.Get(ctx, "/", &server); err != nil {
+		return nil, err
+	}
+	// A Millrace worker lists Java's class names with its own version, and already writes what Millrace does.
+	isMillrace := strings.HasPrefix(server.Commit, "millrace-")
 	versions := map[string]string{}
 	for _, plugin := range installed {
 		versions[plugin.Class] = plugin.Version
@@ -77,6 +83,9 @@ func Check(ctx context.Context, address string, worker *spec.Worker) ([]Result, 
 			}
 		}
 		results[i] = checkConnector(name, props, worker, versions)
+		if isMillrace {
+			results[i].Changes = nil
+		}
 	}
 	return results, nil
 }

@@ -38,9 +38,16 @@ func newWorker(t *testing.T) *spec.Worker {
 	return worker
 }
 
+// millraceVersion is one that would be very old for Debezium.
+const millraceVersion = "0.1.0"
+
 // serve stands for a cluster that wants a login, and returns its host.
 func serve(t *testing.T, version string, configs map[string]connect.Props) string {
 	t.Helper()
+	commit := "cb8625948210849f"
+	if version == millraceVersion {
+		commit = "millrace-" + version + "-228213e"
+	}
 	routes := http.NewServeMux()
 	answer := func(path string, body func(*http.Request) any) {
 		routes.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
@@ -50,6 +57,7 @@ func serve(t *testing.T, version string, configs map[string]connect.Props) strin
 			_ = json.NewEncoder(w).Encode(body(r))
 		})
 	}
+	answer("/{$}", func(*http.Request) any { return connect.Props{"commit": commit} })
 	answer("/connectors", func(*http.Request) any { return slices.Collect(maps.Keys(configs)) })
 	answer("/connectors/{name}/config", func(r *http.Request) any { return configs[r.PathValue("name")] })
 	answer("/connector-plugins", func(*http.Request) any { return []connect.Props{{"class": debezium, "version": version}} })
@@ -128,6 +136,13 @@ func TestChangesFollowTheVersionAndTheConfig(t *testing.T) {
 		if got := slices.DeleteFunc(slices.Clone(all), func(word string) bool { return !strings.Contains(text, word) }); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q in:\n%s", c.version, got, c.want, text)
 		}
+	}
+}
+
+func TestNothingChangesForAMillraceCluster(t *testing.T) {
+	text, blocked := report(t, millraceVersion, map[string]connect.Props{"a": source, "b": source.With(connect.Props{"snapshot.mode": "custom"})})
+	if blocked != 1 || strings.Contains(text, "changes:") {
+		t.Errorf("%d are blocked in:\n%s", blocked, text)
 	}
 }
 
