@@ -32,6 +32,8 @@ type Config struct {
 	access               access.Config
 	profiling            bool
 	publicMetrics        bool
+	// devBroker is the address of the broker that millrace dev runs, or "".
+	devBroker string
 }
 
 // Define implements [connect.Configurable].
@@ -65,6 +67,9 @@ func (c *Config) Define(d *connect.ConfigDef) {
 
 // KeepLocal serves only local callers, as if the listeners were the default.
 func (c *Config) KeepLocal() { c.access.LocalOnly = true }
+
+// AnnounceDevBroker adds the route /millrace/dev, which tells commands where the embedded broker of millrace dev listens.
+func (c *Config) AnnounceDevBroker(address string) { c.devBroker = address }
 
 func hasScheme(scheme string) func(*url.URL) bool {
 	return func(u *url.URL) bool { return u.Scheme == scheme }

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/rest/console"
 	"github.com/millrace-cdc/millrace/rest/internal/access"
 	"github.com/millrace-cdc/millrace/rest/internal/peer"
+	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
 
 // api holds the handlers of Connect's routes. It has no state of its own.
@@ -86,6 +87,11 @@ func (s *Server) newHandlers(c Cluster, worker *spec.Worker) *handlers {
 		ordinary.add(http.MethodGet, "/metrics", a.prometheusMetrics)
 	} else {
 		ordinary.addPublic("/metrics", a.prometheusMetrics)
+	}
+	if s.config.devBroker != "" {
+		ordinary.add(http.MethodGet, "/millrace/dev", func(*web.Request) (web.Reply, error) {
+			return web.OK(map[string]string{"broker": s.config.devBroker}), nil
+		})
 	}
 	page := &console.Console{
 		Cluster: consoleCluster{c.Configs, c.Statuses, c.Group}, GroupID: worker.GroupID,

@@ -37,6 +37,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 				return err
 			}
 			config.REST.KeepLocal()
+			config.REST.AnnounceDevBroker(servers.KafkaAddr)
 			command.Printf("millrace dev is NOT FOR PRODUCTION.\n  REST   %s\n  Kafka  %s\n  S3     %s (any key, path style)\n  Data   %s\n",
 				restURL, servers.KafkaAddr, servers.S3URL, options.Dir)
 			return worker.Run(command.Context(), config)

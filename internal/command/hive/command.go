@@ -48,7 +48,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 			if err := o.normalize(); err != nil {
 				return err
 			}
-			cluster, err := clusterFlags.Open(available)
+			cluster, err := clusterFlags.Open(command.Context(), available)
 			if err != nil {
 				return err
 			}

@@ -2,7 +2,8 @@ package pipeline
 
 import (
 	"cmp"
-	"errors"
+	"context"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -24,16 +25,9 @@ func (f *Flags) Declare(command *cobra.Command) {
 	f.login.Declare(command)
 }
 
-// Open reads the workers' properties. It sends no request yet.
-func (f *Flags) Open(available workerconfig.Plugins) (*Cluster, error) {
+// Open reads the workers' properties. If there are none, it asks whether the worker is that of millrace dev, whose properties are known.
+func (f *Flags) Open(ctx context.Context, available workerconfig.Plugins) (*Cluster, error) {
 	props, err := workerconfig.ReadProperties(cmp.Or(f.workerFile, os.Getenv("MILLRACE_WORKER")), os.Environ())
-	if err != nil {
-		return nil, err
-	}
-	if props.Get("bootstrap.servers") == "" {
-		return nil, errors.New("connectors inherit their brokers and converters from the workers; give the workers' properties with --worker FILE")
-	}
-	worker, err := workerconfig.ParseInherited(props, available)
 	if err != nil {
 		return nil, err
 	}
@@ -41,5 +35,18 @@ func (f *Flags) Open(available workerconfig.Plugins) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewCluster(address, worker)
+	cluster, err := NewCluster(address, nil)
+	if err != nil {
+		return nil, err
+	}
+	if props.Get("bootstrap.servers") == "" {
+		var dev struct{ Broker string }
+		if err := cluster.api.Get(ctx, "/millrace/dev", &dev); err != nil {
+			return nil, fmt.Errorf("connectors inherit their brokers and converters from the workers; give the workers' properties with --worker FILE. "+
+				"Only millrace dev needs none, and %w", err)
+		}
+		props = workerconfig.SingleWorkerProperties(dev.Broker, "").With(props)
+	}
+	cluster.worker, err = workerconfig.ParseInherited(props, available)
+	return cluster, err
 }

@@ -50,7 +50,7 @@ func TestConnectorsThatAreNoPipelineAreRefused(t *testing.T) {
 		"lines bucket console": "bucket and console are both sinks",
 		"lines console":        "console is no S3 or OSS sink",
 		"lines bucket":         "lines is no MySQL or MariaDB source",
-		"lines parquet":        "only JSON files can be read",
+		"lines parquet":        "lines is no MySQL or MariaDB source",
 		"lines other":          "404 Not Found: Connector not found",
 	} {
 		if _, err := cluster.Pipeline(t.Context(), strings.Fields(names)); err == nil || !strings.Contains(err.Error(), want) {

@@ -34,7 +34,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cluster, err := clusterFlags.Open(available)
+			cluster, err := clusterFlags.Open(command.Context(), available)
 			if err != nil {
 				return err
 			}

@@ -37,7 +37,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 			if o.timeout <= 0 {
 				return errors.New("--timeout must be positive, such as 30m")
 			}
-			cluster, err := clusterFlags.Open(available)
+			cluster, err := clusterFlags.Open(command.Context(), available)
 			if err != nil {
 				return err
 			}
