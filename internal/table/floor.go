@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
@@ -42,4 +43,32 @@ type StoredFloor struct {
 	Order    string `json:"floor_order"`
 	File     string `json:"floor_file"`
 	Pos      int64  `json:"floor_pos"`
+}
+
+// NewStoredFloor returns the line for a shard's floor.
+func NewStoredFloor(id ShardID, floor connect.Floor) StoredFloor {
+	return StoredFloor{Server: id.Server, Database: id.Database, Table: id.Table, Order: floor.Order, File: floor.File, Pos: floor.Pos}
+}
+
+// Shard returns the shard that the floor belongs to.
+func (f StoredFloor) Shard() ShardID { return ShardID{f.Server, f.Database, f.Table} }
+
+// Floor returns the floor without the time when it was recorded.
+func (f StoredFloor) Floor() connect.Floor {
+	return connect.Floor{Order: f.Order, File: f.File, Pos: f.Pos}
+}
+
+// ReservedDirectory lies among the tables' directories, and holds what sinks store about the tables.
+const ReservedDirectory = "_millrace"
+
+// FloorsDirectory returns the name under which [Files.Directory] finds a table's floors.
+// Each sink that feeds the table keeps one file CONNECTOR.json there, so a shard may have several lines, of which the highest counts.
+func FloorsDirectory(table string) string { return ReservedDirectory + "/floors/" + table }
+
+// FloorStore is where one sink keeps its floors. It is safe for concurrent use.
+type FloorStore interface {
+	// Load returns a table's floors, without the line of empty strings.
+	Load(ctx context.Context, table string) (floors []StoredFloor, exists bool, err error)
+	// Store replaces a table's floors.
+	Store(ctx context.Context, table string, floors []StoredFloor) error
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
 // Source is a source connector that feeds the sink.
@@ -39,6 +40,19 @@ type FileSink interface {
 	OpenFiles(ctx context.Context) (Files, error)
 	// ReplayReplacesFiles reports whether records that are delivered again make the sink delete their old files.
 	ReplayReplacesFiles() bool
+	// TableSettings returns the settings of the connector with this name.
+	TableSettings(connector string) SinkSettings
+	// OpenFloors follows OpenFiles, and opens the floors that the connector with this name stores.
+	OpenFloors(ctx context.Context, connector string) (floors FloorStore, release func(), err error)
+}
+
+// SinkSettings are the settings of a sink that bear on what its tables show.
+type SinkSettings struct {
+	Gaps GapPolicy
+	// Zone is the time zone in which the views show TIMESTAMP columns.
+	Zone javatime.Zone
+	// StoresFloors means that the sink keeps each table's floors in its [FloorsDirectory].
+	StoresFloors bool
 }
 
 // Layout says where and how a [FileSink] would write a record that has passed its transforms.

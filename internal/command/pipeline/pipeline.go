@@ -15,6 +15,11 @@ type Pipeline struct {
 	Sources []*table.Source
 	Sink    *Connector
 	Files   table.Files
+	// Settings are the sink's.
+	Settings table.SinkSettings
+
+	cluster  *Cluster
+	fileSink table.FileSink
 }
 
 // Pipeline takes the names of one sink and its sources, in any order. The caller closes it.
@@ -31,7 +36,7 @@ func (c *Cluster) Pipeline(ctx context.Context, names []string) (*Pipeline, erro
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", sink.Name, err)
 	}
-	p := &Pipeline{Sink: sink, Files: files}
+	p := &Pipeline{Sink: sink, Files: files, Settings: fileSink.TableSettings(sink.Name), cluster: c, fileSink: fileSink}
 	for _, source := range sources {
 		if err := p.addSource(ctx, source); err != nil {
 			p.Close()
@@ -68,14 +73,19 @@ func (p *Pipeline) addSource(ctx context.Context, source *Connector) error {
 	}
 	toFiles, err := route.New(ctx, source.Spec, p.Sink.Spec, p.Files)
 	if err != nil {
-		return fmt.Errorf("%s: %w", source.Name, err)
+		return errors.Join(fmt.Errorf("%s: %w", source.Name, err), database.Close())
 	}
 	p.Sources = append(p.Sources, &table.Source{Connector: source.Name, Database: database, Route: toFiles})
 	return nil
 }
 
-// Close releases the connections to the bucket.
-func (p *Pipeline) Close() { p.Files.Close() }
+// Close releases the connections to the bucket, and to the sources' servers and topics.
+func (p *Pipeline) Close() {
+	p.Files.Close()
+	for _, source := range p.Sources {
+		_ = source.Database.Close() // Nothing was written.
+	}
+}
 
 // Tables returns the tables with the given names, or all that exist today if there are no names.
 func (p *Pipeline) Tables(ctx context.Context, names []string) ([]*table.Table, error) {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/table"
 )
 
 const maxKeyBytes = 1024
@@ -76,13 +77,18 @@ func (n *Names) FilesLieInPartitionDirectory() bool {
 	return n.HasDirectories() && !strings.Contains(n.fileDelimiter, "/")
 }
 
+// IsReserved reports whether a key or a prefix lies in the directory where sinks store floors, and no records.
+func (n *Names) IsReserved(key string) bool {
+	return strings.HasPrefix(key, n.Directory(table.ReservedDirectory))
+}
+
 // Origin reads the partition and the first offset from a key such as [Names.Key] makes.
 func (n *Names) Origin(key string) (tp connect.TopicPartition, offset int64, ok bool) {
 	below, inside := strings.CutPrefix(key, n.Prefix())
 	// Each slash in the file name's two delimiters makes it span one more level.
 	inName := 1 + 2*strings.Count(n.fileDelimiter, "/")
 	levels := strings.Split(below, "/")
-	if !inside || !n.HasDirectories() || len(levels) <= inName {
+	if !inside || n.IsReserved(key) || !n.HasDirectories() || len(levels) <= inName {
 		return tp, 0, false
 	}
 	parts := n.fileName.FindStringSubmatch(strings.Join(levels[len(levels)-inName:], "/"))

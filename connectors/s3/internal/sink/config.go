@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
+	"github.com/millrace-cdc/millrace/connectors/internal/warehouse"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/evolve"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/format"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
@@ -28,6 +29,7 @@ type Config struct {
 	Format    format.Config
 	Partition partition.Config
 	Success   success.Config
+	Warehouse warehouse.Config
 
 	rotation      rotation
 	partSize      int64
@@ -48,6 +50,8 @@ func (c *Config) Define(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 	}
 	c.rotation.define(d, &c.Partition)
 	c.Success.Define(d, &c.Partition)
+	c.Warehouse.Define(d)
+	d.Rule(func() { c.Warehouse.SetDefaults(warehouse.Defaults{Sources: c.Success.Sources()}) })
 	d.Long(&c.partSize, "s3.part.size", "An open object uploads a part each time it has this many bytes.").
 		Default("26214400").Min(objectstore.MinPartSize).Max(math.MaxInt32)
 	nulls := connect.Enum(d, &c.nulls, "behavior.on.null.values", "What to do with a record whose value is null.",

@@ -64,6 +64,9 @@ func (p *publisher) perform(ctx context.Context, step segment.Step[[]*object]) e
 		if err := o.publish(ctx, metadata); err != nil {
 			return err
 		}
+		if p.published != nil && !o.secondary {
+			p.published(o.key.chosen)
+		}
 		if !p.config.Success.Enabled() || o.secondary {
 			return nil
 		}

@@ -41,6 +41,8 @@ type resources struct {
 	packing    chan struct{} // a semaphore for maxPacking
 	commits    *commitQueue
 	supervisor *supervisor
+	// published is nil, or is told the key of each object of values.
+	published func(key string)
 }
 
 // NewTask returns a task that writes to bucket, and closes it in the end.
@@ -58,6 +60,10 @@ func NewTask(config *Config, bucket store.Store, env *connect.SinkEnv) *Task {
 	writers := map[connect.TopicPartition]*writer{}
 	return &Task{resources: shared, encoder: newRecordEncoder(shared), writers: writers, memory: memoryLimiter{resources: shared, writers: writers}}
 }
+
+// OnPublished has the task report each object of values, after it is published and before its offsets are committed.
+// Call it before Open. report must be safe for concurrent use, and must not block.
+func (t *Task) OnPublished(report func(key string)) { t.published = report }
 
 // Shortcuts implements [connect.ShortcutsDeclarer].
 func (t *Task) Shortcuts() connect.Shortcuts { return t.config.Format.Shortcuts() }

@@ -39,5 +39,8 @@ func (c *Config) Define(d *connect.ConfigDef, partitioner *partition.Config) {
 	})
 }
 
+// Sources returns the connectors that feed the sink, if markers are written.
+func (c *Config) Sources() []string { return c.sources }
+
 // Enabled reports whether markers are written.
 func (c *Config) Enabled() bool { return len(c.sources) > 0 }

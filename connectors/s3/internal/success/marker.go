@@ -43,7 +43,23 @@ type Marker struct {
 	pending       *target
 	tables        tableFinder
 	gauge         connect.Gauge
+	preconditions []Precondition
 }
+
+// Complete is a directory of each table that is about to get its marker.
+type Complete struct {
+	// Tables are the prefixes of the tables' keys. Each ends in a slash.
+	Tables []string
+	// Path is the directory below each of them, such as dt=2026-03-01/hour=08.
+	Path string
+}
+
+// Precondition does what must precede the markers of some directories, which are in order of time.
+// watermark is the one that has closed them. After an error the markers wait, and it is called again.
+type Precondition func(ctx context.Context, watermark time.Time, directories []Complete) error
+
+// Require adds a precondition. Call it before Run.
+func (m *Marker) Require(p Precondition) { m.preconditions = append(m.preconditions, p) }
 
 // target is a watermark, and the end offsets that the topics had after it was read. The
 // directories before the watermark are complete once the sink has committed those offsets.
@@ -176,6 +192,9 @@ func (m *Marker) mark(ctx context.Context, reached *target) error {
 			return err
 		}
 	}
+	if err := m.meetPreconditions(ctx, reached.watermark, tables, spans); err != nil {
+		return err
+	}
 	for _, span := range spans {
 		group, ctx := connect.NewGroup(ctx)
 		group.SetLimit(maxRequests)
@@ -192,6 +211,19 @@ func (m *Marker) mark(ctx context.Context, reached *target) error {
 	}
 	m.completeUntil = next
 	m.gauge.Set(float64(next) / 1000)
+	return nil
+}
+
+func (m *Marker) meetPreconditions(ctx context.Context, watermark int64, tables []string, spans []partition.Span) error {
+	directories := make([]Complete, len(spans))
+	for i, span := range spans {
+		directories[i] = Complete{Tables: tables, Path: span.Path}
+	}
+	for _, meet := range m.preconditions {
+		if err := meet(ctx, time.UnixMilli(watermark), directories); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -40,6 +40,9 @@ func (f *tableFinder) find(ctx context.Context, partitions map[connect.TopicPart
 	}
 	tables := map[string]bool{}
 	for _, top := range tops {
+		if f.names.IsReserved(top) {
+			continue
+		}
 		if ours, known := f.isOurs[top]; ours {
 			tables[top] = true
 		} else if !known {
