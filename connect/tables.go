@@ -105,8 +105,19 @@ const (
 type RowReader interface {
 	// Estimate returns the server's own estimate of the number of rows.
 	Estimate(ctx context.Context) (int64, error)
-	// Scan visits each row. A row is valid only until visit returns.
-	Scan(ctx context.Context, visit func(*TableRow) error) error
+	// Scan visits each row in a range. A row is valid only until visit returns.
+	Scan(ctx context.Context, within ColumnRange, visit func(*TableRow) error) error
+}
+
+// ColumnRange selects the rows whose value in one column is at least From and less than Before. The zero range has all rows.
+//
+// Numbers, dates and times compare by value, and a TIMESTAMP is in UTC. Text compares by its bytes in UTF-8, whatever
+// its collation, so that a reader of the delivered rows can select the same ones. NULL is less than any value.
+type ColumnRange struct {
+	// Column is a [Column.SQLName].
+	Column string
+	// From and Before are values as the server prints them, or the bytes of a binary value. An empty one is no limit.
+	From, Before string
 }
 
 // TableRow is a row as the connector would send it.

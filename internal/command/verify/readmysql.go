@@ -30,7 +30,7 @@ func (c *comparison) readMySQL(ctx context.Context) error {
 // readShard stores each row as it would land today.
 func (c *comparison) readShard(ctx context.Context, s *comparedShard) error {
 	altered := newAlterations(s)
-	err := s.Rows.Scan(ctx, func(read *connect.TableRow) error {
+	err := s.Rows.Scan(ctx, connect.ColumnRange{}, func(read *connect.TableRow) error {
 		c.progress.advance()
 		delivery, err := s.Source.Route.Deliver(read.Arena, read.Record, nil)
 		if err != nil || delivery.Line == nil || delivery.Record.Topic != s.table.Name {

@@ -151,8 +151,8 @@ func (t *Table) Land(operation string, values ...connect.Value) {
 // Estimate implements [connect.RowReader].
 func (t *Table) Estimate(context.Context) (int64, error) { return int64(len(t.Stored)), nil }
 
-// Scan implements [connect.RowReader].
-func (t *Table) Scan(_ context.Context, visit func(*connect.TableRow) error) error {
+// Scan implements [connect.RowReader]. It ignores the range.
+func (t *Table) Scan(_ context.Context, _ connect.ColumnRange, visit func(*connect.TableRow) error) error {
 	for _, values := range t.Stored {
 		arena := new(connect.Arena)
 		row := &connect.TableRow{Arena: arena, Record: t.event(arena, debezium.OpCreate, values), Values: values, AlteredBy: make([]string, len(values))}

@@ -28,6 +28,8 @@ var errTooLarge = errors.New("the rows of one key are too large for a repair; re
 type repairRequest struct {
 	Table string                       `json:"table"`
 	Keys  []map[string]json.RawMessage `json:"keys"`
+	// NoDeletes is for a table whose removed rows a sink keeps.
+	NoDeletes bool `json:"no_deletes"`
 }
 
 // repair is one attempt to send each key's current row, or a delete if it has none. A key that
@@ -37,6 +39,8 @@ type repair struct {
 	table    *tableVersion
 	columns  keyColumns
 	identity rowIdentity
+	// noDeletes means that nothing is sent for a key without a row.
+	noDeletes bool
 	// rows counts the rows that were found, and deletes the keys that had none.
 	rows, deletes int
 }
@@ -47,7 +51,7 @@ func repairRows(ctx context.Context, s *session, request repairRequest) (any, er
 	}
 	defer s.close()
 	for try := 1; ; try++ {
-		attempt := repair{session: s}
+		attempt := repair{session: s, noDeletes: request.NoDeletes}
 		err := attempt.run(ctx, request)
 		if err == nil {
 			return map[string]int{"rows": attempt.rows, "deletes": attempt.deletes}, nil
@@ -147,6 +151,9 @@ func (r *repair) send(ctx context.Context, keys []givenKey) error {
 			absent, err := absentKeys(changed, found.rows, wanted.rows)
 			if err != nil {
 				return err
+			}
+			if r.noDeletes {
+				absent = nil
 			}
 			r.rows += len(found.rows)
 			r.deletes += len(absent)

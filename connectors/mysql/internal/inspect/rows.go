@@ -36,7 +36,11 @@ func (r *rowReader) Estimate(ctx context.Context) (int64, error) {
 }
 
 // Scan reads the table with one plain SELECT.
-func (r *rowReader) Scan(ctx context.Context, visit func(*connect.TableRow) error) error {
+func (r *rowReader) Scan(ctx context.Context, within connect.ColumnRange, visit func(*connect.TableRow) error) error {
+	where, err := whereClause(within, r.version.definitions)
+	if err != nil {
+		return err
+	}
 	conn, err := r.server.Dial(ctx)
 	if err != nil {
 		return err
@@ -46,11 +50,11 @@ func (r *rowReader) Scan(ctx context.Context, visit func(*connect.TableRow) erro
 	if r.server.MariaDB {
 		noTimeLimit = "max_statement_time=0"
 	}
-	if err := conn.Exec(column.SnapshotSession, "SET SESSION sql_mode='', sql_select_limit=18446744073709551615, "+noTimeLimit); err != nil {
+	if err := conn.Exec(column.SnapshotSession, "SET SESSION sql_mode='', time_zone='+00:00', sql_select_limit=18446744073709551615, "+noTimeLimit); err != nil {
 		return err
 	}
 	decoder := newRowDecoder(r.version)
-	query := "SELECT " + decoder.selectList() + " FROM " + server.Quote(r.id.Database) + "." + server.Quote(r.id.Name)
+	query := "SELECT " + decoder.selectList() + " FROM " + server.Quote(r.id.Database) + "." + server.Quote(r.id.Name) + where
 	return conn.Rows(query, func(packet []byte) error {
 		row, err := decoder.decode(packet)
 		if err != nil {
