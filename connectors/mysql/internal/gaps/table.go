@@ -14,12 +14,10 @@ type tableState struct {
 	emptied, reloaded connect.Floor
 	dropped           bool
 	// open lists the gaps that nothing has covered, oldest first.
-	open []openGap
-	// reloadOrder is where the latest reload began, and reloading means that it may still raise the floor.
-	reloadOrder string
-	reloading   bool
-	requested   bool
-	refused     string
+	open      []openGap
+	reload    Reload
+	requested bool
+	refused   string
 }
 
 type openGap struct {
@@ -47,7 +45,7 @@ func (s tableState) after(r *Record) (next tableState, changed bool) {
 	case Stale, Skipped, Lost:
 		return s.afterGap(r)
 	case ReloadBegan:
-		s.reloadOrder, s.reloading = r.At.Order, true
+		s.reload = Reload{Began: r.At, Intact: true}
 		s.open = slices.Clone(s.open)
 		for i := range s.open {
 			s.open[i].beforeReload = true
@@ -88,12 +86,14 @@ func (s tableState) afterReloaded(r *Record) (tableState, bool) {
 	if r.At.Order > s.reloaded.Order {
 		s.reloaded = floorOf(r)
 	}
-	s.reloading, s.requested, s.refused = false, false, ""
+	s.reload.Intact, s.requested, s.refused = false, false, ""
 	s.dropped = s.dropped && r.At.Order < s.emptied.Order
 	return s.without(func(g openGap) bool { return g.isBelow(s.reloaded) || g.order == "" && g.beforeReload }), true
 }
 
-func (s tableState) isReloadingFrom(at Place) bool { return s.reloading && s.reloadOrder == at.Order }
+func (s tableState) isReloadingFrom(at Place) bool {
+	return s.reload.Intact && s.reload.Began.Order == at.Order
+}
 
 func (s tableState) afterGap(r *Record) (tableState, bool) {
 	g := openGap{kind: r.Kind, order: r.At.Order, gap: connect.Gap{
@@ -116,14 +116,14 @@ func (s tableState) afterGap(r *Record) (tableState, bool) {
 	if len(class) == maxGapsOfAClass { // The oldest is kept, since it tells how long the table has been stale.
 		s.open = slices.Delete(s.open, class[1], class[1]+1)
 	}
-	s.reloading = s.reloading && r.Kind != Skipped
+	s.reload = s.reload.afterGap(r)
 	return s, true
 }
 
 // standsFor reports whether an open gap makes a record of its class needless.
 func (s tableState) standsFor(earlier openGap, r *Record) bool {
 	if earlier.order != "" {
-		return r.At.Order <= earlier.order || r.Recurs && earlier.order >= s.reloadOrder
+		return r.At.Order <= earlier.order || r.Recurs && earlier.order >= s.reload.Began.Order
 	}
 	return !earlier.beforeReload && (r.Kind == Skipped || r.Kind == Stale && r.Cause == earlier.gap.Cause)
 }
