@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/internal/table"
 )
 
 // maxGapsInTrace keeps a trace readable when a sink of many tables has been down.
@@ -31,6 +32,17 @@ func (s *Statuses) AcknowledgeGaps(ctx context.Context, name string) ([]state.Ga
 		return nil, err
 	}
 	return s.store.AcknowledgeGaps(ctx, name)
+}
+
+// Losses returns the latest records of each kind that a sink has not written, whether or not that has been mended since.
+func (s *Statuses) Losses(ctx context.Context, name string) ([]table.TopicLoss, error) {
+	if _, err := s.configs.Connector(ctx, name); err != nil {
+		return nil, err
+	}
+	if err := s.store.ReadToEnd(ctx); err != nil {
+		return nil, err
+	}
+	return s.store.Losses(name), nil
 }
 
 // showGaps adds each gap to the trace of the task that found it, or to the connector's if that task is gone.
@@ -69,7 +81,8 @@ func describeGaps(connector string, gaps []state.Gap) string {
 	if more := len(gaps) - maxGapsInTrace; more > 0 {
 		lines = append(lines, fmt.Sprintf("- GET %s lists %d more.", route, more))
 	}
-	return strings.Join(append(lines, "Have the source send them again, with millrace rewind or millrace verify --repair. "+
+	return strings.Join(append(lines, "A sink with "+table.SourcesSetting+" has their tables reloaded. "+
+		"Otherwise have the source send them again, with millrace rewind or millrace verify --repair. "+
 		"To acknowledge this message, DELETE "+route), "\n")
 }
 

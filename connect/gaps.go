@@ -48,6 +48,8 @@ type TableGaps struct {
 	// Reloaded is where the last complete reload began. Kafka has every row of that reload,
 	// but a reader may drop the rows below this floor only once it has read them all.
 	Reloaded Floor
+	// ReloadBegan is when that reload began.
+	ReloadBegan time.Time
 	// Stale lists the gaps above both floors, oldest first. While there is one, some rows may be wrong, missing or dead.
 	Stale []Gap
 	// MendRequested means that the source has been asked to reload the table, and has not finished that yet.

@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/internal/table"
 	"github.com/millrace-cdc/millrace/rest/internal/access"
 )
 
@@ -50,6 +51,7 @@ type Statuses interface {
 	ResetTopics(name string) error
 	Gaps(ctx context.Context, name string) ([]state.Gap, error)
 	AcknowledgeGaps(ctx context.Context, name string) ([]state.Gap, error)
+	Losses(ctx context.Context, name string) ([]table.TopicLoss, error)
 }
 
 // Offsets reads and changes a connector's committed offsets.

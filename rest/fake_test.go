@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/internal/table"
 )
 
 // fakeCluster is a cluster in memory. It stores what it is given without checking it. A test makes one request at a time.
@@ -132,6 +133,10 @@ func (f *fakeCluster) ResetTopics(name string) error {
 }
 
 func (f *fakeCluster) Gaps(context.Context, string) ([]state.Gap, error) { return f.gaps, nil }
+
+func (*fakeCluster) Losses(context.Context, string) ([]table.TopicLoss, error) {
+	return []table.TopicLoss{}, nil
+}
 
 func (f *fakeCluster) AcknowledgeGaps(_ context.Context, name string) ([]state.Gap, error) {
 	return f.gaps, f.change(name, "acknowledge gaps of %s", name)

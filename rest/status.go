@@ -74,6 +74,11 @@ func (a *api) gaps(r *web.Request) (web.Reply, error) {
 	return web.OK(gaps), err
 }
 
+func (a *api) losses(r *web.Request) (web.Reply, error) {
+	losses, err := a.cluster.Statuses.Losses(r.Context(), r.Connector())
+	return web.OK(losses), err
+}
+
 func (a *api) acknowledgeGaps(r *web.Request) (web.Reply, error) {
 	gaps, err := a.cluster.Statuses.AcknowledgeGaps(r.Context(), r.Connector())
 	return web.OK(gaps), err

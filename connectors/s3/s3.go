@@ -11,7 +11,6 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/sink"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/success"
 	"github.com/millrace-cdc/millrace/internal/buildinfo"
 )
 
@@ -70,9 +69,13 @@ func (c *connector) StartTask(ctx context.Context, env *connect.SinkEnv) (connec
 		env.WarnOnce("New keys keep their spare slashes, as " + example + " has, although Hive cannot read such objects; " +
 			"stop the connector, move its objects to keys without them, and resume it")
 	}
-	task := sink.NewTask(&c.sink, bucket, env)
-	if c.sink.Success.Enabled() && env.Task == 0 {
-		return startMarker(ctx, env, task, success.NewMarker(&c.sink.Success, &c.sink.Partition, bucket, env)), nil
+	var jobs []job
+	if env.Task == 0 {
+		jobs, err = c.firstTaskJobs(ctx, env, bucket)
+		if err != nil {
+			bucket.Close()
+			return nil, err
+		}
 	}
-	return task, nil
+	return startJobs(ctx, env, sink.NewTask(&c.sink, bucket, env), jobs), nil
 }

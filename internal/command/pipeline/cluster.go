@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
+	"github.com/millrace-cdc/millrace/internal/table"
 )
 
 // PollInterval is how often a command asks the cluster while it waits.
@@ -54,6 +55,11 @@ type Status struct {
 func (c *Cluster) Status(ctx context.Context, connector string) (status Status, err error) {
 	err = c.api.Get(ctx, restclient.ConnectorPath(connector, "/status"), &status)
 	return status, err
+}
+
+func (c *Cluster) losses(ctx context.Context, sink string) (losses []table.TopicLoss, err error) {
+	err = c.api.Get(ctx, "/millrace"+restclient.ConnectorPath(sink, "/losses"), &losses)
+	return losses, err
 }
 
 // Action is a route that changes what a connector is meant to do.

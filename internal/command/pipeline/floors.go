@@ -98,7 +98,15 @@ func (p *Pipeline) readGaps(ctx context.Context, tables []*table.Table, store ta
 			})
 		}
 	}
-	return shards, p.findLandedReloads(ctx, shards)
+	if err := p.findLandedReloads(ctx, shards); err != nil {
+		return nil, err
+	}
+	if store != nil { // The sink reports its losses to the sources.
+		return shards, nil
+	}
+	losses, err := p.cluster.losses(ctx, p.Sink.Name)
+	addOpenLosses(shards, losses, p.Sink.Name)
+	return shards, err
 }
 
 // loadFloors returns the floors of each table, in their order.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/table"
 )
 
 // clockMargin covers the difference between the clocks of a worker, which dates a floor, and a broker, which may date records.
@@ -50,4 +51,23 @@ func (p *Pipeline) findLandedReloads(ctx context.Context, shards []*shardGaps) e
 		})
 	}
 	return nil
+}
+
+// lossMargin covers the difference between the clocks of two workers.
+const lossMargin = 5 * time.Second
+
+// addOpenLosses makes a gap of each loss that the shard's last reload did not begin after.
+func addOpenLosses(shards []*shardGaps, losses []table.TopicLoss, sink string) {
+	byTopic := map[string][]table.TopicLoss{}
+	for _, loss := range losses {
+		byTopic[loss.Topic] = append(byTopic[loss.Topic], loss)
+	}
+	for _, s := range shards {
+		recorded := &s.state.Recorded
+		for _, loss := range byTopic[s.shard.Topic] {
+			if recorded.ReloadBegan.Before(loss.Time.Add(lossMargin)) {
+				recorded.Stale = append(slices.Clip(recorded.Stale), connect.Gap{Cause: loss.Cause, Recorded: loss.Time, Sink: sink})
+			}
+		}
+	}
 }

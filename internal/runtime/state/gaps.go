@@ -117,6 +117,9 @@ func (s *StatusStore) AcknowledgeGaps(ctx context.Context, connector string) ([]
 		return nil, err
 	}
 	gaps := s.Gaps(connector)
+	if err := s.writeAndRead(ctx, s.lossesOfDeleted(connector, gaps)...); err != nil {
+		return nil, err
+	}
 	messages := make([]*kafka.Message, len(gaps))
 	for i := range gaps {
 		gaps[i].Acknowledged = true

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/table"
 )
 
 // State is what a connector or task is doing.
@@ -59,8 +60,9 @@ type StatusStore struct {
 	topic
 	statuses map[string]map[int]Status
 	topics   map[string]map[string]bool
-	// gaps and progress are by connector, and then by the record's key.
+	// gaps, losses and progress are by connector, and then by the record's key.
 	gaps       map[string]map[string]Gap
+	losses     map[string]map[string]table.TopicLoss
 	progress   map[string]map[string]Progress
 	lastWrites map[string]write
 }
@@ -74,7 +76,8 @@ type write struct {
 func newStatusStore(logger *slog.Logger) *StatusStore {
 	s := &StatusStore{
 		statuses: map[string]map[int]Status{}, topics: map[string]map[string]bool{},
-		gaps: map[string]map[string]Gap{}, progress: map[string]map[string]Progress{}, lastWrites: map[string]write{},
+		gaps: map[string]map[string]Gap{}, losses: map[string]map[string]table.TopicLoss{},
+		progress: map[string]map[string]Progress{}, lastWrites: map[string]write{},
 	}
 	s.logger = logger
 	s.apply = func(fetched kafka.Fetched) {
@@ -117,6 +120,9 @@ func (s *StatusStore) applyRecord(key string, value []byte) error {
 	}
 	if strings.HasPrefix(key, keyGap) {
 		return applyByConnector(s.gaps, key, value)
+	}
+	if strings.HasPrefix(key, keyLoss) {
+		return applyByConnector(s.losses, key, value)
 	}
 	if strings.HasPrefix(key, keyProgress) {
 		return applyByConnector(s.progress, key, value)

@@ -2,6 +2,7 @@ package gaps
 
 import (
 	"slices"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
@@ -12,7 +13,9 @@ const maxGapsOfAClass = 4
 // tableState is what the records say of one table. Its methods leave the receiver unchanged, so that copies may share open.
 type tableState struct {
 	emptied, reloaded connect.Floor
-	dropped           bool
+	// reloadedSince is when the reload of that floor began, and reloadingSince when the latest did.
+	reloadedSince, reloadingSince time.Time
+	dropped                       bool
 	// open lists the gaps that nothing has covered, oldest first.
 	open      []openGap
 	reload    Reload
@@ -45,6 +48,7 @@ func (s tableState) after(r *Record) (next tableState, changed bool) {
 	case Stale, Skipped, Lost:
 		return s.afterGap(r)
 	case ReloadBegan:
+		s.reloadingSince = r.Recorded
 		s.reload = Reload{Began: r.At, Intact: true}
 		s.open = slices.Clone(s.open)
 		for i := range s.open {
@@ -84,7 +88,7 @@ func (s tableState) afterReloaded(r *Record) (tableState, bool) {
 		return s, false
 	}
 	if r.At.Order > s.reloaded.Order {
-		s.reloaded = floorOf(r)
+		s.reloaded, s.reloadedSince = floorOf(r), s.reloadingSince
 	}
 	s.reload.Intact, s.requested, s.refused = false, false, ""
 	s.dropped = s.dropped && r.At.Order < s.emptied.Order
@@ -141,7 +145,7 @@ func floorOf(r *Record) connect.Floor {
 }
 
 func (s tableState) public(logReplaced bool) connect.TableGaps {
-	t := connect.TableGaps{Emptied: s.emptied, Reloaded: s.reloaded, MendRequested: s.requested, MendRefused: s.refused}
+	t := connect.TableGaps{Emptied: s.emptied, Reloaded: s.reloaded, ReloadBegan: s.reloadedSince, MendRequested: s.requested, MendRefused: s.refused}
 	if logReplaced {
 		t.Emptied.File, t.Reloaded.File = "", ""
 	}

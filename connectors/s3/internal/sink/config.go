@@ -73,7 +73,7 @@ func (c *Config) Define(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 		if names := &c.Partition.Names; c.replace && (names.Prefix() == "" || !names.HasDirectories()) {
 			d.Reject(replace.Setting, "needs a topics.dir that holds only this connector's objects, and / as directory.delim")
 		}
-		if c.Success.Enabled() && c.rotation.schedule <= 0 && c.rotation.interval <= 0 {
+		if c.Success.Enabled() && !c.RotatesByTime() {
 			d.Reject(success.Setting, "needs rotate.schedule.interval.ms, or an idle table's last records would never land")
 		}
 		if c.nulls == writeTombstones && !c.Format.StoresKeys() {
@@ -86,6 +86,9 @@ func (c *Config) Define(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 		c.reportNulls = c.reportNulls && hasReporter && strings.EqualFold(props.Get("errors.tolerance"), "all")
 	})
 }
+
+// RotatesByTime reports whether records land without waiting for more.
+func (c *Config) RotatesByTime() bool { return c.rotation.schedule > 0 || c.rotation.interval > 0 }
 
 // Replaces reports whether records that are delivered again replace their old objects.
 func (c *Config) Replaces() bool { return c.replace }

@@ -91,6 +91,7 @@ func (c *claimer) remembered(tp connect.TopicPartition) state.Progress {
 func (c *claimer) store(ctx context.Context, generation *group.Generation, all []resumption) error {
 	var (
 		gaps                      []state.Gap
+		lateStarts                = map[string]string{}
 		beforeCommit, afterCommit []state.Progress
 		commits                   = kafka.Commits{}
 		epochs                    = kafka.Epochs{}
@@ -103,6 +104,9 @@ func (c *claimer) store(ctx context.Context, generation *group.Generation, all [
 			c.logger.Error("Kafka has removed records that the sink may not have read; the task's status says what to do",
 				"partition", tp.String(), "cause", r.gap.Cause, "first_missing", r.gap.First, "last_missing", r.gap.Last)
 		}
+		if r.startsLate {
+			lateStarts[tp.Topic] = fmt.Sprintf("the sink began to read %s at offset %d, without the earlier records", tp, r.claim.Start)
+		}
 		if r.replacesCommit {
 			counted := c.remembered(tp)
 			counted.Rewrites = r.progress.Rewrites
@@ -112,6 +116,9 @@ func (c *claimer) store(ctx context.Context, generation *group.Generation, all [
 		}
 	}
 	err := c.putGaps(ctx, gaps)
+	if err == nil {
+		err = c.statuses.PutLosses(ctx, c.id.Connector, state.LossAtStart, lateStarts)
+	}
 	if err == nil {
 		err = c.statuses.PutProgress(ctx, c.id.Connector, beforeCommit)
 	}

@@ -16,6 +16,7 @@ var errRevoked = fmt.Errorf("%w: they were revoked", connect.ErrPartitionsLost)
 // committer implements [connect.Committer].
 type committer struct {
 	deadLetters *deadLetters
+	skips       *skips
 	backlog     *Backlog
 	// epochOf gives the leader epoch that goes with a commit, so that the next task can tell whether the partition still has the same records.
 	epochOf func(connect.TopicPartition) int32
@@ -72,6 +73,9 @@ func (c *committer) Commit(ctx context.Context, commits kafka.Commits) error {
 		return nil
 	}
 	if err := c.deadLetters.sync(ctx); err != nil {
+		return err
+	}
+	if err := c.skips.storeBefore(ctx, commits); err != nil {
 		return err
 	}
 	c.rebalancing.RLock()

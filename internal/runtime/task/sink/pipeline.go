@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
@@ -28,6 +29,7 @@ type pipeline struct {
 	taskCtx     context.Context
 	faults      *task.FaultPolicy
 	deadLetters *deadLetters
+	skips       *skips
 	seeker      *seeker
 	read, sent  connect.Counter
 
@@ -52,6 +54,9 @@ func newPipeline(taskCtx context.Context, a *task.Attempt, seeker *seeker) (*pip
 	}
 	return &pipeline{
 		Stages: stages, attempt: a, taskCtx: taskCtx, faults: task.NewFaultPolicy(a), deadLetters: letters, seeker: seeker,
+		skips: &skips{store: func(ctx context.Context, causes map[string]string) error {
+			return a.Host.Stores.Statuses.PutLosses(ctx, a.Job.ID.Connector, state.LossSkipped, causes)
+		}},
 		sent: a.Metrics.Counter("kafka_connect_sink_task_sink_record_send_total", "Records that the transforms have passed on to the sink."),
 		read: a.Metrics.Counter("kafka_connect_sink_task_sink_record_read_total", "Records that the task has read from Kafka."),
 	}, nil
@@ -188,10 +193,23 @@ func (p *pipeline) Reject(_ context.Context, r *connect.Record, cause error) err
 	if !found {
 		return fmt.Errorf("the sink rejected offset %d, which is not in the batch that it was given: %w", r.Offset, cause)
 	}
-	return p.reject(p.originals[i], &task.Fault{Stage: task.StagePut, Class: p.attempt.Spec.Plugin.Info().TaskClass, Cause: cause})
+	problem := &task.Fault{Stage: task.StagePut, Class: p.attempt.Spec.Plugin.Info().TaskClass, Cause: cause}
+	if r.Value.IsNull() { // A transform has left no row to lose.
+		return p.tolerate(p.originals[i], problem)
+	}
+	return p.reject(p.originals[i], problem)
 }
 
+// reject returns nil if the record is to be skipped. That counts as a loss, unless it is a tombstone.
 func (p *pipeline) reject(original *kafka.Record, problem *task.Fault) error {
+	err := p.tolerate(original, problem)
+	if err == nil && original.Value != nil {
+		p.skips.add(p.batch.Original, original.Offset)
+	}
+	return err
+}
+
+func (p *pipeline) tolerate(original *kafka.Record, problem *task.Fault) error {
 	if problem.IsOfRecord() {
 		p.deadLetters.send(p.batch.Original, original, problem)
 	}

@@ -16,6 +16,8 @@ type resumption struct {
 	progress state.Progress
 	// gap is what the sink has missed, or nil.
 	gap *state.Gap
+	// startsLate means that the sink has no earlier offset, and begins after the first record that the partition ever had.
+	startsLate bool
 	// rewritten means that offsets which the sink has passed have come to name other records.
 	rewritten bool
 	// replacesCommit means that the group's commit must be set to the start, or the next task would find the same gap.
@@ -53,6 +55,7 @@ func resumeAtCheckpoint(checkpoint kafka.Position, now kafka.PartitionState, rem
 		return r, err
 	}
 	r.claim.Committed = now.Committed
+	r.startsLate = r.startsLate && remembered.Offset == connect.NoOffset
 	// Only the sink can replace its checkpoint. Until it does, each claim finds the same loss, which must count once.
 	var lost string
 	if r.rewritten {
@@ -128,6 +131,7 @@ func findStart(now kafka.PartitionState, remembered state.Progress) (resumption,
 	if !r.rewritten && reached != connect.NoOffset && reached < r.claim.Start {
 		r.gap = gapOf(cause, reached, r.claim.Start-1)
 	}
+	r.startsLate = !r.rewritten && reached == connect.NoOffset && r.claim.Start > 0
 	r.claim.Gap = r.gap != nil
 	return r, nil
 }

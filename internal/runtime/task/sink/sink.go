@@ -53,10 +53,10 @@ func Run(taskCtx context.Context, a *task.Attempt, connector connect.SinkConnect
 		return err
 	}
 	defer func() { err = errors.Join(err, s.pipeline.close()) }()
-	s.committer = &committer{deadLetters: s.pipeline.deadLetters, backlog: backlog, epochOf: s.seeker.epoch}
+	s.committer = &committer{deadLetters: s.pipeline.deadLetters, skips: s.pipeline.skips, backlog: backlog, epochOf: s.seeker.epoch}
 	env := &connect.SinkEnv{
-		TaskEnv: a.Env, Committer: s.committer, Rejecter: s.pipeline, Upstream: upstream{a.Host, a.Spec, s.client},
-		Seeker: s.seeker, TopicRouter: newTopicRouter(a.Spec.Chain),
+		TaskEnv: a.Env, Committer: s.committer, Rejecter: s.pipeline, Seeker: s.seeker, TopicRouter: newTopicRouter(a.Spec.Chain),
+		Upstream: &upstream{host: a.Host, sink: a.Spec, client: s.client, logs: a.Env.Logs, taskCtx: taskCtx},
 	}
 	s.task, err = connector.StartTask(taskCtx, env)
 	if err != nil {

@@ -1,0 +1,187 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/table"
+)
+
+// reopenInterval is how often a source that fails is opened again, in case a secret or an address has changed.
+const reopenInterval = time.Minute
+
+// sourceView is what is known of one source. It never changes.
+type sourceView struct {
+	shards []*shard
+	// gaps is nil until the source has been read.
+	gaps *connect.Gaps
+	// passed holds the order of each table's last reload that the sink has passed. gaps shows any loss among its rows.
+	passed map[connect.TableName]string
+	// asOf is when the last round began that had no error, and err is the last round's error.
+	asOf time.Time
+	err  error
+}
+
+func (v *sourceView) shardGaps(name connect.TableName, stored connect.Floor) table.ShardGaps {
+	recorded := v.gaps.Of(name)
+	return table.ShardGaps{Recorded: recorded, LogReplaced: v.gaps.LogReplaced, Stored: stored, ReloadLanded: v.passed[name] == recorded.Reloaded.Order}
+}
+
+// follower does all the I/O with one source, on a goroutine of its own, so that a source that is down delays no other.
+type follower struct {
+	connector string
+	upstream  table.Upstream
+	builder   *builder
+	// view is the one field that other goroutines read.
+	view atomic.Pointer[sourceView]
+
+	// source is nil until it has been opened, from the config of configVersion.
+	source        *table.Source
+	configVersion string
+	opened        time.Time
+	// definitions is that of the gaps before the shards were read, or nil if they have not been read from source.
+	definitions *int64
+	reloads     reloadTracker
+	reported    reportedLosses
+}
+
+func newFollower(connector string, upstream table.Upstream, b *builder) *follower {
+	f := &follower{connector: connector, upstream: upstream, builder: b}
+	f.view.Store(&sourceView{})
+	return f
+}
+
+// round reads the source once, sends it what is due, and publishes the result.
+func (f *follower) round(ctx context.Context, now time.Time) error {
+	next := *f.view.Load()
+	err := f.open(ctx, now, next.err != nil)
+	if err == nil {
+		err = f.read(ctx, now, &next)
+	}
+	next.err = err
+	if err == nil {
+		next.asOf = now
+	}
+	f.view.Store(&next)
+	return err
+}
+
+func (f *follower) open(ctx context.Context, now time.Time, failing bool) error {
+	version := f.upstream.ConfigVersion(f.connector)
+	isCurrent := f.source != nil && version == f.configVersion
+	if isCurrent && (!failing || now.Sub(f.opened) < reopenInterval) {
+		return nil
+	}
+	f.opened = now
+	source, err := f.upstream.OpenSource(ctx, f.connector, f.builder.layout)
+	switch {
+	case err != nil && isCurrent: // The gaps can be read while MySQL is down.
+		return nil
+	case err != nil:
+		return err
+	}
+	f.close()
+	f.source, f.configVersion = source, version
+	f.definitions, f.reported = nil, nil
+	return nil
+}
+
+func (f *follower) close() {
+	if f.source != nil {
+		_ = f.source.Database.Close() // Each write has been acknowledged or has failed by now.
+	}
+}
+
+// read updates view as far as it can. The order of its steps makes a reload's floor safe: the gaps tell that Kafka has
+// the reload's rows, then the progress that the sink has passed them, and then the losses whether it has left any out.
+func (f *follower) read(ctx context.Context, now time.Time, view *sourceView) error {
+	gaps, err := f.source.Database.Gaps(ctx)
+	if err != nil {
+		return err
+	}
+	shardsErr := f.readShards(ctx, gaps.Definitions, view)
+	if f.definitions == nil {
+		return shardsErr
+	}
+	view.gaps = gaps
+	// Mends come first as well as last, since asking Kafka for the progress may take long.
+	mendErr := f.requestMends(ctx, view)
+	progressErr := f.readProgress(ctx, view)
+	reported, lossErr := f.reportLosses(ctx, now, view)
+	if lossErr == nil {
+		view.passed = f.reloads.passed
+	}
+	if reported && mendErr == nil {
+		mendErr = f.requestMends(ctx, view)
+	}
+	return errors.Join(shardsErr, mendErr, progressErr, lossErr)
+}
+
+func (f *follower) readShards(ctx context.Context, definitions int64, view *sourceView) error {
+	if f.definitions != nil && *f.definitions == definitions {
+		return nil
+	}
+	shards, err := f.builder.shardsOf(ctx, f.source, view.shards)
+	if err != nil {
+		return fmt.Errorf("reading its tables: %w", err)
+	}
+	view.shards, f.definitions = shards, &definitions
+	return nil
+}
+
+func (f *follower) readProgress(ctx context.Context, view *sourceView) error {
+	topics := f.reloads.follow(view.shards, view.gaps)
+	if len(topics) == 0 {
+		return nil
+	}
+	progress, err := f.upstream.Progress(ctx, topics)
+	if err != nil {
+		return fmt.Errorf("finding out whether its reloads have landed: %w", err)
+	}
+	f.reloads.observe(progress)
+	return nil
+}
+
+// reportLosses returns nil once the view's gaps show an open loss for each table that has a loss which no reload has covered.
+func (f *follower) reportLosses(ctx context.Context, now time.Time, view *sourceView) (reported bool, _ error) {
+	losses := f.upstream.Losses()
+	f.reported = f.reported.only(losses)
+	for {
+		reports := f.reported.due(losses, view.shards, view.gaps, f.builder.policy, now)
+		if len(reports) == 0 {
+			return reported, nil
+		}
+		for _, report := range reports {
+			if err := f.source.Database.ReportLoss(ctx, report); err != nil {
+				return reported, fmt.Errorf("reporting a loss: %w", err)
+			}
+			f.reported.add(report)
+		}
+		gaps, err := f.source.Database.Gaps(ctx)
+		if err != nil {
+			return reported, err
+		}
+		view.gaps, reported = gaps, true
+	}
+}
+
+func (f *follower) requestMends(ctx context.Context, view *sourceView) error {
+	var names []connect.TableName
+	for _, s := range view.shards {
+		recorded := view.gaps.Of(s.id.Name())
+		if s.alone != nil && len(recorded.Stale) > 0 && f.builder.policy.Decide(s.alone.traits[0], table.ShardGaps{Recorded: recorded}).NeedsMend {
+			names = append(names, s.id.Name())
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	if err := f.source.Database.RequestMend(ctx, names); err != nil {
+		return fmt.Errorf("asking for a mend: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package warehouse
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/backoff"
+	"github.com/millrace-cdc/millrace/internal/table"
+)
+
+const (
+	// sourceTimeout is for a whole round, which may read a long schema history.
+	sourceTimeout = 5 * time.Minute
+	maxRetryDelay = 5 * time.Second
+)
+
+// followers runs a [follower] for each of the sink's sources.
+type followers struct {
+	config   *Config
+	env      *connect.TaskEnv
+	upstream table.Upstream
+	builder  *builder
+
+	byConnector map[string]runningFollower
+	running     sync.WaitGroup
+}
+
+type runningFollower struct {
+	follower *follower
+	stop     context.CancelFunc
+}
+
+// sources leaves out a named connector of another kind, which may still have a watermark for the markers.
+func (fs *followers) sources() []string {
+	tableSources := fs.upstream.TableSources()
+	if fs.config.findsSources {
+		return tableSources
+	}
+	return slices.DeleteFunc(slices.Clone(fs.config.sources), func(name string) bool {
+		return fs.upstream.ConfigVersion(name) != "" && !slices.Contains(tableSources, name)
+	})
+}
+
+// views starts and stops followers as the sources come and go, and returns what each knows. They end with ctx.
+func (fs *followers) views(ctx context.Context) map[string]*sourceView {
+	views := map[string]*sourceView{}
+	for _, connector := range fs.sources() {
+		if _, exists := fs.byConnector[connector]; !exists {
+			fs.byConnector[connector] = fs.start(ctx, connector)
+		}
+		views[connector] = fs.byConnector[connector].follower.view.Load()
+	}
+	for connector, f := range fs.byConnector {
+		if views[connector] == nil {
+			f.stop()
+			delete(fs.byConnector, connector)
+		}
+	}
+	return views
+}
+
+func (fs *followers) start(ctx context.Context, connector string) runningFollower {
+	ctx, stop := context.WithCancel(ctx)
+	f := newFollower(connector, fs.upstream, fs.builder)
+	fs.running.Add(1)
+	fs.env.Go(func() {
+		defer fs.running.Done()
+		defer f.close()
+		fs.run(ctx, f)
+	})
+	return runningFollower{f, stop}
+}
+
+func (fs *followers) run(ctx context.Context, f *follower) {
+	failure := outage{env: fs.env, what: "the tables and gaps of " + f.connector}
+	defer failure.end()
+	for delay := time.Duration(0); backoff.Sleep(ctx, delay) == nil; {
+		roundCtx, cancel := context.WithTimeout(ctx, sourceTimeout)
+		done := fs.env.Waiting(failure.what + "; check its MySQL server and its schema history topic")
+		err := f.round(roundCtx, time.Now())
+		done()
+		cancel()
+		failure.set(err, time.Now())
+		delay = min(delay+interval, maxRetryDelay)
+		if err == nil {
+			delay = interval
+		}
+	}
+}

@@ -1,0 +1,174 @@
+package warehouse
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/backoff"
+	"github.com/millrace-cdc/millrace/internal/table"
+)
+
+const (
+	// interval is the time between two rounds, of the loop and of each follower.
+	interval = time.Second
+	// awaitTimeout lets a few rounds pass.
+	awaitTimeout = 5 * interval
+	maxRequests  = 8
+)
+
+// Options are what a [Loop] needs of its sink.
+type Options struct {
+	Config *Config
+	Env    *connect.SinkEnv
+	// Layout is for the loop alone.
+	Layout table.Layout
+	Floors table.FloorStore
+	// Destination may be nil.
+	Destination Destination
+}
+
+// Loop puts together what each source's [follower] knows, and acts on it.
+type Loop struct {
+	options   Options
+	policy    *table.GapPolicy
+	followers followers
+	tables    tableSet
+	floors    floorSync
+	// report is the last round's, and the one field that other goroutines read.
+	report atomic.Pointer[report]
+}
+
+// NewLoop returns a loop that has not looked at anything yet, and serves its route.
+func NewLoop(o Options) (*Loop, error) {
+	upstream, ok := o.Env.Upstream.(table.Upstream)
+	if !ok {
+		return nil, errors.New("only a worker can show a sink its sources")
+	}
+	policy := new(o.Config.Settings(o.Env.Connector).Gaps)
+	b := &builder{layout: o.Layout, policy: policy}
+	l := &Loop{
+		options: o, policy: policy, tables: tableSet{builder: b}, floors: floorSync{store: o.Floors, policy: policy, maxRequests: maxRequests},
+		followers: followers{config: o.Config, env: o.Env.TaskEnv, upstream: upstream, builder: b, byConnector: map[string]runningFollower{}},
+	}
+	l.report.Store(&report{suspects: []suspect{{Kind: unknown, Cause: "the sink has just started"}}})
+	o.Env.Routes.Handle("suspect", http.HandlerFunc(l.serveSuspects))
+	return l, nil
+}
+
+// Run returns when ctx has ended. What goes wrong meanwhile is shown, and does not stop the sink.
+func (l *Loop) Run(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer l.followers.running.Wait()
+	defer cancel()
+	env := l.options.Env.TaskEnv
+	shown := gauges{metrics: env.Metrics}
+	defer shown.show(&report{}) // The series outlast a restart of the task.
+	failure := outage{env: env, what: "the bucket to store the floors"}
+	defer failure.end()
+	// Each round comes soon after the followers' own, which begin with the first.
+	for delay := interval / 5; ; delay = interval {
+		r := l.round(ctx, time.Now(), l.followers.views(ctx))
+		shown.show(r)
+		failure.set(r.storeErr, time.Now())
+		if backoff.Sleep(ctx, delay) != nil {
+			return
+		}
+	}
+}
+
+func (l *Loop) round(ctx context.Context, now time.Time, views map[string]*sourceView) *report {
+	r := &report{}
+	r.addSources(views, now)
+	l.tables.update(ctx, views)
+	for _, s := range l.tables.failed {
+		r.addFailure("", s, s.err)
+	}
+	l.floors.load(ctx, now, l.tables.tables)
+	for _, t := range l.tables.tables {
+		t.decide(l.policy, views, r)
+	}
+	l.floors.save(ctx, now, l.tables.tables)
+	for _, t := range l.tables.tables {
+		r.addFloorFile(t)
+	}
+	l.report.Store(r)
+	if l.options.Destination != nil {
+		l.handOver(ctx, views)
+	}
+	return r
+}
+
+// handOver holds back a table that may have shards in a source which has not been read, since it could lack columns.
+func (l *Loop) handOver(ctx context.Context, views map[string]*sourceView) {
+	due := l.tables.undelivered()
+	allRead := true
+	for _, view := range views {
+		allRead = allRead && view.gaps != nil
+	}
+	if len(due) > 0 && !allRead {
+		incomplete, err := l.tablesOfUnknownTopics(ctx)
+		if err != nil {
+			return // The source's outage is shown already, and this ends with it.
+		}
+		due = slices.DeleteFunc(due, func(t *sinkTable) bool { return incomplete[t.name] })
+	}
+	if len(due) == 0 {
+		return
+	}
+	tables := make([]*table.Table, len(due))
+	for i, t := range due {
+		tables[i], t.handedOver = t.built.table, true
+	}
+	l.options.Destination.SetTables(tables)
+}
+
+// tablesOfUnknownTopics returns where the sink's topics land that belong to no known shard.
+func (l *Loop) tablesOfUnknownTopics(ctx context.Context) (map[string]bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, awaitTimeout)
+	defer cancel()
+	extents, err := l.options.Env.Upstream.Extents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	known, tables := l.tables.topics(), map[string]bool{}
+	for tp := range extents {
+		if known[tp.Topic] {
+			continue
+		}
+		name, err := l.options.Env.TopicRouter.RoutedTopic(tp.Topic)
+		if err != nil {
+			return nil, err
+		}
+		tables[name] = true
+	}
+	return tables, nil
+}
+
+// AwaitFloors returns nil once the floors are stored that precede a watermark which the sources have committed.
+// It gives up after a few seconds, and says what is missing. Any goroutine may call it.
+func (l *Loop) AwaitFloors(ctx context.Context, watermark time.Time) error {
+	asked := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, awaitTimeout)
+	defer cancel()
+	for {
+		err := l.report.Load().checkFloors(asked, watermark)
+		if err == nil || backoff.Sleep(ctx, interval/10) != nil {
+			return err
+		}
+	}
+}
+
+func (l *Loop) serveSuspects(w http.ResponseWriter, request *http.Request) {
+	if request.Method != http.MethodGet {
+		http.Error(w, "this route takes only GET", http.StatusMethodNotAllowed)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(append([]suspect{}, l.report.Load().suspects...)) // The client has gone if this fails.
+}

@@ -1,0 +1,98 @@
+package s3
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/warehouse"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/files"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/floors"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/sink"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/success"
+	"github.com/millrace-cdc/millrace/internal/table"
+)
+
+// job is work that a task does beside landing records. It returns when ctx has ended.
+type job func(ctx context.Context)
+
+// firstTaskJobs returns the work that task 0 does for the whole connector: it keeps the tables, and writes the markers.
+func (c *connector) firstTaskJobs(ctx context.Context, env *connect.SinkEnv, bucket store.Browser) (jobs []job, _ error) {
+	layout, err := c.openLayout(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	var loop *warehouse.Loop
+	if layout != nil {
+		loop, err = warehouse.NewLoop(warehouse.Options{
+			Config: &c.sink.Warehouse, Env: env, Layout: layout, Floors: floors.NewStore(bucket, &c.sink.Partition.Names, env.Connector),
+		})
+		if err != nil {
+			layout.Close()
+			return nil, err
+		}
+		jobs = append(jobs, func(ctx context.Context) {
+			defer layout.Close()
+			loop.Run(ctx)
+		})
+	}
+	if c.sink.Success.Enabled() {
+		marker := success.NewMarker(&c.sink.Success, &c.sink.Partition, bucket, env)
+		if loop != nil {
+			marker.Require(func(ctx context.Context, watermark time.Time, _ []success.Complete) error {
+				return loop.AwaitFloors(ctx, watermark)
+			})
+		}
+		jobs = append(jobs, marker.Run)
+	}
+	return jobs, nil
+}
+
+// openLayout returns nil if the sink keeps no tables.
+func (c *connector) openLayout(ctx context.Context, env *connect.SinkEnv) (table.Files, error) {
+	if !c.sink.Warehouse.Enabled() {
+		return nil, nil
+	}
+	layout, err := files.Open(ctx, c.vendor, c.store, &c.sink)
+	switch {
+	case connect.IsRetriable(err):
+		return nil, err
+	case err != nil: // No view can read such files, but they still land and get their markers.
+		env.WarnOnce("The sink stores no floors and has no table mended, since " + err.Error())
+		return nil, nil
+	case !c.sink.RotatesByTime():
+		env.WarnOnce("A reloaded table stays suspect until all its rows have landed; set rotate.schedule.interval.ms to bound that time")
+	}
+	return layout, nil
+}
+
+// taskWithJobs is a task that stops its jobs before it closes the bucket.
+type taskWithJobs struct {
+	*sink.Task
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+func startJobs(ctx context.Context, env *connect.SinkEnv, task *sink.Task, jobs []job) connect.SinkTask {
+	if len(jobs) == 0 {
+		return task
+	}
+	t := &taskWithJobs{Task: task}
+	ctx, t.stop = context.WithCancel(ctx)
+	for _, run := range jobs {
+		t.running.Add(1)
+		env.Go(func() {
+			defer t.running.Done()
+			run(ctx)
+		})
+	}
+	return t
+}
+
+func (t *taskWithJobs) Close() error {
+	t.stop()
+	t.running.Wait()
+	return t.Task.Close()
+}
