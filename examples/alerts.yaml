@@ -43,6 +43,38 @@ groups:
         annotations:
           summary: "{{ $labels.connector }} no longer captures {{ $labels.table }}. /millrace/ names the cause."
 
+      # Keep this above the longest rotation interval, plus the time that a reload of your largest table takes.
+      - alert: MillraceTableSuspect
+        expr: max by (connector, source, table) (millrace_sink_table_suspect{kind=~"mending|landing"}) > 0
+        for: 2h
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.connector }} may show wrong rows for {{ $labels.table }} of {{ $labels.source }}, whose mend has not landed yet."
+
+      - alert: MillraceTableStaysSuspect
+        expr: millrace_sink_table_suspect{kind=~"blocked|unknown"} > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.connector }} may show wrong rows for {{ or $labels.table \"the tables\" }} of {{ $labels.source }}. /millrace/connectors/{{ $labels.connector }}/tasks/0/suspect names the remedy."
+
+      - alert: MillraceMendRefused
+        expr: millrace_sink_table_suspect{kind="refused"} > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.source }} will not reload {{ $labels.table }}. /millrace/connectors/{{ $labels.connector }}/tasks/0/suspect names the remedy."
+
+      # A sink that follows the table has it mended, keeps its removed rows on purpose, or raises one of the alerts above.
+      - alert: MillraceTableStale
+        expr: >-
+          millrace_mysql_table_stale > 0 unless on (connector, table)
+          label_replace(max by (source, table) (millrace_sink_stale_table_followed) > 0, "connector", "$1", "source", "(.*)")
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "The records of {{ $labels.table }} from {{ $labels.connector }} do not add up to MySQL's rows. Reload the table, or name the source in a sink's millrace.sources."
+
       # The series is born with its first warning, which increase() would miss.
       - alert: MillraceChangesNotShown
         expr: millrace_mysql_warnings_total > 0 unless millrace_mysql_warnings_total == millrace_mysql_warnings_total offset 1h

@@ -192,6 +192,7 @@ func TestHealthAndGapsComeFromTheCluster(t *testing.T) {
 		a.call("GET /health", "").has(status, fmt.Sprintf(`"status":%q`, health))
 	}
 	a.gaps = []state.Gap{{Topic: "t", First: 3, Last: 4}}
+	a.call("GET /millrace/connectors/orders/losses", "").has(200, `[]`)
 	a.call("GET /millrace/connectors/orders/missed", "").has(200, `"first":3,"last":4`)
 }
 

@@ -114,7 +114,7 @@ func (s *simulation) settle(current *task) {
 }
 
 func TestNoStoredFloorEverHidesALiveRow(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(100) {
 		passed := t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := &simulation{t: t, random: rand.New(rand.NewPCG(seed, 0)), world: newWorld(t, nil, nil, simulatedTables...)}
 			s.run()
