@@ -41,7 +41,7 @@ func runScenarios(t *testing.T, db server, groups ...[]scenario) {
 func allScenarios() []scenario {
 	return slices.Concat(captureScenarios, valueScenarios, tableScenarios, snapshotScenarios, offsetScenarios, xaScenarios, faultScenarios, accessScenarios,
 		chunkScenarios, rangeScenarios, signalScenarios, repairScenarios, orderScenarios, definitionScenarios, rollbackScenarios, mariaDBScenarios,
-		sessionScenarios, largeScenarios)
+		sessionScenarios, largeScenarios, mendScenarios)
 }
 
 func TestWithGTIDs(t *testing.T) {

@@ -31,6 +31,8 @@ type Config struct {
 	Notifications Notifications
 	Stream        Stream
 	Failures      Failures
+	// OutboxColumns are columns that only an outbox table has.
+	OutboxColumns []string
 }
 
 // Define declares every setting.
@@ -46,6 +48,7 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	c.Stream.define(d)
 	c.Failures.define(d)
 	refuseUnsupported(d)
+	d.Rule(func() { c.OutboxColumns = outboxColumns(d.Props()) })
 }
 
 // Streams reports whether the task reads the binlog.

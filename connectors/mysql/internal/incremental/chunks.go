@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
@@ -31,6 +32,10 @@ type cursor struct {
 	Until keyset.Bound `json:"until"`
 	// Rows counts the rows that have been read.
 	Rows int64 `json:"rows"`
+	// Floor is zero if this read will raise none.
+	Floor floor `json:"floor,omitzero"`
+	// AllEmitted means that only the floor is left to record.
+	AllEmitted bool `json:"all_emitted,omitempty"`
 }
 
 // fits reports whether reading can go on from c by a key, which may be nil.
@@ -79,19 +84,24 @@ func chunkLimit(settings *config.Snapshot, connections, previous, rows, size int
 func (j *job) readChunks(ctx context.Context, key *keyset.Key) error {
 	settings := &j.source.Config.Snapshot
 	identity, err := j.table.identifyBy(key.Columns)
-	if err := errors.Join(err, j.session.dial(ctx, settings.Threads)); err != nil {
+	if err := errors.Join(err, j.session.dial(ctx, j.connections())); err != nil {
 		return err
 	}
+	if err := j.beginChunks(ctx); err != nil {
+		return err
+	}
+	conns := j.session.conns[:j.connections()]
 	query := chunkQuery{table: j.table, key: key, identity: identity}
 	query.from, query.where = j.fromAndWhere()
 	rows, size := 0, 0
 	for {
-		query.limit = chunkLimit(settings, len(j.session.conns), query.limit, rows, size)
+		query.limit = chunkLimit(settings, len(conns), query.limit, rows, size)
 		var chunks []*chunk
 		err := j.session.readInWindow(ctx, window{
 			table: j.table, identity: identity, marker: j.marker(),
 			read: func() (err error) {
-				chunks, err = query.readNext(j.session.conns, &j.cursor)
+				defer j.pacer.spendSince(time.Now())
+				chunks, err = query.readNext(conns, &j.cursor)
 				return err
 			},
 			emit: func(b *stream.Boundary, st *state, changed *changedRows, origin record.Origin) error {
@@ -110,7 +120,28 @@ func (j *job) readChunks(ctx context.Context, key *keyset.Key) error {
 		if err != nil || j.cursor.isAtEnd() {
 			return err
 		}
+		if err := j.pacer.wait(ctx); err != nil {
+			return err
+		}
 	}
+}
+
+// beginChunks gives a new cursor its floor, before any query of the table's rows.
+func (j *job) beginChunks(ctx context.Context) error {
+	if j.cursor.Until != nil {
+		return nil
+	}
+	now, err := j.session.conns[0].Now()
+	if err != nil {
+		return err
+	}
+	return j.session.whenCaughtUp(ctx, func(b *stream.Boundary, st *state) (err error) {
+		if !j.isCurrent(st) || st.watches.wasAltered(j.table) {
+			return errTryAgain
+		}
+		j.cursor, err = j.floors.begin(ctx, j.session.epoch, b.Position(), now)
+		return err
+	})
 }
 
 // emitChunks emits the chunks up to the first incomplete one, and stores the cursor after them.
@@ -120,7 +151,10 @@ func (j *job) emitChunks(ctx context.Context, b *stream.Boundary, st *state, chu
 		return errTryAgain
 	case st.out.IsSetAside(j.table.records.Name):
 		return errSetAside
+	case j.floors.isInVain(j.cursor):
+		return j.abandonMend(ctx, b, st, j.floors.whyNoFloor())
 	}
+	origin.Order = j.cursor.Floor.lift(origin.Order)
 	emitter := rowEmitter{out: st.out, table: j.table.records, origin: origin}
 	for _, read := range chunks {
 		if err := emitter.emitUnchanged(ctx, read.rows, changed); err != nil {

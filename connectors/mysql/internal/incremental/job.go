@@ -1,14 +1,19 @@
 package incremental
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/keyset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mend"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
@@ -21,11 +26,13 @@ type job struct {
 	source   capture.Source
 	session  *session
 	throttle *capture.Throttle
+	pacer    pacer
 	kind     kind
 	target   *target
 
 	// table is nil until the watch has begun.
 	table    *tableVersion
+	floors   floorKeeper
 	cursor   cursor
 	progress *report.Scan
 }
@@ -59,37 +66,79 @@ func (j *job) run(ctx context.Context) error {
 
 func (j *job) isCurrent(st *state) bool { return st.scheduler.queue.isCurrent(j.target) }
 
+// connections returns how many chunks are read at a time.
+func (j *job) connections() int {
+	if j.kind == kindMend {
+		return 1
+	}
+	return j.source.Config.Snapshot.Threads
+}
+
 func (j *job) read(ctx context.Context) error {
-	if err := j.session.dial(ctx, j.source.Config.Snapshot.Threads); err != nil {
+	if err := j.pacer.wait(ctx); err != nil {
+		return err
+	}
+	if err := j.session.dial(ctx, j.connections()); err != nil {
 		return fatal(err)
 	}
 	if err := j.startWatch(ctx); err != nil {
 		return err
 	}
-	conn, id := j.session.conns[0], j.target.id()
-	key, err := keyset.Find(conn, id)
+	key, estimate, err := j.describeTable()
 	if err != nil {
 		return err
 	}
-	estimate, err := conn.EstimateRows(id)
-	if err != nil {
-		return err
+	records := j.table.records
+	j.floors = floorKeeper{source: j.source, kind: j.kind, target: j.target, table: records.TableName(), keyless: !records.HasKey()}
+	missesMoves := key != nil && chunksMissMoves(j.source.Config.Records.SkipUnchanged, records, key)
+	if j.kind == kindBlocking || j.floors.keyless || j.kind == kindMend && missesMoves {
+		key = nil
 	}
-	if !j.cursor.fits(key) {
-		j.cursor = cursor{}
+	j.floors.missesMoves = missesMoves && key != nil
+	if refusal := mend.UnchunkedRefusal(estimate); j.kind == kindMend && key == nil && refusal != "" {
+		return j.whileCurrent(ctx, func(b *stream.Boundary, st *state) error {
+			if err := refuseMends(ctx, j.source, map[connect.TableName]string{j.floors.table: refusal}); err != nil {
+				return err
+			}
+			return j.abandonMend(ctx, b, st, mend.Interrupted)
+		})
 	}
-	j.progress = j.source.Report.BeginScan(j.table.records.Name, j.cursor.Rows, estimate)
-	if key == nil || j.kind == kindBlocking {
+	j.cursor = j.floors.resume(j.cursor, key)
+	j.progress = j.source.Report.BeginScan(records.Name, j.cursor.Rows, estimate)
+	switch {
+	case j.cursor.AllEmitted:
+		return j.whileCurrent(ctx, func(b *stream.Boundary, st *state) error { return j.finishTable(ctx, b, st) })
+	case key == nil:
 		return j.readWhole(ctx)
 	}
 	return j.readChunks(ctx, key)
+}
+
+// describeTable returns the key by which to read chunks, or nil, and the server's estimate of the rows.
+func (j *job) describeTable() (key *keyset.Key, rows int64, err error) {
+	defer j.pacer.spendSince(time.Now())
+	conn, id := j.session.conns[0], j.target.id()
+	key, err = keyset.Find(conn, id)
+	if err == nil {
+		rows, err = conn.EstimateRows(id)
+	}
+	return key, rows, err
+}
+
+func (j *job) whileCurrent(ctx context.Context, act lockedFunc) error {
+	return j.session.shared.atAnyBoundary(ctx, func(b *stream.Boundary, st *state) error {
+		if !j.isCurrent(st) {
+			return errTryAgain
+		}
+		return act(b, st)
+	})
 }
 
 // startWatch watches the table, after reading its definition if it is unknown or set aside.
 func (j *job) startWatch(ctx context.Context) error {
 	id := j.target.id()
 	defined := false
-	tryToWatch := func(_ *stream.Boundary, st *state) (err error) {
+	tryToWatch := func(b *stream.Boundary, st *state) (err error) {
 		if !j.isCurrent(st) {
 			return errTryAgain
 		}
@@ -97,6 +146,8 @@ func (j *job) startWatch(ctx context.Context) error {
 		switch isSetAside := st.out.IsSetAside(id.String()); {
 		case !j.source.Config.Filter.Captures(id):
 			return errNotCaptured
+		case j.kind == kindMend && !j.isMendWanted(st):
+			return j.abandonMend(ctx, b, st, mend.Interrupted)
 		case isSetAside && (defined || stored.Rows > 0): // It was set aside during this very snapshot.
 			return errSetAside
 		case defined || !isSetAside && st.schema.Knows(id):
@@ -116,71 +167,65 @@ func (j *job) startWatch(ctx context.Context) error {
 	return j.session.whenCaughtUp(ctx, tryToWatch)
 }
 
+// isMendWanted is false if another snapshot has done the mend's work, or the settings have changed, since it was queued.
+func (j *job) isMendWanted(st *state) bool {
+	id := j.target.id()
+	gaps := j.source.Gaps.Known().Of(connect.TableName{Database: id.Database, Table: id.Name})
+	return gaps.MendRequested && mend.Obstacle(j.source.Config, id, st.schema.Definition(id), gaps) == ""
+}
+
+// abandonMend takes a mend out of the queue before its end. It returns errTryAgain, which ends the job.
+func (j *job) abandonMend(ctx context.Context, b *stream.Boundary, st *state, outcome mend.Outcome) error {
+	st.scheduler.currentNotifier().Step("ABORTED")
+	st.scheduler.recordOutcome(st.scheduler.queue.current(), outcome)
+	st.scheduler.queue.current().removeFirst()
+	st.scheduler.save()
+	return cmp.Or(fatal(b.Flush(ctx)), errTryAgain)
+}
+
+// override returns the SELECT in snapshot.select.statement.overrides that applies, or "".
+func override(cfg *config.Config, k kind, t *target) string {
+	if k == kindIncremental {
+		return ""
+	}
+	return cfg.Snapshot.Queries[t.id().String()]
+}
+
 // fromAndWhere returns what to select from, and the condition on its rows.
 func (j *job) fromAndWhere() (from, where string) {
 	id, condition := j.target.id(), j.target.Condition
-	override := j.source.Config.Snapshot.Queries[id.String()]
+	query := override(j.source.Config, j.kind, j.target)
 	switch {
 	case condition != "" && j.kind == kindBlocking: // Debezium takes a whole SELECT for a blocking snapshot.
 		return "(" + condition + "\n) AS chosen", "TRUE"
 	case condition != "":
 		return server.QuoteTable(id), "(" + condition + "\n)"
-	case override != "" && j.kind != kindIncremental:
-		return "(" + override + "\n) AS chosen", "TRUE"
+	case query != "":
+		return "(" + query + "\n) AS chosen", "TRUE"
 	}
 	return server.QuoteTable(id), "TRUE"
 }
 
 func (j *job) marker() record.Marker {
-	if j.kind == kindIncremental {
+	if j.kind.isIncremental() {
 		return record.Incremental
 	}
 	return record.InSnapshot
 }
 
-// readWhole reads a table in one query, while the stream waits. A change that the query sees
-// is emitted again when the stream goes on.
-func (j *job) readWhole(ctx context.Context) error {
-	conn := j.session.conns[0]
-	return j.session.withTablePinned(ctx, j.target.id(), func(b *stream.Boundary, st *state) error {
-		if st.watches.wasAltered(j.table) || !j.isCurrent(st) {
-			return errTryAgain
-		}
-		if err := j.session.awaitVisible(ctx, j.session.pointAt(b)); err != nil {
-			return err
-		}
-		now, err := conn.Now()
-		if err != nil {
-			return err
-		}
-		emitter := rowEmitter{out: st.out, table: j.table.records, origin: j.session.origin(b, now, j.marker())}
-		st.scheduler.currentNotifier().InProgress(j.target.id())
-		from, where := j.fromAndWhere()
-		uncounted := 0
-		err = conn.Rows("SELECT "+j.table.records.Plan.SelectList()+" FROM "+from+" WHERE "+where, func(packet []byte) error {
-			uncounted++
-			err := emitter.add(ctx, packet)
-			if err == nil && len(emitter.rows) == 0 { // A batch has been emitted.
-				j.progress.Add(uncounted)
-				err = j.throttle.Wait(ctx, uncounted)
-				uncounted = 0
-			}
-			return err
-		})
-		if err == nil {
-			err = emitter.flush(ctx)
-		}
-		j.progress.Add(uncounted)
-		if err != nil {
-			return err
-		}
-		return j.finishTable(ctx, b, st)
-	})
-}
-
 func (j *job) finishTable(ctx context.Context, b *stream.Boundary, st *state) error {
+	j.cursor.AllEmitted = true
+	st.scheduler.queue.current().Cursor = j.cursor
+	st.scheduler.save()
+	outcome, err := j.floors.finish(ctx, j.cursor, func() (isSetAside bool, err error) {
+		err = b.Commit(ctx)
+		return st.out.IsSetAside(j.table.records.Name), err
+	})
+	if err != nil {
+		return err
+	}
 	st.scheduler.currentNotifier().TableRead(j.target.id(), j.progress.End(true))
-	return st.scheduler.endTable(ctx, b)
+	return st.scheduler.endTable(ctx, b, outcome)
 }
 
 // skipTable leaves out a table that cannot be read. In a first load that is a fault, since its rows would stay missing.
@@ -196,5 +241,8 @@ func (j *job) skipTable(ctx context.Context, b *stream.Boundary, st *state, caus
 		j.source.Report.Warn(report.SkippedSnapshot, id.String(), "leaving a table out of a snapshot: "+cause.Error(), "id", st.scheduler.queue.current().ID)
 	}
 	st.scheduler.currentNotifier().TableFailed(id, j.cursor.Rows)
-	return st.scheduler.endTable(ctx, b)
+	if errors.Is(cause, errSetAside) {
+		return st.scheduler.endTable(ctx, b, mend.SkippedRecord)
+	}
+	return st.scheduler.endTable(ctx, b, mend.Interrupted)
 }

@@ -1,5 +1,5 @@
 // Package incremental reads tables while the binlog is being streamed: incremental, blocking and
-// resumable snapshots, and repairs of single rows. It writes nothing to the server.
+// resumable snapshots, mends of stale tables, and repairs of single rows. It writes nothing to the server.
 //
 // A chunk of rows is selected inside a window of the stream. The window opens at a position whose
 // transactions are all visible to queries, and closes after all that the query can have seen. A
@@ -17,6 +17,9 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mend"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
@@ -36,6 +39,7 @@ type Loader struct {
 	source capture.Source
 	state  *state
 	routes *routes
+	mender *mender
 	// signals is nil unless signals come from a Kafka topic.
 	signals *signalTopic
 	// startOffset is the offset that the task started with, or nil after a new initial snapshot.
@@ -52,9 +56,13 @@ func Open(ctx context.Context, p Params, offset connect.SourceOffset) (*Loader, 
 	if err != nil {
 		return nil, err
 	}
+	if stored, err := position.Parse(offset); err != nil || !stored.Untouched() || p.Source.Config.FloorObstacle() != "" {
+		q.forgetFloors()
+	}
 	scheduler := newScheduler(p, q)
 	l := &Loader{
 		source: p.Source, startOffset: offset, routes: newRoutes(p.Source.Report, scheduler.backlog),
+		mender: &mender{source: p.Source, shown: report.NewStaleTables(p.Source.Report)},
 		state: &state{
 			schema: p.Schema, out: p.Out, scheduler: scheduler,
 			watches: watches{schema: p.Schema, skipsUnchanged: p.Source.Config.Records.SkipUnchanged},
@@ -65,6 +73,7 @@ func Open(ctx context.Context, p Params, offset connect.SourceOffset) (*Loader, 
 	}
 	scheduler.save()
 	l.routes.register(p.Source.Env.Routes)
+	p.Source.Env.Routes.Handle("stale", l.mender.shown)
 	return l, nil
 }
 
@@ -82,6 +91,8 @@ func (l *Loader) StartOver(ctx context.Context, tables []tabledef.TableID) error
 	l.startOffset = nil
 	l.listsChanged = false
 	scheduler := l.state.scheduler
+	l.mender.captured = l.state.schema.CapturedTables()
+	l.mender.show(l.mender.staleTables(l.source.Gaps.Known()), mend.Plan{}) // The mender runs only after the snapshot.
 	scheduler.queue.restart()
 	scheduler.save()
 	return scheduler.add(ctx, &request{ID: uuid.NewString(), Kind: kindInitial, Tables: targetsOf(tables)})
@@ -138,14 +149,15 @@ func capturedTables(ctx context.Context, source capture.Source) ([]tabledef.Tabl
 // Observer returns what the stream calls as it reads.
 func (l *Loader) Observer() stream.Observer { return l.state }
 
-// Run reads the queued tables, and serves the routes and the signal topic, until ctx ends or
-// something fails. epoch is the first part of source.order.
+// Run reads the queued tables, mends stale ones, and serves the routes and the signal topic,
+// until ctx ends or something fails. epoch is the first part of source.order.
 func (l *Loader) Run(ctx context.Context, lock *stream.Lock, epoch uint32) error {
 	shared := guard(lock, l.state)
 	newSession := func() *session { return &session{source: l.source, shared: shared, epoch: epoch} }
 	tables := &tableReader{
 		session: newSession(), queueChanged: l.state.scheduler.changed,
 		throttle: capture.Throttle{Rate: l.source.Config.Snapshot.RowsPerSecond},
+		budget:   mend.BudgetOf(l.source.Server.Identity()),
 	}
 	// The next start needs the lists and the signal topic's offset, even if the binlog never moves.
 	mustCommit := l.listsChanged || l.signals != nil
@@ -160,6 +172,7 @@ func (l *Loader) Run(ctx context.Context, lock *stream.Lock, epoch uint32) error
 		return tables.run(ctx, l.newTables)
 	})
 	group.Go(func() error { return l.routes.run(ctx, newSession()) })
+	group.Go(func() error { return l.mender.run(ctx, shared, l.state.scheduler.mendEnded) })
 	if l.signals != nil {
 		group.Go(func() error { return l.signals.poll(ctx, shared) })
 	}

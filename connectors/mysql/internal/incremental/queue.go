@@ -16,10 +16,15 @@ const (
 	kindAdded       kind = "added"
 	kindIncremental kind = "incremental"
 	kindBlocking    kind = "blocking"
+	// kindMend reloads one stale table for a sink.
+	kindMend kind = "mend"
 )
 
 // isFirstLoad reports whether consumers have never had these rows.
 func (k kind) isFirstLoad() bool { return k == kindInitial || k == kindAdded }
+
+// isIncremental reports whether consumers see the rows as those of an incremental snapshot.
+func (k kind) isIncremental() bool { return k == kindIncremental || k == kindMend }
 
 // queue holds the snapshots that are left to read. It is stored in the offset, so it is
 // committed together with the rows that it has moved past.
@@ -86,6 +91,33 @@ func (r *request) remove(ids []tabledef.TableID) {
 	}
 	r.Tables = slices.DeleteFunc(slices.Clone(r.Tables), func(t *target) bool { return removed[t.id()] })
 	r.List = attachedList{}
+}
+
+// insert puts a request after all others that are no mends. So a mend goes ahead of the earlier
+// mends, which are of larger tables. A request that is overtaken keeps its cursor.
+func (q *queue) insert(r *request) {
+	i := slices.IndexFunc(q.Requests, func(other *request) bool { return other.Kind == kindMend })
+	if i < 0 {
+		i = len(q.Requests)
+	}
+	q.Requests = slices.Insert(q.Requests, i, r)
+}
+
+// mends returns the tables whose mends are queued.
+func (q *queue) mends() (ids []tabledef.TableID) {
+	for _, r := range q.Requests {
+		if r.Kind == kindMend {
+			ids = append(ids, r.ids()...)
+		}
+	}
+	return ids
+}
+
+// forgetFloors is for when the stream may miss changes to rows that have been read.
+func (q *queue) forgetFloors() {
+	for _, r := range q.Requests {
+		r.Cursor.Floor = floor{}
+	}
 }
 
 // current returns the request whose first table is to be read now, or nil.

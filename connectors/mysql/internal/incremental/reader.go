@@ -8,6 +8,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mend"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
@@ -18,6 +19,7 @@ import (
 type tableReader struct {
 	session      *session
 	throttle     capture.Throttle
+	budget       *mend.Budget
 	queueChanged <-chan struct{}
 }
 
@@ -54,6 +56,9 @@ func (r *tableReader) nextJob(ctx context.Context) (next *job, err error) {
 	err = r.session.shared.atAnyBoundary(ctx, func(_ *stream.Boundary, st *state) error {
 		if current := st.scheduler.queue.current(); current != nil {
 			next = &job{source: r.session.source, session: r.session, throttle: &r.throttle, kind: current.Kind, target: current.Tables[0]}
+			if current.Kind == kindMend {
+				next.pacer = pacer{budget: r.budget, shared: r.session.shared, target: next.target, queueChanged: r.queueChanged}
+			}
 		}
 		return st.scheduler.attachLongLists(ctx) // A stored queue may hold long lists, and renames make them longer.
 	})

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mend"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
@@ -20,9 +23,10 @@ type scheduler struct {
 	out         *capture.Output
 	attachments capture.Attachments
 	queue       queue
+	mends       mend.Planner
 
-	// changed wakes the goroutine that reads tables.
-	changed chan struct{}
+	// changed wakes the goroutine that reads tables, and mendEnded the mender.
+	changed, mendEnded chan struct{}
 	// backlog is the routes' copy of the queue.
 	backlog *atomic.Pointer[backlog]
 }
@@ -36,7 +40,7 @@ type backlog struct {
 func newScheduler(p Params, q queue) *scheduler {
 	return &scheduler{
 		source: p.Source, schema: p.Schema, out: p.Out, attachments: p.Attachments, queue: q,
-		changed: make(chan struct{}, 1), backlog: new(atomic.Pointer[backlog]),
+		changed: make(chan struct{}, 1), mendEnded: make(chan struct{}, 1), backlog: new(atomic.Pointer[backlog]),
 	}
 }
 
@@ -51,9 +55,9 @@ func (s *scheduler) add(ctx context.Context, r *request) error {
 	if err := errors.Join(s.attachLongLists(ctx), s.attachIfLong(ctx, r)); err != nil {
 		return err
 	}
-	s.queue.Requests = append(s.queue.Requests, r)
+	s.queue.insert(r)
 	if len(s.queue.encode()) > maxQueueSize {
-		s.queue.Requests = s.queue.Requests[:len(s.queue.Requests)-1]
+		s.queue.Requests = slices.DeleteFunc(s.queue.Requests, func(other *request) bool { return other == r })
 		return errQueueFull
 	}
 	s.source.Report.Log.Info("queued a snapshot", "id", r.ID, "kind", string(r.Kind), "tables", len(r.Tables))
@@ -77,14 +81,26 @@ func (s *scheduler) save() {
 		s.source.Report.RemainingTables.Set(float64(count))
 		s.source.Report.SnapshotRunning.Set(float64(min(count, 1)))
 	}
+	wake(s.changed)
+}
+
+func wake(goroutine chan<- struct{}) {
 	select {
-	case s.changed <- struct{}{}:
+	case goroutine <- struct{}{}:
 	default:
 	}
 }
 
+// recordOutcome tells the mender how a request has ended, if that is a mend.
+func (s *scheduler) recordOutcome(r *request, outcome mend.Outcome) {
+	if r.Kind == kindMend {
+		s.mends.Ended(time.Now(), connect.TableName{Database: r.Tables[0].Database, Table: r.Tables[0].Name}, outcome)
+		wake(s.mendEnded)
+	}
+}
+
 // followRename queues a renamed table under its new name as well. A table that is being read
-// starts again if another takes its name.
+// starts again if another takes its name. A mend does not follow, since the new name gets a gap of its own.
 func (s *scheduler) followRename(from, to tabledef.TableID) {
 	for _, r := range s.queue.Requests {
 		indexOf := func(id tabledef.TableID) int {
@@ -93,7 +109,7 @@ func (s *scheduler) followRename(from, to tabledef.TableID) {
 		switch fromIndex, toIndex := indexOf(from), indexOf(to); {
 		case toIndex == 0:
 			r.Cursor = cursor{}
-		case fromIndex >= 0 && toIndex < 0 && s.source.Config.Filter.Captures(to):
+		case r.Kind != kindMend && fromIndex >= 0 && toIndex < 0 && s.source.Config.Filter.Captures(to):
 			r.Tables = append(r.Tables, &target{Database: to.Database, Name: to.Name, Condition: r.Tables[fromIndex].Condition})
 		default:
 			continue
@@ -103,8 +119,9 @@ func (s *scheduler) followRename(from, to tabledef.TableID) {
 }
 
 // endTable takes the current table out of the queue, and ends its request if it was the last.
-func (s *scheduler) endTable(ctx context.Context, b *stream.Boundary) error {
+func (s *scheduler) endTable(ctx context.Context, b *stream.Boundary, outcome mend.Outcome) error {
 	r := s.queue.current()
+	s.recordOutcome(r, outcome)
 	if len(r.Tables) > 1 {
 		r.removeFirst()
 		s.save()
@@ -132,7 +149,7 @@ func (s *scheduler) notifier(r *request) capture.Notifier {
 	if s.source.NotificationsEnabled() { // The list may be very long.
 		n.Tables = r.ids()
 	}
-	if r.Kind == kindIncremental {
+	if r.Kind.isIncremental() {
 		n.SignalID = r.ID
 	}
 	return n

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mend"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/java/javaregex"
@@ -135,7 +136,8 @@ func matching(ids []tabledef.TableID, expressions ...string) (matched []tabledef
 	return matched, nil
 }
 
-// stop ends the snapshots that signals asked for. A first load goes on, or its rows would be missing unnoticed.
+// stop ends the snapshots that signals asked for, and mends, which begin again later.
+// A first load goes on, or its rows would be missing unnoticed.
 func (s *scheduler) stop(ctx context.Context, data signalData) error {
 	if len(data.Tables) == 0 {
 		data.Tables = []string{".*"}
@@ -153,6 +155,7 @@ func (s *scheduler) stop(ctx context.Context, data signalData) error {
 			notify := s.notifier(r)
 			notify.Tables = stopped
 			notify.Step("ABORTED")
+			s.recordOutcome(r, mend.Interrupted)
 			r.remove(stopped)
 			s.save()
 		}

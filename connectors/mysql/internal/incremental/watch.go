@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
@@ -34,6 +35,8 @@ type watch struct {
 	altered bool
 	// changed is nil if no window is open, or if the open one has lost track of the changes.
 	changed *changedRows
+	// firstChange is the position of the table's first rows event since forgetChanges.
+	firstChange position.Position
 }
 
 // start watches a table until stop is called with the result.
@@ -58,6 +61,16 @@ func (ws *watches) find(table *tableVersion) *watch {
 // wasAltered reports whether DDL has named or changed a watched table.
 func (ws *watches) wasAltered(table *tableVersion) bool { return ws.find(table).altered }
 
+func (ws *watches) forgetChanges(table *tableVersion) {
+	ws.find(table).firstChange = position.Position{}
+}
+
+// changedBefore reports whether the stream has emitted a change of a table since forgetChanges, and before a position.
+func (ws *watches) changedBefore(table *tableVersion, at position.Position) bool {
+	first := ws.find(table).firstChange
+	return first.File != "" && first.Precedes(at.File, at.Pos)
+}
+
 func (ws *watches) openWindow(table *tableVersion, identity rowIdentity) {
 	ws.find(table).changed = newChangedRows(identity)
 }
@@ -71,7 +84,13 @@ func (ws *watches) closeWindow(table *tableVersion) (changed *changedRows, usabl
 
 func (ws *watches) addRows(e *record.RowsEvent, columns []byte) {
 	for _, w := range ws.list {
-		if w.changed == nil || w.table.records != e.Table {
+		if w.table.records != e.Table {
+			continue
+		}
+		if w.firstChange.File == "" {
+			w.firstChange = position.Position{File: e.Origin.File, Pos: e.Origin.Pos}
+		}
+		if w.changed == nil {
 			continue
 		}
 		// An event that cannot be decoded is reported where its records are made.

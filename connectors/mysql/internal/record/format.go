@@ -64,6 +64,14 @@ type tableSchemas struct {
 	key, row, envelope *connect.Schema
 }
 
+// TableName returns the table's name in the journal of gaps.
+func (t *Table) TableName() connect.TableName {
+	return connect.TableName{Database: t.ID.Database, Table: t.ID.Name}
+}
+
+// HasKey reports whether the table's records have a key.
+func (t *Table) HasKey() bool { return t.key != nil }
+
 // Table plans a table's records. One goroutine at a time may call it.
 func (f *Format) Table(definition *tabledef.Table) (*Table, error) {
 	plan, err := f.planner.Plan(column.Source{

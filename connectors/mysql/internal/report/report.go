@@ -25,6 +25,7 @@ const (
 	SkippedSnapshot     Kind = "skipped_snapshot"
 	IgnoredSignal       Kind = "ignored_signal"
 	BinlogGap           Kind = "binlog_gap"
+	DelayedMend         Kind = "delayed_mend"
 	LateChange          Kind = "late_change"
 )
 

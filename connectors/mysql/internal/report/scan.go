@@ -103,6 +103,14 @@ func (s *Scan) publish() {
 	s.left.Set(s.progress.SecondsLeft)
 }
 
+// IsScanning reports whether a table is being read.
+func (r *Reporter) IsScanning(table string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.scans[table]
+	return s != nil && s.progress.State == Running
+}
+
 // Scans returns the tables that this run has begun to read, in that order.
 func (r *Reporter) Scans() []Progress {
 	r.mu.Lock()

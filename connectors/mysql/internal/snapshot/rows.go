@@ -57,7 +57,7 @@ func (r *rowReader) readTables(ctx context.Context, tables []tabledef.TableID) e
 	r.source.Report.RemainingTables.Set(0)
 	if len(r.rows) > 0 {
 		r.rows[len(r.rows)-1].Marker = record.Last
-		r.addToOutput() // These rows are emitted with the offset that ends the snapshot.
+		r.addToOutput()
 	}
 	return nil
 }
@@ -148,8 +148,7 @@ func (r *rowReader) pinDefinition(id tabledef.TableID) error {
 // replace the row. With snapshot.locking.mode=none the user has accepted that.
 func (r *rowReader) mustBeUnchanged(id tabledef.TableID, table *record.Table) (bool, error) {
 	cfg := r.source.Config
-	hasKey := len(table.Plan.KeyFields) > 0
-	if hasKey || cfg.Snapshot.Locking == config.LockExtended || cfg.Snapshot.Locking == config.LockNone || !cfg.Streams() {
+	if table.HasKey() || cfg.Snapshot.Locking == config.LockExtended || cfg.Snapshot.Locking == config.LockNone || !cfg.Streams() {
 		return false, nil
 	}
 	found, err := r.view.conn.Number(fmt.Sprintf("SELECT COUNT(*) FROM information_schema.tables JOIN information_schema.engines USING (engine) "+

@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
@@ -63,7 +64,7 @@ func (s *Snapshot) Tables() []tabledef.TableID {
 }
 
 // Emit delivers the snapshot, closes it and commits its offset.
-func (s *Snapshot) Emit(ctx context.Context) error {
+func (s *Snapshot) Emit(ctx context.Context) (err error) {
 	cfg, reporter, captured := s.source.Config, s.source.Report, s.view.definitions.captured
 	reporter.Log.Info("taking a snapshot", "position", s.view.position.String(), "tables", len(captured))
 	notify := capture.Notifier{Source: s.source, Out: s.out, Tables: captured}
@@ -76,11 +77,17 @@ func (s *Snapshot) Emit(ctx context.Context) error {
 	if err := schemas.write(ctx, s.view.definitions); err != nil {
 		return err
 	}
+	began := gaps.PlaceAt(schemas.origin.Order, schemas.origin.File, schemas.origin.Pos)
+	var readWhole []connect.TableName
 	if readsRows(cfg) {
 		// If the snapshot is interrupted, the next attempt must know this one's position.
 		unfinished := s.offset()
 		position.MarkSnapshot(unfinished)
 		if err := s.out.Commit(ctx, unfinished); err != nil {
+			return err
+		}
+		readWhole, err = s.beginReads(ctx, began)
+		if err != nil {
 			return err
 		}
 		rows := rowReader{
@@ -93,6 +100,9 @@ func (s *Snapshot) Emit(ctx context.Context) error {
 	}
 	s.Close()
 	schemas.publishPending(record.Last)
+	if err := s.raiseFloors(ctx, began, readWhole); err != nil {
+		return err
+	}
 	if cfg.Stream.Heartbeat > 0 {
 		s.out.Write((*record.Writer).Heartbeat)
 	}
