@@ -39,10 +39,10 @@ func repairUnloggedChanges(h *harness) {
 // repairAnyKey wants a repair's delete to have the key that the row had.
 func repairAnyKey(h *harness) {
 	h.Exec("CREATE TABLE mixed (a VARCHAR(9) CHARSET latin1, b DECIMAL(6, 2), c DATETIME(3), d TIMESTAMP NOT NULL DEFAULT '2000-01-01', e DATE, f TIME, "+
-		"g BINARY(3), h ENUM('x', 'y'), i BIT(9), j YEAR, k BIGINT UNSIGNED, PRIMARY KEY (a, b, c, d, e, f, g, h, i, j, k), "+
+		"g BINARY(3), h ENUM('x', 'y'), i BIT(9), j YEAR, k BIGINT UNSIGNED, p FLOAT, q DOUBLE, PRIMARY KEY (a, b, c, d, e, f, g, h, i, j, k, p, q), "+
 		"l POINT NOT NULL, m DECIMAL(4, 1) NOT NULL, n DATE NOT NULL, o JSON NOT NULL)",
 		"INSERT INTO mixed VALUES (\"é'\", 1.5, '2020-01-02 03:04:05.6', '2020-01-02', '2020-01-02', '-1:02:03', X'ff80', 'y', 257, 2020, "+
-			"18446744073709551615, POINT(1, 2), 1, '2020-01-01', '{}')")
+			"18446744073709551615, 1.2345678, 0.1, POINT(1, 2), 1, '2020-01-01', '{}')")
 	h.Deliver = func(record *connect.Record) (string, error) {
 		if record.Value.IsNull() {
 			return "", nil
@@ -52,7 +52,7 @@ func repairAnyKey(h *harness) {
 	h.StartServing()
 	key := h.AllLines()[0][1:]
 	const request = `{"table":"shop.mixed","keys":[{"a":"é'","b":1.5,"c":"2020-01-02 03:04:05.6","d":"2020-01-02 00:00:00","e":"2020-01-02",` +
-		`"f":"-01:02:03","g":{"hex":"FF80"},"h":"y","i":257,"j":2020,"k":18446744073709551615}]}`
+		`"f":"-01:02:03","g":{"hex":"FF80"},"h":"y","i":257,"j":2020,"k":18446744073709551615,"p":1.2345678,"q":0.1}]}`
 	h.Call("POST", "repair", request, 200)
 	h.Exec("SET sql_log_bin = 0", "UPDATE mixed SET a = UPPER(a)")
 	h.Call("POST", "repair", request, 200)
@@ -69,6 +69,7 @@ func repairByLists(h *harness) {
 		"TIME(3)": {`"-01:02:03.5"`, `"100:00:00"`}, "DATETIME(6)": {`"2020-01-02 03:04:05.000006"`, `"2020-01-02 03:04:05"`},
 		"TIMESTAMP": {`"2020-01-02 03:04:05"`, `"2021-01-01 00:00:00"`}, "VARCHAR(9) CHARSET latin1": {`"é"`, `"z"`},
 		"BINARY(3)": {`"a"`, `"abc"`}, "ENUM('2', '1')": {`"1"`, `"2"`},
+		"FLOAT": {"0.1", "1.2345678e30"}, "FLOAT(7, 2)": {"0.1", "-12345.67"}, "DOUBLE": {"0.1", "-1.2345678901234567e-300"}, "DOUBLE(9, 2)": {"0.1", "7654321.07"},
 	}
 	h.Exec("SET time_zone = '+00:00'")
 	var requests []string
@@ -97,7 +98,7 @@ func refusedRepairs(h *harness) {
 		`"shop.items","keys":[{"id":4294967296}]`:                                   "no whole number",
 		`"shop.uuids","keys":[{"a":{"hex":"0'"}}]`:                                  "hex digits",
 		`"shop.keyless","keys":[{"a":1}]`:                                           "have no key",
-		`"shop.floats","keys":[{"a":0.1}]`:                                          "float",
+		`"shop.floats","keys":[{"a":"NaN"}]`:                                        "no number",
 		`"shop.days","keys":[{"a":"today"}]`:                                        "shop.days",
 	} {
 		h.Call("POST", "repair", `{"table":`+body+`}`, 400, cause)

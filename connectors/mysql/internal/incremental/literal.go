@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 
@@ -46,6 +47,8 @@ func literals(c *tabledef.Column, value json.RawMessage) (compared, selected str
 			return "", "", errors.New("is no decimal number")
 		}
 		return cast("DECIMAL(%d, %d)", c.Length, max(c.Scale, 0))
+	case c.Type == tabledef.Float, c.Type == tabledef.Double:
+		return floatLiterals(c, text)
 	case c.Type == tabledef.Date, c.Type >= tabledef.UUID:
 		return cast("%s", c.Type)
 	case c.Type == tabledef.Time:
@@ -59,8 +62,21 @@ func literals(c *tabledef.Column, value json.RawMessage) (compared, selected str
 	case c.Type.HasCharset():
 		return quoted, fmt.Sprintf("CONVERT(%s USING %s)", quoted, cmp.Or(c.Charset, "utf8mb4")), nil
 	}
-	// The text of a FLOAT may not match its row, which would then get a delete record.
 	return "", "", fmt.Errorf("is of the type %s, by which no row can be found for sure; request a snapshot of the table", c.Type)
+}
+
+// floatLiterals writes the very number that the column would hold. The server compares a FLOAT as a DOUBLE, which 0.1 does not equal.
+func floatLiterals(c *tabledef.Column, text string) (compared, selected string, _ error) {
+	bits := 64
+	if c.Type == tabledef.Float {
+		bits = 32
+	}
+	number, err := strconv.ParseFloat(text, bits)
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+		return "", "", fmt.Errorf("is no number that fits a %s", c.TypeName)
+	}
+	literal := strconv.FormatFloat(number, 'e', -1, 64)
+	return literal, literal, nil
 }
 
 // hexBytes reads {"hex":"00ff"}, since a JSON string cannot hold every byte.
