@@ -9,6 +9,9 @@ tests:
       - { series: 'millrace_mysql_binlog_retention_left_seconds{connector="c"}', values: 2592000x90 }
       - { series: 'millrace_mysql_warnings_total{connector="c",kind="k",table="t"}', values: 3x90 }
       - { series: 'millrace_sink_oldest_unlanded_seconds{connector="s"}', values: 3500x90 }
+      - { series: 'millrace_sink_table_suspect{connector="s",source="c",table="t",kind="landing"}', values: 1x90 }
+      - { series: 'millrace_mysql_table_stale{connector="c",task="0",table="kept"}', values: 1x90 }
+      - { series: 'millrace_sink_stale_table_followed{connector="s",task="0",source="c",table="kept"}', values: 1x90 }
     promql_expr_test:
       - { expr: 'ALERTS{alertstate="firing"}', eval_time: 90m, exp_samples: [] }
   - name: each rule fires
@@ -24,5 +27,16 @@ tests:
       - { series: 'millrace_sink_oldest_unlanded_seconds{connector="s"}', values: 9000x30 }
       - { series: 'millrace_sink_offsets_missed{connector="s",topic="t"}', values: 7x30 }
       - { series: 'kafka_connect_task_error_total_records_skipped{connector="s"}', values: 0+1x30 }
+      - { series: 'millrace_sink_table_suspect{connector="s",source="c",table="a",kind="blocked"}', values: 1x30 }
+      - { series: 'millrace_sink_table_suspect{connector="s",source="c",table="b",kind="refused"}', values: 1x30 }
+      - { series: 'millrace_mysql_table_stale{connector="c",task="0",table="t"}', values: 1x30 }
+      - { series: 'millrace_sink_stale_table_followed{connector="s",task="0",source="c",table="t"}', values: 0x30 }
     promql_expr_test:
-      - { expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 25m, exp_samples: [{ labels: "{}", value: 10 }] }
+      - { expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 25m, exp_samples: [{ labels: "{}", value: 13 }] }
+  - name: a mend that does not land fires, although its kind changes
+    interval: 1m
+    input_series:
+      - { series: 'millrace_sink_table_suspect{connector="s",source="c",table="t",kind="mending"}', values: 1x60 0x70 }
+      - { series: 'millrace_sink_table_suspect{connector="s",source="c",table="t",kind="landing"}', values: 0x60 1x70 }
+    promql_expr_test:
+      - { expr: 'count(ALERTS{alertstate="firing"})', eval_time: 125m, exp_samples: [{ labels: "{}", value: 1 }] }
