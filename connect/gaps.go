@@ -9,6 +9,7 @@ import (
 // such as a TRUNCATE or a dropped partition.
 type GapLog interface {
 	// Gaps returns what the source has recorded so far. Each call reads only what is new since the last.
+	// If nothing is, it may return the same pointer again. Nobody changes the result.
 	Gaps(ctx context.Context) (*Gaps, error)
 	// RequestMend asks the source's task to reload stale tables. The request is stored, and holds until a table is reloaded.
 	RequestMend(ctx context.Context, tables []TableName) error

@@ -153,6 +153,6 @@ func TestGaps(t *testing.T) {
 	if suspect := s.worker.Metric(t, "millrace_sink_table_suspect"); suspect != 1 {
 		t.Errorf("the metric counts %v suspect tables", suspect)
 	}
-	s.worker.Call(t, http.MethodPost, "/millrace/connectors/east/tasks/0/snapshot", map[string]any{"tables": []string{`shop\.archive`}}, nil)
+	s.worker.Call(t, http.MethodPost, "/millrace/connectors/east/tasks/0/snapshot", map[string]any{"data-collections": []string{`shop\.archive`}}, nil)
 	s.awaitRows(t, nil)
 }

@@ -29,7 +29,7 @@ type floorFile struct {
 
 // needsLoad takes the longest time between two reads.
 func (f *floorFile) needsLoad(now time.Time, maxDelay time.Duration) bool {
-	return !f.known || now.Sub(f.tried) >= min(max(f.tried.Sub(f.changed), minCheckDelay), maxDelay)
+	return !f.known || f.err != nil || now.Sub(f.tried) >= min(max(f.tried.Sub(f.changed), minCheckDelay), maxDelay)
 }
 
 // loaded keeps the lines of shards that no source has named yet, since their source may be down.

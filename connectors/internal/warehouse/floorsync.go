@@ -2,7 +2,9 @@ package warehouse
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -22,17 +24,24 @@ type floorSync struct {
 	maxRequests int
 }
 
-// load reads the files that are due. However many tables there are, an idle sink reads about one a second.
-func (s *floorSync) load(ctx context.Context, now time.Time, tables []*sinkTable) {
+// load reads the files that are due, and reports whether each was as expected.
+// However many tables there are, an idle sink reads about one a second.
+func (s *floorSync) load(ctx context.Context, now time.Time, tables []*sinkTable) (asExpected bool) {
+	var surprised atomic.Bool
 	maxDelay := max(time.Minute, time.Duration(len(tables))*time.Second)
 	isDue := func(f *floorFile) bool { return f.needsLoad(now, maxDelay) }
 	s.forEach(ctx, now, tables, isDue, func(ctx context.Context, t *sinkTable) error {
 		lines, exists, err := s.store.Load(ctx, t.name)
+		before := t.floors.stored
 		if err == nil {
 			t.floors.loaded(lines, exists, s.policy)
 		}
+		if err != nil || !exists || !maps.Equal(before, t.floors.stored) {
+			surprised.Store(true)
+		}
 		return err
 	})
+	return !surprised.Load()
 }
 
 // save writes the files that differ from what they should be.

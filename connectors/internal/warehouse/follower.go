@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +22,8 @@ type sourceView struct {
 	gaps *connect.Gaps
 	// passed holds the order of each table's last reload that the sink has passed. gaps shows any loss among its rows.
 	passed map[connect.TableName]string
+	// version changes whenever one of the fields above may have.
+	version int64
 	// asOf is when the last round began that had no error, and err is the last round's error.
 	asOf time.Time
 	err  error
@@ -47,6 +50,9 @@ type follower struct {
 	definitions *int64
 	reloads     reloadTracker
 	reported    reportedLosses
+	// losses are those of the last round, and idle means that nothing is due until they or the gaps change.
+	losses []table.TopicLoss
+	idle   bool
 }
 
 func newFollower(connector string, upstream table.Upstream, b *builder) *follower {
@@ -86,7 +92,7 @@ func (f *follower) open(ctx context.Context, now time.Time, failing bool) error 
 	}
 	f.close()
 	f.source, f.configVersion = source, version
-	f.definitions, f.reported = nil, nil
+	f.definitions, f.reported, f.idle = nil, nil, false
 	return nil
 }
 
@@ -103,6 +109,11 @@ func (f *follower) read(ctx context.Context, now time.Time, view *sourceView) er
 	if err != nil {
 		return err
 	}
+	if f.idle && gaps == view.gaps && slices.Equal(f.losses, f.upstream.Losses()) {
+		return nil
+	}
+	f.idle = false
+	view.version++
 	shardsErr := f.readShards(ctx, gaps.Definitions, view)
 	if f.definitions == nil {
 		return shardsErr
@@ -118,7 +129,10 @@ func (f *follower) read(ctx context.Context, now time.Time, view *sourceView) er
 	if reported && mendErr == nil {
 		mendErr = f.requestMends(ctx, view)
 	}
-	return errors.Join(shardsErr, mendErr, progressErr, lossErr)
+	err = errors.Join(shardsErr, mendErr, progressErr, lossErr)
+	f.idle = err == nil && !reported && len(f.reloads.pending) == 0 &&
+		!slices.ContainsFunc(f.losses, func(loss table.TopicLoss) bool { return mayWait(loss, now) })
+	return err
 }
 
 func (f *follower) readShards(ctx context.Context, definitions int64, view *sourceView) error {
@@ -148,10 +162,10 @@ func (f *follower) readProgress(ctx context.Context, view *sourceView) error {
 
 // reportLosses returns nil once the view's gaps show an open loss for each table that has a loss which no reload has covered.
 func (f *follower) reportLosses(ctx context.Context, now time.Time, view *sourceView) (reported bool, _ error) {
-	losses := f.upstream.Losses()
-	f.reported = f.reported.only(losses)
+	f.losses = f.upstream.Losses()
+	f.reported = f.reported.only(f.losses)
 	for {
-		reports := f.reported.due(losses, view.shards, view.gaps, f.builder.policy, now)
+		reports := f.reported.due(f.losses, view.shards, view.gaps, f.builder.policy, now)
 		if len(reports) == 0 {
 			return reported, nil
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -40,6 +41,9 @@ type Loop struct {
 	followers followers
 	tables    tableSet
 	floors    floorSync
+	// outcome is that of the last decisions, which were made from the views with these versions.
+	outcome  report
+	versions map[string]int64
 	// report is the last round's, and the one field that other goroutines read.
 	report atomic.Pointer[report]
 }
@@ -83,25 +87,37 @@ func (l *Loop) Run(ctx context.Context) {
 }
 
 func (l *Loop) round(ctx context.Context, now time.Time, views map[string]*sourceView) *report {
-	r := &report{}
-	r.addSources(views, now)
 	l.tables.update(ctx, views)
-	for _, s := range l.tables.failed {
-		r.addFailure("", s, s.err)
+	filesAsExpected := l.floors.load(ctx, now, l.tables.tables)
+	sameViews := maps.EqualFunc(l.versions, views, func(version int64, view *sourceView) bool { return version == view.version })
+	if !sameViews || !filesAsExpected || l.outcome.unstored > 0 || l.outcome.storeErr != nil {
+		l.decideAndStore(ctx, now, views)
 	}
-	l.floors.load(ctx, now, l.tables.tables)
-	for _, t := range l.tables.tables {
-		t.decide(l.policy, views, r)
-	}
-	l.floors.save(ctx, now, l.tables.tables)
-	for _, t := range l.tables.tables {
-		r.addFloorFile(t)
-	}
+	r := new(l.outcome)
+	r.suspects = slices.Clip(r.suspects)
+	r.addSources(views, now)
 	l.report.Store(r)
 	if l.options.Destination != nil {
 		l.handOver(ctx, views)
 	}
 	return r
+}
+
+func (l *Loop) decideAndStore(ctx context.Context, now time.Time, views map[string]*sourceView) {
+	l.outcome, l.versions = report{}, map[string]int64{}
+	for connector, view := range views {
+		l.versions[connector] = view.version
+	}
+	for _, s := range l.tables.failed {
+		l.outcome.addFailure("", s, s.err)
+	}
+	for _, t := range l.tables.tables {
+		t.decide(l.policy, views, &l.outcome)
+	}
+	l.floors.save(ctx, now, l.tables.tables)
+	for _, t := range l.tables.tables {
+		l.outcome.addFloorFile(t)
+	}
 }
 
 // handOver holds back a table that may have shards in a source which has not been read, since it could lack columns.

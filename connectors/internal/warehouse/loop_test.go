@@ -225,6 +225,7 @@ func BenchmarkIdleRound(b *testing.B) {
 	}
 	k := w.start(b)
 	k.round()
+	w.frozen = true
 	b.ReportAllocs()
 	for b.Loop() {
 		k.round()

@@ -11,6 +11,10 @@ import (
 // lossQuietTime is how long a loss that recurs may wait for a later one to take its place.
 const lossQuietTime = time.Minute
 
+func mayWait(loss table.TopicLoss, now time.Time) bool {
+	return loss.Recurs && now.Sub(loss.Time) < lossQuietTime
+}
+
 // reportedLosses holds, by the loss's ID, the tables for which one source has it in its log.
 type reportedLosses map[string]map[connect.TableName]bool
 
@@ -35,9 +39,8 @@ func (r reportedLosses) due(losses []table.TopicLoss, shards []*shard, gaps *con
 		}
 	}
 	for _, loss := range losses {
-		mayWait := loss.Recurs && now.Sub(loss.Time) < lossQuietTime
 		tables := slices.DeleteFunc(slices.Clone(byTopic[loss.Topic]), func(name connect.TableName) bool {
-			return r[loss.ID][name] || mayWait && policy.HasOpenLoss(gaps.Of(name))
+			return r[loss.ID][name] || mayWait(loss, now) && policy.HasOpenLoss(gaps.Of(name))
 		})
 		if len(tables) > 0 {
 			reports = append(reports, connect.Loss{Sink: policy.Sink, ID: loss.ID, Tables: tables, Cause: loss.Cause})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -32,10 +33,13 @@ type world struct {
 	tables      map[string]*worldTable
 	position    int64
 	logReplaced bool
-	reported    map[string]bool
-	losses      []table.TopicLoss
-	files       map[string][]table.StoredFloor
-	handedOver  []string
+	// lastGaps is returned again while it is true. If frozen is set, that is not checked.
+	lastGaps   *connect.Gaps
+	frozen     bool
+	reported   map[string]bool
+	losses     []table.TopicLoss
+	files      map[string][]table.StoredFloor
+	handedOver []string
 	// strayTopic, if set, is a topic of the sink that east does not write.
 	strayTopic string
 }
@@ -177,12 +181,19 @@ func (w *world) do(method string, effect func()) error {
 }
 
 func (w *world) Gaps(context.Context) (gaps *connect.Gaps, _ error) {
+	if w.frozen {
+		return w.lastGaps, nil
+	}
 	err := w.do("Gaps", func() {
 		gaps = &connect.Gaps{ByTable: map[connect.TableName]connect.TableGaps{}, LogReplaced: w.logReplaced}
 		for name, t := range w.tables {
 			gaps.ByTable[connect.TableName{Database: "shop", Table: name}] = t.gaps
 			gaps.Definitions += int64(len(t.definition.Versions))
 		}
+		if reflect.DeepEqual(gaps, w.lastGaps) {
+			gaps = w.lastGaps
+		}
+		w.lastGaps = gaps
 	})
 	return gaps, err
 }
