@@ -94,7 +94,7 @@ func (o *Offsets) withOffsets(ctx context.Context, stored state.Connector, use f
 	if parsed.Sink != nil {
 		client := kafka.NewClient(parsed.Admin)
 		defer client.Close()
-		return use(sinkOffsets{client, parsed.Consumer.Group.ID})
+		return use(sinkOffsets{client: client, group: parsed.Consumer.Group.ID, connector: stored.Name, statuses: o.host.Stores.Statuses})
 	}
 	offsets, release, err := o.host.SourceOffsets(ctx, parsed)
 	if err != nil {
@@ -118,8 +118,9 @@ func (s sourceOffsets) reset(ctx context.Context) error {
 }
 
 type sinkOffsets struct {
-	client *kafka.Client
-	group  string
+	client           *kafka.Client
+	group, connector string
+	statuses         *state.StatusStore
 }
 
 // SinkPosition returns a sink's offset in the form that the REST API has for it.
@@ -158,6 +159,9 @@ func (s sinkOffsets) Write(ctx context.Context, positions []connect.SourcePositi
 		}
 	}
 	if len(commits) > 0 {
+		if err := s.storeJumps(ctx, commits); err != nil {
+			return err
+		}
 		if err := s.client.SetCommitted(ctx, s.group, commits); err != nil {
 			return err
 		}
@@ -174,4 +178,19 @@ func (s sinkOffsets) reset(ctx context.Context) error { return s.client.DeleteGr
 func wholeNumber(value any, most int64) (int64, bool) {
 	n, err := strconv.ParseInt(fmt.Sprint(value), 10, 64)
 	return n, err == nil && n >= 0 && n <= most
+}
+
+// storeJumps stores a loss for each topic in which the new commits pass over records.
+func (s sinkOffsets) storeJumps(ctx context.Context, commits kafka.Commits) error {
+	before, err := s.client.Committed(ctx, s.group)
+	if err != nil {
+		return err
+	}
+	causes := map[string]string{}
+	for tp, commit := range commits {
+		if old, exists := before[tp]; exists && old.Offset < commit.Offset {
+			causes[tp.Topic] = fmt.Sprintf("the sink's offset in %s was moved forward from %d to %d", tp, old.Offset, commit.Offset)
+		}
+	}
+	return s.statuses.PutLosses(ctx, s.connector, state.LossByOperator, causes)
 }

@@ -61,7 +61,6 @@ func (c *connector) openLayout(ctx context.Context, env *connect.SinkEnv) (table
 		return nil, err
 	case err != nil: // No view can read such files, but they still land and get their markers.
 		env.WarnOnce("The sink stores no floors and has no table mended, since " + err.Error())
-		return nil, nil
 	case !c.sink.RotatesByTime():
 		env.WarnOnce("A reloaded table stays suspect until all its rows have landed; set rotate.schedule.interval.ms to bound that time")
 	}

@@ -104,7 +104,7 @@ func startShopWithGaps(t *testing.T) *testenv.MySQLServer {
 	const partitions = " PARTITION BY RANGE (id) (PARTITION p1 VALUES LESS THAN (2), PARTITION p2 VALUES LESS THAN (3), PARTITION rest VALUES LESS THAN MAXVALUE)"
 	db := testenv.StartMySQL(t)
 	db.Exec(t, "CREATE DATABASE shop")
-	for i, name := range []string{"orders_0", "orders_1", "carts", "prices", "next_prices", "notes", "tags", "events", "archive"} {
+	for i, name := range []string{"orders_0", "orders_1", "carts", "prices", "next_prices", "notes", "tags", "events", "archive", "users"} {
 		create := "CREATE TABLE shop." + name + " (id INT PRIMARY KEY, n INT)"
 		if name == "events" || name == "archive" {
 			create += partitions
@@ -131,7 +131,7 @@ func TestGaps(t *testing.T) {
 	kept := []string{"archive 1 8"}
 	s.awaitRows(t, kept)
 
-	t.Log("Records that Kafka removes before the sink reads them, and one that the sink skips")
+	t.Log("Records that Kafka removes before the sink reads them, one that the sink skips, and one that its offset is moved past")
 	s.worker.StopConnector(t, "warehouse")
 	notes := s.prefix("east") + ".shop.notes"
 	before := len(kafka.ReadTopic(t, notes))
@@ -144,6 +144,13 @@ func TestGaps(t *testing.T) {
 	check(t, removed.Error())
 	db.Exec(t, "SET sql_log_bin = 0", "UPDATE shop.tags SET n = 88", "SET sql_log_bin = 1")
 	kafka.Produce(t, &kgo.Record{Topic: s.prefix("east") + ".shop.tags", Value: []byte("{the update, garbled")})
+	users := s.prefix("east") + ".shop.users"
+	before = len(kafka.ReadTopic(t, users))
+	db.Exec(t, "UPDATE shop.users SET n = 99 WHERE id = 1")
+	s.worker.Call(t, http.MethodPatch, "/connectors/warehouse/offsets", map[string]any{"offsets": []any{map[string]any{
+		"partition": map[string]any{"kafka_topic": users, "kafka_partition": 0},
+		"offset":    map[string]any{"kafka_offset": len(kafka.AwaitRecords(t, users, before+1))},
+	}}}, nil)
 	s.put(t, "warehouse", "resume")
 	s.awaitRows(t, kept)
 

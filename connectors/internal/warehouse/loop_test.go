@@ -26,11 +26,11 @@ func expectSuspects(t *testing.T, r *report, want ...string) {
 	}
 }
 
-func expectFloor(t *testing.T, w *world, name string, want connect.Floor) {
+func expectFloorOfOrders(t *testing.T, w *world, want connect.Floor) {
 	t.Helper()
 	want.Recorded = time.Time{}
-	if got := w.storedFloor(name); got != want {
-		t.Errorf("the floor of %s is %+v, want %+v", name, got, want)
+	if got := w.storedFloor("orders"); got != want {
+		t.Errorf("the floor is %+v, want %+v", got, want)
 	}
 }
 
@@ -64,13 +64,13 @@ func TestAStaleTableIsMendedAndItsFloorWaitsForItsOwnRows(t *testing.T) {
 	w.reload("orders")
 	w.reload("slow")
 	expectSuspects(t, k.round(), "shop.orders landing", "shop.slow landing")
-	expectFloor(t, w, "orders", connect.Floor{})
+	expectFloorOfOrders(t, w, connect.Floor{})
 
 	w.land("orders", 2)
 	w.write("orders", 3) // A busy topic's end keeps moving.
 	r := k.round()
 	expectSuspects(t, r, "shop.slow landing")
-	expectFloor(t, w, "orders", w.tables["orders"].gaps.Reloaded)
+	expectFloorOfOrders(t, w, w.tables["orders"].gaps.Reloaded)
 	reloaded := w.tables["slow"].gaps.Reloaded.Recorded
 	if before, after := r.checkFloors(w.now, reloaded.Add(-time.Second)), r.checkFloors(w.now, reloaded); before != nil || after == nil {
 		t.Errorf("markers before the reload wait for %v, and those after it for %v", before, after)
@@ -113,7 +113,7 @@ func TestADroppedTableStillGetsItsFloor(t *testing.T) {
 	w.truncate("orders")
 	w.tables["orders"].definition.Dropped = true
 	expectSuspects(t, w.start(t).round())
-	expectFloor(t, w, "orders", w.tables["orders"].gaps.Emptied)
+	expectFloorOfOrders(t, w, w.tables["orders"].gaps.Emptied)
 }
 
 func TestASourceThatIsDownKeepsItsFloorsAndDelaysOnlyItsOwnTables(t *testing.T) {
@@ -147,7 +147,7 @@ func TestABucketThatIsDownDelaysMarkersButNoMend(t *testing.T) {
 	if err := k.round().checkFloors(w.now, w.now); err != nil {
 		t.Error(err)
 	}
-	expectFloor(t, w, "orders", w.tables["orders"].gaps.Emptied)
+	expectFloorOfOrders(t, w, w.tables["orders"].gaps.Emptied)
 }
 
 func TestStoredFloorsHealAndFollowThePolicyAndTheLog(t *testing.T) {
@@ -160,17 +160,17 @@ func TestStoredFloorsHealAndFollowThePolicyAndTheLog(t *testing.T) {
 	for range minCheckDelay / interval {
 		k.round()
 	}
-	expectFloor(t, w, "orders", floor)
+	expectFloorOfOrders(t, w, floor)
 
 	w.logReplaced = true
 	expectSuspects(t, k.round())
-	expectFloor(t, w, "orders", connect.Floor{Order: floor.Order})
+	expectFloorOfOrders(t, w, connect.Floor{Order: floor.Order})
 
 	w.configure(t, connect.Props{table.KeepRowsSetting: `shop\.ord.*`})
 	w.dropPartition("orders", 1)
 	r := w.start(t).round()
 	expectSuspects(t, r)
-	expectFloor(t, w, "orders", connect.Floor{})
+	expectFloorOfOrders(t, w, connect.Floor{})
 	if w.tables["orders"].gaps.MendRequested || len(r.stale) != 1 {
 		t.Errorf("the gaps are %+v, and the sink follows %v", w.tables["orders"].gaps, r.stale)
 	}

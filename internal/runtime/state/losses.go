@@ -25,6 +25,8 @@ const (
 	LossAtStart LossKind = "start"
 	// LossSkipped means that the sink skipped records that it could not handle.
 	LossSkipped LossKind = "skipped"
+	// LossByOperator means that an operator moved the sink's offset forward.
+	LossByOperator LossKind = "moved"
 	// lossAcknowledged stands for a [Gap] that was deleted when it was acknowledged.
 	lossAcknowledged LossKind = "acknowledged"
 )
