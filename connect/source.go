@@ -119,3 +119,10 @@ type RecordFaultHandler interface {
 	// It may still change the offsets of the record's batch, for example to record the loss.
 	HandleRecordFault(ctx context.Context, r *Record, cause error) error
 }
+
+// SkipObserver is a source task that wants to know of each record that errors.tolerance=all skips.
+type SkipObserver interface {
+	// RecordSkipped gets the record as the task made it, before the offsets of its batch are committed.
+	// An error fails the task. It runs at the same time as Run, and as other calls of itself.
+	RecordSkipped(ctx context.Context, r *Record) error
+}

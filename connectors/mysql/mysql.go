@@ -40,7 +40,7 @@ func (c *connector) StartTask(ctx context.Context, env *connect.SourceEnv) (conn
 	case err != nil:
 		return nil, err
 	case c.Failures.SetAside:
-		return setAsideTask{SourceTask: t, setAside: t.out.RecordFaultHandler()}, nil
+		return setAsideTask{task: t, setAside: t.out.RecordFaultHandler()}, nil
 	}
 	return t, nil
 }

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,7 @@ func startTask(ctx context.Context, env *connect.SourceEnv, cfg *config.Config) 
 	if err != nil {
 		return nil, err
 	}
+	t.offsets = env.Offsets
 	if err := t.prepare(ctx, conn, offset); err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
@@ -100,7 +102,13 @@ func (t *task) prepare(ctx context.Context, conn *server.Conn, offset connect.So
 		t.out.ResumeTransaction(offset)
 	}
 	t.schema.RegisterTables()
-	t.epoch, err = source.ChooseEpoch(ctx, conn, t.historyLog, t.plan.continuity)
+	_, stop := source.Gaps.LastRun()
+	stop = cmp.Or(stopAt(offset), stop)
+	t.epoch, err = source.ChooseEpoch(ctx, conn, t.historyLog, t.plan.continuity, stop)
+	t.gaps = &startGaps{
+		source: source, schema: t.schema, out: t.out, historyLog: t.historyLog,
+		plan: t.plan, epoch: t.epoch, offset: offset, stored: facts.stored, stop: stop,
+	}
 	return err
 }
 

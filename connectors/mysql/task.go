@@ -18,10 +18,12 @@ import (
 type task struct {
 	// These do not change after start-up.
 	source     capture.Source
+	offsets    connect.OffsetReader
 	historyLog connect.Log
 	plan       plan
-	// epoch is the first part of source.order.
-	epoch uint32
+	epoch      capture.Epoch
+	// gaps records what the way in which the task starts may have lost.
+	gaps *startGaps
 	// watchesCoverage means that the server could come to keep captured changes out of its binlog.
 	watchesCoverage bool
 
@@ -32,7 +34,7 @@ type task struct {
 
 // setAsideTask is a task that also sets aside a table whose records the worker cannot deliver.
 type setAsideTask struct {
-	connect.SourceTask
+	*task
 	setAside func(r *connect.Record, cause error) error
 }
 
@@ -49,7 +51,15 @@ func (t *task) Run(ctx context.Context, out connect.SourceOutput) error {
 	return err
 }
 
-func (t *task) Close() error { return errors.Join(t.loader.Close(), t.historyLog.Close()) }
+// RecordSkipped implements [connect.SkipObserver].
+func (t *task) RecordSkipped(_ context.Context, r *connect.Record) error {
+	return t.out.RecordSkipped(r)
+}
+
+func (t *task) Close() error {
+	t.recordStop()
+	return errors.Join(t.loader.Close(), t.historyLog.Close())
+}
 
 func (t *task) run(ctx context.Context) (err error) {
 	start := t.plan.start
@@ -61,7 +71,11 @@ func (t *task) run(ctx context.Context) (err error) {
 		}
 	case rebuildHistory:
 		err = snapshot.RebuildHistory(ctx, t.snapshotParams(), start.Position)
+		if err == nil {
+			err = t.gaps.recordAtOffset(ctx)
+		}
 	case noFirstStep:
+		err = t.gaps.recordAtOffset(ctx)
 	}
 	if err != nil || !t.source.Config.Streams() {
 		return err
@@ -82,9 +96,12 @@ func (t *task) snapshot(ctx context.Context) (next resume.Start, err error) {
 	defer s.Close()
 	next = s.StreamStart()
 	if t.plan.first == repeatSnapshot {
-		if err := stream.CatchUp(ctx, t.streamParams(t.plan.start), next.Position); err != nil {
-			return next, err
-		}
+		err = t.catchUp(ctx, next)
+	} else {
+		err = t.gaps.recordAtSnapshot(ctx, next.Position, s.Captured())
+	}
+	if err != nil {
+		return next, err
 	}
 	var readInChunks []tabledef.TableID
 	if cfg.Snapshot.Resumable {
@@ -99,11 +116,19 @@ func (t *task) snapshot(ctx context.Context) (next resume.Start, err error) {
 	return next, backoff.Sleep(ctx, cfg.Stream.Delay)
 }
 
+// catchUp emits the changes since an unfinished snapshot, up to where the next attempt begins.
+func (t *task) catchUp(ctx context.Context, until resume.Start) error {
+	if err := t.gaps.recordAtOffset(ctx); err != nil {
+		return err
+	}
+	return stream.CatchUp(ctx, t.streamParams(t.plan.start), until.Position)
+}
+
 func (t *task) stream(ctx context.Context, from resume.Start) error {
 	if err := t.loader.Prepare(ctx); err != nil {
 		return err
 	}
-	loadChunks := func(ctx context.Context, lock *stream.Lock) error { return t.loader.Run(ctx, lock, t.epoch) }
+	loadChunks := func(ctx context.Context, lock *stream.Lock) error { return t.loader.Run(ctx, lock, t.epoch.Number) }
 	group, ctx := connect.NewGroup(ctx)
 	if t.watchesCoverage {
 		group.Go(func() error { return t.source.WatchCoverage(ctx) })
@@ -113,9 +138,9 @@ func (t *task) stream(ctx context.Context, from resume.Start) error {
 }
 
 func (t *task) snapshotParams() snapshot.Params {
-	return snapshot.Params{Source: t.source, Schema: t.schema, Out: t.out, Epoch: t.epoch}
+	return snapshot.Params{Source: t.source, Schema: t.schema, Out: t.out, Epoch: t.epoch.Number}
 }
 
 func (t *task) streamParams(from resume.Start) stream.Params {
-	return stream.Params{Source: t.source, Schema: t.schema, Out: t.out, From: from, Epoch: t.epoch, Watermark: t.plan.watermark}
+	return stream.Params{Source: t.source, Schema: t.schema, Out: t.out, From: from, Epoch: t.epoch.Number, Watermark: t.plan.watermark}
 }

@@ -111,3 +111,9 @@ func (q *Query) Session() Session {
 	}
 	return s
 }
+
+// SkipsForeignKeys reports whether a rows event comes from a session with foreign_key_checks=0, in which nothing cascades.
+func (e *Event) SkipsForeignKeys() bool {
+	const flagsOffset, noForeignKeyChecks = 6, 2
+	return len(e.Body) > flagsOffset && e.Body[flagsOffset]&noForeignKeyChecks != 0
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
@@ -59,74 +60,103 @@ const (
 type epochFacts struct {
 	continuity Continuity
 	last       epoch
-	// server and files describe the binlog as it is now.
-	server string
-	files  []server.File
+	// stop is where a task last stopped, if that is known.
+	stop *gaps.Stop
+	// server, serverID and files describe the binlog as it is now.
+	serverID uint32
+	server   string
+	files    []server.File
 	// created is the creation time of lastFile, if there is one.
 	created uint32
-}
-
-func (f epochFacts) continuesOnSameServer() bool {
-	return f.continuity != FreshStart && f.last.Server == f.server
 }
 
 // lastFile returns the file that has the name of the one in the last epoch's record.
 func (f epochFacts) lastFile() (file server.File, found bool) {
 	i := slices.IndexFunc(f.files, func(file server.File) bool { return file.Name == f.last.File })
-	if i < 0 || !f.continuesOnSameServer() {
+	if i < 0 || f.last.Server != f.server {
 		return file, false
 	}
 	return f.files[i], true
+}
+
+func (f epochFacts) hasLastFile() bool {
+	file, found := f.lastFile()
+	return found && f.created == f.last.Created && file.Size >= f.last.Size
+}
+
+func (f epochFacts) purgedLastFile() bool {
+	_, found := f.lastFile()
+	return !found && f.last.Server == f.server && position.FileNumber(f.last.File) < position.FileNumber(f.files[0].Name)
+}
+
+// logReplaced reports whether positions in this binlog do not continue those that were read before.
+func (f epochFacts) logReplaced() bool {
+	newest := position.FileNumber(f.files[len(f.files)-1].Name)
+	if f.stop != nil && (f.stop.ServerID != f.serverID || position.FileNumber(f.stop.File) > newest) {
+		return true
+	}
+	return f.last.Number != 0 && !f.hasLastFile() && !f.purgedLastFile()
 }
 
 // choose returns the epoch's number, and whether a record of it must be stored. A needless new
 // epoch does no harm: all that is read from then on outranks all that was read before, and is at
 // least as new once the task has caught up.
 func (f epochFacts) choose(now time.Time) (number uint32, store bool) {
-	file, found := f.lastFile()
-	if found && f.created == f.last.Created && file.Size >= f.last.Size {
+	switch {
+	case f.continuity != FreshStart && f.hasLastFile():
 		return f.last.Number, false
-	}
-	// Once the file is purged, only an offset of the task's own shows that the binlog is the same.
-	purged := position.FileNumber(f.last.File) < position.FileNumber(f.files[0].Name)
-	if !found && purged && f.continuesOnSameServer() && f.continuity == OwnOffset {
+	case f.continuity == OwnOffset && f.purgedLastFile(): // Only an offset of the task's own shows that the binlog is the same.
 		return f.last.Number, true
 	}
 	return max(f.last.Number+1, uint32(now.Unix())), true // The clock keeps epochs rising even if the history is lost.
 }
 
-// ChooseEpoch returns the epoch of source.order, after storing it in the schema history.
-func (s Source) ChooseEpoch(ctx context.Context, conn *server.Conn, historyLog connect.Log, continuity Continuity) (uint32, error) {
-	if !s.Config.Records.Order {
-		return 0, nil
-	}
+// Epoch is the first part of source.order, as a task has chosen it.
+type Epoch struct {
+	// Previous is 0 if the history has no earlier epoch.
+	Number, Previous uint32
+	// LogReplaced means that the binlog is not the one that was read last.
+	LogReplaced bool
+}
+
+// ChooseEpoch returns the epoch after storing it in the schema history. stop is where a task last stopped, or nil.
+func (s Source) ChooseEpoch(ctx context.Context, conn *server.Conn, historyLog connect.Log, continuity Continuity, stop *gaps.Stop) (Epoch, error) {
 	facts, err := s.gatherEpochFacts(ctx, conn, historyLog, continuity)
 	if err != nil {
-		return 0, err
+		return Epoch{}, err
 	}
+	facts.stop = stop
 	number, store := facts.choose(time.Now())
-	if !store {
-		return number, nil
+	chosen := Epoch{Number: number, Previous: facts.last.Number, LogReplaced: facts.logReplaced()}
+	if chosen.LogReplaced { // This comes first, since the next task cannot tell it once the epoch is stored.
+		err = s.Gaps.Append(ctx, gaps.Record{Kind: gaps.LogReplaced})
 	}
+	if err != nil || !store {
+		return chosen, err
+	}
+	return chosen, s.storeEpoch(ctx, historyLog, number, facts)
+}
+
+func (s Source) storeEpoch(ctx context.Context, historyLog connect.Log, number uint32, facts epochFacts) error {
 	if number != facts.last.Number {
 		s.Report.Log.Info("source.order begins a new epoch", "epoch", fmt.Sprintf("%08x", number))
 	}
 	newest := facts.files[len(facts.files)-1]
 	created, err := s.fileCreated(ctx, newest.Name)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	r := epochRecord{Epoch: epoch{Number: number, Server: facts.server, File: newest.Name, Size: newest.Size, Created: created}}
 	r.Source.Server = epochServerPrefix + s.Config.Records.Prefix
 	value, _ := json.Marshal(r) // Strings and numbers always encode.
 	if err := historyLog.Append(ctx, connect.LogRecord{Value: value}); err != nil {
-		return 0, fmt.Errorf("writing the epoch of source.order to the schema history: %w", err)
+		return fmt.Errorf("writing the epoch of source.order to the schema history: %w", err)
 	}
-	return number, nil
+	return nil
 }
 
 func (s Source) gatherEpochFacts(ctx context.Context, conn *server.Conn, historyLog connect.Log, continuity Continuity) (epochFacts, error) {
-	f := epochFacts{continuity: continuity, server: s.Server.Identity()}
+	f := epochFacts{continuity: continuity, server: s.Server.Identity(), serverID: s.Server.ID}
 	_, err := historyLog.Read(ctx, 0, func(entry connect.LogRecord) error {
 		var r epochRecord
 		isEpoch := bytes.Contains(entry.Value, []byte(epochServerPrefix)) && json.Unmarshal(entry.Value, &r) == nil

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 )
 
@@ -49,5 +50,29 @@ func TestStoredFormOfAnEpoch(t *testing.T) {
 		`"millrace":{"epoch":7,"server":"east","file":"binlog.000002","size":500,"created":50}}`
 	if got, err := json.Marshal(r); string(got) != want {
 		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestLogReplaced(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit func(*epochFacts)
+		want bool
+	}{
+		"new snapshot of the same binlog": {func(*epochFacts) {}, false},
+		"first start":                     {func(f *epochFacts) { f.last, f.stop = epoch{}, nil }, false},
+		"purged file":                     {func(f *epochFacts) { f.files = f.files[1:] }, false},
+		"failover":                        {func(f *epochFacts) { f.server = "west" }, true},
+		"failover before the first epoch": {func(f *epochFacts) { f.last, f.serverID = epoch{}, 2 }, true},
+		"reset":                           {func(f *epochFacts) { f.created++ }, true},
+		"reset and purged":                {func(f *epochFacts) { f.files, f.stop.File = f.files[1:], "binlog.000009" }, true},
+	} {
+		f := epochFacts{
+			last: epoch{Number: 7, Server: "east", File: "binlog.000002", Created: 50}, stop: &gaps.Stop{ServerID: 1, File: "binlog.000003"},
+			server: "east", serverID: 1, files: []server.File{{Name: "binlog.000002"}, {Name: "binlog.000003"}}, created: 50,
+		}
+		c.edit(&f)
+		if got := f.logReplaced(); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
 	}
 }

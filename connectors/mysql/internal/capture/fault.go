@@ -33,6 +33,7 @@ type faultPolicy struct {
 	settings config.Failures
 	report   *report.Reporter
 	aside    *report.SetAside
+	skips    *skipRecorder
 }
 
 func (p *faultPolicy) isSetAside(table string) bool { return p.settings.SetAside && p.aside.Has(table) }
@@ -65,7 +66,8 @@ func (p *faultPolicy) handle(f Fault) error {
 		return fmt.Errorf("cannot capture %s at %s: %w. To go on without that table, set millrace.set.aside.bad.tables=true; to %s",
 			f.Table, f.At, f.Cause, remedy)
 	}
-	return nil
+	// The fault's own text may quote a value, which the history must not hold.
+	return p.skips.record(f.Table, "a change at "+f.At.String()+" could not be captured")
 }
 
 func (p *faultPolicy) reportConversion(f column.Failure) {

@@ -84,7 +84,9 @@ func (f *filler) writeEntries(b *batch) error {
 		switch {
 		case e.write != nil:
 			err = e.write(b.writer)
-		case !f.faults.isSetAside(e.rows.Table.Name):
+		case f.faults.isSetAside(e.rows.Table.Name):
+			err = f.faults.skips.record(e.rows.Table.Name, causeSetAside)
+		default:
 			var count int
 			count, err = b.writer.Rows(&e.rows)
 			total += count
@@ -111,6 +113,7 @@ func (f *filler) setAsideTableOf(r *connect.Record, cause error) error {
 		if f.lastOffset != nil {
 			f.faults.aside.Store(f.lastOffset)
 		}
+		return f.faults.skips.record(table, causeSetAside)
 	case !f.faultyTopics[r.Topic]: // A tombstone names no table, but follows a delete that does.
 		return cause
 	}

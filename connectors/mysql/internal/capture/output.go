@@ -44,7 +44,8 @@ type Output struct {
 func NewOutput(taskCtx context.Context, source Source, offset connect.SourceOffset) (*Output, error) {
 	cfg := source.Config
 	aside := report.NewSetAside(source.Report)
-	if err := aside.Restore(offset, cfg.Failures.SetAside); err != nil {
+	missed, err := aside.Restore(offset, cfg.Failures.SetAside)
+	if err != nil {
 		return nil, err
 	}
 	source.Env.Routes.Handle("set-aside", aside)
@@ -52,7 +53,13 @@ func NewOutput(taskCtx context.Context, source Source, offset connect.SourceOffs
 	format.HiddenLabels = &column.HiddenLabels{Ask: func(id tabledef.TableID, c *tabledef.Column, index int) (string, error) {
 		return source.Server.Label(taskCtx, id, c, index)
 	}}
-	faults := faultPolicy{settings: cfg.Failures, report: source.Report, aside: aside}
+	skips := newSkipRecorder(taskCtx, source)
+	for _, table := range missed {
+		if err := skips.record(table, causeSetAside); err != nil {
+			return nil, err
+		}
+	}
+	faults := faultPolicy{settings: cfg.Failures, report: source.Report, aside: aside, skips: skips}
 	o := &Output{
 		config: cfg, format: format, faults: faults, filler: newFiller(cfg, format, faults),
 		extraKeys: connect.SourceOffset{}, previousFilled: make(chan struct{}),
@@ -104,7 +111,7 @@ func (o *Output) Truncate(t *record.Table, origin record.Origin) {
 func (o *Output) SnapshotRows(t *record.Table, origin record.Origin, rows []record.SnapshotRow) {
 	o.add(func(w *record.Writer) error {
 		if o.faults.isSetAside(t.Name) {
-			return nil
+			return o.faults.skips.record(t.Name, causeSetAside)
 		}
 		count, err := w.SnapshotRows(t, &origin, rows)
 		o.faults.report.SnapshotRows.Add(float64(count))
@@ -145,6 +152,18 @@ func (o *Output) CaptureAgain(table string) { o.faults.aside.Remove(table) }
 func (o *Output) RecordFaultHandler() func(r *connect.Record, cause error) error {
 	return o.filler.setAsideTableOf
 }
+
+// RecordSkipped makes the table of a record stale that the worker has skipped. Any goroutine may call it.
+func (o *Output) RecordSkipped(r *connect.Record) error {
+	table, at, found := o.format.Trace(r)
+	if !found { // It is no change of a table, or a tombstone, which only repeats a delete.
+		return nil
+	}
+	return o.faults.skips.record(table, "errors.tolerance=all skipped a record at "+at.String())
+}
+
+// Skip makes a table stale because a change of it gives no record. The table is database.table, or "" for any.
+func (o *Output) Skip(table, cause string) error { return o.faults.skips.record(table, cause) }
 
 // SetOffsetKey puts a key in every offset from the next batch on. An empty value removes the key.
 func (o *Output) SetOffsetKey(key, value string) {

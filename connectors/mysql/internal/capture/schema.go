@@ -7,6 +7,8 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps/detect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
@@ -38,6 +40,7 @@ type Schema struct {
 	out     *Output
 	format  *record.Format
 	history *history.History
+	rules   *detect.Rules
 
 	catalog *tabledef.Catalog
 	plans   map[*tabledef.Table]*record.Table
@@ -56,6 +59,7 @@ func NewSchema(source Source, historyLog connect.Log, out *Output) *Schema {
 		Partial:         cfg.History.OnlyTables || cfg.History.OnlyDatabases,
 		SkipUnparseable: cfg.History.SkipUnparseable, GTIDSource: cfg.Filter.CapturesSource, Logger: source.Report.Log,
 	})}
+	s.rules = detect.NewRules(cfg, source.Server.MariaDB)
 	s.Reset()
 	return s
 }
@@ -208,7 +212,10 @@ func (s *Schema) handleUnparseable(failure *ddl.Error, place report.Place) error
 		return s.out.Fault(fault)
 	}
 	s.source.Report.Warn(report.UnparseableDDL, fault.Table, "passing over DDL that cannot be followed", "at", place.String(), "cause", failure.Error())
-	return nil
+	if !mayBeCaptured {
+		return nil
+	}
+	return s.out.faults.skips.append(gaps.Stale, fault.Table, "DDL at "+place.String()+" could not be followed")
 }
 
 func (s *Schema) register(definition *tabledef.Table) {
@@ -216,6 +223,7 @@ func (s *Schema) register(definition *tabledef.Table) {
 		return
 	}
 	s.claimTopic(definition.ID)
+	s.out.faults.skips.learn(definition.ID)
 	for _, key := range definition.Cascades {
 		s.source.Report.Warn(report.CascadingForeignKey, definition.ID.String(), fmt.Sprintf(
 			"the foreign key %s changes this table when %s changes, and the binlog does not show it", key.Name, key.Parent))

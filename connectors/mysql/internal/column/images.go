@@ -185,10 +185,7 @@ func (im *Images) Next(d *Decoder, row Row) error {
 
 // Skip moves past the next image, much faster than decoding it.
 func (im *Images) Skip() error {
-	img, ok := im.open()
-	if ok {
-		_, im.rest, ok = im.layout.seek(img, len(im.layout.cells)-1)
-	}
+	_, ok := im.nextRaw()
 	if !ok {
 		return im.layout.malformed(endsTooSoon)
 	}

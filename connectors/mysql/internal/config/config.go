@@ -33,6 +33,8 @@ type Config struct {
 	Failures      Failures
 	// OutboxColumns are columns that only an outbox table has.
 	OutboxColumns []string
+	// Props is the whole config, with the transforms and converters that the worker applies.
+	Props connect.Props
 }
 
 // Define declares every setting.
@@ -49,6 +51,7 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	c.Failures.define(d)
 	refuseUnsupported(d)
 	d.Rule(func() { c.OutboxColumns = outboxColumns(d.Props()) })
+	c.Props = d.Props()
 }
 
 // Streams reports whether the task reads the binlog.

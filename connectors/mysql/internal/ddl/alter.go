@@ -17,12 +17,17 @@ type alteration struct {
 	partitionToTable, tableToPartition bool
 }
 
-func (a *applier) alterTable() {
+func (a *applier) alterTable(ignores bool) {
 	ifExists := a.accept("IF", "EXISTS")
 	old := a.cat.Table(a.subjectName())
 	alt := a.alterClauses()
-	change := Change{Kind: AlterTable, SQL: a.finish(), Partitions: alt.partitions, Exchanged: alt.exchanged}
+	change := Change{Kind: AlterTable, SQL: a.finish(), Partitions: alt.partitions, Exchanged: alt.exchanged, Before: old}
+	change.MayDropRows = ignores || strings.EqualFold(alt.options.engine, "BLACKHOLE")
+	for _, d := range alt.definitions {
+		change.Redefined = append(change.Redefined, d.Name)
+	}
 	if old == nil {
+		a.fallback.Partitions, a.fallback.Exchanged = alt.partitions, alt.exchanged
 		if !ifExists && alt.newID.Name != "" {
 			a.remove(a.subject)
 			a.remove(alt.newID)
@@ -42,7 +47,8 @@ func (a *applier) alterTable() {
 		change.ByAlter = true
 	}
 	a.put(t)
-	change.ID, change.Table, change.FormerNames = t.ID, t, alt.formerNames
+	a.followParent(old, t, alt.formerNames)
+	change.ID, change.Table, change.FormerNames = t.ID, a.cat.Table(t.ID), alt.formerNames
 	a.record(change)
 	a.convertPartition(alt, change)
 }

@@ -101,11 +101,13 @@ func (a *applier) create() bool {
 }
 
 func (a *applier) alter() bool {
-	for a.acceptAny("ONLINE", "OFFLINE", "IGNORE") {
+	ignores := false
+	for a.peek().isAny("ONLINE", "OFFLINE", "IGNORE") {
+		ignores = a.next().is("IGNORE") || ignores
 	}
 	switch {
 	case a.accept("TABLE"):
-		a.alterTable()
+		a.alterTable(ignores)
 	case a.acceptAny("DATABASE", "SCHEMA"):
 		a.alterDatabase()
 	default:

@@ -200,7 +200,7 @@ func TestChangesThatBypassRowEvents(t *testing.T) {
 	}
 	_, changes := follow(t, mysql(), "CREATE TABLE t (a INT, b INT, FOREIGN KEY (a) REFERENCES p (id), "+
 		"FOREIGN KEY (b) REFERENCES o.p (id) ON DELETE SET NULL)", "ALTER TABLE t RENAME COLUMN b TO c, RENAME u")
-	want := []tabledef.ForeignKey{{Name: "u_ibfk_2", Columns: []string{"c"}, Parent: tabledef.TableID{Database: "o", Name: "p"}, OnDelete: "SET NULL"}}
+	want := []tabledef.ForeignKey{{Name: "u_ibfk_2", Columns: []string{"c"}, Parent: tabledef.TableID{Database: "o", Name: "p"}, ParentColumns: []string{"id"}, OnDelete: "SET NULL"}}
 	if got := changes[0].Table.Cascades; !reflect.DeepEqual(got, want) {
 		t.Errorf("the cascades are %+v, want %+v", got, want)
 	}

@@ -1,6 +1,10 @@
 package ddl
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+)
 
 func (a *applier) serverCharset() string { return cmp.Or(a.ctx.ServerCharset, a.cat.ServerCharset) }
 
@@ -28,13 +32,14 @@ func (a *applier) setDatabaseOptions(name, presentCharset string) {
 func (a *applier) createDatabase(replace bool) {
 	ifMissing := a.accept("IF", "NOT", "EXISTS")
 	name := a.name()
+	var removed []tabledef.TableID
 	if replace {
-		a.removeDatabase(name)
+		removed = a.removeDatabase(name)
 	}
 	if _, known := a.cat.Database(name); !known || !ifMissing {
 		a.setDatabaseOptions(name, a.serverCharset())
 	}
-	a.record(Change{Kind: CreateDatabase, Database: name, SQL: a.finish()})
+	a.record(Change{Kind: CreateDatabase, Database: name, Removed: removed, SQL: a.finish()})
 }
 
 func (a *applier) alterDatabase() {
@@ -57,16 +62,18 @@ func (a *applier) databaseNameFollows() bool {
 func (a *applier) dropDatabase() {
 	a.accept("IF", "EXISTS")
 	name := a.name()
-	a.removeDatabase(name)
-	a.record(Change{Kind: DropDatabase, Database: name, SQL: a.finish()})
+	removed := a.removeDatabase(name)
+	a.record(Change{Kind: DropDatabase, Database: name, Removed: removed, SQL: a.finish()})
 }
 
-func (a *applier) removeDatabase(name string) {
+func (a *applier) removeDatabase(name string) (removed []tabledef.TableID) {
 	for _, t := range a.cat.TablesIn(name) {
 		a.remove(t.ID)
+		removed = append(removed, t.ID)
 	}
 	a.addDatabaseUndo(name)
 	a.cat.RemoveDatabase(name)
+	return removed
 }
 
 func (a *applier) use() {

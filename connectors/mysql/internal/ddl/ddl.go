@@ -85,6 +85,16 @@ type Change struct {
 	// Table is the structure under ID after the whole statement. It is nil for a
 	// table that is gone by then, or that the catalog does not know.
 	Table *tabledef.Table
+	// Before is the structure that an ALTER TABLE, a rename or a change of an index began with, or nil if the catalog did not know it.
+	Before *tabledef.Table
+	// Redefined names the columns that an ALTER TABLE gave a whole definition.
+	Redefined []string
+	// MayDropRows marks an ALTER TABLE with IGNORE, or to an engine that keeps no rows.
+	MayDropRows bool
+	// Conditional marks a CREATE TABLE IF NOT EXISTS or a RENAME TABLE IF EXISTS, which may have done nothing.
+	Conditional bool
+	// Removed lists the known tables of a database that was dropped or replaced.
+	Removed []tabledef.TableID
 	// FormerNames has, for each column after an ALTER TABLE, its name before, or "" if it is new.
 	FormerNames []string
 	// Partitions is "DROP", "TRUNCATE", "EXCHANGE", "DISCARD", "IMPORT" or

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,7 +30,7 @@ func (p *parser) foreignKey(e *edit, name string) {
 func (p *parser) references(fk *tabledef.ForeignKey) {
 	fk.Parent = p.tableNameIn(p.subject.Database)
 	if p.at("(") {
-		p.skip()
+		fk.ParentColumns, _ = p.keyParts()
 	}
 	for {
 		switch {
@@ -116,4 +117,28 @@ func renamed(t *tabledef.Table, id tabledef.TableID) *tabledef.Table {
 		}
 	}
 	return moved
+}
+
+// followParent makes the cascading foreign keys to a table follow its new name, and the new names
+// of its columns. formerNames is that of [Change], or nil if no column has changed.
+func (a *applier) followParent(before, after *tabledef.Table, formerNames []string) {
+	for _, child := range a.cat.Children(before.ID) {
+		followed := child.Clone()
+		for i := range followed.Cascades {
+			key := &followed.Cascades[i]
+			if a.cat.Fold(key.Parent) != a.cat.Fold(before.ID) {
+				continue
+			}
+			key.Parent, key.ParentColumns = after.ID, slices.Clone(key.ParentColumns)
+			for k, name := range key.ParentColumns {
+				column := slices.IndexFunc(formerNames, func(former string) bool { return strings.EqualFold(former, name) })
+				if column >= 0 {
+					key.ParentColumns[k] = after.Columns[column].Name
+				}
+			}
+		}
+		if !reflect.DeepEqual(followed.Cascades, child.Cascades) {
+			a.put(followed)
+		}
+	}
 }

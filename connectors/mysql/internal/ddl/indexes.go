@@ -213,9 +213,9 @@ func (a *applier) editIndexes(old *tabledef.Table, e *edit, offersKey bool) {
 	a.put(t)
 	switch {
 	case offersKey:
-		a.record(Change{Kind: CreateIndex, ID: t.ID, Table: t, SQL: sql})
+		a.record(Change{Kind: CreateIndex, ID: t.ID, Table: t, Before: old, SQL: sql})
 	case !slices.Equal(old.Key, t.Key):
-		a.record(Change{Kind: AlterTable, ID: t.ID, Table: t, SQL: sql})
+		a.record(Change{Kind: AlterTable, ID: t.ID, Table: t, Before: old, SQL: sql})
 	case !reflect.DeepEqual(uniqueIndexes(old), uniqueIndexes(t)):
 		a.fallback.Reindexed = t.ID
 	}

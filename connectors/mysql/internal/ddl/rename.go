@@ -13,14 +13,18 @@ func (a *applier) renameTables() {
 		from, to := a.renamePair()
 		exists[a.cat.Fold(from)] = false
 		exists[a.cat.Fold(to)] = !ifExists
-		if old := a.cat.Table(from); old != nil {
+		old := a.cat.Table(from)
+		if old != nil {
 			a.remove(from)
 			a.put(renamed(old, to))
 		} else if !ifExists {
 			a.remove(from)
 			a.remove(to)
 		}
-		a.record(Change{Kind: RenameTable, PreviousID: from, ID: to, SQL: prefix + a.recordedText(pair)})
+		if old != nil || !ifExists {
+			a.followParent(&tabledef.Table{ID: from}, &tabledef.Table{ID: to}, nil)
+		}
+		a.record(Change{Kind: RenameTable, PreviousID: from, ID: to, Before: old, Conditional: ifExists, SQL: prefix + a.recordedText(pair)})
 	}
 	a.skipStatement()
 	for i := first; i < len(a.changes); i++ {

@@ -13,6 +13,7 @@ func (a *applier) createTable() {
 		a.fail("under NO_BACKSLASH_ESCAPES the binlog does not tell whether a backslash in its labels or defaults is doubled, " +
 			"and the table has changed since. Take a new snapshot")
 	}
+	a.fallback.Conditional = ifMissing
 	copies := a.at("LIKE") || a.at("(", "LIKE")
 	t := a.newTable(id, copies)
 	sql := a.finish()
@@ -24,7 +25,7 @@ func (a *applier) createTable() {
 		markLabelsAsShown(t)
 	}
 	a.put(t)
-	a.record(Change{Kind: CreateTable, ID: id, Table: t, SQL: sql, Copied: copies})
+	a.record(Change{Kind: CreateTable, ID: id, Table: t, SQL: sql, Copied: copies, Conditional: ifMissing})
 }
 
 // newTable returns nil if the structure cannot be known, or is that of a sequence.

@@ -1,6 +1,7 @@
 package gaps
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -14,6 +15,9 @@ type fold struct {
 	// losses remembers each loss, so that one which is reported again after its mend does nothing.
 	losses      map[lossOfTable]bool
 	logReplaced bool
+	// start and stop are the latest of their kind, or nil.
+	start *Start
+	stop  *Stop
 }
 
 type lossOfTable struct {
@@ -41,6 +45,7 @@ func (f *fold) after(r *Record, name connect.TableName) (next tableState, change
 
 func (f *fold) apply(r *Record) {
 	f.logReplaced = f.logReplaced || r.Kind == LogReplaced
+	f.start, f.stop = cmp.Or(r.Start, f.start), cmp.Or(r.Stop, f.stop)
 	if r.All {
 		f.others, _ = f.others.after(r)
 		for name, state := range f.tables {
@@ -63,6 +68,10 @@ func (f *fold) news(r Record) (reduced Record, isNews bool) {
 	switch {
 	case r.Kind == LogReplaced:
 		return r, !f.logReplaced
+	case r.Kind == Started:
+		return r, f.start == nil || f.start.Epoch != r.Start.Epoch || !f.start.Settings.Equal(r.Start.Settings)
+	case r.Kind == Stopped:
+		return r, f.stop == nil || *f.stop != *r.Stop
 	case r.All:
 		_, isNews = f.others.after(&r)
 		for _, state := range f.tables {

@@ -22,7 +22,7 @@ type Journal struct {
 	// mu guards the rest, and is never held during I/O.
 	mu   sync.Mutex
 	fold *fold
-	// definitions is the offset after the last entry that is no gap record.
+	// definitions is the offset after the last entry that may define a table or its values.
 	definitions int64
 }
 
@@ -49,7 +49,8 @@ func (j *Journal) read(ctx context.Context) error {
 		j.next = entry.Offset + 1
 		if isGap {
 			j.fold.apply(&r)
-		} else {
+		}
+		if !isGap || r.Kind == Started {
 			j.definitions = j.next
 		}
 		return nil
@@ -75,7 +76,7 @@ func (j *Journal) Append(ctx context.Context, records ...Record) error {
 		r := &records[i]
 		r.Recorded = time.UnixMilli(time.Now().UnixMilli()).UTC()
 		entries = append(entries, encode(j.prefix, *r)...)
-		mustReadBack = mustReadBack || r.Kind.dependsOnOtherWriters()
+		mustReadBack = mustReadBack || !r.mayApplyTwice()
 	}
 	if len(entries) == 0 {
 		return nil
@@ -95,9 +96,9 @@ func (j *Journal) Append(ctx context.Context, records ...Record) error {
 	return nil
 }
 
-// dependsOnOtherWriters reports whether a record's effect depends on its place among those of sinks.
-func (k Kind) dependsOnOtherWriters() bool {
-	return k != Emptied && k != Dropped && k != Stale && k != Skipped && k != LogReplaced
+// mayApplyTwice reports whether a record's effect follows from its place in the binlog, and not from its place in the log.
+func (r *Record) mayApplyTwice() bool {
+	return r.At.Order != "" && (r.Kind == Emptied || r.Kind == Dropped || r.Kind == Stale)
 }
 
 func (j *Journal) news(records []Record) (news []Record) {

@@ -38,6 +38,9 @@ const (
 	MendRefused Kind = "mend_refused"
 	// LogReplaced names no table. See [connect.Gaps.LogReplaced].
 	LogReplaced Kind = "log_replaced"
+	// Started and Stopped name no table, and hold a [Start] or a [Stop].
+	Started Kind = "started"
+	Stopped Kind = "stopped"
 )
 
 // Place is where in a table's changes something happened. See [connect.Floor].
@@ -67,6 +70,8 @@ type Record struct {
 	// Sink and LossID identify a loss.
 	Sink   string `json:"sink,omitempty"`
 	LossID string `json:"lossId,omitempty"`
+	Start  *Start `json:"start,omitempty"`
+	Stop   *Stop  `json:"stop,omitempty"`
 	// Recorded is set by the journal.
 	Recorded time.Time `json:"recorded"`
 }

@@ -74,10 +74,13 @@ func (s tableState) afterEmptied(r *Record) (tableState, bool) {
 	if r.At.Order <= s.emptied.Order {
 		return s, false
 	}
-	s.emptied, s.dropped = floorOf(r), r.Kind == Dropped
+	s.emptied = floorOf(r)
+	// After a rewind, the table may be known to have rows above the record.
+	isLatest := r.At.Order > s.reloaded.Order && !slices.ContainsFunc(s.open, func(g openGap) bool { return g.order > r.At.Order })
+	s.dropped = r.Kind == Dropped && isLatest
 	return s.without(func(g openGap) bool {
 		if g.order == "" { // A dropped table cannot be reloaded, so its losses must end here.
-			return g.kind != Lost || s.dropped
+			return isLatest && (g.kind != Lost || s.dropped)
 		}
 		return g.isBelow(s.emptied)
 	}), true
@@ -103,7 +106,7 @@ func (s tableState) afterGap(r *Record) (tableState, bool) {
 	g := openGap{kind: r.Kind, order: r.At.Order, gap: connect.Gap{
 		Cause: r.Cause, Recorded: r.Recorded, OnlyRemovesRows: r.OnlyRemovesRows, Sink: r.Sink,
 	}}
-	if s.dropped && (r.All || r.Kind == Lost) || g.isBelow(s.emptied) || g.isBelow(s.reloaded) {
+	if s.dropped && (r.All || r.Kind != Stale) || g.isBelow(s.emptied) || g.isBelow(s.reloaded) {
 		return s, false
 	}
 	var class []int
@@ -120,7 +123,7 @@ func (s tableState) afterGap(r *Record) (tableState, bool) {
 	if len(class) == maxGapsOfAClass { // The oldest is kept, since it tells how long the table has been stale.
 		s.open = slices.Delete(s.open, class[1], class[1]+1)
 	}
-	s.reload = s.reload.afterGap(r)
+	s.reload, s.dropped = s.reload.afterGap(r), false
 	return s, true
 }
 

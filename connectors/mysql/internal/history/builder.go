@@ -75,15 +75,11 @@ func (b *builder) formerDatabase(r *record, name string) (database string, certa
 	if len(r.TableChanges) > 0 && r.TableChanges[0].PreviousID != "" {
 		return parseID(r.TableChanges[0].PreviousID).Database, true
 	}
-	database = r.DatabaseName
-	owners := 0
-	for _, t := range b.cat.Tables() {
-		if b.cat.Table(tabledef.TableID{Database: t.ID.Database, Name: name}) == t {
-			database = t.ID.Database
-			owners++
-		}
+	named := b.cat.TablesNamed(name)
+	if len(named) == 0 {
+		return r.DatabaseName, true
 	}
-	return database, owners <= 1
+	return named[len(named)-1].ID.Database, len(named) == 1
 }
 
 func (b *builder) remove(id tabledef.TableID) {

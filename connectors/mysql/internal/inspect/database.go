@@ -11,7 +11,6 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
@@ -21,7 +20,6 @@ var quiet = slog.New(slog.DiscardHandler)
 type database struct {
 	config *config.Config
 	server *server.Server
-	format *record.Format
 	logs   connect.LogOpener
 	// historyLog and journal are nil until they are first needed.
 	historyLog connect.Log
@@ -43,7 +41,7 @@ func Open(ctx context.Context, c *config.Config, logs connect.LogOpener) (connec
 }
 
 func newDatabase(c *config.Config, srv *server.Server, logs connect.LogOpener) *database {
-	return &database{config: c, server: srv, format: record.NewFormat(c, 0, &srv.Facts), logs: logs}
+	return &database{config: c, server: srv, logs: logs}
 }
 
 func (d *database) Name() string { return d.config.Records.Prefix }

@@ -17,6 +17,8 @@ type lineageTracker struct {
 	captures func(tabledef.TableID) bool
 	// start is that of the last statement.
 	start connect.VersionStart
+	// period is the index of the settings that apply.
+	period int
 	// Both maps have their keys from catalog.Fold.
 	captured map[tabledef.TableID]*tableVersions
 	all      map[tabledef.TableID]ancestry
@@ -33,6 +35,7 @@ type definition struct {
 	// columnIDs has an entry for each of the table's columns.
 	columnIDs []int
 	start     connect.VersionStart
+	period    int
 }
 
 // ancestry is any table, captured or not, with the name that each column had when the table was created.
@@ -137,7 +140,7 @@ func (l *lineageTracker) addVersion(table *tabledef.Table, formerNames []string)
 	if slices.Equal(ids, last.columnIDs) && slices.Equal(table.Key, last.table.Key) && reflect.DeepEqual(table.Columns, last.table.Columns) {
 		return
 	}
-	versions.definitions = append(versions.definitions, definition{table, ids, l.start})
+	versions.definitions = append(versions.definitions, definition{table, ids, l.start, l.period})
 	l.captured[id] = versions
 }
 

@@ -174,3 +174,21 @@ func BenchmarkWideHistory(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkLongHistory grows the databases, the foreign keys and the statements that concern them together.
+func BenchmarkLongHistory(b *testing.B) {
+	for _, databases := range []int{100, 1000} {
+		statements := []string{"CREATE TABLE t (id INT PRIMARY KEY)"}
+		for i := range databases {
+			script := "DROP DATABASE IF EXISTS @; CREATE DATABASE @; CREATE TABLE @.p (id INT PRIMARY KEY); " +
+				"CREATE TABLE @.c (p INT, FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE); RENAME TABLE @.p TO @.q; " +
+				"ALTER TABLE t ADD added INT; ALTER TABLE t DROP added"
+			statements = append(statements, strings.Split(strings.ReplaceAll(script, "@", fmt.Sprint("d", i)), "; ")...)
+		}
+		b.Run(fmt.Sprint(databases), func(b *testing.B) {
+			for b.Loop() {
+				tablesAfter(b, statements, len(statements))
+			}
+		})
+	}
+}

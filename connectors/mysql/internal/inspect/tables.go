@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
@@ -27,14 +28,15 @@ func (d *database) Tables(ctx context.Context) ([]*connect.Table, error) {
 		return nil, fmt.Errorf("the schema history topic %s holds no definitions; let the connector take its snapshot first", d.config.History.Topic)
 	}
 	tracker := newLineageTracker(d.newCatalog(), d.config.Filter.Captures)
-	if err := d.replayHistory(ctx, log, recovery.Records, tracker); err != nil {
+	periods, err := d.replayHistory(ctx, log, recovery.Records, tracker)
+	if err != nil {
 		return nil, fmt.Errorf("reading the schema history: %w", err)
 	}
 	tracker.correctTo(today)
 
 	var tables []*connect.Table
 	for id, versions := range tracker.captured {
-		t, err := d.newTable(versions.definitions)
+		t, err := d.newTable(versions.definitions, periods)
 		if err != nil {
 			return nil, err
 		}
@@ -47,11 +49,17 @@ func (d *database) Tables(ctx context.Context) ([]*connect.Table, error) {
 	return tables, d.config.Filter.Err()
 }
 
-// replayHistory runs the first count of the connector's statements in turn.
-// Later ones have been stored since the caller read today's definitions.
-func (d *database) replayHistory(ctx context.Context, log connect.Log, count int, tracker *lineageTracker) error {
+// replayHistory runs the first count of the connector's statements in turn, and returns the settings that it has had.
+// Later statements have been stored since the caller read today's definitions.
+func (d *database) replayHistory(ctx context.Context, log connect.Log, count int, tracker *lineageTracker) ([]*period, error) {
 	seen := history.SeenStatements{}
+	var periods []*period
 	_, err := log.Read(ctx, 0, func(stored connect.LogRecord) error {
+		if r, isGap := gaps.Decode(d.Name(), stored.Value); isGap {
+			periods = d.appendPeriod(periods, r)
+			tracker.period = max(len(periods)-1, 0)
+			return nil
+		}
 		statement, ok := history.ParseStatement(stored.Value)
 		if !ok || statement.Server != d.Name() || count == 0 {
 			return nil
@@ -64,7 +72,10 @@ func (d *database) replayHistory(ctx context.Context, log connect.Log, count int
 		tracker.follow(changes, d.startOf(&statement))
 		return err
 	})
-	return err
+	if len(periods) == 0 {
+		periods = append(periods, d.newPeriod(d.config))
+	}
+	return periods, err
 }
 
 // apply runs a statement, and returns the changes that leave a table with a definition.

@@ -18,10 +18,10 @@ type version struct {
 	definitions []*tabledef.Column
 }
 
-func (d *database) newTable(definitions []definition) (*connect.Table, error) {
+func (d *database) newTable(definitions []definition, periods []*period) (*connect.Table, error) {
 	t := &connect.Table{}
-	for _, definition := range definitions {
-		v, err := d.newVersion(definition)
+	for _, definition := range withSettings(definitions, periods) {
+		v, err := newVersion(definition, periods[definition.period], d.server.MariaDB)
 		if err != nil {
 			return nil, err
 		}
@@ -32,30 +32,27 @@ func (d *database) newTable(definitions []definition) (*connect.Table, error) {
 	return t, nil
 }
 
-func (d *database) newVersion(definition definition) (*version, error) {
+func newVersion(definition definition, p *period, mariaDB bool) (*version, error) {
 	table := definition.table
-	planned, err := d.format.Table(table)
+	planned, err := p.format.Table(table)
 	if err != nil {
 		return nil, err
 	}
-	v := &version{TableVersion: &connect.TableVersion{Start: definition.start, Template: d.templateOf(planned)}, planned: planned}
+	outputs, err := p.planner.Outputs(column.Source{Table: table, MariaDB: mariaDB})
+	if err != nil {
+		return nil, err
+	}
+	v := &version{TableVersion: &connect.TableVersion{Start: definition.start, Template: templateOf(p.format, planned)}, planned: planned}
 	for _, field := range planned.Plan.KeyFields {
 		v.Key = append(v.Key, field.Name)
 	}
-	planner := column.Planner{Options: &d.config.Values}
-	for i := range table.Columns {
-		// Only a plan tells whether the settings leave a column out.
-		alone, err := planner.Plan(column.Source{
-			Table: &tabledef.Table{ID: table.ID, Columns: table.Columns[i : i+1]}, MariaDB: d.server.MariaDB,
-		})
-		if err != nil {
-			return nil, err
-		}
-		if len(alone.ValueFields) == 0 {
+	for i, output := range outputs {
+		if !output.InRow() {
 			continue
 		}
-		c := newColumn(table, &table.Columns[i], planned.Plan.ValueFields[len(v.Columns)])
-		c.ID, c.BytesAs = definition.columnIDs[i], d.config.Values.BytesAs()
+		output.Field = planned.Plan.ValueFields[len(v.Columns)] // The same field, with the very schema that scanned rows have.
+		c := newColumn(table, &table.Columns[i], output)
+		c.ID, c.BytesAs = definition.columnIDs[i], p.planner.BytesAs()
 		v.Columns = append(v.Columns, c)
 		v.definitions = append(v.definitions, &table.Columns[i])
 	}
@@ -66,9 +63,9 @@ func (d *database) newVersion(definition definition) (*version, error) {
 var templateTime = time.Date(2001, 2, 3, 4, 5, 6, 7e6, time.UTC)
 
 // templateOf starts from a truncate, which is the change event that has no row.
-func (d *database) templateOf(planned *record.Table) connect.Record {
+func templateOf(format *record.Format, planned *record.Table) connect.Record {
 	var batch connect.SourceBatch
-	writer := d.format.NewWriter(nil)
+	writer := format.NewWriter(nil)
 	writer.Use(&batch)
 	writer.Truncate(planned, &record.Origin{Micros: templateTime.UnixMicro(), File: "binlog.000001", Pos: 4, Row: 1})
 	template := batch.Records[0]

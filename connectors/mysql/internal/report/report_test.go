@@ -88,7 +88,7 @@ func TestTablesStaySetAsideThroughTheOffset(t *testing.T) {
 	first.Store(offset)
 
 	kept, answer := report.NewSetAside(r), httptest.NewRecorder()
-	err := kept.Restore(offset, true)
+	_, err := kept.Restore(offset, true)
 	kept.ServeHTTP(answer, nil)
 	const want = `[{"table":"shop.a","cause":"bad row","first_missed":{"file":"binlog.000001","pos":4}}]` + "\n"
 	if err != nil || answer.Body.String() != want || metrics.Metric("millrace_mysql_table_set_aside", "table", "shop.a") != 1 {
@@ -96,10 +96,10 @@ func TestTablesStaySetAsideThroughTheOffset(t *testing.T) {
 	}
 
 	dropped := report.NewSetAside(r)
-	if err := dropped.Restore(offset, false); err != nil || dropped.Has("shop.a") || !strings.Contains(log.String(), "since binlog.000001:4 were missed") {
+	if _, err := dropped.Restore(offset, false); err != nil || dropped.Has("shop.a") || !strings.Contains(log.String(), "since binlog.000001:4 were missed") {
 		t.Errorf("with the setting off, got %v and the log:\n%s", err, log)
 	}
-	if err := dropped.Restore(connect.SourceOffset{"millrace_set_aside": "["}, true); err == nil {
+	if _, err := dropped.Restore(connect.SourceOffset{"millrace_set_aside": "["}, true); err == nil {
 		t.Error("a damaged list was accepted")
 	}
 }

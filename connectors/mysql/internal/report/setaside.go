@@ -42,17 +42,18 @@ type SetAside struct {
 func NewSetAside(r *Reporter) *SetAside { return &SetAside{reporter: r} }
 
 // Restore reads the list from an offset. If keep is false, the list stays empty, and a
-// warning says that each of its tables is captured again and has missed changes.
-func (s *SetAside) Restore(offset connect.SourceOffset, keep bool) error {
+// warning says that each of its tables is captured again and has missed changes. Either way it returns their names.
+func (s *SetAside) Restore(offset connect.SourceOffset, keep bool) (names []string, _ error) {
 	encoded, _ := offset[debezium.OffsetSetAside].(string)
 	if encoded == "" {
-		return nil
+		return nil, nil
 	}
 	var tables []setAsideTable
 	if err := json.Unmarshal([]byte(encoded), &tables); err != nil {
-		return fmt.Errorf("the offset's %s is damaged: %w; remove that key", debezium.OffsetSetAside, err)
+		return nil, fmt.Errorf("the offset's %s is damaged: %w; remove that key", debezium.OffsetSetAside, err)
 	}
 	for _, t := range tables {
+		names = append(names, t.Table)
 		if keep {
 			s.Add(t.Table, t.Cause, t.FirstMissed)
 			continue
@@ -60,7 +61,7 @@ func (s *SetAside) Restore(offset connect.SourceOffset, keep bool) error {
 		s.reporter.Warn(SkippedEvent, t.Table, "capturing a table again that was set aside; its changes since "+
 			t.FirstMissed.String()+" were missed")
 	}
-	return nil
+	return names, nil
 }
 
 // Add sets a table aside, unless it is already.

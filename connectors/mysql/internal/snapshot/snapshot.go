@@ -52,6 +52,9 @@ func (s *Snapshot) Close() { s.view.close() }
 // StreamStart returns where the binlog takes over from the snapshot.
 func (s *Snapshot) StreamStart() resume.Start { return s.view.streamStart() }
 
+// Captured returns the tables whose changes are wanted.
+func (s *Snapshot) Captured() []tabledef.TableID { return s.view.definitions.captured }
+
 // Tables returns the tables whose rows are wanted, in the order in which to read them.
 func (s *Snapshot) Tables() []tabledef.TableID {
 	cfg := s.source.Config

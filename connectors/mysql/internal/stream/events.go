@@ -98,6 +98,7 @@ func (s *stream) capture(ctx context.Context, e *binlog.Event, step binlog.Step,
 		}
 	case e.Type == binlog.TypeIncident:
 		s.source.Report.Warn(report.Incident, "", "the server says that its binlog may lack changes here", "at", placeOf(e, tx).String())
+		err = s.gaps.incident(ctx, e, tx)
 	case !e.IsKnown():
 		err = s.out.Fault(unknownEvent(e, tx))
 	}
@@ -131,7 +132,7 @@ func (s *stream) captureStatement(ctx context.Context, e *binlog.Event, tx *binl
 		s.tables.clear()
 		return s.statements.handleDDL(ctx, e, tx, sql, session)
 	case ddl.DML:
-		return s.statements.handleDML(e, tx, query)
+		return s.statements.handleDML(ctx, e, tx, query)
 	case ddl.XACommit:
 		return s.commitXA(ctx, e, tx, query.XID)
 	case ddl.XARollback:

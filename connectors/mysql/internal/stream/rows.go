@@ -20,6 +20,7 @@ type rowHandler struct {
 	schema      *capture.Schema
 	out         *capture.Output
 	observer    Observer
+	gaps        *gapRecorder
 	tables      *tableMaps
 	progress    *progress
 	transaction *transaction
@@ -35,9 +36,15 @@ func (h *rowHandler) handle(ctx context.Context, e *binlog.Event, tx *binlog.Tra
 	kind := rowsKind(e.Type)
 	// In a system-versioned table an event's kind may differ from its effect, so emit applies skipped.operations.
 	versioned := m != nil && m.layout != nil && m.layout.IsVersioned()
-	switch {
-	case h.transaction.excluded, h.progress.wasEmitted(tx):
+	if h.transaction.excluded || h.progress.wasEmitted(tx) {
 		return nil
+	}
+	if m != nil && m.cascades != nil {
+		if err := h.gaps.cascade(ctx, e, tx, m.cascades.Of(e, kind)...); err != nil {
+			return err
+		}
+	}
+	switch {
 	case !versioned && h.skips(kind) && !isSignal(m, kind):
 		return nil
 	case m == nil:
@@ -45,7 +52,7 @@ func (h *rowHandler) handle(ctx context.Context, e *binlog.Event, tx *binlog.Tra
 	case !m.captured:
 		return nil
 	case m.err != nil && h.skipUntilDefined(m.id):
-		return nil
+		return h.out.Skip(m.name, "changes were passed over until the table's definition was read")
 	}
 	undone, err := h.rollbacks.isUndone(ctx, tx)
 	if undone || err != nil {

@@ -39,21 +39,25 @@ type statementHandler struct {
 	out         *capture.Output
 	ddl         *ddlRecorder
 	rows        *rowHandler
+	gaps        *gapRecorder
 	progress    *progress
 	transaction *transaction
 }
 
 // handleDML reports a fault for each captured table that a statement changes without rows events.
-func (h *statementHandler) handleDML(e *binlog.Event, tx *binlog.Transaction, query ddl.Query) error {
+func (h *statementHandler) handleDML(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, query ddl.Query) error {
 	switch {
 	case tx.Begun && h.transaction.excluded, h.progress.wasEmitted(tx):
 		return nil
 	case len(query.Tables) == 0:
 		return h.out.Fault(capture.Fault{At: placeOf(e, tx), Cause: errUnknownWrites})
 	case query.EmptiesTable && h.schema.Traits(query.Tables[0]).InMemory:
-		return h.emptyMemoryTable(e, tx, query.Tables[0])
+		return h.emptyMemoryTable(ctx, e, tx, query.Tables[0])
 	}
 	for _, id := range query.Tables {
+		if err := h.gaps.cascade(ctx, e, tx, h.schema.CascadesOf(id, nil).All()...); err != nil {
+			return err
+		}
 		if !h.config.Filter.Captures(id) {
 			continue
 		}
@@ -70,9 +74,12 @@ func (h *statementHandler) handleDML(e *binlog.Event, tx *binlog.Transaction, qu
 
 // emptyMemoryTable treats the DELETE that MySQL 5.7 logs for a MEMORY table after a restart
 // as the TRUNCATE that later versions log.
-func (h *statementHandler) emptyMemoryTable(e *binlog.Event, tx *binlog.Transaction, id tabledef.TableID) error {
+func (h *statementHandler) emptyMemoryTable(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, id tabledef.TableID) error {
 	if !h.config.Filter.Captures(id) {
 		return nil
+	}
+	if err := h.gaps.statement(ctx, e, tx, []ddl.Change{{Kind: ddl.TruncateTable, ID: id}}); err != nil {
+		return err
 	}
 	origin := originOf(e, tx)
 	origin.Order = h.transaction.order(tx)
@@ -82,6 +89,9 @@ func (h *statementHandler) emptyMemoryTable(e *binlog.Event, tx *binlog.Transact
 func (h *statementHandler) handleDDL(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, sql string, session ddl.Context) error {
 	changes, err := h.ddl.record(ctx, e, tx, sql, session)
 	if err != nil {
+		return err
+	}
+	if err := h.gaps.statement(ctx, e, tx, changes); err != nil {
 		return err
 	}
 	// Debezium dates a statement in whole milliseconds, and gives it the row number of the change before it.

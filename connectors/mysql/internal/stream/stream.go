@@ -74,6 +74,7 @@ type stream struct {
 	rollbacks   *rollbackFinder
 	xa          *xaBuffer
 	tables      *tableMaps
+	gaps        *gapRecorder
 	rows        *rowHandler
 	statements  *statementHandler
 	watermark   *watermark
@@ -95,14 +96,15 @@ func newStream(p Params, observer Observer) *stream {
 	s.transaction = &transaction{config: cfg, epoch: p.Epoch, frame: s.frame}
 	s.rollbacks = &rollbackFinder{server: source.Server, dump: s.dump, frame: s.frame}
 	s.watermark = newWatermark(source, p.Watermark)
+	s.gaps = &gapRecorder{source: source, schema: p.Schema, transaction: s.transaction}
 	s.rows = &rowHandler{
-		settings: &cfg.Records, report: source.Report, schema: p.Schema, out: p.Out, observer: observer,
+		settings: &cfg.Records, report: source.Report, schema: p.Schema, out: p.Out, observer: observer, gaps: s.gaps,
 		tables: s.tables, progress: s.progress, transaction: s.transaction, rollbacks: s.rollbacks, watermark: s.watermark,
 	}
 	s.statements = &statementHandler{
 		config: cfg, report: source.Report, schema: p.Schema, out: p.Out,
 		ddl:  &ddlRecorder{config: cfg, schema: p.Schema, progress: s.progress, observer: observer},
-		rows: s.rows, progress: s.progress, transaction: s.transaction,
+		rows: s.rows, gaps: s.gaps, progress: s.progress, transaction: s.transaction,
 	}
 	s.batches = &batcher{
 		source: source, out: p.Out, observer: observer, progress: s.progress, watermark: s.watermark, xa: s.xa,

@@ -33,6 +33,8 @@ type mappedTable struct {
 	captured      bool
 	table         *record.Table
 	layout        *column.Layout
+	// cascades is nil unless a foreign key carries the table's changes to a captured table.
+	cascades *capture.Cascades
 	// err is reported with the first rows, since a table may be mapped and get none.
 	err error
 }
@@ -58,6 +60,7 @@ func (t *tableMaps) add(ctx context.Context, e *binlog.Event, tx *binlog.Transac
 	m := &mappedTable{body: kept.Body, columns: parsed.Columns, id: id, name: id.String()}
 	m.isSignalTable = strings.EqualFold(m.name, t.signalTable)
 	m.captured = t.source.Config.Filter.Captures(id) && !t.isSequence(m)
+	m.cascades = t.schema.CascadesOf(id, m.columns)
 	t.byNumber[number] = m
 	if m.captured {
 		m.err = t.bind(ctx, m, tx)

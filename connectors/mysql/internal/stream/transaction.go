@@ -42,6 +42,11 @@ func (t *transaction) order(tx *binlog.Transaction) position.Order {
 	if !t.config.Records.Order {
 		return position.Order{}
 	}
+	return t.orderOfGap(tx)
+}
+
+// orderOfGap is order, whether or not records show it.
+func (t *transaction) orderOfGap(tx *binlog.Transaction) position.Order {
 	// A dump that resumes at BEGIN does not see the GTID event before it, so BEGIN is the stable position.
 	return position.OrderOfChange(t.epoch, t.frame.File, max(t.frame.Start, t.frame.Begin), tx.Events)
 }

@@ -17,8 +17,11 @@ type Catalog struct {
 
 	lowerCaseTableNames int
 	charsets            map[string]string
-	tables              map[TableID]*Table
 	undefined           map[TableID]bool
+	// tables is by database, and then by name.
+	tables map[string]map[string]*Table
+	// children holds, by parent, the tables that have a cascading foreign key to it.
+	children map[TableID]map[TableID]*Table
 }
 
 // New returns an empty catalog for a server with the given character_set_server
@@ -29,7 +32,8 @@ func New(serverCharset string, lowerCaseTableNames int) *Catalog {
 		ServerCharset:       serverCharset,
 		lowerCaseTableNames: lowerCaseTableNames,
 		charsets:            map[string]string{},
-		tables:              map[TableID]*Table{},
+		tables:              map[string]map[string]*Table{},
+		children:            map[TableID]map[TableID]*Table{},
 		undefined:           map[TableID]bool{},
 	}
 }
@@ -50,27 +54,45 @@ func (c *Catalog) fold(name string) string {
 }
 
 // Table returns the table's present structure, or nil if it is unknown.
-func (c *Catalog) Table(id TableID) *Table { return c.tables[c.Fold(id)] }
+func (c *Catalog) Table(id TableID) *Table { return c.tables[c.fold(id.Database)][c.fold(id.Name)] }
 
 // Len returns the number of tables.
-func (c *Catalog) Len() int { return len(c.tables) }
+func (c *Catalog) Len() (n int) {
+	for _, tables := range c.tables {
+		n += len(tables)
+	}
+	return n
+}
 
 // Tables returns every table, ordered by database and name.
 func (c *Catalog) Tables() []*Table {
-	return slices.SortedFunc(maps.Values(c.tables), compareTables)
+	var all []*Table
+	for _, tables := range c.tables {
+		all = slices.AppendSeq(all, maps.Values(tables))
+	}
+	slices.SortFunc(all, compareTables)
+	return all
 }
 
 // TablesIn returns one database's tables, ordered by name.
 func (c *Catalog) TablesIn(database string) []*Table {
-	database = c.fold(database)
-	var tables []*Table
-	for id, t := range c.tables {
-		if id.Database == database {
-			tables = append(tables, t)
+	return slices.SortedFunc(maps.Values(c.tables[c.fold(database)]), compareTables)
+}
+
+// TablesNamed returns the tables that have a name in any database, ordered by database.
+func (c *Catalog) TablesNamed(name string) (named []*Table) {
+	for _, tables := range c.tables {
+		if t := tables[c.fold(name)]; t != nil {
+			named = append(named, t)
 		}
 	}
-	slices.SortFunc(tables, compareTables)
-	return tables
+	slices.SortFunc(named, compareTables)
+	return named
+}
+
+// Children returns the tables that have one of their [Table.Cascades] to a parent, ordered by database and name.
+func (c *Catalog) Children(parent TableID) []*Table {
+	return slices.SortedFunc(maps.Values(c.children[c.Fold(parent)]), compareTables)
 }
 
 func compareTables(a, b *Table) int {
@@ -79,8 +101,12 @@ func compareTables(a, b *Table) int {
 
 // Put adds or replaces a table, which must not change afterwards.
 func (c *Catalog) Put(t *Table) {
-	c.tables[c.Fold(t.ID)] = t
-	delete(c.undefined, c.Fold(t.ID))
+	c.Remove(t.ID)
+	id := c.Fold(t.ID)
+	putNested(c.tables, id.Database, id.Name, t)
+	for _, key := range t.Cascades {
+		putNested(c.children, c.Fold(key.Parent), id, t)
+	}
 }
 
 // MarkUndefined records that a table exists but its definition is unknown, since DDL copied or renamed it from an unknown table.
@@ -91,8 +117,16 @@ func (c *Catalog) IsUndefined(id TableID) bool { return c.undefined[c.Fold(id)] 
 
 // Remove forgets a table, if it is known.
 func (c *Catalog) Remove(id TableID) {
-	delete(c.tables, c.Fold(id))
-	delete(c.undefined, c.Fold(id))
+	id = c.Fold(id)
+	delete(c.undefined, id)
+	t := c.Table(id)
+	if t == nil {
+		return
+	}
+	deleteNested(c.tables, id.Database, id.Name)
+	for _, key := range t.Cascades {
+		deleteNested(c.children, c.Fold(key.Parent), id)
+	}
 }
 
 // Database returns a database's default charset, if the database is known.
@@ -120,7 +154,30 @@ func (c *Catalog) RemoveDatabase(name string) {
 func (c *Catalog) Clone() *Catalog {
 	clone := *c
 	clone.charsets = maps.Clone(c.charsets)
-	clone.tables = maps.Clone(c.tables)
+	clone.tables = cloneNested(c.tables)
+	clone.children = cloneNested(c.children)
 	clone.undefined = maps.Clone(c.undefined)
 	return &clone
+}
+
+func putNested[K, L comparable](m map[K]map[L]*Table, outer K, inner L, t *Table) {
+	if m[outer] == nil {
+		m[outer] = map[L]*Table{}
+	}
+	m[outer][inner] = t
+}
+
+func deleteNested[K, L comparable](m map[K]map[L]*Table, outer K, inner L) {
+	delete(m[outer], inner)
+	if len(m[outer]) == 0 {
+		delete(m, outer)
+	}
+}
+
+func cloneNested[K, L comparable](m map[K]map[L]*Table) map[K]map[L]*Table {
+	clone := make(map[K]map[L]*Table, len(m))
+	for key, inner := range m {
+		clone[key] = maps.Clone(inner)
+	}
+	return clone
 }

@@ -60,8 +60,9 @@ type ForeignKey struct {
 	// Name is the constraint's, given or generated as the server would.
 	Name    string
 	Columns []string
-	// Parent does not follow a later RENAME of that table.
-	Parent TableID
+	Parent  TableID
+	// ParentColumns is empty if the DDL does not name them.
+	ParentColumns []string
 	// OnDelete and OnUpdate are "CASCADE", "SET NULL", or empty for an action
 	// that changes no row.
 	OnDelete, OnUpdate string

@@ -25,8 +25,10 @@ type encoder struct {
 	topics *topicPreparer
 	// handler is nil unless the task decides what to do with a record that cannot be delivered.
 	handler connect.RecordFaultHandler
-	polled  connect.Counter
-	order   *batchOrder
+	// skips is nil unless the task wants to know of skipped records.
+	skips  connect.SkipObserver
+	polled connect.Counter
+	order  *batchOrder
 	// partSize is how much output a batch may hold before that is sent ahead as a part.
 	partSize int
 
@@ -128,6 +130,9 @@ func (e *encoder) handleFault(ctx, retryCtx context.Context, b *batch, original 
 		return retryCtx.Err()
 	}
 	err = e.faults.Tolerate(original, f)
+	if err == nil && e.skips != nil {
+		return e.skips.RecordSkipped(ctx, original)
+	}
 	if err != nil && e.handler != nil && f.IsOfRecord() {
 		return e.handler.HandleRecordFault(ctx, original, err)
 	}

@@ -107,6 +107,7 @@ func runPipeline(taskCtx context.Context, a *task.Attempt, sourceTask connect.So
 		sendErr    error
 	)
 	for _, e := range encoders {
+		e.skips, _ = sourceTask.(connect.SkipObserver)
 		e.partSize = min(maxQueuedOutput/(cap(out.toSender)+1), maxPartSize)
 		goroutines.Go(func() { e.serve(sendCtx, a.RunCtx, out) })
 	}

@@ -1,0 +1,53 @@
+package stream
+
+import (
+	"context"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+)
+
+// gapRecorder records the gaps that events leave. Each method returns once Kafka has them, and so before an offset passes the event.
+type gapRecorder struct {
+	source      capture.Source
+	schema      *capture.Schema
+	transaction *transaction
+}
+
+func (r *gapRecorder) placeOf(e *binlog.Event, tx *binlog.Transaction) gaps.Place {
+	// A snapshot's rows may have the position at which the transaction starts, and must lie below the place.
+	return gaps.PlaceAt(r.transaction.orderOfGap(tx), e.File, max(e.Start, tx.Start+1))
+}
+
+func (r *gapRecorder) statement(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, changes []ddl.Change) error {
+	records := r.source.GapRecords(r.schema.GapsOf(changes), r.placeOf(e, tx))
+	for i := range records {
+		if records[i].Kind == gaps.Stale {
+			records[i].Cause += " at " + placeOf(e, tx).String()
+		}
+	}
+	if err := r.source.Config.Filter.Err(); err != nil {
+		return err
+	}
+	return r.source.Gaps.Append(ctx, records...)
+}
+
+func (r *gapRecorder) cascade(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, children ...tabledef.TableID) error {
+	if len(children) == 0 {
+		return nil
+	}
+	record := gaps.Record{Kind: gaps.Stale, At: r.placeOf(e, tx), Recurs: true}
+	record.Cause = "a foreign key may have cascaded a change of its parent at " + placeOf(e, tx).String()
+	for _, id := range children {
+		record.Tables = append(record.Tables, r.source.GapName(id))
+	}
+	return r.source.Gaps.Append(ctx, record)
+}
+
+func (r *gapRecorder) incident(ctx context.Context, e *binlog.Event, tx *binlog.Transaction) error {
+	cause := "the server says that its binlog may lack changes at " + placeOf(e, tx).String()
+	return r.source.Gaps.Append(ctx, gaps.Record{Kind: gaps.Stale, All: true, At: r.placeOf(e, tx), Cause: cause})
+}
