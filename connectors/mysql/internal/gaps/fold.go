@@ -2,6 +2,7 @@ package gaps
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -27,6 +28,12 @@ type lossOfTable struct {
 
 func newFold() *fold {
 	return &fold{tables: map[connect.TableName]tableState{}, losses: map[lossOfTable]bool{}}
+}
+
+func (f *fold) clone() *fold {
+	clone := *f
+	clone.tables, clone.losses = maps.Clone(f.tables), maps.Clone(f.losses)
+	return &clone
 }
 
 func (f *fold) table(name connect.TableName) tableState {

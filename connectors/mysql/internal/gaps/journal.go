@@ -1,6 +1,7 @@
 package gaps
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -22,6 +23,8 @@ type Journal struct {
 	// mu guards the rest, and is never held during I/O.
 	mu   sync.Mutex
 	fold *fold
+	// inLogOrder is nil unless fold has taken in records that have not been read back. It is the state without them.
+	inLogOrder *fold
 	// definitions is the offset after the last entry that may define a table or its values.
 	definitions int64
 }
@@ -43,12 +46,13 @@ func (j *Journal) read(ctx context.Context) error {
 		r, isGap := Decode(j.prefix, entry.Value)
 		j.mu.Lock()
 		defer j.mu.Unlock()
+		state := cmp.Or(j.inLogOrder, j.fold)
 		if entry.Offset < j.next { // The topic has been created again.
-			j.fold = newFold()
+			*state = *newFold()
 		}
 		j.next = entry.Offset + 1
 		if isGap {
-			j.fold.apply(&r)
+			state.apply(&r)
 		}
 		if !isGap || r.Kind == Started {
 			j.definitions = j.next
@@ -59,6 +63,9 @@ func (j *Journal) read(ctx context.Context) error {
 		return fmt.Errorf("reading gaps from the schema history: %w", err)
 	}
 	j.next = next
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.fold, j.inLogOrder = cmp.Or(j.inLogOrder, j.fold), nil
 	return nil
 }
 
@@ -76,7 +83,7 @@ func (j *Journal) Append(ctx context.Context, records ...Record) error {
 		r := &records[i]
 		r.Recorded = time.UnixMilli(time.Now().UnixMilli()).UTC()
 		entries = append(entries, encode(j.prefix, *r)...)
-		mustReadBack = mustReadBack || !r.mayApplyTwice()
+		mustReadBack = mustReadBack || !r.mayApplyEarly()
 	}
 	if len(entries) == 0 {
 		return nil
@@ -87,17 +94,20 @@ func (j *Journal) Append(ctx context.Context, records ...Record) error {
 	if mustReadBack {
 		return j.read(ctx)
 	}
-	// These change nothing when they are read later, and the stream is spared the wait for a read.
+	// The stream is spared the wait for a read. The next read puts these in their place among the records of sinks.
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if j.inLogOrder == nil {
+		j.inLogOrder = j.fold.clone()
+	}
 	for i := range records {
 		j.fold.apply(&records[i])
 	}
 	return nil
 }
 
-// mayApplyTwice reports whether a record's effect follows from its place in the binlog, and not from its place in the log.
-func (r *Record) mayApplyTwice() bool {
+// mayApplyEarly reports whether a record's effect follows from its place in the binlog, and not from its place in the log.
+func (r *Record) mayApplyEarly() bool {
 	return r.At.Order != "" && (r.Kind == Emptied || r.Kind == Dropped || r.Kind == Stale)
 }
 
