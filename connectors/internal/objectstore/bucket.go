@@ -1,6 +1,7 @@
 package objectstore
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -34,6 +35,15 @@ type Body interface {
 	Reader() *io.SectionReader
 	Len() int64
 }
+
+// Bytes is a [Body] in memory.
+type Bytes []byte
+
+// Reader implements [Body].
+func (b Bytes) Reader() *io.SectionReader { return io.NewSectionReader(bytes.NewReader(b), 0, b.Len()) }
+
+// Len implements [Body].
+func (b Bytes) Len() int64 { return int64(len(b)) }
 
 // Metadata is the user metadata of an object. Names are in lower case, and values are short ASCII texts.
 type Metadata map[string]string

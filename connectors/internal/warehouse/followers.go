@@ -75,15 +75,15 @@ func (fs *followers) start(ctx context.Context, connector string) runningFollowe
 }
 
 func (fs *followers) run(ctx context.Context, f *follower) {
-	failure := outage{env: fs.env, what: "the tables and gaps of " + f.connector}
-	defer failure.end()
+	failure := Outage{Env: fs.env, What: "the tables and gaps of " + f.connector}
+	defer failure.End()
 	for delay := time.Duration(0); backoff.Sleep(ctx, delay) == nil; {
 		roundCtx, cancel := context.WithTimeout(ctx, sourceTimeout)
-		done := fs.env.Waiting(failure.what + "; check its MySQL server and its schema history topic")
+		done := fs.env.Waiting(failure.What + "; check its MySQL server and its schema history topic")
 		err := f.round(roundCtx, time.Now())
 		done()
 		cancel()
-		failure.set(err, time.Now())
+		failure.Set(err, time.Now())
 		delay = min(delay+interval, maxRetryDelay)
 		if err == nil {
 			delay = interval

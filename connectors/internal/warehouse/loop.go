@@ -73,13 +73,13 @@ func (l *Loop) Run(ctx context.Context) {
 	env := l.options.Env.TaskEnv
 	shown := gauges{metrics: env.Metrics}
 	defer shown.show(&report{}) // The series outlast a restart of the task.
-	failure := outage{env: env, what: "the bucket to store the floors"}
-	defer failure.end()
+	failure := Outage{Env: env, What: "the bucket to store the floors"}
+	defer failure.End()
 	// Each round comes soon after the followers' own, which begin with the first.
 	for delay := interval / 5; ; delay = interval {
 		r := l.round(ctx, time.Now(), l.followers.views(ctx))
 		shown.show(r)
-		failure.set(r.storeErr, time.Now())
+		failure.Set(r.storeErr, time.Now())
 		if backoff.Sleep(ctx, delay) != nil {
 			return
 		}
@@ -96,10 +96,11 @@ func (l *Loop) round(ctx context.Context, now time.Time, views map[string]*sourc
 	r := new(l.outcome)
 	r.suspects = slices.Clip(r.suspects)
 	r.addSources(views, now)
-	l.report.Store(r)
+	// The report lets markers pass, whose tables the destination must know by then.
 	if l.options.Destination != nil {
 		l.handOver(ctx, views)
 	}
+	l.report.Store(r)
 	return r
 }
 

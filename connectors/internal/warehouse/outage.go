@@ -12,32 +12,43 @@ const (
 	warnInterval = time.Minute
 )
 
-// outage shows a failure that lasts in the log and in the task's trace. The task goes on landing records.
-type outage struct {
-	env *connect.TaskEnv
-	// what is the thing that the task waits for.
-	what string
+// Outage shows a failure that lasts in the log and in the task's trace. The task goes on landing records.
+type Outage struct {
+	Env *connect.TaskEnv
+	// What is the thing that the task waits for.
+	What string
 
 	nextWarning time.Time
-	// removeTrace is nil unless the last round has failed.
+	// removeTrace is nil unless the last round has failed. The trace has been given cause at tracedAt.
 	removeTrace func()
+	cause       string
+	tracedAt    time.Time
 }
 
-// set takes the outcome of each round.
-func (o *outage) set(err error, now time.Time) {
+// Set takes the outcome of each round.
+func (o *Outage) Set(err error, now time.Time) {
 	switch {
 	case err == nil:
-		o.end()
+		o.End()
 	case o.removeTrace == nil:
 		o.nextWarning = now.Add(warnAfter)
-		o.removeTrace = o.env.Waiting(o.what + "; records land meanwhile, but the tables may be out of date: " + err.Error())
+		o.trace(err, now)
 	case !now.Before(o.nextWarning):
 		o.nextWarning = now.Add(warnInterval)
-		o.env.Logger.Warn("The sink's tables may be out of date", "waiting_for", o.what, "error", err)
+		o.Env.Logger.Warn("The sink's tables may be out of date", "waiting_for", o.What, "error", err)
+	case err.Error() != o.cause && now.Sub(o.tracedAt) >= warnInterval: // A new line takes a while to show, so change it seldom.
+		o.End()
+		o.trace(err, now)
 	}
 }
 
-func (o *outage) end() {
+func (o *Outage) trace(err error, now time.Time) {
+	o.cause, o.tracedAt = err.Error(), now
+	o.removeTrace = o.Env.Waiting(o.What + "; records land meanwhile, but the tables may be out of date: " + o.cause)
+}
+
+// End takes the failure out of the trace.
+func (o *Outage) End() {
 	if o.removeTrace != nil {
 		o.removeTrace()
 		o.removeTrace = nil

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/url"
 
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/internal/table"
@@ -84,10 +85,5 @@ func (s *Store) Store(ctx context.Context, tableName string, floors []table.Stor
 	}
 	// A bucket that refuses to overwrite an object counts a write as done if the metadata is the same.
 	digest := sha256.Sum256(content.Bytes())
-	return s.bucket.Put(ctx, s.key(tableName), fmt.Sprintf("floors-%x", digest[:8]), body(content.Bytes()))
+	return s.bucket.Put(ctx, s.key(tableName), fmt.Sprintf("floors-%x", digest[:8]), objectstore.Bytes(content.Bytes()))
 }
-
-type body []byte
-
-func (b body) Reader() *io.SectionReader { return io.NewSectionReader(bytes.NewReader(b), 0, b.Len()) }
-func (b body) Len() int64                { return int64(len(b)) }

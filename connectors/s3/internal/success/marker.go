@@ -3,7 +3,6 @@ package success
 import (
 	"context"
 	"fmt"
-	"io"
 	"math"
 	"net/url"
 	"path"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/internal/backoff"
@@ -199,14 +199,16 @@ func (m *Marker) mark(ctx context.Context, reached *target) error {
 		group, ctx := connect.NewGroup(ctx)
 		group.SetLimit(maxRequests)
 		for _, table := range tables {
-			group.Go(func() error { return m.bucket.Put(ctx, table+span.Path+"/"+markerName, markerMetadata, empty{}) })
+			group.Go(func() error {
+				return m.bucket.Put(ctx, table+span.Path+"/"+markerName, markerMetadata, objectstore.Bytes(nil))
+			})
 		}
 		if err := group.Wait(); err != nil {
 			return err
 		}
 		m.env.Logger.Info("Marked a directory complete", "directory", span.Path, "tables", len(tables))
 	}
-	if err := m.bucket.Put(ctx, m.progressKey(), strconv.FormatInt(next, 10), empty{}); err != nil {
+	if err := m.bucket.Put(ctx, m.progressKey(), strconv.FormatInt(next, 10), objectstore.Bytes(nil)); err != nil {
 		return err
 	}
 	m.completeUntil = next
@@ -245,8 +247,3 @@ func IsLate(ctx context.Context, bucket store.Store, key string) (bool, error) {
 	metadata, err := bucket.Metadata(ctx, directory+markerName)
 	return metadata == markerMetadata, err
 }
-
-type empty struct{}
-
-func (empty) Reader() *io.SectionReader { return io.NewSectionReader(strings.NewReader(""), 0, 0) }
-func (empty) Len() int64                { return 0 }
