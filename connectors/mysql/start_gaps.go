@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -33,7 +34,7 @@ type startGaps struct {
 
 // recordAtSnapshot is for a snapshot that does not continue the binlog. captured lists the tables that it has found.
 func (g *startGaps) recordAtSnapshot(ctx context.Context, at position.Position, captured []tabledef.TableID) error {
-	defined, err := history.EverDefined(ctx, g.historyLog, g.source.Config.Records.Prefix)
+	defined, err := history.EverDefined(ctx, g.historyLog, g.source.Config.Records.Prefix, math.MaxInt64)
 	if err != nil {
 		return err
 	}
@@ -57,17 +58,17 @@ func (g *startGaps) recordAtOffset(ctx context.Context) error {
 	last, _ := g.source.Gaps.LastRun()
 	var records []gaps.Record
 	if last == nil || g.plan.continuity != capture.OwnOffset || g.plan.first == rebuildHistory {
-		defined, err := history.EverDefined(ctx, g.historyLog, g.source.Config.Records.Prefix)
+		defined, err := g.schema.DefinedBefore(ctx)
 		if err != nil {
 			return err
 		}
 		records = g.dropped(defined, g.certainStart(), g.mayExist)
-		missed, err := g.missedChanges(ctx, rules, len(defined) > 0)
+		missed, err := g.missedChanges(ctx, rules, last != nil || len(defined) > 0)
 		if err != nil {
 			return err
 		}
 		if missed != "" {
-			records = append(records, g.stale(idsOf(tables), missed), gaps.Record{Kind: gaps.Stale, All: true, Cause: missed})
+			records = append(records, g.stale(g.schema.CapturedTables(), missed), gaps.Record{Kind: gaps.Stale, All: true, Cause: missed})
 		}
 	}
 	findings, err := g.ofChangesSince(ctx, last, rules, tables)
@@ -79,12 +80,12 @@ func (g *startGaps) recordAtOffset(ctx context.Context) error {
 }
 
 // missedChanges says why every table may lack changes, or "".
-func (g *startGaps) missedChanges(ctx context.Context, rules *detect.Rules, hasHistory bool) (cause string, _ error) {
+func (g *startGaps) missedChanges(ctx context.Context, rules *detect.Rules, hasRunBefore bool) (cause string, _ error) {
 	isDebeziums := g.stored.Dated && !g.stored.HasChecksum
 	switch {
 	case g.plan.first == rebuildHistory && g.plan.continuity == capture.OwnOffset:
 		return "the schema history was rebuilt, so earlier gaps are unknown", nil
-	case g.plan.continuity == capture.OwnOffset, g.stop == nil && (isDebeziums || !hasHistory):
+	case g.plan.continuity == capture.OwnOffset, g.stop == nil && (isDebeziums || !hasRunBefore):
 		return "", nil
 	}
 	srv := g.source.Server
@@ -174,11 +175,4 @@ func (g *startGaps) append(ctx context.Context, records []gaps.Record, at positi
 		return err
 	}
 	return g.source.Gaps.Append(ctx, append(records, gaps.Record{Kind: gaps.Started, Start: start})...)
-}
-
-func idsOf(tables []*tabledef.Table) (ids []tabledef.TableID) {
-	for _, t := range tables {
-		ids = append(ids, t.ID)
-	}
-	return ids
 }

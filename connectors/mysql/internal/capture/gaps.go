@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -46,6 +47,11 @@ func (s *Schema) GapsOf(changes []ddl.Change) []detect.Finding {
 // CapturedDefinitions returns the definitions of the captured tables.
 func (s *Schema) CapturedDefinitions() []*tabledef.Table {
 	return slices.DeleteFunc(s.catalog.Tables(), func(t *tabledef.Table) bool { return !s.source.Config.Filter.Captures(t.ID) })
+}
+
+// DefinedBefore returns the tables that were defined at some time up to the position of Recover.
+func (s *Schema) DefinedBefore(ctx context.Context) ([]tabledef.TableID, error) {
+	return s.history.DefinedBefore(ctx)
 }
 
 // TopicOf returns the topic of a table's records.

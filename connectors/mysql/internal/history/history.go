@@ -46,6 +46,8 @@ type History struct {
 	// latest is the position of the last record that a recovery applied.
 	latest    connect.SourceOffset
 	continues bool
+	// afterLatest is the Kafka offset that follows that record.
+	afterLatest int64
 	// serverCharset is the catalog's, as of the latest statement.
 	serverCharset string
 }
@@ -61,6 +63,11 @@ func New(log connect.Log, opts Options) *History {
 // Latest returns the position of the last record that Recover applied, or nil.
 // continues means that the history's next record is from the binlog and not from a snapshot, so no DDL is missing between the two.
 func (h *History) Latest() (at connect.SourceOffset, continues bool) { return h.latest, h.continues }
+
+// DefinedBefore returns every table that was defined at some time up to the last record that Recover applied.
+func (h *History) DefinedBefore(ctx context.Context) ([]tabledef.TableID, error) {
+	return EverDefined(ctx, h.log, h.opts.Server, h.afterLatest)
+}
 
 // statementAtOffset is a recovered statement that lies at the offset itself, so that the server may send it again.
 type statementAtOffset struct {

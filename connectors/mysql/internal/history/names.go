@@ -9,8 +9,8 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-// EverDefined returns every table that a server's history has ever defined. Unlike a recovery, it passes over what it cannot follow.
-func EverDefined(ctx context.Context, log connect.Log, server string) ([]tabledef.TableID, error) {
+// EverDefined returns every table that a server's history defines before a Kafka offset. Unlike a recovery, it passes over what it cannot follow.
+func EverDefined(ctx context.Context, log connect.Log, server string, before int64) ([]tabledef.TableID, error) {
 	var ids []tabledef.TableID
 	seen := map[tabledef.TableID]bool{}
 	add := func(id tabledef.TableID) {
@@ -21,6 +21,9 @@ func EverDefined(ctx context.Context, log connect.Log, server string) ([]tablede
 	}
 	replayed := tabledef.New("utf8mb4", 0)
 	_, err := log.Read(ctx, 0, func(entry connect.LogRecord) error {
+		if entry.Offset >= before {
+			return nil
+		}
 		r, ok := decode(entry.Value)
 		if !ok || r.Source.Server != server {
 			return nil

@@ -59,7 +59,7 @@ func (h *History) recover(ctx context.Context, cat *tabledef.Catalog, sel select
 	}
 	*cat = *s.cat
 	h.atOffset = s.atOffset
-	h.latest = s.latest
+	h.latest, h.afterLatest = s.latest, s.afterLatest
 	h.continues = s.next != nil && !s.next.snapshot
 	return s.Recovery, nil
 }
@@ -69,9 +69,10 @@ type scanner struct {
 	Recovery
 	selector
 	builder
-	repeats  repeatFilter
-	atOffset *statementAtOffset
-	latest   connect.SourceOffset
+	repeats     repeatFilter
+	atOffset    *statementAtOffset
+	latest      connect.SourceOffset
+	afterLatest int64
 	// next is the position of the record after latest.
 	next *position
 	// begun means that an entry has been read.
@@ -125,7 +126,7 @@ func (s *scanner) visit(entry connect.LogRecord) error {
 	if s.repeats.isRepeat(r, at) {
 		return nil
 	}
-	s.latest = connect.SourceOffset(r.Position)
+	s.latest, s.afterLatest = connect.SourceOffset(r.Position), entry.Offset+1
 	s.next = nil
 	if err := s.keepStatementAtOffset(r, at); err != nil {
 		return err

@@ -147,6 +147,7 @@ func (h *Harness) Launch() {
 		return
 	}
 	h.faultHandler, _ = task.(connect.RecordFaultHandler)
+	h.skips = task.(connect.SkipObserver)
 	go func() { ended <- errors.Join(task.Run(ctx, h.Worker), task.Close()) }()
 }
 

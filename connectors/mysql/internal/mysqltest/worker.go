@@ -21,6 +21,8 @@ type Worker struct {
 	// Deliver returns the line that stands for a record, or why the record cannot be delivered.
 	// An empty line is not kept. The default is [Describe].
 	Deliver func(*connect.Record) (string, error)
+	// ToleratesErrors skips the records that Deliver refuses, as errors.tolerance=all does.
+	ToleratesErrors bool
 	// Commits are the offsets that tasks have emitted. The next task starts from the last.
 	Commits []Commit
 	// History and Signals are the schema history topic and the signal topic.
@@ -36,6 +38,7 @@ type Worker struct {
 	routes       map[string]http.Handler
 	waits        sync.Map
 	faultHandler connect.RecordFaultHandler
+	skips        connect.SkipObserver
 	// checksSchemas fails the task on a key or value that does not fit its schema.
 	checksSchemas bool
 }
@@ -103,6 +106,9 @@ func (w *Worker) deliver(ctx context.Context, r *connect.Record) (line string, e
 		}
 	}
 	line, err = w.Deliver(r)
+	if err != nil && w.ToleratesErrors {
+		return "", w.skips.RecordSkipped(ctx, r)
+	}
 	if err != nil && w.faultHandler != nil {
 		err = w.faultHandler.HandleRecordFault(ctx, r, err)
 	}

@@ -248,3 +248,14 @@ func TestChangedSettings(t *testing.T) {
 		t.Errorf("in a new epoch, got %q", got)
 	}
 }
+
+func TestTimestampOnAnOldServer(t *testing.T) {
+	for clause, want := range map[string]string{"ADD at TIMESTAMP": "stale t", "ADD at TIMESTAMP NULL DEFAULT NULL": ""} {
+		catalog := tabledef.New("utf8mb4", 0)
+		changes := run(t, catalog, "CREATE TABLE t (id INT); ALTER TABLE t "+clause)
+		changes[0].Session.Version = 50744
+		if got := describe(newRules(t, nil).OfStatement(changes, catalog)); got != want {
+			t.Errorf("%s: got %q, want %q", clause, got, want)
+		}
+	}
+}

@@ -94,12 +94,26 @@ func (r *Rules) addAlter(found *findings, c ddl.Change) {
 		return
 	}
 	effect := r.effectOf(newAlteration(c.Before, c.Table, c.FormerNames, c.Redefined))
+	if hasImplicitTimestamp(c) {
+		effect = "defined a TIMESTAMP column, which this server may have filled with the present time"
+	}
 	if c.MayDropRows {
 		effect = "may have removed or changed rows, through IGNORE or its engine"
 	}
 	if effect != "" {
 		found.stale(c.ID, "ALTER TABLE "+effect)
 	}
+}
+
+// hasImplicitTimestamp reports whether a column is NOT NULL without saying so, if explicit_defaults_for_timestamp has its default.
+func hasImplicitTimestamp(c ddl.Change) bool {
+	const mySQL8, mariaDB1010 = 80000, 101000
+	if c.Session.Version >= mariaDB1010 || c.Session.Version >= mySQL8 && !c.Session.MariaDB {
+		return false
+	}
+	return slices.ContainsFunc(c.Table.Columns, func(defined tabledef.Column) bool {
+		return defined.Type == tabledef.Timestamp && defined.Default.Kind == tabledef.DefaultNone && containsFold(c.Redefined, defined.Name)
+	})
 }
 
 func (r *Rules) addIndexChange(found *findings, before, after *tabledef.Table) {
