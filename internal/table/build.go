@@ -5,38 +5,56 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
-// Build returns the tables that the sources' rows land in today, ordered by name.
-// If names is not empty, it builds only those of them that exist.
-func Build(ctx context.Context, sources []*Source, layout Layout, names []string) ([]*Table, error) {
-	b := builder{layout: layout, wanted: names, tables: map[string]*Table{}}
+// Failure is a directory of which no [Table] can be made.
+type Failure struct {
+	// Name is the directory's. If a transform fails before it is known, Name is that of the MySQL table.
+	Name string
+	// Err is [ErrNoRows] for records that are something else than rows, such as an outbox's messages.
+	Err error
+}
+
+func (f *Failure) Error() string { return f.Name + ": " + f.Err.Error() }
+
+func (f *Failure) Unwrap() error { return f.Err }
+
+// Build returns the tables that the sources' rows land in today, and the directories that are no such tables, ordered by name.
+// If names is not empty, it builds only those of them that exist. It fails only if a source cannot list its tables.
+func Build(ctx context.Context, sources []*Source, layout Layout, names []string) (tables []*Table, failures []*Failure, _ error) {
+	b := builder{layout: layout, wanted: names, tables: map[string]*Table{}, failures: map[string]error{}}
 	for _, source := range sources {
 		if err := b.addSource(ctx, source); err != nil {
-			return nil, fmt.Errorf("%s: %w", source.Connector, err)
+			return nil, nil, fmt.Errorf("%s: %w", source.Connector, err)
 		}
 	}
-	maps.DeleteFunc(b.tables, func(_ string, t *Table) bool { return len(t.LiveShards()) == 0 })
-	tables := slices.SortedFunc(maps.Values(b.tables), func(a, b *Table) int { return strings.Compare(a.Name, b.Name) })
-	for _, t := range tables {
-		var err error
-		if t.Metadata, err = commonMetadata(t.LiveShards()); err != nil {
-			return nil, fmt.Errorf("%s: %w", t.Name, err)
+	for _, name := range slices.Sorted(maps.Keys(b.tables)) {
+		t := b.tables[name]
+		if b.failures[name] != nil || len(t.LiveShards()) == 0 {
+			continue
+		}
+		if err := t.findMetadata(); err != nil {
+			b.failures[name] = err
+			continue
 		}
 		t.Columns = mergeColumns(t)
+		tables = append(tables, t)
 	}
-	return tables, nil
+	for _, name := range slices.Sorted(maps.Keys(b.failures)) {
+		failures = append(failures, &Failure{name, b.failures[name]})
+	}
+	return tables, failures, nil
 }
 
 // builder sorts the captured tables into the tables that they land in.
 type builder struct {
-	layout Layout
-	wanted []string
-	tables map[string]*Table
+	layout   Layout
+	wanted   []string
+	tables   map[string]*Table
+	failures map[string]error
 }
 
 func (b *builder) addSource(ctx context.Context, source *Source) error {
@@ -45,22 +63,21 @@ func (b *builder) addSource(ctx context.Context, source *Source) error {
 		return err
 	}
 	for _, c := range captured {
-		if err := b.addShard(source, c); err != nil {
-			return fmt.Errorf("%s.%s: %w", c.Database, c.Name, err)
+		newest, err := landExample(source.Route, c.Versions[len(c.Versions)-1], debezium.OpCreate)
+		switch {
+		case err != nil && !c.Dropped:
+			b.failures[c.Database+"."+c.Name] = err
+		case err == nil && newest.Line != nil && (len(b.wanted) == 0 || slices.Contains(b.wanted, newest.Record.Topic)):
+			if err := b.addShard(source, c, newest); err != nil {
+				b.failures[newest.Record.Topic] = err
+			}
 		}
 	}
 	return nil
 }
 
-func (b *builder) addShard(source *Source, captured *connect.Table) error {
-	newest, err := landExample(source.Route, captured.Versions[len(captured.Versions)-1], debezium.OpCreate)
-	if err != nil || newest.Line == nil {
-		return err
-	}
+func (b *builder) addShard(source *Source, captured *connect.Table, newest *landedExample) error {
 	name := newest.Record.Topic
-	if len(b.wanted) > 0 && !slices.Contains(b.wanted, name) {
-		return nil
-	}
 	versions, err := landVersions(source.Route, captured.Versions)
 	if err != nil {
 		return err
@@ -91,7 +108,11 @@ func landVersions(route Route, definitions []*connect.TableVersion) (versions []
 		if example.Line == nil {
 			continue
 		}
-		v, err := example.version(definition)
+		backfills, err := landBackfills(route, definition)
+		if err != nil {
+			return nil, err
+		}
+		v, err := example.version(definition, backfills)
 		if err != nil {
 			return nil, err
 		}
@@ -100,23 +121,28 @@ func landVersions(route Route, definitions []*connect.TableVersion) (versions []
 	return versions, nil
 }
 
-// commonMetadata fails unless the rows of all shards have their metadata in the same fields.
-func commonMetadata(shards []*Shard) (common MetadataFields, _ error) {
+// findMetadata fails unless the records of all live shards have the same shape, and their metadata in the same fields.
+func (t *Table) findMetadata() error {
+	shards := t.LiveShards()
 	for i, s := range shards {
 		current := s.Current()
 		insert, err := landExample(s.Source.Route, current.TableVersion, debezium.OpCreate)
 		if err != nil {
-			return common, err
+			return err
 		}
 		deletion, err := landExample(s.Source.Route, current.TableVersion, debezium.OpDelete)
 		if err != nil {
-			return common, err
+			return err
 		}
-		found := findMetadata(current, insert, deletion)
-		if i > 0 && found != common {
-			return common, fmt.Errorf("%s and %s land with different added fields; give their sources the same add.fields", shards[0].ID, s.ID)
+		metadata, shape := findMetadata(current, insert, deletion), insert.shape
+		if shape.IsEnvelope() {
+			shape.Before = deletion.shape.After
 		}
-		common = found
+		if i > 0 && (metadata != t.Metadata || shape != t.Shape) {
+			return fmt.Errorf("%s and %s land with different added fields; give their sources the same transforms, "+
+				"add.fields and millrace.source.order", shards[0].ID, s.ID)
+		}
+		t.Metadata, t.Shape = metadata, shape
 	}
-	return common, nil
+	return nil
 }

@@ -138,14 +138,6 @@ func TestWhyThereAreNoLatestRows(t *testing.T) {
 	}
 }
 
-func TestEnvelopesAreRefused(t *testing.T) {
-	p := tabletest.New(t, nil, nil)
-	p.Create("orders", column(0, "op", "varchar"))
-	if _, err := p.Build(); err == nil || !strings.Contains(err.Error(), "ExtractNewRecordState") {
-		t.Error(err)
-	}
-}
-
 func TestShardsMergeWhileOnlySomeAreAltered(t *testing.T) {
 	p := tabletest.New(t, tabletest.Unwrap, nil)
 	first := p.Create("orders_0", id, column(1, "cost", "int"))

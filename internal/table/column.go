@@ -5,9 +5,12 @@ import (
 	"strings"
 )
 
-// Column is a column of the warehouse table. It has today's name, and an encoding that holds the values of every version.
+// Column is a column of the warehouse table. It has today's name and type.
 type Column struct {
 	Name string
+	// Type holds the values of every shard that has not been dropped.
+	Type Type
+	// Encoding holds the values of every version, as they landed.
 	Encoding
 	IsKey bool
 	// fields identifies the column in each shard that has it.
@@ -65,7 +68,9 @@ func mergeColumns(t *Table) (columns []*Column) {
 				columns = append(columns, c)
 			}
 			c.fields[s.ID] = f.ID
-			c.IsKey = c.IsKey || f.IsKey && !s.Dropped
+			if !s.Dropped {
+				c.IsKey, c.Type = c.IsKey || f.IsKey, c.Type.widen(f.Type)
+			}
 		}
 	}
 	for _, c := range columns {

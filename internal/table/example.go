@@ -1,7 +1,8 @@
 package table
 
 import (
-	"slices"
+	"strings"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/debezium"
@@ -10,14 +11,18 @@ import (
 // Only a converter knows how it writes a type, such as a decimal. So the model learns each field's encoding
 // from an example event, which it delivers as a worker would.
 
-// exampleEvent returns an insert or a delete whose row has a value in each column: its Backfill, if it has one.
-func exampleEvent(arena *connect.Arena, v *connect.TableVersion, operation string) connect.Record {
+// The example time has other digits in each of its parts, so that a text shows where a transform has put them.
+const exampleClock = 4*time.Hour + 5*time.Minute + 6789*time.Millisecond
+
+var exampleTime = time.Date(2001, 2, 3, 0, 0, 0, 0, time.UTC).Add(exampleClock)
+
+// columnValue gives a column its value in an example event.
+type columnValue func(*connect.Arena, *connect.Column) connect.Value
+
+func exampleEvent(arena *connect.Arena, v *connect.TableVersion, operation string, valueOf columnValue) connect.Record {
 	event, key, row := debezium.NewChangeEvent(arena, v.Template, operation)
-	for i, c := range v.Columns {
-		row[i] = c.Backfill
-		if c.Backfill.IsNull() {
-			row[i] = exampleValue(arena, c.Schema)
-		}
+	for i := range v.Columns {
+		row[i] = valueOf(arena, &v.Columns[i])
 	}
 	for i := range key {
 		key[i] = exampleValue(arena, event.KeySchema.Fields[i].Schema)
@@ -25,24 +30,40 @@ func exampleEvent(arena *connect.Arena, v *connect.TableVersion, operation strin
 	return event
 }
 
-// withWrappedBackfills returns v with each Backfill from 2^63 on as a negative number, which any converter can write.
-func withWrappedBackfills(v *connect.TableVersion) *connect.TableVersion {
-	wrapped := *v
-	wrapped.Columns = slices.Clone(v.Columns)
-	for i, c := range v.Columns {
-		if c.Backfill.Type() == connect.TypeUint64 {
-			wrapped.Columns[i].Backfill = connect.Int64(int64(c.Backfill.Uint()))
-		}
+// exampleOf returns a value that the column's type can hold.
+func exampleOf(arena *connect.Arena, c *connect.Column) connect.Value {
+	switch isText := c.Schema.Type == connect.TypeString; {
+	case c.SQLType.Name == "decimal" && isText:
+		return connect.String("0")
+	case c.SQLType.Name == "decimal" && c.Schema.Type == connect.TypeFloat64:
+		return connect.Float64(0)
+	case holdsBytes(c) && isText:
+		return connect.String("0000") // This is hex as well as base64.
 	}
-	return &wrapped
+	return exampleValue(arena, c.Schema)
+}
+
+func backfillOf(arena *connect.Arena, c *connect.Column) connect.Value {
+	if c.Backfill.IsNull() {
+		return exampleOf(arena, c)
+	}
+	return c.Backfill
+}
+
+// wrappedBackfillOf gives a Backfill from 2^63 on as a negative number, which any converter can write.
+func wrappedBackfillOf(arena *connect.Arena, c *connect.Column) connect.Value {
+	if c.Backfill.Type() == connect.TypeUint64 {
+		return connect.Int64(int64(c.Backfill.Uint()))
+	}
+	return backfillOf(arena, c)
 }
 
 // exampleTexts are for the types whose text a transform may parse.
 var exampleTexts = map[string]string{
-	debezium.ZonedTimestamp: "1970-01-01T00:00:01Z",
-	debezium.IsoTimestamp:   "1970-01-01T00:00:01Z",
-	debezium.IsoDate:        "1970-01-01Z",
-	debezium.IsoTime:        "00:00:01Z",
+	debezium.ZonedTimestamp: "2001-02-03T04:05:06Z",
+	debezium.IsoTimestamp:   "2001-02-03T04:05:06Z",
+	debezium.IsoDate:        "2001-02-03Z",
+	debezium.IsoTime:        "04:05:06Z",
 }
 
 var exampleNumbers = map[connect.Type]connect.Value{
@@ -63,9 +84,15 @@ func exampleValue(arena *connect.Arena, schema *connect.Schema) connect.Value {
 	case connect.TypeStruct:
 		s := arena.Struct(schema)
 		for i, field := range schema.Fields {
-			s.Values[i] = exampleValue(arena, field.Schema)
+			// The texts in a structured time stand for special values, such as infinity.
+			if field.Schema.Type != connect.TypeString || !strings.HasPrefix(schema.Name, debezium.TimePrefix) {
+				s.Values[i] = exampleValue(arena, field.Schema)
+			}
 		}
 		return s.Value()
+	}
+	if count := exampleCount(schema); !count.IsNull() {
+		return count
 	}
 	return exampleNumbers[schema.Type]
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -11,24 +12,31 @@ import (
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
 
-var errNoRows = errors.New("its files do not hold one flat JSON object for each row; the sink needs JsonFormat, and the source " +
-	"the transform io.debezium.transforms.ExtractNewRecordState, or one of your own that implements connect.FieldMover")
+// ErrNoRows is the reason for a directory that is no table of rows, such as an outbox's messages.
+var ErrNoRows = errors.New("its files hold neither rows nor Debezium's envelopes; if a transform of your own moves the columns, " +
+	"have it implement connect.FieldMover")
 
 // landedExample is an example event as it would land.
 type landedExample struct {
 	Delivery
-	// members are those of its line, in order. There are none if the line is no JSON object.
+	// shape has the member that holds the row in After, even for a delete.
+	shape Shape
+	// members are those of its row, in order. There are none if the line is no JSON object.
 	members []member
 	zone    *javatime.Zone
 }
 
 type member struct {
-	name   string
-	value  json.RawMessage
+	name  string
+	value json.RawMessage
+	// schema is nil if it is not known.
+	schema *connect.Schema
 	origin origin
 }
 
-// member returns the zero member if the line has none of that name.
+func (m member) isColumn() bool { return m.origin.column != nil }
+
+// member returns the zero member if the row has none of that name.
 func (e *landedExample) member(name string) member {
 	if i := slices.IndexFunc(e.members, func(m member) bool { return m.name == name }); i >= 0 {
 		return e.members[i]
@@ -36,32 +44,57 @@ func (e *landedExample) member(name string) member {
 	return member{}
 }
 
-// landExample delivers an insert or a delete of one version.
+// landExample delivers an event of one version, with an example in each column.
 func landExample(route Route, v *connect.TableVersion, operation string) (*landedExample, error) {
+	return landEvent(route, v, operation, exampleOf)
+}
+
+func landEvent(route Route, v *connect.TableVersion, operation string, valueOf columnValue) (*landedExample, error) {
 	var arena connect.Arena
 	fields := newLineage(v, debezium.RowFieldOf(operation))
-	delivery, err := route.Deliver(&arena, exampleEvent(&arena, v, operation), fields.follow)
+	delivery, err := route.Deliver(&arena, exampleEvent(&arena, v, operation, valueOf), fields.follow)
+	if err != nil {
+		return nil, err
+	}
+	e := &landedExample{Delivery: delivery, zone: fields.zone}
+	e.findRow(fields, operation)
+	return e, nil
+}
+
+// landBackfills returns each column's Backfill as it lands, by the name of its field.
+func landBackfills(route Route, v *connect.TableVersion) (map[string]json.RawMessage, error) {
+	if !slices.ContainsFunc(v.Columns, func(c connect.Column) bool { return !c.Backfill.IsNull() }) {
+		return nil, nil
+	}
+	e, err := landEvent(route, v, debezium.OpCreate, backfillOf)
 	if errors.Is(err, connect.ErrUint64) {
 		// The converters cannot write some column's default. The source still runs, for as long as no row holds that value.
-		fields = newLineage(v, debezium.RowFieldOf(operation))
-		delivery, err = route.Deliver(&arena, exampleEvent(&arena, withWrappedBackfills(v), operation), fields.follow)
+		e, err = landEvent(route, v, debezium.OpCreate, wrappedBackfillOf)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &landedExample{Delivery: delivery, members: splitLine(delivery.Line, fields.origins()), zone: fields.zone}, nil
+	backfills := map[string]json.RawMessage{}
+	for _, m := range e.members {
+		if m.isColumn() && !m.origin.column.Backfill.IsNull() {
+			backfills[m.name] = m.value
+		}
+	}
+	return backfills, nil
 }
 
-// splitLine keeps the order of the members, which a [Row] does not.
-func splitLine(line []byte, origins map[string]origin) (members []member) {
-	decoder := json.NewDecoder(bytes.NewReader(line))
-	if opening, _ := decoder.Token(); opening != json.Delim('{') {
+// splitObject keeps the order of the members, which a [Row] does not. It returns nil for any other value than an object.
+func splitObject(object []byte, schema *connect.Schema, origins map[string]origin) (members []member) {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	opening, _ := decoder.Token()
+	if opening != json.Delim('{') {
 		return nil
 	}
+	schemas := fieldSchemas(schema)
 	for decoder.More() {
 		token, _ := decoder.Token()
 		name, _ := token.(string)
-		m := member{name: name, origin: origins[name]}
+		m := member{name: name, schema: schemas[name], origin: origins[name]}
 		if err := decoder.Decode(&m.value); err != nil {
 			return nil
 		}
@@ -71,31 +104,27 @@ func splitLine(line []byte, origins map[string]origin) (members []member) {
 }
 
 // version describes the rows of the definition that the example was made from.
-func (e *landedExample) version(definition *connect.TableVersion) (*Version, error) {
-	schemas := map[string]*connect.Schema{}
-	if e.Schema != nil {
-		for _, f := range e.Schema.Fields {
-			schemas[f.Name] = f.Schema
-		}
-	}
+func (e *landedExample) version(definition *connect.TableVersion, backfills map[string]json.RawMessage) (*Version, error) {
 	fields := make([]*Field, len(e.members))
-	landed := map[*connect.Column]bool{}
+	landed, names := map[*connect.Column]bool{}, map[string]bool{}
 	for i, m := range e.members {
-		f := &Field{Name: m.name, ID: FieldID{added: m.name}, Quoted: m.value[0] == '"'}
+		if names[m.name] {
+			return nil, fmt.Errorf("its column %s has the name that the views give to a field of the envelope; rename it", m.name)
+		}
+		names[m.name] = true
+		f := &Field{Name: m.name, ID: FieldID{added: m.name}, Schema: m.schema, Quoted: m.value[0] == '"'}
 		if c := m.origin.column; c != nil && !landed[c] { // A second copy of a column counts as an added field.
 			landed[c] = true
 			f.ID, f.Column = FieldID{isColumn: true, column: c.ID}, c
 			f.IsKey = slices.Contains(definition.Key, c.Name)
-			f.Zone = e.zone
-			if !c.Backfill.IsNull() {
-				f.Backfill = m.value
-			}
+			f.Zone, f.Backfill = e.zone, backfills[m.name]
 		}
-		f.Encoding = encodingOf(m.value, schemas[m.name], f.Column)
+		f.Encoding = encodingOf(m.value, m.schema, f.Column)
+		f.learnType(m.value)
 		fields[i] = f
 	}
 	if len(landed) == 0 && len(definition.Columns) > 0 {
-		return nil, errNoRows
+		return nil, ErrNoRows
 	}
 	return newVersion(definition, fields), nil
 }

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"slices"
+
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
@@ -19,6 +21,8 @@ type lineage struct {
 	fields []trackedField
 	// zone is that of the first [ZoneChooser] on the way, or nil.
 	zone *javatime.Zone
+	// wrapped means that a transform has met the value inside JsonConverter's wrapper, which the paths then include.
+	wrapped bool
 }
 
 type trackedField struct {
@@ -52,6 +56,7 @@ func (l *lineage) follow(t connect.Transform, r *connect.Record) {
 	if chooser, ok := t.(ZoneChooser); ok && l.zone == nil {
 		l.zone = new(chooser.TimestampZone())
 	}
+	l.followWrapper(r)
 	mover, ok := t.(connect.FieldMover)
 	if !ok {
 		return
@@ -65,12 +70,27 @@ func (l *lineage) follow(t connect.Transform, r *connect.Record) {
 	l.fields = moved
 }
 
-// origins returns the origin of each field at the top level of the record's value, by its name.
-func (l *lineage) origins() map[string]origin {
-	origins := make(map[string]origin, len(l.fields))
+// followWrapper notices a value that was written with its schema, and read without.
+func (l *lineage) followWrapper(r *connect.Record) {
+	if l.wrapped || r.ValueSchema != nil || r.Value.Type() != connect.TypeMap {
+		return
+	}
+	_, hasSchema := r.Value.Lookup(WrapperSchema)
+	_, hasPayload := r.Value.Lookup(WrapperPayload)
+	l.wrapped = hasSchema && hasPayload && l.originsIn(nil)[WrapperSchema] == origin{}
+	for i, f := range l.fields {
+		if l.wrapped && f.at.Part == connect.InValue {
+			l.fields[i].at.Names = slices.Concat([]string{WrapperPayload}, f.at.Names)
+		}
+	}
+}
+
+// originsIn returns the origin of each member of the object at a path in the record's value, by its name.
+func (l *lineage) originsIn(path []string) map[string]origin {
+	origins := map[string]origin{}
 	for _, f := range l.fields {
-		if f.at.Part == connect.InValue && len(f.at.Names) == 1 {
-			origins[f.at.Names[0]] = f.origin
+		if f.at.Part == connect.InValue && len(f.at.Names) == len(path)+1 && slices.Equal(f.at.Names[:len(path)], path) {
+			origins[f.at.Names[len(path)]] = f.origin
 		}
 	}
 	return origins

@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/json"
 	"strings"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
@@ -61,6 +62,14 @@ type Field struct {
 	Name string
 	ID   FieldID
 	Encoding
+	// Type is the type that the column has in this version.
+	Type Type
+	// Schema is the one that the field lands with. It may be nil.
+	Schema *connect.Schema
+	// CountUnit is the unit of a date or a time that has landed as an integer. It is 0 if that is not known.
+	CountUnit time.Duration
+	// Layout is nil unless a transform writes dates in a format of the user's choice.
+	Layout *TimeLayout
 	// Quoted means that the values are JSON strings.
 	Quoted bool
 	// Column is the MySQL column that the field holds. It is nil for a field that a transform adds.

@@ -20,6 +20,7 @@ type Table struct {
 	// Columns are the columns that the table has today, the fields that transforms add included.
 	Columns  []*Column
 	Metadata MetadataFields
+	Shape    Shape
 }
 
 // LiveShards returns the shards that have not been dropped.
@@ -29,7 +30,7 @@ func (t *Table) LiveShards() []*Shard {
 
 // AsOf returns the table as the schema history had it at a time, or nil if it did not exist yet.
 func (t *Table) AsOf(at time.Time) *Table {
-	old := &Table{Name: t.Name, PartitionPath: t.PartitionPath, Metadata: t.Metadata}
+	old := &Table{Name: t.Name, PartitionPath: t.PartitionPath, Metadata: t.Metadata, Shape: t.Shape}
 	for _, s := range t.Shards {
 		then := *s
 		then.Versions = slices.DeleteFunc(slices.Clone(s.Versions), func(v *Version) bool { return v.Start.Recorded.After(at) })
@@ -70,6 +71,17 @@ func (t *Table) CheckLatest() error {
 			}
 		}
 	}
+	return t.CheckChanges()
+}
+
+// CountsRows reports whether the table has no key, but records that hold each row that a change removes.
+// Its latest rows are then those that have been added more often than removed.
+func (t *Table) CountsRows() bool {
+	return t.Shape.Before != "" && slices.ContainsFunc(t.LiveShards(), func(s *Shard) bool { return len(s.Current().Key) == 0 })
+}
+
+// CheckChanges fails unless the files tell the deletes, the order of the changes and their shards.
+func (t *Table) CheckChanges() error {
 	switch {
 	case t.Metadata.Delete.Field == "":
 		return errors.New("deletes do not land; set delete.tombstone.handling.mode=rewrite on ExtractNewRecordState")

@@ -18,7 +18,9 @@ func isUnsignedBigInt(c *connect.Column) bool {
 }
 
 // MayWrap reports whether a negative number in the field stands for one from 2^63 on. f may be nil.
-func (f *Field) MayWrap() bool { return f != nil && isUnsignedBigInt(f.Column) && f.Kind == Decimal }
+func (f *Field) MayWrap() bool {
+	return f != nil && isUnsignedBigInt(f.Column) && f.Type.Kind == AsDecimal
+}
 
 // Unwrap returns the BIGINT UNSIGNED that a number stands for.
 func Unwrap(number string) string {

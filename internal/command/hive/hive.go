@@ -16,7 +16,7 @@ import (
 
 // printScript writes the SQL to out, and what that SQL cannot show to notes.
 func printScript(ctx context.Context, p *pipeline.Pipeline, o *options, out, notes io.Writer) error {
-	tables, err := p.Tables(ctx, o.tables)
+	tables, _, err := p.Tables(ctx, o.tables)
 	if err != nil {
 		return err
 	}

@@ -88,18 +88,22 @@ func (p *Pipeline) Close() {
 }
 
 // Tables returns the tables with the given names, or all that exist today if there are no names.
-func (p *Pipeline) Tables(ctx context.Context, names []string) ([]*table.Table, error) {
-	tables, err := table.Build(ctx, p.Sources, p.Files, names)
+// It also returns the directories of which no table can be made, and fails if one of them is named.
+func (p *Pipeline) Tables(ctx context.Context, names []string) ([]*table.Table, []*table.Failure, error) {
+	tables, failures, err := table.Build(ctx, p.Sources, p.Files, names)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	if len(failures) > 0 && (len(tables) == 0 || len(tables) < len(names)) {
+		return nil, nil, failures[0]
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(tables, func(t *table.Table) bool { return t.Name == name }) {
-			return nil, fmt.Errorf("nothing lands in a directory %q; --table takes a topic's name after the sink's transforms", name)
+			return nil, nil, fmt.Errorf("nothing lands in a directory %q; --table takes a topic's name after the sink's transforms", name)
 		}
 	}
 	if len(tables) == 0 {
-		return nil, fmt.Errorf("%s reads none of these sources' tables; check its topics or topics.regex", p.Sink.Name)
+		return nil, nil, fmt.Errorf("%s reads none of these sources' tables; check its topics or topics.regex", p.Sink.Name)
 	}
-	return tables, nil
+	return tables, failures, nil
 }

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"hash/maphash"
 	"slices"
@@ -105,12 +106,23 @@ func (s *comparedShard) layoutOf(r table.Row) *rowLayout {
 // canonicalValue returns a column's value in a row that has it in f, or that is older than the column if f is nil.
 func (s *comparedShard) canonicalValue(r table.Row, c *table.Column, f *table.Field) string {
 	if f != nil {
-		return canonical(r[f.Name], f, c.Encoding)
+		return canonical(r[f.Name], f, c.Type)
 	}
 	if added := c.BackfillField(s.Shard); added != nil {
-		return canonical(added.Backfill, added, c.Encoding)
+		return canonical(added.Backfill, added, c.Type)
 	}
-	return nullText
+	return table.NullText
+}
+
+// unreadable comes before a value that its column's type cannot hold. No value begins with it, since it is not UTF-8.
+const unreadable = "\xfe"
+
+func canonical(value json.RawMessage, f *table.Field, to table.Type) string {
+	text, ok := f.Canonical(value, to)
+	if !ok {
+		return unreadable + text
+	}
+	return text
 }
 
 func (s *comparedShard) entryOf(r table.Row, layout *rowLayout, from origin) *entry {
@@ -166,9 +178,9 @@ func (s *comparedShard) describeKey(values []string) string {
 	parts := make([]string, len(values))
 	for i, value := range values {
 		switch {
-		case value == nullText:
+		case value == table.NullText:
 			value = "NULL"
-		case s.keyColumns[i].Kind == table.Text:
+		case s.keyColumns[i].Type.Kind == table.AsText:
 			value = strconv.Quote(value)
 		}
 		parts[i] = fmt.Sprintf("%s=%s", s.keyColumns[i].Name, value)

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/millrace-cdc/millrace/internal/table"
 )
 
 // maxReads is how many files are read at once.
@@ -92,8 +90,8 @@ func (c *comparison) readInParallel(ctx context.Context, t *comparedTable, keys 
 func (c *comparison) readFile(ctx context.Context, t *comparedTable, key string, from origin) error {
 	defer c.progress.advance()
 	return c.files.Lines(ctx, key, func(line []byte) error {
-		r, err := table.ParseRow(line)
-		if err != nil {
+		r, err := t.ParseRow(line)
+		if r == nil {
 			return err
 		}
 		s := t.shards[t.Metadata.ShardOf(r)]

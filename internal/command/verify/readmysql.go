@@ -36,7 +36,7 @@ func (c *comparison) readShard(ctx context.Context, s *comparedShard) error {
 		if err != nil || delivery.Line == nil || delivery.Record.Topic != s.table.Name {
 			return err // A transform may drop a row, or route it to another table.
 		}
-		landed, err := table.ParseRow(delivery.Line)
+		landed, err := s.table.ParseRow(delivery.Line)
 		if err != nil {
 			return err
 		}

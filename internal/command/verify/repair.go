@@ -34,7 +34,7 @@ func (r *repairer) add(ctx context.Context, s *comparedShard, values []string) e
 	key, size := map[string]any{}, 0
 	for i, c := range s.keyColumns {
 		f := s.currentLayout().keyFields[i]
-		value, err := sqlValue(values[i], f, c.Encoding)
+		value, err := sqlValue(values[i], f, c.Type)
 		if err != nil {
 			r.refused++
 			r.firstRefusal = cmp.Or(r.firstRefusal, fmt.Errorf("such as %s %s, since %s %w", s.ID, s.describeKey(values), c.Name, err))

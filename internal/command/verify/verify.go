@@ -17,16 +17,26 @@ func run(ctx context.Context, cluster *pipeline.Cluster, p *pipeline.Pipeline, o
 	if err := wait.forSources(ctx); err != nil { // so that the schema history is today's
 		return err
 	}
-	tables, err := p.Tables(ctx, o.tables)
+	tables, failures, err := p.Tables(ctx, o.tables)
 	if err != nil {
 		return err
+	}
+	for _, failure := range failures {
+		if !errors.Is(failure, table.ErrNoRows) {
+			return failure
+		}
+		fmt.Fprintf(out, "%s: not compared, since %v\n", failure.Name, failure.Err)
 	}
 	c, err := newComparison(tables, len(o.tables) > 0, p.Files, out, bar)
 	if err != nil {
 		return err
 	}
 	defer c.close()
-	if err := gather(ctx, c, wait, func() ([]*table.Table, error) { return p.Tables(ctx, o.tables) }); err != nil {
+	tablesNow := func() ([]*table.Table, error) {
+		now, _, err := p.Tables(ctx, o.tables)
+		return now, err
+	}
+	if err := gather(ctx, c, wait, tablesNow); err != nil {
 		return err
 	}
 	if o.repair {

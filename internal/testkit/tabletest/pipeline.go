@@ -3,6 +3,7 @@
 package tabletest
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -70,7 +71,11 @@ func newWorker(t testing.TB, extra []connect.Plugin) *spec.Worker {
 
 // Build returns the model of the pipeline's tables.
 func (p *Pipeline) Build() ([]*table.Table, error) {
-	return table.Build(p.t.Context(), []*table.Source{p.Source}, p.Files, nil)
+	tables, failures, err := table.Build(p.t.Context(), []*table.Source{p.Source}, p.Files, nil)
+	for _, failure := range failures {
+		err = errors.Join(err, failure)
+	}
+	return tables, err
 }
 
 // Table returns the model of the pipeline's only table.
