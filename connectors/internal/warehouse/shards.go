@@ -80,7 +80,10 @@ func (b *builder) build(ctx context.Context, shards []*shard) (*builtTable, erro
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	tables, err := table.Build(ctx, sources, b.layout, nil)
+	tables, failures, err := table.Build(ctx, sources, b.layout, nil)
+	if len(failures) > 0 {
+		return nil, failures[0].Err
+	}
 	if err != nil || len(tables) == 0 {
 		return nil, err
 	}
