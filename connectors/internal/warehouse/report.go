@@ -63,8 +63,9 @@ func (r *report) addSources(views map[string]*sourceView, now time.Time) {
 	}
 }
 
+// addFailure passes over records that are not meant to be rows, such as an outbox's.
 func (r *report) addFailure(tableName string, s *shard, err error) {
-	if !s.captured.Dropped {
+	if !s.captured.Dropped && !errors.Is(err, table.ErrNoRows) {
 		r.suspects = append(r.suspects, suspect{
 			Table: tableName, Source: s.source.Connector, SourceTable: s.id.QualifiedName(),
 			Kind: table.Blocked, Cause: fmt.Sprint("the sink cannot make a table of it: ", err),

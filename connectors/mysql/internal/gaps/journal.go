@@ -27,6 +27,8 @@ type Journal struct {
 	inLogOrder *fold
 	// definitions is the offset after the last entry that may define a table or its values.
 	definitions int64
+	// known is what Known returns, or nil if the state may have changed since.
+	known *connect.Gaps
 }
 
 // NewJournal returns the journal of the connector with a topic.prefix. The caller closes historyLog.
@@ -50,7 +52,7 @@ func (j *Journal) read(ctx context.Context) error {
 		if entry.Offset < j.next { // The topic has been created again.
 			*state = *newFold()
 		}
-		j.next = entry.Offset + 1
+		j.next, j.known = entry.Offset+1, nil
 		if isGap {
 			state.apply(&r)
 		}
@@ -65,7 +67,9 @@ func (j *Journal) read(ctx context.Context) error {
 	j.next = next
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.fold, j.inLogOrder = cmp.Or(j.inLogOrder, j.fold), nil
+	if j.inLogOrder != nil {
+		j.fold, j.inLogOrder, j.known = j.inLogOrder, nil, nil
+	}
 	return nil
 }
 
@@ -100,6 +104,7 @@ func (j *Journal) Append(ctx context.Context, records ...Record) error {
 	if j.inLogOrder == nil {
 		j.inLogOrder = j.fold.clone()
 	}
+	j.known = nil
 	for i := range records {
 		j.fold.apply(&records[i])
 	}
@@ -136,9 +141,11 @@ func (j *Journal) Gaps(ctx context.Context) (*connect.Gaps, error) {
 func (j *Journal) Known() *connect.Gaps {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	g := j.fold.gaps()
-	g.Definitions = j.definitions
-	return g
+	if j.known == nil {
+		j.known = j.fold.gaps()
+		j.known.Definitions = j.definitions
+	}
+	return j.known
 }
 
 // RequestMend implements [connect.GapLog]. It does nothing for a table that is not stale.
