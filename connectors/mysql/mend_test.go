@@ -5,6 +5,7 @@ package mysql_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -20,6 +21,7 @@ var mendScenarios = []scenario{
 	{"mend that skips a record", mendThatSkipsARecord, anyServer},
 	{"mend that the settings rule out", mendRuledOut, anyServer},
 	{"mend that yields", mendThatYields, anyServer},
+	{"XA across the start of a reload", xaAcrossReload, anyServer},
 	{"reload without a key", reloadWithoutKey, anyServer},
 }
 
@@ -141,9 +143,13 @@ func floorAfterKillAtLastRow(h *harness) {
 	h.Expect("r items id=1 name=pen")
 	h.Stop()
 	floor := h.gapsOf("items").Reloaded.Order
+	floorAt := slices.IndexFunc(h.History.Records, func(entry connect.LogRecord) bool {
+		r, _ := gaps.Decode("east", entry.Value)
+		return r.Kind == gaps.Reloaded
+	})
 	var last mysqltest.Commit
 	for _, commit := range h.Commits {
-		if commit.History < len(h.History.Records) {
+		if commit.History <= floorAt {
 			last = commit
 		}
 	}
@@ -218,6 +224,22 @@ func mendThatYields(h *harness) {
 	if state := h.gapsOf("items"); len(state.Stale) == 0 || !state.MendRequested {
 		h.Errorf("a mend that was stopped has left %+v", state)
 	}
+}
+
+// xaAcrossReload has a row whose position lies below the floor, although the snapshot has not seen it.
+func xaAcrossReload(h *harness) {
+	h.StartServing()
+	end := h.prepare("early", "INSERT INTO items VALUES (1, 'pen')")
+	h.Call("POST", "snapshot", `{"data-collections":["shop.items"]}`, 200)
+	h.Expect()
+	end("COMMIT")
+	h.Expect("c items id=1 name=pen")
+	h.Equal("gaps", len(h.gapsOf("items").Stale), 1)
+	h.Check(gaps.NewJournal(&h.History, "east").RequestMend(h.Context(), []connect.TableName{shopTable("items")}))
+	h.awaitMended("items")
+	h.prepare("late", "INSERT INTO items VALUES (2, 'ink')")("COMMIT")
+	h.Expect("r items id=1 name=pen", "c items id=2 name=ink")
+	h.Equal("gaps", len(h.gapsOf("items").Stale), 0)
 }
 
 func reloadWithoutKey(h *harness) {

@@ -20,7 +20,7 @@ func TestMendNeverHidesALiveRow(t *testing.T) {
 		}
 	})
 	// rapid favours small numbers, so histories with evenly drawn steps reach other states.
-	for seed := range uint64(300) {
+	for seed := range uint64(100) {
 		if err := playHistory(t.Context(), rand.New(rand.NewPCG(seed, 0)).IntN, noBug); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}

@@ -170,7 +170,7 @@ func (j *job) startWatch(ctx context.Context) error {
 // isMendWanted is false if another snapshot has done the mend's work, or the settings have changed, since it was queued.
 func (j *job) isMendWanted(st *state) bool {
 	id := j.target.id()
-	gaps := j.source.Gaps.Known().Of(connect.TableName{Database: id.Database, Table: id.Name})
+	gaps := j.source.Gaps.Known().Of(j.source.GapName(id))
 	return gaps.MendRequested && mend.Obstacle(j.source.Config, id, st.schema.Definition(id), gaps) == ""
 }
 

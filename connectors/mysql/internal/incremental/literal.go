@@ -15,21 +15,22 @@ import (
 
 var decimalNumber = regexp.MustCompile(`^-?\d{1,65}(\.\d{1,30})?$`)
 
-// literals turns a key's value, given as a JSON number or as MySQL's text for it, into two SQL
-// expressions: one to compare the column with, and one whose result looks like the column's.
-func literals(c *tabledef.Column, value json.RawMessage) (compared, selected string, err error) {
-	text := string(value)
+// keyText returns the text of a key's value, which is given as a JSON number or as MySQL's text for it.
+func keyText(c *tabledef.Column, value json.RawMessage) (text string, err error) {
 	switch {
 	case value[0] == '"':
 		err = json.Unmarshal(value, &text)
+		return text, err
 	case value[0] == '{' && c.Type.IsBinary():
-		text, err = hexBytes(value)
+		return hexBytes(value)
 	case value[0] != '-' && (value[0] < '0' || value[0] > '9'):
-		err = errors.New("is neither a number nor a string")
+		return "", errors.New("is neither a number nor a string")
 	}
-	if err != nil {
-		return "", "", err
-	}
+	return string(value), nil
+}
+
+// literals turns a key's text into two SQL expressions: one to compare the column with, and one whose result looks like the column's.
+func literals(c *tabledef.Column, text string) (compared, selected string, err error) {
 	if c.Type.IsInteger() || c.Type == tabledef.Year || c.Type == tabledef.Bit {
 		return integerLiterals(c, text)
 	}

@@ -90,7 +90,7 @@ func (m *mender) staleTables(known *connect.Gaps) (stale []mend.Table) {
 		}
 	}
 	for _, id := range m.captured {
-		name := connect.TableName{Database: id.Database, Table: id.Name}
+		name := m.source.GapName(id)
 		if _, isNamed := known.ByTable[name]; !isNamed && len(known.Others.Stale) > 0 {
 			stale = append(stale, mend.Table{Name: name, Gaps: known.Others})
 		}

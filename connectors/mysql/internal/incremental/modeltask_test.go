@@ -87,6 +87,10 @@ func (t *modelTask) record(r gaps.Record, order position.Order) {
 	t.m.fail(t.source.Gaps.Append(t.m.ctx, r))
 }
 
+func (t *modelTask) recordSkip() {
+	t.m.fail(t.source.Gaps.Append(t.m.ctx, gaps.Record{Kind: gaps.Skipped, Tables: modelTables, Cause: "a skipped record"}))
+}
+
 func (t *modelTask) emit(key, value int, order position.Order) {
 	t.pending = append(t.pending, modelRecord{key: key, value: value, order: string(order.Append(nil, 0))})
 }
@@ -102,7 +106,7 @@ func (t *modelTask) streamEvent(skips bool) {
 		t.record(event.gap, order)
 	case skips:
 		t.m.markUnseen(t.streamed)
-		t.record(gaps.Record{Kind: gaps.Skipped, Cause: "a skipped change"}, order)
+		t.recordSkip()
 	default:
 		for _, change := range event.changes {
 			t.emit(change[0], change[1], order)
@@ -245,7 +249,7 @@ func (t *modelTask) readWindow(keeper floorKeeper, c *cursor, filtered, faults b
 		case !faults || !m.oneIn(30):
 			t.emit(key, selected[key], order)
 		case m.planted != unreportedSkip:
-			t.record(gaps.Record{Kind: gaps.Skipped, Cause: "a skipped row"}, order)
+			t.recordSkip()
 		}
 	}
 	c.advance(read)

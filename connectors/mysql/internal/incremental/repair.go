@@ -176,11 +176,11 @@ type selection struct {
 
 // selectKeys adds the keys as a query of their rows would give them.
 func (r *repair) selectKeys(into *selection, keys []givenKey) error {
-	if !r.columns.areIntegers() {
+	if !r.columns.areSelectedVerbatim() {
 		return r.query(into, r.table.records.Plan.KeySelectList()+" FROM ("+r.columns.union(keys)+") AS given")
 	}
 	for _, key := range keys {
-		cells := key.integerCells()
+		cells := r.columns.cells(key)
 		into.rows = append(into.rows, row{cells, cells})
 	}
 	return nil

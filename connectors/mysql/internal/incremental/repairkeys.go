@@ -1,6 +1,7 @@
 package incremental
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,8 +21,16 @@ type keyColumns []*tabledef.Column
 // givenKey has a value for each of the [keyColumns].
 type givenKey []givenValue
 
-// givenValue holds the results of [literals].
-type givenValue struct{ compared, selected string }
+// givenValue holds the results of [keyText] and [literals].
+type givenValue struct{ text, compared, selected string }
+
+func parseValue(c *tabledef.Column, value json.RawMessage) (v givenValue, err error) {
+	v.text, err = keyText(c, value)
+	if err == nil {
+		v.compared, v.selected, err = literals(c, v.text)
+	}
+	return v, err
+}
 
 func keyColumnsOf(source column.Source) (columns keyColumns, err error) {
 	if len(source.Key) == 0 {
@@ -40,8 +49,12 @@ func (cs keyColumns) names() (names []string) {
 	return names
 }
 
-func (cs keyColumns) areIntegers() bool {
-	return !slices.ContainsFunc(cs, func(c *tabledef.Column) bool { return !c.Type.IsInteger() })
+// areSelectedVerbatim reports whether a query gives each value unconverted, so that [keyColumns.cells] need not ask the server.
+func (cs keyColumns) areSelectedVerbatim() bool {
+	return !slices.ContainsFunc(cs, func(c *tabledef.Column) bool {
+		isUTF8 := (c.Type == tabledef.Char || c.Type == tabledef.VarChar) && strings.EqualFold(cmp.Or(c.Charset, "utf8mb4"), "utf8mb4")
+		return !isUTF8 && !c.Type.IsInteger() && !c.Type.IsBinary()
+	})
 }
 
 func (cs keyColumns) parse(given []map[string]json.RawMessage) ([]givenKey, error) {
@@ -53,11 +66,11 @@ func (cs keyColumns) parse(given []map[string]json.RawMessage) ([]givenKey, erro
 			if i < 0 {
 				return nil, fmt.Errorf("%.100q is not one of its key's columns, %q", name, cs.names())
 			}
-			compared, selected, err := literals(cs[i], value)
+			parsed, err := parseValue(cs[i], value)
 			if err != nil {
 				return nil, fmt.Errorf("the value %.100s of %s %w", value, cs[i].Name, err)
 			}
-			key[i] = givenValue{compared, selected}
+			key[i] = parsed
 		}
 		if slices.Contains(key, givenValue{}) {
 			return nil, fmt.Errorf("each key needs the columns %q", cs.names())
@@ -107,10 +120,17 @@ func joinKeys(keys []givenKey, betweenKeys, betweenValues string, format func(co
 	return sql.String()
 }
 
-// integerCells returns a key of integers as a result row. The server would send their literals unchanged, so it need not be asked.
-func (key givenKey) integerCells() (cells []byte) {
-	for _, value := range key {
-		cells = append(mysql.AppendLengthEncodedInteger(cells, uint64(len(value.compared))), value.compared...)
+// cells returns a key as the row that [keyColumns.union] would give for it.
+func (cs keyColumns) cells(key givenKey) (cells []byte) {
+	for i, value := range key {
+		cell := value.text
+		switch c := cs[i]; {
+		case c.Type.IsInteger():
+			cell = value.compared
+		case c.Type == tabledef.Binary:
+			cell += strings.Repeat("\x00", max(max(c.Length, 1)-len(cell), 0))
+		}
+		cells = append(mysql.AppendLengthEncodedInteger(cells, uint64(len(cell))), cell...)
 	}
 	return cells
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mysqltest"
 )
 
@@ -17,11 +19,13 @@ var chunkScenarios = mysqltest.Scenarios{
 
 func TestChunks(t *testing.T) {
 	scenarios := mysqltest.Scenarios{
-		"DDL while a chunk is read":      ddlWhileChunkIsRead,
-		"rename while a chunk is read":   renameWhileChunkIsRead,
-		"several connections":            severalConnections,
-		"long list of tables":            longListOfTables,
-		"table that is new to the lists": tableNewToTheLists,
+		"DDL while a chunk is read":               ddlWhileChunkIsRead,
+		"rename while a chunk is read":            renameWhileChunkIsRead,
+		"change as a table without a key is read": changeAsKeylessTableIsRead,
+		"exchange while a chunk is read":          exchangeWhileChunkIsRead,
+		"several connections":                     severalConnections,
+		"long list of tables":                     longListOfTables,
+		"table that is new to the lists":          tableNewToTheLists,
 	}
 	maps.Copy(scenarios, chunkScenarios)
 	mysqltest.Run(t, mysqltest.MySQL, scenarios)
@@ -95,6 +99,39 @@ func renameWhileChunkIsRead(h *mysqltest.Replay) {
 	h.ExecAfter(firstChunk, "RENAME TABLE items TO goods")
 	h.Start()
 	h.Expect("r goods id=1 name=old", "r goods id=2 name=old")
+}
+
+func gapsOf(h *mysqltest.Replay, table string) connect.TableGaps {
+	all, err := gaps.NewJournal(&h.History, "east").Gaps(h.Context())
+	h.Check(err)
+	return all.Of(connect.TableName{Database: "shop", Table: table})
+}
+
+// changeAsKeylessTableIsRead wants the table stale, since the task cannot tell whether its query has seen the insert.
+func changeAsKeylessTableIsRead(h *mysqltest.Replay) {
+	h.Exec("CREATE TABLE keyless (n INT)", "INSERT INTO keyless VALUES (1)")
+	readInChunks(h, 10)
+	h.ExecAfter("`keyless` WHERE TRUE", "INSERT INTO keyless VALUES (2)")
+	h.Start()
+	h.Expect("r keyless n=1", "c keyless n=2")
+	if state := gapsOf(h, "keyless"); state.Reloaded.Order == "" || !strings.Contains(fmt.Sprint(state.Stale), "may count twice") {
+		h.Errorf("the journal has %+v", state)
+	}
+}
+
+// exchangeWhileChunkIsRead brings a row in behind the cursor, so a floor would be wrong.
+func exchangeWhileChunkIsRead(h *mysqltest.Replay) {
+	rows := fill(h, 3)
+	h.Props["table.include.list"] = "shop.items"
+	h.Exec("CREATE TABLE other LIKE items", "INSERT INTO other VALUES (0, 'new')",
+		"ALTER TABLE items PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (1), PARTITION high VALUES LESS THAN MAXVALUE)")
+	readInChunks(h, 2)
+	h.ExecAfter("`id`>2", "ALTER TABLE items EXCHANGE PARTITION low WITH TABLE other")
+	h.Start()
+	h.Expect(rows...)
+	if state := gapsOf(h, "items"); state.Reloaded.Order != "" || len(state.Stale) == 0 {
+		h.Errorf("the journal has %+v", state)
+	}
 }
 
 func severalConnections(h *mysqltest.Replay) {

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mend"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
@@ -94,7 +93,7 @@ func wake(goroutine chan<- struct{}) {
 // recordOutcome tells the mender how a request has ended, if that is a mend.
 func (s *scheduler) recordOutcome(r *request, outcome mend.Outcome) {
 	if r.Kind == kindMend {
-		s.mends.Ended(time.Now(), connect.TableName{Database: r.Tables[0].Database, Table: r.Tables[0].Name}, outcome)
+		s.mends.Ended(time.Now(), s.source.GapName(r.Tables[0].id()), outcome)
 		wake(s.mendEnded)
 	}
 }

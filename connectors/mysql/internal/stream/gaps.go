@@ -3,10 +3,12 @@ package stream
 import (
 	"context"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
@@ -45,6 +47,19 @@ func (r *gapRecorder) cascade(ctx context.Context, e *binlog.Event, tx *binlog.T
 		record.Tables = append(record.Tables, r.source.GapName(id))
 	}
 	return r.source.Gaps.Append(ctx, record)
+}
+
+// preparedBeforeReload is for the rows of an XA transaction that lack source.order. They have the position at which
+// they were prepared, so the floor of a reload that began before the commit would hide them.
+func (r *gapRecorder) preparedBeforeReload(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, table connect.TableName) error {
+	began, prepared := r.source.Gaps.LatestReload(table).Began, position.Position{File: e.File, Pos: e.Start}
+	if !prepared.Precedes(began.File, began.Pos) {
+		return nil
+	}
+	return r.source.Gaps.Append(ctx, gaps.Record{
+		Kind: gaps.Stale, Tables: []connect.TableName{table}, At: r.placeOf(e, tx),
+		Cause: "an XA transaction was prepared before a snapshot began and committed afterwards; millrace.source.order=true makes that harmless",
+	})
 }
 
 func (r *gapRecorder) incident(ctx context.Context, e *binlog.Event, tx *binlog.Transaction) error {

@@ -62,6 +62,11 @@ func (h *rowHandler) handle(ctx context.Context, e *binlog.Event, tx *binlog.Tra
 	if err != nil || m.err != nil {
 		return h.out.Fault(capture.Fault{Table: m.name, At: placeOf(e, tx), Cause: errors.Join(m.err, err)})
 	}
+	if tx.XA && !h.settings.Order {
+		if err := h.gaps.preparedBeforeReload(ctx, e, tx, m.table.TableName()); err != nil {
+			return err
+		}
+	}
 	rows := &h.latest
 	*rows = record.RowsEvent{Table: m.table, Layout: m.layout, Kind: kind, Body: body, Origin: originOf(e, tx)}
 	rows.Origin.Query = h.transaction.query
