@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf16"
 
 	"github.com/google/uuid"
@@ -20,7 +21,7 @@ import (
 
 const maxTopicLength = 249
 
-// Format holds what all of a task's records share. The parts that writers read never change.
+// Format holds what all of a task's records share. The parts that writers read never change, but for a counter.
 type Format struct {
 	config  *config.Config
 	server  *server.Facts
@@ -28,6 +29,8 @@ type Format struct {
 	planner column.Planner
 	// HiddenLabels must be set before a table is planned whose binlog rows are to be decoded.
 	HiddenLabels *column.HiddenLabels
+	// keylessRows counts the rows that snapshots have read from tables without a key.
+	keylessRows atomic.Uint64
 	schemas
 }
 

@@ -2,9 +2,11 @@ package record
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
@@ -167,8 +169,12 @@ type SnapshotRow struct {
 // SnapshotRows writes a record for each row, and returns how many it wrote.
 func (w *Writer) SnapshotRows(t *Table, o *Origin, rows []SnapshotRow) (int, error) {
 	w.setOrigin(o, t.ID.Database, t.ID.Name)
+	numbered := w.config.Records.Order && !t.HasKey()
 	for i, row := range rows {
 		w.batch.Spill()
+		if numbered {
+			w.numberRow(o)
+		}
 		read, target := w.newImage(t)
 		if err := t.Plan.DecodeText(&w.decoder, row.Packet, target); err != nil {
 			return i, err
@@ -177,6 +183,14 @@ func (w *Writer) SnapshotRows(t *Table, o *Origin, rows []SnapshotRow) (int, err
 		w.change(t, debezium.OpRead, read.key, connect.Value{}, read.row, w.headers)
 	}
 	return len(rows), nil
+}
+
+// numberRow gives a snapshot's row an order of its own. Without a key, only that tells two equal rows from one that was delivered twice.
+// The number is a suffix, so that the row still ranks below any later read at the same position.
+func (w *Writer) numberRow(o *Origin) {
+	var text [position.OrderLength + 17]byte
+	numbered := strconv.AppendUint(append(o.Order.Append(text[:0], o.Row), '-'), w.keylessRows.Add(1), 16)
+	w.sourceBlock[sourceOrder] = w.batch.String(numbered)
 }
 
 // AbsentRows writes a delete for each result row of the plan's KeySelectList.
