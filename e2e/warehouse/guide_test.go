@@ -43,7 +43,8 @@ func (s *pipeline) followGuide(t *testing.T, withSpark bool) {
 	if ran < 8 {
 		t.Errorf("only %d blocks were found", ran)
 	}
-	if report := s.verify(t).expect(t, 0, "shop_keyless: not compared"); strings.Contains(report.stdout, "altered") {
+	report := s.millrace(t, "verify", "east", "west", "warehouse").expect(t, 1, "shop_keyless: not compared, since it has no key")
+	if strings.Contains(report.stdout, "altered") {
 		t.Errorf("the guide's pipeline alters values: %s", report)
 	}
 }

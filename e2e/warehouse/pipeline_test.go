@@ -166,9 +166,10 @@ func (s *pipeline) millrace(t *testing.T, args ...string) result {
 	return s.run(t, "", append([]string{testenv.Binary(t)}, args...)...)
 }
 
+// verify leaves out the shop's table without a key, which cannot be compared if its rows are unwrapped.
 func (s *pipeline) verify(t *testing.T, flags ...string) result {
 	t.Helper()
-	return s.millrace(t, slices.Concat([]string{"verify", "warehouse", "--timeout", testenv.Timeout.String()}, s.sources(), flags)...)
+	return s.millrace(t, slices.Concat([]string{"verify", "warehouse", "--timeout", testenv.Timeout.String(), "--skip-table", "shop_keyless"}, s.sources(), flags)...)
 }
 
 func (s *pipeline) hive(t *testing.T, flags ...string) string {

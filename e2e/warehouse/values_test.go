@@ -67,7 +67,7 @@ func (e engine) checkValues(t *testing.T) {
 		// The binlog misses these, so they take a repair.
 		"SET sql_log_bin = 0", "UPDATE days SET ratio = 16777214 WHERE n IS NULL", "UPDATE days SET n = 3 WHERE n = 1",
 		"UPDATE serials SET n = 9 WHERE id = 18446744073709551614", "SET sql_log_bin = 1")
-	s.verify(t, "--repair").expect(t, 0, "day=-719162 (ratio)", "day=NULL (n)", "id=18446744073709551614 (n)", "3 keys were sent again")
+	s.verify(t, "--repair").expect(t, 0, "day=0001-01-01 (ratio)", "day=NULL (n)", "id=18446744073709551614 (n)", "3 keys were sent again")
 	s.awaitLanded(t)
 	const columns = "id, n, small, delta, top"
 	want = inMySQL("SELECT " + columns + " FROM shop.serials")

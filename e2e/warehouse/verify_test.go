@@ -95,7 +95,7 @@ func TestVerifyFindsAndRepairsDamage(t *testing.T) {
 	check(t, err)
 	east.Exec(t, "SET sql_log_bin = 0", "DELETE FROM shop.`keys` WHERE v = 0", "UPDATE shop.`keys` SET v = 2", "UPDATE shop.`odd-one` SET doc = '[]'")
 
-	// The new snapshot cannot know of a row that was deleted in the gap.
+	// A row that was deleted in the gap lies below the floor of the new snapshot.
 	s.put(t, "west", "stop")
 	west.Exec(t, "DELETE FROM shop.orders_1 WHERE id = 300", "FLUSH BINARY LOGS")
 	s.verify(t).expect(t, 1, "west is stopped and behind")
@@ -103,14 +103,14 @@ func TestVerifyFindsAndRepairsDamage(t *testing.T) {
 	s.put(t, "west", "resume")
 	s.worker.AwaitTasks(t, "west", "RUNNING")
 
-	const rest = ` d=-1.5 at=-500000 ts="2024-01-02T03:04:05" b="YWI=" t=-360001000000`
+	const rest = ` d=-1.5 at="1969-12-31 23:59:59.5" ts="2024-01-02 03:04:05" b=0x6162 t="-100:00:01"`
 	want := []string{
 		"missing east shop.orders_0 id=501", "stale east shop.keys n=18446744073709551614" + rest + " (v)",
-		`stale east shop.odd-one select="snapshot" day=19782 (doc)`, "stale east shop.orders_0 id=502 (note)",
-		"undeleted east shop.keys n=18446744073709551615" + rest, "undeleted west shop.orders_1 id=300",
+		`stale east shop.odd-one select="snapshot" day=2024-02-29 (doc)`, "stale east shop.orders_0 id=502 (note)",
+		"undeleted east shop.keys n=18446744073709551615" + rest,
 	}
 	s.verify(t).expect(t, 1, "--repair").expectDifferences(t, want...)
-	s.verify(t, "--repair").expect(t, 0, "6 keys were sent again").expectDifferences(t, want...)
+	s.verify(t, "--repair").expect(t, 0, "5 keys were sent again").expectDifferences(t, want...)
 	s.awaitLanded(t)
 	duckDB.install(t, s)
 	duckDB.expect(t, s, s.hive(t, "--dialect", "duckdb")+duckDB.selection("view", "__name, __table, "+earlyColumns[0], "shop_orders_latest"),

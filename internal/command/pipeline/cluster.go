@@ -110,10 +110,12 @@ func (c *Cluster) SetOffsets(ctx context.Context, connector string, positions []
 	return c.api.Call(ctx, http.MethodPatch, restclient.ConnectorPath(connector, "/offsets"), list, nil)
 }
 
-// RepairRequest asks a source to send some rows of a table again. A key maps its columns' names to their values.
+// RepairRequest asks a source to send some rows of a table again. A key is an object with a member for each of its columns.
 type RepairRequest struct {
-	Table string           `json:"table"`
-	Keys  []map[string]any `json:"keys"`
+	Table string            `json:"table"`
+	Keys  []json.RawMessage `json:"keys"`
+	// NoDeletes means that nothing is sent for a key without a row.
+	NoDeletes bool `json:"no_deletes,omitempty"`
 }
 
 // Repair returns when the source has sent the rows, or a delete for each key that has none.

@@ -2,128 +2,148 @@ package verify
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"slices"
-	"strings"
-	"sync/atomic"
+	"sync"
 
 	"github.com/millrace-cdc/millrace/internal/table"
 )
 
-// comparison gathers the rows of MySQL and of the files, and reports the keys in which they differ.
+// scope says which rows are compared.
+type scope struct {
+	files  table.Files
+	policy *table.GapPolicy
+	keys   keyLimits
+}
+
+// comparison gathers the rows of MySQL and of the files, and finds the keys in which they differ.
 type comparison struct {
+	scope    scope
 	tables   []*comparedTable
 	shards   []*comparedShard
-	files    table.Files
 	store    *digestStore
-	out      io.Writer
 	progress *progress
 }
 
-// comparedTable is a table, and the counts of what was found in it.
-type comparedTable struct {
-	*table.Table
-	// shards are the live ones, by as much of their names as the rows hold.
-	shards map[table.ShardID]*comparedShard
-
-	rows, files, missing, stale, undeleted int
-	// uncompared counts the landed rows that belong to none of the shards.
-	uncompared atomic.Int64
-}
-
-// newComparison skips a table without a key, unless the user has named the tables. The caller closes it.
-func newComparison(tables []*table.Table, named bool, files table.Files, out io.Writer, bar *progress) (*comparison, error) {
-	c := &comparison{files: files, out: out, progress: bar}
-	for _, t := range tables {
-		switch err := t.CheckLatest(); {
-		case errors.Is(err, table.ErrNoKey) && !named:
-			c.printf("%s: not compared, since %v", t.Name, err)
-		case err != nil:
-			return nil, fmt.Errorf("%s cannot be compared, since %w", t.Name, err)
-		default:
-			c.addTable(t)
-		}
-	}
-	if len(c.tables) == 0 {
-		return nil, errors.New("no table can be compared")
-	}
-	var err error
-	c.store, err = newDigestStore()
-	return c, err
-}
-
-func (c *comparison) addTable(t *table.Table) {
-	compared := &comparedTable{Table: t, shards: map[table.ShardID]*comparedShard{}}
-	c.tables = append(c.tables, compared)
-	for _, shard := range t.LiveShards() {
-		s := newComparedShard(compared, shard, len(c.shards))
-		compared.shards[t.Metadata.LandedID(shard.ID)] = s
-		c.shards = append(c.shards, s)
-	}
+// newComparison starts without tables. The caller closes it.
+func newComparison(s scope, bar *progress) *comparison {
+	return &comparison{scope: s, store: newDigestStore(), progress: bar}
 }
 
 func (c *comparison) close() { c.store.close() }
 
-func (c *comparison) printf(format string, args ...any) {
-	c.progress.clear()
-	fmt.Fprintf(c.out, format+"\n", args...)
-}
-
-// topics returns the Kafka topics of the shards.
-func (c *comparison) topics() (topics []string) {
-	for _, s := range c.shards {
-		topics = append(topics, s.Topic)
+// addTable fails, with the cause and the remedy, if the table cannot be compared.
+func (c *comparison) addTable(t *table.Table) error {
+	check := t.CheckLatest
+	if t.CountsRows() {
+		check = t.CheckChanges
 	}
-	slices.Sort(topics)
-	return slices.Compact(topics)
-}
-
-// alteredShard returns a shard that has other versions in the given tables than when the comparison began, or nil.
-func (c *comparison) alteredShard(now []*table.Table) *comparedShard {
-	versions := map[table.ShardID]int{}
-	for _, t := range now {
-		for _, s := range t.LiveShards() {
-			versions[s.ID] = len(s.Versions)
+	if err := check(); err != nil {
+		return err
+	}
+	compared := &comparedTable{
+		Table: t, shards: map[table.ShardID]*comparedShard{}, countsRows: t.CountsRows(), listed: map[differenceKind]int{},
+		result: newTableResult(t.Name), problemsByKind: map[problemKind]int{},
+	}
+	var shards []*comparedShard
+	for _, shard := range t.Shards {
+		s := newComparedShard(compared, shard, len(c.shards)+len(shards))
+		s.keepsRemovedRows = c.scope.policy.KeepsRemovedRows(shard.ID.Name())
+		var err error
+		s.within, err = c.scope.keys.rangeOf(s)
+		if err != nil && !shard.Dropped {
+			return err
+		} else if err != nil { // Its key was another, and all its rows are dead in any case.
+			s.within = keyRange{}
 		}
+		compared.shards[t.Metadata.LandedID(shard.ID)] = s
+		shards = append(shards, s)
 	}
-	for _, s := range c.shards {
-		if versions[s.ID] != len(s.Versions) {
-			return s
-		}
-	}
+	c.tables, c.shards = append(c.tables, compared), append(c.shards, shards...)
 	return nil
 }
 
-// report prints each key that differs and passes it to found. Then it prints a summary of each table.
-func (c *comparison) report(ctx context.Context, found func(s *comparedShard, key []string) error) (differences int, _ error) {
-	c.progress.begin("Comparing", "parts", storeFiles)
-	err := c.store.differences(ctx, c.progress.advance, func(encodedKey []byte, mysql, landed *entry) error {
-		number, key := splitKey(encodedKey)
-		s := c.shards[number]
-		switch {
-		case mysql == nil:
-			s.table.undeleted++
-			c.printf("undeleted %s %s", s.ID, s.describeKey(key))
-		case isAbsent(landed):
-			s.table.missing++
-			c.printf("missing   %s %s", s.ID, s.describeKey(key))
-		default:
-			s.table.stale++
-			c.printf("stale     %s %s (%s)", s.ID, s.describeKey(key), strings.Join(s.differingColumns(mysql.digest, landed.digest), ", "))
-		}
-		differences++
-		return found(s, key)
-	})
-	if err != nil {
-		return differences, err
-	}
+func (c *comparison) modelTables() (tables []*table.Table) {
 	for _, t := range c.tables {
-		c.printf("%s: %d rows in MySQL, %d objects; %d missing, %d stale, %d undeleted", t.Name, t.rows, t.files, t.missing, t.stale, t.undeleted)
-		if n := t.uncompared.Load(); n > 0 {
-			c.printf("%s: %d landed rows were not compared, being of dropped tables or of other sources", t.Name, n)
+		tables = append(tables, t.Table)
+	}
+	return tables
+}
+
+// differences visits each key that differs.
+func (c *comparison) differences(ctx context.Context, visit func(*difference) error) error {
+	c.progress.begin("Comparing", "parts", storeFiles)
+	newTally := func(key []byte) tally {
+		if c.shards[shardNumber(key)].countsRows {
+			return &rowCount{}
+		}
+		return &keyState{}
+	}
+	return c.store.mismatches(ctx, newTally, c.progress.advance, func(key []byte, m mismatch) error {
+		s := c.shards[shardNumber(key)]
+		if m.kind == undeleted && s.keepsRemovedRows {
+			return nil
+		}
+		d := &difference{kind: m.kind, shard: s, key: keyValues(key), rows: m.rows}
+		if m.kind == stale {
+			d.columns = s.differingColumns(m.mysqlDigest, m.landedDigest)
+		}
+		return visit(d)
+	})
+}
+
+// comparedTable is a table, and what was found in it.
+type comparedTable struct {
+	*table.Table
+	// shards are found by as much of their names as the rows hold.
+	shards map[table.ShardID]*comparedShard
+	// countsRows is that of [table.Table.CountsRows].
+	countsRows bool
+	// readErr is why a shard could not be read from MySQL.
+	readErr error
+	// changed means that the table was truncated, altered or reloaded during the comparison.
+	changed bool
+	// listed counts the differences that were printed.
+	listed map[differenceKind]int
+
+	// mu guards the result's problems while files are read.
+	mu     sync.Mutex
+	result *tableResult
+	// problemsByKind has the place of each kind among the result's problems.
+	problemsByKind map[problemKind]int
+}
+
+// problemKind groups the rows that cannot be compared.
+type problemKind int
+
+const (
+	notJSON problemKind = iota
+	unknownShard
+	unreadableKey
+	unreadableValue
+)
+
+// addProblem counts a row that cannot be compared. cause is called for the first row of each kind.
+func (t *comparedTable) addProblem(kind problemKind, cause func() string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	i, known := t.problemsByKind[kind]
+	if !known {
+		i = len(t.result.Problems)
+		t.problemsByKind[kind] = i
+		t.result.Problems = append(t.result.Problems, problem{Cause: cause()})
+	}
+	t.result.Problems[i].Rows++
+}
+
+// addSuspects takes those of all tables.
+func (t *comparedTable) addSuspects(suspects []table.Suspect) {
+	for _, s := range suspects {
+		if s.Table == t.Name {
+			t.result.Suspects = append(t.result.Suspects, suspect{Shard: shardName(s.Shard), Kind: s.Suspicion.Kind, Cause: s.Suspicion.Cause})
 		}
 	}
-	return differences, nil
+}
+
+// needsAnotherRound reports whether a fault was found that a change during the comparison could have caused.
+func (t *comparedTable) needsAnotherRound() bool {
+	return t.changed && (t.readErr != nil || t.result.differs() || len(t.result.Problems) > 0)
 }

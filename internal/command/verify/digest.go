@@ -2,165 +2,120 @@ package verify
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"hash/maphash"
-	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/table"
 )
 
-// hashBytes is the size of one column's hash in a digest.
-const hashBytes = 8
+const (
+	// hashBytes is the size of one column's hash in a digest.
+	hashBytes = 8
+	// maxShownBytes is how much of a value names a row that has no key. A hash stands for the rest.
+	maxShownBytes = 40
+)
 
 var digestSeed = maphash.MakeSeed()
 
-// comparedShard turns the rows of one shard into entries. It is safe for concurrent use.
-type comparedShard struct {
-	*table.Shard
-	table *comparedTable
-	// number is the shard's position among all compared shards. It starts each of its keys.
-	number int
-	// columns are today's MySQL columns, and keyColumns those of the key.
-	columns, keyColumns []*table.Column
-	// fieldNames are all the names that its columns have had.
-	fieldNames []string
-	layouts    []rowLayout
-}
-
-// rowLayout says where the rows of one version have each column. A field is nil if the version lacks the column.
-type rowLayout struct {
-	version *table.Version
-	// hasName has an entry for each of the shard's fieldNames.
-	hasName           []bool
-	fields, keyFields []*table.Field
-}
-
-func newComparedShard(t *comparedTable, shard *table.Shard, number int) *comparedShard {
-	s := &comparedShard{Shard: shard, table: t, number: number}
-	for _, c := range t.Columns {
-		if f := c.CurrentField(shard); f != nil && f.Column != nil {
-			s.columns = append(s.columns, c)
-			if f.IsKey {
-				s.keyColumns = append(s.keyColumns, c)
-			}
-		}
-	}
-	positions := map[string]int{}
-	for _, v := range shard.Versions {
-		for _, f := range v.Fields {
-			if _, known := positions[f.Name]; f.Column != nil && !known {
-				positions[f.Name] = len(s.fieldNames)
-				s.fieldNames = append(s.fieldNames, f.Name)
-			}
-		}
-	}
-	for _, v := range shard.Versions {
-		s.layouts = append(s.layouts, s.newLayout(v, positions))
-	}
-	return s
-}
-
-func (s *comparedShard) newLayout(v *table.Version, namePositions map[string]int) rowLayout {
-	layout := rowLayout{version: v, hasName: make([]bool, len(s.fieldNames))}
-	for _, f := range v.Fields {
-		if i, known := namePositions[f.Name]; known {
-			layout.hasName[i] = true
-		}
-	}
-	for _, c := range s.columns {
-		layout.fields = append(layout.fields, c.FieldIn(s.Shard, v))
-	}
-	for _, c := range s.keyColumns {
-		layout.keyFields = append(layout.keyFields, c.FieldIn(s.Shard, v))
-	}
-	return layout
-}
-
-func (s *comparedShard) currentLayout() *rowLayout { return &s.layouts[len(s.layouts)-1] }
-
-// layoutOf finds a landed row's version by the names of its fields, and among versions with the same names by its position.
-func (s *comparedShard) layoutOf(r table.Row) *rowLayout {
-	if len(s.layouts) == 1 {
-		return s.currentLayout()
-	}
-	hasName := make([]bool, len(s.fieldNames))
-	for i, name := range s.fieldNames {
-		_, hasName[i] = r[name]
-	}
-	var found *rowLayout
-	for i := range s.layouts {
-		layout := &s.layouts[i]
-		if slices.Equal(layout.hasName, hasName) && (found == nil || !s.table.Metadata.Precedes(r, layout.version.Start)) {
-			found = layout
-		}
-	}
-	if found == nil {
-		return s.currentLayout()
-	}
-	return found
-}
-
 // canonicalValue returns a column's value in a row that has it in f, or that is older than the column if f is nil.
-func (s *comparedShard) canonicalValue(r table.Row, c *table.Column, f *table.Field) string {
+// If the column's type cannot hold the value, it returns the value as it landed, and false.
+func (s *comparedShard) canonicalValue(r table.Row, c *table.Column, f *table.Field) (string, bool) {
 	if f != nil {
-		return canonical(r[f.Name], f, c.Type)
+		return f.Canonical(r[f.Name], c.Type)
 	}
 	if added := c.BackfillField(s.Shard); added != nil {
-		return canonical(added.Backfill, added, c.Type)
+		return added.Canonical(added.Backfill, c.Type)
 	}
-	return table.NullText
+	return table.NullText, true
 }
 
-// unreadable comes before a value that its column's type cannot hold. No value begins with it, since it is not UTF-8.
-const unreadable = "\xfe"
-
-func canonical(value json.RawMessage, f *table.Field, to table.Type) string {
-	text, ok := f.Canonical(value, to)
-	if !ok {
-		return unreadable + text
-	}
-	return text
-}
-
+// entryOf returns nil for a row that is outside the range of keys, or whose key cannot be read.
 func (s *comparedShard) entryOf(r table.Row, layout *rowLayout, from origin) *entry {
-	e := &entry{origin: from, key: binary.AppendUvarint(nil, uint64(s.number))}
-	for i, c := range s.keyColumns {
-		e.key = appendWithLength(e.key, []byte(s.canonicalValue(r, c, layout.keyFields[i])))
+	e := &entry{origin: from, key: s.keyOf(r, layout)}
+	if e.key == nil {
+		return nil
 	}
 	if from != fromMySQL {
 		e.rank, e.deleted = rankOf(r, &s.table.Metadata), s.table.Metadata.IsDelete(r)
 	}
-	if e.deleted {
+	if s.countsRows && s.isUnorderedRead(r) {
+		e.rank = binary.BigEndian.AppendUint64(e.rank, s.unorderedReads.Add(1))
+	}
+	if e.deleted || s.countsRows {
 		return e
 	}
 	e.digest = make([]byte, 0, hashBytes*len(s.columns))
 	for i, c := range s.columns {
-		e.digest = binary.BigEndian.AppendUint64(e.digest, maphash.String(digestSeed, s.canonicalValue(r, c, layout.fields[i])))
+		value, readable := s.canonicalValue(r, c, layout.fields[i])
+		// A landed row with such a value is stale, if it is the latest. But nothing mends a value that would land like that again.
+		if !readable && from == fromMySQL {
+			s.table.addProblem(unreadableValue, func() string {
+				return fmt.Sprintf("%s lands as %.60q in %s %s, which is no value of its type; change the transform or the setting that writes it so, and repair",
+					c.Name, value, s.ID, s.describeKey(keyValues(e.key)))
+			})
+		}
+		e.digest = binary.BigEndian.AppendUint64(e.digest, maphash.String(digestSeed, value))
 	}
 	return e
 }
 
+// isUnorderedRead reports whether a row is a snapshot's, without source.order. All such rows have one position, so each counts, as in the views.
+func (s *comparedShard) isUnorderedRead(r table.Row) bool {
+	return r.Text(table.OperationField) == debezium.OpRead && r.Text(s.table.Metadata.Order) == ""
+}
+
+// keyOf returns the shard's number followed by the canonical values of a row's key, or nil as [comparedShard.entryOf] does.
+func (s *comparedShard) keyOf(r table.Row, layout *rowLayout) []byte {
+	key := binary.AppendUvarint(make([]byte, 0, 24), uint64(s.number))
+	for i, c := range s.keyColumns {
+		value, readable := s.canonicalValue(r, c, layout.keyFields[i])
+		if readable && i == s.within.column && !s.within.isAll() {
+			inRange, err := s.within.contains(s.mysqlText(i, value))
+			if err == nil && !inRange {
+				return nil
+			}
+			readable = err == nil
+		}
+		if !readable {
+			s.table.addProblem(unreadableKey, func() string {
+				return fmt.Sprintf("%s is %.60q in a row of %s, which is no value of its type; %s", c.Name, value, s.ID, reloadRemedy)
+			})
+			return nil
+		}
+		if s.countsRows && len(value) > maxShownBytes {
+			value = fmt.Sprintf("%s...%016x", strings.ToValidUTF8(value[:maxShownBytes], ""), maphash.String(digestSeed, value))
+		}
+		key = append(binary.AppendUvarint(key, uint64(len(value))), value...)
+	}
+	return key
+}
+
 // rankOf returns bytes that order a key's rows as the view of the latest rows does.
 func rankOf(r table.Row, metadata *table.MetadataFields) []byte {
-	file := r.Text(metadata.File)
-	rank := append([]byte(r.Text(metadata.Order)), 0)
+	order, file := r.Text(metadata.Order), r.Text(metadata.File)
+	rank := append(append(make([]byte, 0, len(order)+len(file)+21), order...), 0)
 	rank = append(binary.BigEndian.AppendUint32(rank, uint32(len(file))), file...)
 	rank = binary.BigEndian.AppendUint64(rank, uint64(r.Int(metadata.Pos)))
 	return binary.BigEndian.AppendUint64(rank, uint64(r.Int(metadata.Row)))
 }
 
-// splitKey returns the shard's number and the canonical values of an entry's key.
-func splitKey(key []byte) (number int, values []string) {
-	n, size := binary.Uvarint(key)
+// shardNumber returns the number that starts an entry's key.
+func shardNumber(key []byte) int {
+	number, _ := binary.Uvarint(key)
+	return int(number)
+}
+
+// keyValues returns the canonical values in an entry's key.
+func keyValues(key []byte) (values []string) {
+	_, size := binary.Uvarint(key)
 	for rest := key[size:]; len(rest) > 0; {
 		var value []byte
 		value, rest = cutWithLength(rest)
 		values = append(values, string(value))
 	}
-	return int(n), values
+	return values
 }
 
 // differingColumns names the columns in which two digests differ.
@@ -171,19 +126,4 @@ func (s *comparedShard) differingColumns(a, b []byte) (names []string) {
 		}
 	}
 	return names
-}
-
-// describeKey shows a key as it lands, such as id=7.
-func (s *comparedShard) describeKey(values []string) string {
-	parts := make([]string, len(values))
-	for i, value := range values {
-		switch {
-		case value == table.NullText:
-			value = "NULL"
-		case s.keyColumns[i].Type.Kind == table.AsText:
-			value = strconv.Quote(value)
-		}
-		parts[i] = fmt.Sprintf("%s=%s", s.keyColumns[i].Name, value)
-	}
-	return strings.Join(parts, " ")
 }

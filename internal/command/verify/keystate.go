@@ -20,6 +20,20 @@ type entry struct {
 	key, rank, digest []byte
 }
 
+// tally takes the entries of one key, and says whether the landed ones agree with MySQL.
+type tally interface {
+	add(e *entry)
+	// compare returns the zero mismatch if they agree.
+	compare() mismatch
+}
+
+type mismatch struct {
+	kind differenceKind
+	rows int
+	// The digests are those of a stale row.
+	mysqlDigest, landedDigest []byte
+}
+
 // keyState is all that is kept of a key, however long its history.
 //
 // MySQL was read after the old files were listed, and the new files hold every change up to the end of that reading.
@@ -45,8 +59,17 @@ func (s *keyState) add(e *entry) {
 	}
 }
 
-// matches reports whether the landed rows agree with MySQL.
-func (s *keyState) matches() bool { return s.foundInNewFile || s.equalsMySQL(s.latestOld) }
+func (s *keyState) compare() mismatch {
+	switch {
+	case s.foundInNewFile || s.equalsMySQL(s.latestOld):
+		return mismatch{}
+	case s.mysql == nil:
+		return mismatch{kind: undeleted, rows: 1}
+	case isAbsent(s.latest):
+		return mismatch{kind: missing, rows: 1}
+	}
+	return mismatch{kind: stale, rows: 1, mysqlDigest: s.mysql.digest, landedDigest: s.latest.digest}
+}
 
 func (s *keyState) equalsMySQL(landed *entry) bool {
 	if s.mysql == nil || isAbsent(landed) {

@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace-cdc/millrace/internal/table"
 )
 
 // maxReads is how many files are read at once.
@@ -18,7 +21,7 @@ func (c *comparison) listFiles(ctx context.Context) (fileLists, error) {
 	c.progress.begin("Listing objects", "tables", int64(len(c.tables)))
 	lists := fileLists{}
 	for _, t := range c.tables {
-		keys, err := c.files.List(ctx, t.Name)
+		keys, err := c.scope.files.List(ctx, t.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +45,7 @@ func (c *comparison) checkTopics(t *comparedTable, keys []string) error {
 		known[s.Topic] = true
 	}
 	for _, key := range keys {
-		if !known[c.files.KafkaTopic(key)] {
+		if !known[c.scope.files.KafkaTopic(key)] {
 			return fmt.Errorf("%s is from a source that was not named, and its rows do not say so; name all sources, and add name to add.fields", key)
 		}
 	}
@@ -53,7 +56,7 @@ func (c *comparison) checkTopics(t *comparedTable, keys []string) error {
 func (c *comparison) readFiles(ctx context.Context, old, all fileLists) error {
 	var total int
 	for t, keys := range all {
-		t.files = len(keys)
+		t.result.Objects = len(keys)
 		total += len(keys)
 	}
 	c.progress.begin("Reading the files", "objects", int64(total))
@@ -89,16 +92,49 @@ func (c *comparison) readInParallel(ctx context.Context, t *comparedTable, keys 
 
 func (c *comparison) readFile(ctx context.Context, t *comparedTable, key string, from origin) error {
 	defer c.progress.advance()
-	return c.files.Lines(ctx, key, func(line []byte) error {
-		r, err := t.ParseRow(line)
-		if r == nil {
-			return err
+	return c.scope.files.Lines(ctx, key, func(line []byte) error {
+		rows, err := t.parse(line)
+		if err != nil {
+			t.addProblem(notJSON, func() string {
+				return key + " has a line that is no row, on which queries fail too; delete that object, and repair"
+			})
 		}
-		s := t.shards[t.Metadata.ShardOf(r)]
-		if s == nil {
-			t.uncompared.Add(1)
-			return nil
+		for _, r := range rows {
+			if e := t.landedEntry(r, from); e != nil {
+				if err := c.store.add(e); err != nil {
+					return err
+				}
+			}
 		}
-		return c.store.add(s.entryOf(r, s.layoutOf(r), from))
+		return nil
 	})
+}
+
+// parse returns the rows that a line adds or removes.
+func (t *comparedTable) parse(line []byte) ([]table.Row, error) {
+	if t.countsRows {
+		return t.ParseRows(line)
+	}
+	r, err := t.ParseRow(line)
+	if r == nil {
+		return nil, err
+	}
+	return []table.Row{r}, nil
+}
+
+// landedEntry returns nil for a row that does not count, or that cannot be compared.
+func (t *comparedTable) landedEntry(r table.Row, from origin) *entry {
+	id := t.Metadata.ShardOf(r)
+	s := t.shards[id]
+	if s == nil {
+		t.addProblem(unknownShard, func() string {
+			return fmt.Sprintf("they are from tables that the named sources do not capture, such as %q; "+
+				"name every source that lands here, or move the objects of other tables away", strings.Trim(id.String(), " ."))
+		})
+		return nil
+	}
+	if t.Metadata.IsBelow(r, s.Floor) {
+		return nil
+	}
+	return s.entryOf(r, s.layoutOf(r), from)
 }

@@ -4,26 +4,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/table"
 )
 
-// waiter waits for the connectors of a pipeline to catch up.
+// waiter is the [livePipeline] of a running cluster.
 type waiter struct {
 	cluster  *pipeline.Cluster
 	pipeline *pipeline.Pipeline
-	// timeout limits each wait.
-	timeout  time.Duration
+	options  *options
 	progress *progress
 }
 
-// forSources waits until Kafka has all that is in the binlogs now.
-func (w *waiter) forSources(ctx context.Context) (err error) {
+func (w *waiter) tables(ctx context.Context) ([]*table.Table, []*table.Failure, error) {
+	tables, failures, err := w.pipeline.Tables(ctx, w.options.tables)
+	isSkipped := func(name string) bool { return slices.Contains(w.options.skippedTables, name) }
+	tables = slices.DeleteFunc(tables, func(t *table.Table) bool { return isSkipped(t.Name) })
+	failures = slices.DeleteFunc(failures, func(f *table.Failure) bool { return isSkipped(f.Name) })
+	if err == nil && len(tables)+len(failures) == 0 {
+		err = errors.New("--skip-table leaves no table to compare")
+	}
+	return tables, failures, err
+}
+
+func (w *waiter) awaitSources(ctx context.Context) (err error) {
 	sources := w.pipeline.Sources
 	w.progress.begin("Waiting for the sources", "sources", int64(len(sources)))
 	ends := make([]connect.LogPosition, len(sources))
@@ -47,8 +57,60 @@ func (w *waiter) forSources(ctx context.Context) (err error) {
 	return nil
 }
 
-// forSink waits until all that is in the topics now has landed.
-func (w *waiter) forSink(ctx context.Context, topics []string) error {
+func (w *waiter) awaitMends(ctx context.Context, tables []*table.Table) error {
+	_, err := w.outlast(ctx, tables, table.Mending)
+	return err
+}
+
+func (w *waiter) awaitSink(ctx context.Context, tables []*table.Table) ([]table.Suspect, error) {
+	if err := w.awaitCommits(ctx, topicsOf(tables)); err != nil {
+		return nil, err
+	}
+	if !w.pipeline.Settings.StoresFloors {
+		return w.pipeline.SetFloors(ctx, tables)
+	}
+	return w.outlast(ctx, tables, table.Landing) // The views apply a floor only once it is stored.
+}
+
+// outlast waits until each shard that is suspect in one way has ceased to be, and returns the suspects of that moment.
+// It does not wait for later suspicions, since a busy table may have one after another.
+func (w *waiter) outlast(ctx context.Context, tables []*table.Table, kind table.SuspicionKind) ([]table.Suspect, error) {
+	suspects, err := w.pipeline.SetFloors(ctx, tables)
+	awaited := slices.DeleteFunc(slices.Clone(suspects), func(s table.Suspect) bool { return s.Suspicion.Kind != kind })
+	if err != nil || len(awaited) == 0 {
+		return suspects, err
+	}
+	w.progress.begin("Waiting for "+awaited[0].String(), "waits", 1)
+	remedy := "see to " + awaited[0].String()
+	err = w.poll(ctx, w.pipeline.Sink.Name, remedy, func(ctx context.Context) (done bool, err error) {
+		suspects, err = w.pipeline.SetFloors(ctx, tables)
+		current := make(map[table.Suspect]bool, len(suspects))
+		for _, s := range suspects {
+			current[s] = true
+		}
+		awaited = slices.DeleteFunc(awaited, func(s table.Suspect) bool { return !current[s] })
+		for _, source := range w.pipeline.Sources {
+			if err == nil && len(awaited) > 0 {
+				err = w.checkRunning(ctx, source.Connector)
+			}
+		}
+		return len(awaited) == 0, err
+	})
+	return suspects, err
+}
+
+func topicsOf(tables []*table.Table) (topics []string) {
+	for _, t := range tables {
+		for _, s := range t.Shards {
+			topics = append(topics, s.Topic)
+		}
+	}
+	slices.Sort(topics)
+	return slices.Compact(topics)
+}
+
+// awaitCommits waits until all that is in the topics now has landed.
+func (w *waiter) awaitCommits(ctx context.Context, topics []string) error {
 	w.progress.begin("Waiting for the sink", "sinks", 1)
 	sink := w.pipeline.Sink
 	client, group := kafka.NewClient(sink.Spec.Admin), sink.Spec.Consumer.Group.ID
@@ -70,8 +132,8 @@ func (w *waiter) forSink(ctx context.Context, topics []string) error {
 
 // poll asks caughtUp until it is true. It fails early if the connector is not running.
 func (w *waiter) poll(ctx context.Context, connector, remedy string, caughtUp func(context.Context) (bool, error)) error {
-	errLate := fmt.Errorf("%s has not caught up within %s; raise --timeout, or %s", connector, w.timeout, remedy)
-	ctx, cancel := context.WithTimeoutCause(ctx, w.timeout, errLate)
+	errLate := fmt.Errorf("%s has not caught up within %s; raise --timeout, or %s", connector, w.options.timeout, remedy)
+	ctx, cancel := context.WithTimeoutCause(ctx, w.options.timeout, errLate)
 	defer cancel()
 	for {
 		done, err := caughtUp(ctx)
