@@ -4,8 +4,10 @@ package warehouse_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -24,9 +26,11 @@ type engine struct {
 	arguments []string
 	// set gives a job's variable its value, and quote is that of names.
 	set, quote string
+	// farZone gives the session a time zone that no view has.
+	farZone string
 }
 
-var duckDB = engine{"duckdb", "duckdb", servers.DuckDBCommand, []string{"test.db", "-f", "script.sql"}, "SET VARIABLE %s = '%s';\n", `"`}
+var duckDB = engine{"duckdb", "duckdb", servers.DuckDBCommand, []string{"test.db", "-f", "script.sql"}, "SET VARIABLE %s = '%s';\n", `"`, "SET TimeZone = 'Australia/Adelaide';\n"}
 
 // install puts the engine on the pipeline's PATH.
 func (e engine) install(t *testing.T, s *pipeline) {
@@ -47,11 +51,14 @@ func (e engine) name(identifier string) string {
 	return quoted
 }
 
-// selection prints each row as one line that starts with a label.
+// selection prints each row as one line that starts with a label. A column may also be given as hex(name) or name['key'].
 func (e engine) selection(label, columns, from string) string {
 	values := []string{"'" + label + "'"}
 	for column := range strings.SplitSeq(columns, ", ") {
-		values = append(values, "coalesce(CAST("+e.name(column)+" AS STRING), 'NULL')")
+		if !strings.ContainsAny(column, "([") {
+			column = e.name(column)
+		}
+		values = append(values, "coalesce(CAST("+column+" AS STRING), 'NULL')")
 	}
 	return "SELECT concat_ws('|', " + strings.Join(values, ", ") + ") FROM " + from + ";\n"
 }
@@ -62,7 +69,7 @@ func (e engine) expect(t *testing.T, s *pipeline, script string, want map[string
 	s.write(t, "script.sql", script)
 	ran := s.run(t, "", append([]string{"bin/" + e.program}, e.arguments...)...)
 	if ran.status != 0 {
-		t.Fatalf("%s\nThe script:\n%s", ran, script)
+		t.Fatalf("%s\nThe script is in %s", ran, keep(t, script))
 	}
 	for label, lines := range want {
 		var got []string
@@ -71,15 +78,22 @@ func (e engine) expect(t *testing.T, s *pipeline, script string, want map[string
 				got = append(got, row)
 			}
 		}
-		if e.dialect == "hive" { // Hive 3 drops a decimal's last zeros when it casts it to text.
-			got, lines = withoutLastZeros(got), withoutLastZeros(lines)
-		}
+		got, lines = withoutLastZeros(got), withoutLastZeros(lines) // The engines differ in how many of them they print.
 		slices.Sort(got)
 		slices.Sort(lines)
 		if len(lines) == 0 || !slices.Equal(got, lines) {
-			t.Errorf("%s holds\n%s\nand should hold\n%s\nThe script:\n%s", label, strings.Join(got, "\n"), strings.Join(lines, "\n"), script)
+			t.Errorf("%s holds\n%s\nand should hold\n%s\nThe script is in %s", label, strings.Join(got, "\n"), strings.Join(lines, "\n"), keep(t, script))
 		}
 	}
+}
+
+// keep returns the path of a copy of a script, which outlasts the test. Scripts are too long for the log.
+func keep(t *testing.T, script string) string {
+	file, err := os.CreateTemp("", "millrace-*.sql")
+	check(t, err)
+	_, err = file.WriteString(script)
+	check(t, errors.Join(err, file.Close()))
+	return file.Name()
 }
 
 var lastZeros = regexp.MustCompile(`(?:\.0+|(\.[0-9]*[1-9])0+)\b`)
@@ -133,8 +147,8 @@ func (e engine) checkTables(t *testing.T, s *pipeline, failOver func()) {
 		", id, 'load' AS note, 1 AS qty, 2.5 AS price, " +
 		"1000 AS made, 3 AS a, 4 AS b, 5 AS gone FROM (SELECT 100 AS id UNION ALL SELECT 900) ids;\n"
 	full := orders("--print", "full", "--from", "sqooped")
-	odd := e.selection("odd", "select, day, hour, Two Words, 名`字, it's/~, serial, bytes", "shop_odd_one_latest")
-	oddRows := []string{"binlog|19782|7|a;b|表|5|18446744073709551615|AP8=", "snapshot|19782|7|a;b|表|5|18446744073709551615|AP8="}
+	odd := e.selection("odd", "select, day, hour, Two Words, 名`字, it's/~, serial, hex(bytes)", "shop_odd_one_latest")
+	oddRows := []string{"binlog|2024-02-29|7|a;b|表|5|18446744073709551615|00FF", "snapshot|2024-02-29|7|a;b|表|5|18446744073709551615|00FF"}
 	odd += "SELECT concat('point|', CAST(CAST(spot['y'] AS DOUBLE) AS INT)) FROM shop_odd_one_latest;\n"
 	want := s.orders(t, earlyColumns)
 	e.expect(t, s, printed()+load+full+both(earlyColumns)+odd+e.selection("keyless", "n", "shop_keyless_changes"), map[string][]string{

@@ -69,8 +69,8 @@ func guideConfig(t *testing.T, block int, edits ...props) props {
 	return connector.Config
 }
 
-// startPipeline returns once the snapshots have landed. The edits change the guide's configs.
-func startPipeline(t *testing.T, dbs map[string]*testenv.MySQLServer, sourceEdits, sinkEdits props) *pipeline {
+// newPipeline starts a worker without connectors.
+func newPipeline(t *testing.T, dbs map[string]*testenv.MySQLServer) *pipeline {
 	t.Helper()
 	kafka, store := testenv.Kafka(t), testenv.MinIO(t)
 	workerProps := kafka.WorkerProps()
@@ -82,15 +82,28 @@ func startPipeline(t *testing.T, dbs map[string]*testenv.MySQLServer, sourceEdit
 	}
 	s.write(t, "worker.properties", file.String())
 	store.CreateBucket(t, s.bucket)
+	return s
+}
+
+func (s *pipeline) bucketProps(t *testing.T) props {
+	store := testenv.MinIO(t)
+	return props{
+		"store.url": store.URL, "s3.region": store.Region, "s3.bucket.name": s.bucket,
+		"aws.access.key.id": store.AccessKey, "aws.secret.access.key": store.SecretKey,
+	}
+}
+
+// startPipeline returns once the snapshots have landed. The edits change the guide's configs.
+func startPipeline(t *testing.T, dbs map[string]*testenv.MySQLServer, sourceEdits, sinkEdits props) *pipeline {
+	t.Helper()
+	s, kafka := newPipeline(t, dbs), testenv.Kafka(t)
 	for name, db := range dbs {
 		s.worker.CreateConnector(t, name, guideConfig(t, 0, props{
 			"database.hostname": db.Host, "database.port": strconv.Itoa(db.Port), "topic.prefix": s.prefix(name),
 			"schema.history.internal.kafka.bootstrap.servers": kafka.Addr, "schema.history.internal.kafka.topic": "history." + s.prefix(name),
 		}, sourceEdits))
 	}
-	s.worker.CreateConnector(t, "warehouse", guideConfig(t, 1, props{
-		"store.url": store.URL, "s3.region": store.Region, "s3.bucket.name": s.bucket,
-		"aws.access.key.id": store.AccessKey, "aws.secret.access.key": store.SecretKey,
+	s.worker.CreateConnector(t, "warehouse", guideConfig(t, 1, s.bucketProps(t), props{
 		"topics.regex": s.tag + `-(east|west)\.shop\..*`, "transforms.merge.regex": s.tag + `-(east|west)\.shop\.(.*)`,
 		"consumer.override.group.id": s.tag, "consumer.override.metadata.max.age.ms": "500",
 		"rotate.schedule.interval.ms": "500", "millrace.success.interval.ms": "200",
@@ -181,6 +194,11 @@ func (s *pipeline) hive(t *testing.T, flags ...string) string {
 func (s *pipeline) awaitLanded(t *testing.T) {
 	t.Helper()
 	s.verify(t).expect(t, 0)
+	s.copyBucket(t)
+}
+
+func (s *pipeline) copyBucket(t *testing.T) {
+	t.Helper()
 	check(t, os.RemoveAll(filepath.Join(s.dir, "files")))
 	for key, content := range s.objects(t) {
 		s.write(t, filepath.Join("files", key), string(content))

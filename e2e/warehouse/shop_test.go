@@ -78,10 +78,10 @@ func alter(t *testing.T, db *testenv.MySQLServer) {
 
 // The columns of an order before and after alter, as an engine has them and as MySQL gives the same.
 var (
-	earlyColumns = [2]string{"id, note, qty, price, made, a, b, gone", "id, note, qty, price, TIMESTAMPDIFF(SECOND, '1970-01-01', made) * 1000, a, b, gone"}
+	earlyColumns = [2]string{"id, note, qty, price, made, a, b, gone", "id, note, qty, price, made, a, b, gone"}
 	lateColumns  = [2]string{
 		"id, remark, qty, price, made, a, b, gone, state",
-		"id, note, qty, price, TIMESTAMPDIFF(MICROSECOND, '1970-01-01', made), a, b, gone, state",
+		"id, note, qty, price, made, a, b, gone, state",
 	}
 )
 

@@ -12,6 +12,8 @@ import (
 
 	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
+	"github.com/millrace-cdc/millrace/internal/table/sqlgen"
 )
 
 // options are the command's own flags.
@@ -19,8 +21,10 @@ type options struct {
 	tables                   []string
 	dialect, print, storedAs string
 	location, from           string
-	// since is the time of the definitions that the full table has, or zero.
-	since time.Time
+	// since says which columns the full table has. Its Time is zero without the flag.
+	since sqlgen.Since
+	// zone is nil without the flag.
+	zone *javatime.Zone
 }
 
 // Command returns millrace hive.
@@ -28,7 +32,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 	var (
 		clusterFlags pipeline.Flags
 		o            options
-		since        string
+		since, zone  string
 	)
 	command := &cobra.Command{
 		Use:   "hive SOURCE... SINK",
@@ -39,11 +43,9 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 			"  --print job     the statements that merge one directory, such as an hour, into the stored table",
 		Example: "  millrace hive shop-east shop-west warehouse --worker worker.properties > tables.sql",
 		Args:    cobra.MinimumNArgs(2),
-		RunE: func(command *cobra.Command, connectors []string) (err error) {
-			if since != "" {
-				if o.since, err = pipeline.ParseTime(since, time.Now()); err != nil {
-					return fmt.Errorf("--since: %w", err)
-				}
+		RunE: func(command *cobra.Command, connectors []string) error {
+			if err := o.parseTimes(since, zone); err != nil {
+				return err
 			}
 			if err := o.normalize(); err != nil {
 				return err
@@ -57,7 +59,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 				return err
 			}
 			defer p.Close()
-			return printScript(command.Context(), p, &o, command.OutOrStdout(), command.ErrOrStderr())
+			return printScript(command.Context(), p, p.SetFloors, &o, command.OutOrStdout(), command.ErrOrStderr())
 		},
 	}
 	clusterFlags.Declare(command)
@@ -68,8 +70,38 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 	flags.StringVar(&o.storedAs, "stored-as", "orc", "the full table's format in Hive and Spark: orc or parquet")
 	flags.StringVar(&o.location, "location", "", "where the engine finds the bucket, such as s3://warehouse")
 	flags.StringVar(&o.from, "from", "", "an existing table that the full table starts from")
-	flags.StringVar(&since, "since", "", "the time in the first line of the script that made or last changed the full table")
+	flags.StringVar(&since, "since", "", "the last word of the first line of the script that made or last changed the full table")
+	flags.StringVar(&zone, "time-zone", "", "the zone in which TIMESTAMP columns are shown (default the sink's millrace.views.time.zone)")
 	return command
+}
+
+// zoneMark joins a time and a zone in a script's first line, and so in --since.
+const zoneMark = "@"
+
+// parseTimes takes the flags --since and --time-zone, which may be empty.
+func (o *options) parseTimes(since, zone string) (err error) {
+	if zone != "" {
+		if o.zone, err = parseZone(zone); err != nil {
+			return fmt.Errorf("--time-zone: %w", err)
+		}
+	}
+	if since == "" {
+		return nil
+	}
+	at, oldZone, hasZone := strings.Cut(since, zoneMark)
+	o.since.Time, err = pipeline.ParseTime(at, time.Now())
+	if err == nil && hasZone {
+		o.since.Zone, err = parseZone(oldZone)
+	}
+	if err != nil {
+		return fmt.Errorf("--since: %w", err)
+	}
+	return nil
+}
+
+func parseZone(id string) (*javatime.Zone, error) {
+	zone, err := javatime.ParseZone(id)
+	return &zone, err
 }
 
 // normalize puts the choices in lower case, and refuses flags that do not go together.
@@ -89,9 +121,9 @@ func (o *options) normalize() error {
 	switch {
 	case err != nil:
 		return err
-	case o.print != "full" && (o.from != "" || !o.since.IsZero()):
+	case o.print != "full" && (o.from != "" || !o.since.Time.IsZero()):
 		return errors.New("--from and --since go with --print full")
-	case o.from != "" && (!o.since.IsZero() || len(o.tables) != 1):
+	case o.from != "" && (!o.since.Time.IsZero() || len(o.tables) != 1):
 		return errors.New("--from starts one new full table; give one --table, and no --since")
 	}
 	return nil

@@ -14,25 +14,35 @@ import (
 	"github.com/millrace-cdc/millrace/internal/table/sqlgen"
 )
 
+// floorSetter is [pipeline.Pipeline.SetFloors].
+type floorSetter func(context.Context, []*table.Table) ([]table.Suspect, error)
+
 // printScript writes the SQL to out, and what that SQL cannot show to notes.
-func printScript(ctx context.Context, p *pipeline.Pipeline, o *options, out, notes io.Writer) error {
-	tables, _, err := p.Tables(ctx, o.tables)
+// After it has printed the script, it fails if a table is suspect or has been left out because of an error.
+func printScript(ctx context.Context, p *pipeline.Pipeline, setFloors floorSetter, o *options, out, notes io.Writer) error {
+	tables, failures, err := p.Tables(ctx, o.tables)
 	if err != nil {
 		return err
 	}
+	suspects, err := setFloors(ctx, tables)
+	if err != nil {
+		return err
+	}
+	o.zone = cmp.Or(o.zone, &p.Settings.Zone)
 	// The script is printed only when it is whole, since half of one may drop a table and not create it again.
 	var text strings.Builder
 	newest := slices.MaxFunc(tables, func(a, b *table.Table) int { return a.ChangedAt().Compare(b.ChangedAt()) })
-	fmt.Fprintf(&text, "-- Definitions as of %s\n", newest.ChangedAt().UTC().Format("2006-01-02T15:04:05.000Z"))
+	fmt.Fprintf(&text, "-- Definitions as of %s%s%s\n", newest.ChangedAt().UTC().Format("2006-01-02T15:04:05.000Z"), zoneMark, o.zone)
 	bySQLName := map[string]string{}
 	for _, t := range tables {
 		if other, taken := bySQLName[sqlgen.PlainName(t.Name)]; taken {
 			return fmt.Errorf("%s and %s would have one name in SQL; choose one with --table, and give each a database of its own", other, t.Name)
 		}
 		bySQLName[sqlgen.PlainName(t.Name)] = t.Name
-		script, err := scriptFor(ctx, t, p.Files, o)
+		script, err := scriptFor(ctx, t, p, o)
 		if err != nil {
-			return fmt.Errorf("%s: %w", t.Name, err)
+			failures = append(failures, &table.Failure{Name: t.Name, Err: err})
+			continue
 		}
 		for _, statement := range script.Statements {
 			fmt.Fprintf(&text, "\n%s;\n", statement)
@@ -41,18 +51,36 @@ func printScript(ctx context.Context, p *pipeline.Pipeline, o *options, out, not
 			fmt.Fprintf(notes, "note: %s: %s\n", t.Name, note)
 		}
 	}
-	_, err = io.WriteString(out, text.String())
-	return err
+	if _, err := io.WriteString(out, text.String()); err != nil {
+		return err
+	}
+	return report(failures, suspects, notes)
 }
 
-func scriptFor(ctx context.Context, t *table.Table, files table.Files, o *options) (*sqlgen.Script, error) {
-	g, err := sqlgen.New(t, sqlOptions(ctx, t, files, o))
+// report returns an error that names each table whose rows the script cannot vouch for.
+func report(failures []*table.Failure, suspects []table.Suspect, notes io.Writer) error {
+	var problems []error
+	for _, failure := range failures {
+		if errors.Is(failure, table.ErrNoRows) {
+			fmt.Fprintf(notes, "note: %s: it is left out, since %v\n", failure.Name, failure.Err)
+		} else {
+			problems = append(problems, fmt.Errorf("left out: %w", failure))
+		}
+	}
+	for _, suspect := range suspects {
+		problems = append(problems, fmt.Errorf("suspect: %s", suspect))
+	}
+	return errors.Join(problems...)
+}
+
+func scriptFor(ctx context.Context, t *table.Table, p *pipeline.Pipeline, o *options) (*sqlgen.Script, error) {
+	g, err := sqlgen.New(t, sqlOptions(ctx, t, p, o))
 	if err != nil {
 		return nil, err
 	}
 	script := &g.Script
 	if o.dialect == "duckdb" {
-		if exist, err := files.Exist(ctx, t.Name); err != nil || !exist {
+		if exist, err := p.Files.Exist(ctx, t.Name); err != nil || !exist {
 			script.Notes = append(script.Notes, "it is left out, since DuckDB needs a file and none has landed")
 			return script, err
 		}
@@ -69,7 +97,7 @@ func scriptFor(ctx context.Context, t *table.Table, files table.Files, o *option
 		g.MergeJob()
 	case o.from != "":
 		g.FullTableFrom(o.from)
-	case !o.since.IsZero():
+	case !o.since.Time.IsZero():
 		return script, g.MigrateFullTable(o.since)
 	default:
 		g.FullTable()
@@ -77,19 +105,22 @@ func scriptFor(ctx context.Context, t *table.Table, files table.Files, o *option
 	return script, nil
 }
 
-func sqlOptions(ctx context.Context, t *table.Table, files table.Files, o *options) sqlgen.Options {
+func sqlOptions(ctx context.Context, t *table.Table, p *pipeline.Pipeline, o *options) sqlgen.Options {
+	files := p.Files
 	var dialect sqlgen.Dialect = sqlgen.Hive{StoredAs: strings.ToUpper(o.storedAs)}
 	scheme := files.Bucket().HadoopScheme
 	if o.dialect == "duckdb" {
 		dialect, scheme = sqlgen.DuckDB{}, "s3"
 	}
-	bucketURL := cmp.Or(o.location, scheme+"://"+files.Bucket().Name)
-	return sqlgen.Options{
-		Dialect:        dialect,
-		Location:       strings.TrimSuffix(bucketURL, "/") + "/" + files.Directory(t.Name),
-		Extension:      files.Extension(),
+	bucketURL := strings.TrimSuffix(cmp.Or(o.location, scheme+"://"+files.Bucket().Name), "/") + "/"
+	options := sqlgen.Options{
+		Dialect: dialect, Location: bucketURL + files.Directory(t.Name), Extension: files.Extension(), Zone: *o.zone,
 		ListPartitions: func() ([]string, error) { return listPartitions(ctx, files, t.Name) },
 	}
+	if p.Settings.StoresFloors {
+		options.FloorsLocation = bucketURL + files.Directory(table.FloorsDirectory(t.Name))
+	}
+	return options
 }
 
 // listPartitions returns the paths below a table's directory that hold files.

@@ -9,16 +9,12 @@ import (
 	"github.com/millrace-cdc/millrace/internal/table"
 )
 
-// columnReader writes the expression that reads one column from any row of the files, whichever shard and version wrote it.
+// columnReader writes the expression that reads a column's text from any row, whichever shard and version wrote it.
 type columnReader struct {
-	g      *Generator
-	column *table.Column
-	// mayWrapToday means that the column is a BIGINT UNSIGNED in some shard.
-	mayWrapToday bool
-}
-
-func newColumnReader(g *Generator, c *table.Column) *columnReader {
-	return &columnReader{g, c, slices.ContainsFunc(g.table.Shards, func(s *table.Shard) bool { return c.CurrentField(s).MayWrap() })}
+	g       *Generator
+	convert *converter
+	// textOf returns the name in the query of a field's text, or "" if it cannot be read.
+	textOf func(field string) string
 }
 
 // versionValue is the expression that reads the column from the rows of one version of one shard.
@@ -30,81 +26,82 @@ type versionValue struct {
 }
 
 // value returns the simplest expression that is right for every row.
-func (r *columnReader) value() (string, error) {
+func (r *columnReader) value(c *table.Column) (string, error) {
 	shards := r.g.table.Shards
 	byShard := make([][]versionValue, len(shards))
 	for i, s := range shards {
-		byShard[i] = r.versionValues(s)
+		byShard[i] = r.versionValues(c, s)
 	}
-	if value, ok := r.byFieldName(slices.Concat(byShard...)); ok {
+	if value, ok := byFieldName(slices.Concat(byShard...)); ok {
 		return value, nil
 	}
 	if err := r.g.table.CheckShards(); err != nil {
-		return "", fmt.Errorf("its shards differ in the column %s, and %w", r.column.Name, err)
+		return "", fmt.Errorf("its shards differ in the column %s, and %w", c.Name, err)
 	}
 	values := make([]string, len(shards))
 	for i, versions := range byShard {
 		var err error
-		if values[i], err = r.shardValue(versions); err != nil {
+		if values[i], err = r.shardValue(c, versions); err != nil {
 			return "", err
 		}
 	}
-	return r.g.caseByShard(shards, values), nil
+	return r.g.caseByShard(shards, values, r.textOf), nil
 }
 
-func (r *columnReader) shardValue(versions []versionValue) (string, error) {
-	if value, ok := r.byFieldName(versions); ok {
+func (r *columnReader) shardValue(c *table.Column, versions []versionValue) (string, error) {
+	if value, ok := byFieldName(versions); ok {
 		return value, nil
 	}
 	if r.g.table.Metadata.HasPosition() {
 		return r.byPosition(versions), nil
 	}
 	if fields, ok := fieldValues(versions); ok {
-		r.g.note("rows from before %s was added show NULL for its default; add file and pos to add.fields", r.column.Name)
-		return r.firstOf(fields), nil
+		r.g.note("rows from before %s was added show NULL for its default; add file and pos to add.fields", c.Name)
+		return firstOf(fields), nil
 	}
 	return "", fmt.Errorf("a name of the column %s has meant two things, and the rows do not say when they were written; "+
-		"add file, pos and source.ts_ms to add.fields, and take a new snapshot", r.column.Name)
+		"add file, pos and source.ts_ms to add.fields, and take a new snapshot", c.Name)
 }
 
-func (r *columnReader) versionValues(s *table.Shard) []versionValue {
-	values, backfill := make([]versionValue, len(s.Versions)), r.g.backfill(r.column, s)
+func (r *columnReader) versionValues(c *table.Column, s *table.Shard) []versionValue {
+	values, backfill, current := make([]versionValue, len(s.Versions)), r.g.backfill(c, s), c.CurrentField(s)
 	for i, v := range s.Versions {
-		f := r.column.FieldIn(s, v)
-		if f == nil || r.g.files.field(f.Name) == nil {
+		f := c.FieldIn(s, v)
+		if f == nil || r.textOf(f.Name) == "" {
 			values[i] = versionValue{version: v, value: backfill}
 			continue
 		}
-		stored := r.g.files.field(f.Name)
-		name := r.g.sql.quote(stored.name)
-		if r.needsUnwrap(s, f, stored.storedType) {
-			values[i] = versionValue{v, r.g.unwrap(name, stored.storedType, r.column.Encoding), f}
-		} else {
-			values[i] = versionValue{v, r.g.convert(name, stored.storedType, f.Encoding, r.column.Encoding), f}
+		readAs := f
+		// Only a position tells versions apart. Without one, today's type is right for each latest row
+		// that lands plainly, since an ALTER leaves no value that the new type lacks.
+		if !r.g.table.Metadata.HasPosition() && f.Form == table.Plain && current.Form == table.Plain {
+			readAs = current
 		}
+		values[i] = versionValue{v, r.convert.let(r.convert.mysqlText(r.textOf(f.Name), readAs, c.Type)), f}
 	}
 	return values
 }
 
-// needsUnwrap decides for the rows of one version. Where it can, it decides alike for all versions of a shard,
-// since only a row's position tells them apart.
-func (r *columnReader) needsUnwrap(s *table.Shard, f *table.Field, stored storedType) bool {
-	neverNegative := f.Column != nil && f.Column.SQLType.Unsigned && !f.MayWrap()
-	switch {
-	case stored.Kind == table.Text && f.Kind != table.Decimal:
-		return false
-	case neverNegative:
-		return r.mayWrapToday
-	case !r.g.table.Metadata.HasPosition():
-		// An ALTER leaves no value that the new type lacks, so today's type is right for each latest row.
-		return r.column.CurrentField(s).MayWrap()
+// backfill returns MySQL's text of a column in a shard's rows from before the column was added.
+func (g *Generator) backfill(c *table.Column, s *table.Shard) string {
+	f := c.BackfillField(s)
+	if f == nil || c.Type.Kind.IsNested() || table.IsNull(f.Backfill) {
+		return nullText
 	}
-	return f.MayWrap()
+	to := c.Type
+	if to.Kind == table.AsJSON { // Its canonical text is only for comparing.
+		to.Kind = table.AsText
+	}
+	text, ok := f.Canonical(f.Backfill, to)
+	if !ok {
+		return unreadable
+	}
+	return g.sql.literal(text)
 }
 
 // byFieldName takes the first of the column's fields that is not NULL, and else the backfill.
 // That is right only if the names of a row's fields tell which version wrote it.
-func (r *columnReader) byFieldName(versions []versionValue) (value string, ok bool) {
+func byFieldName(versions []versionValue) (value string, ok bool) {
 	values, ok := fieldValues(versions)
 	if !ok {
 		return "", false
@@ -120,12 +117,12 @@ func (r *columnReader) byFieldName(versions []versionValue) (value string, ok bo
 	}
 	backfills = slices.Compact(backfills)
 	switch {
-	case len(backfills) == 0, len(backfills) == 1 && backfills[0] == r.firstOf(nil):
-		return r.firstOf(values), true
+	case len(backfills) == 0, len(backfills) == 1 && backfills[0] == nullText:
+		return firstOf(values), true
 	case len(backfills) > 1 || nullable: // A real NULL would be taken for a missing field.
 		return "", false
 	}
-	return r.firstOf(append(values, backfills[0])), true
+	return firstOf(append(values, backfills[0])), true
 }
 
 // fieldValues returns the different expressions of the versions that have the column, the newest first.
@@ -143,12 +140,12 @@ func fieldValues(versions []versionValue) (values []string, ok bool) {
 	return values, true
 }
 
-// firstOf returns the first of values that is not NULL.
-func (r *columnReader) firstOf(values []string) string {
-	if len(values) == 0 {
-		return r.g.cast("NULL", r.column.Encoding)
+// firstOf returns the first of texts that is not NULL.
+func firstOf(texts []string) string {
+	if len(texts) == 0 {
+		return nullText
 	}
-	return coalesce(values)
+	return coalesce(texts...)
 }
 
 // byPosition chooses among the versions of one shard by when a row was written.
@@ -156,20 +153,27 @@ func (r *columnReader) byPosition(versions []versionValue) string {
 	var cases strings.Builder
 	for i, next := range versions[1:] {
 		if earlier := versions[i].value; earlier != next.value {
-			fmt.Fprintf(&cases, "\n      WHEN %s THEN %s", r.precedes(next.version.Start), earlier)
+			fmt.Fprintf(&cases, " WHEN %s THEN %s", r.precedes(next.version.Start), earlier)
 		}
 	}
-	return "CASE" + cases.String() + "\n      ELSE " + versions[len(versions)-1].value + " END"
+	last := versions[len(versions)-1].value
+	if cases.Len() == 0 {
+		return last
+	}
+	return "CASE" + cases.String() + " ELSE " + last + " END"
 }
 
 // precedes is [table.MetadataFields.Precedes] in SQL.
 func (r *columnReader) precedes(start connect.VersionStart) string {
-	sql, metadata := r.g.sql, &r.g.table.Metadata
-	byPosition := fmt.Sprintf("(length(%[1]s) < %[2]d OR length(%[1]s) = %[2]d AND %[1]s < %[3]s OR %[1]s = %[3]s AND %[4]s < %[5]d)",
-		sql.quote(metadata.File), len([]rune(start.File)), sql.literal(start.File), sql.quote(metadata.Pos), start.Pos)
+	metadata := &r.g.table.Metadata
+	number := func(field string) string {
+		return r.convert.let(r.convert.typed(r.textOf(field), table.Type{Kind: table.AsBigInt}))
+	}
+	byPosition := isBefore(r.textOf(metadata.File), number(metadata.Pos), r.g.sql.literal(start.File), fmt.Sprint(start.Pos))
 	if metadata.Time == "" || start.Earliest.IsZero() {
 		r.g.note("a failover would mix up the old and new columns of one name; add source.ts_ms to add.fields")
-		return byPosition
+		return r.convert.let(byPosition)
 	}
-	return fmt.Sprintf("%[1]s < %[2]d OR %[1]s < %[3]d AND %[4]s", sql.quote(metadata.Time), start.Earliest.UnixMilli(), start.Latest.UnixMilli(), byPosition)
+	return r.convert.let(fmt.Sprintf("(%[1]s < %[2]d OR %[1]s < %[3]d AND %[4]s)",
+		number(metadata.Time), start.Earliest.UnixMilli(), start.Latest.UnixMilli(), byPosition))
 }

@@ -1,6 +1,7 @@
 package sqlgen
 
 import (
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,37 +9,39 @@ import (
 	"github.com/millrace-cdc/millrace/internal/table"
 )
 
-// filesTable is the SQL table that reads the files as they are. It has a field for every name that any version has had.
+// lineColumn is the only column of a table that reads JSON files line by line.
+const lineColumn = "millrace_line"
+
+// filesTable describes a table's files. It has a field for every name that any version has had.
 type filesTable struct {
-	Options
+	location    directory
+	format      table.Format
 	fields      []*fileField
 	byLowerName map[string]*fileField
-	partitions  []partitionColumn
+	// record is the type of a whole record of Parquet or Avro.
+	record *fileType
+}
+
+// directory says where files are.
+type directory struct {
+	// url ends in a slash.
+	url, extension string
+	partitions     []partitionColumn
 }
 
 // fileField stands for the fields whose names differ only in letter case.
 type fileField struct {
 	name      string
 	spellings []string
-	storedType
-}
-
-// storedType is the type in which a table holds a value, before a view converts it.
-type storedType struct {
+	// Encoding holds the values of JSON files.
 	table.Encoding
-	// hasBooleans means that some of the values are true and false.
 	hasBooleans bool
-}
-
-var text = storedType{Encoding: table.Encoding{Kind: table.Text}}
-
-// widen holds booleans beside other values as text, since Hive's reader takes the number 1 for false, and true for NULL.
-func (t storedType) widen(other table.Encoding) storedType {
-	wide := storedType{Encoding: t.Widen(other), hasBooleans: t.hasBooleans || other.Kind == table.Boolean}
-	if wide.hasBooleans && wide.Kind != table.Boolean && !wide.Kind.IsNested() {
-		wide.Kind = table.Text
-	}
-	return wide
+	// hasLongFractions means that some values may be JSON numbers that a double would round.
+	hasLongFractions bool
+	// isMetadata means that the field is no member of an envelope's row.
+	isMetadata bool
+	// stored is the field's type in Parquet or Avro files.
+	stored *fileType
 }
 
 // partitionColumn is one level of the directories below the table's.
@@ -46,22 +49,27 @@ type partitionColumn struct {
 	name string
 	// prefix comes before the value in a directory's name, such as "dt=". It may be empty.
 	prefix string
-	// variable is the name under which the merge job is given a value.
+	// variable is the name under which the merge job is given a value. Unlike name, it does not depend on the columns.
 	variable string
 }
 
-func newFilesTable(t *table.Table, options Options, notes *Script) *filesTable {
-	files := &filesTable{Options: options, byLowerName: map[string]*fileField{}}
+func (p partitionColumn) nameInFiles() string { return p.name }
+func (p partitionColumn) nameInLines() string { return p.variable }
+
+func newFilesTable(t *table.Table, options Options) *filesTable {
+	files := &filesTable{
+		location: directory{url: options.Location, extension: options.Extension},
+		format:   table.FormatOf(options.Extension), byLowerName: map[string]*fileField{},
+	}
 	for _, s := range t.Shards {
 		for _, v := range s.Versions {
 			for _, f := range v.Fields {
-				files.addField(f)
+				files.addField(f, t.Shape)
 			}
 		}
 	}
-	files.dropUnreadableFields(notes)
-	for directory := range strings.SplitSeq(t.PartitionPath, "/") {
-		files.addPartition(directory)
+	for level := range strings.SplitSeq(t.PartitionPath, "/") {
+		files.addPartition(level)
 	}
 	return files
 }
@@ -69,43 +77,70 @@ func newFilesTable(t *table.Table, options Options, notes *Script) *filesTable {
 // field returns nil if the table has no field of this name.
 func (t *filesTable) field(name string) *fileField { return t.byLowerName[strings.ToLower(name)] }
 
-func (t *filesTable) addField(f *table.Field) {
-	stored := t.field(f.Name)
-	if stored == nil {
-		stored = &fileField{name: f.Name}
-		t.byLowerName[strings.ToLower(f.Name)] = stored
-		t.fields = append(t.fields, stored)
+// doubleDigits is how many digits survive a double, through which the engines read a JSON number that has a fraction.
+const doubleDigits = 15
+
+func (t *filesTable) addField(f *table.Field, shape table.Shape) {
+	landed := t.field(f.Name)
+	if landed == nil {
+		landed = &fileField{name: f.Name, isMetadata: shape.IsEnvelope() && f.Column == nil}
+		t.byLowerName[strings.ToLower(f.Name)] = landed
+		t.fields = append(t.fields, landed)
 	}
-	stored.storedType = stored.widen(f.Encoding)
-	if !slices.Contains(stored.spellings, f.Name) {
-		stored.spellings = append(stored.spellings, f.Name)
+	landed.Encoding, landed.hasBooleans = landed.Widen(f.Encoding), landed.hasBooleans || f.Kind == table.Boolean
+	if landed.hasBooleans && landed.Kind != table.Boolean && !landed.Kind.IsNested() {
+		landed.Kind = table.Text // Hive's reader takes the number 1 for false, and true for NULL.
+	}
+	landed.hasLongFractions = landed.hasLongFractions || f.Type.Scale > 0 && f.Type.Precision > doubleDigits
+	if t.format != table.JSON {
+		landed.stored = landed.stored.widen(fileTypeOf(f.Schema))
+	}
+	if !slices.Contains(landed.spellings, f.Name) {
+		landed.spellings = append(landed.spellings, f.Name)
 	}
 }
 
-func (t *filesTable) dropUnreadableFields(notes *Script) {
+func (t *filesTable) dropFields(isUnreadable func(*fileField) bool) {
 	t.fields = slices.DeleteFunc(t.fields, func(f *fileField) bool {
-		switch {
-		case !t.Dialect.canName(f.name):
-			notes.note("the field %q is left out, since Hive cannot have its name; set field.name.adjustment.mode=avro on the source", f.name)
-		case t.Dialect.typeOf(f.Encoding) == "":
-			notes.note("the field %q is left out, since no one type reads all its values", f.name)
-		default:
-			return false
+		drop := isUnreadable(f)
+		if drop {
+			delete(t.byLowerName, strings.ToLower(f.name))
 		}
-		delete(t.byLowerName, strings.ToLower(f.name))
-		return true
+		return drop
 	})
 }
 
 // addPartition takes an example of the next level's directories, such as dt=2026-03-01.
-func (t *filesTable) addPartition(directory string) {
-	p := partitionColumn{variable: "level" + strconv.Itoa(len(t.partitions)+1)}
-	if name, _, found := strings.Cut(directory, "="); found {
+func (t *filesTable) addPartition(level string) {
+	levels := t.location.partitions
+	p := partitionColumn{variable: "level" + strconv.Itoa(len(levels)+1)}
+	if name, _, found := strings.Cut(level, "="); found {
 		p.prefix, p.variable = name+"=", PlainName(name)
 	}
+	for slices.ContainsFunc(levels, func(other partitionColumn) bool { return other.variable == p.variable }) {
+		p.variable += "_dir"
+	}
 	p.name = p.variable
-	for t.field(p.name) != nil || slices.ContainsFunc(t.partitions, func(other partitionColumn) bool { return other.name == p.name }) {
+	for t.field(p.name) != nil || slices.ContainsFunc(levels, func(other partitionColumn) bool { return other.name == p.name }) {
 		p.name += "_dir"
 	}
-	t.partitions = append(t.partitions, p)
+	t.location.partitions = append(levels, p)
+}
+
+// partitionValues returns false for a path that is no partition of the table.
+func (l directory) partitionValues(path string) (values []string, ok bool) {
+	values = strings.Split(strings.Trim(path, "/"), "/")
+	if len(values) != len(l.partitions) {
+		return nil, false
+	}
+	for i, p := range l.partitions {
+		if values[i], ok = strings.CutPrefix(values[i], p.prefix); !ok || values[i] == "" {
+			return nil, false
+		}
+		decoded, err := url.PathUnescape(values[i])
+		if err == nil {
+			values[i] = decoded
+		}
+	}
+	return values, true
 }

@@ -1,8 +1,12 @@
 package sqlgen
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/millrace-cdc/millrace/internal/table"
@@ -41,8 +45,8 @@ func (h Hive) literal(text string) string { return "'" + h.escape(text) + "'" }
 // escape also hides what the shells act on before they parse a statement: ; and ${variable}.
 func (Hive) escape(text string) string {
 	var out strings.Builder
-	for _, c := range text {
-		if strings.ContainsRune(`'"\;$`, c) || unicode.IsControl(c) {
+	for i, c := range text {
+		if strings.ContainsRune(`'"\;`, c) || strings.HasPrefix(text[i:], "${") || unicode.IsControl(c) {
 			fmt.Fprintf(&out, `\u%04x`, c)
 		} else {
 			out.WriteRune(c)
@@ -57,78 +61,111 @@ func (Hive) canName(name string) bool {
 		!strings.Contains(name, "/*") && !strings.ContainsFunc(name, unicode.IsControl) && !leavesQuoteOpen(name+name)
 }
 
-func (Hive) typeOf(e table.Encoding) string {
-	switch e.Kind {
-	case table.Text:
-		return "STRING"
-	case table.FlatStruct: // A MAP reads a POINT as well as the GEOMETRY that it may become.
-		return "MAP<STRING,STRING>"
-	case table.FloatArray:
-		return "ARRAY<DOUBLE>"
-	case table.TextArray:
-		return "ARRAY<STRING>"
+const (
+	// hiveGeometry reads a POINT as well as the GEOMETRY that it may become.
+	hiveGeometry = "MAP<STRING,STRING>"
+	// hiveVector has text, since Hive cannot cast an array.
+	hiveVector = "ARRAY<STRING>"
+)
+
+func (Hive) typeOf(t table.Type) string {
+	switch t.Kind {
+	case table.AsGeometry:
+		return hiveGeometry
+	case table.AsVector:
+		return hiveVector
 	}
-	return numericType(e)
+	return cmp.Or(commonType(t), "STRING")
 }
 
 func (Hive) variable(name string) string { return "'" + hiveVariable(name) + "'" }
 
 func hiveVariable(name string) string { return "${hivevar:" + name + "}" }
 
-// createFiles drops the table first, which keeps its files. So it works on any earlier state, and no partition keeps old types.
-func (h Hive) createFiles(name string, files *filesTable) ([]string, error) {
-	var columns, partitions []string
-	for _, f := range files.fields {
-		// With a capital in a name, Spark takes the partitions for another type than the table, and fails.
-		columns = append(columns, h.quote(strings.ToLower(f.name))+" "+h.typeOf(f.Encoding))
+// createTables drops each table first, which keeps its files. So it works on any earlier state, and no partition keeps old types.
+func (h Hive) createTables(g *Generator) (statements []string, _ error) {
+	listPartitions := sync.OnceValues(g.options.ListPartitions)
+	for _, t := range g.externalTables() {
+		name := g.qualified(t.Name)
+		statements = append(statements, "DROP TABLE IF EXISTS "+name, h.createExternal(name, t))
+		if len(t.Partitions) == 0 {
+			continue
+		}
+		additions, err := h.addAllPartitions(name, t, g.files.location, listPartitions)
+		if err != nil {
+			return nil, err
+		}
+		statements = append(statements, additions...)
 	}
-	for _, p := range files.partitions {
-		partitions = append(partitions, h.quote(p.name)+" STRING")
+	return statements, nil
+}
+
+func (h Hive) createExternal(name string, t ExternalTable) string {
+	list := func(columns []Column, separator string) string {
+		definitions := make([]string, len(columns))
+		for i, c := range columns {
+			definitions[i] = h.quote(c.Name) + " " + c.Type
+		}
+		return strings.Join(definitions, separator)
 	}
-	create := fmt.Sprintf("CREATE EXTERNAL TABLE %s (\n  %s\n)\nPARTITIONED BY (%s)\nROW FORMAT SERDE 'org.apache.hive.hcatalog.data.JsonSerDe'\nSTORED AS TEXTFILE\nLOCATION %s",
-		name, strings.Join(columns, ",\n  "), strings.Join(partitions, ", "), h.literal(files.Location))
-	additions, err := h.addAllPartitions(name, files)
-	return append([]string{"DROP TABLE IF EXISTS " + name, create}, additions...), err
+	create := fmt.Sprintf("CREATE EXTERNAL TABLE %s (\n  %s\n)\n", name, list(t.Columns, ",\n  "))
+	if len(t.Partitions) > 0 {
+		create += "PARTITIONED BY (" + list(t.Partitions, ", ") + ")\n"
+	}
+	create += fmt.Sprintf("ROW FORMAT SERDE '%s'\nSTORED AS INPUTFORMAT '%s'\n  OUTPUTFORMAT '%s'\nLOCATION %s", t.SerDe, t.InputFormat, t.OutputFormat, h.literal(t.Location))
+	var properties []string
+	for _, key := range slices.Sorted(maps.Keys(t.Properties)) {
+		properties = append(properties, h.literal(key)+" = "+h.literal(t.Properties[key]))
+	}
+	if len(properties) > 0 {
+		create += "\nTBLPROPERTIES (" + strings.Join(properties, ", ") + ")"
+	}
+	return create
 }
 
 // addAllPartitions leaves the search to Hive if every directory is named column=value.
-func (h Hive) addAllPartitions(name string, files *filesTable) (statements []string, _ error) {
+func (h Hive) addAllPartitions(name string, t ExternalTable, l directory, list func() ([]string, error)) (statements []string, _ error) {
 	hiveStyle := true
-	for _, p := range files.partitions {
-		hiveStyle = hiveStyle && p.prefix == p.name+"="
+	for i, p := range l.partitions {
+		hiveStyle = hiveStyle && p.prefix == t.Partitions[i].Name+"="
 	}
 	if hiveStyle {
 		return []string{"MSCK REPAIR TABLE " + name}, nil
 	}
-	paths, err := files.ListPartitions()
+	paths, err := list()
 	for _, path := range paths {
-		values := strings.Split(path, "/")
-		if len(values) != len(files.partitions) {
+		values, isPartition := l.partitionValues(path)
+		if !isPartition {
 			continue
 		}
-		for i, p := range files.partitions {
-			values[i] = h.literal(strings.TrimPrefix(values[i], p.prefix))
+		for i, value := range values {
+			values[i] = h.literal(value)
 		}
-		statements = append(statements, h.addPartition(name, files, values, h.literal(files.Location+path)))
+		statements = append(statements, h.addPartition(name, t, values, h.literal(l.url+path)))
 	}
 	return statements, err
 }
 
-func (h Hive) addJobPartition(name string, files *filesTable) []string {
+func (h Hive) addJobPartition(g *Generator) (statements []string) {
 	var values []string
-	location := h.escape(files.Location)
-	for _, p := range files.partitions {
+	location := h.escape(g.files.location.url)
+	for _, p := range g.files.location.partitions {
 		values = append(values, h.variable(p.variable))
 		location += h.escape(p.prefix) + hiveVariable(p.variable) + "/"
 	}
-	return []string{h.addPartition(name, files, values, "'"+location+"'")}
+	for _, t := range g.externalTables() {
+		if len(t.Partitions) > 0 {
+			statements = append(statements, h.addPartition(g.qualified(t.Name), t, values, "'"+location+"'"))
+		}
+	}
+	return statements
 }
 
 // addPartition takes the values and the location as SQL.
-func (h Hive) addPartition(name string, files *filesTable, values []string, location string) string {
+func (h Hive) addPartition(name string, t ExternalTable, values []string, location string) string {
 	assignments := make([]string, len(values))
-	for i, p := range files.partitions {
-		assignments[i] = h.quote(p.name) + " = " + values[i]
+	for i, p := range t.Partitions {
+		assignments[i] = h.quote(p.Name) + " = " + values[i]
 	}
 	return fmt.Sprintf("ALTER TABLE %s ADD IF NOT EXISTS PARTITION (%s)\n  LOCATION %s", name, strings.Join(assignments, ", "), location)
 }

@@ -1,13 +1,15 @@
-// Package sqlgen writes the SQL that makes a [table.Table] readable in Hive, Spark or DuckDB: a table over its files,
+// Package sqlgen writes the SQL that makes a [table.Table] readable in Hive, Spark or DuckDB: tables over its files,
 // views of its changes and its latest rows, and a stored table of the latest rows.
 package sqlgen
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 	"github.com/millrace-cdc/millrace/internal/table"
 )
 
@@ -18,6 +20,13 @@ type Options struct {
 	Location string
 	// Extension is that of the files before any compression, such as .json.
 	Extension string
+	// Database, unless it is "", is put before the name of each table and view.
+	Database string
+	// Zone is the time zone in which TIMESTAMP columns are shown.
+	Zone javatime.Zone
+	// FloorsLocation is the URL of the directory in which sinks store the table's floors. It ends in a slash.
+	// If it is "", the SQL holds each shard's Floor as it is at present.
+	FloorsLocation string
 	// ListPartitions returns the paths below Location that hold files. It is called only if the engine cannot find them itself.
 	ListPartitions func() ([]string, error)
 }
@@ -45,101 +54,112 @@ func PlainName(name string) string { return notInNames.ReplaceAllString(strings.
 // Generator writes the script of one table. Each of Views, FullTable and MergeJob adds to the script.
 type Generator struct {
 	Script
-	sql   Dialect
-	table *table.Table
-	files *filesTable
+	options Options
+	sql     Dialect
+	table   *table.Table
+	files   *filesTable
 	// columns are those of the table's columns that the engine can have.
 	columns []*table.Column
 }
 
-// New fails if the engine cannot have a column of the table's key.
+// New fails if the engine cannot read the files, or a column of the table's key.
 func New(t *table.Table, options Options) (*Generator, error) {
-	g := &Generator{Script: Script{noted: map[string]bool{}}, sql: options.Dialect, table: t}
-	g.files = newFilesTable(t, options, &g.Script)
+	g := &Generator{Script: Script{noted: map[string]bool{}}, options: options, sql: options.Dialect, table: t, files: newFilesTable(t, options)}
+	if g.sql == (DuckDB{}) && g.files.format == table.Avro && g.schemasVary() {
+		return nil, errors.New("DuckDB cannot read Avro files whose columns differ, as they do after DDL; use Hive or Spark, or land Parquet or JSON")
+	}
+	reasons := map[string]string{}
+	g.files.dropFields(func(f *fileField) bool {
+		reason := g.whyUnreadable(f)
+		reasons[strings.ToLower(f.name)] = reason
+		return reason != ""
+	})
+	g.files.record = g.files.recordType(t.Shape)
 	for _, c := range t.Columns {
+		reason := g.whyLeftOut(c, reasons)
 		switch {
-		case g.files.field(c.Name) != nil && g.sql.typeOf(c.Encoding) != "":
+		case reason == "":
 			g.columns = append(g.columns, c)
-			g.noteLimitsOf(c)
+			g.noteUnknownBackfill(c)
 		case c.IsKey:
-			return nil, fmt.Errorf("Hive cannot have the key's column %q; rename it, or set field.name.adjustment.mode=avro on the source", c.Name)
+			return nil, fmt.Errorf("the key's column %q cannot be read, since %s", c.Name, reason)
+		default:
+			g.note("the column %q is left out, since %s", c.Name, reason)
 		}
 	}
 	return g, nil
 }
 
-// doubleDigits is how many digits survive a double, through which DuckDB reads a JSON number that has a fraction.
-const doubleDigits = 15
+// schemasVary reports whether two versions have different fields or types.
+func (g *Generator) schemasVary() bool {
+	for _, s := range g.table.Shards {
+		for _, v := range s.Versions {
+			if len(v.Fields) != len(g.files.fields) {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(g.files.fields, func(f *fileField) bool { return f.stored.varies })
+}
 
-// noteLimitsOf notes the values of a column that the views cannot show as MySQL has them.
-func (g *Generator) noteLimitsOf(c *table.Column) {
-	switch c.Form {
-	case table.Base64Decimal:
-		g.note("%s holds decimals in base64; set decimal.handling.mode=string on the source", c.Name)
-	case table.Mixed:
-		g.note("the type of %s has changed, and older rows keep their encoding; millrace verify --repair lands them again", c.Name)
+const adjustNames = "Hive cannot have its name; set field.name.adjustment.mode=avro on the source"
+
+// whyUnreadable returns "" for a field that the engine can read.
+func (g *Generator) whyUnreadable(f *fileField) string {
+	isHive := g.sql != DuckDB{}
+	switch {
+	case g.files.format == table.JSON:
+		return ""
+	case !g.sql.canName(f.name), isHive && g.table.Shape.IsEnvelope() && PlainName(f.name) != strings.ToLower(f.name):
+		return adjustNames
+	case !f.stored.isFlat():
+		return fmt.Sprintf("no one type reads it from all the %s files: its type has changed, is deeply nested or has more than %d digits; "+
+			"land the table as JSON", g.files.format, maxPrecision)
+	case isHive && f.stored.kind == fileArray:
+		return fmt.Sprintf("Hive cannot convert an array of a %s file; land the table as JSON", g.files.format)
+	}
+	return ""
+}
+
+// whyLeftOut takes the reason for each field that cannot be read. A column needs the fields of all its versions.
+func (g *Generator) whyLeftOut(c *table.Column, reasons map[string]string) string {
+	if !g.sql.canName(c.Name) {
+		return adjustNames
 	}
 	for _, s := range g.table.Shards {
-		if g.sql == (DuckDB{}) && exceedsDouble(c.CurrentField(s)) {
-			g.note("DuckDB keeps only %d digits of %s; set decimal.handling.mode=string on the source", doubleDigits, c.Name)
+		for _, v := range s.Versions {
+			if f := c.FieldIn(s, v); f != nil && reasons[strings.ToLower(f.Name)] != "" {
+				return reasons[strings.ToLower(f.Name)]
+			}
 		}
+	}
+	return ""
+}
+
+func (g *Generator) noteUnknownBackfill(c *table.Column) {
+	for _, s := range g.table.LiveShards() {
 		first, wasAdded := c.FirstField(s), c.FieldIn(s, s.Versions[0]) == nil
 		if wasAdded && first != nil && first.Column != nil && first.Column.BackfillUnknown {
-			g.note("rows from before %s was added show NULL for it; millrace verify --repair lands them again", c.Name)
+			g.note("rows from before %s was added show NULL for it until the table is reloaded", c.Name)
 		}
 	}
 }
 
-// exceedsDouble reports whether a field holds exact fractions, as JSON numbers, with more digits than a double has.
-func exceedsDouble(f *table.Field) bool {
-	if f == nil || f.Column == nil || f.Quoted || f.Kind == table.Double {
-		return false
+// plainName returns the name of one of the SQL tables or views, such as shop_orders_latest for "latest".
+func (g *Generator) plainName(suffix string) string { return PlainName(g.table.Name) + "_" + suffix }
+
+func (g *Generator) qualified(name string) string {
+	if g.options.Database == "" {
+		return g.sql.quote(name)
 	}
-	return f.Column.SQLType.Scale > 0 && f.Column.SQLType.Precision > doubleDigits
+	return g.sql.quote(g.options.Database) + "." + g.sql.quote(name)
 }
 
-// tableName returns the quoted name of one of the SQL tables or views, such as `shop_orders_latest` for "latest".
-func (g *Generator) tableName(suffix string) string {
-	return g.sql.quote(PlainName(g.table.Name) + "_" + suffix)
-}
+// tableName returns a [Generator.plainName] as a query has it.
+func (g *Generator) tableName(suffix string) string { return g.qualified(g.plainName(suffix)) }
 
-func (g *Generator) columnList() string {
-	names := make([]string, len(g.columns))
-	for i, c := range g.columns {
-		names[i] = g.sql.quote(c.Name)
-	}
-	return strings.Join(names, ", ")
-}
-
-// as names a value after its column, unless it is the column itself.
-func (g *Generator) as(value string, c *table.Column) string {
-	if name := g.sql.quote(c.Name); value != name {
-		return value + " AS " + name
-	}
-	return value
-}
-
-// selectNewest selects the highest-ranking row of each key and shard. tieBreakers rank the rows that the metadata does not.
-func (g *Generator) selectNewest(from string, tieBreakers ...string) string {
-	metadata := &g.table.Metadata
-	var groups, ranks []string
-	for _, c := range g.columns {
-		if c.IsKey || metadata.NamesShard(c.Name) {
-			groups = append(groups, g.sql.quote(c.Name))
-		}
-	}
-	for _, name := range slices.Concat(metadata.Ranking(), tieBreakers) {
-		if name == metadata.File { // binlog.1000000 follows binlog.999999
-			ranks = append(ranks, "length("+g.sql.quote(name)+") DESC NULLS LAST")
-		}
-		ranks = append(ranks, g.sql.quote(name)+" DESC NULLS LAST")
-	}
-	return fmt.Sprintf("SELECT %s\nFROM (\n  SELECT *, row_number() OVER (\n    PARTITION BY %s\n    ORDER BY %s\n  ) AS millrace_rank\n  FROM %s\n) ranked\nWHERE millrace_rank = 1",
-		g.columnList(), strings.Join(groups, ", "), strings.Join(ranks, ", "), from)
-}
-
-// caseByShard returns an expression that gives the rows of each shard their own one of values.
-func (g *Generator) caseByShard(shards []*table.Shard, values []string) string {
+// caseByShard returns an expression that gives the rows of each shard their own one of values. valueOf reads a field that names the shard.
+func (g *Generator) caseByShard(shards []*table.Shard, values []string, valueOf func(field string) string) string {
 	var cases strings.Builder
 	last := values[len(values)-1]
 	for i, s := range shards {
@@ -148,7 +168,7 @@ func (g *Generator) caseByShard(shards []*table.Shard, values []string) string {
 		}
 		var tests []string
 		for _, f := range g.table.Metadata.ShardFields(s.ID) {
-			tests = append(tests, g.sql.quote(f.Name)+" = "+g.sql.literal(f.Value))
+			tests = append(tests, valueOf(f.Name)+" = "+g.sql.literal(f.Value))
 		}
 		fmt.Fprintf(&cases, "\n    WHEN %s THEN %s", strings.Join(tests, " AND "), values[i])
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/table"
@@ -47,20 +46,19 @@ func withBackfill(c connect.Column, backfill connect.Value, nullable bool) conne
 	return c
 }
 
-func TestHowAColumnIsReadAfterDDL(t *testing.T) {
+func TestWhenARowsPositionChoosesItsField(t *testing.T) {
 	a, b := column(1, "a", "int"), column(2, "b", "int")
-	const beforeAlter = "__source_ts_ms < 1772323202001 OR __source_ts_ms < 1772323202001 AND " +
-		"(length(__file) < 13 OR length(__file) = 13 AND __file < 'binlog.000001' OR __file = 'binlog.000001' AND __pos < 2)"
-	for _, c := range []struct {
-		altered []connect.Column
-		want    string
+	for name, c := range map[string]struct {
+		altered    []connect.Column
+		byPosition bool
 	}{
-		{[]connect.Column{id, column(1, "c", "int"), b}, "coalesce(c, a) AS c"},
-		{[]connect.Column{id, column(1, "b", "int"), column(2, "a", "int")}, "CASE WHEN " + beforeAlter + " THEN a ELSE b END AS b"},
-		{[]connect.Column{id, a, column(3, "b", "int")}, "THEN CAST(NULL AS INT) ELSE b END AS b"},
-		{[]connect.Column{id, withBackfill(column(3, "c", "int"), connect.Int32(7), false)}, "coalesce(c, CAST('7' AS INT)) AS c"},
-		{[]connect.Column{id, withBackfill(column(3, "c", "int"), connect.Int32(7), true)}, "THEN CAST('7' AS INT) ELSE c END AS c"},
-		{[]connect.Column{id, column(3, "c", "bigint unsigned")}, "CASE WHEN c < 0 THEN c + CAST('18446744073709551616' AS DECIMAL(20,0)) ELSE c END"},
+		"renamed":             {[]connect.Column{id, column(1, "c", "int"), b}, false},
+		"widened":             {[]connect.Column{id, column(1, "a", "bigint"), b}, false},
+		"added with NOT NULL": {[]connect.Column{id, withBackfill(column(3, "c", "int"), connect.Int32(7), false)}, false},
+		"added with NULL":     {[]connect.Column{id, withBackfill(column(3, "c", "int"), connect.Int32(7), true)}, true},
+		"swapped":             {[]connect.Column{id, column(1, "b", "int"), column(2, "a", "int")}, true},
+		"dropped and added":   {[]connect.Column{id, a, column(3, "b", "int")}, true},
+		"made unsigned":       {[]connect.Column{id, column(1, "a", "bigint unsigned")}, true},
 	} {
 		p := tabletest.New(t, tabletest.Unwrap, nil)
 		p.Create("orders", id, a, b).Alter(c.altered...)
@@ -68,8 +66,49 @@ func TestHowAColumnIsReadAfterDDL(t *testing.T) {
 		if err := g.Views(); err != nil {
 			t.Fatal(err)
 		}
-		wantIn(t, g.Statements, c.want, "MSCK REPAIR TABLE orders_files", "PARTITION BY id, __name, __db, __table ORDER BY __source_order DESC")
+		if script := strings.Join(g.Statements, "\n"); strings.Contains(script, "'binlog.000001'") != c.byPosition {
+			t.Errorf("%s:\n%s", name, script)
+		}
+		wantIn(t, g.Statements, "MSCK REPAIR TABLE orders_lines", "PARTITION BY id, __name, __db, __table ORDER BY __source_order DESC")
 	}
+}
+
+func TestObjectsForACatalog(t *testing.T) {
+	p := tabletest.New(t, tabletest.Unwrap, nil)
+	p.Create("orders", id, column(1, "Dt", "date"))
+	g, err := New(p.Table(), Options{Dialect: Hive{}, Location: "s3a://b/orders/", Extension: ".json", Database: "ods", FloorsLocation: "s3a://b/floors/"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	o, err := g.Objects()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, table := range o.Tables {
+		got = append(got, fmt.Sprint(table.Name, table.Columns[len(table.Columns)/5], table.Partitions))
+	}
+	for _, view := range o.Views {
+		got = append(got, fmt.Sprint(view.Name, view.Columns[1]), view.Query)
+	}
+	wantIn(t, got, "orders_lines{millrace_line string} [{dt string}]", "[{dt_dir string}]", "orders_floors{millrace_line string} []",
+		"orders_latest{dt date}", "FROM ods.orders_lines", "FROM ods.orders_changes", "FROM ods.orders_floors")
+	for path, want := range map[string]string{"dt=x%3Ay": "[x:y] true", "dt=": "[] false", "day=1": "[] false", "dt=1/hour=2": "[] false"} {
+		if got := fmt.Sprint(o.PartitionValues(path)); got != want {
+			t.Errorf("%s has the values %s, want %s", path, got, want)
+		}
+	}
+}
+
+func TestAMixThatParquetCannotHoldLeavesOneColumnOut(t *testing.T) {
+	p := tabletest.New(t, tabletest.Unwrap, nil)
+	p.Create("orders", id, column(1, "a", "int"), column(2, "b", "int")).Alter(id, column(1, "a", "bigint"), column(2, "b", "varchar"))
+	g, err := New(p.Table(), Options{Dialect: Hive{}, Extension: ".parquet"})
+	if err := errors.Join(err, g.Views()); err != nil {
+		t.Fatal(err)
+	}
+	wantIn(t, g.Statements, "( id INT, a BIGINT, __deleted STRING,")
+	wantIn(t, g.Notes, `the column "b" is left out, since no one type reads it from all the Parquet files`)
 }
 
 func TestSwappedNamesNeedAPosition(t *testing.T) {
@@ -92,15 +131,14 @@ func TestUsersTextStaysText(t *testing.T) {
 		}
 	}
 	wantIn(t, hive.Statements, `'it\u0027s \u0024{x}\u003b'`, `q" -- q"`, "PARTITION (level1_dir = '2026', level2 = '03') LOCATION 's3a://b/orders/2026/03'; CREATE")
-	wantIn(t, hive.Notes, `the field "a;b" is left out`)
-	wantIn(t, duckDB.Statements, `coalesce("q""", 'it''s ${x};')`, `AS "a;b"`, "'s3a://b/orders/*/*/*.json*'")
+	wantIn(t, hive.Notes, `the column "a;b" is left out`)
+	wantIn(t, duckDB.Statements, `'it''s ${x};'`, `AS "q"""`, `AS "a;b"`, "'s3a://b/orders/*/*/*.json*'")
 }
 
 func TestTheFullTable(t *testing.T) {
 	p := tabletest.New(t, tabletest.Unwrap, nil)
 	orders := p.Create("orders_0", id, column(1, "day", "date"))
 	p.Create("orders_1", id, column(1, "day", "date"))
-	since := p.Table().ChangedAt()
 	orders.Alter(id, column(1, "moment", "datetime"))
 	script := func(write func(*Generator)) *Generator {
 		g := generator(t, p.Table(), Hive{StoredAs: "ORC"})
@@ -111,41 +149,8 @@ func TestTheFullTable(t *testing.T) {
 	wantIn(t, script((*Generator).MergeJob).Statements,
 		"LOCATION 's3a://b/orders/dt=${hivevar:dt}/'", "FROM orders_changes WHERE dt = '${hivevar:dt}'", "ALTER TABLE orders_full_next RENAME TO orders_full")
 	seeded := script(func(g *Generator) { g.FullTableFrom("sqoop.orders") })
-	wantIn(t, seeded.Statements, "CAST('false' AS STRING) AS __deleted, CAST('east' AS STRING) AS __name", "CAST(NULL AS STRING) AS __source_order", "FROM sqoop.orders")
-	wantIn(t, seeded.Notes, "must have the column __table", "must have moment as a count since 1970")
-	wantIn(t, script(func(g *Generator) {
-		if err := g.MigrateFullTable(since); err != nil {
-			t.Fatal(err)
-		}
-	}).Statements, "CAST(day AS BIGINT) * 86400000000 AS moment")
-}
-
-func TestWideningHoldsBoth(t *testing.T) {
-	of := func(kind table.Kind) table.Encoding { return table.Encoding{Kind: kind} }
-	decimal := table.Encoding{Kind: table.Decimal, Precision: 10, Scale: 2}
-	date := table.Encoding{Kind: table.Int, Form: table.SinceEpoch, Unit: 24 * time.Hour}
-	datetime := table.Encoding{Kind: table.BigInt, Form: table.SinceEpoch, Unit: time.Microsecond}
-	for _, c := range []struct {
-		a, b           table.Encoding
-		column, stored string
-	}{
-		{of(table.Int), decimal, "DECIMAL(12,2)", "DECIMAL(12,2)"},
-		{of(table.Int), table.UnsignedBigInt, "DECIMAL(20,0)", "DECIMAL(20,0)"},
-		{of(table.Int), table.Encoding{Kind: table.Decimal, Precision: 38, Scale: 30}, "STRING", "STRING"},
-		{of(table.Boolean), of(table.Int), "INT", "STRING"},
-		{of(table.Boolean), of(table.Boolean), "BOOLEAN", "BOOLEAN"},
-		{date, datetime, "BIGINT", "BIGINT"},
-		{datetime, of(table.Text), "STRING", "STRING"},
-		{decimal, of(table.Double), "DOUBLE", "DOUBLE"},
-		{of(table.Text), of(table.FlatStruct), "", ""},
-	} {
-		for _, pair := range [][2]table.Encoding{{c.a, c.b}, {c.b, c.a}} {
-			column, stored := Hive{}.typeOf(pair[0].Widen(pair[1])), Hive{}.typeOf(storedType{}.widen(pair[0]).widen(pair[1]).Encoding)
-			if column != c.column || stored != c.stored {
-				t.Errorf("%+v gives %q and %q, want %q and %q", pair, column, stored, c.column, c.stored)
-			}
-		}
-	}
+	wantIn(t, seeded.Statements, "'false' AS", "'east' AS", "FROM sqoop.orders")
+	wantIn(t, seeded.Notes, "must have the column __table")
 }
 
 // BenchmarkWideTable builds the model and all SQL for a table in which ten ALTERs have each renamed a column and added one.
@@ -167,7 +172,7 @@ func BenchmarkWideTable(b *testing.B) {
 			for b.Loop() {
 				model := p.Table()
 				g := generator(b, model, Hive{})
-				if err := errors.Join(g.Views(), g.MigrateFullTable(model.ChangedAt())); err != nil {
+				if err := errors.Join(g.Views(), g.MigrateFullTable(Since{Time: model.ChangedAt()})); err != nil {
 					b.Fatal(err)
 				}
 				g.MergeJob()

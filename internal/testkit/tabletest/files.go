@@ -1,6 +1,7 @@
 package tabletest
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"strings"
@@ -14,6 +15,8 @@ import (
 type Files struct {
 	// Path is the partition in which every record lands.
 	Path string
+	// Topics is the directory above the tables'. It is ods if empty.
+	Topics string
 	// Content has the lines of each file, by its key.
 	Content map[string][]string
 }
@@ -24,7 +27,6 @@ func (*Files) Line(r *connect.Record) ([]byte, error) {
 
 func (f *Files) PartitionPath(*connect.Record) (string, error) { return f.Path, nil }
 func (*Files) Bucket() table.Bucket                            { return table.Bucket{Name: "warehouse", HadoopScheme: "s3a"} }
-func (*Files) Directory(tableName string) string               { return "ods/" + tableName + "/" }
 func (*Files) Extension() string                               { return ".json" }
 func (*Files) Close()                                          {}
 
@@ -54,4 +56,8 @@ func (f *Files) Lines(_ context.Context, key string, visit func(line []byte) err
 		}
 	}
 	return nil
+}
+
+func (f *Files) Directory(tableName string) string {
+	return cmp.Or(f.Topics, "ods") + "/" + tableName + "/"
 }

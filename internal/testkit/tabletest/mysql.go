@@ -57,7 +57,7 @@ func (*database) Close() error { return nil }
 
 func (d *database) Tables(context.Context) ([]*connect.Table, error) { return d.tables, nil }
 
-// Table is a table of the database shop.
+// Table is a table of the source.
 type Table struct {
 	*connect.Table
 	// Stored are the rows that MySQL has, in the newest version. Landing a change does not alter them.
@@ -68,7 +68,12 @@ type Table struct {
 
 // Create adds a table whose key is its first column.
 func (p *Pipeline) Create(name string, columns ...connect.Column) *Table {
-	t := &Table{Table: &connect.Table{Database: "shop", Name: name}, pipeline: p}
+	return p.CreateIn("shop", name, columns...)
+}
+
+// CreateIn is [Pipeline.Create] for another database than shop.
+func (p *Pipeline) CreateIn(database, name string, columns ...connect.Column) *Table {
+	t := &Table{Table: &connect.Table{Database: database, Name: name}, pipeline: p}
 	t.Rows = t
 	p.database.tables = append(p.database.tables, t.Table)
 	t.Alter(columns...)
@@ -93,10 +98,16 @@ func (d *database) nextPosition() int64 {
 	return d.position
 }
 
+// Floor returns a floor above all changes so far.
+func (p *Pipeline) Floor() connect.Floor {
+	position := p.database.nextPosition()
+	return connect.Floor{Order: fmt.Sprintf("%08d", position), File: binlogFile, Pos: position}
+}
+
 func timeOf(position int64) time.Time { return time.UnixMilli(1772323200001 + 1000*position) }
 
 func (t *Table) template(columns []connect.Column, position int64) connect.Record {
-	topic := "east.shop." + t.Name
+	topic := "east." + t.Database + "." + t.Name
 	row := &connect.Schema{Type: connect.TypeStruct, Optional: true, Name: topic + debezium.RowSuffix}
 	for _, c := range columns {
 		row.Fields = append(row.Fields, c.Field)
@@ -138,14 +149,15 @@ func (t *Table) event(arena *connect.Arena, operation string, values []connect.V
 	return event
 }
 
-// Land writes an insert or a delete, in the newest version, to a file of its own.
-func (t *Table) Land(operation string, values ...connect.Value) {
+// Land writes an insert or a delete, in the newest version, to a file of its own, and returns its key.
+func (t *Table) Land(operation string, values ...connect.Value) string {
 	var arena connect.Arena
 	p := t.pipeline
 	delivery, err := p.Source.Route.Deliver(&arena, t.event(&arena, operation, values), nil)
 	check(p.t, err)
 	key := fmt.Sprintf("%s%s/%s+0+%d.json", p.Files.Directory(delivery.Record.Topic), p.Files.Path, delivery.KafkaTopic, p.database.position)
 	p.Files.Content[key] = []string{string(delivery.Line)}
+	return key
 }
 
 // Estimate implements [connect.RowReader].
