@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -114,6 +115,25 @@ func startShopWithGaps(t *testing.T) *testenv.MySQLServer {
 	return db
 }
 
+// loseChangesOfNotes has Kafka remove a delete and an update, while the sink is stopped.
+func (s *pipeline) loseChangesOfNotes(t *testing.T) {
+	t.Helper()
+	kafka, topic := testenv.Kafka(t), s.prefix("east")+".shop.notes"
+	before := len(kafka.ReadTopic(t, topic))
+	s.dbs["east"].Exec(t, "DELETE FROM shop.notes WHERE id = 1", "UPDATE shop.notes SET n = 77 WHERE id = 2")
+	records := kafka.AwaitRecords(t, topic, before+2)
+	var upTo kadm.Offsets
+	upTo.AddOffset(topic, 0, records[len(records)-1].Offset+1, -1)
+	removed, err := kafka.Admin(t).DeleteRecords(t.Context(), upTo)
+	check(t, err)
+	check(t, removed.Error())
+}
+
+func (s *pipeline) reloadTable(t *testing.T, name string) {
+	t.Helper()
+	s.worker.Call(t, http.MethodPost, "/millrace/connectors/east/tasks/0/snapshot", map[string]any{"data-collections": []string{"shop." + name}}, nil)
+}
+
 func TestGaps(t *testing.T) {
 	db, kafka := startShopWithGaps(t), testenv.Kafka(t)
 	s := startPipeline(t, map[string]*testenv.MySQLServer{"east": db}, nil, props{
@@ -133,19 +153,11 @@ func TestGaps(t *testing.T) {
 
 	t.Log("Records that Kafka removes before the sink reads them, one that the sink skips, and one that its offset is moved past")
 	s.worker.StopConnector(t, "warehouse")
-	notes := s.prefix("east") + ".shop.notes"
-	before := len(kafka.ReadTopic(t, notes))
-	db.Exec(t, "DELETE FROM shop.notes WHERE id = 1", "UPDATE shop.notes SET n = 77 WHERE id = 2")
-	records := kafka.AwaitRecords(t, notes, before+2)
-	var upTo kadm.Offsets
-	upTo.AddOffset(notes, 0, records[len(records)-1].Offset+1, -1)
-	removed, err := kafka.Admin(t).DeleteRecords(t.Context(), upTo)
-	check(t, err)
-	check(t, removed.Error())
+	s.loseChangesOfNotes(t)
 	db.Exec(t, "SET sql_log_bin = 0", "UPDATE shop.tags SET n = 88", "SET sql_log_bin = 1")
 	kafka.Produce(t, &kgo.Record{Topic: s.prefix("east") + ".shop.tags", Value: []byte("{the update, garbled")})
 	users := s.prefix("east") + ".shop.users"
-	before = len(kafka.ReadTopic(t, users))
+	before := len(kafka.ReadTopic(t, users))
 	db.Exec(t, "UPDATE shop.users SET n = 99 WHERE id = 1")
 	s.worker.Call(t, http.MethodPatch, "/connectors/warehouse/offsets", map[string]any{"offsets": []any{map[string]any{
 		"partition": map[string]any{"kafka_topic": users, "kafka_partition": 0},
@@ -160,6 +172,33 @@ func TestGaps(t *testing.T) {
 	if suspect := s.worker.Metric(t, "millrace_sink_table_suspect"); suspect != 1 {
 		t.Errorf("the metric counts %v suspect tables", suspect)
 	}
-	s.worker.Call(t, http.MethodPost, "/millrace/connectors/east/tasks/0/snapshot", map[string]any{"data-collections": []string{`shop\.archive`}}, nil)
+	s.reloadTable(t, "archive")
 	s.awaitRows(t, nil)
+}
+
+func TestGapsOfASinkThatDoesNotKnowItsSources(t *testing.T) {
+	s := startPipeline(t, map[string]*testenv.MySQLServer{"east": startShopWithGaps(t)}, nil, props{"millrace.success.sources": ""})
+	s.worker.StopConnector(t, "warehouse")
+	s.loseChangesOfNotes(t)
+	s.dbs["east"].Exec(t, "TRUNCATE shop.carts")
+	s.put(t, "warehouse", "resume")
+	s.worker.AwaitLog(t, "first_missing")
+	s.worker.AwaitTasks(t, "warehouse", "RUNNING")
+	awaitHive := func(status int, text string) {
+		t.Helper()
+		testenv.Eventually(t, func() error {
+			if r := s.millrace(t, "hive", "east", "warehouse"); r.status != status || !strings.Contains(r.stderr, text) {
+				return fmt.Errorf("exit status %d: %s", r.status, r.stderr)
+			}
+			return nil
+		})
+	}
+	awaitHive(1, "Kafka removed records of "+s.prefix("east")+".shop.notes")
+	time.Sleep(5 * time.Second) // A reload counts only if it begins this long after the loss.
+	s.reloadTable(t, "notes")
+	awaitHive(0, "")
+	s.verify(t).expect(t, 0)
+	if slices.ContainsFunc(testenv.MinIO(t).Keys(t, s.bucket), func(key string) bool { return strings.Contains(key, "_millrace/") }) {
+		t.Error("the sink stores floors")
+	}
 }
