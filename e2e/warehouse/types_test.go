@@ -1,4 +1,4 @@
-//go:build servers
+//go:build servers && (long || hive || spark)
 
 package warehouse_test
 
@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -93,7 +94,10 @@ func landEveryType(t *testing.T) *pipeline {
 }
 
 // checkTypes compares each pipeline's latest rows with MySQL's, in a session whose time zone is not the views'.
-func (e engine) checkTypes(t *testing.T, s *pipeline) {
+func (e engine) checkTypes(t *testing.T, landed *pipeline) {
+	s := new(*landed)
+	s.dir = t.TempDir() // Each engine keeps its own catalog there.
+	check(t, os.CopyFS(s.dir, os.DirFS(landed.dir)))
 	e.install(t, s)
 	const columns = "id, newName, n, price, exact, serial, day, made, seen, span, hex(bytes), ratio, big"
 	inMySQL := func(columns string) (lines []string) {

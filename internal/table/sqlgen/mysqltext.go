@@ -80,6 +80,7 @@ func (c *converter) hexOf(text string, f *table.Field) string {
 	switch {
 	case c.bytesInHex && f.Schema.Type == connect.TypeBytes:
 		return text
+	case f.Type.Kind != table.AsBinary: // BytesAs does not concern decimals and bits.
 	case f.Column.BytesAs == connect.BytesAsHex:
 		return onlyIf(c.sql.matches(text, `^[0-9A-Fa-f]*$`)+" AND length("+text+") % 2 = 0", text)
 	case f.Column.BytesAs == connect.BytesAsBase64URL:
