@@ -143,7 +143,7 @@ func (e engine) checkTables(t *testing.T, s *pipeline, failOver func()) {
 	}
 	s.awaitLanded(t)
 	east := s.prefix("east")
-	load := "CREATE TABLE sqooped AS SELECT '" + east + "' AS " + e.name("__name") + ", 'orders_0' AS " + e.name("__table") +
+	load := "CREATE TABLE sqooped AS SELECT '" + east + "' AS " + e.name("__name") + ", 'orders_1' AS " + e.name("__table") +
 		", id, 'load' AS note, 1 AS qty, 2.5 AS price, " +
 		"1000 AS made, 3 AS a, 4 AS b, 5 AS gone FROM (SELECT 100 AS id UNION ALL SELECT 900) ids;\n"
 	full := orders("--print", "full", "--from", "sqooped")
@@ -152,7 +152,7 @@ func (e engine) checkTables(t *testing.T, s *pipeline, failOver func()) {
 	odd += "SELECT concat('point|', CAST(CAST(spot['y'] AS DOUBLE) AS INT)) FROM shop_odd_one_latest;\n"
 	want := s.orders(t, earlyColumns)
 	e.expect(t, s, printed()+load+full+both(earlyColumns)+odd+e.selection("keyless", "n", "shop_keyless_changes"), map[string][]string{
-		"view": want, "full": append(slices.Clone(want), east+"|orders_0|900|load|1|2.50|1000|3|4|5"),
+		"view": want, "full": append(slices.Clone(want), east+"|orders_1|900|load|1|2.50|1970-01-01 00:00:01|3|4|5"),
 		"odd": slices.Repeat(oddRows, len(s.dbs)), "point": slices.Repeat([]string{"2"}, 2*len(s.dbs)),
 		"keyless": slices.Repeat([]string{"1"}, 2*len(s.dbs)),
 	})
@@ -164,7 +164,7 @@ func (e engine) checkTables(t *testing.T, s *pipeline, failOver func()) {
 	s.awaitLanded(t)
 	since := strings.Fields(full)[4]
 	want = s.orders(t, lateColumns)
-	loaded := east + "|orders_0|900|load|1|2.5000|1000000|4|3|it's;${x}|3"
+	loaded := east + "|orders_1|900|load|1|2.5000|1970-01-01 00:00:01|4|3|it's;${x}|3"
 	e.expect(t, s, printed()+orders("--print", "full", "--since", since)+both(lateColumns),
 		map[string][]string{"view": want, "full": append(slices.Clone(want), loaded)})
 

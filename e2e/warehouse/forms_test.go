@@ -38,6 +38,7 @@ func (e engine) checkForms(t *testing.T) {
 	m.changedForms()
 	m.shardedDatabases()
 	m.keyless()
+	m.oddPartitions()
 	m.oldFullTable()
 	e.expect(t, m.folder, m.script, m.want)
 }
@@ -150,6 +151,28 @@ func (m *madeUp) shardedDatabases() {
 	m.add(p, p.Table(), options, (*sqlgen.Generator).Views)
 	m.expect("sharded_latest", "__db, id", "shop_0|3", "shop_1|1", "shop_1|2", "shop_1|3", "shop_2|1", "shop_2|2", "shop_2|3")
 	m.expect("sharded_changes WHERE id = 1", "__db", "shop_0", "shop_1", "shop_2")
+}
+
+// oddPartitions has the directories that FieldPartitioner gives to an empty text, x:y, [x], a* and ab.
+// Its full table starts from a table that has a POINT, and a row that no file has.
+func (m *madeUp) oddPartitions() {
+	p := tabletest.New(m.t, tabletest.Unwrap, nil)
+	places := p.Create("places", idColumn, tabletest.Column(1, "spot", "point"))
+	floor := p.Floor()
+	for i, value := range []string{"__HIVE_DEFAULT_PARTITION__", "x%3Ay", "%5Bx%5D", "a%2A", "ab"} {
+		p.Files.Path = "kind=" + value
+		m.land(p, places, debezium.OpCreate, fmt.Sprintf(`"id":%d,"spot":{"x":2.5}`, i))
+	}
+	model := p.Table()
+	model.Shards[0].Floor = floor
+	m.add(p, model, sqlgen.Options{}, (*sqlgen.Generator).Views)
+	m.expect("places_changes", "id", "0", "1", "2", "3", "4")
+	m.script += "CREATE TABLE loaded AS SELECT id + 1 AS id, spot FROM places_changes;\n"
+	m.add(p, model, sqlgen.Options{}, func(g *sqlgen.Generator) error {
+		g.FullTableFrom("loaded")
+		return nil
+	})
+	m.expect("places_full WHERE id > 3", "id, spot['x'], __row", "4|2.5|1", "5|2.5|NULL")
 }
 
 // keyless has wrapped envelopes, of which some are delivered twice, and its floor as a literal.

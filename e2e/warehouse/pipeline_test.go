@@ -185,9 +185,18 @@ func (s *pipeline) verify(t *testing.T, flags ...string) result {
 	return s.millrace(t, slices.Concat([]string{"verify", "warehouse", "--timeout", testenv.Timeout.String(), "--skip-table", "shop_keyless"}, s.sources(), flags)...)
 }
 
+// hive waits until no table is suspect.
 func (s *pipeline) hive(t *testing.T, flags ...string) string {
 	t.Helper()
-	return s.millrace(t, slices.Concat([]string{"hive", "warehouse", "--location", filepath.Join(s.dir, "files")}, s.sources(), flags)...).expect(t, 0).stdout
+	var printed result
+	testenv.Eventually(t, func() error {
+		printed = s.millrace(t, slices.Concat([]string{"hive", "warehouse", "--location", filepath.Join(s.dir, "files")}, s.sources(), flags)...)
+		if strings.Contains(printed.stderr, "suspect: ") {
+			return errors.New(printed.stderr)
+		}
+		return nil
+	})
+	return printed.expect(t, 0).stdout
 }
 
 // awaitLanded waits until all has landed, which verify must then confirm, and copies the bucket.

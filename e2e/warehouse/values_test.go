@@ -38,7 +38,7 @@ func (e engine) checkValues(t *testing.T) {
 	}
 
 	// Earlier releases made full tables with BIGINT columns, which hold the wrapped numbers.
-	since := strings.Fields(serials("--print", "full"))[4]
+	since, _, _ := strings.Cut(strings.Fields(serials("--print", "full"))[4], "@")
 	wrappedFull := "CREATE TABLE shop_serials_full AS SELECT CAST(id AS BIGINT) AS id, CAST(n AS BIGINT) AS n, small, delta"
 	for _, added := range []string{"__deleted", "__name", "__db", "__table", "__source_order", "__source_ts_ms", "__file", "__pos", "__row"} {
 		wrappedFull += ", " + e.name(added)
@@ -57,7 +57,7 @@ func (e engine) checkValues(t *testing.T) {
 		t.Errorf("no lossy setting is written down: %s", report)
 	}
 	want := inMySQL("SELECT id, n FROM shop.serials")
-	e.expect(t, s, printed()+e.jobs(t, s, "shop_serials", serials("--print", "job"))+both("id, n"), map[string][]string{"view": want, "full": want})
+	e.expect(t, s, printed()+serials("--print", "full", "--since", since)+e.jobs(t, s, "shop_serials", serials("--print", "job"))+both("id, n"), map[string][]string{"view": want, "full": want})
 
 	db.Exec(t, "USE shop", "SET sql_mode = ''", "DELETE FROM serials WHERE delta < 0",
 		"ALTER TABLE serials MODIFY small BIGINT UNSIGNED, MODIFY delta BIGINT UNSIGNED, ADD top BIGINT UNSIGNED DEFAULT 18446744073709551615",
@@ -72,10 +72,10 @@ func (e engine) checkValues(t *testing.T) {
 	const columns = "id, n, small, delta, top"
 	want = inMySQL("SELECT " + columns + " FROM shop.serials")
 	migration := "DROP TABLE shop_serials_full;\nCREATE TABLE shop_serials_full AS SELECT * FROM kept;\n" + serials("--print", "full", "--since", since)
-	e.expect(t, s, printed()+migration+both(columns)+e.selection("signed", "delta", "shop_serials_changes WHERE id = 2")+
+	e.expect(t, s, printed()+migration+both(columns)+e.selection("signed", "delta", "shop_serials_changes WHERE id = 2 AND "+e.name("__deleted")+" = 'true'")+
 		e.selection("days", "day, n, due, paid", "shop_days_latest")+e.selection("ratio", "day", "shop_days_latest WHERE ratio = 16777214"),
 		map[string][]string{
-			"view": want, "full": want, "signed": {"-7", "-7"}, "ratio": {"-719162"},
-			"days": {"-719162|NULL|7|NULL", "NULL|3|7|NULL", "0|2|7|NULL", "1|5|NULL|NULL"},
+			"view": want, "full": want, "signed": {"-7"}, "ratio": {"0001-01-01"},
+			"days": {"0001-01-01|NULL|1970-01-08|NULL", "NULL|3|1970-01-08|NULL", "1970-01-01|2|1970-01-08|NULL", "1970-01-02|5|NULL|NULL"},
 		})
 }

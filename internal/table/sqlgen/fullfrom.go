@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -40,7 +41,7 @@ func (r *storedRows) subquery() string {
 }
 
 // FullTableFrom creates the full table from all files and an existing table, such as sqoop.orders, that has today's columns.
-// Any change outranks that table's rows, and any floor drops them.
+// That table's rows are placed at today's floors: any change outranks them, and any later floor drops them.
 func (g *Generator) FullTableFrom(existing string) {
 	parts := strings.Split(existing, ".")
 	for i, part := range parts {
@@ -70,6 +71,9 @@ func (g *Generator) fromExisting(stored *storedRows, c *table.Column, existing s
 		g.note("%s must have the column %s, which says what shard a row is from", existing, c.Name)
 		return stored.text(c.Name)
 	}
+	if c.Name == metadata.Order || metadata.Order == "" && (c.Name == metadata.File || c.Name == metadata.Pos) {
+		return g.floorOfExisting(stored, c, existing)
+	}
 	f := *c.CurrentField(live[slices.IndexFunc(live, func(s *table.Shard) bool { return c.CurrentField(s) != nil })])
 	switch {
 	case c.Name == metadata.Delete.Field && c.Type.Kind == table.AsBoolean:
@@ -83,4 +87,25 @@ func (g *Generator) fromExisting(stored *storedRows, c *table.Column, existing s
 	}
 	f.Encoding, f.Zone = table.Encoding{}, cmp.Or(f.Zone, &g.options.Zone)
 	return stored.row.convert.mysqlText(stored.text(c.Name), &f, c.Type)
+}
+
+// floorOfExisting returns the part of each shard's floor that a column holds.
+func (g *Generator) floorOfExisting(stored *storedRows, c *table.Column, existing string) string {
+	metadata, live := &g.table.Metadata, g.table.LiveShards()
+	values := make([]string, len(live))
+	for i, s := range live {
+		switch {
+		case s.Floor.Order == "":
+			values[i] = nullText
+		case c.Name == metadata.Order:
+			values[i] = g.sql.literal(s.Floor.Order)
+		case c.Name == metadata.File: // A floor without a file spares any row that has one.
+			values[i] = g.sql.literal(cmp.Or(s.Floor.File, "0"))
+		default:
+			values[i] = g.sql.literal(fmt.Sprint(s.Floor.Pos))
+		}
+	}
+	return g.caseByShard(live, values, func(field string) string {
+		return g.fromExisting(stored, g.columns[slices.IndexFunc(g.columns, func(c *table.Column) bool { return c.Name == field })], existing)
+	})
 }

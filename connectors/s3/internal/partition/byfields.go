@@ -72,6 +72,8 @@ func appendLevel(dst []byte, v connect.Value) ([]byte, error) {
 		return strconv.AppendUint(dst, v.Uint(), 10), nil
 	case connectdata.IsLongInteger(v):
 		return append(dst, v.Literal()...), nil
+	case t == connect.TypeString && v.Text() == "":
+		return append(dst, emptyValue...), nil
 	case t == connect.TypeString && len(v.Text()) <= maxKeyBytes:
 		return appendEscaped(dst, v.Text()), nil
 	case t == connect.TypeString:
@@ -83,13 +85,19 @@ func appendLevel(dst []byte, v connect.Value) ([]byte, error) {
 	}
 }
 
+// emptyValue is Hive's name for the directory of an empty text, since it refuses a partition without a value.
+const emptyValue = "__HIVE_DEFAULT_PARTITION__"
+
+// unsafeInPaths would end the directory's name, or be taken by Hadoop for a URL's scheme or for a pattern.
+const unsafeInPaths = `/\:*?[]{}`
+
 // appendEscaped keeps text within one directory, in the %XX form that Hive, Spark
 // and DuckDB decode. All other text is as Confluent's sink writes it.
 func appendEscaped(dst []byte, text string) []byte {
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
 		looksEscaped := r == '%' && len(text) > 2 && strings.Trim(text[1:3], "0123456789abcdefABCDEF") == ""
-		if r == '/' || r == '\\' || unicode.IsControl(r) || r == utf8.RuneError && size == 1 || looksEscaped {
+		if strings.ContainsRune(unsafeInPaths, r) || unicode.IsControl(r) || r == utf8.RuneError && size == 1 || looksEscaped {
 			for i := range size {
 				dst = fmt.Appendf(dst, "%%%02X", text[i])
 			}

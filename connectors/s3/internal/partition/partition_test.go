@@ -117,7 +117,7 @@ func TestFieldsRawOrDecoded(t *testing.T) {
 	p := configure(t, connect.Props{"partitioner.class": "FieldPartitioner", "partition.field.name": "a, b.c"}).New()
 	for value, want := range map[string]string{
 		`"x y=订单 50%"`: "x y=订单 50%", `-7`: "-7", `18446744073709551615`: "18446744073709551615", `true`: "true", `null`: "null",
-		`""`: "", `"../..\\x\n"`: "..%2F..%5Cx%0A", `"%2F"`: "%252F",
+		`""`: emptyValue, `"x:[a*?]{}"`: "x%3A%5Ba%2A%3F%5D%7B%7D", `"../..\\x\n"`: "..%2F..%5Cx%0A", `"%2F"`: "%252F",
 		`1.5`: "!FLOAT64", `[]`: "!an array", `"` + strings.Repeat("a", 1025) + `"`: "!1024 bytes",
 	} {
 		text := []byte(`{"a":1,"b":{"c":` + value + `}}`)
