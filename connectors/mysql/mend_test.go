@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mend"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mysqltest"
 )
 
@@ -23,6 +25,7 @@ var mendScenarios = []scenario{
 	{"mend that yields", mendThatYields, anyServer},
 	{"XA across the start of a reload", xaAcrossReload, anyServer},
 	{"reload without a key", reloadWithoutKey, anyServer},
+	{"mend that waits for its server's budget", mendWaitsForBudget, isMySQL8},
 }
 
 func shopTable(name string) connect.TableName {
@@ -262,4 +265,19 @@ func reloadWithoutKey(h *harness) {
 	h.Exec("INSERT INTO keyless VALUES (4)")
 	h.Check(gaps.NewJournal(&h.History, "east").RequestMend(h.Context(), []connect.TableName{shopTable("keyless")}))
 	h.awaitMended("keyless")
+}
+
+// mendWaitsForBudget acts as another connector that has used up the server's allowance.
+func mendWaitsForBudget(h *harness) {
+	h.StartServing()
+	budget := mend.BudgetOf(h.Query("SELECT CONCAT(@@server_id, '/', @@server_uuid)")[0][0])
+	now := time.Now()
+	for budget.Wait(now) < 2*time.Second {
+		budget.Spend(now, now.Add(10*time.Millisecond))
+	}
+	h.requestMend("items")
+	h.awaitMended("items")
+	if after := h.gapsOf("items").Reloaded.Recorded.Sub(now); after < 2*time.Second-time.Millisecond {
+		h.Errorf("the mend ended after %v", after)
+	}
 }
