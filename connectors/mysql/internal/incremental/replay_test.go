@@ -23,6 +23,7 @@ func TestChunks(t *testing.T) {
 		"rename while a chunk is read":            renameWhileChunkIsRead,
 		"change as a table without a key is read": changeAsKeylessTableIsRead,
 		"exchange while a chunk is read":          exchangeWhileChunkIsRead,
+		"cascade while a chunk is read":           cascadeWhileChunkIsRead,
 		"several connections":                     severalConnections,
 		"long list of tables":                     longListOfTables,
 		"table that is new to the lists":          tableNewToTheLists,
@@ -130,6 +131,20 @@ func exchangeWhileChunkIsRead(h *mysqltest.Replay) {
 	h.Start()
 	h.Expect(rows...)
 	if state := gapsOf(h, "items"); state.Reloaded.Order != "" || len(state.Stale) == 0 {
+		h.Errorf("the journal has %+v", state)
+	}
+}
+
+// cascadeWhileChunkIsRead moves a row behind the cursor without a record.
+func cascadeWhileChunkIsRead(h *mysqltest.Replay) {
+	fill(h, 5)
+	h.Props["table.include.list"] = "shop.child"
+	h.Exec("CREATE TABLE child (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES items (id) ON UPDATE CASCADE)", "INSERT INTO child SELECT id FROM items")
+	readInChunks(h, 2)
+	h.ExecAfter("`id`>2", "UPDATE items SET id = 0 WHERE id = 5")
+	h.Start()
+	h.Expect("r child id=1", "r child id=2", "r child id=3", "r child id=4")
+	if state := gapsOf(h, "child"); state.Reloaded.Order != "" || len(state.Stale) == 0 {
 		h.Errorf("the journal has %+v", state)
 	}
 }

@@ -2,6 +2,8 @@ package stream
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
@@ -37,16 +39,35 @@ func (r *gapRecorder) statement(ctx context.Context, e *binlog.Event, tx *binlog
 	return r.source.Gaps.Append(ctx, records...)
 }
 
-func (r *gapRecorder) cascade(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, children ...tabledef.TableID) error {
+// cascade records that the server may have changed some tables. mayUpdate is false if their parent has only lost rows.
+func (r *gapRecorder) cascade(ctx context.Context, e *binlog.Event, tx *binlog.Transaction, mayUpdate bool, children ...tabledef.TableID) error {
 	if len(children) == 0 {
 		return nil
 	}
 	record := gaps.Record{Kind: gaps.Stale, At: r.placeOf(e, tx), Recurs: true}
 	record.Cause = "a foreign key may have cascaded a change of its parent at " + placeOf(e, tx).String()
 	for _, id := range children {
-		record.Tables = append(record.Tables, r.source.GapName(id))
+		name := r.source.GapName(id)
+		record.Tables = append(record.Tables, name)
+		// A row whose key changes may move to where a reload has read already. A gap that does not recur keeps that reload from its floor.
+		if mayUpdate && hasCascadingKey(r.schema.Definition(id)) && r.source.Gaps.LatestReload(name).Intact {
+			record.Recurs = false
+		}
 	}
 	return r.source.Gaps.Append(ctx, record)
+}
+
+// hasCascadingKey reports whether an update of a parent can change the key of a table, which may be nil.
+func hasCascadingKey(t *tabledef.Table) bool {
+	if t == nil {
+		return false
+	}
+	isInKey := func(name string) bool {
+		return slices.ContainsFunc(t.Key, func(key string) bool { return strings.EqualFold(key, name) })
+	}
+	return slices.ContainsFunc(t.Cascades, func(key tabledef.ForeignKey) bool {
+		return key.OnUpdate != "" && slices.ContainsFunc(key.Columns, isInKey)
+	})
 }
 
 // preparedBeforeReload is for the rows of an XA transaction that lack source.order. They have the position at which

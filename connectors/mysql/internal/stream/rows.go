@@ -40,7 +40,7 @@ func (h *rowHandler) handle(ctx context.Context, e *binlog.Event, tx *binlog.Tra
 		return nil
 	}
 	if m != nil && m.cascades != nil {
-		if err := h.gaps.cascade(ctx, e, tx, m.cascades.Of(e, kind)...); err != nil {
+		if err := h.gaps.cascade(ctx, e, tx, kind != column.DeleteRows, m.cascades.Of(e, kind)...); err != nil {
 			return err
 		}
 	}

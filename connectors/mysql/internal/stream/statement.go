@@ -55,7 +55,7 @@ func (h *statementHandler) handleDML(ctx context.Context, e *binlog.Event, tx *b
 		return h.emptyMemoryTable(ctx, e, tx, query.Tables[0])
 	}
 	for _, id := range query.Tables {
-		if err := h.gaps.cascade(ctx, e, tx, h.schema.CascadesOf(id, nil).All()...); err != nil {
+		if err := h.gaps.cascade(ctx, e, tx, true, h.schema.CascadesOf(id, nil).All()...); err != nil {
 			return err
 		}
 		if !h.config.Filter.Captures(id) {
