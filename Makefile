@@ -102,9 +102,9 @@ demo: build
 spark: servers
 	go test -tags servers,spark -count 1 -v -timeout 60m ./e2e/warehouse -run TestSpark
 
-## hive: run the SQL of millrace hive, and read the sink's Parquet, in Hive 3 and 4; downloads 700 MB once
+## hive: run the SQL of millrace hive, and read the sink's Parquet, in Hive 3 and 4; keep their metastores and a stand-in for Glue; downloads 700 MB once
 hive: servers
-	go test -tags servers,hive -count 1 -p 1 -v -timeout 60m ./connectors/s3/internal/format ./e2e/warehouse -run 'TestHive|TestParquetAvro'
+	go test -tags servers,hive -count 1 -p 1 -v -timeout 60m ./connectors/s3/internal/format ./internal/catalog ./e2e/warehouse -run 'TestHive|TestGlue|TestParquetAvro'
 
 ## bench: measure binlog to Kafka; BENCHFLAGS=-h lists the options
 bench: build

@@ -43,6 +43,13 @@ groups:
         annotations:
           summary: "{{ $labels.connector }} no longer captures {{ $labels.table }}. /millrace/ names the cause."
 
+      - alert: MillraceCatalogBehind
+        expr: millrace_s3_catalog_delayed > 0 or millrace_s3_catalog_table_failed > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.connector }} cannot keep its catalog up to date. The trace of its task 0 names the cause."
+
       # Keep this above the longest rotation interval, plus the time that a reload of your largest table takes.
       - alert: MillraceTableSuspect
         expr: max by (connector, source, table) (millrace_sink_table_suspect{kind=~"mending|landing"}) > 0

@@ -2,13 +2,16 @@ package s3
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
 	"github.com/millrace-cdc/millrace/connectors/internal/warehouse"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/files"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/floors"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/register"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/sink"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/success"
@@ -18,17 +21,23 @@ import (
 // job is work that a task does beside landing records. It returns when ctx has ended.
 type job func(ctx context.Context)
 
-// firstTaskJobs returns the work that task 0 does for the whole connector: it keeps the tables, and writes the markers.
+// firstTaskJobs returns the work that task 0 does for the whole connector: it keeps the tables and the catalog, and writes the markers.
 func (c *connector) firstTaskJobs(ctx context.Context, env *connect.SinkEnv, bucket store.Browser) (jobs []job, _ error) {
 	layout, err := c.openLayout(ctx, env)
 	if err != nil {
 		return nil, err
 	}
-	var loop *warehouse.Loop
+	var preconditions []success.Precondition
 	if layout != nil {
-		loop, err = warehouse.NewLoop(warehouse.Options{
+		options := warehouse.Options{
 			Config: &c.sink.Warehouse, Env: env, Layout: layout, Floors: floors.NewStore(bucket, &c.sink.Partition.Names, env.Connector),
-		})
+		}
+		var registrar *register.Registrar
+		if c.sink.Catalog.Enabled() {
+			registrar = c.newRegistrar(env, bucket, layout)
+			options.Destination = registrar
+		}
+		loop, err := warehouse.NewLoop(options)
 		if err != nil {
 			layout.Close()
 			return nil, err
@@ -37,17 +46,34 @@ func (c *connector) firstTaskJobs(ctx context.Context, env *connect.SinkEnv, buc
 			defer layout.Close()
 			loop.Run(ctx)
 		})
+		preconditions = append(preconditions, func(ctx context.Context, watermark time.Time, _ []success.Complete) error {
+			return loop.AwaitFloors(ctx, watermark)
+		})
+		if registrar != nil {
+			jobs = append(jobs, registrar.Run)
+			// This comes second: once the floors are stored, the registrar has the tables that exist at the watermark.
+			preconditions = append(preconditions, registrar.AddPartitions)
+		}
 	}
 	if c.sink.Success.Enabled() {
 		marker := success.NewMarker(&c.sink.Success, &c.sink.Partition, bucket, env)
-		if loop != nil {
-			marker.Require(func(ctx context.Context, watermark time.Time, _ []success.Complete) error {
-				return loop.AwaitFloors(ctx, watermark)
-			})
+		for _, precondition := range preconditions {
+			marker.Require(precondition)
 		}
 		jobs = append(jobs, marker.Run)
 	}
 	return jobs, nil
+}
+
+func (c *connector) newRegistrar(env *connect.SinkEnv, bucket store.Store, layout table.Files) *register.Registrar {
+	var aws objectstore.Options
+	if s3, ok := c.store.(*store.Config); ok {
+		aws = s3.Options()
+	}
+	return register.NewRegistrar(register.Options{
+		Config: &c.sink.Catalog, Env: env.TaskEnv, Catalog: c.sink.Catalog.Open(aws), Store: bucket, Names: &c.sink.Partition.Names,
+		Bucket: layout.Bucket(), Extension: layout.Extension(), Zone: c.TableSettings(env.Connector).Zone,
+	})
 }
 
 // openLayout returns nil if the sink keeps no tables.
@@ -59,6 +85,8 @@ func (c *connector) openLayout(ctx context.Context, env *connect.SinkEnv) (table
 	switch {
 	case connect.IsRetriable(err):
 		return nil, err
+	case err != nil && c.sink.Catalog.Enabled():
+		return nil, fmt.Errorf("the sink cannot keep a catalog, since %w", err)
 	case err != nil: // No view can read such files, but they still land and get their markers.
 		env.WarnOnce("The sink stores no floors and has no table mended, since " + err.Error())
 	case !c.sink.RotatesByTime():

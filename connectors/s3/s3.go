@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/register"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/sink"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/internal/buildinfo"
@@ -77,5 +78,11 @@ func (c *connector) StartTask(ctx context.Context, env *connect.SinkEnv) (connec
 			return nil, err
 		}
 	}
-	return startJobs(ctx, env, sink.NewTask(&c.sink, bucket, env), jobs), nil
+	task := sink.NewTask(&c.sink, bucket, env)
+	if c.sink.Catalog.Enabled() {
+		reporter := register.NewReporter(bucket, &c.sink.Partition.Names, env.TaskEnv)
+		task.OnPublished(reporter.Published)
+		jobs = append(jobs, reporter.Run)
+	}
+	return startJobs(ctx, env, task, jobs), nil
 }

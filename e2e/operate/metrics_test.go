@@ -48,7 +48,7 @@ func TestEverySeriesThatTheExamplesAndTheManualNameExists(t *testing.T) {
 	}
 	// These come with faults that other tests bring about.
 	const rare = "millrace_sink_offsets_missed millrace_sink_table_suspect millrace_sink_stale_table_followed millrace_mysql_table_stale " +
-		"kafka_connect_task_error_deadletterqueue_produce_requests"
+		"millrace_s3_catalog_delayed millrace_s3_catalog_table_failed kafka_connect_task_error_deadletterqueue_produce_requests"
 	testenv.Eventually(t, func() error {
 		var served string
 		for _, w := range d.workers {

@@ -1,4 +1,4 @@
-//go:build servers && (long || hive)
+//go:build servers && hive
 
 package catalog_test
 

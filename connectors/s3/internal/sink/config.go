@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/format"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/partition"
+	"github.com/millrace-cdc/millrace/connectors/s3/internal/register"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/replace"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/success"
 )
@@ -30,6 +31,7 @@ type Config struct {
 	Partition partition.Config
 	Success   success.Config
 	Warehouse warehouse.Config
+	Catalog   register.Config
 
 	rotation      rotation
 	partSize      int64
@@ -51,7 +53,10 @@ func (c *Config) Define(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 	c.rotation.define(d, &c.Partition)
 	c.Success.Define(d, &c.Partition)
 	c.Warehouse.Define(d)
-	d.Rule(func() { c.Warehouse.SetDefaults(warehouse.Defaults{Sources: c.Success.Sources()}) })
+	c.Catalog.Define(d, vendor == javaconfig.Confluent)
+	d.Rule(func() {
+		c.Warehouse.SetDefaults(warehouse.Defaults{Sources: c.Success.Sources(), HasCatalog: c.Catalog.Enabled()})
+	})
 	d.Long(&c.partSize, "s3.part.size", "An open object uploads a part each time it has this many bytes.").
 		Default("26214400").Min(objectstore.MinPartSize).Max(math.MaxInt32)
 	nulls := connect.Enum(d, &c.nulls, "behavior.on.null.values", "What to do with a record whose value is null.",

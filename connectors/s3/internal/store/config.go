@@ -68,6 +68,9 @@ func (c *Config) Define(d *connect.ConfigDef) {
 // Bucket implements [Settings].
 func (c *Config) Bucket() string { return c.options.Bucket }
 
+// Options returns how the bucket is reached, for a client of another of AWS's services.
+func (c *Config) Options() objectstore.Options { return c.options }
+
 func (c *Config) defineBucket(d *connect.ConfigDef) {
 	connect.Parsed(d, &c.options.Bucket, c.options.Settings.Bucket, "Bucket to write to.",
 		matching(`^[\w][\w.-]{0,254}$`, "expected a bucket's bare name; put a directory in topics.dir")).Required()
