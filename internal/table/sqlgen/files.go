@@ -1,6 +1,7 @@
 package sqlgen
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strconv"
@@ -134,9 +135,11 @@ func (l directory) partitionValues(path string) (values []string, ok bool) {
 		return nil, false
 	}
 	for i, p := range l.partitions {
-		if values[i], ok = strings.CutPrefix(values[i], p.prefix); !ok || values[i] == "" {
+		value, hasPrefix := strings.CutPrefix(values[i], p.prefix)
+		if !hasPrefix || values[i] == "" {
 			return nil, false
 		}
+		values[i] = cmp.Or(value, "__HIVE_DEFAULT_PARTITION__") // A metastore takes no empty value.
 		decoded, err := url.PathUnescape(values[i])
 		if err == nil {
 			values[i] = decoded

@@ -20,11 +20,11 @@ import (
 
 func TestViewsComeAfterTablesAndPartitions(t *testing.T) {
 	f := newFixture(t, models(t, "orders")...)
-	for _, key := range []string{"dt=1/a.json", "dt=2/_SUCCESS", "dt=3/", "dt=4/deeper/a.json", "stray.json"} {
+	for _, key := range []string{"dt=1/a.json", "dt=2/_SUCCESS", "dt=/a.json", "dt=3/", "dt=4/deeper/a.json", "stray.json"} {
 		f.bucket.objects["ods/orders/"+key] = object{}
 	}
 	f.check(f.round(nil))
-	f.expectPartitions("orders_files", "1", "2")
+	f.expectPartitions("orders_files", "1", "2", "__HIVE_DEFAULT_PARTITION__")
 	if got := f.catalog.partitions["orders_files"]["1"]; got != "s3a://b/ods/orders/dt=1" {
 		t.Errorf("the partition lies in %s", got)
 	}
