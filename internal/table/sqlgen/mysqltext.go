@@ -32,7 +32,7 @@ func (c *converter) matching(text, pattern string) string {
 	return onlyIf(c.sql.matches(text, pattern), text)
 }
 
-// group returns what the pattern's first group matches, or an empty text.
+// group returns what the pattern's first group matches, or an empty text. Hive gives NULL for a group that is optional.
 func (c *converter) group(text, pattern string) string {
 	return "regexp_extract(" + text + ", " + c.sql.literal(pattern) + ", 1)"
 }

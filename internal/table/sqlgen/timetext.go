@@ -139,7 +139,7 @@ func (c *converter) shift(text string, by func(seconds string) string) string {
 	valid := c.let(concat(c.matching(text, validDateTime), "' 00:00:00'")) // A date alone is midnight.
 	part := func(at int) string { return cast(substr(valid, at, 2), "INT") }
 	seconds := c.let(fmt.Sprintf("%s * %d + %s * 3600 + %s * 60 + %s", c.sql.daysOfDate(substr(valid, 1, 10)), secondsPerDay, part(12), part(15), part(18)))
-	return concat(c.textOfSeconds(seconds+by(seconds)), c.group(valid, `^.{19}([.][0-9]+)?`))
+	return concat(c.textOfSeconds(seconds+by(seconds)), c.group(valid, `^.{19}((?:[.][0-9]+)?)`))
 }
 
 // offsetAt returns a zone's offset at some seconds since 1970. If the offset still changes in the last year
