@@ -93,7 +93,7 @@ func TestObjectsForACatalog(t *testing.T) {
 	}
 	wantIn(t, got, "orders_lines{millrace_line string} [{dt string}]", "[{dt_dir string}]", "orders_floors{millrace_line string} []",
 		"orders_latest{dt date}", "FROM ods.orders_lines", "FROM ods.orders_changes", "FROM ods.orders_floors")
-	for path, want := range map[string]string{"dt=x%3Ay": "[x:y] true", "dt=": "[] false", "day=1": "[] false", "dt=1/hour=2": "[] false"} {
+	for path, want := range map[string]string{"dt=x%3Ay": "[x:y] true", "dt=": "[__HIVE_DEFAULT_PARTITION__] true", "day=1": "[] false", "dt=1/hour=2": "[] false"} {
 		if got := fmt.Sprint(o.PartitionValues(path)); got != want {
 			t.Errorf("%s has the values %s, want %s", path, got, want)
 		}
