@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -46,7 +47,7 @@ func (g *startGaps) recordAtSnapshot(ctx context.Context, at position.Position, 
 	if len(defined) > 0 || g.offset != nil {
 		records = append(records, g.stale(captured, "the connector started over, and did not read the binlog up to "+at.String()))
 	}
-	return g.append(ctx, records, at, 0)
+	return g.append(ctx, records, at, time.Now().Unix())
 }
 
 // recordAtOffset is for a start from a position at which the schema has the tables' definitions.
@@ -76,6 +77,7 @@ func (g *startGaps) recordAtOffset(ctx context.Context) error {
 		return err
 	}
 	seconds, _ := g.offset["ts_sec"].(int64)
+	seconds = cmp.Or(seconds, g.stored.FileTime) // A task that has read no change stores no time.
 	return g.append(ctx, append(records, g.source.GapRecords(findings, gaps.Place{})...), g.plan.start.Position, seconds)
 }
 

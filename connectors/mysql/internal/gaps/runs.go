@@ -12,7 +12,7 @@ type Start struct {
 	File     string          `json:"file,omitempty"`
 	Pos      int64           `json:"pos,omitempty"`
 	GTIDs    string          `json:"gtids,omitempty"`
-	// Seconds is the time of the last change before the position, or 0 if that is unknown.
+	// Seconds is a time that no change after the position precedes, or 0 if none is known.
 	Seconds int64 `json:"seconds,omitempty"`
 }
 

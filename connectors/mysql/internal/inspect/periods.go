@@ -40,7 +40,7 @@ func (d *database) appendPeriod(periods []*period, r gaps.Record) []*period {
 	if err != nil { // The task that met these settings could not read them either, and has made its tables stale.
 		cfg = d.config
 	}
-	ran := r.Recorded
+	var ran time.Time
 	if start.Seconds > 0 {
 		ran = time.Unix(start.Seconds, 0)
 	}
