@@ -66,5 +66,6 @@
 //	{"id": "ROW", "topic": "*.shop.t", "field": "value.payload.after.c", "java": -1, "millrace": 255}
 //	{"id": "ROW", "topic": "*.shop.t", "only": "java", "contains": "\"id\":7", "count": 1}
 //
+// The history's records of epochs and gaps, which Java skips, are not compared.
 // The last committed offset is compared as topic "offset", and the task's last state as the value of topic "task".
 package compat

@@ -109,7 +109,7 @@ func save(t *testing.T, c *cases.Case, file string, content []byte) {
 func report(t *testing.T, c *cases.Case, java, millrace []capture.Record) {
 	t.Helper()
 	const shown = 6
-	java, millrace = capture.AlignOffsets(java, millrace)
+	java, millrace = capture.AlignOffsets(java, capture.WithoutOwnHistory(millrace))
 	differences := capture.Compare(java, millrace, c.Allow)
 	save(t, c, "differences.txt", []byte(strings.Join(differences, "\n")))
 	if len(differences) > 0 {

@@ -4,6 +4,7 @@ package capture
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
 // Two things that are not topics are compared as if they were.
@@ -45,4 +46,15 @@ func sameBytes(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equa
 // Without returns the records of all other topics.
 func Without(records []Record, topic string) []Record {
 	return slices.DeleteFunc(slices.Clone(records), func(r Record) bool { return r.Topic == topic })
+}
+
+// WithoutOwnHistory leaves out the epochs and gaps that Millrace keeps in the schema history.
+// They name another server, so Java skips them, as the handover test shows.
+func WithoutOwnHistory(records []Record) []Record {
+	return slices.DeleteFunc(slices.Clone(records), func(r Record) bool {
+		isOwn := func(kind string) bool {
+			return bytes.HasPrefix(r.Value, []byte(`{"source":{"server":"millrace-`+kind+":"))
+		}
+		return strings.HasPrefix(r.Topic, "history.") && (isOwn("order") || isOwn("gap"))
+	})
 }

@@ -154,6 +154,33 @@ func TestARecordThatCannotBeDeliveredFailsTheTaskUnlessTolerated(t *testing.T) {
 	}
 }
 
+// skipWatcher is a connector whose task fails when it hears of a skipped record.
+type skipWatcher struct{ connect.SourceConnector }
+
+func (w skipWatcher) StartTask(ctx context.Context, env *connect.SourceEnv) (connect.SourceTask, error) {
+	started, err := w.SourceConnector.StartTask(ctx, env)
+	return skipWatchingTask{started}, err
+}
+
+type skipWatchingTask struct{ connect.SourceTask }
+
+func (skipWatchingTask) RecordSkipped(_ context.Context, r *connect.Record) error {
+	return fmt.Errorf("heard of a record for %s", r.Topic)
+}
+
+func TestATaskHearsOfASkippedRecordBeforeItsOffsetIsCommitted(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t, nil, connect.Props{"errors.tolerance": "all"}, emitAll(numbers(1, 3, 0), func(batch *connect.SourceBatch) error {
+		batch.Add("no spaces")
+		return numbers(4, 6, 0)(batch)
+	}))
+	err := p.NewAttempt().Run(func(taskCtx context.Context, a *task.Attempt, connector connect.Configurable) error {
+		return Run(taskCtx, a, skipWatcher{connector.(connect.SourceConnector)}, &GuessedLimits{})
+	})
+	expectError(t, err, "heard of a record for no spaces")
+	p.expect(t, 3)
+}
+
 func TestNoOffsetIsCommittedPastABatchThatKafkaRefused(t *testing.T) {
 	t.Parallel()
 	var p pipeline
