@@ -136,6 +136,9 @@ func (t Type) exactNumber(text string) (string, bool) {
 	if notSmall == nil && t.Kind != AsBoolean && len(text) <= t.wholeDigits() {
 		return text, true
 	}
+	if t.holdsAsWritten(text) {
+		return trimFraction(text), true
+	}
 	if !numberText.MatchString(text) {
 		return "", false
 	}
@@ -156,6 +159,13 @@ func (t Type) exactNumber(text string) (string, bool) {
 	}
 	whole, _, _ := strings.Cut(strings.TrimLeft(rounded, "-0"), ".")
 	return rounded, len(whole) <= t.wholeDigits()
+}
+
+// holdsAsWritten reports whether a text is a number of at least 1, or at most -1, that needs no rounding and is well within the type's range.
+func (t Type) holdsAsWritten(text string) bool {
+	whole, fraction, hasPoint := strings.Cut(strings.TrimPrefix(text, "-"), ".")
+	isDigits := func(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+	return isDigits(whole) && whole[0] != '0' && len(whole) < t.wholeDigits() && (!hasPoint || isDigits(fraction)) && len(fraction) <= t.Scale
 }
 
 func trimFraction(number string) string {

@@ -74,6 +74,11 @@ func (f *Field) instantText(landed string) (string, bool) {
 
 // parseDateTime returns the digits of a text as a time in UTC, and the text's own offset.
 func parseDateTime(text string) (at time.Time, offset string, ok bool) {
+	if len(text) <= len(mysqlDateTime) && len(text) >= len(time.DateTime) && text[10] == ' ' && text[13] == ':' && !strings.Contains(text, ",") {
+		if at, err := time.Parse(time.DateTime, text); err == nil { // MySQL's own text is by far the commonest, and this is faster.
+			return at, "", true
+		}
+	}
 	parts := dateTimeText.FindStringSubmatch(text)
 	if parts == nil {
 		return at, "", false

@@ -7,17 +7,26 @@ import (
 	"strconv"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
 )
 
 // Row is a landed line, split into its fields.
 type Row map[string]json.RawMessage
 
-// ParseRow splits a line.
-func ParseRow(line []byte) (r Row, _ error) {
-	if err := json.Unmarshal(line, &r); err != nil || r == nil {
+// usualFields is enough for a narrow table and its added fields.
+const usualFields = 24
+
+// ParseRow splits a line. The row is valid for as long as the line is.
+func ParseRow(line []byte) (Row, error) {
+	r := make(Row, usualFields)
+	if jsoncodec.SplitObject(line, func(name string, value []byte) { r[name] = value }) {
+		return r, nil
+	}
+	var parsed Row
+	if err := json.Unmarshal(line, &parsed); err != nil || parsed == nil {
 		return nil, errors.New("it is no JSON object, so readers fail on it too")
 	}
-	return r, nil
+	return parsed, nil
 }
 
 // Text returns a field as [TextOf] does, or "" if it is null or missing.

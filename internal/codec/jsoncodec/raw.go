@@ -31,6 +31,28 @@ func Lookup(raw []byte, path []string) (connect.Value, bool) {
 	return v, err == nil
 }
 
+// SplitObject visits the members of an object. It gives up, and returns false, unless the text is canonical JSON without escapes in its names.
+// A value is a part of raw.
+func SplitObject(raw []byte, visit func(name string, value []byte)) bool {
+	s := string(raw)
+	for i, separator := 0, byte('{'); at(s, i) == separator && at(s, i+1) == '"'; separator = ',' {
+		colon := canonicalStringEnd(s, i+1)
+		if at(s, colon) != ':' || strings.Contains(s[i:colon], `\`) {
+			return false
+		}
+		end := canonicalEnd(s, colon+1, 1)
+		if end == invalid {
+			return false
+		}
+		visit(s[i+2:colon-1], raw[colon+1:end:end])
+		if s[end:] == "}" || s[end:] == "}\n" {
+			return true
+		}
+		i = end
+	}
+	return false
+}
+
 func isContainer(text string) bool { return text != "" && (text[0] == '{' || text[0] == '[') }
 
 // member returns the text of the last value under key, or "".
