@@ -10,7 +10,7 @@ export CGO_ENABLED = 0
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
-.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive bench bench-all bench-failover clean
+.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive bench bench-all bench-failover bench-repair clean
 
 # The suites start servers and measure, so they must not overlap.
 .NOTPARALLEL:
@@ -117,6 +117,10 @@ bench-all: build
 ## bench-failover: measure how soon rows flow again after a worker ends, beside Java's worker
 bench-failover:
 	go test -tags bench -run '^$$' -bench Failover -benchtime 1x -timeout 30m ./e2e/cluster
+
+## bench-repair: measure verify --repair of 500,000 keys beside a snapshot of them
+bench-repair:
+	go test -tags servers,bench -run '^$$' -bench Repair -benchtime 1x -timeout 30m ./e2e/warehouse
 
 ## clean: remove what build, dist and bench wrote
 clean:

@@ -39,7 +39,7 @@ type pipeline struct {
 	snapshotted time.Time
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -47,7 +47,7 @@ func check(t *testing.T, err error) {
 }
 
 // guideBlocks returns the code blocks in one language of the guides to querying, verifying and replaying.
-func guideBlocks(t *testing.T, language string) (blocks []string) {
+func guideBlocks(t testing.TB, language string) (blocks []string) {
 	t.Helper()
 	for _, path := range []string{"docs/guides/query.md", "docs/guides/verify.md", "docs/guides/replay.md"} {
 		guide, err := os.ReadFile("../../" + path)
@@ -59,7 +59,7 @@ func guideBlocks(t *testing.T, language string) (blocks []string) {
 	return blocks
 }
 
-func guideConfig(t *testing.T, block int, edits ...props) props {
+func guideConfig(t testing.TB, block int, edits ...props) props {
 	t.Helper()
 	var connector struct{ Config props }
 	check(t, json.Unmarshal([]byte(guideBlocks(t, "json")[block]), &connector))
@@ -70,7 +70,7 @@ func guideConfig(t *testing.T, block int, edits ...props) props {
 }
 
 // newPipeline starts a worker without connectors.
-func newPipeline(t *testing.T, dbs map[string]*testenv.MySQLServer) *pipeline {
+func newPipeline(t testing.TB, dbs map[string]*testenv.MySQLServer) *pipeline {
 	t.Helper()
 	kafka, store := testenv.Kafka(t), testenv.MinIO(t)
 	workerProps := kafka.WorkerProps()
@@ -85,7 +85,7 @@ func newPipeline(t *testing.T, dbs map[string]*testenv.MySQLServer) *pipeline {
 	return s
 }
 
-func (s *pipeline) bucketProps(t *testing.T) props {
+func (s *pipeline) bucketProps(t testing.TB) props {
 	store := testenv.MinIO(t)
 	return props{
 		"store.url": store.URL, "s3.region": store.Region, "s3.bucket.name": s.bucket,
@@ -94,7 +94,7 @@ func (s *pipeline) bucketProps(t *testing.T) props {
 }
 
 // startPipeline returns once the snapshots have landed. The edits change the guide's configs.
-func startPipeline(t *testing.T, dbs map[string]*testenv.MySQLServer, sourceEdits, sinkEdits props) *pipeline {
+func startPipeline(t testing.TB, dbs map[string]*testenv.MySQLServer, sourceEdits, sinkEdits props) *pipeline {
 	t.Helper()
 	s, kafka := newPipeline(t, dbs), testenv.Kafka(t)
 	for name, db := range dbs {
@@ -121,14 +121,14 @@ func (s *pipeline) prefix(source string) string { return s.tag + "-" + source }
 
 func (s *pipeline) sources() []string { return slices.Sorted(maps.Keys(s.dbs)) }
 
-func (s *pipeline) write(t *testing.T, name, content string) {
+func (s *pipeline) write(t testing.TB, name, content string) {
 	t.Helper()
 	path := filepath.Join(s.dir, name)
 	check(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	check(t, os.WriteFile(path, []byte(content), 0o700))
 }
 
-func (s *pipeline) put(t *testing.T, connector, action string) {
+func (s *pipeline) put(t testing.TB, connector, action string) {
 	t.Helper()
 	s.worker.Call(t, http.MethodPut, "/connectors/"+connector+"/"+action, nil, nil)
 }
@@ -144,7 +144,7 @@ func (r result) String() string {
 }
 
 // expect fails unless the command ended with a status, and printed each of the texts.
-func (r result) expect(t *testing.T, status int, texts ...string) result {
+func (r result) expect(t testing.TB, status int, texts ...string) result {
 	t.Helper()
 	if r.status != status {
 		t.Fatalf("want exit status %d, got %s", status, r)
@@ -157,7 +157,7 @@ func (r result) expect(t *testing.T, status int, texts ...string) result {
 	return r
 }
 
-func (s *pipeline) run(t *testing.T, stdin string, command ...string) result {
+func (s *pipeline) run(t testing.TB, stdin string, command ...string) result {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	var stdout, stderr strings.Builder
@@ -174,19 +174,19 @@ func (s *pipeline) run(t *testing.T, stdin string, command ...string) result {
 	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
-func (s *pipeline) millrace(t *testing.T, args ...string) result {
+func (s *pipeline) millrace(t testing.TB, args ...string) result {
 	t.Helper()
 	return s.run(t, "", append([]string{testenv.Binary(t)}, args...)...)
 }
 
 // verify leaves out the shop's table without a key, which cannot be compared if its rows are unwrapped.
-func (s *pipeline) verify(t *testing.T, flags ...string) result {
+func (s *pipeline) verify(t testing.TB, flags ...string) result {
 	t.Helper()
 	return s.millrace(t, slices.Concat([]string{"verify", "warehouse", "--timeout", testenv.Timeout.String(), "--skip-table", "shop_keyless"}, s.sources(), flags)...)
 }
 
 // hive waits until no table is suspect.
-func (s *pipeline) hive(t *testing.T, flags ...string) string {
+func (s *pipeline) hive(t testing.TB, flags ...string) string {
 	t.Helper()
 	var printed result
 	testenv.Eventually(t, func() error {
@@ -200,13 +200,13 @@ func (s *pipeline) hive(t *testing.T, flags ...string) string {
 }
 
 // awaitLanded waits until all has landed, which verify must then confirm, and copies the bucket.
-func (s *pipeline) awaitLanded(t *testing.T) {
+func (s *pipeline) awaitLanded(t testing.TB) {
 	t.Helper()
 	s.verify(t).expect(t, 0)
 	s.copyBucket(t)
 }
 
-func (s *pipeline) copyBucket(t *testing.T) {
+func (s *pipeline) copyBucket(t testing.TB) {
 	t.Helper()
 	check(t, os.RemoveAll(filepath.Join(s.dir, "files")))
 	for key, content := range s.objects(t) {
@@ -214,7 +214,7 @@ func (s *pipeline) copyBucket(t *testing.T) {
 	}
 }
 
-func (s *pipeline) objects(t *testing.T) map[string][]byte {
+func (s *pipeline) objects(t testing.TB) map[string][]byte {
 	t.Helper()
 	return testenv.MinIO(t).Objects(t, s.bucket)
 }
