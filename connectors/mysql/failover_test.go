@@ -106,6 +106,40 @@ func failOver(t *testing.T, options ...testenv.MySQLOption) {
 		h.Stop()
 		h.Store(rewound, nil)
 	}
+	h.Equal("the gaps of a table with a key", h.gapsOf("items").Stale, []connect.Gap(nil))
+	h.expectGap("pairs", "has no key")
+}
+
+func (h *harness) expectGap(table, cause string) {
+	h.Helper()
+	stale := h.gapsOf(table).Stale
+	if !slices.ContainsFunc(stale, func(g connect.Gap) bool { return strings.Contains(g.Cause, cause) }) {
+		h.Errorf("the gaps of %s are %+v; want one with %q", table, stale, cause)
+	}
+}
+
+// TestGapsOfALostPrimary also has the new primary log an incident, by a statement that overflows the binlog's cache and cannot roll back.
+func TestGapsOfALostPrimary(t *testing.T) {
+	t.Parallel()
+	primary := startServer(t)
+	replica := replicaOf(t, primary)
+	h := newHarness(t, primary)
+	h.Exec("CREATE TABLE notes (note LONGTEXT) ENGINE = MyISAM")
+	h.awaitReplica(replica)
+	h.Start()
+	replica.Exec(t, replica.replication("STOP"))
+	h.Exec("INSERT INTO items VALUES (1, 'pen')")
+	h.Expect("c items id=1 name=pen")
+	h.Stop()
+	replica.Exec(t, "SET GLOBAL max_binlog_stmt_cache_size = 32768")
+	h.moveTo(replica)
+	h.Store(h.Head(), nil)
+	h.Start()
+	h.expectGap("items", "a failover has lost the transactions")
+
+	h.ExpectError(h.DB.Exec("INSERT INTO notes VALUES ('')"+strings.Repeat(", (REPEAT('x', 9999))", 30)), "max_binlog_stmt_cache_size")
+	h.Drain()
+	h.expectGap("items", "its binlog may lack changes")
 }
 
 func (h *harness) offsetInsideTransaction() connect.SourceOffset {
