@@ -88,8 +88,10 @@ func (r *Reporter) Published(key string) {
 	}
 	r.remembered[directory] = true
 	r.report.Count++
-	directories := r.report.Directories
-	r.report.Directories = append(directories[max(0, len(directories)+1-reportLength):], directory)
+	if len(r.report.Directories) == reportLength {
+		r.report.Directories = r.report.Directories[1:]
+	}
+	r.report.Directories = append(r.report.Directories, directory)
 }
 
 // Run stores each change of the report until ctx ends.
