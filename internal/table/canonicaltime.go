@@ -83,7 +83,7 @@ func parseDateTime(text string) (at time.Time, offset string, ok bool) {
 	if parts == nil {
 		return at, "", false
 	}
-	clock := (parts[2] + parts[3] + ":00")
+	clock := parts[2] + parts[3] + ":00"
 	if parts[2] == "" {
 		clock = "00:00:00"
 	}

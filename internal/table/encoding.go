@@ -174,11 +174,3 @@ func (e Encoding) wholeDigits() int {
 	}
 	return e.Precision - e.Scale
 }
-
-// FactorTo returns the number by which a count must be multiplied to have the unit of a wider encoding.
-func (e Encoding) FactorTo(wide Encoding) int64 {
-	if e.Unit == 0 || wide.Unit == 0 {
-		return 1
-	}
-	return max(int64(e.Unit/wide.Unit), 1)
-}

@@ -81,7 +81,8 @@ const zoneMark = "@"
 // parseTimes takes the flags --since and --time-zone, which may be empty.
 func (o *options) parseTimes(since, zone string) (err error) {
 	if zone != "" {
-		if o.zone, err = parseZone(zone); err != nil {
+		o.zone, err = parseZone(zone)
+		if err != nil {
 			return fmt.Errorf("--time-zone: %w", err)
 		}
 	}

@@ -40,10 +40,11 @@ func (r *columnReader) value(c *table.Column) (string, error) {
 	}
 	values := make([]string, len(shards))
 	for i, versions := range byShard {
-		var err error
-		if values[i], err = r.shardValue(c, versions); err != nil {
+		value, err := r.shardValue(c, versions)
+		if err != nil {
 			return "", err
 		}
+		values[i] = value
 	}
 	return r.g.caseByShard(shards, values, r.textOf), nil
 }
