@@ -89,7 +89,7 @@ func (e engine) expect(t *testing.T, s *pipeline, script string, want map[string
 
 // keep returns the path of a copy of a script, which outlasts the test. Scripts are too long for the log.
 func keep(t *testing.T, script string) string {
-	file, err := os.CreateTemp("", "millrace-*.sql")
+	file, err := os.CreateTemp("", "millrace-*.sql") //nolint:usetesting // The copy must outlast the test.
 	check(t, err)
 	_, err = file.WriteString(script)
 	check(t, errors.Join(err, file.Close()))

@@ -65,9 +65,11 @@ func (e engine) checkValues(t *testing.T) {
 		"ALTER TABLE days ADD due DATE NOT NULL DEFAULT '1970-01-08', ADD paid DATETIME NOT NULL DEFAULT '0000-00-00 00:00:00'",
 		"INSERT INTO days (day, ratio, due) VALUES ('1970-01-02', 1, '0000-00-00')",
 		// The binlog misses these, so they take a repair.
-		"SET sql_log_bin = 0", "UPDATE days SET ratio = 16777214 WHERE n IS NULL", "UPDATE days SET n = 3 WHERE n = 1",
-		"UPDATE serials SET n = 9 WHERE id = 18446744073709551614", "SET sql_log_bin = 1")
-	s.verify(t, "--repair").expect(t, 0, "day=0001-01-01 (ratio)", "day=NULL (n)", "id=18446744073709551614 (n)", "3 keys were sent again")
+		"SET sql_log_bin = 0", "UPDATE days SET ratio = 16777214 WHERE n IS NULL", "UPDATE days SET n = 3 WHERE n = 1", "SET sql_log_bin = 1")
+	s.verify(t, "--repair").expect(t, 0, "day=0001-01-01 (ratio)", "day=NULL (n)", "2 keys were sent again")
+	// The mend that follows the ALTER would have found this one.
+	db.Exec(t, "SET sql_log_bin = 0", "UPDATE shop.serials SET n = 9 WHERE id = 18446744073709551614", "SET sql_log_bin = 1")
+	s.verify(t, "--repair").expect(t, 0, "id=18446744073709551614 (n)")
 	s.awaitLanded(t)
 	const columns = "id, n, small, delta, top"
 	want = inMySQL("SELECT " + columns + " FROM shop.serials")

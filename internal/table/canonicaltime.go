@@ -27,7 +27,7 @@ var (
 // structuredTime has the members of every struct of time.precision.mode=structured.
 type structuredTime struct {
 	Year, Month, Day, Hour, Minute, Second int
-	Hours, Minutes, Seconds, Nanos         time.Duration
+	Hours, Minutes, Seconds, Nanos         int64
 }
 
 func (f *Field) dateTimeText(landed string) (string, bool) {
@@ -47,7 +47,7 @@ func (f *Field) dateTimeText(landed string) (string, bool) {
 	case strings.HasPrefix(landed, "{"):
 		var s structuredTime
 		err := json.Unmarshal([]byte(landed), &s)
-		return fmt.Sprintf("%04d-%02d-%02d %02d:%02d:%02d.%06d", s.Year, s.Month, s.Day, s.Hour, s.Minute, s.Second, s.Nanos.Microseconds()), err == nil
+		return fmt.Sprintf("%04d-%02d-%02d %02d:%02d:%02d.%06d", s.Year, s.Month, s.Day, s.Hour, s.Minute, s.Second, s.Nanos/1000), err == nil
 	case f.Type.Kind == AsTimestamp:
 		return f.instantText(landed)
 	}
@@ -107,7 +107,7 @@ func (f *Field) timeText(landed string) (string, bool) {
 	case strings.HasPrefix(landed, "{"):
 		var s structuredTime
 		err := json.Unmarshal([]byte(landed), &s)
-		return formatTime(s.Hours*time.Hour + s.Minutes*time.Minute + s.Seconds*time.Second + s.Nanos), err == nil
+		return formatTime(time.Duration(s.Hours*3600+s.Minutes*60+s.Seconds)*time.Second + time.Duration(s.Nanos)), err == nil
 	}
 	return trimFraction(strings.TrimSuffix(landed, "Z")), timeText.MatchString(landed)
 }

@@ -125,7 +125,7 @@ func (t *filesTable) addPartition(level string) {
 	for t.field(p.name) != nil || slices.ContainsFunc(levels, func(other partitionColumn) bool { return other.name == p.name }) {
 		p.name += "_dir"
 	}
-	t.location.partitions = append(levels, p)
+	t.location.partitions = append(t.location.partitions, p)
 }
 
 // partitionValues returns false for a path that is no partition of the table.

@@ -92,7 +92,7 @@ func (r *typedRow) finish() []string {
 		names := r.convert.let("concat_ws(',', " + strings.Join(r.failures, ", ") + ")")
 		failed = onlyIf(names+" <> ''", names)
 	}
-	values := append(r.values, failed+" AS "+unreadableColumn)
+	values := append(slices.Clip(r.values), failed+" AS "+unreadableColumn)
 	if len(r.keyTimes) > 0 {
 		values = append(values, "concat_ws(',', "+strings.Join(r.keyTimes, ", ")+") AS "+keyColumn)
 	}
