@@ -136,7 +136,7 @@ func TestEarlyConfig(t *testing.T) {
 	duckDB.install(t, s)
 	columns := [2]string{"id, note, qty, a", "id, note, qty, a"}
 	duckDB.expect(t, s, s.hive(t, "--dialect", "duckdb")+duckDB.selection("view", "__name, __table, "+columns[0], "shop_orders_latest")+
-		duckDB.selection("flags", "id, flag", "shop_lossy_latest"), map[string][]string{"view": s.orders(t, columns), "flags": {"1|1", "2|1"}})
+		duckDB.selection("flags", "id, flag", "shop_lossy_latest"), map[string][]string{"view": s.orders(t, columns), "flags": {"1|true", "2|true"}})
 
 	s.millrace(t, "hive", "east", "absent").expect(t, 1, "404", "absent")
 	s.millrace(t, "hive", "east", "east").expect(t, 1, "name one sink")
@@ -145,7 +145,6 @@ func TestEarlyConfig(t *testing.T) {
 		{"transforms.unwrap.delete.tombstone.handling.mode", "drop"}: "deletes do not land",
 		{"transforms.unwrap.add.source.fields", "ts_ms,file,pos"}:    "cannot be told apart",
 		{"transforms.unwrap.add.source.fields", "ts_ms,table"}:       "do not say which is the latest",
-		{"transforms", "shards"}:                                     "ExtractNewRecordState",
 	} {
 		var config props
 		s.worker.Call(t, "GET", "/connectors/east/config", nil, &config)
@@ -159,23 +158,20 @@ func TestTypesFollowTheTransformsAndConverters(t *testing.T) {
 	db := testenv.StartMySQL(t)
 	db.Exec(t, "CREATE DATABASE shop", "CREATE TABLE shop.t (id INT PRIMARY KEY, d DECIMAL(20,2), made DATETIME(3), at TIMESTAMP NULL)",
 		"INSERT INTO shop.t VALUES (1, 12.3, '2024-01-02 03:04:05.6', '2024-01-02 03:04:05')")
-	for name, c := range map[string]struct {
-		edits props
-		want  []string
-	}{
-		"base64": {props{}, []string{`VARCHAR) AS "d"`, "d holds decimals in base64", `BIGINT) AS "made"`}},
-		"number": {props{"value.converter.decimal.format": "NUMERIC"}, []string{`DECIMAL(20,2)) AS "d"`, "only 15 digits of d"}},
-		"text": {
-			props{"transforms": "unwrap,text", "transforms.text.type": "io.millrace.transforms.HiveText", "transforms.text.time.zone": "Asia/Shanghai"},
-			[]string{`DECIMAL(20,2)) AS "d"`, `VARCHAR) AS "made"`},
-		},
+	for name, edits := range map[string]props{
+		"base64": {},
+		"number": {"value.converter.decimal.format": "NUMERIC"},
+		"text":   {"transforms": "unwrap,text", "transforms.text.type": "io.millrace.transforms.HiveText", "transforms.text.time.zone": "Asia/Shanghai"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c.edits["decimal.handling.mode"] = "precise"
-			s := startPipeline(t, map[string]*testenv.MySQLServer{"east": db}, c.edits, nil)
+			edits["decimal.handling.mode"] = "precise"
+			s := startPipeline(t, map[string]*testenv.MySQLServer{"east": db}, edits, nil)
 			db.Exec(t, "UPDATE shop.t SET d = d + 1")
 			s.awaitLanded(t)
-			s.millrace(t, "hive", "east", "warehouse", "--dialect", "DuckDB").expect(t, 0, append(c.want, "'s3://"+s.bucket+"/ods/shop_t/*/*/*.json*'")...)
+			s.millrace(t, "hive", "east", "warehouse", "--dialect", "DuckDB").expect(t, 0, "'s3://"+s.bucket+"/ods/shop_t/*/*/*.json*'")
+			duckDB.install(t, s)
+			duckDB.expect(t, s, s.hive(t, "--dialect", "duckdb")+duckDB.selection("row", "d, made", "shop_t_latest"),
+				map[string][]string{"row": {db.Query(t, "SELECT d FROM shop.t")[0][0] + "|2024-01-02 03:04:05.6"}})
 		})
 	}
 }

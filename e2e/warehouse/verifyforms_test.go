@@ -39,7 +39,7 @@ func TestVerifyReadsEveryFormatAndShape(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			const row = "12345678901234567890.1234, '2020-01-02 03:04:05.678901', 18446744073709551615, '表', 1.2345678, POINT(1, 2), x'00ff'"
 			db.Exec(t, "USE shop", "TRUNCATE t", "TRUNCATE clicks", "INSERT INTO t VALUES (1, "+row+"), (2, "+row+")", "INSERT INTO clicks VALUES ('a', 1), ('a', 1), ('a', 1)")
-			sink["value.converter.schemas.enable"], sink["timestamp.field"] = "true", "source.ts_ms"
+			sink["value.converter.schemas.enable"], sink["timestamp.field"], sink["behavior.on.null.values"] = "true", "source.ts_ms", "ignore"
 			s := startPipeline(t, dbs, props{
 				"transforms": "shards", "value.converter.schemas.enable": "true", "decimal.handling.mode": "precise", "bigint.unsigned.handling.mode": "precise",
 			}, sink)

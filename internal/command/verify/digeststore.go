@@ -74,8 +74,8 @@ func (f *storeFile) size() int64 { return f.written + int64(len(f.unwritten)) }
 func (f *storeFile) add(e *entry) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	start := len(f.unwritten)
-	data := append(f.unwritten, 0, 0, 0, 0, byte(e.origin), 0) // The length and the deleted flag are filled in below.
+	data, start := f.unwritten, len(f.unwritten)
+	data = append(data, 0, 0, 0, 0, byte(e.origin), 0) // The length and the deleted flag are filled in below.
 	if e.deleted {
 		data[start+5] = 1
 	}

@@ -38,7 +38,8 @@ func (w *waiter) awaitSources(ctx context.Context) (err error) {
 	w.progress.begin("Waiting for the sources", "sources", int64(len(sources)))
 	ends := make([]connect.LogPosition, len(sources))
 	for i, s := range sources {
-		if ends[i], err = s.Database.End(ctx); err != nil {
+		ends[i], err = s.Database.End(ctx)
+		if err != nil {
 			return fmt.Errorf("%s: %w", s.Connector, err)
 		}
 	}
