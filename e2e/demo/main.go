@@ -1,5 +1,5 @@
-// Command demo captures a real MySQL server with `millrace dev` and the connectors in examples/, shows what lands, and
-// fails if that is not what MySQL holds. Run it with `make demo`.
+// Command demo captures a real MySQL server with `millrace dev` and the connectors in examples/, queries what lands
+// in DuckDB, and fails if the answer is not MySQL's. Run it with `make demo`.
 package main
 
 import (
@@ -74,7 +74,7 @@ func (d *demo) run(ctx context.Context) (err error) {
 	defer d.shop.Close()
 	fmt.Println(len(d.shop.Journal), "rows")
 
-	for _, step := range []func(context.Context) error{d.createConnectors, d.changeRows, d.showResult} {
+	for _, step := range []func(context.Context) error{d.createConnectors, d.changeRows, d.showResult, d.queryLatestRows} {
 		err := step(ctx)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
