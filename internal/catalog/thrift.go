@@ -208,6 +208,8 @@ func explainRefusal(action string, err error) error {
 	switch {
 	case strings.Contains(message, "FileSystem") || strings.Contains(message, "s3a") || strings.Contains(message, "Amazon"):
 		remedy = "it opens each location itself, so check that it has the store's Hadoop file system, and keys that may list and write the bucket"
+	case strings.Contains(message, "VIEW_EXPANDED_TEXT"):
+		remedy = "the view may be too long for its database; Derby takes only 32,700 characters, so keep the catalog in MySQL or PostgreSQL"
 	case strings.Contains(message, "incompatible"):
 		remedy = "set " + typeCheckSetting + "=false on it"
 	}

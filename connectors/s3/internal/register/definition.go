@@ -48,7 +48,7 @@ func (o *Options) define(t *table.Table) (*definition, error) {
 	}
 	d := &definition{
 		location: root + directory, partitionValues: objects.PartitionValues, notes: generator.Notes,
-		mark: map[string]string{connectorParameter: o.Env.Connector, directoryParameter: o.Bucket.Name + "/" + directory},
+		mark: o.mark(directory),
 	}
 	tables, views := objects.Tables, objects.Views
 	name := sqlgen.PlainName(t.Name)
@@ -73,6 +73,11 @@ func (o *Options) define(t *table.Table) (*definition, error) {
 		}
 	}
 	return d, nil
+}
+
+// mark returns the parameters by which the sink knows its own tables and views of a directory.
+func (o *Options) mark(directory string) map[string]string {
+	return map[string]string{connectorParameter: o.Env.Connector, directoryParameter: o.Bucket.Name + "/" + directory}
 }
 
 // tableForGlue leaves out the tables that only serve the views. Records that have no typed table keep that of their lines.

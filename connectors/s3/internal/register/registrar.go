@@ -2,6 +2,7 @@ package register
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -139,9 +140,6 @@ func (r *Registrar) round(ctx context.Context, now time.Time, toMark map[string]
 		r.hasDatabase = true
 	}
 	for _, e := range r.sortedEntries() {
-		if e.definition == nil {
-			continue
-		}
 		for _, path := range toMark[e.directory] {
 			e.pending[path] = true
 			e.next = time.Time{}
@@ -149,7 +147,7 @@ func (r *Registrar) round(ctx context.Context, now time.Time, toMark map[string]
 		if !e.isDue(now) {
 			continue
 		}
-		err := r.updater.update(ctx, e)
+		err := r.update(ctx, e)
 		e.finish(err, now)
 		if holdsMarkers(err) {
 			r.hasDatabase = false // Someone may have dropped it.
@@ -159,6 +157,21 @@ func (r *Registrar) round(ctx context.Context, now time.Time, toMark map[string]
 		}
 	}
 	return reportsErr
+}
+
+// update brings one table up to date. If that is refused, a query must fail rather than get an outdated view's answer.
+func (r *Registrar) update(ctx context.Context, e *entry) error {
+	err := e.err
+	if e.definition != nil {
+		err = r.updater.update(ctx, e)
+	} else {
+		clear(e.pending) // There is no table to add them to, and one that is made later starts with a listing.
+		e.needsListing = true
+	}
+	if err == nil || connect.IsRetriable(err) || ctx.Err() != nil {
+		return err
+	}
+	return errors.Join(err, r.updater.dropOutdatedViews(ctx, e, r.options.mark(e.directory)))
 }
 
 func (r *Registrar) takeArrivals() {

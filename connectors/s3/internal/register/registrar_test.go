@@ -69,6 +69,39 @@ func TestAViewThatCannotBeKeptIsDropped(t *testing.T) {
 	}
 }
 
+func TestAViewThatCannotBeAlteredIsDroppedUntilItCan(t *testing.T) {
+	f := newFixture(t, models(t, "orders", "users")...)
+	f.check(f.round(nil))
+	tooLong := errors.New("too long")
+	f.catalog.fail = func(call string) error {
+		return map[string]error{"alter orders_changes": tooLong, "create orders_changes": tooLong}[call]
+	}
+	f.registrar.SetTables([]*table.Table{model(t, "orders", []connect.Column{id}, []connect.Column{id, note})})
+	f.check(f.round(nil))
+	f.expectShown("orders: too long")
+	if tables := f.catalog.tables; tables["orders_changes"] != nil || tables["orders_latest"] != nil || tables["orders_files"] == nil || tables["users_latest"] == nil {
+		t.Errorf("the changes are %q", f.takeChanges())
+	}
+	f.catalog.fail = nil
+	f.settle()
+	if f.catalog.tables["orders_latest"] == nil {
+		t.Errorf("the changes are %q", f.takeChanges())
+	}
+}
+
+func TestTheViewsOfATableThatHiveCannotHaveAreDropped(t *testing.T) {
+	f := newFixture(t, models(t, "orders")...)
+	f.check(f.round(nil))
+	renamed := id
+	renamed.Name = "a;b"
+	f.registrar.SetTables([]*table.Table{model(t, "orders", []connect.Column{id}, []connect.Column{renamed})})
+	f.check(f.round(nil))
+	f.expectShown("a;b")
+	if f.catalog.tables["orders_changes"] != nil || f.catalog.tables["orders_latest"] != nil {
+		t.Errorf("the changes are %q", f.takeChanges())
+	}
+}
+
 func TestGlueGetsOneTable(t *testing.T) {
 	f := newFixture(t, models(t, "orders")...)
 	f.options.Config.glue = true

@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/store"
 	"github.com/millrace-cdc/millrace/internal/catalog"
+	"github.com/millrace-cdc/millrace/internal/table/sqlgen"
 )
 
 // manyPartitions is the number above which it pays to ask which ones exist, as most of those from a listing do.
@@ -147,6 +148,33 @@ func (u *updater) updateViews(ctx context.Context, d *definition) error {
 	}
 	for _, name := range d.unwanted {
 		if err := u.drop(ctx, name, d.mark); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropOutdatedViews drops the sink's own views of a table, unless they are the wanted ones.
+// They would read new rows by an old definition, such as milliseconds as microseconds.
+func (u *updater) dropOutdatedViews(ctx context.Context, e *entry, mark map[string]string) error {
+	wanted := map[string]string{}
+	if e.definition != nil {
+		for _, view := range e.definition.views {
+			wanted[view.Name] = view.Query
+		}
+	}
+	outdated := false
+	for _, suffix := range []string{"_changes", "_latest"} { // The second reads the first.
+		name := sqlgen.PlainName(e.name) + suffix
+		existing, err := u.catalog.Table(ctx, name)
+		if err != nil {
+			return err
+		}
+		outdated = outdated || existing != nil && existing.Query != wanted[name] && checkOwner(mark, existing) == nil
+		if !outdated {
+			continue
+		}
+		if err := u.drop(ctx, name, mark); err != nil {
 			return err
 		}
 	}
