@@ -63,6 +63,8 @@ func withSettings(definitions []definition, periods []*period) (all []definition
 				current.period, current.start = next, periods[next].start
 				all = append(all, current)
 			}
+			// Settings that give the same form may still differ in what they alter, and rows are read with the newest.
+			all[len(all)-1].period = next
 		}
 	}
 	return all
