@@ -118,7 +118,7 @@ func (t *fileType) widen(other *fileType) *fileType {
 			}
 		}
 	}
-	wide.varies = t.varies || t.hiveType() != other.hiveType()
+	wide.varies = t.varies || t.precision != other.precision || t.hiveType() != other.hiveType()
 	return wide
 }
 
@@ -127,10 +127,13 @@ func (t *fileType) isFlat() bool {
 	return t.kind != fileMixed && !slices.ContainsFunc(t.members, func(m fileMember) bool { return m.fileType.kind == fileMixed || m.fileType.members != nil })
 }
 
+// declaredPrecision is more than a long holds. With fewer digits, Spark fails on a Parquet decimal that is stored as bytes.
+func (t *fileType) declaredPrecision() int { return max(t.precision, 19) }
+
 func (t *fileType) hiveType() string {
 	switch t.kind {
 	case fileDecimal:
-		return fmt.Sprintf("DECIMAL(%d,%d)", t.precision, t.scale)
+		return fmt.Sprintf("DECIMAL(%d,%d)", t.declaredPrecision(), t.scale)
 	case fileArray:
 		return "ARRAY<" + t.members[0].fileType.hiveType() + ">"
 	case fileStruct:
@@ -148,7 +151,7 @@ func (t *fileType) hiveType() string {
 func (t *fileType) avroSchema(name string) any {
 	switch t.kind {
 	case fileDecimal:
-		return map[string]any{"type": "bytes", "logicalType": "decimal", "precision": t.precision, "scale": t.scale}
+		return map[string]any{"type": "bytes", "logicalType": "decimal", "precision": t.declaredPrecision(), "scale": t.scale}
 	case fileArray:
 		return map[string]any{"type": "array", "items": []any{"null", t.members[0].fileType.avroSchema(name)}}
 	case fileStruct:
