@@ -115,6 +115,7 @@ func (r *run) createConnectors(t *testing.T) {
 		check(t, r.workers[0].Call(t.Context(), http.MethodPost, "/connectors", connector, nil))
 		if connector.Name == "warehouse" {
 			connector.Name = "events"
+			delete(connector.Config, "millrace.sources")
 			maps.Copy(connector.Config, map[string]any{
 				"s3.bucket.name": r.events.name, "topics.regex": r.events.name, "tasks.max": 2, "flush.size": 10,
 				"partitioner.class": "DefaultPartitioner", "consumer.override.group.id": r.events.name,

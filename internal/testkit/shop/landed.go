@@ -40,6 +40,9 @@ func (p Position) compare(other Position) int {
 func ReadObjects(objects map[string][]byte) ([]Landed, error) {
 	var all []Landed
 	for _, key := range slices.Sorted(maps.Keys(objects)) {
+		if strings.Contains(key, "/_millrace/") { // the sink's own objects, such as floors
+			continue
+		}
 		content, err := uncompress(key, objects[key])
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)
