@@ -66,8 +66,13 @@ func (h Hive) nested(text string, to table.Type) string {
 
 func substrToLast(text string) string { return "substr(" + text + ", 2, length(" + text + ") - 2)" }
 
-func (Hive) fromLines(name string, _ directory) string     { return name }
-func (Hive) fromColumns(name string, _ *filesTable) string { return name }
+func (Hive) fromLines(name string, _ directory) string { return name }
+
+// fromColumns adds a lateral view that changes no row. It keeps the query from Hive 3's cost-based planner,
+// which would write out each named value wherever it is used, and take minutes over the result.
+func (Hive) fromColumns(name string, _ *filesTable) string {
+	return name + " LATERAL VIEW explode(array(1)) once AS millrace_once"
+}
 
 func (h Hive) addMembers(s *steps, object string, names []string) (values []string) {
 	literals := make([]string, len(names))
