@@ -94,7 +94,11 @@ func (t *filesTable) addField(f *table.Field, shape table.Shape) {
 	}
 	landed.hasLongFractions = landed.hasLongFractions || f.Type.Scale > 0 && f.Type.Precision > doubleDigits
 	if t.format != table.JSON {
-		landed.stored = landed.stored.widen(fileTypeOf(f.Schema))
+		stored := fileTypeOf(f.Schema)
+		if t.format == table.Avro && stored.kind == fileDate { // Avro's readers give the count, which needs no calendar.
+			stored.kind = fileInt
+		}
+		landed.stored = landed.stored.widen(stored)
 	}
 	if !slices.Contains(landed.spellings, f.Name) {
 		landed.spellings = append(landed.spellings, f.Name)

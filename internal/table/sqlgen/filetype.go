@@ -55,10 +55,10 @@ var (
 		connect.TypeBoolean: fileBoolean, connect.TypeInt8: fileInt, connect.TypeInt16: fileInt, connect.TypeInt32: fileInt, connect.TypeInt64: fileLong,
 		connect.TypeFloat32: fileFloat, connect.TypeFloat64: fileDouble, connect.TypeString: fileString, connect.TypeBytes: fileBytes,
 	}
-	// hiveFileTypes read dates and times as counts, since the engines differ in their calendars and zones.
+	// hiveFileTypes read times as counts, since the engines differ in their zones. Hive 3 reads a Parquet date only as a DATE.
 	hiveFileTypes = map[fileKind]string{
 		fileBoolean: "BOOLEAN", fileInt: "INT", fileLong: "BIGINT", fileFloat: "FLOAT", fileDouble: "DOUBLE", fileString: "STRING", fileBytes: "BINARY",
-		fileDate: "INT", fileTime: "INT", fileTimestamp: "BIGINT",
+		fileDate: "DATE", fileTime: "INT", fileTimestamp: "BIGINT",
 	}
 	avroFileTypes = map[fileKind]string{
 		fileBoolean: "boolean", fileInt: "int", fileLong: "long", fileFloat: "float", fileDouble: "double", fileString: "string", fileBytes: "bytes",
