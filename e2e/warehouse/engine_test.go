@@ -58,7 +58,11 @@ func (e engine) selection(label, columns, from string) string {
 		if !strings.ContainsAny(column, "([") {
 			column = e.name(column)
 		}
-		values = append(values, "coalesce(CAST("+column+" AS STRING), 'NULL')")
+		text := "CAST(" + column + " AS STRING)"
+		if e.dialect != "duckdb" { // Hive 3 casts a long decimal to NULL.
+			text = "concat(" + column + ", '')"
+		}
+		values = append(values, "coalesce("+text+", 'NULL')")
 	}
 	return "SELECT concat_ws('|', " + strings.Join(values, ", ") + ") FROM " + from + ";\n"
 }

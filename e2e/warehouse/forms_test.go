@@ -31,10 +31,15 @@ type madeUp struct {
 	want   map[string][]string
 }
 
-// checkForms needs no server. It has the files that only a long history of settings and accidents would leave.
-func (e engine) checkForms(t *testing.T) {
+func newMadeUp(t *testing.T, e engine) *madeUp {
 	m := &madeUp{t: t, engine: e, folder: &pipeline{worker: &testenv.Worker{}, dir: t.TempDir()}, script: e.farZone, want: map[string][]string{}}
 	e.install(t, m.folder)
+	return m
+}
+
+// checkForms needs no server. It has the files that only a long history of settings and accidents would leave.
+func (e engine) checkForms(t *testing.T) {
+	m := newMadeUp(t, e)
 	m.changedForms()
 	m.shardedDatabases()
 	m.keyless()
@@ -121,6 +126,7 @@ func (m *madeUp) changedForms() {
 		"3|NULL|NULL|NULL|2024-11-03 01:30:00|08:00:00|NULL|amount,day,made",
 		"4|0.0001|9999-12-31|9999-12-31 23:59:59.999999|NULL|00:00:00|NULL|NULL")
 	m.expect("forms_latest WHERE made >= current_date", "id", "2", "4")
+	m.expect("forms_changes WHERE seen > CAST('2024-03-10 02:00:00' AS TIMESTAMP) AND made IS NOT NULL", "id", "2") // The planner moves this filter down.
 }
 
 // shardedDatabases has stored floors: one of another sink, and one for rows from before source.order was set.
@@ -204,10 +210,12 @@ func (m *madeUp) oldFullTable() {
 	p := tabletest.New(m.t, tabletest.Unwrap, nil)
 	columns := []connect.Column{
 		column(0, "seen", "timestamp"), column(1, "day", "date"), column(2, "serial", "bigint unsigned"), column(3, "bytes", "varbinary"), column(4, "spot", "point"),
+		decimal(6, "exact", 38, 10),
 	}
+	const exact = "1234567890123456789012345678.0123456789"
 	events := p.Create("events", columns...)
 	for _, seen := range []string{"05:30", "06:30"} {
-		m.land(p, events, debezium.OpCreate, `"seen":"2024-11-03T`+seen+`:00Z","day":1,"serial":-1,"bytes":"AP8=","spot":{"x":2.5}`)
+		m.land(p, events, debezium.OpCreate, `"seen":"2024-11-03T`+seen+`:00Z","day":1,"serial":-1,"bytes":"AP8=","spot":{"x":2.5},"exact":"`+exact+`"`)
 	}
 	created := p.Table().ChangedAt()
 	m.add(p, p.Table(), sqlgen.Options{}, (*sqlgen.Generator).Views)
@@ -229,6 +237,6 @@ func (m *madeUp) oldFullTable() {
 	newYork := sqlgen.Options{Zone: m.zone("America/New_York")}
 	m.add(p, p.Table(), newYork, (*sqlgen.Generator).Views)
 	m.add(p, p.Table(), newYork, migrate(sqlgen.Since{Time: altered, Zone: &javatime.Zone{}}))
-	old := "2024-11-03 01:30:00|1970-01-02 00:00:00|18446744073709551615|00FF|2.5"
-	m.expect("events_full", "seen, moment, serial, hex(bytes), spot['x']", old, old, "2025-01-01 00:00:00|1970-01-01 00:00:00.000001|NULL|NULL|NULL")
+	old := "2024-11-03 01:30:00|1970-01-02 00:00:00|18446744073709551615|00FF|2.5|" + exact
+	m.expect("events_full", "seen, moment, serial, hex(bytes), spot['x'], exact", old, old, "2025-01-01 00:00:00|1970-01-01 00:00:00.000001|NULL|NULL|NULL|NULL")
 }

@@ -28,6 +28,10 @@ type syntax interface {
 
 // functions return expressions. Each gives NULL for NULL.
 type functions interface {
+	// exactText takes a plain value of any type, and keeps all digits of a decimal.
+	exactText(value string) string
+	// computeOnce names a text, so that the planner does not write out its expression at each use.
+	computeOnce(s *steps, text string) string
 	matches(text, pattern string) string
 	// replaceAll names the pattern's groups as $1 and $2.
 	replaceAll(text, pattern, replacement string) string
@@ -106,6 +110,7 @@ const nullText = "CAST(NULL AS STRING)"
 
 func cast(value, sqlType string) string { return "CAST(" + value + " AS " + sqlType + ")" }
 
+// asText is not for decimals, which need the dialect's exactText.
 func asText(value string) string { return cast(value, "STRING") }
 
 // onlyIf gives NULL unless the condition holds. A cast of its result cannot fail, in whatever order an engine evaluates.

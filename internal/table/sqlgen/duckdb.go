@@ -31,6 +31,10 @@ func (DuckDB) typeOf(t table.Type) string {
 
 func (d DuckDB) variable(name string) string { return "getvariable(" + d.literal(name) + ")" }
 
+func (DuckDB) exactText(value string) string { return asText(value) }
+
+func (DuckDB) computeOnce(s *steps, text string) string { return s.let(text) }
+
 func (d DuckDB) matches(text, pattern string) string {
 	return "regexp_matches(" + text + ", " + d.literal(pattern) + ")"
 }

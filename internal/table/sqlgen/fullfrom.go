@@ -32,7 +32,10 @@ func (r *storedRows) read(expression string) string {
 	return r.names[expression]
 }
 
-func (r *storedRows) text(column string) string { return r.read(asText(r.row.g.sql.quote(column))) }
+func (r *storedRows) text(column string) string {
+	sql := r.row.g.sql
+	return r.read(sql.exactText(sql.quote(column)))
+}
 
 func (r *storedRows) subquery() string {
 	steps := r.row.convert.steps

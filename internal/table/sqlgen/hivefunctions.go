@@ -9,6 +9,11 @@ import (
 	"github.com/millrace-cdc/millrace/internal/table"
 )
 
+// exactText avoids CAST, in which Hive 3 first makes a decimal a DECIMAL(38,18): rounded, or NULL if it is too large.
+func (Hive) exactText(value string) string { return "concat(" + value + ", '')" }
+
+func (Hive) computeOnce(s *steps, text string) string { return s.pin(text) }
+
 func (h Hive) matches(text, pattern string) string { return text + " RLIKE " + h.literal(pattern) }
 
 func (h Hive) replaceAll(text, pattern, replacement string) string {
@@ -90,12 +95,14 @@ func (Hive) addBoth(s *steps) string {
 	return name
 }
 
-func (Hive) scalarText(value string, t *fileType) string {
+func (h Hive) scalarText(value string, t *fileType) string {
 	switch t.kind {
 	case fileString:
 		return value
 	case fileBytes:
 		return "hex(" + value + ")"
+	case fileDecimal:
+		return h.exactText(value)
 	case fileBoolean: // Hive writes TRUE.
 		return "lower(" + asText(value) + ")"
 	}

@@ -107,7 +107,7 @@ func (c *converter) numberText(text string, f *table.Field) string {
 	}
 	text = c.let(text)
 	const twoTo64 = "CAST('18446744073709551616' AS DECIMAL(20,0))"
-	return coalesce(asText(cast(c.matching(text, `^-[0-9]{1,19}$`), "DECIMAL(20,0)")+" + "+twoTo64), text)
+	return coalesce(c.sql.exactText(cast(c.matching(text, `^-[0-9]{1,19}$`), "DECIMAL(20,0)")+" + "+twoTo64), text)
 }
 
 func (c *converter) numberOfBits(hex string) string {
@@ -165,7 +165,7 @@ func (c *converter) digitsOfHex(hex string, words int, plus string) paddedDigits
 				terms = append(terms, word+" * "+cast("'"+part.String()+"'", "DECIMAL(25,0)"))
 			}
 		}
-		sum := c.let(fmt.Sprintf("lpad(%s, %d, '0')", asText(strings.Join(terms, " + ")), maxPrecision))
+		sum := c.let(fmt.Sprintf("lpad(%s, %d, '0')", c.sql.exactText(strings.Join(terms, " + ")), maxPrecision))
 		if weights[0].Sign() == 0 {
 			return paddedDigits{c.let(concat(append([]string{sum}, lower...)...)), maxPrecision + limbDigits*len(lower)}
 		}

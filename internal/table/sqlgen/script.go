@@ -81,7 +81,6 @@ func New(t *table.Table, options Options) (*Generator, error) {
 		case reason == "":
 			g.columns = append(g.columns, c)
 			g.noteUnknownBackfill(c)
-			g.noteNestedDecimal(c)
 		case c.IsKey:
 			return nil, fmt.Errorf("the key's column %q cannot be read, since %s", c.Name, reason)
 		default:
@@ -143,15 +142,6 @@ func (g *Generator) noteUnknownBackfill(c *table.Column) {
 		if wasAdded && first != nil && first.Column != nil && first.Column.BackfillUnknown {
 			g.note("rows from before %s was added show NULL for it until the table is reloaded", c.Name)
 		}
-	}
-}
-
-// noteNestedDecimal concerns the columns that do not fit a DECIMAL(38,18).
-func (g *Generator) noteNestedDecimal(c *table.Column) {
-	const wholeDigits, scale = 20, 18
-	isNested := g.sql != DuckDB{} && g.files.format == table.Parquet && g.table.Shape.IsEnvelope()
-	if isNested && c.Type.Kind == table.AsDecimal && (c.Type.Precision-c.Type.Scale > wholeDigits || c.Type.Scale > scale) {
-		g.note("Hive 3 may read the longest values of %s as NULL from a Parquet envelope; use Hive 4 or Spark, or land the table as JSON", c.Name)
 	}
 }
 

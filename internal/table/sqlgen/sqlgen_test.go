@@ -3,11 +3,13 @@ package sqlgen
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/java/javatime"
 	"github.com/millrace-cdc/millrace/internal/table"
 	"github.com/millrace-cdc/millrace/internal/testkit/tabletest"
 )
@@ -151,6 +153,37 @@ func TestTheFullTable(t *testing.T) {
 	seeded := script(func(g *Generator) { g.FullTableFrom("sqoop.orders") })
 	wantIn(t, seeded.Statements, "'false' AS", "'east' AS", "FROM sqoop.orders")
 	wantIn(t, seeded.Notes, "must have the column __table")
+}
+
+// A planner that writes out the named values takes minutes over some megabytes.
+func TestValuesStaySmallWhenWrittenOut(t *testing.T) {
+	p := tabletest.New(t, tabletest.Unwrap.With(connect.Props{
+		"transforms": "unwrap,text", "transforms.text.type": "HiveText", "transforms.text.time.zone": "Europe/Berlin",
+	}), nil)
+	p.Create("orders", id, column(1, "seen", "timestamp"), column(2, "made", "datetime"), column(3, "span", "time"))
+	zone, err := javatime.ParseZone("America/New_York")
+	if err != nil {
+		t.Fatal(err)
+	}
+	g, err := New(p.Table(), Options{Dialect: Hive{}, Extension: ".json", Zone: zone})
+	if err != nil {
+		t.Fatal(err)
+	}
+	view, err := g.changesView()
+	if err != nil {
+		t.Fatal(err)
+	}
+	sizes, largest := map[string]int{}, 0
+	for _, value := range slices.Backward(regexp.MustCompile(`(?m)^  (.*) AS (v[0-9]+),?$`).FindAllStringSubmatch(view.Query, -1)) {
+		size := len(value[1])
+		for _, used := range valueName.FindAllString(value[1], -1) {
+			size += sizes[used]
+		}
+		sizes[value[2]], largest = size, max(largest, size)
+	}
+	if largest < 1000 || largest > 500_000 {
+		t.Errorf("the largest value has %d characters when it is written out", largest)
+	}
 }
 
 // BenchmarkWideTable builds the model and all SQL for a table in which ten ALTERs have each renamed a column and added one.

@@ -2,8 +2,6 @@ package sqlgen
 
 import (
 	"fmt"
-	"sort"
-	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -15,15 +13,18 @@ import (
 // depend on the session's time zone, and some on a calendar that is Julian before 1582.
 
 const (
-	// validDate knows the lengths of the months and the leap years, since Hive moves 30 February into March.
-	validDate = `(?:[0-9]{3}[1-9]|[0-9]{2}[1-9]0|[0-9][1-9]00|[1-9]000)-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)` +
-		`|(?:[0-9]{2}(?:0[48]|[2468][048]|[13579][26])|(?:0[48]|[2468][048]|[13579][26])00)-02-29`
-	validClock    = `(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:[.][0-9]{1,9})?`
-	validDateTime = `^(?:` + validDate + `)(?: ` + validClock + `)?$`
+	// afterYear knows the lengths of the months and the leap years, since Hive moves 30 February into March.
+	afterYear = `-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)` +
+		`|([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)-02-29)` +
+		`( ([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]([.][0-9]{1,9})?)?$`
+	validDateTime = `^(([0-9]{3}[1-9]|[0-9]{2}[1-9]0|[0-9][1-9]00|[1-9]000)` + afterYear
+	// validInstant has any TIMESTAMP, and no time that a zone's offset could move out of the years 1 to 9999.
+	validInstant = `^([12][0-9]{3}` + afterYear
 
 	secondsPerDay = 24 * 60 * 60
 	// The days from the year 1 to 1970, and from 1970 to the year 10000.
-	daysBefore1970, daysAfter1970 = 719162, 2932897
+	daysBefore1970, daysAfter1970             = 719162, 2932897
+	secondsBefore1970, secondsAfter1970 int64 = daysBefore1970 * secondsPerDay, daysAfter1970 * secondsPerDay
 )
 
 // dateTimeText tells the forms of a date apart by each value's own shape.
@@ -33,7 +34,7 @@ func (c *converter) dateTimeText(text string, f *table.Field) string {
 		forms = append(forms, c.textOfLayout(text, f.Layout))
 	}
 	if f.CountUnit > 0 {
-		forms = append(forms, c.textOfCount(c.count(text), f.CountUnit))
+		forms = append(forms, c.textOfCount(c.count(text, f.CountUnit), f.CountUnit))
 	}
 	if f.Column.Schema.Type == connect.TypeStruct {
 		member := func(name string, digits int) string { return c.member(text, name, digits) }
@@ -48,7 +49,11 @@ func (c *converter) dateTimeText(text string, f *table.Field) string {
 	return orUnreadable(coalesce(forms...), text)
 }
 
-func (c *converter) count(text string) string {
+// count gives NULL for a text that is no integer. Only a count of nanoseconds needs the 19 digits that may overflow.
+func (c *converter) count(text string, unit time.Duration) string {
+	if unit > time.Nanosecond {
+		return c.let(cast(c.matching(text, `^-?[0-9]{1,18}$`), "BIGINT"))
+	}
 	return c.let(c.sql.tryNumber(c.steps, c.let(c.matching(text, table.IntegerPattern)), table.Type{Kind: table.AsBigInt}))
 }
 
@@ -75,8 +80,9 @@ func (c *converter) textOfCount(count string, unit time.Duration) string {
 	}
 	perSecond := int64(time.Second / unit)
 	// Division and remainder both round towards zero, so a count before 1970 borrows a second.
-	seconds := c.sql.divide(count, perSecond) + " - " + ifElse(fmt.Sprintf("%s %% %d < 0", count, perSecond), "1", "0")
-	return concat(c.textOfSeconds(seconds), c.fraction(fmt.Sprintf("(%[1]s %% %[2]d + %[2]d) %% %[2]d", count, perSecond), unit))
+	seconds := c.let(c.sql.divide(count, perSecond) + " - " + ifElse(fmt.Sprintf("%s %% %d < 0", count, perSecond), "1", "0"))
+	inRange := onlyIf(fmt.Sprintf("%[1]s >= -%[2]d AND %[1]s < %[3]d", seconds, secondsBefore1970, secondsAfter1970), seconds)
+	return concat(c.textOfSeconds(inRange), c.fraction(fmt.Sprintf("(%[1]s %% %[2]d + %[2]d) %% %[2]d", count, perSecond), unit))
 }
 
 // fraction returns a point and six digits, for a count that is less than a second.
@@ -84,11 +90,9 @@ func (c *converter) fraction(count string, unit time.Duration) string {
 	return "printf('.%06d', " + c.sql.divide(fmt.Sprintf("(%s) * %d", count, unit), int64(time.Microsecond)) + ")"
 }
 
-// textOfSeconds gives NULL outside the years 1 to 9999.
+// textOfSeconds takes a time in the years 1 to 9999.
 func (c *converter) textOfSeconds(since1970 string) string {
-	since1970 = c.let(since1970)
-	const first, end = int64(daysBefore1970) * secondsPerDay, int64(daysAfter1970) * secondsPerDay
-	seconds := c.let(fmt.Sprintf("%s + %d", onlyIf(fmt.Sprintf("%[1]s >= -%[2]d AND %[1]s < %[3]d", since1970, first, end), since1970), first))
+	seconds := c.let(fmt.Sprintf("%s + %d", since1970, secondsBefore1970))
 	date := asText(c.sql.dateOfDays(fmt.Sprintf("%s - %d", c.sql.divide(seconds, secondsPerDay), daysBefore1970)))
 	return concat(date, "' '", c.clock(fmt.Sprintf("%s %% %d", seconds, secondsPerDay)))
 }
@@ -101,7 +105,7 @@ func (c *converter) timeText(text string, f *table.Field) string {
 	var forms []string
 	if f.CountUnit > 0 {
 		perSecond := int64(time.Second / f.CountUnit)
-		span := c.count(c.let("regexp_extract(" + text + ", '^-?([0-9]+)$', 1)"))
+		span := c.count(c.let("regexp_extract("+text+", '^-?([0-9]+)$', 1)"), f.CountUnit)
 		forms = append(forms, onlyIf(span+" IS NOT NULL", concat(ifElse(text+" LIKE '-%'", "'-'", "''"),
 			c.clock(c.sql.divide(span, perSecond)), c.fraction(fmt.Sprintf("%s %% %d", span, perSecond), f.CountUnit))))
 	}
@@ -120,7 +124,7 @@ func (c *converter) toUTC(text string, zone *javatime.Zone) string {
 	offset := fmt.Sprintf("%s * (%s * 3600 + %s * 60)", ifElse(substr(own, 1, 1)+" = '-'", "-1", "1"), cast(substr(own, 2, 2), "INT"), cast(substr(own, 5, 2), "INT"))
 	return c.shift(c.let(c.sql.replaceAll(text, offsetPattern, "")), func(local string) string {
 		if zone != nil {
-			return " - " + coalesce(offset, offsetAt(local, zone.OffsetAtLocal))
+			return " - " + coalesce(offset, newZoneOffsets(zone.OffsetAtLocal).at(c, local))
 		}
 		return " - " + offset
 	})
@@ -128,38 +132,18 @@ func (c *converter) toUTC(text string, zone *javatime.Zone) string {
 
 // fromUTC gives NULL for a text that is no valid time.
 func (c *converter) fromUTC(text string) string {
-	if offsetAt("", c.zone.OffsetAt) == "0" {
+	offsets := newZoneOffsets(c.zone.OffsetAt)
+	if len(offsets.changes) == 0 && offsets.first == 0 {
 		return c.matching(text, validDateTime)
 	}
-	return c.shift(text, func(instant string) string { return " + " + offsetAt(instant, c.zone.OffsetAt) })
+	// The text may come from a shift too, and the uses in the two would multiply.
+	return c.shift(c.sql.computeOnce(c.steps, text), func(instant string) string { return " + " + offsets.at(c, instant) })
 }
 
 // shift moves a text by some seconds. by is given the text's seconds since 1970, and returns an operator and its operand.
 func (c *converter) shift(text string, by func(seconds string) string) string {
-	valid := c.let(concat(c.matching(text, validDateTime), "' 00:00:00'")) // A date alone is midnight.
+	valid := c.let(concat(c.matching(text, validInstant), "' 00:00:00'")) // A date alone is midnight.
 	part := func(at int) string { return cast(substr(valid, at, 2), "INT") }
 	seconds := c.let(fmt.Sprintf("%s * %d + %s * 3600 + %s * 60 + %s", c.sql.daysOfDate(substr(valid, 1, 10)), secondsPerDay, part(12), part(15), part(18)))
 	return concat(c.textOfSeconds(seconds+by(seconds)), c.group(valid, `^.{19}((?:[.][0-9]+)?)`))
-}
-
-// offsetAt returns a zone's offset at some seconds since 1970. If the offset still changes in the last year
-// of MySQL's TIMESTAMP, it gives NULL after that year.
-func offsetAt(seconds string, offsetOf func(second int64) int64) string {
-	const step, year, end = 7 * secondsPerDay, 366 * secondsPerDay, 2177452800 // 2039-01-01
-	var cases []string
-	for after := int64(end); after > 0; after -= step {
-		before := after - step
-		if offsetOf(before) == offsetOf(after) {
-			continue
-		}
-		if len(cases) == 0 && after > end-year {
-			cases = append(cases, fmt.Sprintf("WHEN %s >= %d THEN NULL", seconds, int64(end)))
-		}
-		change := before + int64(sort.Search(step, func(i int) bool { return offsetOf(before+int64(i)) == offsetOf(after) }))
-		cases = append(cases, fmt.Sprintf("WHEN %s >= %d THEN %d", seconds, change, offsetOf(after)))
-	}
-	if len(cases) == 0 {
-		return fmt.Sprint(offsetOf(0))
-	}
-	return fmt.Sprintf("CASE %s ELSE %d END", strings.Join(cases, " "), offsetOf(0))
 }
