@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
@@ -18,11 +19,18 @@ func TestGuideAndDuckDB(t *testing.T) {
 	s.followGuide(t, false)
 }
 
-// followGuide runs the guide's commands in turn, with the pipeline's own variables.
+// followGuide runs the guides' commands in turn, with the pipeline's own variables, second source and copy of the bucket.
 func (s *pipeline) followGuide(t *testing.T, withSpark bool) {
 	duckDB.install(t, s)
+	adapt := strings.NewReplacer(
+		"hive east warehouse", `hive east west warehouse --location "$FILES"`,
+		"verify east warehouse", "verify east west warehouse",
+		"dt=2026-03-01", "dt="+s.snapshotted.UTC().Format(time.DateOnly), "hour=08", "hour="+s.snapshotted.UTC().Format("15"),
+		"--to 90m", "--to 90m --yes",
+	)
 	ran := 0
-	for _, block := range guideBlocks(t, "sh") {
+	for _, block := range guideBlocks(t, "sh", "query.md", "verify.md", "replay.md") {
+		block = adapt.Replace(block)
 		if strings.HasPrefix(block, "export ") || strings.HasPrefix(block, "curl ") || strings.HasPrefix(block, "spark-sql") && !withSpark {
 			continue
 		}

@@ -46,11 +46,11 @@ func check(t testing.TB, err error) {
 	}
 }
 
-// guideBlocks returns the code blocks in one language of the guides to querying, verifying and replaying.
-func guideBlocks(t testing.TB, language string) (blocks []string) {
+// guideBlocks returns the code blocks in one language of some guides.
+func guideBlocks(t testing.TB, language string, guides ...string) (blocks []string) {
 	t.Helper()
-	for _, path := range []string{"docs/guides/query.md", "docs/guides/verify.md", "docs/guides/replay.md"} {
-		guide, err := os.ReadFile("../../" + path)
+	for _, name := range guides {
+		guide, err := os.ReadFile("../../docs/guides/" + name)
 		check(t, err)
 		for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(guide), -1) {
 			blocks = append(blocks, match[1])
@@ -59,10 +59,18 @@ func guideBlocks(t testing.TB, language string) (blocks []string) {
 	return blocks
 }
 
-func guideConfig(t testing.TB, block int, edits ...props) props {
+// guideConfig returns the connector that a guide begins with, changed by the guide's later block that has the text, and then by the edits.
+func guideConfig(t testing.TB, guide, text string, edits ...props) props {
 	t.Helper()
+	blocks := guideBlocks(t, "json", guide)
 	var connector struct{ Config props }
-	check(t, json.Unmarshal([]byte(guideBlocks(t, "json")[block]), &connector))
+	check(t, json.Unmarshal([]byte(blocks[0]), &connector))
+	found := slices.IndexFunc(blocks, func(block string) bool { return strings.Contains(block, text) })
+	if found < 1 {
+		t.Fatalf("%s has no later block with %q", guide, text)
+	}
+	settings := strings.TrimRight(blocks[found], ",\n")
+	check(t, json.Unmarshal([]byte("{"+settings+"}"), &connector.Config))
 	for _, edit := range edits {
 		maps.Copy(connector.Config, edit)
 	}
@@ -98,12 +106,13 @@ func startPipeline(t testing.TB, dbs map[string]*testenv.MySQLServer, sourceEdit
 	t.Helper()
 	s, kafka := newPipeline(t, dbs), testenv.Kafka(t)
 	for name, db := range dbs {
-		s.worker.CreateConnector(t, name, guideConfig(t, 0, props{
+		s.worker.CreateConnector(t, name, guideConfig(t, "capture-mysql.md", "transforms.shards.type", props{
+			"database.password": "cdc",
 			"database.hostname": db.Host, "database.port": strconv.Itoa(db.Port), "topic.prefix": s.prefix(name),
 			"schema.history.internal.kafka.bootstrap.servers": kafka.Addr, "schema.history.internal.kafka.topic": "history." + s.prefix(name),
 		}, sourceEdits))
 	}
-	s.worker.CreateConnector(t, "warehouse", guideConfig(t, 1, s.bucketProps(t), props{
+	s.worker.CreateConnector(t, "warehouse", guideConfig(t, "land-in-s3.md", "east,west", s.bucketProps(t), props{
 		"topics.regex": s.tag + `-(east|west)\.shop\..*`, "transforms.merge.regex": s.tag + `-(east|west)\.shop\.(.*)`,
 		"consumer.override.group.id": s.tag, "consumer.override.metadata.max.age.ms": "500",
 		"rotate.schedule.interval.ms": "500", "millrace.success.interval.ms": "200",
