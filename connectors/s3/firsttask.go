@@ -3,7 +3,6 @@ package s3
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -98,8 +97,9 @@ func (c *connector) openLayout(ctx context.Context, env *connect.SinkEnv) (table
 // taskWithJobs is a task that stops its jobs before it closes the bucket.
 type taskWithJobs struct {
 	*sink.Task
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	stop context.CancelFunc
+	// ended has a channel for each job, which is closed when the job returns.
+	ended []chan struct{}
 }
 
 func startJobs(ctx context.Context, env *connect.SinkEnv, task *sink.Task, jobs []job) connect.SinkTask {
@@ -109,9 +109,10 @@ func startJobs(ctx context.Context, env *connect.SinkEnv, task *sink.Task, jobs 
 	t := &taskWithJobs{Task: task}
 	ctx, t.stop = context.WithCancel(ctx)
 	for _, run := range jobs {
-		t.running.Add(1)
+		ended := make(chan struct{})
+		t.ended = append(t.ended, ended)
 		env.Go(func() {
-			defer t.running.Done()
+			defer close(ended)
 			run(ctx)
 		})
 	}
@@ -120,6 +121,8 @@ func startJobs(ctx context.Context, env *connect.SinkEnv, task *sink.Task, jobs 
 
 func (t *taskWithJobs) Close() error {
 	t.stop()
-	t.running.Wait()
+	for _, ended := range t.ended {
+		<-ended
+	}
 	return t.Task.Close()
 }

@@ -62,7 +62,9 @@ func (w *week) queryDuckDB(t *testing.T, sink, script string) (string, error) {
 		return "", err
 	}
 	for key, content := range testenv.MinIO(t).Objects(t, w.bucket(sink)) {
-		write(filepath.Join("files", key), content)
+		if !strings.HasSuffix(key, "/") { // A metastore stores such a key for an empty directory.
+			write(filepath.Join("files", key), content)
+		}
 	}
 	command, err := servers.DuckDBCommand(t.Context())
 	if err != nil {

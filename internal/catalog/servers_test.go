@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -85,7 +86,7 @@ func checkViews(t *testing.T, c catalog.Catalog) {
 	}
 	check(t, c.CreateTable(t.Context(), want))
 	stored := expectTable(t, c, "latest", want)
-	want.Columns, want.Query = []catalog.Column{{Name: "paid", Type: "boolean"}}, "SELECT paid FROM ods.orders"
+	want.Columns, want.Query = []catalog.Column{{Name: "paid", Type: "boolean"}}, "SELECT paid FROM ods.orders"+strings.Repeat(" ", 100_000)
 	stored.Columns, stored.Query = want.Columns, want.Query
 	check(t, c.AlterTable(t.Context(), stored))
 	expectTable(t, c, "latest", want)

@@ -3,7 +3,6 @@ package warehouse
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -25,12 +24,12 @@ type followers struct {
 	builder  *builder
 
 	byConnector map[string]runningFollower
-	running     sync.WaitGroup
 }
 
 type runningFollower struct {
 	follower *follower
-	stop     context.CancelFunc
+	// stop returns when the follower has ended.
+	stop func()
 }
 
 // sources leaves out a named connector of another kind, which may still have a watermark for the markers.
@@ -63,15 +62,23 @@ func (fs *followers) views(ctx context.Context) map[string]*sourceView {
 }
 
 func (fs *followers) start(ctx context.Context, connector string) runningFollower {
-	ctx, stop := context.WithCancel(ctx)
-	f := newFollower(connector, fs.upstream, fs.builder)
-	fs.running.Add(1)
+	ctx, cancel := context.WithCancel(ctx)
+	f, ended := newFollower(connector, fs.upstream, fs.builder), make(chan struct{})
 	fs.env.Go(func() {
-		defer fs.running.Done()
+		defer close(ended)
 		defer f.close()
 		fs.run(ctx, f)
 	})
-	return runningFollower{f, stop}
+	return runningFollower{f, func() {
+		cancel()
+		<-ended
+	}}
+}
+
+func (fs *followers) stopAll() {
+	for _, f := range fs.byConnector {
+		f.stop()
+	}
 }
 
 func (fs *followers) run(ctx context.Context, f *follower) {

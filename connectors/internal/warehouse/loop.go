@@ -67,9 +67,7 @@ func NewLoop(o Options) (*Loop, error) {
 
 // Run returns when ctx has ended. What goes wrong meanwhile is shown, and does not stop the sink.
 func (l *Loop) Run(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer l.followers.running.Wait()
-	defer cancel()
+	defer l.followers.stopAll()
 	env := l.options.Env.TaskEnv
 	shown := gauges{metrics: env.Metrics}
 	defer shown.show(&report{}) // The series outlast a restart of the task.

@@ -67,6 +67,10 @@ func hiveJava(ctx context.Context, version string, withS3 bool) ([]string, error
 	if err != nil {
 		return nil, err
 	}
+	jars, err = withLongViews(jars)
+	if err != nil {
+		return nil, err
+	}
 	// hive-exec holds its own copies of several libraries, which must win.
 	classpath := []string{".", filepath.Join(jars, "hive-exec-"+version+".jar"), filepath.Join(jars, "*")}
 	if withS3 {

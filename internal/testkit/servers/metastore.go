@@ -1,16 +1,13 @@
 package servers
 
 import (
-	"archive/zip"
 	"context"
 	_ "embed"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,9 +55,6 @@ func StartMetastore(ctx context.Context, version, s3URL string) (*Metastore, err
 				return err
 			}
 		}
-		if err := allowLongViews(ctx, version, p.Dir); err != nil {
-			return err
-		}
 		if err := writeHadoopSettings(filepath.Join(p.Dir, "core-site.xml"), s3aSettings(s3URL)); err != nil {
 			return err
 		}
@@ -83,27 +77,6 @@ func metastoreSettings(dir string) map[string]string {
 		// The other housekeepers serve transactions and replication, whose tables only Hive's schema tool makes.
 		"metastore.task.threads.always": "org.apache.hadoop.hive.metastore.events.EventCleanerTask",
 	}
-}
-
-var viewTextType = regexp.MustCompile(`(name="VIEW_\w+_TEXT" jdbc-type=)"LONGVARCHAR"`)
-
-// allowLongViews lets Derby store views as long as a metastore on MySQL or PostgreSQL does. It puts a copy of
-// the metastore's mapping to SQL types into dir, which comes first on the class path.
-func allowLongViews(ctx context.Context, version, dir string) error {
-	jars, err := hiveJars(ctx, version)
-	if err != nil {
-		return err
-	}
-	jar, err := zip.OpenReader(filepath.Join(jars, "hive-exec-"+version+".jar"))
-	if err != nil {
-		return err
-	}
-	defer jar.Close()
-	mapping, err := fs.ReadFile(jar, "package.jdo")
-	if err != nil {
-		return err
-	}
-	return writeFile(filepath.Join(dir, "package.jdo"), viewTextType.ReplaceAllString(string(mapping), `$1"CLOB"`))
 }
 
 // compileMetastore3 puts the launcher's class into dir.

@@ -1,5 +1,3 @@
-//go:build !record
-
 package mysqltest
 
 import (
@@ -10,6 +8,10 @@ import (
 // Run replays the scenarios from their recordings in testdata. Under the build tag "record" it plays
 // them on a real server instead, and writes the recordings.
 func Run(t *testing.T, release Release, scenarios Scenarios) {
+	if recordScenarios != nil {
+		recordScenarios(t, release, scenarios)
+		return
+	}
 	t.Parallel()
 	// Scenarios mostly wait for the connector's timers, so all run at once and not only as many as there are cores.
 	var running sync.WaitGroup

@@ -17,8 +17,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-// Run plays the scenarios on a real server. It records each that passes.
-func Run(t *testing.T, release Release, scenarios Scenarios) {
+// recordScenarios plays the scenarios on a real server. It records each that passes.
+var recordScenarios = func(t *testing.T, release Release, scenarios Scenarios) {
 	options := map[Release][]testenv.MySQLOption{
 		MySQLWithoutGTIDs: {testenv.GTIDs(false)},
 		MySQL57:           {testenv.MySQLVersion("5.7"), testenv.GTIDs(false)},
