@@ -25,11 +25,11 @@ func debeziumChanges(version string, config connect.Props) []string {
 			changes = append(changes, change)
 		}
 	}
-	add(r.before(3, 7), "a signed TINYINT has the schema type int8 where Debezium "+version+" has int16; its values stay the same")
+	add(r.before(3, 7), "a signed TINYINT gets the schema type int8, and not the int16 of Debezium "+version+". Its values stay the same")
 	add(r.before(3, 3) && config.Get("extended.headers.enabled") == "",
 		"records gain __debezium.context.* headers; extended.headers.enabled=false leaves them out")
 	add(r.before(2, 0) && config.Get("schema.name.adjustment.mode") == "",
-		"schema names are no longer made safe for Avro; schema.name.adjustment.mode=avro keeps them so")
+		"schema names are not adjusted for Avro. To go on adjusting them, set schema.name.adjustment.mode=avro")
 	add(r.before(1, 4), `snapshot rows have op "r" in place of "c"; the transform ReadToInsertEvent keeps "c"`)
 	unwraps := unwrapPrefixes(config)
 	add(r.before(2, 7) && len(unwraps) == 0, "the envelope and its source block gain fields and change their order, which a schema registry sees as a new version")
@@ -54,12 +54,12 @@ func unwrapChanges(r release, prefix string, options connect.Props) (changes []s
 	switch {
 	case options.Get(mode) != "":
 	case r.before(3, 2) && options.Get(oldMode) == "":
-		changes = append(changes, "a delete becomes a record with a null value, where it is dropped now; "+prefix+oldMode+"=drop keeps it so")
+		changes = append(changes, "a delete becomes a record with a null value. Java drops it; to go on dropping it, set "+prefix+oldMode+"=drop")
 	case !r.before(3, 2) && options.Get(oldMode)+options.Get("drop.tombstones") != "":
-		changes = append(changes, prefix+oldMode+" and drop.tombstones take effect, where they are ignored now; remove them, or set "+mode)
+		changes = append(changes, prefix+oldMode+" and drop.tombstones take effect. Java ignores them; remove them, or set "+mode)
 	}
 	if r.before(2, 5) && strings.EqualFold(options.Get(oldMode), "rewrite") && options.Get("add.fields") != "" {
-		changes = append(changes, "__deleted comes before the fields of "+prefix+"add.fields, where it comes after them now")
+		changes = append(changes, "__deleted comes before the fields of "+prefix+"add.fields. Java puts it after them")
 	}
 	return changes
 }

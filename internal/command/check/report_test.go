@@ -116,7 +116,7 @@ func TestMasksAreNoObstacleAndTyposAreNamed(t *testing.T) {
 }
 
 func TestChangesFollowTheVersionAndTheConfig(t *testing.T) {
-	const tinyint, headers, avro, op, deletes, order, oldOptions = "TINYINT", "context", "Avro", `op "r"`, "null value", "__deleted", "ignored now"
+	const tinyint, headers, avro, op, deletes, order, oldOptions = "TINYINT", "context", "Avro", `op "r"`, "null value", "__deleted", "Java ignores them"
 	all := []string{tinyint, headers, avro, op, deletes, order, oldOptions, "envelope", "does not tell"}
 	rewrite := connect.Props{"transforms.u.delete.handling.mode": "rewrite", "transforms.u.add.fields": "op"}
 	for _, c := range []struct {

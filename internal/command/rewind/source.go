@@ -32,9 +32,9 @@ func (r *rewinder) planSource(ctx context.Context, source *pipeline.Connector, t
 	}
 	fmt.Fprintf(r.out, "%s will go on from %s.\n", r.connector, start)
 	if !start.NextTransaction.IsZero() {
-		fmt.Fprintf(r.out, "  The transaction there is of %s, and %d bytes of binlog follow.\n", start.NextTransaction.UTC().Format(time.RFC3339Nano), start.BytesAfter)
+		fmt.Fprintf(r.out, "  The next transaction there was made at %s, and %d bytes of binlog follow.\n", start.NextTransaction.UTC().Format(time.RFC3339Nano), start.BytesAfter)
 	}
-	fmt.Fprintf(r.out, "  The binlog and the schema history reach back to it.\n  The offset that it replaces: %s\n", readableJSON(current))
+	fmt.Fprintf(r.out, "  MySQL still has that binlog, and the tables' definitions of that time are known.\n  The offset that it replaces: %s\n", readableJSON(current))
 	if !reached {
 		fmt.Fprintln(r.out, "  The changes in between will NOT be delivered.")
 	}
