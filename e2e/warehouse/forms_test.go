@@ -165,13 +165,14 @@ func (m *madeUp) oddPartitions() {
 	p := tabletest.New(m.t, tabletest.Unwrap, nil)
 	places := p.Create("places", idColumn, tabletest.Column(1, "spot", "point"))
 	floor := p.Floor()
-	for i, value := range []string{"__HIVE_DEFAULT_PARTITION__", "x%3Ay", "%5Bx%5D", "a%2A", "ab"} {
-		p.Files.Path = "kind=" + value
+	paths := []string{"kind=__HIVE_DEFAULT_PARTITION__", "kind=x%3Ay", "kind=%5Bx%5D", "kind=a%2A", "kind=ab"}
+	for i, path := range paths {
+		p.Files.Path = path
 		m.land(p, places, debezium.OpCreate, fmt.Sprintf(`"id":%d,"spot":{"x":2.5}`, i))
 	}
 	model := p.Table()
 	model.Shards[0].Floor = floor
-	m.add(p, model, sqlgen.Options{}, (*sqlgen.Generator).Views)
+	m.add(p, model, sqlgen.Options{ListPartitions: func() ([]string, error) { return paths, nil }}, (*sqlgen.Generator).Views)
 	m.expect("places_changes", "id", "0", "1", "2", "3", "4")
 	m.script += "CREATE TABLE loaded AS SELECT id + 1 AS id, spot FROM places_changes;\n"
 	m.add(p, model, sqlgen.Options{}, func(g *sqlgen.Generator) error {

@@ -52,6 +52,8 @@ type partitionColumn struct {
 	prefix string
 	// variable is the name under which the merge job is given a value. Unlike name, it does not depend on the columns.
 	variable string
+	// hasText means that the values may have any character: they are a field's, or the example is no number or date.
+	hasText bool
 }
 
 func (p partitionColumn) nameInFiles() string { return p.name }
@@ -119,8 +121,10 @@ func (t *filesTable) dropFields(isUnreadable func(*fileField) bool) {
 func (t *filesTable) addPartition(level string) {
 	levels := t.location.partitions
 	p := partitionColumn{variable: "level" + strconv.Itoa(len(levels)+1)}
-	if name, _, found := strings.Cut(level, "="); found {
+	name, value, found := strings.Cut(level, "=")
+	if found {
 		p.prefix, p.variable = name+"=", PlainName(name)
+		p.hasText = value == "" || strings.Trim(value, "0123456789-") != "" || t.field(name) != nil
 	}
 	for slices.ContainsFunc(levels, func(other partitionColumn) bool { return other.variable == p.variable }) {
 		p.variable += "_dir"

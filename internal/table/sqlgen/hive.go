@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -123,16 +124,23 @@ func (h Hive) createExternal(name string, t ExternalTable) string {
 	return create
 }
 
-// addAllPartitions leaves the search to Hive if every directory is named column=value.
+// unsearchable matches the paths at which MSCK REPAIR TABLE fails in Hive: a value has a character that Hive would escape.
+var unsearchable = regexp.MustCompile(`[[:cntrl:]"#%'*:?\\{\[\]^]|=[^/]*=`)
+
+// addAllPartitions leaves the search to Hive if every directory is named column=value, with a plain value.
 func (h Hive) addAllPartitions(name string, t ExternalTable, l directory, list func() ([]string, error)) (statements []string, _ error) {
 	hiveStyle := true
 	for i, p := range l.partitions {
 		hiveStyle = hiveStyle && p.prefix == t.Partitions[i].Name+"="
 	}
-	if hiveStyle {
-		return []string{"MSCK REPAIR TABLE " + name}, nil
+	search := []string{"MSCK REPAIR TABLE " + name}
+	if hiveStyle && !slices.ContainsFunc(l.partitions, func(p partitionColumn) bool { return p.hasText }) {
+		return search, nil
 	}
 	paths, err := list()
+	if hiveStyle && !slices.ContainsFunc(paths, unsearchable.MatchString) {
+		return search, err
+	}
 	for _, path := range paths {
 		values, isPartition := l.partitionValues(path)
 		if !isPartition {

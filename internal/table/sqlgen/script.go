@@ -27,7 +27,7 @@ type Options struct {
 	// FloorsLocation is the URL of the directory in which sinks store the table's floors. It ends in a slash.
 	// If it is "", the SQL holds each shard's Floor as it is at present.
 	FloorsLocation string
-	// ListPartitions returns the paths below Location that hold files. It is called only if the engine cannot find them itself.
+	// ListPartitions returns the paths below Location that hold files. It is called only if the engine may not find them itself.
 	ListPartitions func() ([]string, error)
 }
 

@@ -137,6 +137,21 @@ func TestUsersTextStaysText(t *testing.T) {
 	wantIn(t, duckDB.Statements, `'it''s ${x};'`, `AS "q"""`, `AS "a;b"`, "'s3a://b/orders/*/*/*.json*'")
 }
 
+func TestHiveSearchesOnlyForPlainPartitions(t *testing.T) {
+	for path, want := range map[string]string{
+		"kind=a b": "MSCK REPAIR TABLE orders_lines", "kind=x%3Ay": "(kind = 'x:y') LOCATION '/kind=x%3Ay'", "kind=#1": "(kind = '#1')", "kind=a=b": "(kind = 'a=b')",
+	} {
+		p := tabletest.New(t, tabletest.Unwrap, nil)
+		p.Files.Path = "kind=a"
+		p.Create("orders", id)
+		g, err := New(p.Table(), Options{Dialect: Hive{}, Location: "/", Extension: ".json", ListPartitions: func() ([]string, error) { return []string{path}, nil }})
+		if err := errors.Join(err, g.Views()); err != nil {
+			t.Fatal(err)
+		}
+		wantIn(t, g.Statements, want)
+	}
+}
+
 func TestTheFullTable(t *testing.T) {
 	p := tabletest.New(t, tabletest.Unwrap, nil)
 	orders := p.Create("orders_0", id, column(1, "day", "date"))
