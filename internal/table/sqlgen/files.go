@@ -136,6 +136,9 @@ func (t *filesTable) addPartition(level string) {
 	t.location.partitions = append(t.location.partitions, p)
 }
 
+// defaultPartition is Hive's value for a directory of empty or NULL values.
+const defaultPartition = "__HIVE_DEFAULT_PARTITION__"
+
 // partitionValues returns false for a path that is no partition of the table.
 func (l directory) partitionValues(path string) (values []string, ok bool) {
 	values = strings.Split(strings.Trim(path, "/"), "/")
@@ -147,7 +150,7 @@ func (l directory) partitionValues(path string) (values []string, ok bool) {
 		if !hasPrefix || values[i] == "" {
 			return nil, false
 		}
-		values[i] = cmp.Or(value, "__HIVE_DEFAULT_PARTITION__") // A metastore takes no empty value.
+		values[i] = cmp.Or(value, defaultPartition) // A metastore takes no empty value.
 		decoded, err := url.PathUnescape(values[i])
 		if err == nil {
 			values[i] = decoded

@@ -147,7 +147,8 @@ func (h Hive) addAllPartitions(name string, t ExternalTable, l directory, list f
 			continue
 		}
 		for i, value := range values {
-			values[i] = h.literal(value)
+			// Hive refuses this name in a statement, and an empty value too.
+			values[i] = h.literal(strings.ReplaceAll(value, defaultPartition, strings.ToLower(defaultPartition)))
 		}
 		statements = append(statements, h.addPartition(name, t, values, h.literal(l.url+path)))
 	}
