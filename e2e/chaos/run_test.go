@@ -169,6 +169,7 @@ func (r *run) awaitLanded(t *testing.T) (landed []shop.Landed) {
 			return err
 		}
 		objects := r.store.Objects(t, r.name)
+		maps.DeleteFunc(objects, func(key string, _ []byte) bool { return strings.Contains(key, "/_millrace/") }) // the floors
 		err := errors.Join(r.checkExtraTables(objects), r.events.verify(t.Context()))
 		if err != nil {
 			return err
