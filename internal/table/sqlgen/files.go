@@ -43,6 +43,9 @@ type fileField struct {
 	isMetadata bool
 	// stored is the field's type in Parquet or Avro files.
 	stored *fileType
+	// isUnscaled means that the field holds Avro decimals of several scales. Spark would give them all the
+	// table's scale, so they are read as bytes, and a row's position tells its scale.
+	isUnscaled bool
 }
 
 // partitionColumn is one level of the directories below the table's.
@@ -69,6 +72,12 @@ func newFilesTable(t *table.Table, options Options) *filesTable {
 			for _, f := range v.Fields {
 				files.addField(f, t.Shape)
 			}
+		}
+	}
+	for _, f := range files.fields {
+		f.isUnscaled = f.isUnscaled && f.stored.kind == fileDecimal
+		if f.isUnscaled {
+			f.stored = &fileType{kind: fileBytes, varies: true}
 		}
 	}
 	for level := range strings.SplitSeq(t.PartitionPath, "/") {
@@ -99,6 +108,9 @@ func (t *filesTable) addField(f *table.Field, shape table.Shape) {
 		stored := fileTypeOf(f.Schema)
 		if t.format == table.Avro && stored.kind == fileDate { // Avro's readers give the count, which needs no calendar.
 			stored.kind = fileInt
+		}
+		if t.format == table.Avro && landed.stored != nil && landed.stored.scale != stored.scale {
+			landed.isUnscaled = true
 		}
 		landed.stored = landed.stored.widen(stored)
 	}

@@ -19,8 +19,8 @@ type converter struct {
 	steps *steps
 	// zone is the one in which TIMESTAMP columns are shown.
 	zone javatime.Zone
-	// bytesInHex means that bytes come in hex and decimals as numbers, as they do from Parquet and Avro.
-	bytesInHex bool
+	// files is nil unless the texts are from Parquet or Avro, in which bytes come in hex and decimals as numbers.
+	files *filesTable
 }
 
 // unreadable is a text that no type but text accepts.
@@ -78,7 +78,7 @@ func (c *converter) bytesOf(hex string) string {
 // hexOf gives NULL for a text that is not in the field's encoding.
 func (c *converter) hexOf(text string, f *table.Field) string {
 	switch {
-	case c.bytesInHex && f.Schema.Type == connect.TypeBytes:
+	case c.files != nil && f.Schema.Type == connect.TypeBytes:
 		return text
 	case f.Type.Kind != table.AsBinary: // BytesAs does not concern decimals and bits.
 	case f.Column.BytesAs == connect.BytesAsHex:
@@ -95,7 +95,10 @@ func (c *converter) numberText(text string, f *table.Field) string {
 		return fmt.Sprintf("CASE lower(%[1]s) WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE %[1]s END", text)
 	case f.HoldsBits():
 		return orUnreadable(c.numberOfBits(c.let(c.hexOf(text, f))), text)
-	case f.MayBeBase64Decimal() && !c.bytesInHex:
+	case c.files != nil && c.files.field(f.Name).isUnscaled:
+		landed := fileTypeOf(f.Schema)
+		return orUnreadable(c.decimalOfHex(text, connect.SQLType{Precision: landed.precision, Scale: landed.scale}), text)
+	case f.MayBeBase64Decimal() && c.files == nil:
 		encoded := text
 		if !f.PrefersBase64() {
 			encoded = c.let(onlyIf("NOT "+c.sql.matches(text, table.PlainNumberPattern), text))

@@ -115,6 +115,8 @@ func (g *Generator) whyUnreadable(f *fileField) string {
 	case !f.stored.isFlat():
 		return fmt.Sprintf("no one type reads it from all the %s files: its type has changed, is deeply nested or has more than %d digits; "+
 			"land the table as JSON", g.files.format, maxPrecision)
+	case f.isUnscaled && !g.table.Metadata.HasPosition():
+		return "its scale differs between the Avro files, and the rows do not say when they were written; add file, pos and source.ts_ms to add.fields, and take a new snapshot"
 	case isHive && f.stored.kind == fileArray:
 		return fmt.Sprintf("Hive cannot convert an array of a %s file; land the table as JSON", g.files.format)
 	}

@@ -113,6 +113,25 @@ func TestAMixThatParquetCannotHoldLeavesOneColumnOut(t *testing.T) {
 	wantIn(t, g.Notes, `the column "b" is left out, since no one type reads it from all the Parquet files`)
 }
 
+func TestAvroDecimalsOfTwoScalesNeedAPosition(t *testing.T) {
+	price := func(scale int) connect.Column {
+		c := column(1, "price", "decimal")
+		c.SQLType.Scale = scale
+		c.Schema = &connect.Schema{Type: connect.TypeBytes, Name: connect.LogicalDecimal, Optional: true}
+		c.Schema.Parameters = []connect.Parameter{{Name: "scale", Value: fmt.Sprint(scale)}, {Name: "connect.decimal.precision", Value: "10"}}
+		return c
+	}
+	for fields, want := range map[string]string{"file,pos": "price BINARY", "source.order": `the column "price" is left out, since its scale differs`} {
+		p := tabletest.New(t, tabletest.Unwrap.With(connect.Props{"transforms.unwrap.add.fields": fields}), nil)
+		p.Create("orders", id, price(2)).Alter(id, price(4))
+		g, err := New(p.Table(), Options{Dialect: Hive{}, Extension: ".avro"})
+		if err := errors.Join(err, g.Views()); err != nil {
+			t.Fatal(err)
+		}
+		wantIn(t, slices.Concat(g.Statements, g.Notes), want)
+	}
+}
+
 func TestSwappedNamesNeedAPosition(t *testing.T) {
 	p := tabletest.New(t, tabletest.Unwrap.With(connect.Props{"transforms.unwrap.add.fields": "source.order"}), nil)
 	p.Create("orders", id, column(1, "a", "int"), column(2, "b", "int")).Alter(id, column(1, "b", "int"), column(2, "a", "int"))

@@ -50,7 +50,10 @@ func (g *Generator) views() ([]View, error) {
 
 func (g *Generator) changesView() (View, error) {
 	rows := newLandedRows(g)
-	convert := &converter{sql: g.sql, steps: rows.steps, zone: g.options.Zone, bytesInHex: g.files.format != table.JSON}
+	convert := &converter{sql: g.sql, steps: rows.steps, zone: g.options.Zone}
+	if g.files.format != table.JSON {
+		convert.files = g.files
+	}
 	reader := columnReader{g, convert, func(field string) string { return rows.texts[g.files.field(field)] }}
 	row := typedRow{g: g, convert: convert}
 	for _, c := range g.columns {
