@@ -29,7 +29,8 @@ func parseTarget(text string, now time.Time) (target connect.LogTarget, err erro
 			return connect.LogTarget{GTIDs: text}, nil
 		}
 	}
-	if target.Time, err = pipeline.ParseTime(text, now); err != nil {
+	target.Time, err = pipeline.ParseTime(text, now)
+	if err != nil {
 		return target, fmt.Errorf("--to: %w; a source also takes FILE:POS or a GTID set", err)
 	}
 	return target, nil

@@ -57,7 +57,8 @@ func (r *reader) connect(ctx context.Context) (err error) {
 	if r.bucket != nil {
 		return nil
 	}
-	if r.bucket, err = r.settings.Connect(ctx, slog.New(slog.DiscardHandler)); err != nil {
+	r.bucket, err = r.settings.Connect(ctx, slog.New(slog.DiscardHandler))
+	if err != nil {
 		return err
 	}
 	_, err = r.names.MatchExistingKeys(ctx, r.bucket)
