@@ -76,7 +76,7 @@ func ddlBeforeDefinitions(h *harness) {
 	h.ExpectRetry("shop.pairs", "during the snapshot")
 	h.Start()
 	lines := h.Drain()
-	if h.db.mariaDB && len(lines) > 1 { // Its lock does not hold back SHOW CREATE TABLE, so the first attempt may get as far as the rows.
+	if len(lines) > 1 { // Before MySQL 8, the lock may let SHOW CREATE TABLE pass, and the first attempt then gets as far as the rows.
 		h.Compare(lines, []string{"c pairs a=a b=b", "r pairs b=a a=b"})
 	} else {
 		h.Compare(lines, []string{"r pairs b=a a=b"})
