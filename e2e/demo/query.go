@@ -52,7 +52,7 @@ func (d *demo) queryLatestRows(ctx context.Context) error {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(out, "\n__table\tid\tdoubled\tnext_day\tremark")
 	for _, row := range got {
-		fmt.Fprintln(out, strings.Join(row, "\t"))
+		fmt.Fprintln(out, strings.ReplaceAll(strings.Join(row, "\t"), "\n", `\n`))
 	}
 	fmt.Fprintf(out, "\nMySQL gives the same %d rows.\n", len(want))
 	return out.Flush()
