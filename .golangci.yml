@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [servers, long, soak, bench, compat, corpus, record, spark, hive] # every tag in use; the Makefile has the same list
+  build-tags: [servers, long, soak, bench, compat, corpus, record, spark, hive, iceberg, deploy] # every tag in use; the Makefile has the same list
   timeout: 10m
 
 linters:

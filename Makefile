@@ -51,7 +51,7 @@ soak: servers
 ## lint: check formatting, and run go vet and golangci-lint
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
-	go vet -tags servers,long,soak,bench,compat,corpus,record,spark,hive ./...
+	go vet -tags servers,long,soak,bench,compat,corpus,record,spark,hive,iceberg,deploy ./...
 	linter=$$(go run ./internal/testkit/install golangci-lint) && "$$linter" run
 
 ## servers: install the programs that the tests run

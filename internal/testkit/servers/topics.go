@@ -69,12 +69,13 @@ func endsOfFilledPartitions(ctx context.Context, admin *kadm.Client, topic strin
 	return filled, cmp.Or(err, ends.Error())
 }
 
+const topicTimeout = 3 * time.Minute
+
 // RecreateTopic deletes a topic and creates it again. It waits until the brokers know of
 // the new topic, since until then they add records to the old one.
 func RecreateTopic(ctx context.Context, admin *kadm.Client, topic string, partitions int32, replicas int16, settings map[string]*string) error {
-	const timeout = 3 * time.Minute
 	var created kadm.CreateTopicResponse
-	err := Poll(ctx, timeout, func() (err error) {
+	err := Poll(ctx, topicTimeout, func() (err error) {
 		_, err = admin.DeleteTopic(ctx, topic)
 		if err == nil || errors.Is(err, kerr.UnknownTopicOrPartition) {
 			created, err = admin.CreateTopic(ctx, partitions, replicas, settings, topic)
@@ -84,11 +85,24 @@ func RecreateTopic(ctx context.Context, admin *kadm.Client, topic string, partit
 	if err != nil {
 		return err
 	}
-	return Poll(ctx, timeout, func() error {
-		topics, err := admin.ListTopics(ctx)
-		if err == nil && topics[topic].ID != created.ID {
-			return fmt.Errorf("a broker still has the old topic %s", topic)
+	return Poll(ctx, topicTimeout, func() error { return checkKnown(ctx, admin, created) })
+}
+
+// AwaitTopic waits until each partition of a new topic is served. The controller confirms a topic before the brokers have it.
+func AwaitTopic(ctx context.Context, admin *kadm.Client, created kadm.CreateTopicResponse) error {
+	return Poll(ctx, topicTimeout, func() error {
+		if err := checkKnown(ctx, admin, created); err != nil {
+			return err
 		}
-		return err
+		ends, err := admin.ListEndOffsets(ctx, created.Topic)
+		return cmp.Or(err, ends.Error())
 	})
+}
+
+func checkKnown(ctx context.Context, admin *kadm.Client, created kadm.CreateTopicResponse) error {
+	topics, err := admin.ListTopics(ctx)
+	if err == nil && topics[created.Topic].ID != created.ID {
+		return fmt.Errorf("a broker does not have the new topic %s yet", created.Topic)
+	}
+	return err
 }

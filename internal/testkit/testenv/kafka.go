@@ -52,11 +52,13 @@ func (k *KafkaServer) Admin(t testing.TB) *kadm.Client {
 	return kadm.NewClient(k.Client(t))
 }
 
-// CreateTopic creates a topic with the broker's default settings.
+// CreateTopic creates a topic with the broker's default settings, and waits until the broker serves it.
 func (k *KafkaServer) CreateTopic(t testing.TB, topic string, partitions int32) {
 	t.Helper()
-	_, err := k.Admin(t).CreateTopic(t.Context(), partitions, 1, nil, topic)
+	admin := kadm.NewClient(k.Client(t, kgo.MetadataMinAge(100*time.Millisecond)))
+	created, err := admin.CreateTopic(t.Context(), partitions, 1, nil, topic)
 	check(t, err)
+	check(t, servers.AwaitTopic(t.Context(), admin, created))
 }
 
 // RecreateTopic deletes a topic and creates it again. settings may be nil.
@@ -69,7 +71,9 @@ func (k *KafkaServer) RecreateTopic(t testing.TB, topic string, partitions int32
 // Produce writes each record to the topic and partition that it names, and waits for the broker's answer.
 func (k *KafkaServer) Produce(t testing.TB, records ...*kgo.Record) {
 	t.Helper()
-	client := k.Client(t, kgo.AllowAutoTopicCreation(), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	// A busy broker calls a new topic unknown for longer than the client's few retries last.
+	client := k.Client(t, kgo.AllowAutoTopicCreation(), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.UnknownTopicRetries(-1), kgo.RecordDeliveryTimeout(2*time.Minute), kgo.MetadataMinAge(100*time.Millisecond))
 	check(t, client.ProduceSync(t.Context(), records...).FirstErr())
 }
 
