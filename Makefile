@@ -4,7 +4,7 @@ COMMIT ?= $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
 BUILDINFO := github.com/millrace-cdc/millrace/internal/buildinfo
 LDFLAGS := -s -w -X $(BUILDINFO).linkedVersion=$(VERSION) -X $(BUILDINFO).linkedCommit=$(COMMIT)
 
-# One setting for all but the race detector, so that the build, the linters and the tools share compiled packages.
+# One setting for all but make test, so that the build, the linters and the tools share compiled packages.
 export CGO_ENABLED = 0
 
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
@@ -33,8 +33,11 @@ dist:
 	cd "$(DIST)" && shasum -a 256 millrace-$(VERSION)-*.tar.gz > millrace-$(VERSION).sha256
 
 ## test: install what is missing, lint, and run every test on real servers with the race detector
+# The installer and the linters get the tests' flags, so that a new machine compiles each package once.
+test: export CGO_ENABLED = 1
+test: export GOFLAGS += -race -gcflags=all=-dwarf=false -ldflags=-w
 test: servers lint
-	CGO_ENABLED=1 go test -race -tags servers -count 1 -timeout 15m ./...
+	go test -vet off -tags servers -count 1 -timeout 15m ./...
 
 ## test-long: run the slow suites too: kills under load, large clusters and corpora
 test-long: servers

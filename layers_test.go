@@ -78,3 +78,12 @@ func brokenRule(importer, imported string) string {
 	}
 	return ""
 }
+
+// The race detector needs cgo, so the other tests would pass with a library that the static binary cannot hold.
+func TestTheBinaryNeedsNoCgo(t *testing.T) {
+	list := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", `{{if and .CgoFiles (not .Standard)}}{{.ImportPath}}{{end}}`, "./cmd/millrace")
+	list.Env = append(list.Environ(), "CGO_ENABLED=1")
+	if listing, err := list.CombinedOutput(); err != nil || len(listing) > 0 {
+		t.Fatalf("these packages use cgo (%v):\n%s", err, listing)
+	}
+}

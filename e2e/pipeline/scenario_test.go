@@ -16,56 +16,50 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-// TestScenarios runs the connectors in testdata, unedited but for their addresses: one pair written for Debezium 0.10
-// and one for Debezium 3.
-func TestScenarios(t *testing.T) {
+func TestConnectorsWrittenForDebezium3(t *testing.T) { runScenario(t, "today", ".json.gz", 3) }
+
+// runScenario runs the connectors of a folder in testdata, unedited but for their addresses.
+// They must give files with this extension, and topics with this many partitions.
+func runScenario(t *testing.T, name, extension string, partitions int) {
 	t.Parallel()
-	for name, want := range map[string]struct {
-		extension  string
-		partitions int
-	}{"2019": {".json", 1}, "today": {".json.gz", 3}} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			p := newPipeline(t, name)
-			p.addShop(t, "east", testenv.GTIDs(true))
-			p.addShop(t, "west", testenv.GTIDs(false))
-			first := testenv.StartWorker(t, p.props)
-			p.createSources(t, first)
-			p.createSink(t, first)
-			p.checkTopics(t, want.partitions)
+	p := newPipeline(t, name)
+	p.addShop(t, "east", testenv.GTIDs(true))
+	p.addShop(t, "west", testenv.GTIDs(false))
+	first := testenv.StartWorker(t, p.props)
+	p.createSources(t, first)
+	p.createSink(t, first)
+	p.checkTopics(t, partitions)
 
-			t.Log("both servers' shards merge into one tree, by binlog time")
-			p.writeInThePast(t)
-			checkOldHour(t, p.awaitLanded(t, first), want.extension)
-			positions := p.binlogPositions(t)
+	t.Log("both servers' shards merge into one tree, by binlog time")
+	p.writeInThePast(t)
+	checkOldHour(t, p.awaitLanded(t, first), extension)
+	positions := p.binlogPositions(t)
 
-			t.Log("a second worker takes some tasks, and all of them when the first is killed")
-			stopWriting := p.keepWriting(t)
-			second := testenv.StartWorker(t, p.props)
-			p.awaitOwners(t, first, second)
-			p.awaitMoreObjects(t, first)
-			first.Kill(t)
-			p.awaitOwners(t, second)
+	t.Log("a second worker takes some tasks, and all of them when the first is killed")
+	stopWriting := p.keepWriting(t)
+	second := testenv.StartWorker(t, p.props)
+	p.awaitOwners(t, first, second)
+	p.awaitMoreObjects(t, first)
+	first.Kill(t)
+	p.awaitOwners(t, second)
 
-			t.Log("a worker that runs every task is killed and restarted")
-			p.awaitMoreObjects(t, second)
-			second.Restart(t)
-			p.awaitMoreObjects(t, second)
-			stopWriting()
-			p.awaitLanded(t, second)
+	t.Log("a worker that runs every task is killed and restarted")
+	p.awaitMoreObjects(t, second)
+	second.Restart(t)
+	p.awaitMoreObjects(t, second)
+	stopWriting()
+	p.awaitLanded(t, second)
 
-			t.Log("an offset edited with kcat rewinds each source to before the column changes")
-			for i, s := range p.shops {
-				p.rewindSource(t, second, s, positions[i])
-			}
-			p.awaitLanded(t, second)
-
-			t.Log("a reset of the consumer group lands everything again")
-			p.rewindSink(t, second)
-			p.awaitLanded(t, second)
-			second.Terminate(t)
-		})
+	t.Log("an offset edited with kcat rewinds each source to before the column changes")
+	for i, s := range p.shops {
+		p.rewindSource(t, second, s, positions[i])
 	}
+	p.awaitLanded(t, second)
+
+	t.Log("a reset of the consumer group lands everything again")
+	p.rewindSink(t, second)
+	p.awaitLanded(t, second)
+	second.Terminate(t)
 }
 
 // checkTopics checks that the shards share a topic, that no other table has one, and the partition count.
