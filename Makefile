@@ -10,7 +10,7 @@ export CGO_ENABLED = 0
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
-.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive week bench bench-all bench-failover bench-repair clean
+.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive iceberg week bench bench-all bench-failover bench-repair clean
 
 # The suites start servers and measure, so they must not overlap.
 .NOTPARALLEL:
@@ -108,6 +108,10 @@ spark: servers
 ## hive: run the SQL of millrace hive, and read the sink's Parquet, in Hive 3 and 4; keep their metastores and a stand-in for Glue; downloads 700 MB once
 hive: servers
 	go test -tags servers,hive -count 1 -p 1 -v -timeout 60m ./connectors/s3/internal/format ./internal/catalog ./e2e/warehouse -run 'TestHive|TestGlue|TestParquetAvro'
+
+## iceberg: run the Iceberg sink and its catalogs against real catalogs, Spark, DuckDB and PyIceberg; downloads 1 GB once
+iceberg: servers
+	go test -tags servers,iceberg -count 1 -p 1 -v -timeout 60m $$(grep -rlE '^//go:build.*iceberg' --include '*_test.go' . | xargs -n 1 dirname | sort -u)
 
 ## week: run a random week of DDL, gaps and faults, and query it in Hive 3 and 4, Spark and DuckDB; SEED=N chooses another
 week: servers

@@ -72,7 +72,7 @@ func JavaClasspath(ctx context.Context) (string, error) {
 }
 
 // mavenBundle downloads group:artifact:version coordinates, with what they need at run time, into one folder.
-// An entry -group:artifact is a dependency to leave out.
+// A fourth part is a classifier. An entry -group:artifact is a dependency to leave out.
 func mavenBundle(ctx context.Context, name string, artifacts []string, flags ...string) (string, error) {
 	jars := filepath.Join("bundle", "jars")
 	dir, err := cached(name, func(dir string) error {
@@ -105,9 +105,9 @@ func renderPOM(artifacts []string) string {
 		"<artifactId>bundle</artifactId><version>1</version><dependencies>\n")
 	for _, artifact := range artifacts {
 		if !strings.HasPrefix(artifact, "-") {
-			part := strings.Split(artifact, ":")
+			part := strings.Split(artifact+":", ":")
 			fmt.Fprintf(&pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version>"+
-				"<exclusions>%s</exclusions></dependency>\n", part[0], part[1], part[2], &exclusions)
+				"<classifier>%s</classifier><exclusions>%s</exclusions></dependency>\n", part[0], part[1], part[2], part[3], &exclusions)
 		}
 	}
 	return pom.String() + "</dependencies></project>\n"

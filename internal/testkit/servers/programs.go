@@ -97,14 +97,14 @@ func condaProgram(ctx context.Context, program, spec string) (string, error) {
 	return filepath.Join(dir, "bin", program), err
 }
 
-// pythonWith installs a package from PyPI into a virtual environment of its own.
-func pythonWith(ctx context.Context, name, requirement string) (string, error) {
+// pythonWith installs packages from PyPI into a virtual environment of their own.
+func pythonWith(ctx context.Context, name string, requirements ...string) (string, error) {
 	python := filepath.Join("bin", "python")
 	dir, err := cached(name, func(dir string) error {
 		if err := run(ctx, "python3", "-m", "venv", dir); err != nil {
 			return err
 		}
-		return run(ctx, filepath.Join(dir, python), "-m", "pip", "install", "--quiet", requirement)
+		return run(ctx, filepath.Join(dir, python), append([]string{"-m", "pip", "install", "--quiet"}, requirements...)...)
 	})
 	return filepath.Join(dir, python), err
 }
