@@ -45,6 +45,26 @@ const (
 	Instance    Source = ec2rolecreds.ProviderName
 )
 
+// JavaProviders returns the source that each credentials class of AWS's two SDKs for Java stands for.
+func JavaProviders() map[string]Source {
+	const v1, v2 = "com.amazonaws.auth.", "software.amazon.awssdk.auth.credentials."
+	all := map[string]Source{
+		v1 + "DefaultAWSCredentialsProviderChain":      AnySource,
+		v1 + "EC2ContainerCredentialsProviderWrapper":  AnySource,
+		v2 + "DefaultCredentialsProvider":              AnySource,
+		v1 + "profile.ProfileCredentialsProvider":      Profile,
+		v2 + "ProfileCredentialsProvider":              Profile,
+		v1 + "WebIdentityTokenCredentialsProvider":     WebIdentity,
+		v2 + "WebIdentityTokenFileCredentialsProvider": WebIdentity,
+	}
+	for _, sdk := range []string{v1, v2} {
+		all[sdk+"EnvironmentVariableCredentialsProvider"] = Environment
+		all[sdk+"InstanceProfileCredentialsProvider"] = Instance
+		all[sdk+"ContainerCredentialsProvider"] = Container
+	}
+	return all
+}
+
 // Role is an IAM role to assume.
 type Role struct {
 	ARN, SessionName, ExternalID string

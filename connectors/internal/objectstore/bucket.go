@@ -112,9 +112,18 @@ func (b *Bucket) Put(ctx context.Context, key string, metadata Metadata, body Bo
 
 // Get returns an object's content, which the caller closes.
 func (b *Bucket) Get(ctx context.Context, key string) (io.ReadCloser, error) {
+	return b.get(ctx, key, nil)
+}
+
+// GetRange is like Get, for length bytes from offset on. length must be positive.
+func (b *Bucket) GetRange(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
+	return b.get(ctx, key, new(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)))
+}
+
+func (b *Bucket) get(ctx context.Context, key string, byteRange *string) (io.ReadCloser, error) {
 	h := &b.headers
 	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{
-		Bucket: &b.options.Bucket, Key: &key,
+		Bucket: &b.options.Bucket, Key: &key, Range: byteRange,
 		SSECustomerAlgorithm: h.customerAlgorithm, SSECustomerKey: h.customerKey, SSECustomerKeyMD5: h.customerKeyDigest,
 	}, func(o *s3.Options) { o.HTTPClient = downloadClient{b.transport} })
 	if err != nil {

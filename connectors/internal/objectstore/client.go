@@ -1,6 +1,7 @@
 package objectstore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -25,6 +26,9 @@ func Connect(ctx context.Context, options Options) (*Bucket, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Stores other than Amazon's seldom have regions, and Amazon's reply names a wrong one.
+	config.Region = cmp.Or(config.Region, "us-east-1")
+	options.Endpoint.Region = config.Region
 	b := &Bucket{options: options, headers: options.Protection.headers(), transport: newTransport(config, options.Proxy)}
 	config.HTTPClient = timedClient{b.transport, attemptTimeout}
 	config.Credentials, err = options.Credentials.Credentials(ctx, config)
@@ -34,6 +38,12 @@ func Connect(ctx context.Context, options Options) (*Bucket, error) {
 	}
 	b.client = s3.NewFromConfig(config, options.configure)
 	return b, nil
+}
+
+// WithCredentials returns a client that shares the bucket's connections, and signs with other credentials.
+func (b *Bucket) WithCredentials(provider aws.CredentialsProvider) *Bucket {
+	client := s3.New(b.client.Options(), func(o *s3.Options) { o.Credentials = provider })
+	return &Bucket{options: b.options, headers: b.headers, client: client, transport: b.transport}
 }
 
 // newTransport starts from the SDK's transport, which trusts the certificates of AWS_CA_BUNDLE.

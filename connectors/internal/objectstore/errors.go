@@ -57,6 +57,9 @@ func IsDenied(err error) bool {
 	return errorCode(err) == accessDenied && !errors.As(err, new(awsauth.Error))
 }
 
+// IsMissing reports whether a read failed because the object does not exist.
+func IsMissing(err error) bool { return errorCode(err) == "NoSuchKey" }
+
 // explain adds the cause and the remedy to an error, or marks it as retriable.
 func (o *Options) explain(a action, key string, err error) error {
 	if err == nil {
@@ -103,6 +106,8 @@ func (o *Options) permanentProblem(a action, key string, err error) string {
 func (o *Options) problemOfCode(a action, key string, reply awsauth.Reply) string {
 	names := &o.Settings
 	switch reply.Code {
+	case "NoSuchKey":
+		return key + " is not in " + o.describe()
 	case "NoSuchBucket":
 		return o.missingBucket()
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "InvalidSecurityToken":

@@ -51,7 +51,7 @@ type SettingNames struct {
 type Endpoint struct {
 	// URL is empty for Amazon S3.
 	URL string
-	// Region is the one that requests are signed for.
+	// Region is the one that requests are signed for. The default is that of the worker's AWS settings.
 	Region     string
 	Addressing Addressing
 }

@@ -18,11 +18,11 @@ const (
 var (
 	// secretName finds the secrets that no plugin declares, such as those of Java's clients and drivers.
 	secretName = regexp.MustCompile(`passw|passphrase|pwd|(^|[._-])pass$|secret|token|jaas|credential|user\.info|private|authorization|` +
-		`request\.header\.|(keystore|access|account|api|customer|encryption)[._-]?key`)
+		`(request|catalog)\.header\.|(keystore|access|account|api|customer|encryption)[._-]?key`)
 	// secretHints has a substring of each name that secretName matches. Checking them first is faster than the regex.
 	secretHints = []string{"pass", "pwd", "secret", "token", "jaas", "credential", "info", "private", "authorization", "header", "key"}
 	// aboutSecret matches the names that mention a secret but do not hold one, such as credentials.provider.class.
-	aboutSecret = regexp.MustCompile(`\.(class|provider|source|region|arn|session\.name|location|url|type|ms|enabled?)$`)
+	aboutSecret = regexp.MustCompile(`[.-](class|provider|source|region|arn|session\.name|location|url|type|ms|enabled?)$`)
 	// chosenName matches the start of a key up to a name that the user has chosen: an alias or a table.
 	// Such a name says nothing about the value, even if it is "token".
 	chosenName  = regexp.MustCompile(`^(transforms|predicates|topic\.creation)\.[^.]*\.|^snapshot\.select\.statement\.overrides\..*`)

@@ -5,6 +5,7 @@ import (
 	"unicode"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/javaclass"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/internal/codec/avrodata"
 )
@@ -71,12 +72,12 @@ func (c *Config) defineKinds(d *connect.ConfigDef, vendor javaconfig.Vendor) {
 		java + "json.JsonFormat": jsonKind, java + "bytearray.ByteArrayFormat": byteArrayKind,
 		java + "avro.AvroFormat": avroKind, java + parquet: parquetKind,
 	}
-	javaconfig.DefineClass(d, &c.values, "format.class", "Format of the objects.", kinds).Required()
+	javaclass.Define(d, &c.values, "format.class", "Format of the objects.", kinds).Required()
 	d.Bool(&c.storeKeys, "store.kafka.keys", "Also write the keys, to objects of their own.").Default("false")
-	keys := javaconfig.DefineDeferred(d, &c.keys, "keys.format.class", "Format of the keys.", javaconfig.ClassParser(kinds))
+	keys := javaconfig.DefineDeferred(d, &c.keys, "keys.format.class", "Format of the keys.", javaclass.Parser(kinds))
 	keys.Default(java + "avro.AvroFormat")
 	d.Bool(&c.storeHeaders, "store.kafka.headers", "Also write the headers, to objects of their own.").Default("false")
-	headers := javaconfig.DefineDeferred(d, &c.headers, "headers.format.class", "Format of the headers.", javaconfig.ClassParser(kinds))
+	headers := javaconfig.DefineDeferred(d, &c.headers, "headers.format.class", "Format of the headers.", javaclass.Parser(kinds))
 	headers.Default(java + "avro.AvroFormat")
 	d.Rule(func() {
 		keys.UseIf(c.storeKeys)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/javaclass"
 	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 	"github.com/millrace-cdc/millrace/internal/java/javatime"
 )
@@ -52,7 +53,7 @@ type Config struct {
 // Define implements [connect.Configurable].
 func (c *Config) Define(d *connect.ConfigDef) {
 	c.Names.define(d)
-	javaconfig.DefineClass(d, &c.prepare, "partitioner.class", "Chooses the directory below the topic's.",
+	javaclass.Define(d, &c.prepare, "partitioner.class", "Chooses the directory below the topic's.",
 		map[string]func(*Config, *connect.ConfigDef){
 			javaPackage + "DefaultPartitioner":   (*Config).prepareDefault,
 			javaPackage + "FieldPartitioner":     (*Config).prepareField,

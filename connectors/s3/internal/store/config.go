@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/javaclass"
 	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 )
 
 const (
@@ -30,7 +30,7 @@ func (c *Config) Define(d *connect.ConfigDef) {
 		ACL: "s3.acl.canned", Encryption: "s3.ssea.name", KMSKey: "s3.sse.kms.key.id", Directory: "topics.dir",
 		Address: "store.url, s3.region and s3.path.style.access.enabled",
 	}
-	javaconfig.DefineClass(d, new(bool), "storage.class", "Kind of store.",
+	javaclass.Define(d, new(bool), "storage.class", "Kind of store.",
 		map[string]bool{"io.confluent.connect.s3.storage.S3Storage": true}).Required()
 	c.defineBucket(d)
 	connect.Parsed(d, &o.Endpoint.Region, "s3.region", "Region of the bucket.",

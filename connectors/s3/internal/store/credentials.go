@@ -2,7 +2,7 @@ package store
 
 import (
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
+	"github.com/millrace-cdc/millrace/connectors/internal/javaclass"
 	"github.com/millrace-cdc/millrace/internal/awsauth"
 )
 
@@ -18,22 +18,9 @@ type provider struct {
 }
 
 func providers() map[string]provider {
-	const v1, v2 = "com.amazonaws.auth.", "software.amazon.awssdk.auth.credentials."
-	all := map[string]provider{
-		"io.confluent.connect.s3.auth.AwsAssumeRoleCredentialsProvider": {assumesRole: true},
-
-		v1 + "DefaultAWSCredentialsProviderChain":      {source: awsauth.AnySource},
-		v1 + "EC2ContainerCredentialsProviderWrapper":  {source: awsauth.AnySource},
-		v2 + "DefaultCredentialsProvider":              {source: awsauth.AnySource},
-		v1 + "profile.ProfileCredentialsProvider":      {source: awsauth.Profile},
-		v2 + "ProfileCredentialsProvider":              {source: awsauth.Profile},
-		v1 + "WebIdentityTokenCredentialsProvider":     {source: awsauth.WebIdentity},
-		v2 + "WebIdentityTokenFileCredentialsProvider": {source: awsauth.WebIdentity},
-	}
-	for _, sdk := range []string{v1, v2} {
-		all[sdk+"EnvironmentVariableCredentialsProvider"] = provider{source: awsauth.Environment}
-		all[sdk+"InstanceProfileCredentialsProvider"] = provider{source: awsauth.Instance}
-		all[sdk+"ContainerCredentialsProvider"] = provider{source: awsauth.Container}
+	all := map[string]provider{"io.confluent.connect.s3.auth.AwsAssumeRoleCredentialsProvider": {assumesRole: true}}
+	for class, source := range awsauth.JavaProviders() {
+		all[class] = provider{source: source}
 	}
 	return all
 }
@@ -45,7 +32,7 @@ func defineCredentials(d *connect.ConfigDef, o *awsauth.Options) {
 	var role awsauth.Role
 	d.String(&o.AccessKey, "aws.access.key.id", "Static access key. Without one, AWS's default chain applies.")
 	d.Password(&o.SecretKey, "aws.secret.access.key", "Static secret key.")
-	javaconfig.DefineClass(d, &class, providerSetting, "Where credentials come from.", providers())
+	javaclass.Define(d, &class, providerSetting, "Where credentials come from.", providers())
 	d.String(&role.ARN, rolePrefix+"role.arn", "Role that AwsAssumeRoleCredentialsProvider assumes.")
 	d.String(&role.SessionName, rolePrefix+"role.session.name", "Name of the role's session.")
 	d.Password(&role.ExternalID, rolePrefix+"role.external.id", "External id that the role asks for.")

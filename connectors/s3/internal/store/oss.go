@@ -6,12 +6,14 @@ import (
 	"log/slog"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/hadoopconf"
+	"github.com/millrace-cdc/millrace/connectors/internal/javaclass"
 	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
-	"github.com/millrace-cdc/millrace/connectors/s3/internal/javaconfig"
 )
 
 const (
@@ -32,7 +34,7 @@ func (c *OSSConfig) Define(d *connect.ConfigDef) {
 		Bucket: "oss.bucket", Endpoint: "fs.oss.endpoint", Region: "fs.oss.endpoint", Address: "fs.oss.endpoint", Proxy: "fs.oss.proxy.*",
 		ACL: "fs.oss.acl.default", Encryption: "fs.oss.server-side-encryption-algorithm", Directory: "topics.dir",
 	}}
-	javaconfig.DefineClass(d, new(bool), "storage.class", "Kind of store.",
+	javaclass.Define(d, new(bool), "storage.class", "Kind of store.",
 		map[string]bool{"com.aliyun.oss.connect.kafka.storage.OSSStorage": true}).Required()
 	c.config.defineBucket(d)
 	// Only the worker that runs a task knows its core-site.xml, so Open reads these again.
@@ -74,12 +76,13 @@ func (c *OSSConfig) Bucket() string { return c.config.Bucket() }
 
 // resolve combines the connector's fs.oss.* settings with those of this worker's core-site.xml.
 func (c *OSSConfig) resolve() (*Config, error) {
-	// Read only these properties, since others may refer to Java system properties, which are not known here.
 	names := []string{ossProviderSetting}
 	for _, key := range connect.Describe(&hadoopSettings{}) {
 		names = append(names, key.Name)
 	}
-	site, err := readCoreSite(os.Getenv("HADOOP_CONF_DIR"), names)
+	site, err := hadoopconf.Read(os.Getenv("HADOOP_CONF_DIR"), "HADOOP_CONF_DIR", []string{"core-site.xml"}, func(name string) bool {
+		return slices.ContainsFunc(names, func(wanted string) bool { return strings.EqualFold(name, wanted) })
+	})
 	if err != nil {
 		return nil, err
 	}

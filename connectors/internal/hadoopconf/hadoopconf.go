@@ -1,4 +1,5 @@
-package store
+// Package hadoopconf reads the XML files in which Hadoop and Hive keep their settings.
+package hadoopconf
 
 import (
 	"encoding/xml"
@@ -6,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,32 +23,35 @@ const (
 	maxSubstitutions = 20
 )
 
-// readCoreSite returns those of the named properties that Hadoop's core-site.xml sets,
-// with ${name} and ${env.NAME} filled in. If dir is blank or has no core-site.xml, there are none.
-func readCoreSite(dir string, names []string) (connect.Props, error) {
-	wanted := connect.Props{}
+// Read returns the wanted properties that the named files of a folder set, with ${name} and ${env.NAME} filled in.
+// A later file overrides an earlier one, and one that is missing sets nothing. dirSetting is the user's name for dir.
+//
+// Want only what is needed: other properties may refer to Java's system properties, which are not known here.
+func Read(dir, dirSetting string, files []string, wanted func(name string) bool) (connect.Props, error) {
+	all, found := map[string]string{}, connect.Props{}
 	dir = strings.TrimSpace(dir)
 	if dir == "" {
-		return wanted, nil
+		return found, nil
 	}
-	path := filepath.Join(dir, "core-site.xml")
-	all, err := readProperties(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return wanted, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot read %s; correct it or HADOOP_CONF_DIR: %w", path, err)
+	for _, file := range files {
+		path := filepath.Join(dir, file)
+		properties, err := readProperties(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("cannot read %s; correct it or %s: %w", path, dirSetting, err)
+		}
+		maps.Copy(all, properties)
 	}
-	for _, name := range names {
-		value, set := connect.Props(all).Lookup(name)
-		if !set {
+	for name, value := range all {
+		if !wanted(name) {
 			continue
 		}
-		wanted[name], err = expandReferences(value, all)
+		expanded, err := expandReferences(value, all)
 		if err != nil {
-			return nil, fmt.Errorf("%s in %s %w", name, path, err)
+			return nil, fmt.Errorf("%s in the files of %s %w", name, dir, err)
 		}
+		found[name] = expanded
 	}
-	return wanted, nil
+	return found, nil
 }
 
 func readProperties(path string) (map[string]string, error) {

@@ -1,4 +1,4 @@
-package store
+package hadoopconf
 
 import (
 	"maps"
@@ -15,7 +15,9 @@ func readText(t *testing.T, text string) (connect.Props, error) {
 	if err := os.WriteFile(filepath.Join(dir, "core-site.xml"), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return readCoreSite(dir, []string{"fs.oss.endpoint", "fs.oss.accessKeySecret", "fs.oss.region"})
+	return Read(dir, "DIR", []string{"core-site.xml", "hive-site.xml"}, func(name string) bool {
+		return name == "fs.oss.endpoint" || name == "fs.oss.accessKeySecret"
+	})
 }
 
 func property(name, value string) string {
