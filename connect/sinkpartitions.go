@@ -14,6 +14,10 @@ type Checkpoint struct {
 	Log string
 }
 
+// DeletedByOperator is the Metadata of a missing commit that an operator has deleted through the REST API, in a call of
+// [CheckpointKeeper.Checkpoints]. Any other missing commit was never made, or Kafka has dropped it.
+const DeletedByOperator = "deleted by an operator"
+
 // CheckpointKeeper is a sink task that keeps its offsets in its destination, and so chooses where reading starts.
 //
 // The task should still commit offsets to Kafka once it has stored them, since lag metrics and

@@ -30,11 +30,19 @@ func (c *claimer) checkpoints(ctx context.Context, keeper connect.CheckpointKeep
 	if err != nil {
 		return nil, workerError{kafka.ForTask(err)}
 	}
+	readCtx, cancel := context.WithTimeout(ctx, claimTimeout)
+	defer cancel()
+	if err := c.statuses.ReadToEnd(readCtx); err != nil {
+		return nil, workerError{kafka.ForTask(err)}
+	}
 	commits := kafka.Commits{}
 	for _, tp := range partitions {
 		commit, exists := all[tp]
 		if !exists {
 			commit.Offset = connect.NoOffset
+		}
+		if commit.Offset == connect.NoOffset && c.remembered(tp).SetByOperator {
+			commit.Metadata = connect.DeletedByOperator
 		}
 		commits[tp] = commit
 	}
@@ -52,7 +60,8 @@ func (c *claimer) checkpoints(ctx context.Context, keeper connect.CheckpointKeep
 	return positions, nil
 }
 
-// claim finds where reading starts. It stores any gap before it returns, since the next commit erases the evidence.
+// claim finds where reading starts. checkpoints is nil unless the sink keeps its own offsets.
+// It stores any gap before it returns, since the next commit erases the evidence.
 func (c *claimer) claim(ctx context.Context, generation *group.Generation, partitions []connect.TopicPartition, checkpoints kafka.Positions) ([]resumption, error) {
 	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
 	defer cancel()
@@ -75,6 +84,9 @@ func (c *claimer) claim(ctx context.Context, generation *group.Generation, parti
 			all[i], err = resumeAtCheckpoint(checkpoint, now, remembered)
 		} else {
 			all[i], err = resume(now, remembered)
+			if checkpoints != nil {
+				all[i].keepDeletion(remembered)
+			}
 		}
 		if err != nil {
 			return nil, err

@@ -38,6 +38,15 @@ func resume(now kafka.PartitionState, remembered state.Progress) (resumption, er
 	return r, nil
 }
 
+// keepDeletion turns an operator's deletion of the group's offset into a commit of the start. Otherwise
+// a sink that keeps checkpoints would go back to them, if its task died before it had committed anything.
+func (r *resumption) keepDeletion(remembered state.Progress) {
+	if remembered.SetByOperator && r.claim.Committed.Offset == connect.NoOffset {
+		r.replacesCommit = true
+		r.claim.Committed = connect.Commit{Offset: r.claim.Start}
+	}
+}
+
 // resumeAtCheckpoint goes on from a position that the sink has stored. That is checked as a commit would be.
 func resumeAtCheckpoint(checkpoint kafka.Position, now kafka.PartitionState, remembered state.Progress) (resumption, error) {
 	asCommitted := now
