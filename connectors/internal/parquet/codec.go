@@ -20,6 +20,9 @@ type Codec struct {
 	Extension string
 }
 
+// Pages returns the codec in parquet-go's form.
+func (c Codec) Pages() compress.Codec { return c.codec }
+
 // ParseCodec takes the names of Java's writers, in any letter case.
 func ParseCodec(name string) (Codec, error) {
 	switch strings.ToLower(name) {
