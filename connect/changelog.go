@@ -24,6 +24,8 @@ type SourceProgress struct {
 	InSnapshot bool
 	// Reloading means that some tables are being read in chunks beside the log, or are queued for that.
 	Reloading bool
+	// CompleteUntil is a time on the server before which every committed change has been delivered. It is zero if unknown.
+	CompleteUntil time.Time
 }
 
 // LogTarget says where to read a log from: Time unless it is zero, else File and Pos, else after GTIDs.

@@ -3,6 +3,7 @@ package connect
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // SinkConnector writes Kafka's records to another system.
@@ -90,6 +91,9 @@ type SinkBatch struct {
 	// Next is the consumer's position after this batch. It also covers dropped
 	// records and transaction markers.
 	Next int64
+	// InKafkaBy is when the worker first knew that the partition reached Next. Whatever a source
+	// had stored before it wrote these records can be read from then on.
+	InKafkaBy time.Time
 }
 
 // ErrPartitionsLost means that a commit was refused or that its outcome is not

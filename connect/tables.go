@@ -32,6 +32,8 @@ type Table struct {
 	Versions []*TableVersion
 	// Dropped means that no table has this name today.
 	Dropped bool
+	// Comment is the table's comment today.
+	Comment string
 	// Rows reads the table with its newest definition.
 	Rows RowReader
 }
@@ -52,6 +54,8 @@ type VersionStart struct {
 	// The rows of earlier versions lie before Pos in File, in the log of the server that ran the DDL.
 	File string
 	Pos  int64
+	// Order is that place as a source.order. It is "" if the source has recorded no epoch for it.
+	Order string
 	// A row whose time is before Earliest has an earlier version, and a row from Latest on does not.
 	// Unlike File and Pos, this still holds after a failover. Both are zero if unknown.
 	Earliest, Latest time.Time
@@ -67,6 +71,11 @@ type Column struct {
 	// SQLName is the column's name on the server, which a setting may have adjusted for Field.
 	SQLName string
 	SQLType SQLType
+	Comment string
+	// NotNull means that the server allows no NULL, whatever the field does.
+	NotNull bool
+	// BinaryJSON marks a JSON column whose text the server does not keep, so that the spaces in its field may differ from a SELECT's.
+	BinaryJSON bool
 	// Masked means that a setting masks or truncates the values.
 	Masked bool
 	// NullIsZeroDate marks a NOT NULL column of dates, whose field is null for the date 0000-00-00.

@@ -93,7 +93,7 @@ func (b *builder) addShard(source *Source, captured *connect.Table, newest *land
 	}
 	t.Shards = append(t.Shards, &Shard{
 		ID:     ShardID{source.Database.Name(), captured.Database, captured.Name},
-		Source: source, Topic: newest.KafkaTopic, Dropped: captured.Dropped, Versions: versions, Rows: captured.Rows,
+		Source: source, Topic: newest.KafkaTopic, Dropped: captured.Dropped, Comment: captured.Comment, Versions: versions, Rows: captured.Rows,
 	})
 	return nil
 }

@@ -41,7 +41,7 @@ func (f *Field) Canonical(value json.RawMessage, to Type) (text string, ok bool)
 	}
 	text, ok = f.mysqlText(TextOf(value))
 	if ok {
-		text, ok = to.convert(text, f.Type)
+		text, ok = to.Convert(text, f.Type)
 	}
 	if !ok {
 		return TextOf(value), false
@@ -104,8 +104,8 @@ func (f *Field) decodeBytes(landed string) ([]byte, error) {
 	return base64.StdEncoding.DecodeString(landed)
 }
 
-// convert takes MySQL's text of a value of another type, and changes it as an ALTER TABLE would.
-func (t Type) convert(text string, from Type) (string, bool) {
+// Convert takes MySQL's text of a value of another type, and changes it as an ALTER TABLE would.
+func (t Type) Convert(text string, from Type) (string, bool) {
 	if from.Kind == AsBinary && t.Kind != AsBinary {
 		content, _ := hex.DecodeString(text)
 		text = string(content)

@@ -69,7 +69,7 @@ func mergeColumns(t *Table) (columns []*Column) {
 			}
 			c.fields[s.ID] = f.ID
 			if !s.Dropped {
-				c.IsKey, c.Type = c.IsKey || f.IsKey, c.Type.widen(f.Type)
+				c.IsKey, c.Type = c.IsKey || f.IsKey, c.Type.Widen(f.Type)
 			}
 		}
 	}

@@ -22,15 +22,13 @@ type GapPolicy struct {
 	// Mends means that the sink asks its sources to reload stale tables.
 	Mends bool
 	// KeepRemovedRows matches the tables, as database.table, that get no floor.
-	KeepRemovedRows []*javaregex.Regex
+	KeepRemovedRows javaregex.List
 }
 
 // KeepsRemovedRows reports whether a table gets no floor. A regex that times out counts as a match, which hides no row.
 func (p *GapPolicy) KeepsRemovedRows(name connect.TableName) bool {
-	return slices.ContainsFunc(p.KeepRemovedRows, func(re *javaregex.Regex) bool {
-		matches, err := re.Matches(name.String())
-		return matches || err != nil
-	})
+	matches, err := p.KeepRemovedRows.Match(name.String())
+	return matches || err != nil
 }
 
 // ShardTraits is what [GapPolicy.Decide] needs to know of a shard. It changes only with a definition or a config.

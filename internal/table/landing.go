@@ -113,6 +113,7 @@ func (e *landedExample) version(definition *connect.TableVersion, backfills map[
 		}
 		names[m.name] = true
 		f := &Field{Name: m.name, ID: FieldID{added: m.name}, Schema: m.schema, Quoted: m.value[0] == '"'}
+		f.OfChange = m.origin.isOperation || m.origin.sourceField != ""
 		if c := m.origin.column; c != nil && !landed[c] { // A second copy of a column counts as an added field.
 			landed[c] = true
 			f.ID, f.Column = FieldID{isColumn: true, column: c.ID}, c

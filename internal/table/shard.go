@@ -17,6 +17,7 @@ type Shard struct {
 	Topic string
 	// Dropped means that no MySQL table has this name today.
 	Dropped bool
+	Comment string
 	// Versions are the shard's definitions, oldest first. There is at least one.
 	Versions []*Version
 	// Rows reads the rows that MySQL has now.
@@ -75,6 +76,8 @@ type Field struct {
 	// Column is the MySQL column that the field holds. It is nil for a field that a transform adds.
 	Column *connect.Column
 	IsKey  bool
+	// OfChange marks a field that describes the change and not the row: the operation, or a field of the source block.
+	OfChange bool
 	// Backfill is the column's Backfill as it lands, or nil.
 	Backfill json.RawMessage
 	// Zone is the time zone of a TIMESTAMP that lands as text without one, or nil.

@@ -124,8 +124,8 @@ func (e Encoding) plainType() Type {
 	return Type{Kind: AsNested}
 }
 
-// widen returns a type that holds the values of both. The zero Type holds none.
-func (t Type) widen(other Type) Type {
+// Widen returns a type that holds the values of both. The zero Type holds none.
+func (t Type) Widen(other Type) Type {
 	kind := max(t.Kind, other.Kind)
 	switch {
 	case t.Kind == 0, t == other:

@@ -21,6 +21,8 @@ type Upstream interface {
 	// Losses returns the records that any task of this sink has missed or skipped. It sends no request,
 	// and lists at least the losses below the offsets that an earlier call of Progress has returned.
 	Losses() []TopicLoss
+	// AddLoss stores a loss that only the sink itself can see. Call it before committing an offset beyond those records.
+	AddLoss(ctx context.Context, topic, cause string) error
 }
 
 // Progress is how far a sink has come in one partition.

@@ -13,7 +13,7 @@ type Config struct {
 	// findsSources means that every table source of the cluster counts.
 	findsSources    bool
 	mend            bool
-	keepRemovedRows []*javaregex.Regex
+	keepRemovedRows javaregex.List
 	zone            javatime.Zone
 }
 
@@ -21,19 +21,20 @@ type Config struct {
 func (c *Config) Define(d *connect.ConfigDef) {
 	d.List(&c.sources, table.SourcesSetting, "The MySQL sources that feed this sink. The sink stores their floors and has their stale tables mended. "+
 		"Default: those of millrace.success.sources, or with a catalog, all that feed the sink.")
+	c.DefineGaps(d)
+	connect.Parsed(d, &c.zone, "millrace.views.time.zone", "The time zone in which the views show TIMESTAMP columns.", javatime.ParseZone).Default("UTC")
+}
+
+// DefineGaps is Define for a sink that has no views, and gives its sources to [Config.SetDefaults].
+func (c *Config) DefineGaps(d *connect.ConfigDef) {
 	d.Bool(&c.mend, table.MendSetting, "Have the sources reload a table after a change that the binlog has no rows for, or after the sink has missed records.").Default("true")
 	var keep []string
-	d.List(&keep, table.KeepRowsSetting, "Regexes of the tables, as database.table, whose views keep the rows that TRUNCATE, DROP or a dropped partition removes.")
-	connect.Parsed(d, &c.zone, "millrace.views.time.zone", "The time zone in which the views show TIMESTAMP columns.", javatime.ParseZone).Default("UTC")
+	d.List(&keep, table.KeepRowsSetting, "Regexes of the tables, as database.table, that keep the rows which TRUNCATE, DROP or a dropped partition removes.")
 	d.Rule(func() {
-		c.keepRemovedRows = nil
-		for _, pattern := range keep {
-			re, err := javaregex.CompileRegexFold(pattern)
-			if err != nil {
-				d.Reject(table.KeepRowsSetting, err.Error())
-				return
-			}
-			c.keepRemovedRows = append(c.keepRemovedRows, re)
+		var err error
+		c.keepRemovedRows, err = javaregex.CompileList(keep)
+		if err != nil {
+			d.Reject(table.KeepRowsSetting, err.Error())
 		}
 	})
 }

@@ -1,9 +1,11 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -12,40 +14,28 @@ import (
 	"github.com/millrace-cdc/millrace/internal/table"
 )
 
-// reopenInterval is how often a source that fails is opened again, in case a secret or an address has changed.
-const reopenInterval = time.Minute
-
-// sourceView is what is known of one source. It never changes.
-type sourceView struct {
-	shards []*shard
-	// gaps is nil until the source has been read.
-	gaps *connect.Gaps
-	// passed holds the order of each table's last reload that the sink has passed. gaps shows any loss among its rows.
-	passed map[connect.TableName]string
-	// version changes whenever one of the fields above may have.
-	version int64
-	// asOf is when the last round began that had no error, and err is the last round's error.
-	asOf time.Time
-	err  error
-}
-
-func (v *sourceView) shardGaps(name connect.TableName, stored connect.Floor) table.ShardGaps {
-	recorded := v.gaps.Of(name)
-	return table.ShardGaps{Recorded: recorded, LogReplaced: v.gaps.LogReplaced, Stored: stored, ReloadLanded: v.passed[name] == recorded.Reloaded.Order}
-}
+const (
+	// reopenInterval is how often a source that fails is opened again, in case a secret or an address has changed.
+	reopenInterval = time.Minute
+	// offsetInterval is how often a follower that readsOffset does so.
+	offsetInterval = 3 * time.Second
+)
 
 // follower does all the I/O with one source, on a goroutine of its own, so that a source that is down delays no other.
 type follower struct {
 	connector string
 	upstream  table.Upstream
 	builder   *builder
-	// view is the one field that other goroutines read.
-	view atomic.Pointer[sourceView]
+	// readsOffset means that the view is to have completeUntil.
+	readsOffset bool
+	// Other goroutines use only view, published, which gets a signal for each new view, and wanted, on which they ask for one.
+	view              atomic.Pointer[sourceView]
+	published, wanted chan struct{}
 
 	// source is nil until it has been opened, from the config of configVersion.
-	source        *table.Source
-	configVersion string
-	opened        time.Time
+	source             *table.Source
+	configVersion      string
+	opened, offsetRead time.Time
 	// definitions is that of the gaps before the shards were read, or nil if they have not been read from source.
 	definitions *int64
 	reloads     reloadTracker
@@ -56,7 +46,7 @@ type follower struct {
 }
 
 func newFollower(connector string, upstream table.Upstream, b *builder) *follower {
-	f := &follower{connector: connector, upstream: upstream, builder: b}
+	f := &follower{connector: connector, upstream: upstream, builder: b, published: make(chan struct{}, 1), wanted: make(chan struct{}, 1)}
 	f.view.Store(&sourceView{})
 	return f
 }
@@ -64,16 +54,66 @@ func newFollower(connector string, upstream table.Upstream, b *builder) *followe
 // round reads the source once, sends it what is due, and publishes the result.
 func (f *follower) round(ctx context.Context, now time.Time) error {
 	next := *f.view.Load()
+	var completeUntil time.Time
 	err := f.open(ctx, now, next.err != nil)
 	if err == nil {
+		completeUntil = f.readOffset(ctx, now)
 		err = f.read(ctx, now, &next)
 	}
-	next.err = err
-	if err == nil {
-		next.asOf = now
+	if err != nil || next.err != nil {
+		next.version++
 	}
-	f.view.Store(&next)
+	next.err, next.undefined = err, nil
+	if !next.defined.Equal(now) {
+		next.undefined = err
+	}
+	if err == nil {
+		next.asOf, next.completeUntil = now, cmp.Or(completeUntil, next.completeUntil)
+	}
+	f.publish(&next)
 	return err
+}
+
+// confirm advances the view's defined with one look at the history. It reports false if that takes a round.
+func (f *follower) confirm(ctx context.Context, now time.Time) bool {
+	if f.definitions == nil || f.upstream.ConfigVersion(f.connector) != f.configVersion {
+		return false
+	}
+	gaps, err := f.source.Database.Gaps(ctx)
+	if err != nil || gaps.Definitions != *f.definitions {
+		return false
+	}
+	next := *f.view.Load()
+	next.defined, next.undefined = now, nil
+	f.publish(&next)
+	return true
+}
+
+func (f *follower) publish(view *sourceView) {
+	f.view.Store(view)
+	signal(f.published)
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default: // The last signal has not been taken yet.
+	}
+}
+
+// readOffset returns the time up to which the source has delivered, or zero. An error only delays that time.
+func (f *follower) readOffset(ctx context.Context, now time.Time) time.Time {
+	if !f.readsOffset || now.Sub(f.offsetRead) < offsetInterval {
+		return time.Time{}
+	}
+	f.offsetRead = now
+	positions, _ := f.upstream.SourceOffsets(ctx, f.connector)
+	for _, p := range positions {
+		if reflect.DeepEqual(p.Partition, f.source.Database.Partition()) {
+			return f.source.Database.Progress(p.Offset).CompleteUntil
+		}
+	}
+	return time.Time{}
 }
 
 func (f *follower) open(ctx context.Context, now time.Time, failing bool) error {
@@ -110,6 +150,7 @@ func (f *follower) read(ctx context.Context, now time.Time, view *sourceView) er
 		return err
 	}
 	if f.idle && gaps == view.gaps && slices.Equal(f.losses, f.upstream.Losses()) {
+		view.defined = now
 		return nil
 	}
 	f.idle = false
@@ -117,6 +158,9 @@ func (f *follower) read(ctx context.Context, now time.Time, view *sourceView) er
 	shardsErr := f.readShards(ctx, gaps.Definitions, view)
 	if f.definitions == nil {
 		return shardsErr
+	}
+	if shardsErr == nil {
+		view.defined = now
 	}
 	view.gaps = gaps
 	// Mends come first as well as last, since asking Kafka for the progress may take long.

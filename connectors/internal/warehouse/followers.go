@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -14,6 +15,8 @@ const (
 	// sourceTimeout is for a whole round, which may read a long schema history.
 	sourceTimeout = 5 * time.Minute
 	maxRetryDelay = 5 * time.Second
+	// confirmInterval is the least time between two looks at a history, however often a sink gets records.
+	confirmInterval = 50 * time.Millisecond
 )
 
 // followers runs a [follower] for each of the sink's sources.
@@ -22,6 +25,8 @@ type followers struct {
 	env      *connect.TaskEnv
 	upstream table.Upstream
 	builder  *builder
+	// readOffsets is given to each follower.
+	readOffsets bool
 
 	byConnector map[string]runningFollower
 }
@@ -30,6 +35,15 @@ type runningFollower struct {
 	follower *follower
 	// stop returns when the follower has ended.
 	stop func()
+}
+
+func newFollowers(config *Config, env *connect.SinkEnv, layout table.Layout) (*followers, error) {
+	upstream, ok := env.Upstream.(table.Upstream)
+	if !ok {
+		return nil, errors.New("only a worker can show a sink its sources")
+	}
+	b := &builder{layout: layout, policy: new(config.Settings(env.Connector).Gaps)}
+	return &followers{config: config, env: env.TaskEnv, upstream: upstream, builder: b, byConnector: map[string]runningFollower{}}, nil
 }
 
 // sources leaves out a named connector of another kind, which may still have a watermark for the markers.
@@ -64,6 +78,7 @@ func (fs *followers) views(ctx context.Context) map[string]*sourceView {
 func (fs *followers) start(ctx context.Context, connector string) runningFollower {
 	ctx, cancel := context.WithCancel(ctx)
 	f, ended := newFollower(connector, fs.upstream, fs.builder), make(chan struct{})
+	f.readsOffset = fs.readOffsets
 	fs.env.Go(func() {
 		defer close(ended)
 		defer f.close()
@@ -84,7 +99,7 @@ func (fs *followers) stopAll() {
 func (fs *followers) run(ctx context.Context, f *follower) {
 	failure := Outage{Env: fs.env, What: "the tables and gaps of " + f.connector}
 	defer failure.End()
-	for delay := time.Duration(0); backoff.Sleep(ctx, delay) == nil; {
+	for delay := time.Duration(0); awaitRound(ctx, f, delay) == nil; {
 		roundCtx, cancel := context.WithTimeout(ctx, sourceTimeout)
 		done := fs.env.Waiting(failure.What + "; check its MySQL server and its schema history topic")
 		err := f.round(roundCtx, time.Now())
@@ -96,4 +111,24 @@ func (fs *followers) run(ctx context.Context, f *follower) {
 			delay = interval
 		}
 	}
+}
+
+// awaitRound confirms the definitions for whoever asks, until the delay has passed or they have changed.
+func awaitRound(ctx context.Context, f *follower, delay time.Duration) error {
+	due := time.Now().Add(delay)
+	for time.Now().Before(due) && ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Until(due)):
+		case <-f.wanted:
+			_ = backoff.Sleep(ctx, time.Until(f.view.Load().defined.Add(confirmInterval))) // An ended ctx is returned below.
+			confirmCtx, cancel := context.WithTimeout(ctx, sourceTimeout)
+			confirmed := f.confirm(confirmCtx, time.Now())
+			cancel()
+			if !confirmed {
+				return ctx.Err()
+			}
+		}
+	}
+	return ctx.Err()
 }

@@ -2,12 +2,7 @@ package warehouse
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"maps"
-	"net/http"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -38,31 +33,29 @@ type Options struct {
 type Loop struct {
 	options   Options
 	policy    *table.GapPolicy
-	followers followers
+	followers *followers
 	tables    tableSet
 	floors    floorSync
 	// outcome is that of the last decisions, which were made from the views with these versions.
 	outcome  report
-	versions map[string]int64
-	// report is the last round's, and the one field that other goroutines read.
-	report atomic.Pointer[report]
+	versions viewVersions
+	// handedOver means that the destination has every table of those views.
+	handedOver bool
+	// server has the last round's report, and is the one field that other goroutines read.
+	server *reportServer
 }
 
 // NewLoop returns a loop that has not looked at anything yet, and serves its route.
 func NewLoop(o Options) (*Loop, error) {
-	upstream, ok := o.Env.Upstream.(table.Upstream)
-	if !ok {
-		return nil, errors.New("only a worker can show a sink its sources")
+	fs, err := newFollowers(o.Config, o.Env, o.Layout)
+	if err != nil {
+		return nil, err
 	}
-	policy := new(o.Config.Settings(o.Env.Connector).Gaps)
-	b := &builder{layout: o.Layout, policy: policy}
-	l := &Loop{
-		options: o, policy: policy, tables: tableSet{builder: b}, floors: floorSync{store: o.Floors, policy: policy, maxRequests: maxRequests},
-		followers: followers{config: o.Config, env: o.Env.TaskEnv, upstream: upstream, builder: b, byConnector: map[string]runningFollower{}},
-	}
-	l.report.Store(&report{suspects: []suspect{{Kind: unknown, Cause: "the sink has just started"}}})
-	o.Env.Routes.Handle("suspect", http.HandlerFunc(l.serveSuspects))
-	return l, nil
+	policy := fs.builder.policy
+	return &Loop{
+		options: o, policy: policy, followers: fs, tables: tableSet{builder: fs.builder},
+		floors: floorSync{store: o.Floors, policy: policy, maxRequests: maxRequests}, server: newReportServer(o.Env.Routes),
+	}, nil
 }
 
 // Run returns when ctx has ended. What goes wrong meanwhile is shown, and does not stop the sink.
@@ -87,36 +80,33 @@ func (l *Loop) Run(ctx context.Context) {
 func (l *Loop) round(ctx context.Context, now time.Time, views map[string]*sourceView) *report {
 	l.tables.update(ctx, views)
 	filesAsExpected := l.floors.load(ctx, now, l.tables.tables)
-	sameViews := maps.EqualFunc(l.versions, views, func(version int64, view *sourceView) bool { return version == view.version })
-	if !sameViews || !filesAsExpected || l.outcome.unstored > 0 || l.outcome.storeErr != nil {
+	if !l.versions.match(views) || !filesAsExpected || l.outcome.unstored > 0 || l.outcome.storeErr != nil {
 		l.decideAndStore(ctx, now, views)
+		l.handedOver = false
+	}
+	// The report lets markers pass, whose tables the destination must know by then.
+	if l.options.Destination != nil && !l.handedOver {
+		l.handOver(ctx, views)
+		l.handedOver = len(l.tables.undelivered()) == 0
 	}
 	r := new(l.outcome)
-	r.suspects = slices.Clip(r.suspects)
-	r.addSources(views, now)
-	// The report lets markers pass, whose tables the destination must know by then.
-	if l.options.Destination != nil {
-		l.handOver(ctx, views)
+	r.asOf = now
+	for _, view := range views {
+		if view.asOf.Before(r.asOf) {
+			r.asOf = view.asOf
+		}
 	}
-	l.report.Store(r)
+	l.server.report.Store(r)
 	return r
 }
 
 func (l *Loop) decideAndStore(ctx context.Context, now time.Time, views map[string]*sourceView) {
-	l.outcome, l.versions = report{}, map[string]int64{}
-	for connector, view := range views {
-		l.versions[connector] = view.version
-	}
-	for _, s := range l.tables.failed {
-		l.outcome.addFailure("", s, s.err)
-	}
-	for _, t := range l.tables.tables {
-		t.decide(l.policy, views, &l.outcome)
-	}
+	l.outcome, l.versions = l.tables.decide(views), versionsOf(views)
 	l.floors.save(ctx, now, l.tables.tables)
 	for _, t := range l.tables.tables {
 		l.outcome.addFloorFile(t)
 	}
+	l.outcome.addSources(views)
 }
 
 // handOver holds back a table that may have shards in a source which has not been read, since it could lack columns.
@@ -172,18 +162,9 @@ func (l *Loop) AwaitFloors(ctx context.Context, watermark time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, awaitTimeout)
 	defer cancel()
 	for {
-		err := l.report.Load().checkFloors(asked, watermark)
+		err := l.server.report.Load().checkFloors(asked, watermark)
 		if err == nil || backoff.Sleep(ctx, interval/10) != nil {
 			return err
 		}
 	}
-}
-
-func (l *Loop) serveSuspects(w http.ResponseWriter, request *http.Request) {
-	if request.Method != http.MethodGet {
-		http.Error(w, "this route takes only GET", http.StatusMethodNotAllowed)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(append([]suspect{}, l.report.Load().suspects...)) // The client has gone if this fails.
 }

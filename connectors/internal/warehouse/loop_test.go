@@ -56,7 +56,7 @@ func TestAStaleTableIsMendedAndItsFloorWaitsForItsOwnRows(t *testing.T) {
 	}
 	expectSuspects(t, k.round(), "shop.orders mending", "shop.slow mending")
 	reply := httptest.NewRecorder()
-	k.loop.serveSuspects(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
+	k.loop.server.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
 	const want = `{"table":"orders","source":"east","source_table":"shop.orders","kind":"mending","cause":"a partition was dropped; `
 	if !strings.Contains(reply.Body.String(), want) || !w.tables["orders"].gaps.MendRequested {
 		t.Errorf("the route says %s, and the gaps are %+v", reply.Body, w.tables["orders"].gaps)

@@ -18,8 +18,8 @@ const unknown table.SuspicionKind = "unknown"
 // sourceTable names a MySQL table by its source connector, and as database.table.
 type sourceTable struct{ source, table string }
 
-// suspect is an entry of the sink's route.
-type suspect struct {
+// Suspect is an entry of the sink's route.
+type Suspect struct {
 	// Table is the sink's table. It is empty if that is not known.
 	Table  string `json:"table"`
 	Source string `json:"source"`
@@ -31,7 +31,7 @@ type suspect struct {
 
 // report is the outcome of one round. It does not change once it is published.
 type report struct {
-	suspects []suspect
+	suspects []Suspect
 	// stale are the tables that their source holds to be stale, whether or not that concerns this sink.
 	stale []sourceTable
 	// asOf is a time up to which all sources have been read.
@@ -45,19 +45,15 @@ type report struct {
 	sourceErr, storeErr error
 }
 
-func (r *report) addSources(views map[string]*sourceView, now time.Time) {
-	r.asOf = now
+func (r *report) addSources(views map[string]*sourceView) {
 	for _, connector := range slices.Sorted(maps.Keys(views)) {
 		view := views[connector]
-		if view.asOf.Before(r.asOf) {
-			r.asOf = view.asOf
-		}
 		err := view.err
 		if err == nil && view.gaps == nil {
 			err = errors.New("it has not been read yet")
 		}
 		if err != nil {
-			r.suspects = append(r.suspects, suspect{Source: connector, Kind: unknown, Cause: "the sink cannot follow this source: " + err.Error()})
+			r.suspects = append(r.suspects, Suspect{Source: connector, Kind: unknown, Cause: "the sink cannot follow this source: " + err.Error()})
 			r.sourceErr = cmp.Or(r.sourceErr, fmt.Errorf("%s: %w", connector, err))
 		}
 	}
@@ -66,7 +62,7 @@ func (r *report) addSources(views map[string]*sourceView, now time.Time) {
 // addFailure passes over records that are not meant to be rows, such as an outbox's.
 func (r *report) addFailure(tableName string, s *shard, err error) {
 	if !s.captured.Dropped && !errors.Is(err, table.ErrNoRows) {
-		r.suspects = append(r.suspects, suspect{
+		r.suspects = append(r.suspects, Suspect{
 			Table: tableName, Source: s.source.Connector, SourceTable: s.id.QualifiedName(),
 			Kind: table.Blocked, Cause: fmt.Sprint("the sink cannot make a table of it: ", err),
 		})
@@ -81,7 +77,7 @@ func (r *report) addDecision(tableName string, s *table.Shard, recorded connect.
 		r.awaited, r.awaitedBy = at, tableName
 	}
 	if d.Suspicion.Kind != "" {
-		r.suspects = append(r.suspects, suspect{
+		r.suspects = append(r.suspects, Suspect{
 			Table: tableName, Source: s.Source.Connector, SourceTable: s.ID.QualifiedName(), Kind: d.Suspicion.Kind, Cause: d.Suspicion.Cause,
 		})
 	}
@@ -102,7 +98,7 @@ func (r *report) addFloorFile(t *sinkTable) {
 	}
 	for _, s := range t.shards {
 		if t.floors.wanted[s.id] != t.floors.stored[s.id] {
-			r.suspects = append(r.suspects, suspect{Table: t.name, Source: s.source.Connector, SourceTable: s.id.QualifiedName(), Kind: table.Landing, Cause: cause})
+			r.suspects = append(r.suspects, Suspect{Table: t.name, Source: s.source.Connector, SourceTable: s.id.QualifiedName(), Kind: table.Landing, Cause: cause})
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (b *builder) shardsOf(ctx context.Context, source *table.Source, known []*s
 }
 
 func sameDefinitions(a, b *connect.Table) bool {
-	return a.Dropped == b.Dropped && slices.EqualFunc(a.Versions, b.Versions, func(a, b *connect.TableVersion) bool {
+	return a.Dropped == b.Dropped && a.Comment == b.Comment && slices.EqualFunc(a.Versions, b.Versions, func(a, b *connect.TableVersion) bool {
 		return a.Start.File == b.Start.File && a.Start.Pos == b.Start.Pos && a.Start.Recorded.Equal(b.Start.Recorded) &&
 			a.Start.Earliest.Equal(b.Start.Earliest) && a.Start.Latest.Equal(b.Start.Latest) && len(a.Columns) == len(b.Columns)
 	})

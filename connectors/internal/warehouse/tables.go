@@ -95,6 +95,17 @@ func (s *tableSet) topics() map[string]bool {
 	return topics
 }
 
+// decide sets the floors that each table should have, and reports on all shards.
+func (s *tableSet) decide(views map[string]*sourceView) (r report) {
+	for _, failed := range s.failed {
+		r.addFailure("", failed, failed.err)
+	}
+	for _, t := range s.tables {
+		t.decide(s.builder.policy, views, &r)
+	}
+	return r
+}
+
 // decide sets the floors that the table should have, and adds its shards to the report.
 func (t *sinkTable) decide(policy *table.GapPolicy, views map[string]*sourceView, r *report) {
 	if t.built == nil {

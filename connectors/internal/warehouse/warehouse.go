@@ -1,6 +1,6 @@
-// Package warehouse keeps a sink's tables true to their sources. It runs in the sink's task 0, where it follows
-// the sources' definitions and gaps, asks for mends, reports what the sink has missed, stores the floors,
-// and hands the tables to a [Destination].
+// Package warehouse keeps a sink's tables true to their sources. It follows the sources' definitions and gaps, asks for
+// mends, and reports what the sink has missed. A [Loop] does that in a sink's task 0, where it also stores the floors
+// and hands the tables to a [Destination]. A [Model] does it in each task of a sink that applies the floors itself.
 package warehouse
 
 import "github.com/millrace-cdc/millrace/internal/table"

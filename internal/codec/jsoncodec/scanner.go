@@ -202,17 +202,18 @@ func (s *scanner) unescape(content string) string {
 	} else {
 		out = make([]byte, 0, len(content))
 	}
-	for i := 0; i < len(content); {
-		if content[i] != '\\' {
-			out = append(out, content[i])
-			i++
-			continue
+	return asText(appendUnescaped(out, content))
+}
+
+func appendUnescaped(dst []byte, content string) []byte {
+	for {
+		i := strings.IndexByte(content, '\\')
+		if i < 0 {
+			return append(dst, content...)
 		}
 		r, size := readEscape(content[i:])
-		out = appendRune(out, r)
-		i += size
+		dst, content = appendRune(append(dst, content[:i]...), r), content[i+size:]
 	}
-	return asText(out)
 }
 
 // readEscape reads the escape that s starts with. Its size is 0 if it is invalid.

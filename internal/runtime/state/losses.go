@@ -27,6 +27,8 @@ const (
 	LossSkipped LossKind = "skipped"
 	// LossByOperator means that an operator moved the sink's offset forward.
 	LossByOperator LossKind = "moved"
+	// LossBySink means that the sink itself has found that its destination lacks records.
+	LossBySink LossKind = "sink"
 	// lossAcknowledged stands for a [Gap] that was deleted when it was acknowledged.
 	lossAcknowledged LossKind = "acknowledged"
 )

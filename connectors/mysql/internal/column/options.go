@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 	"github.com/millrace-cdc/millrace/internal/codec/avroname"
+	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 )
 
 type (
@@ -62,7 +63,7 @@ type Options struct {
 	placeholder    string
 	hasPlaceholder bool
 
-	include, exclude patterns.List
+	include, exclude javaregex.List
 	rules            []rule
 	booleans         []booleanConverter
 }
@@ -125,7 +126,7 @@ func (o *Options) defineFields(d *connect.ConfigDef) {
 type booleanConverter struct {
 	alias       string
 	class       string
-	selector    patterns.List
+	selector    javaregex.List
 	checkLength bool
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/debezium"
+	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 )
 
 // ruleKind is in Debezium's order of precedence.
@@ -44,7 +45,7 @@ type rule struct {
 	kind ruleKind
 	// setting is the key, without the salt that it may hold.
 	setting string
-	columns patterns.List
+	columns javaregex.List
 	length  int
 	newHash func() hash.Hash
 	salt    string

@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 )
 
 // Filter holds the include and exclude lists, and the other settings that are regexes.
@@ -19,13 +20,13 @@ type Filter struct {
 	DropsForeignRows bool
 
 	databases, tables, sources includeExclude
-	snapshotTables, keyColumns patterns.List
+	snapshotTables, keyColumns javaregex.List
 	ignoreBuiltIn              bool
 	signalTable                string
 	err                        atomic.Pointer[error]
 }
 
-type includeExclude struct{ include, exclude patterns.List }
+type includeExclude struct{ include, exclude javaregex.List }
 
 func (f *Filter) define(d *connect.ConfigDef) {
 	f.databases.define(d, "database.include.list", "database.exclude.list", "databases", "database.whitelist", "database.blacklist")
@@ -53,7 +54,7 @@ func (c *includeExclude) define(d *connect.ConfigDef, include, exclude, what str
 	})
 }
 
-func parseKeyColumns(text string) (patterns.List, error) {
+func parseKeyColumns(text string) (javaregex.List, error) {
 	var expressions []string
 	for _, entry := range patterns.Split(text, ";", `\;`) {
 		table, columns, found := strings.Cut(entry, ":")
@@ -64,7 +65,7 @@ func parseKeyColumns(text string) (patterns.List, error) {
 			expressions = append(expressions, strings.TrimSpace(table)+"."+name)
 		}
 	}
-	return patterns.Compile(expressions)
+	return javaregex.CompileList(expressions)
 }
 
 // Err returns an error if a regex has timed out. The filter then treated the name as not matching.
@@ -75,7 +76,7 @@ func (f *Filter) Err() error {
 	return nil
 }
 
-func (f *Filter) index(list patterns.List, name string) int {
+func (f *Filter) index(list javaregex.List, name string) int {
 	i, err := list.Index(name)
 	if err != nil {
 		f.err.CompareAndSwap(nil, new(err))

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/patterns"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 )
 
 // lists is the stored form of the settings that decide which tables are captured.
@@ -19,7 +19,7 @@ type lists struct {
 
 // Lists returns the lists of databases and tables as text, for [Filter.AddedSince].
 func (f *Filter) Lists() string {
-	texts := func(list patterns.List) (texts []string) {
+	texts := func(list javaregex.List) (texts []string) {
 		for _, re := range list {
 			texts = append(texts, re.String())
 		}
@@ -35,8 +35,8 @@ func (f *Filter) Lists() string {
 func (f *Filter) AddedSince(earlier string, captured []tabledef.TableID) ([]tabledef.TableID, error) {
 	var l lists
 	err := json.Unmarshal([]byte(earlier), &l)
-	parse := func(expressions []string) patterns.List {
-		list, failure := patterns.Compile(expressions)
+	parse := func(expressions []string) javaregex.List {
+		list, failure := javaregex.CompileList(expressions)
 		err = errors.Join(err, failure)
 		return list
 	}

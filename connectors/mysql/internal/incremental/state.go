@@ -79,5 +79,5 @@ func (s *state) AwaitsDefinition(id tabledef.TableID) bool {
 }
 
 func (s *state) HoldsWatermark() bool {
-	return slices.ContainsFunc(s.scheduler.queue.Requests, func(r *request) bool { return r.Kind.isFirstLoad() })
+	return s.scheduler.queue.hasFirstLoad()
 }

@@ -1,19 +1,38 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/incremental"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 func (d *database) Partition() connect.SourcePartition { return position.Partition(d.Name()) }
 
 func (*database) Progress(offset connect.SourceOffset) connect.SourceProgress {
 	stored, _ := position.Parse(offset) // An offset that cannot be read shows no snapshot.
-	return connect.SourceProgress{InSnapshot: stored.InSnapshot, Reloading: incremental.HasQueued(offset)}
+	progress := connect.SourceProgress{InSnapshot: stored.InSnapshot, Reloading: incremental.HasQueued(offset)}
+	if stored.Untouched() && !stored.InSnapshot && !incremental.HasFirstLoad(offset) {
+		progress.CompleteUntil = completeUntil(offset)
+	}
+	return progress
+}
+
+// completeUntil needs no watermark: no event is dated after its commit, so whatever was committed before the
+// time of the offset's event precedes that event in the binlog. Only a watermark advances while the server is idle.
+func completeUntil(offset connect.SourceOffset) time.Time {
+	seconds, _ := offset["ts_sec"].(int64)
+	watermark, _ := offset[debezium.OffsetWatermark].(int64)
+	millis := cmp.Or(watermark, seconds*1000)
+	if millis == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(millis)
 }
 
 func (d *database) End(ctx context.Context) (connect.LogPosition, error) {

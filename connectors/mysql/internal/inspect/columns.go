@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
@@ -19,13 +20,18 @@ func newColumn(table *tabledef.Table, d *tabledef.Column, output column.Output) 
 	case d.Type == tabledef.BigInt && d.Unsigned:
 		c.SQLType.Precision = 20
 	}
+	c.Comment = commentText(d.Comment)
 	c.Masked = isMasked(field.Schema) || isTruncated(field.Schema)
 	// Debezium may take a column of the key for optional, which the server never does.
 	inKey := slices.ContainsFunc(table.Key, func(name string) bool { return strings.EqualFold(name, d.Name) })
-	c.NullIsZeroDate = column.ZeroDateIsNull(d, field.Schema) && (!d.Optional || inKey)
+	c.NotNull = !d.Optional || inKey
+	c.NullIsZeroDate = column.ZeroDateIsNull(d, field.Schema) && c.NotNull
 	c.Backfill, c.BackfillUnknown = output.Backfill, !output.BackfillKnown
 	return c
 }
+
+// commentText undoes the SQL escapes that a definition keeps.
+func commentText(recorded string) string { return ddl.Unquote("'"+recorded+"'", 0) }
 
 func isMasked(schema *connect.Schema) bool {
 	_, found := schema.Parameter(debezium.MaskedParameter)

@@ -46,7 +46,7 @@ func (d *database) appendPeriod(periods []*period, r gaps.Record) []*period {
 	}
 	p := d.newPeriod(cfg)
 	p.props = start.Settings.Props
-	p.start = d.startOf(&history.Statement{File: start.File, Pos: start.Pos, GTIDs: start.GTIDs, Ran: ran, Recorded: r.Recorded})
+	p.start = d.startOf(&history.Statement{File: start.File, Pos: start.Pos, GTIDs: start.GTIDs, Ran: ran, Recorded: r.Recorded}, start.Epoch)
 	return append(periods, p)
 }
 

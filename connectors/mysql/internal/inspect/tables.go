@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
@@ -40,7 +41,11 @@ func (d *database) Tables(ctx context.Context) ([]*connect.Table, error) {
 		if err != nil {
 			return nil, err
 		}
-		t.Dropped = today.Table(id) == nil
+		current := today.Table(id)
+		t.Dropped = current == nil
+		if current != nil {
+			t.Comment = commentText(current.Comment)
+		}
 		tables = append(tables, t)
 	}
 	slices.SortFunc(tables, func(a, b *connect.Table) int {
@@ -54,8 +59,12 @@ func (d *database) Tables(ctx context.Context) ([]*connect.Table, error) {
 func (d *database) replayHistory(ctx context.Context, log connect.Log, count int, tracker *lineageTracker) ([]*period, error) {
 	seen := history.SeenStatements{}
 	var periods []*period
+	var epoch uint32
 	_, err := log.Read(ctx, 0, func(stored connect.LogRecord) error {
 		if r, isGap := gaps.Decode(d.Name(), stored.Value); isGap {
+			if r.Start != nil {
+				epoch = r.Start.Epoch
+			}
 			periods = d.appendPeriod(periods, r)
 			tracker.period = max(len(periods)-1, 0)
 			return nil
@@ -69,7 +78,7 @@ func (d *database) replayHistory(ctx context.Context, log connect.Log, count int
 			return nil
 		}
 		changes, err := d.apply(ctx, tracker.catalog, &statement, stored)
-		tracker.follow(changes, d.startOf(&statement))
+		tracker.follow(changes, d.startOf(&statement, epoch))
 		return err
 	})
 	if len(periods) == 0 {
@@ -100,8 +109,11 @@ func (d *database) apply(ctx context.Context, catalog *tabledef.Catalog, stateme
 	return changes, nil
 }
 
-func (d *database) startOf(s *history.Statement) connect.VersionStart {
+func (d *database) startOf(s *history.Statement, epoch uint32) connect.VersionStart {
 	start := connect.VersionStart{File: s.File, Pos: s.Pos, Recorded: s.Recorded}
+	if epoch != 0 {
+		start.Order = string(position.Order{Epoch: epoch, File: position.FileNumber(s.File), Pos: s.Pos}.Append(nil, 0))
+	}
 	if s.Recorded.IsZero() || s.Ran.IsZero() {
 		return start
 	}

@@ -43,6 +43,7 @@ func (s *runner) consumeFromPositions(topicsChanged <-chan struct{}) error {
 	ticks := time.Tick(tickInterval)
 	flushes := time.Tick(s.Host.Spec.FlushInterval)
 	upkeep := time.Tick(upkeepInterval)
+	ends := knownEnds{}
 	for {
 		paused, pauseChanged := s.Pause.Get()
 		arrivals := stream.fetched
@@ -74,7 +75,7 @@ func (s *runner) consumeFromPositions(topicsChanged <-chan struct{}) error {
 		case <-ticks:
 			err = s.tick()
 		case all := <-arrivals:
-			err = s.deliver(all)
+			err = s.deliver(all, ends)
 			stream.delivered <- struct{}{}
 		}
 		if err != nil {
@@ -118,13 +119,14 @@ func (s *runner) tick() error {
 	return s.committer.failure()
 }
 
-func (s *runner) deliver(all []kafka.Fetched) (err error) {
+func (s *runner) deliver(all []kafka.Fetched, ends knownEnds) (err error) {
+	polled := time.Now()
 	for i := 0; i < len(all) && err == nil && s.RunCtx.Err() == nil; i++ {
 		tp := all[i].TopicPartition
 		from := s.positions[tp]
 		to := from.Advance(all[i])
 		s.seeker.setEpoch(tp, to.Epoch) // first, since the task may commit these records at any time
-		to.Offset, err = s.pipeline.deliver(all[i], from.Offset)
+		to.Offset, err = s.pipeline.deliver(all[i], from.Offset, ends.inKafkaBy(all[i], polled))
 		s.positions[tp] = to
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
@@ -85,13 +86,13 @@ func (p *pipeline) attach(task connect.SinkTask) {
 }
 
 // deliver returns the offset up to which the task has taken the partition's records.
-func (p *pipeline) deliver(fetched kafka.Fetched, from int64) (int64, error) {
+func (p *pipeline) deliver(fetched kafka.Fetched, from int64, inKafkaBy time.Time) (int64, error) {
 	p.attempt.TrackTopic(fetched.Topic)
 	rest := fetched.Records
 	for from < fetched.Next && !p.seeker.awaitsReopen(fetched.TopicPartition) {
 		size := min(len(rest), maxBatchRecords)
 		p.originals, rest = rest[:size], rest[size:]
-		p.batch.Original = fetched.TopicPartition
+		p.batch.Original, p.batch.InKafkaBy = fetched.TopicPartition, inKafkaBy
 		p.batch.Next = fetched.Next
 		if len(rest) > 0 {
 			p.batch.Next = rest[0].Offset

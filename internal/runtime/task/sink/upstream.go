@@ -160,3 +160,7 @@ func settledOffset(extent connect.Extent, topicID string, remembered state.Progr
 }
 
 func (u *upstream) Losses() []table.TopicLoss { return u.host.Stores.Statuses.Losses(u.sink.Name) }
+
+func (u *upstream) AddLoss(ctx context.Context, topic, cause string) error {
+	return kafka.ForTask(u.host.Stores.Statuses.PutLosses(ctx, u.sink.Name, state.LossBySink, map[string]string{topic: cause}))
+}
