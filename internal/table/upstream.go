@@ -21,6 +21,9 @@ type Upstream interface {
 	// Losses returns the records that any task of this sink has missed or skipped. It sends no request,
 	// and lists at least the losses below the offsets that an earlier call of Progress has returned.
 	Losses() []TopicLoss
+	// StoreSkips makes losses of the records below some offsets that errors.tolerance has skipped. A commit
+	// to Kafka does that too, but comes too late for a sink that first stores its offsets elsewhere.
+	StoreSkips(ctx context.Context, offsets map[connect.TopicPartition]connect.Commit) error
 	// AddLoss stores a loss that only the sink itself can see. Call it before committing an offset beyond those records.
 	AddLoss(ctx context.Context, topic, cause string) error
 }

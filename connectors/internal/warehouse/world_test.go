@@ -268,6 +268,10 @@ func (*world) TableSources() []string      { return []string{"east", "west"} }
 func (*world) ConfigVersion(string) string { return "1" }
 func (w *world) Losses() []table.TopicLoss { return slices.Clone(w.losses) }
 
+func (*world) StoreSkips(context.Context, map[connect.TopicPartition]connect.Commit) error {
+	return nil
+}
+
 func (*world) AddLoss(context.Context, string, string) error { return errors.ErrUnsupported }
 
 func (w *world) Load(_ context.Context, name string) (lines []table.StoredFloor, exists bool, _ error) {

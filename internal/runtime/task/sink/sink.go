@@ -56,7 +56,7 @@ func Run(taskCtx context.Context, a *task.Attempt, connector connect.SinkConnect
 	s.committer = &committer{deadLetters: s.pipeline.deadLetters, skips: s.pipeline.skips, backlog: backlog, epochOf: s.seeker.epoch}
 	env := &connect.SinkEnv{
 		TaskEnv: a.Env, Committer: s.committer, Rejecter: s.pipeline, Seeker: s.seeker, TopicRouter: newTopicRouter(a.Spec.Chain),
-		Upstream: &upstream{host: a.Host, sink: a.Spec, client: s.client, logs: a.Env.Logs, taskCtx: taskCtx},
+		Upstream: &upstream{host: a.Host, sink: a.Spec, client: s.client, logs: a.Env.Logs, skips: s.pipeline.skips, taskCtx: taskCtx},
 	}
 	s.task, err = connector.StartTask(taskCtx, env)
 	if err != nil {

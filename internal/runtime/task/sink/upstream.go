@@ -23,6 +23,7 @@ type upstream struct {
 	sink    *spec.Connector
 	client  *kafka.Client
 	logs    connect.LogOpener
+	skips   *skips
 	taskCtx context.Context
 
 	mu sync.Mutex
@@ -160,6 +161,10 @@ func settledOffset(extent connect.Extent, topicID string, remembered state.Progr
 }
 
 func (u *upstream) Losses() []table.TopicLoss { return u.host.Stores.Statuses.Losses(u.sink.Name) }
+
+func (u *upstream) StoreSkips(ctx context.Context, offsets kafka.Commits) error {
+	return u.skips.storeBefore(ctx, offsets)
+}
 
 func (u *upstream) AddLoss(ctx context.Context, topic, cause string) error {
 	return kafka.ForTask(u.host.Stores.Statuses.PutLosses(ctx, u.sink.Name, state.LossBySink, map[string]string{topic: cause}))
