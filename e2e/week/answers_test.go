@@ -1,4 +1,4 @@
-//go:build servers && (long || hive)
+//go:build servers && (long || hive || iceberg)
 
 package week_test
 
@@ -30,7 +30,7 @@ func (w *week) answers(t *testing.T) (all []answer) {
 				a.columns = s.columns(t, shard)
 				values := make([]string, len(a.columns))
 				for i, c := range a.columns {
-					values[i] = c.asText("`", "CHAR")
+					values[i] = c.asText("`")
 				}
 				for _, row := range s.db.Query(t, "SELECT "+strings.Join(values, ", ")+" FROM "+shard) {
 					a.rows[a.normalize(row)]++
@@ -46,12 +46,14 @@ func (w *week) answers(t *testing.T) (all []answer) {
 }
 
 // asText returns SQL for the column's value as text, which is in hex for strings and bytes.
-func (c column) asText(quote, textType string) string {
-	value := "CAST(" + quote + c.name + quote + " AS " + textType + ")"
+// It uses concat, since Hive 3's CAST to a string rounds a wide decimal.
+func (c column) asText(quote string) string {
+	name := quote + c.name + quote
+	value := "concat(" + name + ", '')"
 	if c.is("var") {
-		value = "hex(" + quote + c.name + quote + ")"
+		value = "hex(" + name + ")"
 	}
-	return "coalesce(" + value + ", 'NULL')"
+	return "CASE WHEN " + name + " IS NULL THEN 'NULL' ELSE " + value + " END"
 }
 
 // normalize removes the differences in how engines print one value: the zeros at the end of a fraction, and exponents.
@@ -105,7 +107,7 @@ func (e engine) script(answers []answer, prefix string) string {
 		view := prefix + a.table + "_latest"
 		values := []string{"'row'", "'" + a.table + "'"}
 		for _, c := range a.columns {
-			values = append(values, c.asText(e.quote, "STRING"))
+			values = append(values, c.asText(e.quote))
 		}
 		fmt.Fprintf(&script, "SELECT 'describe|%s';\n%s;\nSELECT concat_ws('|', %s) FROM %s;\n", a.table, fmt.Sprintf(e.describe, view), strings.Join(values, ", "), view)
 	}
@@ -148,13 +150,22 @@ func (e engine) compare(answers []answer, output string) (differences error) {
 
 // checkPlantedRow changes one row in MySQL without a trace in the binlog. The outputs that were right must then be found wrong.
 func (w *week) checkPlantedRow(t *testing.T, outputs map[*engine][]string) {
-	w.servers[1].exec(t, "SET sql_log_bin = 0", "UPDATE shop.customers SET title = 'planted' LIMIT 1")
-	answers := w.answers(t)
+	answers := w.plantRow(t)
 	for e, all := range outputs {
 		for _, output := range all {
-			if err := e.compare(answers, output); err == nil || !strings.Contains(err.Error(), "the rows of customers") {
-				t.Errorf("a stale row was not noticed: %v", err)
-			}
+			expectPlantedRow(t, e.compare(answers, output))
 		}
+	}
+}
+
+func (w *week) plantRow(t *testing.T) []answer {
+	w.servers[1].exec(t, "SET sql_log_bin = 0", "UPDATE shop.customers SET title = 'planted' LIMIT 1")
+	return w.answers(t)
+}
+
+func expectPlantedRow(t *testing.T, differences error) {
+	t.Helper()
+	if differences == nil || !strings.Contains(differences.Error(), "the rows of customers") {
+		t.Errorf("a stale row was not noticed: %v", differences)
 	}
 }

@@ -1,4 +1,4 @@
-//go:build servers && (long || hive)
+//go:build servers && (long || hive || iceberg)
 
 package week_test
 

@@ -1,4 +1,4 @@
-//go:build servers && (long || hive)
+//go:build servers && (long || hive || iceberg)
 
 package week_test
 
@@ -25,8 +25,9 @@ type props = map[string]string
 
 // style is one way to configure the pipeline.
 type style struct {
-	name         string
-	source, sink props
+	name string
+	// converters are for every connector, and sink is for the S3 sinks.
+	converters, source, sink props
 	// tables are those that have latest rows in this style.
 	tables []string
 	// hugeUnsigned means that the records can hold a BIGINT UNSIGNED from 2^63 on.
@@ -40,7 +41,8 @@ var schemalessJSON = props{
 
 var styles = []style{{
 	name: "rows", hugeUnsigned: true, tables: slices.DeleteFunc(slices.Clone(tableNames), func(name string) bool { return name == keyless }),
-	source: merged(schemalessJSON, props{
+	converters: schemalessJSON,
+	source: props{
 		"decimal.handling.mode":               "string",
 		"transforms":                          "shards,unwrap",
 		"transforms.shards.type":              "io.debezium.transforms.ByLogicalTableRouter",
@@ -50,8 +52,8 @@ var styles = []style{{
 		"transforms.unwrap.add.fields":        "name,db,table,source.order,source.ts_ms,file,pos,row",
 
 		"transforms.unwrap.delete.tombstone.handling.mode": "rewrite",
-	}),
-	sink: merged(schemalessJSON, props{"s3.compression.type": "gzip"}),
+	},
+	sink: props{"s3.compression.type": "gzip"},
 }, {
 	// Debezium's change events, with every value in its default form.
 	name: "envelopes", tables: tableNames, sink: props{"behavior.on.null.values": "ignore"},
@@ -81,9 +83,16 @@ type week struct {
 	connectors []string
 }
 
-// runWeek creates the connectors, with one sink for each of sinks, and runs the events. The sinks are named sink0, sink1 and so on.
+// runWeek creates the connectors, with one S3 sink for each of sinks, and runs the events.
 func runWeek(t *testing.T, s style, sinks ...props) *week {
-	w := &week{style: s, random: rand.New(rand.NewPCG(*seed, uint64(len(s.name)))), tag: s.name}
+	w := startWeek(t, s, s.name, sinks...)
+	w.run(t, 0)
+	return w
+}
+
+// startWeek creates the sources and the S3 sinks, which are named sink0, sink1 and so on.
+func startWeek(t *testing.T, s style, tag string, sinks ...props) *week {
+	w := &week{style: s, random: rand.New(rand.NewPCG(*seed, uint64(len(s.name)))), tag: tag}
 	w.startServers(t)
 	w.workerProps = merged(testenv.Kafka(t).WorkerProps(), props{"offset.flush.interval.ms": "500"})
 	w.workers = []*testenv.Worker{testenv.StartWorker(t, w.workerProps), testenv.StartWorker(t, w.workerProps)}
@@ -93,6 +102,11 @@ func runWeek(t *testing.T, s style, sinks ...props) *week {
 		name := fmt.Sprint("sink", i)
 		w.post(t, name, merged(w.sinkConfig(t, name), extra))
 	}
+	return w
+}
+
+// run goes through the events, and spreads further kills of workers among them.
+func (w *week) run(t *testing.T, kills int) {
 	for _, s := range w.servers {
 		w.awaitRead(t, s)
 	}
@@ -102,11 +116,13 @@ func runWeek(t *testing.T, s style, sinks ...props) *week {
 		t.Logf("day %d: %s", 1+i*days/len(events), events[k].name)
 		events[k].run(t, w)
 		w.traffic(t, w.servers[w.random.IntN(len(w.servers))], 2)
+		for range (i+1)*kills/len(events) - i*kills/len(events) {
+			w.killAtWork(t)
+		}
 		if w.random.IntN(4) == 0 { // Sometimes the pipeline catches up, and otherwise events pile up.
 			w.awaitRead(t, w.servers[w.random.IntN(len(w.servers))])
 		}
 	}
-	return w
 }
 
 func (w *week) startServers(t *testing.T) {
@@ -129,26 +145,33 @@ func (w *week) sourceConfig(t *testing.T, name, host string, port int) props {
 		"database.user": servers.MySQLUser, "database.password": servers.MySQLPassword, "database.include.list": `shop,tenant_\d+`,
 		"topic.prefix": w.tag + "-" + name, "snapshot.mode": "when_needed", "millrace.source.order": "true",
 		"schema.history.internal.kafka.bootstrap.servers": testenv.Kafka(t).Addr, "schema.history.internal.kafka.topic": "history." + w.tag + "-" + name,
-	}, w.source)
+	}, w.converters, w.source)
 }
 
 func (w *week) bucket(sink string) string { return w.tag + "-" + sink }
 
+// subscription has a sink read the topics of both sources, and merge the shards of each table.
+func (w *week) subscription(sink string) props {
+	topics := w.tag + `-(?:east|west)\.(?:shop|tenant_\d+)\.([a-z]+)(?:_\d+)?$`
+	return merged(w.converters, props{
+		"tasks.max": "2", "topics.regex": topics,
+		"consumer.override.group.id": w.bucket(sink), "consumer.override.metadata.max.age.ms": "1000",
+		"transforms": "merge", "transforms.merge.type": "org.apache.kafka.connect.transforms.RegexRouter",
+		"transforms.merge.regex": topics, "transforms.merge.replacement": "$1",
+	})
+}
+
 func (w *week) sinkConfig(t *testing.T, name string) props {
 	store := testenv.MinIO(t)
 	store.CreateBucket(t, w.bucket(name))
-	topics := w.tag + `-(?:east|west)\.(?:shop|tenant_\d+)\.([a-z]+)(?:_\d+)?$`
-	return merged(props{
-		"connector.class": "io.confluent.connect.s3.S3SinkConnector", "tasks.max": "2", "topics.regex": topics,
-		"consumer.override.group.id": w.bucket(name), "consumer.override.metadata.max.age.ms": "1000",
-		"store.url": store.URL, "s3.region": store.Region, "s3.bucket.name": w.bucket(name),
+	return merged(w.subscription(name), props{
+		"connector.class": "io.confluent.connect.s3.S3SinkConnector",
+		"store.url":       store.URL, "s3.region": store.Region, "s3.bucket.name": w.bucket(name),
 		"aws.access.key.id": store.AccessKey, "aws.secret.access.key": store.SecretKey,
 		"storage.class": "io.confluent.connect.s3.storage.S3Storage", "format.class": "io.confluent.connect.s3.format.json.JsonFormat",
 		"flush.size": "10000", "rotate.schedule.interval.ms": "4000", "topics.dir": "ods",
 		"partitioner.class": "io.confluent.connect.storage.partitioner.TimeBasedPartitioner", "timestamp.extractor": "Record",
 		"path.format": "'dt'=YYYY-MM-dd/'minute'=HHmm", "partition.duration.ms": "60000", "locale": "en", "timezone": "UTC",
-		"transforms": "merge", "transforms.merge.type": "org.apache.kafka.connect.transforms.RegexRouter",
-		"transforms.merge.regex": topics, "transforms.merge.replacement": "$1",
 		"millrace.sources": "east,west",
 	}, w.sink)
 }
