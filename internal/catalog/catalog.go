@@ -1,4 +1,5 @@
-// Package catalog has the clients of the services in which query engines look up tables: a Hive metastore and AWS Glue.
+// Package catalog has the clients of the services in which query engines look up tables: a Hive metastore, AWS Glue and
+// Iceberg's REST catalogs. A [Catalog] holds tables of plain files. [REST] and [RegistryCatalog] hold Iceberg tables.
 //
 // An error is retriable ([connect.IsRetriable]) if the service could not be reached or is overloaded.
 // Any other error concerns the one request.

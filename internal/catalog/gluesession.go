@@ -83,16 +83,15 @@ func (s *glueSession) close() {
 type limitedClient struct{ transport http.RoundTripper }
 
 func (c limitedClient) Do(request *http.Request) (*http.Response, error) {
-	client := http.Client{
-		Transport: c.transport, Timeout: callTimeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+	client := http.Client{Transport: c.transport, Timeout: callTimeout, CheckRedirect: refuseRedirect}
 	reply, err := client.Do(request)
 	if err == nil {
 		reply.Body = http.MaxBytesReader(nil, reply.Body, maxReplyBytes)
 	}
 	return reply, err
 }
+
+func refuseRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // explainGlue leaves out the SDK's text where it can, since the id of the request makes each one different.
 func explainGlue(action string, err error) error {

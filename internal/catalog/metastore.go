@@ -64,24 +64,32 @@ func (m *Metastore) CreateDatabase(ctx context.Context) error {
 
 // Table implements [Catalog].
 func (m *Metastore) Table(ctx context.Context, name string) (t *Table, err error) {
-	request := hms.NewGetTableRequest()
-	request.DbName, request.TblName = m.database, name
-	// Without this, the metastore hides a transactional table behind an error.
-	request.Capabilities = &hms.ClientCapabilities{Values: []hms.ClientCapability{hms.ClientCapability_INSERT_ONLY_TABLES}}
 	err = m.servers.call(ctx, "read "+name, callTimeout, func(c *thriftClient) error {
-		reply, err := c.GetTableReq(ctx, request)
-		if is[*hms.NoSuchObjectException](err) {
-			return nil
-		}
-		if err == nil && reply == nil {
-			return errors.New("its reply is empty")
-		}
-		if err == nil {
-			t = fromThrift(reply.Table)
+		stored, err := readTable(ctx, c, m.database, name)
+		if stored != nil {
+			t = fromThrift(stored)
 		}
 		return err
 	})
 	return t, err
+}
+
+// readTable returns nil if there is no such table.
+func readTable(ctx context.Context, c *thriftClient, database, name string) (*hms.Table, error) {
+	request := hms.NewGetTableRequest()
+	request.DbName, request.TblName = database, name
+	// Without this, the metastore hides a transactional table behind an error.
+	request.Capabilities = &hms.ClientCapabilities{Values: []hms.ClientCapability{hms.ClientCapability_INSERT_ONLY_TABLES}}
+	reply, err := c.GetTableReq(ctx, request)
+	switch {
+	case is[*hms.NoSuchObjectException](err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case reply == nil:
+		return nil, errors.New("its reply is empty")
+	}
+	return reply.Table, nil
 }
 
 // CreateTable implements [Catalog].
@@ -98,14 +106,21 @@ func (m *Metastore) AlterTable(ctx context.Context, t *Table) error {
 	stored, _ := t.stored.(*hms.Table)
 	environment := &hms.EnvironmentContext{Properties: map[string]string{"CASCADE": "true", "DO_NOT_UPDATE_STATS": "true"}}
 	return m.servers.call(ctx, "alter "+t.Name, alterTimeout, func(c *thriftClient) error {
-		// Readers find the files' fields by name, so positions mean nothing. A client may turn the check off for its own
-		// connection. A metastore that forbids this still takes most changes, and gives its reason for the others.
-		err := c.SetMetaConf(ctx, typeCheckSetting, "false")
-		if err != nil && !is[*hms.MetaException](err) {
+		if err := allowTypeChanges(ctx, c); err != nil {
 			return err
 		}
 		return c.AlterTableWithEnvironmentContext(ctx, m.database, t.Name, toThrift(t, stored), environment)
 	})
+}
+
+// allowTypeChanges turns off, for this connection, a check that compares columns by position, which means nothing to the readers.
+// A metastore that forbids this still takes most changes, and gives its reason for the others.
+func allowTypeChanges(ctx context.Context, c *thriftClient) error {
+	err := c.SetMetaConf(ctx, typeCheckSetting, "false")
+	if is[*hms.MetaException](err) {
+		return nil
+	}
+	return err
 }
 
 // DropTable implements [Catalog].

@@ -112,24 +112,47 @@ func (b *Bucket) Put(ctx context.Context, key string, metadata Metadata, body Bo
 
 // Get returns an object's content, which the caller closes.
 func (b *Bucket) Get(ctx context.Context, key string) (io.ReadCloser, error) {
-	return b.get(ctx, key, nil)
+	object, err := b.get(ctx, key, nil)
+	if err != nil {
+		return nil, err
+	}
+	return object.Body, nil
 }
 
-// GetRange is like Get, for length bytes from offset on. length must be positive.
-func (b *Bucket) GetRange(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
-	return b.get(ctx, key, new(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)))
+// ReadRange returns exactly length bytes from offset on, or all of them if length is negative. length must not be 0.
+func (b *Bucket) ReadRange(ctx context.Context, key string, offset, length int64) ([]byte, error) {
+	var byteRange *string
+	if length > 0 {
+		byteRange = new(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
+	} else if offset > 0 {
+		byteRange = new(fmt.Sprintf("bytes=%d-", offset))
+	}
+	object, err := b.get(ctx, key, byteRange)
+	if err != nil {
+		return nil, err
+	}
+	defer object.Body.Close()
+	// OSS answers with the whole object if the range is not all in it.
+	if byteRange != nil && object.ContentRange == nil || length > 0 && object.ContentLength != nil && *object.ContentLength != length {
+		return nil, fmt.Errorf("%s in %s does not have the %s; the file is damaged", key, b.options.describe(), *byteRange)
+	}
+	var content []byte
+	if length > 0 {
+		content = make([]byte, length)
+		_, err = io.ReadFull(object.Body, content)
+	} else {
+		content, err = io.ReadAll(object.Body)
+	}
+	return content, b.options.explain(readAction, key, err)
 }
 
-func (b *Bucket) get(ctx context.Context, key string, byteRange *string) (io.ReadCloser, error) {
+func (b *Bucket) get(ctx context.Context, key string, byteRange *string) (*s3.GetObjectOutput, error) {
 	h := &b.headers
 	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{
 		Bucket: &b.options.Bucket, Key: &key, Range: byteRange,
 		SSECustomerAlgorithm: h.customerAlgorithm, SSECustomerKey: h.customerKey, SSECustomerKeyMD5: h.customerKeyDigest,
 	}, func(o *s3.Options) { o.HTTPClient = downloadClient{b.transport} })
-	if err != nil {
-		return nil, b.options.explain(readAction, key, err)
-	}
-	return object.Body, nil
+	return object, b.options.explain(readAction, key, err)
 }
 
 // Stat returns the zero Info for an object that does not exist.

@@ -21,7 +21,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "dev",
 		Short: "Run a worker with an embedded broker and S3 server, NOT FOR PRODUCTION",
-		Long: "Run a worker with an embedded Kafka broker and S3 server, to try Millrace out. NOT FOR PRODUCTION:\n" +
+		Long: "Run a worker with an embedded Kafka broker, S3 server and Iceberg catalog, to try Millrace out. NOT FOR PRODUCTION:\n" +
 			"they listen on loopback only, check no credentials and promise no durability.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
@@ -38,8 +38,8 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 			}
 			config.REST.KeepLocal()
 			config.REST.AnnounceDevBroker(servers.KafkaAddr)
-			command.Printf("millrace dev is NOT FOR PRODUCTION.\n  REST   %s\n  Kafka  %s\n  S3     %s (any key, path style)\n  Data   %s\n",
-				restURL, servers.KafkaAddr, servers.S3URL, options.Dir)
+			command.Printf("millrace dev is NOT FOR PRODUCTION.\n  REST   %s\n  Kafka  %s\n  S3     %s (any key, path style)\n  Tables %s (Iceberg REST catalog)\n  Data   %s\n",
+				restURL, servers.KafkaAddr, servers.S3URL, servers.CatalogURL, options.Dir)
 			return worker.Run(command.Context(), config)
 		},
 	}
@@ -48,6 +48,6 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 	flags.StringSliceVar(&options.Buckets, "bucket", []string{"warehouse"}, "a bucket to create; may be repeated")
 	flags.IntVar(&restPort, "rest-port", 8083, "the port of the REST API")
 	flags.IntVar(&options.KafkaPort, "kafka-port", 9092, "the port of the broker")
-	flags.IntVar(&options.S3Port, "s3-port", 9000, "the port of the S3 server")
+	flags.IntVar(&options.S3Port, "s3-port", 9000, "the port of the S3 server and the Iceberg catalog")
 	return command
 }

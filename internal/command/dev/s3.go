@@ -33,7 +33,7 @@ func newS3Handler(dir string, buckets []string) (http.Handler, error) {
 			return nil, fmt.Errorf("create bucket %q: %w", bucket, err)
 		}
 	}
-	return refuseUnsafe(gofakes3.New(fileStore{files}).Server()), nil
+	return gofakes3.New(fileStore{files}).Server(), nil
 }
 
 func serveHTTP(listener net.Listener, handler http.Handler) (stop func() error) {

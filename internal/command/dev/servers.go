@@ -1,6 +1,6 @@
-// Package dev is `millrace dev`: a worker with an embedded Kafka broker and S3 server.
+// Package dev is `millrace dev`: a worker with an embedded Kafka broker, S3 server and Iceberg catalog.
 //
-// Both servers are stand-ins for trying Millrace out. They listen on loopback only, check no credentials, and promise neither
+// The servers are stand-ins for trying Millrace out. They listen on loopback only, check no credentials, and promise neither
 // durability nor, across a restart, transactions.
 package dev
 
@@ -23,7 +23,7 @@ type Options struct {
 	Dir string
 	// A port of 0 means any free one.
 	KafkaPort, S3Port int
-	// Buckets are created if they are missing.
+	// Buckets are created if they are missing. The first holds the Iceberg tables.
 	Buckets []string
 	// Logger gets the servers' errors. Nil discards them.
 	Logger *slog.Logger
@@ -35,6 +35,8 @@ type Servers struct {
 	KafkaAddr string
 	// S3URL takes path-style requests, signed with any key or none.
 	S3URL string
+	// CatalogURL is that of the Iceberg REST catalog.
+	CatalogURL string
 
 	closers []func() error
 }
@@ -83,7 +85,12 @@ func (s *Servers) start(ctx context.Context, opts Options) error {
 		return err
 	}
 	s.S3URL = "http://" + listener.Addr().String()
-	s.closers = append(s.closers, serveHTTP(listener, handler))
+	s.CatalogURL = s.S3URL + catalogPath
+	handler, err = withCatalog(handler, s.S3URL, opts)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	s.closers = append(s.closers, serveHTTP(listener, refuseUnsafe(handler)))
 	return nil
 }
 

@@ -13,6 +13,9 @@ type Dev struct {
 	S3URL     string
 }
 
+// CatalogURL returns the URL of its Iceberg REST catalog.
+func (d *Dev) CatalogURL() string { return d.S3URL + "/_iceberg" }
+
 // StartDev runs `binary dev` with one bucket.
 func StartDev(ctx context.Context, binary, bucket string) (*Dev, error) {
 	binary, err := filepath.Abs(binary)
