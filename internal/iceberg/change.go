@@ -127,7 +127,7 @@ func (c *Change) planRemoval(current *Files) (removal, error) {
 
 // removalOf takes out the removed data files, and every delete file that no other data file needs.
 func removalOf(current *Files, removed, replaced map[string]bool) removal {
-	needed := map[iceberggo.DataFile]bool{}
+	needed := make(map[iceberggo.DataFile]bool, len(current.Data))
 	for _, live := range current.Data {
 		location := live.File.FilePath()
 		if removed[location] {

@@ -43,6 +43,7 @@ func (f *Files) Find(location string) *LiveFile { return f.byPath[location] }
 // entry is a live entry of a manifest.
 type entry struct {
 	file           iceberggo.DataFile
+	location       string
 	sequenceNumber int64
 	partition      string
 	// A position delete file or a vector concerns only data files from firstPath to lastPath, if those are known.
@@ -50,7 +51,7 @@ type entry struct {
 }
 
 func newEntry(file iceberggo.DataFile, sequenceNumber int64) *entry {
-	e := &entry{file: file, sequenceNumber: sequenceNumber, partition: partitionKey(file)}
+	e := &entry{file: file, location: file.FilePath(), sequenceNumber: sequenceNumber, partition: partitionKey(file)}
 	if referenced := file.ReferencedDataFile(); referenced != nil {
 		e.firstPath, e.lastPath = *referenced, *referenced
 	} else if file.ContentType() == iceberggo.EntryContentPosDeletes {
@@ -92,7 +93,6 @@ func IsVector(file iceberggo.DataFile) bool { return file.FileFormat() == iceber
 
 // targets returns the data files that a delete file applies to, by the rules of Iceberg's scan planning.
 func (f *Files) targets(deletes *entry) []*LiveFile {
-	candidates := f.Data
 	equality := deletes.file.ContentType() == iceberggo.EntryContentEqDeletes
 	if !equality && deletes.firstPath != "" && deletes.firstPath == deletes.lastPath {
 		live := f.byPath[deletes.firstPath]
@@ -102,7 +102,7 @@ func (f *Files) targets(deletes *entry) []*LiveFile {
 		return []*LiveFile{live}
 	}
 	var targets []*LiveFile
-	for _, live := range candidates {
+	for _, live := range f.Data {
 		location, samePartition := live.File.FilePath(), live.entry.partition == deletes.partition
 		inBounds := location >= deletes.firstPath && (deletes.lastPath == "" || location <= deletes.lastPath)
 		if equality && live.SequenceNumber < deletes.sequenceNumber && (samePartition || deletes.partition == "") ||
@@ -114,7 +114,11 @@ func (f *Files) targets(deletes *entry) []*LiveFile {
 }
 
 func newFiles(m *Metadata, snapshot *Snapshot, manifests map[string][]*entry) *Files {
-	f := &Files{Metadata: m, Snapshot: snapshot, byPath: map[string]*LiveFile{}, manifests: manifests}
+	count := 0
+	for _, entries := range manifests {
+		count += len(entries)
+	}
+	f := &Files{Metadata: m, Snapshot: snapshot, byPath: make(map[string]*LiveFile, count), manifests: manifests}
 	for _, entries := range manifests {
 		for _, e := range entries {
 			if e.file.ContentType() != iceberggo.EntryContentData {
@@ -123,11 +127,14 @@ func newFiles(m *Metadata, snapshot *Snapshot, manifests map[string][]*entry) *F
 			}
 			live := &LiveFile{File: e.file, SequenceNumber: e.sequenceNumber, entry: e}
 			f.Data = append(f.Data, live)
-			f.byPath[e.file.FilePath()] = live
+			f.byPath[e.location] = live
 		}
 	}
 	order := func(a, b *entry) int {
-		return cmp.Or(cmp.Compare(a.sequenceNumber, b.sequenceNumber), cmp.Compare(a.file.FilePath(), b.file.FilePath()))
+		if a.sequenceNumber != b.sequenceNumber {
+			return cmp.Compare(a.sequenceNumber, b.sequenceNumber)
+		}
+		return strings.Compare(a.location, b.location)
 	}
 	slices.SortFunc(f.Data, func(a, b *LiveFile) int { return order(a.entry, b.entry) })
 	slices.SortFunc(f.deletes, order)
@@ -184,7 +191,9 @@ func (c *fileCache) load(ctx context.Context, store FileIO, m *Metadata, snapsho
 		if c.latest.Metadata == m && c.latest.Snapshot == snapshot {
 			return c.latest, nil
 		}
-		known = c.latest.manifests
+		if hasRowIDs(c.latest.Snapshot) == hasRowIDs(snapshot) { // The first commit in version 3 gives row IDs to the old manifests too.
+			known = c.latest.manifests
+		}
 	}
 	manifests := make(map[string][]*entry, len(list))
 	for _, manifest := range list {
@@ -200,6 +209,8 @@ func (c *fileCache) load(ctx context.Context, store FileIO, m *Metadata, snapsho
 	c.latest = newFiles(m, snapshot, manifests)
 	return c.latest, nil
 }
+
+func hasRowIDs(snapshot *Snapshot) bool { return snapshot != nil && snapshot.FirstRowID != nil }
 
 func (c *fileCache) readEntries(ctx context.Context, store FileIO, manifest iceberggo.ManifestFile) ([]*entry, error) {
 	read, err := readManifest(ctx, store, manifest)

@@ -67,6 +67,13 @@ func (w *Warehouse) WithFaults(fault func(Request) Fault) *Warehouse {
 	return &Warehouse{state: w.state, now: w.now, fault: fault}
 }
 
+// Clone returns a warehouse that starts with the same tables and files, and goes its own way.
+func (w *Warehouse) Clone(now func() time.Time) *Warehouse {
+	w.state.mu.Lock()
+	defer w.state.mu.Unlock()
+	return &Warehouse{now: now, state: &state{files: maps.Clone(w.state.files), namespaces: maps.Clone(w.state.namespaces), tables: maps.Clone(w.state.tables)}}
+}
+
 // DeliverLate carries out the requests that LateRequest has held back.
 func (w *Warehouse) DeliverLate() {
 	w.state.mu.Lock()

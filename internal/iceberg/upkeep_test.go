@@ -1,0 +1,161 @@
+package iceberg_test
+
+import (
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	iceberggo "github.com/apache/iceberg-go"
+
+	"github.com/millrace-cdc/millrace/internal/iceberg"
+)
+
+// addSnapshots adds snapshots that share the latest one's files, which is far quicker than committing.
+func (f *fixture) addSnapshots(count int, apart time.Duration, summary map[string]string) {
+	parent := f.latest().Head()
+	var updates []iceberg.Update
+	for range count {
+		f.clock.advance(apart)
+		number := parent.SequenceNumber + 1
+		parent = &iceberg.Snapshot{ID: number, ParentID: &parent.ID, SequenceNumber: number, Millis: f.clock.now().UnixMilli(), ManifestList: parent.ManifestList, Summary: summary}
+		updates = append(updates, iceberg.Update{Action: iceberg.AddSnapshot, Snapshot: parent}, iceberg.SetRef("main", iceberg.Ref{Type: "branch", SnapshotID: number}))
+	}
+	f.alter(updates...)
+}
+
+var ours = map[string]string{"engine-name": "millrace", "operation": "append"}
+
+func TestWhatExpires(t *testing.T) {
+	for name, c := range map[string]struct {
+		properties map[string]string
+		history    func(f *fixture)
+		want       int
+	}{
+		"at most 100 by default":          {history: func(f *fixture) { f.addSnapshots(150, time.Second, ours) }, want: 100},
+		"five days by default":            {history: func(f *fixture) { f.addSnapshots(9, day, ours) }, want: 6},
+		"the latest of an idle table":     {history: func(f *fixture) { f.clock.advance(100 * day) }, want: 1},
+		"the table's age lifts the limit": {map[string]string{"history.expire.max-snapshot-age-ms": "129000"}, func(f *fixture) { f.addSnapshots(150, time.Second, ours) }, 130},
+		"the table's least number":        {map[string]string{"history.expire.min-snapshots-to-keep": "8"}, func(f *fixture) { f.addSnapshots(9, day, ours) }, 8},
+		"nothing without gc":              {map[string]string{"gc.enabled": "false"}, func(f *fixture) { f.addSnapshots(9, day, ours) }, 10},
+		"another writer's changes are kept": {want: 121, history: func(f *fixture) {
+			f.addSnapshots(1, time.Second, map[string]string{"operation": "replace"})
+			f.addSnapshots(1, time.Second, map[string]string{"operation": "append"})
+			f.addSnapshots(120, time.Second, ours)
+		}},
+		"a branch has its own limits": {want: 3 + 6, history: func(f *fixture) {
+			f.addSnapshots(5, day, ours)
+			f.alter(iceberg.SetRef("audit", iceberg.Ref{Type: "branch", SnapshotID: f.latest().HeadID(), MinSnapshotsToKeep: 3}))
+			f.addSnapshots(9, day, ours)
+		}},
+		"a tag goes at the table's age for refs": {map[string]string{"history.expire.max-ref-age-ms": "1000"}, func(f *fixture) {
+			f.alter(iceberg.SetRef("release", iceberg.Ref{Type: "tag", SnapshotID: f.latest().HeadID()}))
+			f.addSnapshots(9, day, ours)
+		}, 6},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, c.properties)
+			f.append(1)
+			c.history(f)
+			f.upkeep()
+			if m := f.latest(); len(m.Snapshots) != c.want || len(m.SnapshotLog) > c.want {
+				t.Errorf("the table has %d snapshots and %d in its log, want %d", len(m.Snapshots), len(m.SnapshotLog), c.want)
+			}
+			f.wantRows(1)
+		})
+	}
+}
+
+func TestATagKeepsItsFilesForItsTimeFromNow(t *testing.T) {
+	f := newFixture(t, nil)
+	file := f.append(1)
+	f.clock.advance(30 * day)
+	f.commit(&iceberg.Change{Base: f.files(), Remove: []string{file.FilePath()}, Tag: "before-floor", TagFor: 7 * day})
+	for _, after := range []time.Duration{7*day - time.Minute, 2 * time.Hour} {
+		f.clock.advance(after)
+		f.upkeep()
+		_, tagged := f.latest().Refs["before-floor"]
+		if want := after > day; tagged != want || f.exists(file.FilePath()) != want {
+			t.Errorf("after another %s: the tag is there: %t; its file: %t", after, tagged, f.exists(file.FilePath()))
+		}
+	}
+}
+
+func TestARunningQueryHasAnHour(t *testing.T) {
+	f := newFixture(t, nil)
+	file := f.append(1)
+	f.clock.advance(30 * day)
+	f.commit(&iceberg.Change{Base: f.files(), Remove: []string{file.FilePath()}})
+	f.upkeep()
+	f.clock.advance(59 * time.Minute)
+	f.upkeep()
+	f.other(nil).upkeep() // A new writer takes the file for an orphan.
+	if len(f.latest().Snapshots) != 1 || !f.exists(file.FilePath()) {
+		t.Fatal("the snapshot has not expired, or its file is gone too soon")
+	}
+	f.clock.advance(time.Minute)
+	f.upkeep()
+	if f.exists(file.FilePath()) {
+		t.Error("the file is still there")
+	}
+}
+
+func TestARollbackKeepsItsFiles(t *testing.T) {
+	f := newFixture(t, nil)
+	kept := f.append(1)
+	first := f.latest().HeadID()
+	dropped := f.dataFile(2)
+	f.commit(&iceberg.Change{Base: f.files(), Remove: []string{kept.FilePath()}, Add: []iceberggo.DataFile{dropped}})
+	f.other(nil).alter(iceberg.SetRef("main", iceberg.Ref{Type: "branch", SnapshotID: first}))
+	f.clock.advance(6 * day)
+	f.upkeep()
+	f.wantRows(1)
+	if f.exists(dropped.FilePath()) {
+		t.Error("the file of the abandoned snapshot is still there")
+	}
+}
+
+func TestOnlyOurOwnOrphansAreRemoved(t *testing.T) {
+	f := newFixture(t, nil)
+	definition := iceberg.Definition{Schema: iceberggo.NewSchema(0, id), Location: f.latest().Location}
+	neighbour := must(iceberg.Create(t.Context(), f.warehouse, iceberg.Name{Namespace: "shop", Table: "renamed"}, definition, iceberg.Options{Now: f.clock.now}))
+	others := []string{foreignFile, neighbour.NewDataLocation("", "parquet")}
+	for _, location := range others {
+		must(0, iceberg.WriteBytes(t.Context(), f.warehouse, location, nil))
+	}
+	f.append(1)
+	orphan := f.dataFile(2).FilePath()
+	f.clock.advance(30 * day)
+	f.upkeep()
+	if !f.exists(orphan) {
+		t.Fatal("the orphan is gone, though a late request could still commit it")
+	}
+	f.append(3)
+	f.clock.advance(day)
+	f.upkeep()
+	if f.exists(orphan) || !f.exists(others[0]) || !f.exists(others[1]) {
+		t.Errorf("the store has %q", slices.Sorted(maps.Keys(f.warehouse.Sizes())))
+	}
+}
+
+func TestMetadataStaysBounded(t *testing.T) {
+	newFixture(t, map[string]string{"history.expire.max-snapshot-age-ms": "180000"}).wantBoundedMetadata(24, 8)
+}
+
+// wantBoundedMetadata commits each minute.
+func (f *fixture) wantBoundedMetadata(count, limit int) {
+	t := f.t
+	for i := range count {
+		f.append(i)
+		f.clock.advance(time.Minute)
+		f.upkeep()
+		m := f.table.Metadata()
+		others := len(f.warehouse.Sizes()) - (i + 1)
+		if len(m.Snapshots) > limit || len(m.SnapshotLog) > limit || others > 2*limit+4 {
+			t.Fatalf("after %d commits: %d snapshots, %d in the log, and %d files that are not data", i+1, len(m.Snapshots), len(m.SnapshotLog), others)
+		}
+	}
+	if manifests := f.manifests(f.latest().Head()); len(manifests) > 6+count/500 {
+		t.Errorf("the table has %d manifests", len(manifests))
+	}
+}
