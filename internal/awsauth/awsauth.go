@@ -25,6 +25,8 @@ const renewalMargin = 5 * time.Minute
 type Options struct {
 	// AccessKey and SecretKey replace the default chain if both are set. SessionToken goes with temporary keys.
 	AccessKey, SecretKey, SessionToken string
+	// Profile names a profile of AWS's files, which replaces the default chain.
+	Profile string
 	// Source is the link of the default chain that must supply the credentials.
 	Source Source
 	// Role, unless it is nil, is assumed with the credentials that were found.
@@ -86,7 +88,8 @@ func (o *Options) LoadConfig(ctx context.Context, region string) (aws.Config, er
 	if o.AccessKey != "" && o.SecretKey != "" {
 		static = credentials.NewStaticCredentialsProvider(o.AccessKey, o.SecretKey, o.SessionToken)
 	}
-	loaded, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithLogger(logging.Nop{}), config.WithCredentialsProvider(static))
+	loaded, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithLogger(logging.Nop{}),
+		config.WithCredentialsProvider(static), config.WithSharedConfigProfile(o.Profile))
 	if err != nil {
 		return loaded, fmt.Errorf("cannot read the worker's AWS settings; check its AWS_* variables and ~/.aws: %w", err)
 	}

@@ -24,7 +24,7 @@ const (
 	tableOwner       = "millrace"
 )
 
-// Metastore is a [Catalog] in a Hive metastore of release 3 or 4, which it reaches by plain Thrift.
+// Metastore is a [Catalog] in a Hive metastore of release 3 or 4, which it reaches by Thrift.
 type Metastore struct {
 	database string
 	servers  thriftServers
@@ -35,6 +35,9 @@ type Metastore struct {
 func NewMetastore(addresses []string, database, setting string) *Metastore {
 	return &Metastore{database: database, servers: thriftServers{addresses: addresses, setting: setting}}
 }
+
+// UseKerberos gives the metastore's connections a login. Call it before any request.
+func (m *Metastore) UseKerberos(login MetastoreLogin) { m.servers.login = login }
 
 // ParseMetastoreURI returns the HOST:PORT of thrift://HOST:PORT.
 func ParseMetastoreURI(uri string) (string, error) {

@@ -25,6 +25,7 @@ type thriftClient = hms.ThriftHiveMetastoreClient
 type thriftServers struct {
 	addresses []string
 	setting   string
+	login     MetastoreLogin
 	// current is the index of the address that is in use, or is tried next.
 	current int
 	conn    *thriftConn
@@ -62,13 +63,20 @@ func (s *thriftServers) attempt(ctx context.Context, timeout time.Duration, requ
 		if err != nil {
 			return err
 		}
-		s.conn = newThriftConn(socket)
+		s.conn = &thriftConn{socket: socket}
 	}
 	socket := s.conn.socket
 	if err := socket.SetDeadline(time.Now().Add(timeout)); err != nil {
 		return thrift.NewTTransportExceptionFromError(err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+	if s.conn.client == nil {
+		stream, err := s.login.open(ctx, socket, s.addresses[s.current])
+		if err != nil {
+			return err
+		}
+		s.conn.speakOn(stream)
+	}
 	s.conn.allowance = maxReplyBytes
 	return requests(s.conn.client)
 }
@@ -83,6 +91,8 @@ func (s *thriftServers) disconnect() {
 // thriftConn is a connection that checks how its first reply begins, and limits the size of each reply.
 type thriftConn struct {
 	socket net.Conn
+	// stream is the socket, or SASL's frames over it. It and client are nil until the login is done.
+	stream io.Reader
 	client *thriftClient
 	// allowance is how many more bytes the replies of this call may have.
 	allowance int
@@ -91,12 +101,11 @@ type thriftConn struct {
 	fault error
 }
 
-func newThriftConn(socket net.Conn) *thriftConn {
-	c := &thriftConn{socket: socket}
-	transport := &thrift.StreamTransport{Reader: bufio.NewReader(c), Writer: bufio.NewWriter(socket)}
+func (c *thriftConn) speakOn(stream io.ReadWriter) {
+	c.stream = stream
+	transport := &thrift.StreamTransport{Reader: bufio.NewReader(c), Writer: bufio.NewWriter(stream)}
 	protocol := thrift.NewTBinaryProtocolConf(transport, &thrift.TConfiguration{MaxMessageSize: maxReplyBytes, TBinaryStrictRead: new(true)})
 	c.client = hms.NewThriftHiveMetastoreClient(thrift.NewTStandardClient(protocol, &omitEmptyStrings{TProtocol: protocol}))
-	return c
 }
 
 func (c *thriftConn) Read(p []byte) (int, error) {
@@ -104,7 +113,7 @@ func (c *thriftConn) Read(p []byte) (int, error) {
 		c.fault = fmt.Errorf("its reply has more than %d MiB", maxReplyBytes>>20)
 		return 0, c.fault
 	}
-	n, err := c.socket.Read(p)
+	n, err := c.stream.Read(p)
 	c.allowance -= n
 	if n > 0 && !c.answered {
 		c.answered = true
@@ -118,19 +127,19 @@ func (c *thriftConn) Read(p []byte) (int, error) {
 
 // checkFirstByte recognizes a server that expects something other than plain Thrift.
 func checkFirstByte(first byte) error {
-	const thriftVersion, saslBad, saslError, tlsAlert = 0x80, 3, 4, 0x15
+	const thriftVersion, tlsAlert = 0x80, 0x15
 	switch first {
 	case thriftVersion:
 		return nil
 	case saslBad, saslError:
-		return errors.New("it asks for Kerberos or another SASL login, which is not supported; " + plainServerRemedy)
+		return errors.New("it asks for Kerberos or another SASL login; " + kerberosRemedy)
 	case tlsAlert:
-		return errors.New("it asks for TLS, which is not supported; " + plainServerRemedy)
+		return errors.New("it asks for TLS, which is not supported; name a metastore without TLS, or create the tables with millrace hive")
 	}
 	return errors.New("it does not speak Thrift's binary protocol; a metastore's port is usually 9083")
 }
 
-const plainServerRemedy = "name a metastore that takes plain Thrift, or create the tables with millrace hive"
+const kerberosRemedy = "for Kerberos, give the sink its hive.metastore.kerberos.principal, in the setting that ends in metastore.kerberos.principal"
 
 // omitEmptyStrings leaves out the fields whose value is "". The generated structs cannot say that a string is
 // absent, and Hive and Spark fail on an empty location or class name where they expect none.
@@ -188,7 +197,7 @@ func connectionFailure(err error, conn *thriftConn, timeout time.Duration) strin
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return fmt.Sprintf("no reply within %v", timeout)
 	case !conn.answered && errors.Is(err, io.EOF):
-		return "it closed the connection at once, as a metastore does that asks for Kerberos or TLS, which are not supported"
+		return "it closed the connection at once, as a metastore does that asks for Kerberos, or for TLS, which is not supported; " + kerberosRemedy
 	}
 	// The text of a socket's error has the local port, which differs at each attempt.
 	if failure, ok := errors.AsType[*net.OpError](err); ok {

@@ -119,7 +119,7 @@ func (c *Client) takeConn(ctx context.Context, address string) (*conn, error) {
 		if conn == nil {
 			return dial(ctx, c.config, address)
 		}
-		if time.Since(conn.idleSince) < maxIdleTime {
+		if conn.isReusable() {
 			return conn, nil
 		}
 		conn.close()

@@ -30,6 +30,29 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	c.Security.Define(d)
 }
 
+// ClientConfig is a [Config], a [ProducerConfig] or a [ConsumerConfig].
+type ClientConfig interface {
+	connect.Configurable
+	common() *Config
+}
+
+func (c *Config) common() *Config { return c }
+
+// Limited returns a config that also refuses what a connector may not ask of the worker.
+func Limited(config ClientConfig, limits auth.Limits) connect.Configurable {
+	return limitedConfig{config, limits}
+}
+
+type limitedConfig struct {
+	config ClientConfig
+	limits auth.Limits
+}
+
+func (l limitedConfig) Define(d *connect.ConfigDef) {
+	l.config.Define(d)
+	d.Rule(func() { l.limits.Check(d, l.config.common().Brokers, &l.config.common().Security) })
+}
+
 func parseBrokers(text string) ([]string, error) {
 	var brokers []string
 	for _, entry := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {

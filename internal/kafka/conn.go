@@ -23,6 +23,8 @@ type conn struct {
 	socket, session net.Conn
 	broker          *sarama.Broker
 	idleSince       time.Time
+	// loginEnd is when the broker may end the session, or zero if it never does.
+	loginEnd time.Time
 }
 
 // Dial hands sarama the session that is already open.
@@ -35,24 +37,32 @@ func dial(ctx context.Context, config Config, address string) (*conn, error) {
 	settings.ClientID = config.ClientID
 	settings.Net.ReadTimeout = 24 * time.Hour // each request has its own deadline
 	settings.Net.Proxy.Enable = true
-	config.Security.ApplyToSarama(settings)
 	socket, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
 	c := &conn{socket: socket, session: config.Security.WrapTLS(socket, address), broker: sarama.NewBroker(address)}
 	settings.Net.Proxy.Dialer = c
-	err = c.use(ctx, func(broker *sarama.Broker) error {
+	err = c.use(ctx, func(broker *sarama.Broker) (err error) {
+		c.loginEnd, err = config.Security.LogIn(ctx, c.session, address, config.ClientID)
+		if err != nil {
+			return err
+		}
 		if err := broker.Open(settings); err != nil {
 			return err
 		}
-		_, err := broker.Connected()
+		_, err = broker.Connected()
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("opening a session: %w", err)
 	}
 	return c, nil
+}
+
+// isReusable reports whether the broker is sure to have kept an idle connection.
+func (c *conn) isReusable() bool {
+	return time.Since(c.idleSince) < maxIdleTime && (c.loginEnd.IsZero() || time.Now().Before(c.loginEnd))
 }
 
 // use runs exchange until ctx ends. After an error the connection is closed.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka/auth"
 )
 
 // LogOpener implements [connect.LogOpener].
@@ -15,6 +16,8 @@ type LogOpener struct {
 	// ClientID is used unless the log's own properties give one.
 	ClientID string
 	Logger   *slog.Logger
+	// Limits are the worker's. A log's properties come from a connector's config.
+	Limits auth.Limits
 }
 
 // OpenLog implements [connect.LogOpener].
@@ -25,8 +28,8 @@ func (o LogOpener) OpenLog(ctx context.Context, config connect.LogConfig) (conne
 	)
 	defaults := connect.Props{"client.id": o.ClientID, "linger.ms": "0"}
 	err := errors.Join(
-		connect.Parse(&producerConfig, defaults.With(config.Producer)),
-		connect.Parse(&consumerConfig, defaults.With(config.Consumer)),
+		connect.Parse(Limited(&producerConfig, o.Limits), o.Limits.WithJAASFile(defaults.With(config.Producer))),
+		connect.Parse(Limited(&consumerConfig, o.Limits), o.Limits.WithJAASFile(defaults.With(config.Consumer))),
 	)
 	if err != nil {
 		return nil, fmt.Errorf("the client settings for topic %s: %w", config.Topic, err)

@@ -11,6 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-cdc/millrace/internal/kafka/auth"
 )
 
 type (
@@ -182,7 +184,7 @@ func (p *Producer) Explain(m *Message, err error) error {
 		return fmt.Errorf("the producer may not write to topic %s; grant its principal Write: %w", m.Topic, err)
 	case errors.Is(err, kerr.ClusterAuthorizationFailed):
 		return fmt.Errorf("the producer may not write idempotently; grant IdempotentWrite or set producer.enable.idempotence=false: %w", err)
-	case errors.As(err, new(*kerr.Error)), errors.Is(err, context.DeadlineExceeded):
+	case errors.As(err, new(*kerr.Error)), errors.As(err, new(auth.OutageError)), errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("writing to topic %s: %w", m.Topic, err)
 	default: // the library retries network faults itself
 		return permanentError{fmt.Errorf("writing to topic %s: %w", m.Topic, err)}

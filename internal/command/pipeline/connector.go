@@ -16,7 +16,9 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
-var logs = kafka.LogOpener{ClientID: "millrace-command", Logger: slog.New(slog.DiscardHandler)}
+func (c *Cluster) logs() kafka.LogOpener {
+	return kafka.LogOpener{ClientID: "millrace-command", Logger: slog.New(slog.DiscardHandler), Limits: c.worker.Limits()}
+}
 
 // Connector is a connector of the cluster, as a worker would understand its config.
 type Connector struct {
@@ -24,6 +26,8 @@ type Connector struct {
 	Spec *spec.Connector
 	// Instance is the connector's plugin, filled in from the config.
 	Instance connect.Configurable
+
+	logs kafka.LogOpener
 }
 
 // Connector reads a connector's config, with its secrets.
@@ -44,7 +48,7 @@ func (c *Cluster) Connector(ctx context.Context, name string) (*Connector, error
 	if err := c.worker.Providers.ParseResolved(instance, props); err != nil {
 		return nil, fmt.Errorf("the config of %s: %w", name, err)
 	}
-	return &Connector{Name: name, Spec: parsed, Instance: instance}, nil
+	return &Connector{Name: name, Spec: parsed, Instance: instance, logs: c.logs()}, nil
 }
 
 func (c *Cluster) config(ctx context.Context, name string) (connect.Props, error) {
@@ -71,7 +75,7 @@ func (c *Cluster) storedConfig(ctx context.Context, name string, shown connect.P
 	}
 	ctx, cancel := context.WithTimeout(ctx, policy.Timeout)
 	defer cancel()
-	topic, err := logs.OpenLog(ctx, config)
+	topic, err := c.logs().OpenLog(ctx, config)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +98,7 @@ func (c *Connector) OpenDatabase(ctx context.Context) (connect.Database, error) 
 	if !ok {
 		return nil, fmt.Errorf("%s is no MySQL or MariaDB source", c.Name)
 	}
-	database, err := source.OpenDatabase(ctx, logs)
+	database, err := source.OpenDatabase(ctx, c.logs)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/cluster"
 	"github.com/millrace-cdc/millrace/internal/buildinfo"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
+	"github.com/millrace-cdc/millrace/internal/renew"
 	"github.com/millrace-cdc/millrace/internal/runtime/logging"
 	"github.com/millrace-cdc/millrace/rest"
 )
@@ -55,6 +56,7 @@ func Run(ctx context.Context, config *workerconfig.Config) error {
 	loggers := newLoggers(config)
 	logger := loggers.Named("millrace")
 	logger.Info("starting", "version", buildinfo.Version, "group.id", config.Cluster.Spec.GroupID)
+	renew.LogTo(loggers.Named("millrace.login"))
 	applyMemoryLimit(logger)
 	paceCollector()
 	server, err := rest.Listen(ctx, &config.REST, loggers)

@@ -4,16 +4,13 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -34,7 +31,7 @@ func (s *Security) Diagnose(ctx context.Context, address string, err error, hasC
 	}
 	failure, isNetwork := errors.AsType[*net.OpError](err)
 	unreachable := isNetwork && failure.Op == "dial"
-	if hasConnected || unreachable {
+	if hasConnected || unreachable || errors.As(err, new(OutageError)) {
 		return nil
 	}
 	if mismatch := s.protocolMismatch(ctx, address); mismatch != "" {
@@ -45,15 +42,20 @@ func (s *Security) Diagnose(ctx context.Context, address string, err error, hasC
 }
 
 // Explain returns a [SettingsError] with the remedy if err reports wrong credentials or
-// certificates, and otherwise nil. It does no I/O.
+// certificates, and otherwise nil. It does no I/O. A ticket or token that a broker has refused is dropped.
 func (s *Security) Explain(err error) error {
 	var remedy string
 	switch {
-	case errors.Is(err, sarama.ErrSASLAuthenticationFailed), errors.Is(err, kerr.SaslAuthenticationFailed):
-		remedy = "the broker refuses the login; check the username and password in sasl.jaas.config, and sasl.mechanism"
-	case errors.Is(err, sarama.ErrUnsupportedSASLMechanism), errors.Is(err, kerr.UnsupportedSaslMechanism):
+	case errors.As(err, new(SettingsError)):
+		return err
+	case errors.Is(err, kerr.SaslAuthenticationFailed) && s.login != nil:
+		remedy = "the broker refuses the login; " + s.login.remedy
+		if s.login.forget != nil {
+			s.login.forget()
+		}
+	case errors.Is(err, kerr.UnsupportedSaslMechanism):
 		remedy = "the listener does not offer this mechanism; set sasl.mechanism to one of its sasl.enabled.mechanisms"
-	case errors.Is(err, sarama.ErrIllegalSASLState), errors.Is(err, kerr.IllegalSaslState):
+	case errors.Is(err, kerr.IllegalSaslState):
 		remedy = "the listener takes no login; set security.protocol=" + protocolName(s.tls)
 	case errors.As(err, new(x509.HostnameError)):
 		remedy = "the broker's certificate does not name its host; reissue it with that subject alternative name, " +
@@ -111,15 +113,9 @@ func (s *Security) protocolMismatch(ctx context.Context, address string) string 
 	return ""
 }
 
-var errSpeaksTLS = errors.New("the reply is a TLS alert")
-
 // askMechanisms returns the SASL mechanisms of a listener, none if it takes no
 // login. It asks for a mechanism that does not exist, and sends no credentials.
 func askMechanisms(ctx context.Context, address string, config *tls.Config) ([]string, error) {
-	const (
-		tlsAlert = "\x15\x03"
-		maxReply = 4096
-	)
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	dial := new(net.Dialer).DialContext
@@ -133,25 +129,9 @@ func askMechanisms(ctx context.Context, address string, config *tls.Config) ([]s
 	defer socket.Close()
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
 
-	request := &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "WHICH"}
-	if _, err := socket.Write(kmsg.NewRequestFormatter(kmsg.FormatterClientID("millrace")).AppendRequest(nil, request, 0)); err != nil {
-		return nil, err
-	}
-	size := make([]byte, 4)
-	if _, err := io.ReadFull(socket, size); err != nil {
-		return nil, err
-	}
-	if strings.HasPrefix(string(size), tlsAlert) {
-		return nil, errSpeaksTLS
-	}
-	frame := make([]byte, min(binary.BigEndian.Uint32(size), maxReply))
-	if _, err := io.ReadFull(socket, frame); err != nil {
-		return nil, err
-	}
-	body, isOurs := strings.CutPrefix(string(frame), "\x00\x00\x00\x00") // the correlation id
 	reply := kmsg.SASLHandshakeResponse{Version: 1}
-	if !isOurs || reply.ReadFrom([]byte(body)) != nil {
-		return nil, errors.New("the reply is not Kafka's")
+	if err := roundTrip(socket, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "WHICH"}, &reply, "millrace"); err != nil {
+		return nil, err
 	}
 	if reply.ErrorCode != kerr.UnsupportedSaslMechanism.Code {
 		return nil, nil

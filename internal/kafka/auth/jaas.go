@@ -2,57 +2,74 @@ package auth
 
 import (
 	"errors"
-	"fmt"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/millrace-cdc/millrace/connect"
 )
 
 // The pieces of a JAAS entry: LoginModule flag name="value" … ;
 const (
-	jaasGap   = `(?:\s|//[^\n]*|/\*.*?\*/)*`
-	jaasValue = `"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[^\s;"']+`
+	jaasGap    = `(?:\s|//[^\n]*|/\*.*?\*/)*`
+	jaasQuoted = `"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'`
+	jaasValue  = jaasQuoted + `|[^\s;"']+`
 )
 
 var (
-	jaasHead   = regexp.MustCompile(`(?is)^` + jaasGap + `([\w.$]*LoginModule)` + jaasGap + `(?:required|requisite|sufficient|optional)\b` + jaasGap)
-	jaasOption = regexp.MustCompile(`(?s)^([\w.$-]+)\s*=\s*(` + jaasValue + `)` + jaasGap)
-	jaasEnd    = regexp.MustCompile(`(?s)^;?` + jaasGap + `$`)
-	jaasEscape = regexp.MustCompile(`(?s)\\(?:[0-3][0-7]{2}|[0-7]{1,2}|.)`)
+	jaasHead    = regexp.MustCompile(`(?is)^` + jaasGap + `([\w.$]*LoginModule)` + jaasGap + `(?:required|requisite|sufficient|optional)\b` + jaasGap)
+	jaasOption  = regexp.MustCompile(`(?s)^([\w.$-]+)\s*=\s*(` + jaasValue + `)` + jaasGap)
+	jaasEnd     = regexp.MustCompile(`(?s)^;?` + jaasGap + `$`)
+	jaasSection = regexp.MustCompile(`(?s)^` + jaasGap + `"?([\w.$-]+)"?` + jaasGap + `\{((?:` + jaasQuoted + `|//[^\n]*|/\*.*?\*/|[^}"'])*)\}\s*;?`)
+	jaasEscape  = regexp.MustCompile(`(?s)\\(?:[0-3][0-7]{2}|[0-7]{1,2}|.)`)
 )
 
-// readJAAS takes the credentials from sasl.jaas.config. An error quotes nothing
-// but the module's name, since any other part may be a piece of the password.
-func (l *login) readJAAS(text string) error {
+// jaasEntry is a login module with its options.
+type jaasEntry struct {
+	module  string
+	options connect.Props
+}
+
+// parseJAAS reads one entry. An error quotes nothing, since any part may be a piece of a password.
+func parseJAAS(text string) (jaasEntry, error) {
 	head := jaasHead.FindStringSubmatch(text)
 	if head == nil {
-		return errors.New("it does not start with a login module and a flag such as required")
+		return jaasEntry{}, errors.New("it does not start with a login module and a flag such as required")
 	}
-	module, rest := head[1], text[len(head[0]):]
-	if name := strings.ToLower(module); !strings.HasSuffix(name, "plainloginmodule") && !strings.HasSuffix(name, "scramloginmodule") {
-		return fmt.Errorf("%s is not supported by Millrace", module)
-	}
+	entry, rest := jaasEntry{head[1], connect.Props{}}, text[len(head[0]):]
 	for option := jaasOption.FindStringSubmatch(rest); option != nil; option = jaasOption.FindStringSubmatch(rest) {
 		rest = rest[len(option[0]):]
-		switch value := unquoteJAAS(option[2]); strings.ToLower(option[1]) {
-		case "username":
-			l.user = value
-		case "password":
-			l.password = value
-		case "tokenauth":
-			l.isToken = strings.EqualFold(value, "true")
+		entry.options[option[1]] = unquoteJAAS(option[2])
+	}
+	if !jaasEnd.MatchString(rest) {
+		return jaasEntry{}, errors.New(`expected one module whose options are name="value", with a backslash before any quote in a value`)
+	}
+	return entry, nil
+}
+
+// readJAASFile returns the entry of a file's KafkaClient section.
+func readJAASFile(path string) (jaasEntry, error) {
+	text, err := os.ReadFile(strings.TrimPrefix(strings.TrimPrefix(path, "="), "file:")) // Java takes both prefixes.
+	if err != nil {
+		return jaasEntry{}, err
+	}
+	rest := strings.TrimPrefix(string(text), "\uFEFF")
+	for section := jaasSection.FindStringSubmatch(rest); section != nil; section = jaasSection.FindStringSubmatch(rest) {
+		if strings.EqualFold(section[1], "KafkaClient") {
+			return parseJAAS(section[2])
 		}
+		rest = rest[len(section[0]):]
 	}
-	switch {
-	case !jaasEnd.MatchString(rest):
-		return errors.New(`expected one module whose options are name="value", with a backslash before any quote in a value`)
-	case l.user == "":
-		return errors.New("it has no username")
-	case l.password == "":
-		return errors.New("it has no password")
-	default:
-		return nil
-	}
+	return jaasEntry{}, errors.New("it has no section KafkaClient { … };")
+}
+
+func (e jaasEntry) isModule(name string) bool {
+	return strings.HasSuffix(strings.ToLower(e.module), strings.ToLower(name))
+}
+
+func (e jaasEntry) isTrue(option string) bool {
+	return strings.EqualFold(e.options.Get(option), "true")
 }
 
 // unquoteJAAS reads escapes as Java's StreamTokenizer does.

@@ -18,9 +18,9 @@ func TestJAASAsPeopleWriteIt(t *testing.T) {
 		" required /* password=\"old\" */ username=u // x\n password=p; // end": "p",
 		` required username="u" password="\"\\\t\101\0\q\8é\é";`:                "\"\\\tA\x00q8éé",
 	} {
-		var l login
-		if err := l.readJAAS("shaded.org.apache.kafka.common.security.plain.PlainLoginModule" + options); err != nil || l.user != "u" || l.password != want {
-			t.Errorf("%q: got %q and %q, %v", options, l.user, l.password, err)
+		entry, err := parseJAAS("shaded.org.apache.kafka.common.security.plain.PlainLoginModule" + options)
+		if err != nil || entry.options["username"] != "u" || entry.options["password"] != want {
+			t.Errorf("%q: got %q, %v", options, entry.options, err)
 		}
 	}
 }
@@ -29,9 +29,9 @@ func TestAnyQuotedPasswordSurvives(t *testing.T) {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	rapid.Check(t, func(t *rapid.T) {
 		password := rapid.StringOfN(rapid.OneOf(rapid.Rune(), rapid.RuneFrom([]rune("\\\"';/* =\n07n"))), 1, -1, -1).Draw(t, "password")
-		var l login
-		if err := l.readJAAS(`ScramLoginModule required password="` + escape.Replace(password) + `" username="u";`); err != nil || l.password != password {
-			t.Fatalf("got %q, %v", l.password, err)
+		entry, err := parseJAAS(`ScramLoginModule required password="` + escape.Replace(password) + `" username="u";`)
+		if err != nil || entry.options["password"] != password {
+			t.Fatalf("got %q, %v", entry.options, err)
 		}
 	})
 }

@@ -1,111 +1,186 @@
 package auth
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/java/sysprop"
 )
 
 const (
 	keyMechanism = "sasl.mechanism"
 	keyJAAS      = "sasl.jaas.config"
+	// keyJAASFile is a system property in Java, and also a setting of the worker here.
+	keyJAASFile = "java.security.auth.login.config"
 
-	jaasExample = `org.apache.kafka.common.security.scram.ScramLoginModule required username="…" password="…";`
+	passwordExample = `org.apache.kafka.common.security.scram.ScramLoginModule required username="…" password="…";`
 )
 
-var mechanisms = []string{sarama.SASLTypePlaintext, sarama.SASLTypeSCRAMSHA256, sarama.SASLTypeSCRAMSHA512}
+// mechanisms holds the login modules that go with each mechanism, and an example of its sasl.jaas.config.
+var mechanisms = map[string]struct {
+	modules []string
+	example string
+}{
+	"PLAIN":         {passwordModules, passwordExample},
+	"SCRAM-SHA-256": {passwordModules, passwordExample},
+	"SCRAM-SHA-512": {passwordModules, passwordExample},
+	"GSSAPI":        {[]string{"Krb5LoginModule"}, `com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true keyTab="…" principal="…";`},
+	"OAUTHBEARER":   {[]string{"OAuthBearerLoginModule"}, `org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required clientId="…" clientSecret="…";`},
+	"AWS_MSK_IAM":   {[]string{"IAMLoginModule"}, `software.amazon.msk.auth.iam.IAMLoginModule required;`},
+}
+
+var passwordModules = []string{"PlainLoginModule", "ScramLoginModule"}
+
+// builtInClasses are the Java classes, without their packages, whose work the logins here do.
+var builtInClasses = []string{
+	"DefaultLogin", "KerberosLogin", "OAuthBearerRefreshingLogin", "SaslClientCallbackHandler", "KerberosClientCallbackHandler",
+	"OAuthBearerSaslClientCallbackHandler", "OAuthBearerLoginCallbackHandler", strimziHandler, "IAMClientCallbackHandler", iamTokenHandler,
+}
+
+func simpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
 
 // saslSettings are checked only when the protocol has SASL.
 type saslSettings struct {
-	mechanism, jaas string
+	mechanism, jaas, serviceName string
+	oauth                        oauthSettings
 }
 
 func (s *saslSettings) define(d *connect.ConfigDef) {
-	d.String(&s.mechanism, keyMechanism, "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512.")
-	d.Password(&s.jaas, keyJAAS, "The login, as "+jaasExample)
+	d.String(&s.mechanism, keyMechanism, "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, GSSAPI (Kerberos), OAUTHBEARER or AWS_MSK_IAM.").Default("GSSAPI")
+	d.Password(&s.jaas, keyJAAS, "The login module and its options. Default: the KafkaClient section of the worker's JAAS file.")
+	d.String(&s.serviceName, keyServiceName, "The first part of the brokers' Kerberos principals, usually kafka.")
+	s.oauth.define(d)
 }
 
+// login returns nil if it has refused a setting. It reads no file but the JAAS file and the stores for TLS.
 func (s *saslSettings) login(d *connect.ConfigDef) *login {
+	var classes []string
 	for _, name := range []string{"sasl.client.callback.handler.class", "sasl.login.callback.handler.class", "sasl.login.class"} {
-		if d.Props().Get(name) != "" {
-			d.Reject(name, "Java classes cannot run here; give the user name and password in "+keyJAAS)
+		class := simpleName(d.Props().Get(name))
+		if class != "" && !slices.Contains(builtInClasses, class) {
+			d.Reject(name, "Java classes cannot run here, and this is none of Kafka's, Strimzi's or AWS's; remove it, and give the login in "+keyJAAS)
 		}
+		classes = append(classes, class)
 	}
-	l := &login{mechanism: strings.ToUpper(s.mechanism)}
-	if l.mechanism == "" {
-		l.mechanism = "GSSAPI, which is Java's default,"
-	}
-	if !slices.Contains(mechanisms, l.mechanism) {
-		d.Reject(keyMechanism, l.mechanism+" is not supported by Millrace; use one of "+strings.Join(mechanisms, ", "))
+	name := strings.ToUpper(cmp.Or(s.mechanism, "GSSAPI"))
+	known, ok := mechanisms[name]
+	if !ok {
+		d.Reject(keyMechanism, name+" is not supported by Millrace; use one of "+strings.Join(slices.Sorted(maps.Keys(mechanisms)), ", "))
 		return nil
 	}
-	if s.jaas == "" {
-		d.Reject(keyJAAS, "a value is required, since the JVM's JAAS file is not read; write "+jaasExample)
+	entry, file, err := s.entry(d.Props())
+	var l *login
+	switch {
+	case err != nil:
+	case !slices.ContainsFunc(known.modules, entry.isModule):
+		err = fmt.Errorf("%s does not go with %s=%s", entry.module, keyMechanism, name)
+	case name == "GSSAPI":
+		l, err = kerberosLogin(entry, s.serviceName)
+	case name == "AWS_MSK_IAM", name == "OAUTHBEARER" && slices.Contains(classes, iamTokenHandler):
+		l, err = iamLogin(entry, name == "OAUTHBEARER")
+	case name == "OAUTHBEARER":
+		l, err = s.oauth.login(entry, slices.Contains(classes, strimziHandler))
+	default:
+		l, err = passwordLogin(entry, name)
+	}
+	if refused, ok := errors.AsType[refusal](err); ok {
+		d.Reject(refused.key, refused.reason)
 		return nil
 	}
-	if err := l.readJAAS(s.jaas); err != nil {
-		d.Reject(keyJAAS, fmt.Sprintf("%v; write %s", err, jaasExample))
+	if err != nil {
+		if file != "" {
+			err = fmt.Errorf("it is not set, so the JAAS file %s counts, and %w", file, err)
+		}
+		d.Reject(keyJAAS, fmt.Sprintf("%v; write %s", err, known.example))
 		return nil
+	}
+	if file != "" && name != "GSSAPI" && name != "AWS_MSK_IAM" { // What those two send is good only for the host that gets it.
+		l.uses.workerSecret = "the login in its JAAS file"
 	}
 	return l
 }
 
-// login is a SASL mechanism and the credentials for it.
-type login struct {
-	mechanism      string
-	user, password string
-	// isToken means that user and password are a delegation token's id and HMAC.
-	isToken bool
+// entry returns the login module, and the JAAS file if it comes from there.
+func (s *saslSettings) entry(props connect.Props) (_ jaasEntry, file string, err error) {
+	if s.jaas != "" {
+		entry, err := parseJAAS(s.jaas)
+		return entry, "", err
+	}
+	file = cmp.Or(props.Get(keyJAASFile), sysprop.Get(keyJAASFile))
+	if file == "" {
+		return jaasEntry{}, "", errors.New("a value is required, unless KAFKA_OPTS names a JAAS file with -D" + keyJAASFile)
+	}
+	entry, err := readJAASFile(file)
+	return entry, file, err
 }
 
-func (l *login) franzMechanism() sasl.Mechanism {
-	credentials := scram.Auth{User: l.user, Pass: l.password, IsToken: l.isToken}
-	switch l.mechanism {
-	case sarama.SASLTypeSCRAMSHA256:
-		return credentials.AsSha256Mechanism()
-	case sarama.SASLTypeSCRAMSHA512:
-		return credentials.AsSha512Mechanism()
+// refusal is a problem with a setting that has its own remedy.
+type refusal struct{ key, reason string }
+
+func (r refusal) Error() string { return r.key + ": " + r.reason }
+
+func passwordLogin(entry jaasEntry, mechanism string) (*login, error) {
+	user, _ := entry.options.Lookup("username")
+	password, _ := entry.options.Lookup("password")
+	switch {
+	case user == "":
+		return nil, errors.New("it has no username")
+	case password == "":
+		return nil, errors.New("it has no password")
+	}
+	l := &login{remedy: "check the username and password in sasl.jaas.config, and sasl.mechanism"}
+	// With tokenauth, the user and the password are a delegation token's id and HMAC.
+	credentials := scram.Auth{User: user, Pass: password, IsToken: entry.isTrue("tokenauth")}
+	switch mechanism {
+	case "SCRAM-SHA-256":
+		l.mechanism = credentials.AsSha256Mechanism()
+	case "SCRAM-SHA-512":
+		l.mechanism = credentials.AsSha512Mechanism()
 	default:
-		return plain.Auth{User: l.user, Pass: l.password}.AsMechanism()
+		l.mechanism = plain.Auth{User: user, Pass: password}.AsMechanism()
 	}
+	return l, nil
 }
 
-func (l *login) applyToSarama(settings *sarama.Config) {
-	config := &settings.Net.SASL
-	config.Enable = true
-	config.Mechanism = sarama.SASLMechanism(l.mechanism)
-	config.User, config.Password = l.user, l.password
-	config.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient { return &scramExchange{mechanism: l.franzMechanism()} }
-}
-
-// scramExchange adapts franz-go's SCRAM to sarama, which has none of its own.
-type scramExchange struct {
+// login is a SASL mechanism with its credentials. It implements [sasl.Mechanism].
+type login struct {
 	mechanism sasl.Mechanism
-	session   sasl.Session
-	done      bool
+	// remedy says what to check when a broker refuses the login.
+	remedy string
+	// forget, unless it is nil, drops a ticket or token that a broker has refused.
+	forget func()
+	uses   resources
 }
 
-func (e *scramExchange) Begin(_, _, _ string) error { return nil }
+func (l *login) Name() string { return l.mechanism.Name() }
 
-func (e *scramExchange) Step(challenge string) (string, error) {
-	var (
-		response []byte
-		err      error
-	)
-	if e.session == nil {
-		e.session, response, err = e.mechanism.Authenticate(context.Background(), "")
-	} else {
-		e.done, response, err = e.session.Challenge([]byte(challenge))
+// Authenticate sorts a failure to get credentials into an [OutageError] or a [SettingsError].
+func (l *login) Authenticate(ctx context.Context, address string) (sasl.Session, []byte, error) {
+	session, first, err := l.mechanism.Authenticate(ctx, address)
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return session, first, err
+	case connect.IsRetriable(err):
+		return nil, nil, OutageError(err.Error())
 	}
-	return string(response), err
+	return nil, nil, SettingsError{errors.New(err.Error())}
 }
 
-func (e *scramExchange) Done() bool { return e.done }
+// OutageError is a failure to get credentials that may end by itself. Like a [SettingsError] from a login, it keeps only the
+// text of its cause, which the clients would take for a fault of the connection to the broker.
+type OutageError string
+
+func (o OutageError) Error() string { return string(o) }
+
+// Temporary makes franz-go try again.
+func (OutageError) Temporary() bool { return true }

@@ -8,7 +8,6 @@ import (
 	"net"
 	"strings"
 
-	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -60,13 +59,6 @@ func (s *Security) WrapTLS(socket net.Conn, address string) net.Conn {
 	return tls.Client(socket, config)
 }
 
-// ApplyToSarama sets up sarama's login. Its TLS comes from [Security.WrapTLS].
-func (s *Security) ApplyToSarama(settings *sarama.Config) {
-	if s.login != nil {
-		s.login.applyToSarama(settings)
-	}
-}
-
 // FranzOptions sets up franz-go's TLS and login.
 func (s *Security) FranzOptions() []kgo.Opt {
 	// By default franz-go blames a connection that closes early on wrong settings, and
@@ -76,7 +68,7 @@ func (s *Security) FranzOptions() []kgo.Opt {
 		options = append(options, kgo.DialTLSConfig(s.tls))
 	}
 	if s.login != nil {
-		options = append(options, kgo.SASL(s.login.franzMechanism()))
+		options = append(options, kgo.SASL(s.login))
 	}
 	return options
 }

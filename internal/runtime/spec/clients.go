@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/auth"
 )
 
 const bootstrapKey = "bootstrap.servers"
@@ -25,10 +27,10 @@ func (w *Worker) clientProps(role clientRole) connect.Props {
 	if role == adminRole {
 		base = w.props
 	}
-	return base.With(connect.Props{"client.id": ""}).With(w.props.Under(string(role) + "."))
+	return w.limits.WithJAASFile(base.With(connect.Props{"client.id": ""}).With(w.props.Under(string(role) + ".")))
 }
 
-func (p *parser) client(role clientRole, config connect.Configurable) {
+func (p *parser) client(role clientRole, config kafka.ClientConfig) {
 	prefix := string(role) + ".override."
 	overrides := p.props.Under(prefix)
 	for _, key := range slices.Sorted(maps.Keys(overrides)) {
@@ -36,7 +38,28 @@ func (p *parser) client(role clientRole, config connect.Configurable) {
 			p.reject(prefix+key, "the worker's connector.client.config.override.policy ("+p.worker.policy.name+") does not allow this override")
 		}
 	}
-	p.fill("", prefix, config, p.worker.clientProps(role).With(overrides))
+	limits := p.worker.limits
+	p.fill("", prefix, kafka.Limited(config, limits), limits.WithJAASFile(p.worker.clientProps(role).With(overrides)))
+}
+
+// Limits says which of the worker's files and credentials a connector's Kafka clients may use.
+func (w *Worker) Limits() auth.Limits { return w.limits }
+
+// parseClients checks the worker's own settings for the clients of tasks, and derives the limits from them.
+func (w *Worker) parseClients(p *parser) {
+	w.limits = auth.NewLimits(w.props, w.policy.allows(bootstrapKey))
+	var (
+		own, admin kafka.Config
+		producer   kafka.ProducerConfig
+		consumer   kafka.ConsumerConfig
+	)
+	p.fill("", "producer.", &producer, w.clientProps(producerRole))
+	p.fill("", "consumer.", &consumer, w.clientProps(consumerRole))
+	p.fill("", "admin.", &admin, w.clientProps(adminRole))
+	connect.Validate(&own, w.props) // The cluster's config reports these problems.
+	for _, client := range []*kafka.Config{&own, &admin, &producer.Config, &consumer.Config} {
+		w.limits.Allow(client.Brokers, &client.Security)
+	}
 }
 
 // overridePolicy is which client settings a connector may change.

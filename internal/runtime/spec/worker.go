@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/kafka/auth"
 	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
 	"github.com/millrace-cdc/millrace/internal/runtime/secrets"
 )
@@ -36,6 +36,7 @@ type Worker struct {
 	converters   Converters
 	createTopics bool
 	policy       overridePolicy
+	limits       auth.Limits
 	autoRestart  bool
 
 	maskerOnce sync.Once
@@ -62,9 +63,7 @@ func (w *Worker) Define(d *connect.ConfigDef) {
 		p := &parser{worker: w, props: w.props}
 		w.converters = p.converters(classes)
 		if w.props.Get(bootstrapKey) != "" {
-			p.fill("", "producer.", &kafka.ProducerConfig{}, w.clientProps(producerRole))
-			p.fill("", "consumer.", &kafka.ConsumerConfig{}, w.clientProps(consumerRole))
-			p.fill("", "admin.", &kafka.Config{}, w.clientProps(adminRole))
+			w.parseClients(p)
 		}
 		for _, problem := range p.problems {
 			d.Reject(problem.Key, problem.Reason)

@@ -75,7 +75,7 @@ func (a *Attempt) configureAndRun(run RunFunc) (err error) {
 	a.Env = &connect.TaskEnv{
 		Connector: a.Job.ID.Connector, Task: a.Job.ID.Task, Logger: a.namedLogger(a.Spec.Plugin.Info().Class),
 		Memory: a.Host.Memory, Metrics: a.Metrics, Routes: a.Task, Supervisor: a,
-		Logs: watchedLogs{kafka.LogOpener{ClientID: a.ClientID("log"), Logger: a.Logger}, a.Status},
+		Logs: watchedLogs{kafka.LogOpener{ClientID: a.ClientID("log"), Logger: a.Logger, Limits: a.Host.Spec.Limits()}, a.Status},
 	}
 	// A request to stop ends taskCtx only while the task is starting, when it has nothing to finish.
 	taskCtx, cancel := context.WithCancel(a.GraceCtx)

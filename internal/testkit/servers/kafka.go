@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,6 +18,8 @@ type KafkaOptions struct {
 	Properties map[string]string
 	// Listeners are the security protocols of further listeners, by their names.
 	Listeners map[string]string
+	// JavaOptions are further options of the JVM, such as system properties.
+	JavaOptions []string
 	// FullSpeed gives the JVM a large heap and its optimising compiler, for benchmarks.
 	FullSpeed bool
 }
@@ -41,7 +44,11 @@ func StartKafka(ctx context.Context, opts KafkaOptions) (*Kafka, error) {
 		props := brokerProperties(1, k.Addr, address(ports[1]), filepath.Join(p.Dir, "data"))
 		k.Listeners = addListeners(props, opts.Listeners, ports[2:])
 		maps.Copy(props, opts.Properties)
-		return k.prepare(ctx, p, 1, props, opts.FullSpeed)
+		if err := k.prepare(ctx, p, 1, props, opts.FullSpeed); err != nil {
+			return err
+		}
+		p.command = slices.Insert(p.command, 1, opts.JavaOptions...)
+		return nil
 	})
 	if err != nil {
 		return nil, err

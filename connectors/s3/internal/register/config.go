@@ -27,6 +27,7 @@ var databaseName = regexp.MustCompile(`^[a-z0-9_]{1,128}$`)
 // Config holds the catalog's settings.
 type Config struct {
 	addresses    []string
+	login        catalog.MetastoreLogin
 	glue         bool
 	glueEndpoint string
 	database     string
@@ -36,6 +37,7 @@ type Config struct {
 func (c *Config) Define(d *connect.ConfigDef, offersGlue bool) {
 	var uris []string
 	d.List(&uris, urisSetting, "The servers of a Hive metastore in which the sink keeps its tables, partitions and views, each as thrift://HOST:PORT.")
+	c.login.Define(d, "millrace.catalog.metastore.")
 	if offersGlue {
 		d.Bool(&c.glue, glueSetting, "Keep the sink's tables and partitions in AWS Glue, with the sink's credentials and region.").Default("false")
 		connect.Parsed(d, &c.glueEndpoint, endpointSetting, "URL of Glue, if it is not the region's.", objectstore.ParseEndpointURL)
@@ -78,7 +80,9 @@ func (c *Config) Enabled() bool { return c.glue || len(c.addresses) > 0 }
 // Open sends the catalog no request. bucket gives Glue its credentials, region and proxy.
 func (c *Config) Open(bucket objectstore.Options) catalog.Catalog {
 	if !c.glue {
-		return catalog.NewMetastore(c.addresses, c.database, urisSetting)
+		metastore := catalog.NewMetastore(c.addresses, c.database, urisSetting)
+		metastore.UseKerberos(c.login)
+		return metastore
 	}
 	return catalog.NewGlue(catalog.GlueOptions{
 		Credentials: bucket.Credentials, Region: bucket.Endpoint.Region, Proxy: bucket.Proxy, Endpoint: c.glueEndpoint,
