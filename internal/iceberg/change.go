@@ -23,6 +23,8 @@ type Change struct {
 	// ReplaceDeletes has the locations of data files whose earlier position deletes are all repeated in Add.
 	// A vector always replaces the earlier position deletes of its data file.
 	ReplaceDeletes []string
+	// RemoveDeletes has the locations of position delete files whose positions in live data files are all repeated in Add.
+	RemoveDeletes []string
 	// Rewrite says that the table's rows stay the same, as in a compaction.
 	Rewrite bool
 
@@ -52,7 +54,7 @@ type removal struct {
 }
 
 func (c *Change) touchesFiles() bool {
-	return len(c.Remove) > 0 || len(c.ReplaceDeletes) > 0 ||
+	return len(c.Remove) > 0 || len(c.ReplaceDeletes) > 0 || len(c.RemoveDeletes) > 0 ||
 		slices.ContainsFunc(c.Add, func(file iceberggo.DataFile) bool { return file.ContentType() != iceberggo.EntryContentData })
 }
 
@@ -88,7 +90,7 @@ func (c *Change) planRemoval(current *Files) (removal, error) {
 		return removal{}, errors.New("a change that removes files or adds deletes needs a base")
 	}
 	concerned := slices.Concat(c.Remove, c.ReplaceDeletes)
-	removed, replaced := setOf(c.Remove), setOf(c.ReplaceDeletes)
+	removed, replaced := setOf(slices.Concat(c.Remove, c.RemoveDeletes)), setOf(c.ReplaceDeletes)
 	added, hasVector := map[string]bool{}, map[string]bool{}
 	for _, file := range c.Add {
 		added[file.FilePath()] = true
@@ -125,7 +127,7 @@ func (c *Change) planRemoval(current *Files) (removal, error) {
 	return removalOf(current, removed, replaced), nil
 }
 
-// removalOf takes out the removed data files, and every delete file that no other data file needs.
+// removalOf takes out the removed files, and every delete file that no other data file needs.
 func removalOf(current *Files, removed, replaced map[string]bool) removal {
 	needed := make(map[iceberggo.DataFile]bool, len(current.Data))
 	for _, live := range current.Data {
@@ -135,7 +137,7 @@ func removalOf(current *Files, removed, replaced map[string]bool) removal {
 		}
 		needed[live.File] = true
 		for _, deletes := range live.Deletes {
-			if !replaced[location] || deletes.ContentType() == iceberggo.EntryContentEqDeletes {
+			if !replaced[location] && !removed[deletes.FilePath()] || deletes.ContentType() == iceberggo.EntryContentEqDeletes {
 				needed[deletes] = true
 			}
 		}

@@ -51,7 +51,7 @@ type entry struct {
 }
 
 func newEntry(file iceberggo.DataFile, sequenceNumber int64) *entry {
-	e := &entry{file: file, location: file.FilePath(), sequenceNumber: sequenceNumber, partition: partitionKey(file)}
+	e := &entry{file: file, location: file.FilePath(), sequenceNumber: sequenceNumber, partition: PartitionKey(file)}
 	if referenced := file.ReferencedDataFile(); referenced != nil {
 		e.firstPath, e.lastPath = *referenced, *referenced
 	} else if file.ContentType() == iceberggo.EntryContentPosDeletes {
@@ -60,8 +60,8 @@ func newEntry(file iceberggo.DataFile, sequenceNumber int64) *entry {
 	return e
 }
 
-// partitionKey is "" for an unpartitioned file. It is the same for an int and the long that it was promoted to.
-func partitionKey(file iceberggo.DataFile) string {
+// PartitionKey is "" for an unpartitioned file. It is the same for an int and the long that it was promoted to.
+func PartitionKey(file iceberggo.DataFile) string {
 	var key strings.Builder
 	partition := file.Partition()
 	for _, id := range slices.Sorted(maps.Keys(partition)) {

@@ -40,11 +40,11 @@ func summarize(change *Change, removal removal, parent *Snapshot) map[string]str
 	added, removed, partitions := counts{}, counts{}, map[string]bool{}
 	for _, file := range change.Add {
 		added.add(file)
-		partitions[partitionKey(file)] = true
+		partitions[PartitionKey(file)] = true
 	}
 	for _, file := range removal.files {
 		removed.add(file)
-		partitions[partitionKey(file)] = true
+		partitions[PartitionKey(file)] = true
 	}
 	summary := map[string]string{}
 	maps.Copy(summary, change.Summary)

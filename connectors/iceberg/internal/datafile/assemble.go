@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"cmp"
 	"io"
 
 	iceberggo "github.com/apache/iceberg-go"
@@ -52,7 +53,7 @@ func (r *Reader) openGroup() {
 	chunks, described := groups[r.nextGroup].ColumnChunks(), r.file.parquet.Metadata().RowGroups[r.nextGroup].Columns
 	for _, column := range r.columns {
 		i := column.stored.Index()
-		column.pages = chunks[i].(*parquet.FileColumnChunk).PagesFrom(newReadAhead(r.file.in, &described[i].MetaData, len(r.columns)))
+		column.pages = chunks[i].(*parquet.FileColumnChunk).PagesFrom(newReadAhead(r.file.in, &described[i].MetaData, cmp.Or(r.options.ReadAhead, readAheadSize)/int64(len(r.columns))))
 		column.left = described[i].MetaData.NumValues
 	}
 	r.groupEnd += groups[r.nextGroup].NumRows()

@@ -32,12 +32,12 @@ func withTail(in io.ReaderAt, size int64) (io.ReaderAt, error) {
 	return w, w.fetch(0, size)
 }
 
-func newReadAhead(in io.ReaderAt, chunk *format.ColumnMetaData, columns int) io.ReaderAt {
+func newReadAhead(in io.ReaderAt, chunk *format.ColumnMetaData, size int64) io.ReaderAt {
 	start := chunk.DataPageOffset
 	if chunk.DictionaryPageOffset != 0 {
 		start = chunk.DictionaryPageOffset
 	}
-	return &window{in: in, size: max(readAheadSize/int64(columns), minReadAhead), end: start + chunk.TotalCompressedSize}
+	return &window{in: in, size: max(size, minReadAhead), end: start + chunk.TotalCompressedSize}
 }
 
 func (w *window) fetch(start, size int64) error {

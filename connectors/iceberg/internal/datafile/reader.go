@@ -41,6 +41,8 @@ type ReadOptions struct {
 	// the top-level fields _row_id and _last_updated_sequence_number where those are null.
 	FirstRowID *int64
 	Sequence   int64
+	// ReadAhead is how many bytes the reader fetches ahead, for all its columns together. The default is 8 MiB.
+	ReadAhead int64
 }
 
 // Reader reads a file's rows in order. It holds a page and a range of bytes for each column that its schema names.
