@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/scratch"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 
 // Index maps hashes to rows. A hash may have any number of rows. It is for one goroutine at a time.
 type Index struct {
-	space    Space
+	space    scratch.Space
 	unsorted []Entry
 	runs     []*run
 	// live counts the entries of each file that has not been removed.
@@ -23,7 +25,7 @@ type Index struct {
 }
 
 // New returns an empty index.
-func New(space Space) *Index { return &Index{space: space, live: map[FileID]int{}} }
+func New(space scratch.Space) *Index { return &Index{space: space, live: map[FileID]int{}} }
 
 // Add adds an entry. The id of a removed file must not be used again.
 func (x *Index) Add(e Entry) error {

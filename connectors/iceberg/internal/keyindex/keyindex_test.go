@@ -10,13 +10,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/scratch"
 	"github.com/millrace-cdc/millrace/connectors/internal/spool"
 )
 
-func newSpace(budget int64) Space {
-	b := connect.NewBudget(budget)
-	return Space{Budget: b, Pool: spool.NewPool(b), MaxSpill: 1 << 30}
-}
+func newSpace(budget int64) scratch.Space { return scratch.NewSpace(connect.NewBudget(budget), 1<<30) }
 
 // hashOf gives neighbours the same first half, which must not pass for the same key.
 func hashOf(key int) Hash {

@@ -3,12 +3,13 @@ package keyindex
 import (
 	"math/bits"
 
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/scratch"
 	"github.com/millrace-cdc/millrace/connectors/internal/spool"
 )
 
 const (
 	entriesPerBucket = 32
-	entriesPerBlock  = blockSize / EntrySize
+	entriesPerBlock  = 64 << 10 / EntrySize
 	// Copying this many entries costs about as much as one more read from the spill file.
 	entriesPerRead = 256
 )
@@ -23,13 +24,13 @@ type run struct {
 
 func (r *run) len() int { return int(r.starts[len(r.starts)-1]) }
 
-func (r *run) free(space Space) {
+func (r *run) free(space scratch.Space) {
 	r.entries.Free()
 	space.Pool.Hold(-4 * int64(len(r.starts)))
 }
 
 // writeRun makes a run of about size entries, which fill passes to add in order.
-func writeRun(space Space, size int, fill func(add func(Entry) error) error) (*run, error) {
+func writeRun(space scratch.Space, size int, fill func(add func(Entry) error) error) (*run, error) {
 	width := bits.Len(uint(size / entriesPerBucket))
 	r := &run{entries: space.Pool.NewBuffer(), starts: make([]uint32, 1<<width+1), shift: 64 - width}
 	space.Pool.Hold(4 * int64(len(r.starts)))
@@ -137,7 +138,7 @@ func (c *cursor) advance() (err error) {
 }
 
 // mergeRuns makes one run of the entries of the live files.
-func mergeRuns(space Space, runs []*run, live map[FileID]int) (*run, error) {
+func mergeRuns(space scratch.Space, runs []*run, live map[FileID]int) (*run, error) {
 	size := 0
 	cursors := make([]cursor, len(runs))
 	for i, r := range runs {

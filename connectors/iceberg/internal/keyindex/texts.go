@@ -3,6 +3,7 @@ package keyindex
 import (
 	"encoding/binary"
 
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/scratch"
 	"github.com/millrace-cdc/millrace/connectors/internal/spool"
 )
 
@@ -11,7 +12,7 @@ const textsPerGroup = 32
 // Texts holds one short text for each row of a file. A text is stored as its difference from the one before it,
 // in groups that can be read alone. It is for one goroutine at a time.
 type Texts struct {
-	space Space
+	space scratch.Space
 	data  spool.Buffer
 	// starts has the place in data of each group.
 	starts         []int64
@@ -21,7 +22,7 @@ type Texts struct {
 }
 
 // NewTexts returns an empty list.
-func NewTexts(space Space) *Texts { return &Texts{space: space, data: space.Pool.NewBuffer()} }
+func NewTexts(space scratch.Space) *Texts { return &Texts{space: space, data: space.Pool.NewBuffer()} }
 
 // Append adds the text of the next row.
 func (t *Texts) Append(text []byte) error {

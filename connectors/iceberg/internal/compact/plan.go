@@ -1,0 +1,172 @@
+package compact
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/fileset"
+)
+
+// A scan may read twice the bytes of a freshly written table, and twice its files plus ten.
+// Compaction starts a little below both limits, since writing goes on while it runs.
+const (
+	maxBytesRatio = 1.7
+	spareFiles    = 7
+)
+
+const (
+	// Much of a file below tinyFile is headers and a footer, which a merge saves.
+	tinyFile = 64 << 10
+	// maxInputs limits the files that are open at once.
+	maxInputs = 16
+	// A merge is costly if its largest file has more than cheapFile bytes, and more than maxCopied for each byte of the others.
+	cheapFile, maxCopied = 512 << 10, 16
+	// A job ends after this many files' worth of bytes, or this many merges, so that its work is committed soon.
+	maxJobFiles, maxJobMerges = 2, 256
+)
+
+// usage is what the planner knows of a data file.
+type usage struct {
+	file      *fileset.File
+	partition string
+	// bytes is what a scan reads for the file, with its share of the delete files. live is the part that its live rows need.
+	bytes, live int64
+	// outdated means that the file holds a column that the table has dropped.
+	outdated bool
+}
+
+// planner chooses what to compact. It does no I/O.
+type planner struct {
+	// target is the size of a freshly written file.
+	target      int64
+	deleteFiles int
+	allowCostly bool
+}
+
+// plan returns groups of files, each of which should become one file. It returns none while the table is within its limits.
+func (p planner) plan(files []usage) [][]usage {
+	byPartition := map[string][]usage{}
+	for _, f := range files {
+		byPartition[f.partition] = append(byPartition[f.partition], f)
+	}
+	var partitions [][]usage
+	for _, name := range slices.Sorted(maps.Keys(byPartition)) {
+		slices.SortStableFunc(byPartition[name], func(a, b usage) int { return cmp.Compare(a.live, b.live) })
+		partitions = append(partitions, byPartition[name])
+	}
+	groups := p.reduceBytes(partitions)
+	if len(groups) == 0 {
+		groups = p.reduceFiles(partitions)
+	}
+	if len(groups) == 0 {
+		groups = p.pack(partitions, func(partition []usage, i int) bool { return partition[i].outdated })
+	}
+	var size int64
+	for i, group := range groups {
+		if i == maxJobMerges || size >= maxJobFiles*p.target {
+			return groups[:i]
+		}
+		size += liveBytes(group)
+	}
+	return groups
+}
+
+func liveBytes(files []usage) (sum int64) {
+	for _, f := range files {
+		sum += f.live
+	}
+	return sum
+}
+
+// needed estimates what a file adds to a freshly written partition. Of its tiny files only the largest counts.
+func needed(partition []usage, i int) int64 {
+	if i+1 < len(partition) && partition[i+1].live < tinyFile {
+		return 0
+	}
+	return partition[i].live
+}
+
+// reduceBytes rewrites the files that are mostly dead rows or overhead, once the whole table is.
+func (p planner) reduceBytes(partitions [][]usage) [][]usage {
+	var read, fresh int64
+	for _, partition := range partitions {
+		for i, f := range partition {
+			read += f.bytes
+			fresh += needed(partition, i)
+		}
+	}
+	if float64(read) <= maxBytesRatio*float64(fresh) {
+		return nil
+	}
+	return p.pack(partitions, func(partition []usage, i int) bool {
+		f := partition[i]
+		return float64(f.bytes) > maxBytesRatio*float64(needed(partition, i)) || i > 0 && f.live < tinyFile
+	})
+}
+
+// pack puts the chosen files of each partition into groups.
+func (p planner) pack(partitions [][]usage, chosen func(partition []usage, i int) bool) (groups [][]usage) {
+	for _, partition := range partitions {
+		var files []usage
+		for i, f := range partition {
+			if chosen(partition, i) {
+				files = append(files, f)
+			}
+		}
+		for len(files) > 0 {
+			n := max(p.fitting(files), 1)
+			groups, files = append(groups, files[:n]), files[n:]
+		}
+	}
+	return groups
+}
+
+// fitting returns how many of the first files fit into one.
+func (p planner) fitting(files []usage) (n int) {
+	for n < min(len(files), maxInputs) && liveBytes(files[:n+1]) <= p.target*3/2 {
+		n++
+	}
+	return n
+}
+
+// reduceFiles merges files while there are too many, first where that copies the least for each file it saves.
+func (p planner) reduceFiles(partitions [][]usage) [][]usage {
+	excess := p.deleteFiles - spareFiles
+	var groups [][]usage
+	for _, partition := range partitions {
+		excess += len(partition) - 2*int(liveBytes(partition)/p.target*9/10+1) // The estimate errs on the low side.
+		for rest := partition; ; {
+			n := p.bestMerge(rest)
+			if n == 0 {
+				break
+			}
+			groups, rest = append(groups, rest[:n]), rest[n:]
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b []usage) int {
+		return cmp.Compare(liveBytes(a)/int64(len(a)-1), liveBytes(b)/int64(len(b)-1))
+	})
+	for i, group := range groups {
+		if excess <= 0 {
+			return groups[:i]
+		}
+		excess -= len(group) - 1
+	}
+	return groups
+}
+
+// bestMerge returns how many of the smallest files to merge, or 0. It picks the merge that makes its largest
+// file grow by the greatest factor, since a row that is copied into a far larger file is not copied often.
+func (p planner) bestMerge(files []usage) (best int) {
+	var bestGrowth float64
+	for n := p.fitting(files); n >= 2; n-- {
+		largest, others := files[n-1].live, liveBytes(files[:n-1])
+		costly := largest > cheapFile && largest > maxCopied*others
+		growth := float64(others+1) / float64(largest+1)
+		if growth > bestGrowth && (p.allowCostly || !costly) {
+			best, bestGrowth = n, growth
+		}
+	}
+	return best
+}
