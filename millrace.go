@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/file"
+	"github.com/millrace-cdc/millrace/connectors/iceberg"
 	"github.com/millrace-cdc/millrace/connectors/mysql"
 	"github.com/millrace-cdc/millrace/connectors/s3"
 	"github.com/millrace-cdc/millrace/converters"
@@ -20,7 +21,7 @@ import (
 
 // Plugins returns the built-in plugins that every worker has.
 func Plugins() []connect.Plugin {
-	return slices.Concat(mysql.Plugins(), s3.Plugins(), transforms.Plugins(), converters.Plugins())
+	return slices.Concat(mysql.Plugins(), s3.Plugins(), iceberg.Plugins(), transforms.Plugins(), converters.Plugins())
 }
 
 // Main runs the command line with the built-in plugins and extra, and exits.

@@ -48,6 +48,8 @@ type SinkEnv struct {
 	Upstream    Upstream
 	Seeker      Seeker
 	TopicRouter TopicRouter
+	// Pending is nil outside a worker.
+	Pending PendingReader
 }
 
 // Claim is a partition that a sink task has been given.

@@ -6,11 +6,12 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/transforms/internal/debeziumsmt"
+	"github.com/millrace-cdc/millrace/transforms/internal/icebergsmt"
 	"github.com/millrace-cdc/millrace/transforms/internal/kafkasmt"
 	"github.com/millrace-cdc/millrace/transforms/internal/millracesmt"
 )
 
 // Plugins returns every built-in transform and predicate.
 func Plugins() []connect.Plugin {
-	return slices.Concat(kafkasmt.Plugins(), debeziumsmt.Plugins(), millracesmt.Plugins())
+	return slices.Concat(kafkasmt.Plugins(), debeziumsmt.Plugins(), icebergsmt.Plugins(), millracesmt.Plugins())
 }

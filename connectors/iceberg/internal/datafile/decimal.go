@@ -11,9 +11,11 @@ import (
 // maxPrecision is the most digits that an Iceberg decimal has.
 const maxPrecision = 38
 
+// ErrDigitsAfterPoint is the error for a number that a decimal field would have to round.
+var ErrDigitsAfterPoint = errors.New("it has more digits after the point than the column")
+
 var (
 	errNotANumber     = errors.New("it is no number")
-	errDigitsAfter    = errors.New("it has more digits after the point than the column")
 	errDigitsBefore   = errors.New("it has more digits before the point than the column")
 	errDecimalIsEmpty = errors.New("a decimal needs at least one byte")
 )
@@ -111,7 +113,7 @@ func (f *Field) unscaled(whole, fraction string, exponent int64) (n uint128, err
 			case digit > 9:
 				return n, errNotANumber
 			case wanted <= 0 && digit != 0:
-				return n, errDigitsAfter
+				return n, ErrDigitsAfterPoint
 			case wanted <= 0:
 			case !n.less(limit):
 				return n, errDigitsBefore

@@ -56,7 +56,7 @@ func Read(properties map[string]string, connector string) (Stored, error) {
 		return nil, fmt.Errorf("a later release of Millrace wrote the table's property %s; upgrade this worker", Property(connector))
 	}
 	if err != nil || d.Version != formatVersion {
-		return nil, fmt.Errorf("the table's property %s is damaged; copy it from the summary of the table's last snapshot that has it", Property(connector))
+		return nil, fmt.Errorf("the table's property %s is damaged; remove it, to go on from the consumer group's offsets", Property(connector))
 	}
 	for _, e := range d.Partitions {
 		stored[connect.TopicPartition{Topic: e.Topic, Partition: e.Partition}] = e.Entry
