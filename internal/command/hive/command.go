@@ -59,6 +59,9 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 				return err
 			}
 			defer p.Close()
+			if p.Mirror != nil {
+				return fmt.Errorf("%s is a mirror, which needs no SQL: query its tables through its Iceberg catalog", p.Sink.Name)
+			}
 			return printScript(command.Context(), p, p.SetFloors, &o, command.OutOrStdout(), command.ErrOrStderr())
 		},
 	}

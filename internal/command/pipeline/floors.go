@@ -16,6 +16,11 @@ const (
 	maxRequests  = 8
 )
 
+// floorLoader is what a [table.FloorStore] and a [table.Mirror] have in common.
+type floorLoader interface {
+	Load(ctx context.Context, table string) (floors []table.StoredFloor, exists bool, err error)
+}
+
 // shardGaps is one shard, with what is known of its gaps.
 type shardGaps struct {
 	table  string
@@ -26,8 +31,10 @@ type shardGaps struct {
 
 // SetFloors sets the Floor of each shard to one that hides no live row, and returns the shards that are suspect.
 func (p *Pipeline) SetFloors(ctx context.Context, tables []*table.Table) ([]table.Suspect, error) {
-	var store table.FloorStore
-	if p.Settings.StoresFloors {
+	var store floorLoader
+	if p.Mirror != nil {
+		store = p.Mirror
+	} else if p.Settings.StoresFloors {
 		opened, release, err := p.fileSink.OpenFloors(ctx, p.Sink.Name)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", p.Sink.Name, err)
@@ -76,7 +83,7 @@ func setFloors(settings *table.SinkSettings, shards []*shardGaps) (suspects []ta
 }
 
 // readGaps takes a nil store if the sink stores no floors.
-func (p *Pipeline) readGaps(ctx context.Context, tables []*table.Table, store table.FloorStore) (shards []*shardGaps, _ error) {
+func (p *Pipeline) readGaps(ctx context.Context, tables []*table.Table, store floorLoader) (shards []*shardGaps, _ error) {
 	stored, err := loadFloors(ctx, tables, store)
 	if err != nil {
 		return nil, fmt.Errorf("the floors of %s: %w", p.Sink.Name, err)
@@ -110,7 +117,7 @@ func (p *Pipeline) readGaps(ctx context.Context, tables []*table.Table, store ta
 }
 
 // loadFloors returns the floors of each table, in their order.
-func loadFloors(ctx context.Context, tables []*table.Table, store table.FloorStore) ([]map[table.ShardID]connect.Floor, error) {
+func loadFloors(ctx context.Context, tables []*table.Table, store floorLoader) ([]map[table.ShardID]connect.Floor, error) {
 	floors := make([]map[table.ShardID]connect.Floor, len(tables))
 	if store == nil {
 		return floors, nil

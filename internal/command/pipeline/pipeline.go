@@ -14,12 +14,15 @@ import (
 type Pipeline struct {
 	Sources []*table.Source
 	Sink    *Connector
-	Files   table.Files
+	// Either Files or Mirror is nil.
+	Files  table.Files
+	Mirror table.Mirror
 	// Settings are the sink's.
 	Settings table.SinkSettings
 
 	cluster  *Cluster
 	fileSink table.FileSink
+	layout   table.Layout
 }
 
 // Pipeline takes the names of one sink and its sources, in any order. The caller closes it.
@@ -28,15 +31,11 @@ func (c *Cluster) Pipeline(ctx context.Context, names []string) (*Pipeline, erro
 	if err != nil {
 		return nil, err
 	}
-	fileSink, ok := sink.Instance.(table.FileSink)
-	if !ok {
-		return nil, fmt.Errorf("%s is no S3 or OSS sink", sink.Name)
-	}
-	files, err := fileSink.OpenFiles(ctx)
+	p := &Pipeline{Sink: sink, cluster: c}
+	err = p.openSink(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", sink.Name, err)
 	}
-	p := &Pipeline{Sink: sink, Files: files, Settings: fileSink.TableSettings(sink.Name), cluster: c, fileSink: fileSink}
 	for _, source := range sources {
 		if err := p.addSource(ctx, source); err != nil {
 			p.Close()
@@ -44,6 +43,21 @@ func (c *Cluster) Pipeline(ctx context.Context, names []string) (*Pipeline, erro
 		}
 	}
 	return p, nil
+}
+
+func (p *Pipeline) openSink(ctx context.Context) (err error) {
+	if mirror, ok := p.Sink.Instance.(table.MirrorSink); ok && mirror.IsMirror() {
+		p.Mirror, err = mirror.OpenMirror(ctx)
+		p.layout, p.Settings = p.Mirror, mirror.TableSettings(p.Sink.Name)
+		return err
+	}
+	fileSink, ok := p.Sink.Instance.(table.FileSink)
+	if !ok {
+		return errors.New("it is no S3 or OSS sink, and no Iceberg sink in mirror mode")
+	}
+	p.Files, err = fileSink.OpenFiles(ctx)
+	p.layout, p.Settings, p.fileSink = p.Files, fileSink.TableSettings(p.Sink.Name), fileSink
+	return err
 }
 
 func (c *Cluster) sourcesAndSink(ctx context.Context, names []string) (sources []*Connector, sink *Connector, _ error) {
@@ -71,7 +85,7 @@ func (p *Pipeline) addSource(ctx context.Context, source *Connector) error {
 	if err != nil {
 		return err
 	}
-	toFiles, err := route.New(ctx, source.Spec, p.Sink.Spec, p.Files)
+	toFiles, err := route.New(ctx, source.Spec, p.Sink.Spec, p.layout)
 	if err != nil {
 		return errors.Join(fmt.Errorf("%s: %w", source.Name, err), database.Close())
 	}
@@ -79,9 +93,13 @@ func (p *Pipeline) addSource(ctx context.Context, source *Connector) error {
 	return nil
 }
 
-// Close releases the connections to the bucket, and to the sources' servers and topics.
+// Close releases the connections to the bucket or the catalog, and to the sources' servers and topics.
 func (p *Pipeline) Close() {
-	p.Files.Close()
+	if p.Mirror != nil {
+		p.Mirror.Close()
+	} else {
+		p.Files.Close()
+	}
 	for _, source := range p.Sources {
 		_ = source.Database.Close() // Nothing was written.
 	}
@@ -90,7 +108,7 @@ func (p *Pipeline) Close() {
 // Tables returns the tables with the given names, or all that exist today if there are no names.
 // It also returns the directories of which no table can be made, and fails if one of them is named.
 func (p *Pipeline) Tables(ctx context.Context, names []string) ([]*table.Table, []*table.Failure, error) {
-	tables, failures, err := table.Build(ctx, p.Sources, p.Files, names)
+	tables, failures, err := table.Build(ctx, p.Sources, p.layout, names)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -99,7 +117,7 @@ func (p *Pipeline) Tables(ctx context.Context, names []string) ([]*table.Table, 
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(tables, func(t *table.Table) bool { return t.Name == name }) {
-			return nil, nil, fmt.Errorf("nothing lands in a directory %q; --table takes a topic's name after the sink's transforms", name)
+			return nil, nil, fmt.Errorf("nothing lands in a directory %q, or in a mirrored table of that name; --table takes a topic's name after the sink's transforms", name)
 		}
 	}
 	if len(tables) == 0 {

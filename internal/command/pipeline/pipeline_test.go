@@ -48,7 +48,7 @@ func TestConnectorsThatAreNoPipelineAreRefused(t *testing.T) {
 	for names, want := range map[string]string{
 		"lines lines":          "name one sink",
 		"lines bucket console": "bucket and console are both sinks",
-		"lines console":        "console is no S3 or OSS sink",
+		"lines console":        "console: it is no S3 or OSS sink",
 		"lines bucket":         "lines is no MySQL or MariaDB source",
 		"lines parquet":        "lines is no MySQL or MariaDB source",
 		"lines other":          "404 Not Found: Connector not found",

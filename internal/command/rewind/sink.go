@@ -34,6 +34,9 @@ func (r *rewinder) planSink(ctx context.Context, sink *pipeline.Connector, targe
 	if files, ok := sink.Instance.(table.FileSink); ok && files.ReplayReplacesFiles() {
 		fmt.Fprintln(r.out, "  The old objects will be deleted as their records land again.")
 	}
+	if mirror, ok := sink.Instance.(table.MirrorSink); ok && mirror.IsMirror() {
+		fmt.Fprintln(r.out, "  A mirror keeps the latest change of each row, so this only adds changes that it has missed. To correct rows, use millrace verify --repair.")
+	}
 	// The sink goes on while the user reads the plan, so a partition that needed no move then may need one by the time it has stopped.
 	return func(ctx context.Context) (positions []connect.SourcePosition, _ error) {
 		moves, err := r.partitionMoves(ctx, sink, target.Time)

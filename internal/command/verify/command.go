@@ -1,4 +1,4 @@
-// Package verify is the command that compares MySQL with the landed files, and has the differing keys sent again.
+// Package verify is the command that compares MySQL with the landed files or a mirror, and has the differing keys sent again.
 package verify
 
 import (
@@ -31,8 +31,8 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "verify SOURCE... SINK",
-		Short: "Compare MySQL with the landed files",
-		Long: "Compare MySQL with the landed files while writes go on, and count the keys that are missing, stale or undeleted.\n" +
+		Short: "Compare MySQL with the landed files, or with a mirror",
+		Long: "Compare MySQL with the landed files or a mirror while writes go on, and count the keys that are missing, stale or undeleted.\n" +
 			"It exits with 1 if there are any that it has not repaired, or if there are rows that it cannot compare.",
 		Example: "  millrace verify shop-east shop-west warehouse --worker worker.properties --table shop_orders",
 		Args:    cobra.MinimumNArgs(2),
@@ -52,8 +52,8 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 	}
 	clusterFlags.Declare(command)
 	flags := command.Flags()
-	flags.StringSliceVar(&o.tables, "table", nil, "a directory below topics.dir; may be repeated (default all)")
-	flags.StringSliceVar(&o.skippedTables, "skip-table", nil, "a directory to leave out; may be repeated")
+	flags.StringSliceVar(&o.tables, "table", nil, "a directory below topics.dir, or a mirrored topic; may be repeated (default all)")
+	flags.StringSliceVar(&o.skippedTables, "skip-table", nil, "a directory or topic to leave out; may be repeated")
 	flags.StringVar(&o.keys.from, "from-key", "", "compare only the rows whose key begins with this value or a greater one")
 	flags.StringVar(&o.keys.before, "before-key", "", "compare only the rows whose key begins with a value less than this one")
 	flags.BoolVar(&o.listAll, "all-keys", false, "list every key that differs, and not only the first few of each kind")
@@ -80,7 +80,7 @@ func (o *options) runOn(ctx context.Context, v *verifier, cluster *pipeline.Clus
 	}
 	defer p.Close()
 	v.pipeline = &waiter{cluster: cluster, pipeline: p, options: o, progress: v.progress}
-	v.scope = scope{files: p.Files, policy: &p.Settings.Gaps, keys: o.keys}
+	v.scope = scope{files: p.Files, mirror: p.Mirror, policy: &p.Settings.Gaps, keys: o.keys}
 	if o.repair {
 		v.repairs = newRepairer(ctx, cluster.Repair)
 	}

@@ -9,7 +9,9 @@ import (
 
 // scope says which rows are compared.
 type scope struct {
+	// Either files or mirror is nil.
 	files  table.Files
+	mirror table.Mirror
 	policy *table.GapPolicy
 	keys   keyLimits
 }
@@ -47,6 +49,9 @@ func (c *comparison) addTable(t *table.Table) error {
 	for _, shard := range t.Shards {
 		s := newComparedShard(compared, shard, len(c.shards)+len(shards))
 		s.keepsRemovedRows = c.scope.policy.KeepsRemovedRows(shard.ID.Name())
+		if c.scope.mirror != nil {
+			s.canonical = c.scope.mirror.Canonical
+		}
 		var err error
 		s.within, err = c.scope.keys.rangeOf(s)
 		if err != nil && !shard.Dropped {
@@ -72,8 +77,13 @@ func (c *comparison) modelTables() (tables []*table.Table) {
 func (c *comparison) differences(ctx context.Context, visit func(*difference) error) error {
 	c.progress.begin("Comparing", "parts", storeFiles)
 	newTally := func(key []byte) tally {
-		if c.shards[shardNumber(key)].countsRows {
+		switch countsRows, isMirror := c.shards[shardNumber(key)].countsRows, c.scope.mirror != nil; {
+		case countsRows && isMirror:
+			return &mirroredCount{}
+		case countsRows:
 			return &rowCount{}
+		case isMirror:
+			return &mirroredKey{}
 		}
 		return &keyState{}
 	}

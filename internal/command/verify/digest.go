@@ -19,36 +19,49 @@ const (
 
 var digestSeed = maphash.MakeSeed()
 
-// canonicalValue returns a column's value in a row that has it in f, or that is older than the column if f is nil.
+// rowValues returns a column's canonical value in a row that has it in f, or that is older than the column if f is nil.
 // If the column's type cannot hold the value, it returns the value as it landed, and false.
-func (s *comparedShard) canonicalValue(r table.Row, c *table.Column, f *table.Field) (string, bool) {
-	if f != nil {
-		return f.Canonical(r[f.Name], c.Type)
+type rowValues func(c *table.Column, f *table.Field) (string, bool)
+
+func (s *comparedShard) valuesOf(r table.Row) rowValues {
+	return func(c *table.Column, f *table.Field) (string, bool) {
+		if f != nil {
+			return s.canonical(f, r[f.Name], c.Type)
+		}
+		if added := c.BackfillField(s.Shard); added != nil {
+			return s.canonical(added, added.Backfill, c.Type)
+		}
+		return table.NullText, true
 	}
-	if added := c.BackfillField(s.Shard); added != nil {
-		return added.Canonical(added.Backfill, c.Type)
-	}
-	return table.NullText, true
 }
 
 // entryOf returns nil for a row that is outside the range of keys, or whose key cannot be read.
 func (s *comparedShard) entryOf(r table.Row, layout *rowLayout, from origin) *entry {
-	e := &entry{origin: from, key: s.keyOf(r, layout)}
-	if e.key == nil {
+	e := s.newEntry(s.valuesOf(r), layout, from, from != fromMySQL && s.table.Metadata.IsDelete(r))
+	if e == nil {
 		return nil
 	}
 	if from != fromMySQL {
-		e.rank, e.deleted = rankOf(r, &s.table.Metadata), s.table.Metadata.IsDelete(r)
+		e.rank = rankOf(r, &s.table.Metadata)
 	}
 	if s.countsRows && s.isUnorderedRead(r) {
 		e.rank = binary.BigEndian.AppendUint64(e.rank, s.unorderedReads.Add(1))
+	}
+	return e
+}
+
+// newEntry is [comparedShard.entryOf] without the rank.
+func (s *comparedShard) newEntry(values rowValues, layout *rowLayout, from origin, deleted bool) *entry {
+	e := &entry{origin: from, key: s.keyOf(values, layout), deleted: deleted}
+	if e.key == nil {
+		return nil
 	}
 	if e.deleted || s.countsRows {
 		return e
 	}
 	e.digest = make([]byte, 0, hashBytes*len(s.columns))
 	for i, c := range s.columns {
-		value, readable := s.canonicalValue(r, c, layout.fields[i])
+		value, readable := values(c, layout.fields[i])
 		// A landed row with such a value is stale, if it is the latest. But nothing mends a value that would land like that again.
 		if !readable && from == fromMySQL {
 			s.table.addProblem(unreadableValue, func() string {
@@ -67,10 +80,10 @@ func (s *comparedShard) isUnorderedRead(r table.Row) bool {
 }
 
 // keyOf returns the shard's number followed by the canonical values of a row's key, or nil as [comparedShard.entryOf] does.
-func (s *comparedShard) keyOf(r table.Row, layout *rowLayout) []byte {
+func (s *comparedShard) keyOf(values rowValues, layout *rowLayout) []byte {
 	key := binary.AppendUvarint(make([]byte, 0, 24), uint64(s.number))
 	for i, c := range s.keyColumns {
-		value, readable := s.canonicalValue(r, c, layout.keyFields[i])
+		value, readable := values(c, layout.keyFields[i])
 		if readable && i == s.within.column && !s.within.isAll() {
 			inRange, err := s.within.contains(s.mysqlText(i, value))
 			if err == nil && !inRange {

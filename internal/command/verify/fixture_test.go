@@ -26,6 +26,8 @@ type fixture struct {
 	gaps    connect.Gaps
 	// meanwhile is called after each reading of MySQL, unless it is nil.
 	meanwhile func()
+	// mirror is compared in place of the files, unless it is nil. The files are then the records in Kafka.
+	mirror *mirror
 
 	mu sync.Mutex
 	// requests are those of --repair.
@@ -90,6 +92,9 @@ func (f *fixture) run() (string, error) {
 	var out strings.Builder
 	v := f.options.newVerifier(&out, &progress{out: io.Discard})
 	v.pipeline, v.scope = f, scope{files: f.Files, policy: &f.policy, keys: f.options.keys}
+	if f.mirror != nil {
+		v.scope.files, v.scope.mirror = nil, f.mirror
+	}
 	if f.options.repair {
 		v.repairs = newRepairer(f.t.Context(), f.repair)
 		v.repairs.maxKeys = keysPerRequest

@@ -2,7 +2,7 @@ package verify
 
 import "bytes"
 
-// origin says where a row was found. The entries of a key must be added in this order.
+// origin says where a row was found. The entries of a key that are from new files must be added last.
 type origin byte
 
 const (

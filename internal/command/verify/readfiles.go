@@ -99,15 +99,19 @@ func (c *comparison) readFile(ctx context.Context, t *comparedTable, key string,
 				return key + " has a line that is no row, on which queries fail too; delete that object, and repair"
 			})
 		}
-		for _, r := range rows {
-			if e := t.landedEntry(r, from); e != nil {
-				if err := c.store.add(e); err != nil {
-					return err
-				}
+		return c.addLanded(t, rows, from)
+	})
+}
+
+func (c *comparison) addLanded(t *comparedTable, rows []table.Row, from origin) error {
+	for _, r := range rows {
+		if e := t.landedEntry(r, from); e != nil {
+			if err := c.store.add(e); err != nil {
+				return err
 			}
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // parse returns the rows that a line adds or removes.

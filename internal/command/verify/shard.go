@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,6 +29,8 @@ type comparedShard struct {
 	// fieldNames are all the names that its columns have had.
 	fieldNames []string
 	layouts    []rowLayout
+	// canonical is [table.Field.Canonical], or a mirror's form of it.
+	canonical func(f *table.Field, value json.RawMessage, to table.Type) (string, bool)
 }
 
 // rowLayout says where the rows of one version have each column. A field is nil if the version lacks the column.
@@ -39,7 +42,7 @@ type rowLayout struct {
 }
 
 func newComparedShard(t *comparedTable, shard *table.Shard, number int) *comparedShard {
-	s := &comparedShard{Shard: shard, table: t, number: number, countsRows: t.countsRows}
+	s := &comparedShard{Shard: shard, table: t, number: number, countsRows: t.countsRows, canonical: (*table.Field).Canonical}
 	for _, c := range t.Columns {
 		if f := c.CurrentField(shard); f != nil && f.Column != nil {
 			s.columns = append(s.columns, c)

@@ -23,6 +23,10 @@ type livePipeline interface {
 	awaitMends(ctx context.Context, tables []*table.Table) error
 	// awaitSink waits until all that Kafka has of the tables now has landed. Then it sets their floors, and returns the suspect shards.
 	awaitSink(ctx context.Context, tables []*table.Table) ([]table.Suspect, error)
+	// markChanges notes how far a mirror has committed, and returns the reader of the records from there on.
+	markChanges(ctx context.Context, tables []*table.Table) (changeReader, error)
+	// awaitColumns asks hasThem until a mirrored table has today's columns.
+	awaitColumns(ctx context.Context, name string, hasThem func(context.Context) (bool, error)) error
 }
 
 // verifier is one run of the command.
@@ -106,7 +110,11 @@ func (v *verifier) compare(ctx context.Context, tables []*table.Table) (again []
 	if len(c.tables) == 0 {
 		return nil, nil
 	}
-	if err := c.gather(ctx, v.pipeline); err != nil {
+	gather := c.gather
+	if v.scope.mirror != nil {
+		gather = c.gatherMirror
+	}
+	if err := gather(ctx, v.pipeline); err != nil {
 		return nil, err
 	}
 	if err := c.differences(ctx, v.addDifference); err != nil {
@@ -174,6 +182,8 @@ func (v *verifier) verdict() error {
 	switch {
 	case v.repairs != nil:
 		failures = v.repairs.refusals()
+	case v.outcome.differs() && v.scope.mirror != nil:
+		failures = append(failures, errors.New("the mirror differs from MySQL; --repair sends those keys again"))
 	case v.outcome.differs():
 		failures = append(failures, errors.New("the landed files differ from MySQL; --repair sends those keys again"))
 	}

@@ -120,7 +120,11 @@ func (w *waiter) awaitCommits(ctx context.Context, topics []string) error {
 	if err != nil {
 		return err
 	}
-	return w.poll(ctx, sink.Name, "have it publish sooner with rotate.schedule.interval.ms", func(ctx context.Context) (bool, error) {
+	remedy := "have it publish sooner with rotate.schedule.interval.ms"
+	if w.pipeline.Mirror != nil {
+		remedy = mirrorRemedy
+	}
+	return w.poll(ctx, sink.Name, remedy, func(ctx context.Context) (bool, error) {
 		now, err := client.Extents(ctx, group, topics, sink.Spec.Sink.Reads)
 		for tp, extent := range atStart {
 			if !now[tp].Passed(extent.End) {
@@ -129,6 +133,24 @@ func (w *waiter) awaitCommits(ctx context.Context, topics []string) error {
 		}
 		return true, err
 	})
+}
+
+const mirrorRemedy = "see whether the traces of its tasks name a table that it cannot write"
+
+func (w *waiter) awaitColumns(ctx context.Context, name string, hasThem func(context.Context) (bool, error)) error {
+	w.progress.begin("Waiting for the columns of "+name, "tables", 1)
+	return w.poll(ctx, w.pipeline.Sink.Name, mirrorRemedy, hasThem)
+}
+
+func (w *waiter) markChanges(ctx context.Context, tables []*table.Table) (changeReader, error) {
+	topics := topicsOf(tables)
+	marked, err := w.pipeline.Extents(ctx, topics)
+	return func(ctx context.Context, visit func(table string, line []byte) error) error {
+		errLate := fmt.Errorf("the latest records of %s were not read within %s; check that Kafka runs, or raise --timeout", w.pipeline.Sink.Name, w.options.timeout)
+		ctx, cancel := context.WithTimeoutCause(ctx, w.options.timeout, errLate)
+		defer cancel()
+		return w.pipeline.ReadChanges(ctx, topics, marked, visit)
+	}, err
 }
 
 // poll asks caughtUp until it is true. It fails early if the connector is not running.
