@@ -18,8 +18,6 @@ const (
 	idleCheck = 10 * time.Minute
 	// costlyInterval is the least time between two jobs that may copy much for little gain.
 	costlyInterval = time.Hour
-	// A job of up to maxInline bytes is done within the writer's commit.
-	maxInline = 2 << 20
 )
 
 // Owner is the writer of a table.
@@ -175,7 +173,7 @@ func (c *Compactor) Inline(ctx context.Context, edit *fileset.Edit) (*fileset.Ed
 		return edit, nil
 	}
 	j, err := planJob(c.set, edit, c.owner, false)
-	if j == nil || err != nil || j.inputBytes() > maxInline {
+	if j == nil || err != nil || j.inputBytes() > c.env.MaxInline {
 		return edit, err
 	}
 	j.watcher, j.sorted = c.owner.Watch()

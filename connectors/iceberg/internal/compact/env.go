@@ -12,6 +12,8 @@ import (
 type Env struct {
 	Space  scratch.Space
 	Logger *slog.Logger
+	// A job that reads up to MaxInline bytes is done within the writer's commit.
+	MaxInline int64
 	// Now and Go are the clock and the go statement, which a simulation replaces.
 	Now func() time.Time
 	Go  func(func())
@@ -23,7 +25,7 @@ type Env struct {
 // NewEnv returns an environment in which one table at a time is compacted.
 func NewEnv(space scratch.Space, logger *slog.Logger) *Env {
 	return &Env{
-		Space: space, Logger: logger, Now: time.Now, Go: func(f func()) { go f() },
+		Space: space, Logger: logger, MaxInline: 2 << 20, Now: time.Now, Go: func(f func()) { go f() },
 		compacting: make(chan struct{}, 1), expiring: make(chan struct{}, 2),
 	}
 }

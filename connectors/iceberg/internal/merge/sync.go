@@ -22,8 +22,13 @@ func (t *Table) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if id, cause := foreignChange(t.files.Metadata, &t.state, liveRows(&fileset.Edit{}, t.files)); id != "" {
-		err = t.doubt(ctx, id, cause)
+	id, cause := foreignChange(t.files.Metadata, &t.state, liveRows(&fileset.Edit{}, t.files))
+	if id == "" || t.doubted[id] {
+		return t.followRows(ctx)
+	}
+	err = t.doubt(ctx, id, cause)
+	if err == nil && !t.edit.IsEmpty() { // The edit was worked out from other rows, and might leave a key twice.
+		return connect.Retriable(fmt.Errorf("the changes to %s must be applied again, because %s", t.files.Store.Table.Name(), cause))
 	}
 	return cmp.Or(err, t.followRows(ctx))
 }

@@ -1,0 +1,100 @@
+package merge
+
+import (
+	"context"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/millrace-cdc/millrace/internal/iceberg"
+)
+
+// faultAtEveryStep runs a seed once for each request that it makes and each fault that pick chooses for that request.
+func faultAtEveryStep(t *testing.T, seed uint64, changes int, pick func(step int) []fault) {
+	steps, err := simulate(t, seed, changes, nil, defect{})
+	if err != nil {
+		t.Fatalf("seed %d without faults: %v", seed, err)
+	}
+	for step := range steps {
+		for _, f := range pick(step) {
+			_, err = simulate(t, seed, changes, map[int]fault{step: f}, defect{})
+			if err != nil {
+				t.Fatalf("seed %d with %s at step %d of %d: %v", seed, f.name, step, steps, err)
+			}
+		}
+	}
+}
+
+func randomFaults(seed uint64, count, steps int, kinds []fault) map[int]fault {
+	random, planned := rand.New(rand.NewPCG(seed, 1)), map[int]fault{}
+	for range count {
+		planned[random.IntN(steps)] = kinds[random.IntN(len(kinds))]
+	}
+	return planned
+}
+
+func manyFaults(t *testing.T, first, end uint64, changes int) {
+	for seed := first; seed < end; seed++ {
+		_, err := simulate(t, seed, changes, randomFaults(seed, changes/5, 3*changes, faults), defect{})
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+	}
+}
+
+func TestSimulationWithAFaultAtEveryStep(t *testing.T) {
+	faultAtEveryStep(t, 4, 10, func(step int) []fault { return faults[step%len(faults):][:1] })
+}
+
+func TestSimulationWithManyFaults(t *testing.T) { manyFaults(t, 0, 4, 25) }
+
+// unfencedCatalog hides from a task that another has written the table.
+type unfencedCatalog struct {
+	iceberg.Catalog
+	state *string
+}
+
+func (c unfencedCatalog) LoadTable(ctx context.Context, name iceberg.Name) (*iceberg.Metadata, iceberg.FileIO, error) {
+	m, store, err := c.Catalog.LoadTable(ctx, name)
+	if err == nil && *c.state != "" {
+		hide := iceberg.Update{Action: iceberg.SetProperties, Properties: map[string]string{stateProperty: *c.state}}
+		m, err = iceberg.Apply(m, nil, []iceberg.Update{hide}, time.UnixMilli(m.LastUpdatedMillis))
+	}
+	return m, store, err
+}
+
+func (c unfencedCatalog) CommitTable(ctx context.Context, name iceberg.Name, requirements []iceberg.Requirement, updates []iceberg.Update) (*iceberg.Metadata, error) {
+	m, err := c.Catalog.CommitTable(ctx, name, requirements, updates)
+	if err == nil {
+		*c.state = m.Properties[stateProperty]
+	}
+	return m, err
+}
+
+func TestSimulationCatchesPlantedDefects(t *testing.T) {
+	kills, zombies, compactions := faults[:1], faults[6:7], faults[7:]
+	for _, planted := range []struct {
+		// The search starts at seed, to save time.
+		seed   uint64
+		faults []fault
+		defect defect
+	}{
+		{0, kills, defect{name: "remembered deletes are not stored", afterOpen: func(t *Table) { t.state.Deletes = nil }}},
+		{3, kills, defect{name: "floors are not stored", afterOpen: func(t *Table) { clear(t.floors) }}},
+		{2, kills, defect{name: "forgotten deletes leave no horizon", afterCommit: func(t *Table) { clear(t.state.Horizons) }}},
+		{7, kills, defect{name: "deletes are forgotten before the table is complete", afterOpen: func(t *Table) { t.state.Complete = t.env.Now().AddDate(1, 0, 0) }}},
+		{0, kills, defect{name: "the index loses its entries", afterCommit: func(t *Table) { t.locator.index.Clear() }}},
+		{0, compactions, defect{name: "deletes do not follow moved rows", afterApply: func(t *Table) { t.deleted.free() }}},
+		{1, zombies, defect{name: "a zombie is not fenced", catalog: func(c iceberg.Catalog) iceberg.Catalog { return unfencedCatalog{c, new("")} }}},
+	} {
+		t.Run(planted.defect.name, func(t *testing.T) {
+			for seed := planted.seed; seed < 100; seed++ {
+				_, err := simulate(t, seed, 30, randomFaults(seed, 4, 90, planted.faults), planted.defect)
+				if err != nil {
+					return
+				}
+			}
+			t.Error("no seed shows it")
+		})
+	}
+}
