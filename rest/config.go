@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/url"
@@ -28,10 +27,14 @@ type Config struct {
 	advertisedPort   int
 	advertisedScheme string
 
-	serverTLS, clientTLS *tls.Config
-	access               access.Config
-	profiling            bool
-	publicMetrics        bool
+	ssl             keystore.SSL
+	certificateName string
+	// firstTLS is what the stores held when the settings were checked.
+	firstTLS tlsConfigs
+
+	access        access.Config
+	profiling     bool
+	publicMetrics bool
 	// devBroker is the address of the broker that millrace dev runs, or "".
 	devBroker string
 }
@@ -44,6 +47,8 @@ func (c *Config) Define(d *connect.ConfigDef) {
 	d.String(&c.advertisedHost, "rest.advertised.host.name", "The host by which other workers reach this one. Default: the listener's, or the machine's address.")
 	d.Int(&c.advertisedPort, "rest.advertised.port", "The port by which other workers reach this one. Default: the listener's.").Min(1).Max(65535)
 	connect.Enum(d, &c.advertisedScheme, "rest.advertised.listener", "Which listener other workers use. Default: http, if there is one.", "http", "https")
+	d.String(&c.certificateName, "millrace.rest.certificate.name", "The host name that the other workers' certificates must have, "+
+		"for workers that share a certificate and change their addresses. Default: each worker's advertised host.")
 	d.Bool(&c.profiling, "millrace.pprof.enable", "Whether Go's profiles are served under /debug/pprof/.").Default("false")
 	d.Bool(&c.publicMetrics, "millrace.rest.public.metrics", "Whether /metrics needs no login.").Default("false")
 	c.access.Define(d)
@@ -93,13 +98,9 @@ func (c *Config) loadTLS(d *connect.ConfigDef) {
 	if len(props) == 0 {
 		prefix, props = "", d.Props()
 	}
-	var ssl keystore.SSL
-	err := connect.Parse(&ssl, props)
+	err := connect.Parse(&c.ssl, props)
 	if err == nil {
-		c.serverTLS, err = ssl.Server()
-	}
-	if err == nil {
-		c.clientTLS, err = ssl.Client()
+		c.firstTLS, err = readTLS(&c.ssl, c.certificateName)
 	}
 	if bad, ok := errors.AsType[*connect.ConfigError](err); ok {
 		for _, problem := range bad.Problems {

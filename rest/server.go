@@ -43,6 +43,7 @@ type Server struct {
 	loggers  *logging.Loggers
 	logger   *slog.Logger
 	identity cluster.Identity
+	tls      *tlsSource
 	peers    *peer.Client
 	// warning is for the console, and is empty unless the API is open to the network.
 	warning string
@@ -55,7 +56,9 @@ type Server struct {
 
 // Listen binds the listeners. Until [Server.Attach] they answer that the worker is starting.
 func Listen(ctx context.Context, config *Config, loggers *logging.Loggers) (*Server, error) {
-	s := &Server{config: config, loggers: loggers, logger: loggers.Named(loggerName), peers: peer.NewClient(config.clientTLS)}
+	s := &Server{config: config, loggers: loggers, logger: loggers.Named(loggerName)}
+	s.tls = &tlsSource{config: config, logger: s.logger, configs: config.firstTLS, readAt: time.Now()}
+	s.peers = peer.NewClient(s.tls.forClient)
 	for i, u := range slices.Concat(config.listeners, config.adminListeners) {
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", u.Host)
 		if err != nil {
@@ -71,7 +74,7 @@ func Listen(ctx context.Context, config *Config, loggers *logging.Loggers) (*Ser
 			s.logger.Warn(s.warning, "listener", u.String())
 		}
 		if u.Scheme == "https" {
-			listener = tls.NewListener(listener, config.serverTLS)
+			listener = tls.NewListener(listener, &tls.Config{GetConfigForClient: s.tls.forServer})
 		}
 		forAdmin := i >= len(config.listeners)
 		s.serve(listener, forAdmin)

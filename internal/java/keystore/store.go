@@ -4,6 +4,7 @@ package keystore
 
 import (
 	"bytes"
+	"cmp"
 	"crypto"
 	"crypto/tls"
 	"crypto/x509"
@@ -11,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 )
 
@@ -23,7 +25,8 @@ var (
 	errNoCertificate = errors.New("it holds no certificate")
 )
 
-// Store is a JKS, PKCS12 or PEM file. Its content tells which.
+// Store is a JKS, PKCS12 or PEM file. Its content tells which. It may also be a folder with the PEM files tls.key and
+// tls.crt, which is how Kubernetes mounts a certificate.
 type Store struct {
 	Path     string
 	Password string
@@ -63,13 +66,27 @@ type format interface {
 	authorities() ([]*x509.Certificate, error)
 }
 
-func (s Store) open() (format, error) {
-	file, err := os.Open(s.Path)
+func (s Store) read() ([]byte, error) {
+	info, err := os.Stat(s.Path)
+	if err == nil && info.IsDir() {
+		key, keyErr := readFile(filepath.Join(s.Path, "tls.key"))
+		chain, chainErr := readFile(filepath.Join(s.Path, "tls.crt"))
+		return slices.Concat(key, []byte("\n"), chain), cmp.Or(keyErr, chainErr)
+	}
+	return readFile(s.Path)
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxStoreSize+1))
+	return io.ReadAll(io.LimitReader(file, maxStoreSize+1))
+}
+
+func (s Store) open() (format, error) {
+	data, err := s.read()
 	if err != nil {
 		return nil, err
 	}

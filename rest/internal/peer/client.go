@@ -27,10 +27,14 @@ const (
 // Client calls the other workers. It implements [cluster.LeaderClient].
 type Client struct{ http *http.Client }
 
-// NewClient returns a client that uses config for the workers that listen on https.
-func NewClient(config *tls.Config) *Client {
+// NewClient returns a client that calls config for each connection to a worker that listens on https.
+func NewClient(config func() *tls.Config) *Client {
+	dialer := &net.Dialer{Timeout: dialTimeout}
+	dialTLS := func(ctx context.Context, network, address string) (net.Conn, error) {
+		return (&tls.Dialer{NetDialer: dialer, Config: config()}).DialContext(ctx, network, address)
+	}
 	return &Client{&http.Client{
-		Transport:     &http.Transport{TLSClientConfig: config, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext, IdleConnTimeout: 20 * time.Second},
+		Transport:     &http.Transport{DialContext: dialer.DialContext, DialTLSContext: dialTLS, IdleConnTimeout: 20 * time.Second},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
