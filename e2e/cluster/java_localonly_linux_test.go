@@ -18,7 +18,7 @@ func startRoutedJava(t *testing.T, group props, gateway string) *testenv.Worker 
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", gateway+":0")
 	check(t, err)
 	java := testenv.StartJavaConnect(t, with(group, "rest.advertised.host.name", gateway, "rest.advertised.port", strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)))
-	relay(t, listener, java.ID)
+	testenv.Forward(t, listener, java.ID)
 	return java
 }
 

@@ -4,14 +4,11 @@ package cluster
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -21,112 +18,26 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-const isolatedVariable = "MILLRACE_TEST_ISOLATED"
-
-// isolated reports whether the test has a network namespace of its own. If not, it runs the test again in one.
-// So the machine's own network stays untouched, and a user who is not root can build a network too.
+// isolated is [testenv.Isolated] for a test that runs Kafka, or Java's worker.
 func isolated(t *testing.T) bool {
 	t.Helper()
-	if os.Getenv(isolatedVariable) != "" {
-		ip(t, "link set lo up")
-		check(t, os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0))
-		return true
-	}
-	// Download these first, since the namespace has no route to the outside.
 	_, err := servers.KafkaJars(t.Context())
 	check(t, err)
 	_, err = servers.DebeziumJars(t.Context())
 	check(t, err)
-	again := exec.CommandContext(t.Context(), program(t), "-test.v", "-test.run", "^"+t.Name()+"$")
-	again.Env = append(os.Environ(), isolatedVariable+"=1", "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
-	again.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
-	if os.Geteuid() != 0 {
-		again.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
-		again.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
-		again.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
-	}
-	out, err := again.CombinedOutput()
-	if again.ProcessState == nil {
-		t.Fatalf("cannot make a network namespace; run the test as root, or allow unprivileged user namespaces: %v", err)
-	}
-	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	return false
+	return testenv.Isolated(t)
 }
 
-// ip runs commands of iproute2 in the calling thread's network namespace.
-func ip(t *testing.T, commands ...string) {
-	t.Helper()
-	check(t, runIP(t.Context(), commands...))
-}
-
-func runIP(ctx context.Context, commands ...string) error {
-	cmd := exec.CommandContext(ctx, "ip", "-batch", "-")
-	cmd.Stdin = strings.NewReader(strings.Join(commands, "\n") + "\n")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("the test needs iproute2 and the kernel's veth: ip %q: %w: %s", commands, err, out)
-	}
-	return nil
-}
-
-// machine is a network namespace with a link to the test's. One thread is inside it, and runs the calls.
+// machine reaches the shared broker, and runs workers.
 type machine struct {
 	address string
-	calls   chan func()
+	do      func(call func() error) error
 }
 
-// newMachine gives the machine the address 10.0.NUMBER.2, and Kafka at the broker's own loopback address.
 func newMachine(t *testing.T, number int) *machine {
 	t.Helper()
-	m := &machine{address: fmt.Sprintf("10.0.%d.2", number), calls: make(chan func())}
-	go func() {
-		runtime.LockOSThread() // The thread ends with the goroutine.
-		for call := range m.calls {
-			call()
-		}
-	}()
-	t.Cleanup(func() { close(m.calls) })
-	var thread int
-	check(t, m.do(func() error { thread = syscall.Gettid(); return syscall.Unshare(syscall.CLONE_NEWNET) }))
-	link, gateway := fmt.Sprint("link", number), fmt.Sprintf("10.0.%d.1", number)
-	ip(t, fmt.Sprintf("link add name %s type veth peer name eth0 netns %d", link, thread), "address add "+gateway+"/24 dev "+link, "link set "+link+" up")
-	broker := testenv.Kafka(t).Addr
-	var listener net.Listener
-	check(t, m.do(func() (err error) {
-		err = runIP(t.Context(), "link set lo up", "address add "+m.address+"/24 dev eth0", "link set eth0 up", "route add default via "+gateway)
-		if err == nil {
-			listener, err = new(net.ListenConfig).Listen(t.Context(), "tcp", broker)
-		}
-		return err
-	}))
-	relay(t, listener, broker)
-	return m
-}
-
-// do runs call on the machine, where the sockets and processes that it makes stay.
-func (m *machine) do(call func() error) error {
-	done := make(chan error)
-	m.calls <- func() { done <- call() }
-	return <-done
-}
-
-// relay passes a listener's connections on to a server in the test's own namespace.
-func relay(t *testing.T, listener net.Listener, server string) {
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go func() {
-				defer client.Close()
-				upstream, err := new(net.Dialer).DialContext(t.Context(), "tcp", server)
-				if err != nil {
-					return
-				}
-				go func() { _, _ = io.Copy(upstream, client); _ = upstream.Close() }()
-				_, _ = io.Copy(client, upstream)
-			}()
-		}
-	}()
+	m := testenv.NewMachine(t, number, testenv.Kafka(t).Addr)
+	return &machine{address: m.Address, do: m.Do}
 }
 
 // calling returns a client on the machine for the worker at an address. headers are names and values, and may name the Host.
