@@ -10,7 +10,7 @@ export CGO_ENABLED = 0
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
-.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive iceberg week bench bench-all bench-failover bench-repair clean
+.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive iceberg week deploy bench bench-all bench-failover bench-repair clean
 
 # The suites start servers and measure, so they must not overlap.
 .NOTPARALLEL:
@@ -26,7 +26,7 @@ dist:
 	set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*}; arch=$${platform#*/}; name=millrace-$(VERSION)-$$os-$$arch; \
 		GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags "$(LDFLAGS)" -o "$(DIST)/$$name/millrace" ./cmd/millrace; \
-		cp -R README.md CHANGELOG.md docs examples "$(DIST)/$$name"; \
+		cp -R README.md CHANGELOG.md docs examples charts "$(DIST)/$$name"; \
 		tar -C "$(DIST)" -czf "$(DIST)/$$name.tar.gz" $$name; \
 		rm -r "$(DIST)/$$name"; \
 	done
@@ -116,6 +116,10 @@ iceberg: servers
 ## week: run a random week of DDL, gaps and faults, and query it in Hive 3 and 4, Spark and DuckDB; SEED=N chooses another
 week: servers
 	go test -tags servers,hive -count 1 -v -timeout 60m ./e2e/week -seed $(or $(SEED),1)
+
+## deploy: run the Helm chart, the image, the alert rules and the README's install commands; needs Linux and root
+deploy: servers
+	go test -tags servers,deploy -count 1 -v -timeout 30m ./e2e/operate
 
 ## bench: measure binlog to Kafka; BENCHFLAGS=-h lists the options
 bench: build

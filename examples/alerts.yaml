@@ -1,7 +1,15 @@
-# Prometheus rules. Scrape every worker's /metrics, and alert on `up` for that job as well.
+# Prometheus rules. Scrape every worker's /metrics, in a job whose name starts with millrace.
 groups:
   - name: millrace
     rules:
+      # The other alerts say nothing about a worker that is not scraped.
+      - alert: MillraceWorkerNotScraped
+        expr: up{job=~"millrace.*"} == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The worker {{ $labels.instance }} is down, or refuses Prometheus's login."
+
       - alert: MillraceTaskFailed
         expr: kafka_connect_connector_status{status="failed"} == 1
         for: 1m

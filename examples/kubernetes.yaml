@@ -1,4 +1,4 @@
-# Three workers. Build the image from the Dockerfile, push it to your registry, and name it and your brokers below.
+# Three workers, without Helm. Build the image from the Dockerfile, push it to your registry, and name it and your brokers below.
 #
 #   kubectl create secret generic millrace --from-literal=mysql-password=…
 #   kubectl create secret generic millrace-accounts --from-literal=accounts='admin=…'
@@ -12,6 +12,8 @@ metadata:
   name: millrace
 spec:
   replicas: 3
+  strategy:
+    rollingUpdate: { maxSurge: 1, maxUnavailable: 0 }
   selector:
     matchLabels: { app: millrace }
   template:

@@ -1,4 +1,4 @@
-//go:build servers && long
+//go:build servers && (long || deploy)
 
 package operate
 
@@ -61,7 +61,8 @@ func startDeployment(t *testing.T) *deployment {
 	return d
 }
 
-func keepWriting(t *testing.T, orders *shop.Shop) {
+// keepWriting changes rows until stop is called, or the test ends.
+func keepWriting(t *testing.T, orders *shop.Shop) (stop func()) {
 	const limit = 20_000
 	ctx, cancel := context.WithCancel(t.Context())
 	var writer errgroup.Group
@@ -72,7 +73,9 @@ func keepWriting(t *testing.T, orders *shop.Shop) {
 		}
 		return err
 	})
-	t.Cleanup(func() { cancel(); check(t, writer.Wait()) })
+	stop = func() { cancel(); check(t, writer.Wait()) }
+	t.Cleanup(stop)
+	return stop
 }
 
 // setTableAside changes a table in a way that the source cannot capture, so that it sets the table aside.

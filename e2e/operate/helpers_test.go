@@ -1,40 +1,36 @@
-//go:build servers && long
+//go:build servers && (long || deploy)
 
 package operate
 
 import (
-	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/millrace-cdc/millrace/internal/testkit/shop"
-	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
-// checkPipeline lands a snapshot and some changes through the connectors of examples.
-func checkPipeline(t *testing.T, w *testenv.Worker, kafka *testenv.KafkaServer, password string) {
+const adminPassword = "s3cret"
+
+// checkLogin checks that a worker wants a login, except on the open paths.
+func checkLogin(t *testing.T, anonymous servers.REST, open ...string) {
 	t.Helper()
-	db, store := testenv.StartMySQL(t), testenv.StartMinIO(t)
-	store.CreateBucket(t, "warehouse")
-	orders, err := shop.Create(t.Context(), db.Server(), "mysql", 2, 5, 1)
-	check(t, err)
-	at := shop.Addresses{MySQL: db.Server(), Kafka: kafka.Addr, S3URL: store.URL}
-	source, sourceErr := shop.LoadConnector(examples+"mysql-source.json", at)
-	sink, sinkErr := shop.LoadConnector(examples+"s3-sink.json", at)
-	check(t, errors.Join(sourceErr, sinkErr))
-	source.Config["database.password"] = password
-	w.Call(t, http.MethodPost, "/connectors", source, nil)
-	w.AwaitTasks(t, source.Name, "RUNNING")
-	kafka.AwaitRecords(t, "mysql.shop.users", 5)
-	check(t, errors.Join(orders.Transact(), orders.InsertEverywhere()))
-	w.Call(t, http.MethodPost, "/connectors", sink, nil)
-	testenv.Eventually(t, func() error {
-		landed, err := shop.ReadObjects(store.Objects(t, "warehouse"))
-		return errors.Join(err, orders.Verify(landed))
-	})
+	for _, path := range []string{"/health", "/metrics", "/connectors", "/admin/loggers", "/millrace/overview"} {
+		want := http.StatusUnauthorized
+		if slices.Contains(open, path) {
+			want = http.StatusOK
+		}
+		reply, err := anonymous.Do(t.Context(), http.MethodGet, path, nil)
+		check(t, err)
+		if reply.Status != want {
+			t.Errorf("with no login, %s answers %d", path, reply.Status)
+		}
+	}
 }
 
 // run returns what a program prints to standard output.
@@ -60,4 +56,23 @@ func read(t *testing.T, path string) string {
 	text, err := os.ReadFile(path)
 	check(t, err)
 	return string(text)
+}
+
+// codeBlock returns the first block of a page that contains some text.
+func codeBlock(t *testing.T, page, containing string) string {
+	t.Helper()
+	for _, block := range regexp.MustCompile("(?ms)^```\\w+\n(.*?)^```$").FindAllStringSubmatch(read(t, page), -1) {
+		if strings.Contains(block[1], containing) {
+			return block[1]
+		}
+	}
+	t.Fatalf("%s has no block with %q", page, containing)
+	return ""
+}
+
+func differ[T comparable](what string, got, want T) error {
+	if got != want {
+		return fmt.Errorf("%s: got %v, want %v", what, got, want)
+	}
+	return nil
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func TestAlertsFireAndTheDashboardsQueriesParse(t *testing.T) {
-	promtool, err := servers.PromtoolProgram(t.Context())
+	promtool, err := servers.PrometheusProgram(t.Context(), "promtool")
 	check(t, err)
 	run(t, nil, promtool, "test", "rules", "testdata/alerts_test.yaml")
 

@@ -19,6 +19,7 @@ tests:
     input_series:
       - { series: 'kafka_connect_connector_status{connector="c",task="0",status="failed"}', values: 1x30 }
       - { series: 'millrace_task_restarts_total{connector="c",task="0"}', values: 0+5x30 }
+      - { series: 'up{job="millrace/data/millrace"}', values: 0x30 }
       - { series: 'millrace_cluster_idle_connectors{job="j"}', values: 1x30 }
       - { series: 'millrace_mysql_lag_seconds{connector="c"}', values: 700x30 }
       - { series: 'millrace_mysql_binlog_retention_left_seconds{connector="c"}', values: 60x30 }
@@ -32,7 +33,7 @@ tests:
       - { series: 'millrace_mysql_table_stale{connector="c",task="0",table="t"}', values: 1x30 }
       - { series: 'millrace_sink_stale_table_followed{connector="s",task="0",source="c",table="t"}', values: 0x30 }
     promql_expr_test:
-      - { expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 25m, exp_samples: [{ labels: "{}", value: 13 }] }
+      - { expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 25m, exp_samples: [{ labels: "{}", value: 14 }] }
   - name: a mend that does not land fires, although its kind changes
     interval: 1m
     input_series:
