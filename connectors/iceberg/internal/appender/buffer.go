@@ -9,10 +9,9 @@ import (
 
 	iceberggo "github.com/apache/iceberg-go"
 
-	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/datafile"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/fileset"
 	"github.com/millrace-cdc/millrace/connectors/internal/spool"
-	"github.com/millrace-cdc/millrace/internal/iceberg"
 )
 
 const readBufferSize = 256 << 10
@@ -32,53 +31,37 @@ func newBuffer(l *layout, key datafile.Row, pool *spool.Pool) *buffer {
 	return &buffer{layout: l, key: slices.Clone(key), rows: pool.NewBuffer()}
 }
 
-func (b *buffer) add(cell datafile.Row) {
-	_, _ = b.rows.Write(cell) // it never fails
-	b.count++
-}
-
 // write turns the rows into files, and uploads them.
-func (b *buffer) write(ctx context.Context, table *iceberg.Table, pool *spool.Pool, budget *connect.Budget) error {
+func (b *buffer) write(ctx context.Context, store fileset.Store) error {
 	defer b.rows.Free()
 	partition, err := b.layout.partitioner.Describe(b.key)
-	if err != nil {
-		return err
-	}
 	in := bufio.NewReaderSize(b.rows.Reader(), int(min(b.rows.Len(), readBufferSize)))
-	out := datafile.NewOutput(pool, budget)
-	defer out.Free()
-	for b.count > 0 && ctx.Err() == nil {
-		stats, err := b.fill(out, in)
-		if err != nil {
-			return err
-		}
-		file, err := out.Upload(ctx, table, iceberggo.EntryContentData, b.layout.spec, partition, stats)
-		if err != nil {
-			return err
-		}
-		b.files = append(b.files, file)
-		out.Free()
+	for b.count > 0 && err == nil {
+		err = b.writeFile(ctx, in, store.NewWriter(b.layout.schema, b.layout.options, b.layout.spec.ID(), partition))
 	}
-	return ctx.Err()
+	return err
 }
 
-// fill writes one file.
-func (b *buffer) fill(out io.Writer, in *bufio.Reader) (datafile.Stats, error) {
-	writer := datafile.NewWriter(out, b.layout.schema, b.layout.options)
+func (b *buffer) writeFile(ctx context.Context, in *bufio.Reader, out *fileset.Writer) error {
+	defer out.Free()
 	var row datafile.Row
-	for more := true; more; more = b.count > 0 && writer.Size() < b.layout.options.TargetFileSize {
+	for more := true; more; more = b.count > 0 && out.Rows.Size() < b.layout.options.TargetFileSize {
 		length, err := binary.ReadUvarint(in)
 		if err == nil {
 			row = slices.Grow(row[:0], int(length-1))[:length-1]
 			_, err = io.ReadFull(in, row)
 		}
 		if err == nil {
-			err = writer.Write(row)
+			err = out.Rows.Write(row)
 		}
 		if err != nil {
-			return datafile.Stats{}, err
+			return err
 		}
 		b.count--
 	}
-	return writer.Close()
+	if err := out.Close(ctx); err != nil {
+		return err
+	}
+	b.files = append(b.files, out.File.Entry)
+	return nil
 }

@@ -1,6 +1,7 @@
 package appender
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -95,6 +96,9 @@ func (w *world) start(fault func(*worker, icebergtest.Request) icebergtest.Fault
 	k.task = task
 	return k, err
 }
+
+// compactInline has the task do its background work within its calls.
+func (k *worker) compactInline() { k.task.tables.compaction.Go = func(work func()) { work() } }
 
 func (k *worker) close() {
 	if k.task != nil {
@@ -246,7 +250,8 @@ func (w *world) rows(name string, columns ...string) (rows []string) {
 	}
 	schema := must(datafile.NewSchema(described))
 	for _, live := range must(table.Files(context.Background())).Data {
-		reader := must(must(datafile.OpenStored(context.Background(), table.IO(), live.File)).NewReader(schema, datafile.ReadOptions{}))
+		content := must(table.IO().Read(context.Background(), live.File.FilePath(), 0, -1))
+		reader := must(must(datafile.Open(bytes.NewReader(content), live.File.FileSizeBytes())).NewReader(schema, datafile.ReadOptions{}))
 		for row, err := reader.Next(); !errors.Is(err, io.EOF); row, err = reader.Next() {
 			var texts []string
 			for i, field := range schema.Fields {

@@ -103,6 +103,7 @@ func (s *simulation) add(numbers []int32) *worker {
 	k, err := s.world.start(s.fault)
 	s.running = append(s.running, k)
 	if err == nil {
+		k.compactInline()
 		err = k.take(numbers...)
 	}
 	if !s.check(k, err) {
@@ -171,10 +172,7 @@ func (s *simulation) act(k *worker) {
 	case 2:
 	default:
 		time.Sleep(time.Second)
-		synctest.Wait()
-		err := k.task.Tick(context.Background())
-		synctest.Wait()
-		s.check(k, err)
+		s.check(k, k.task.Tick(context.Background()))
 	}
 }
 

@@ -29,6 +29,7 @@ type table struct {
 	// loaded is when the metadata was last known to be the latest.
 	loaded time.Time
 	layout *layout
+	upkeep upkeep
 	// sources, stored and buffers cover the time since the last commit. stored is nil until a source needs it.
 	sources map[*partition]*source
 	stored  offsets.Stored
@@ -48,7 +49,10 @@ type source struct {
 }
 
 func newTable(set *tableSet, handle *iceberg.Table) *table {
-	return &table{set: set, handle: handle, loaded: time.Now(), sources: map[*partition]*source{}, metrics: newTableMetrics(set.env.Metrics, handle.Name())}
+	return &table{
+		set: set, handle: handle, loaded: time.Now(), sources: map[*partition]*source{}, metrics: newTableMetrics(set.env.Metrics, handle.Name()),
+		upkeep: upkeep{env: set.compaction, table: handle, writer: set.writer},
+	}
 }
 
 // tableError has the task start again if the table was dropped, since a new task creates it or says what to do.
@@ -85,16 +89,17 @@ func (t *table) prepare(ctx context.Context, from *partition, r *connect.Record)
 	return true, nil
 }
 
-func (t *table) addPrepared() {
+func (t *table) addPrepared() error {
 	b := t.layout.buffers[string(t.key)]
 	if b == nil {
-		b = newBuffer(t.layout, t.key, t.set.pool)
+		b = newBuffer(t.layout, t.key, t.set.space.Pool)
 		t.layout.buffers[string(t.key)], t.buffers = b, append(t.buffers, b)
 		t.set.buffered.files++
 	}
-	b.add(t.row)
+	b.count++
 	t.set.buffered.bytes += len(t.row)
 	t.source.hasRows = true
+	return connect.Retriable(t.set.space.Write(&b.rows, t.row))
 }
 
 func (t *table) addSource(ctx context.Context, from *partition) (_ *source, err error) {

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/compact"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/config"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/fileset"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/records"
-	"github.com/millrace-cdc/millrace/connectors/internal/spool"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/scratch"
 	"github.com/millrace-cdc/millrace/internal/iceberg"
 )
 
@@ -21,10 +23,11 @@ var tableOptions = iceberg.Options{WithoutStatistics: true}
 
 // tableSet opens and creates a task's tables, and holds what they share.
 type tableSet struct {
-	env     *connect.TaskEnv
-	config  *config.Config
-	catalog iceberg.Catalog
-	pool    *spool.Pool
+	env        *connect.TaskEnv
+	config     *config.Config
+	catalog    iceberg.Catalog
+	space      scratch.Space
+	compaction *compact.Env
 	// writer names the task in the summaries of its snapshots.
 	writer string
 
@@ -35,14 +38,14 @@ type tableSet struct {
 	buffered struct{ bytes, files int }
 }
 
-func newTableSet(env *connect.TaskEnv, settings *config.Config, catalog iceberg.Catalog, pool *spool.Pool) *tableSet {
+func newTableSet(env *connect.TaskEnv, settings *config.Config, catalog iceberg.Catalog, space scratch.Space) *tableSet {
+	compaction := compact.NewEnv(space, env.Logger)
+	compaction.Go = env.Go
 	return &tableSet{
-		env: env, config: settings, catalog: catalog, pool: pool, writer: writerName(env),
+		env: env, config: settings, catalog: catalog, space: space, compaction: compaction, writer: env.Connector + "-" + strconv.Itoa(env.Task),
 		byName: map[iceberg.Name]*table{}, missing: map[iceberg.Name]time.Time{},
 	}
 }
-
-func writerName(env *connect.TaskEnv) string { return env.Connector + "-" + strconv.Itoa(env.Task) }
 
 // openListed lets a wrong name or login fail the task before any record comes.
 func (s *tableSet) openListed(ctx context.Context) error {
@@ -133,8 +136,8 @@ func (s *tableSet) markStale() {
 func (s *tableSet) spill() error {
 	for _, t := range s.all {
 		for _, b := range t.buffers {
-			if err := b.rows.Spill(); err != nil {
-				return connect.Retriable(fmt.Errorf("cannot move rows to a temporary file: %w; make room in TMPDIR, or commit more often", err))
+			if err := s.space.Trim(&b.rows); err != nil {
+				return connect.Retriable(err)
 			}
 		}
 	}
@@ -148,7 +151,9 @@ func (s *tableSet) commit(ctx context.Context) error {
 	writes.SetLimit(s.config.CommitThreads)
 	for _, t := range s.all {
 		for _, b := range t.buffers {
-			writes.Go(func() error { return tableError(t.handle.Name(), b.write(writeCtx, t.handle, s.pool, s.env.Memory)) })
+			writes.Go(func() error {
+				return tableError(t.handle.Name(), b.write(writeCtx, fileset.Store{Table: t.handle, Space: s.space}))
+			})
 		}
 	}
 	if err := writes.Wait(); err != nil {

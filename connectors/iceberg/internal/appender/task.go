@@ -14,7 +14,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/offsets"
-	"github.com/millrace-cdc/millrace/connectors/internal/spool"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/scratch"
 	"github.com/millrace-cdc/millrace/internal/iceberg"
 )
 
@@ -31,10 +31,9 @@ const minSpill = 1 << 20
 type Task struct {
 	env        *connect.SinkEnv
 	config     *config.Config
-	pool       *spool.Pool
+	space      scratch.Space
 	router     *router
 	tables     *tableSet
-	upkeep     *upkeep
 	partitions map[connect.TopicPartition]*partition
 	nextCommit time.Time
 	// prepared holds the tables that have a row for the current record.
@@ -50,15 +49,14 @@ type partition struct {
 
 // NewTask leaves the catalog open when it is closed.
 func NewTask(ctx context.Context, env *connect.SinkEnv, settings *config.Config, catalog iceberg.Catalog) (*Task, error) {
-	pool := spool.NewPool(env.Memory)
+	space := scratch.NewSpace(env.Memory, maxBufferedBytes)
 	t := &Task{
-		env: env, config: settings, pool: pool, router: newRouter(&settings.Append, env.TaskEnv), tables: newTableSet(env.TaskEnv, settings, catalog, pool),
+		env: env, config: settings, space: space, router: newRouter(&settings.Append, env.TaskEnv), tables: newTableSet(env.TaskEnv, settings, catalog, space),
 		partitions: map[connect.TopicPartition]*partition{}, nextCommit: time.Now().Add(settings.CommitInterval),
 	}
 	if err := t.tables.openListed(ctx); err != nil {
 		return nil, err
 	}
-	t.upkeep = newUpkeep(ctx, env.TaskEnv, settings, pool)
 	return t, nil
 }
 
@@ -106,12 +104,12 @@ func (t *Task) Put(ctx context.Context, batch *connect.SinkBatch) error {
 				return errors.Join(err, t.commit(ctx))
 			}
 		}
+		for i := 0; i < len(t.prepared) && err == nil; i++ {
+			err = t.prepared[i].addPrepared()
+		}
 		if err != nil {
 			t.readAgain()
 			return err
-		}
-		for _, table := range t.prepared {
-			table.addPrepared()
 		}
 	}
 	p.next = batch.Next
@@ -150,8 +148,9 @@ func (t *Task) prepare(ctx context.Context, p *partition, r *connect.Record) err
 	return nil
 }
 
+// spillIfShort covers the buffers that are too small to spill as they grow.
 func (t *Task) spillIfShort() error {
-	if !t.env.Memory.Exceeded() || t.pool.Usage().Memory < minSpill {
+	if !t.env.Memory.Exceeded() || t.space.Pool.Usage().Memory < minSpill {
 		return nil
 	}
 	return t.tables.spill()
@@ -165,7 +164,9 @@ func (t *Task) Tick(ctx context.Context) error {
 			return err
 		}
 	}
-	t.upkeep.tick(t.tables.all)
+	for _, table := range t.tables.all {
+		table.upkeep.tick(ctx)
+	}
 	return t.spillIfShort()
 }
 
@@ -189,9 +190,11 @@ func (t *Task) Revoke(ctx context.Context, partitions []connect.TopicPartition, 
 
 // Close implements [connect.SinkTask].
 func (t *Task) Close() error {
-	t.upkeep.stop()
+	for _, table := range t.tables.all {
+		table.upkeep.stop()
+	}
 	t.tables.discard()
-	return t.pool.Close()
+	return t.space.Pool.Close()
 }
 
 func (t *Task) commit(ctx context.Context) error {

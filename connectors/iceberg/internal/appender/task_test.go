@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	iceberggo "github.com/apache/iceberg-go"
 
@@ -150,4 +152,34 @@ func TestAListedTableTakesWholeMatchesOfItsRegex(t *testing.T) {
 	must(0, w.drain())
 	w.expectRows("db.a", "a ab")
 	w.expectRows("db.b", "7 ab")
+}
+
+func TestOneOfATablesWritersCompactsItAndExpiresItsSnapshots(t *testing.T) {
+	const commits = 14
+	records := make([][]string, 2)
+	for i := range 2 * commits {
+		records[i%2] = append(records[i%2], fmt.Sprintf(`{"id":%d}`, i))
+	}
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, creating.With(connect.Props{"iceberg.tables.auto-create-props.history.expire.max-snapshot-age-ms": "1000"}), records...)
+		writers := []*worker{must(w.start(nil)), must(w.start(nil))}
+		for i, k := range writers {
+			k.compactInline()
+			must(0, k.take(int32(i)))
+		}
+		for range commits {
+			time.Sleep(time.Hour)
+			for _, k := range writers {
+				must(0, errors.Join(k.read(1), k.task.Tick(t.Context()), k.task.Tick(t.Context())))
+			}
+		}
+		table := must(w.table("db.t"))
+		files, snapshots, rows := len(must(table.Files(t.Context())).Data), len(table.Metadata().Snapshots), w.rows("db.t")
+		if files > 12 || snapshots > 6 || len(rows) != 2*commits || len(slices.Compact(rows)) != 2*commits {
+			t.Errorf("%d files and %d snapshots hold the rows %v", files, snapshots, rows)
+		}
+		if writers[1].task.tables.all[0].upkeep.compactor != nil {
+			t.Error("both writers compact")
+		}
+	})
 }

@@ -4,60 +4,66 @@ import (
 	"context"
 	"time"
 
-	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/config"
-	"github.com/millrace-cdc/millrace/connectors/internal/spool"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/compact"
+	"github.com/millrace-cdc/millrace/internal/iceberg"
 )
 
-// upkeep expires a task's tables, in a goroutine beside the writing.
+const (
+	// electionSnapshots is how many of a table's latest appends decide which task keeps it up.
+	electionSnapshots = 32
+	// upkeepRetry is the wait after an error.
+	upkeepRetry = time.Minute
+)
+
+// upkeep compacts a table and expires its snapshots, if this task is the one of its writers to do so.
 type upkeep struct {
-	env      *connect.TaskEnv
-	interval time.Duration
-	next     time.Time
-	rounds   chan []*table
-	cancel   func()
-	done     chan struct{}
+	env    *compact.Env
+	table  *iceberg.Table
+	writer string
+	// compactor is nil while another task is elected. electedFrom is the metadata that says so.
+	compactor   *compact.Compactor
+	electedFrom *iceberg.Metadata
+	notBefore   time.Time
 }
 
-func newUpkeep(taskCtx context.Context, env *connect.TaskEnv, settings *config.Config, _ *spool.Pool) *upkeep {
-	ctx, cancel := context.WithCancel(taskCtx)
-	u := &upkeep{env: env, interval: min(settings.CommitInterval, time.Minute), rounds: make(chan []*table), cancel: cancel, done: make(chan struct{})}
-	env.Go(func() {
-		defer close(u.done)
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case tables := <-u.rounds:
-				u.round(ctx, tables)
+// elect chooses the recent writer with the least name. Two tasks that both compact would only waste work.
+func elect(m *iceberg.Metadata) (elected string) {
+	seen := 0
+	for snapshot := range m.Ancestors(m.HeadID()) {
+		if writer := snapshot.Summary[writerSummary]; writer != "" && seen < electionSnapshots {
+			seen++
+			if elected == "" || writer < elected {
+				elected = writer
 			}
 		}
-	})
-	return u
+	}
+	return elected
 }
 
-// tick starts a round if one is due and the last has ended.
-func (u *upkeep) tick(tables []*table) {
-	if time.Now().Before(u.next) {
+// tick only logs an error, since appending does not depend on it.
+func (u *upkeep) tick(ctx context.Context) {
+	if m := u.table.Metadata(); m != u.electedFrom {
+		u.electedFrom = m
+		switch elected := elect(m); {
+		case elected == u.writer && u.compactor == nil:
+			u.compactor = compact.ForAppends(u.env, u.table)
+		case elected != u.writer && elected != "": // Expiry may have left only the snapshots of compactions.
+			u.stop()
+		}
+	}
+	if u.compactor == nil || time.Now().Before(u.notBefore) {
 		return
 	}
-	select {
-	case u.rounds <- tables:
-		u.next = time.Now().Add(u.interval)
-	default:
-	}
-}
-
-func (u *upkeep) round(ctx context.Context, tables []*table) {
-	for _, t := range tables {
-		err := t.handle.Upkeep(ctx)
-		if err != nil && ctx.Err() == nil {
-			u.env.Logger.Warn("the upkeep of a table has failed, and will be tried again", "table", t.handle.Name().String(), "error", err)
-		}
+	err := u.compactor.Tick(ctx)
+	if err != nil && ctx.Err() == nil {
+		u.notBefore = time.Now().Add(upkeepRetry)
+		u.env.Logger.Warn("The upkeep of a table has failed, and will be tried again", "table", u.table.Name().String(), "error", err)
 	}
 }
 
 func (u *upkeep) stop() {
-	u.cancel()
-	<-u.done
+	if u.compactor != nil {
+		u.compactor.Close()
+		u.compactor = nil
+	}
 }
