@@ -68,18 +68,10 @@ func (m *Model) Close() {
 
 // Await returns nil once the next Update will have every definition that some sources had stored by a time.
 // It does not wait for a source that is failing.
-func (m *Model) Await(ctx context.Context, sources []string, since time.Time) (failure error) {
+func (m *Model) Await(ctx context.Context, sources []string, since time.Time) error {
 	for _, connector := range sources {
 		running, exists := m.followers.byConnector[connector]
-		for exists {
-			view := running.follower.view.Load()
-			if view.defined.After(since) {
-				break
-			}
-			if view.undefined != nil {
-				failure = cmp.Or(failure, fmt.Errorf("the tables of %s cannot be read: %w", connector, view.undefined))
-				break
-			}
+		for exists && running.follower.view.Load().undefined == nil && !running.follower.view.Load().defined.After(since) {
 			signal(running.follower.wanted)
 			select {
 			case <-running.follower.published:
@@ -88,29 +80,39 @@ func (m *Model) Await(ctx context.Context, sources []string, since time.Time) (f
 			}
 		}
 	}
-	return failure
+	return m.failureSince(sources, since)
+}
+
+// Failure returns why the definitions of one of some sources cannot be read at present, or nil.
+func (m *Model) Failure(sources []string) error { return m.failureSince(sources, time.Now()) }
+
+func (m *Model) failureSince(sources []string, since time.Time) error {
+	for _, connector := range sources {
+		running, exists := m.followers.byConnector[connector]
+		if !exists {
+			return fmt.Errorf("%s is no MySQL or MariaDB source", connector)
+		}
+		if view := running.follower.view.Load(); view.undefined != nil && !view.defined.After(since) {
+			return fmt.Errorf("the tables of %s cannot be read: %w", connector, view.undefined)
+		}
+	}
+	return nil
 }
 
 // Defined returns a time up to which the tables have every definition of some sources.
-func (m *Model) Defined(sources []string) time.Time {
-	return m.earliest(sources, func(v *sourceView) time.Time { return v.defined })
-}
-
-// CompleteUntil returns a time on the servers of some sources, or zero. Kafka has every change
-// that was committed before it, and the tables show the gaps up to there.
-func (m *Model) CompleteUntil(sources []string) time.Time {
-	return m.earliest(sources, func(v *sourceView) time.Time { return v.completeUntil })
-}
-
-func (m *Model) earliest(sources []string, timeOf func(*sourceView) time.Time) (earliest time.Time) {
+func (m *Model) Defined(sources []string) (earliest time.Time) {
 	for i, connector := range sources {
-		at := timeOf(cmp.Or(m.views[connector], &sourceView{}))
-		if i == 0 || at.Before(earliest) {
+		if at := m.viewOf(connector).defined; i == 0 || at.Before(earliest) {
 			earliest = at
 		}
 	}
 	return earliest
 }
+
+// CompleteUntil returns a time on a source's server, or zero. Kafka has every change that was committed before it, and the tables show the gaps up to there.
+func (m *Model) CompleteUntil(source string) time.Time { return m.viewOf(source).completeUntil }
+
+func (m *Model) viewOf(connector string) *sourceView { return cmp.Or(m.views[connector], &sourceView{}) }
 
 // SetStored takes the floors that a table has, which spares it the wait for a reload that has landed long ago.
 func (m *Model) SetStored(name string, floors map[table.ShardID]connect.Floor) {

@@ -1,0 +1,109 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/warehouse"
+)
+
+// sample says that the topics, up to these ends, hold every change that each source's server had committed before a time.
+type sample struct {
+	until map[string]time.Time
+	// ends holds the end of each partition that has records, by topic. Every topic that exists is there.
+	ends map[string]map[int32]int64
+}
+
+// sampler takes samples beside the task, since asking Kafka may take long.
+type sampler struct {
+	env      *connect.SinkEnv
+	sources  []string
+	interval time.Duration
+
+	// latest is nil until a sample has been taken.
+	latest *sample
+	began  time.Time
+	// taking is nil unless a sample is being taken. It gets nil if that fails.
+	taking chan *sample
+}
+
+func (s *sampler) tick(ctx context.Context, model *warehouse.Model, now time.Time) {
+	if len(s.taking) > 0 {
+		s.latest, s.taking = cmp.Or(<-s.taking, s.latest), nil
+	}
+	if s.taking != nil || now.Sub(s.began) < s.interval {
+		return
+	}
+	next, taking := &sample{until: map[string]time.Time{}, ends: map[string]map[int32]int64{}}, make(chan *sample, 1)
+	for _, source := range s.sources {
+		next.until[source] = model.CompleteUntil(source)
+	}
+	s.began, s.taking = now, taking
+	s.env.Go(func() {
+		defer close(taking)
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		extents, err := s.env.Upstream.Extents(ctx)
+		if err != nil { // The task's own trace shows that Kafka fails.
+			taking <- nil
+			return
+		}
+		for tp, extent := range extents {
+			if next.ends[tp.Topic] == nil {
+				next.ends[tp.Topic] = map[int32]int64{}
+			}
+			if extent.End > extent.Oldest {
+				next.ends[tp.Topic][tp.Partition] = extent.End
+			}
+		}
+		taking <- next
+	})
+}
+
+// wait returns when no sample is being taken.
+func (s *sampler) wait() {
+	if s.taking != nil {
+		<-s.taking
+	}
+}
+
+// completeness follows the time up to which one table has been given every change. It does no I/O.
+type completeness struct {
+	until time.Time
+	// target is a sample that the table has not reached. It is kept, or a table that lags would never reach any.
+	target, reached *sample
+}
+
+// advance takes the offset that the table has come to in a partition, or -1 if it does not have the partition.
+func (c *completeness) advance(latest *sample, state *warehouse.TableState, next func(connect.TopicPartition) int64) {
+	for _, s := range [...]*sample{latest, c.target} {
+		if s != nil && s != c.reached && s.isReached(state, next) {
+			c.reached, c.target = s, nil
+			if until := s.untilOf(state); until.After(c.until) {
+				c.until = until
+			}
+			break
+		}
+	}
+	if c.target == nil && latest != c.reached {
+		c.target = latest
+	}
+}
+
+func (s *sample) untilOf(state *warehouse.TableState) time.Time {
+	return s.until[slices.MinFunc(state.Sources, func(a, b string) int { return s.until[a].Compare(s.until[b]) })]
+}
+
+func (s *sample) isReached(state *warehouse.TableState, next func(connect.TopicPartition) int64) bool {
+	for _, topic := range state.Topics {
+		for partition, end := range s.ends[topic] {
+			if next(connect.TopicPartition{Topic: topic, Partition: partition}) < end {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,101 @@
+package mirror
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/internal/warehouse"
+	"github.com/millrace-cdc/millrace/internal/table"
+)
+
+// maxTraced is how many tables the trace names. The route has all.
+const maxTraced = 3
+
+// display shows the tables' troubles in the task's trace, its route of suspects and its metrics.
+type display struct {
+	outage   warehouse.Outage
+	complete connect.Gauge
+	shown    time.Time
+	// isStale means that the model has changed since.
+	isStale bool
+}
+
+func newDisplay(env *connect.TaskEnv) display {
+	return display{
+		outage: warehouse.Outage{Env: env, What: "some tables to become writable"},
+		complete: env.Metrics.Gauge("millrace_iceberg_mirror_complete_until_seconds",
+			"A time in MySQL before which all of the task's tables have every change. It is 0 while a table has no such time."),
+	}
+}
+
+func (d *display) show(sources *sourceTables, tables map[string]*mirrored, now time.Time) {
+	if !d.isStale && now.Sub(d.shown) < time.Second {
+		return
+	}
+	d.isStale, d.shown = false, now
+	var suspects []warehouse.Suspect
+	var failures []error
+	var complete []int64
+	states := sources.model.Tables()
+	for _, name := range slices.Sorted(maps.Keys(states)) {
+		state, m := states[name], tables[name]
+		err := sources.refusal(state)
+		if err == nil && m != nil {
+			err = m.failure.err
+			complete = append(complete, max(m.completeUntil(now).Unix(), 0))
+		}
+		switch {
+		case err != nil && !isGone(state):
+			failures = append(failures, fmt.Errorf("%s: %w", name, err))
+			suspects = appendSuspects(suspects, state, table.Blocked, "the sink cannot write it: "+err.Error())
+		case m != nil && m.isPlanned() && len(state.Suspects) == 0:
+			if cause := m.unsettled(now); cause != "" {
+				suspects = appendSuspects(suspects, state, table.Landing, cause)
+			}
+		}
+	}
+	sources.model.Show(suspects)
+	if len(failures) > maxTraced {
+		failures = append(failures[:maxTraced], fmt.Errorf("and %d more, which the task's route suspect lists", len(failures)-maxTraced))
+	}
+	d.outage.Set(errors.Join(failures...), now)
+	if len(complete) > 0 {
+		d.complete.Set(float64(slices.Min(complete)))
+	}
+}
+
+// appendSuspects adds nothing for shards that make no table, since the model lists those.
+func appendSuspects(suspects []warehouse.Suspect, state *warehouse.TableState, kind table.SuspicionKind, cause string) []warehouse.Suspect {
+	if state.Table == nil {
+		return suspects
+	}
+	for _, s := range state.Table.LiveShards() {
+		suspects = append(suspects, warehouse.Suspect{Table: state.Name, Source: s.Source.Connector, SourceTable: s.ID.QualifiedName(), Kind: kind, Cause: cause})
+	}
+	return suspects
+}
+
+func (d *display) close() { d.outage.End() }
+
+// unsettled says why a table's snapshot may be wrong although its sources hold nothing against it, or returns "".
+func (m *mirrored) unsettled(now time.Time) string {
+	switch {
+	case m.draft.suspicion(now) != "":
+		return m.draft.suspicion(now)
+	case m.draft.isReshaped || m.status.Suspicion != "" || m.isCommittingShape:
+		return "its floor or its schema is not committed yet"
+	}
+	return ""
+}
+
+// completeUntil is later than the last snapshot says if nothing has come since.
+func (m *mirrored) completeUntil(now time.Time) time.Time {
+	if m.isPlanned() && m.job == nil && !m.draft.isReshaped && !m.commitFacts(now).hasRecords {
+		m.shownComplete = m.complete.until
+	}
+	return m.shownComplete
+}

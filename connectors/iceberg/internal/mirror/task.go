@@ -1,0 +1,179 @@
+package mirror
+
+import (
+	"context"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/merge"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/mirror/convert"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/mirror/writer"
+	"github.com/millrace-cdc/millrace/connectors/internal/warehouse"
+	"github.com/millrace-cdc/millrace/internal/iceberg"
+	"github.com/millrace-cdc/millrace/internal/table"
+)
+
+const (
+	// requestTimeout bounds what the consumer waits for, such as the last commits before a rebalance.
+	requestTimeout = 30 * time.Second
+	upkeepInterval = 2 * time.Second
+	// A table's changes go to its writer at applySize, and the consumer waits for the writer at maxPending.
+	applySize, maxPending = 64 << 20, 256 << 20
+)
+
+// Options are what a mirror's task needs of its connector.
+type Options struct {
+	Config  *Config
+	Catalog iceberg.Catalog
+	// Merge is closed by the caller, after the task.
+	Merge          *merge.Env
+	CommitInterval time.Duration
+	// TableProperties are given to each new table.
+	TableProperties map[string]string
+}
+
+// Task is a [connect.SinkTask] that mirrors the tables whose partitions it has.
+type Task struct {
+	env      *connect.SinkEnv
+	interval time.Duration
+	writers  *writer.Env
+	sources  sourceTables
+	lines    *convert.Lines
+	jobs     jobs
+	stopJobs context.CancelFunc
+	sampler  sampler
+	display  display
+	empty    emptyTables
+
+	tables     map[string]*mirrored
+	partitions map[connect.TopicPartition]*partition
+	// feeding holds what Checkpoints has decided about the partitions that are about to be opened.
+	feeding map[connect.TopicPartition]bool
+	// ignoredAt is when the offsets of topics that feed no table were last committed.
+	ignoredAt time.Time
+}
+
+// NewTask starts to follow the sources. ctx lasts as long as the task.
+func NewTask(ctx context.Context, env *connect.SinkEnv, o Options) (*Task, error) {
+	model, err := warehouse.NewModel(ctx, &o.Config.Warehouse, env, convert.NewLines())
+	if err != nil {
+		return nil, err
+	}
+	upstream, _ := env.Upstream.(table.Upstream) // The model has checked that.
+	ctx, stop := context.WithCancel(ctx)
+	return &Task{
+		env: env, interval: o.CommitInterval, sources: sourceTables{model: model, sources: o.Config.Sources}, lines: convert.NewLines(),
+		writers: &writer.Env{
+			Namespace:  writer.Namespace{Catalog: o.Catalog, Name: o.Config.Namespace, Connector: env.Connector},
+			Properties: o.TableProperties, Merge: o.Merge, Upstream: upstream,
+		},
+		jobs: jobs{taskCtx: ctx, env: env.TaskEnv, slots: make(chan struct{}, maxJobs)}, stopJobs: stop,
+		sampler: sampler{env: env, sources: o.Config.Sources, interval: min(max(o.CommitInterval/4, time.Second), 10*time.Second)},
+		display: newDisplay(env.TaskEnv), tables: map[string]*mirrored{}, partitions: map[connect.TopicPartition]*partition{},
+	}, nil
+}
+
+// Shortcuts implements [connect.ShortcutsDeclarer].
+func (*Task) Shortcuts() connect.Shortcuts { return connect.Shortcuts{RawJSON: true, NoHeaders: true} }
+
+// PartitionGroup implements [connect.PartitionGrouper].
+func (t *Task) PartitionGroup(tp connect.TopicPartition) (string, error) {
+	return t.env.TopicRouter.RoutedTopic(tp.Topic)
+}
+
+// Tick implements [connect.SinkTask].
+func (t *Task) Tick(ctx context.Context) error {
+	if err := t.updateModel(ctx); err != nil {
+		return err
+	}
+	now := time.Now()
+	t.sampler.tick(t.jobs.taskCtx, t.sources.model, now)
+	for _, m := range t.tables {
+		if m.job != nil && m.job.hasEnded() {
+			m.finishJob(now)
+		}
+		if m.isPlanned() {
+			m.complete.advance(t.sampler.latest, m.draft.state, m.nextOffset)
+		}
+		if m.job == nil {
+			t.startJob(m, now)
+		}
+	}
+	if t.env.Task == 0 {
+		t.empty.tick(t, now)
+	}
+	t.display.show(&t.sources, t.tables, now)
+	return t.commitOffsets(ctx, now.Sub(t.ignoredAt) >= min(t.interval, 10*time.Second))
+}
+
+// updateModel has each open table follow the model, and opens the partitions again whose topic has joined or left a table.
+func (t *Task) updateModel(ctx context.Context) error {
+	changed, err := t.sources.update(ctx)
+	if !changed || err != nil {
+		return err
+	}
+	t.display.isStale = true
+	for tp, p := range t.partitions {
+		m := p.table
+		if m.failure.err == nil && p.feeds != t.wouldFeed(tp, m) {
+			t.env.Seeker.Reopen(tp)
+		}
+	}
+	for _, m := range t.tables {
+		t.plan(m, false)
+	}
+	return nil
+}
+
+// wouldFeed reports whether a partition's records belong in a table that has not failed.
+func (t *Task) wouldFeed(tp connect.TopicPartition, m *mirrored) bool {
+	return t.sources.feeds(tp.Topic, m.name) && (m.draft.previous != nil || !isGone(t.sources.model.Tables()[m.name]))
+}
+
+// plan has an open table follow the model. One that has left the model keeps its layout until its partitions are reopened.
+func (t *Task) plan(m *mirrored, force bool) {
+	state := t.sources.model.Tables()[m.name]
+	if m.writer == nil || state == nil || m.draft.previous == nil && isGone(state) {
+		return
+	}
+	err := t.sources.refusal(state)
+	if err == nil {
+		err = m.draft.follow(state, m.holdsNull, force)
+	}
+	if err != nil {
+		m.fail(err, time.Now())
+	}
+}
+
+func (t *Task) startJob(m *mirrored, now time.Time) {
+	switch {
+	case m.writer == nil && m.failure.err != nil && now.After(m.failure.retryAt):
+		t.startProbe(m, now)
+	case !m.isPlanned():
+	case m.commitFacts(now).isCommitDue(t.interval):
+		m.startCommit(&t.jobs, now)
+	case m.draft.pending() >= applySize || len(m.draft.steps) > 0 && m.draft.pending() == 0:
+		m.startApply(&t.jobs, func(context.Context, *writer.Table) error { return nil }, func() {})
+	case now.Sub(m.tended) >= upkeepInterval:
+		// However many tables there are, an idle task loads at most two a second.
+		m.startUpkeep(&t.jobs, now, max(t.interval, time.Duration(len(t.tables))*time.Second/2))
+	}
+}
+
+// Flush implements [connect.SinkTask]. The task commits its offsets itself.
+func (*Task) Flush(context.Context, map[connect.TopicPartition]int64) (map[connect.TopicPartition]int64, error) {
+	return nil, nil
+}
+
+// Close implements [connect.SinkTask].
+func (t *Task) Close() error {
+	t.stopJobs()
+	for _, m := range t.tables {
+		m.close()
+	}
+	t.empty.wait()
+	t.sampler.wait()
+	t.display.close()
+	t.sources.model.Close()
+	return nil
+}
