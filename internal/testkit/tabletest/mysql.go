@@ -85,7 +85,7 @@ func (t *Table) Alter(columns ...connect.Column) time.Time {
 	position := t.pipeline.database.nextPosition()
 	at := timeOf(position)
 	t.Versions = append(t.Versions, &connect.TableVersion{
-		Start:   connect.VersionStart{File: binlogFile, Pos: position, Earliest: at, Latest: at, Recorded: at},
+		Start:   connect.VersionStart{File: binlogFile, Pos: position, Order: fmt.Sprintf("%08d", position), Earliest: at, Latest: at, Recorded: at},
 		Columns: columns, Key: []string{columns[0].Name}, Template: t.template(columns, position),
 	})
 	return at
