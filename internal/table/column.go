@@ -53,10 +53,12 @@ func mergeColumns(t *Table) (columns []*Column) {
 	// The live shards come first, since a dropped shard joins their columns but adds none.
 	for _, s := range slices.Concat(live, t.Shards) {
 		current := s.Current()
+		// Other shards may have given two of this shard's names up for the same one.
+		taken := map[string]bool{}
 		for _, f := range current.Fields {
 			name := f.Name
-			if renamed := renames[strings.ToLower(name)]; renamed != "" && !current.Has(renamed) {
-				name = renamed
+			if renamed := renames[strings.ToLower(name)]; renamed != "" && !current.Has(renamed) && !taken[strings.ToLower(renamed)] {
+				name, taken[strings.ToLower(renamed)] = renamed, true
 			}
 			c := byName[strings.ToLower(name)]
 			if c == nil {
