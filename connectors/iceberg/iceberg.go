@@ -4,7 +4,6 @@ package iceberg
 
 import (
 	"context"
-	"errors"
 	"maps"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -68,7 +67,7 @@ func (c *connector) StartTask(ctx context.Context, env *connect.SinkEnv) (connec
 
 func (c *connector) newTask(ctx context.Context, env *connect.SinkEnv, catalog *catalogconfig.Connection) (connect.SinkTask, error) {
 	if c.mirror.Enabled() {
-		return nil, errors.New("mirror mode has no task")
+		return mirror.NewTask(ctx, env, &c.mirror, &c.tables, catalog)
 	}
 	return appender.NewTask(ctx, env, &c.tables, catalog)
 }

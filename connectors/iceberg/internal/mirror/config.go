@@ -17,15 +17,18 @@ const (
 
 // Config holds the settings of mirror mode.
 type Config struct {
-	Sources   []string
-	Namespace string
-	Warehouse warehouse.Config
+	Sources    []string
+	Namespace  string
+	SpillBytes int64
+	Warehouse  warehouse.Config
 }
 
 // Define implements [connect.Configurable].
 func (c *Config) Define(d *connect.ConfigDef) {
 	d.List(&c.Sources, SourcesSetting, "The MySQL sources of this cluster whose tables the sink mirrors. Each needs millrace.source.order=true.")
 	d.String(&c.Namespace, NamespaceSetting, "The namespace, or database, in which a mirror creates its tables. Dots separate its levels.")
+	d.Long(&c.SpillBytes, "millrace.spill.max.bytes", "Temporary disk space that a mirror's task should keep to, for its changes and its index of keys.").
+		Default("4294967296").Min(0)
 	c.Warehouse.DefineGaps(d)
 	d.Rule(func() {
 		c.Warehouse.SetDefaults(warehouse.Defaults{Sources: c.Sources})

@@ -54,7 +54,7 @@ func (e *emptyTables) tick(t *Task, now time.Time) {
 
 func (e *emptyTables) start(t *Task, state *warehouse.TableState, completeUntil time.Time) {
 	isTopic := t.isTopic()
-	e.job = t.jobs.start(func(ctx context.Context) error {
+	e.job = t.jobs.start(t.jobs.small, func(ctx context.Context) error {
 		err := writeEmpty(ctx, t.writers, state, isTopic, completeUntil)
 		if err != nil && ctx.Err() == nil {
 			t.env.WarnOnce("The table " + state.Name + ", which has no rows yet, cannot be written: " + err.Error())

@@ -2,19 +2,27 @@ package mirror
 
 import (
 	"context"
-	"errors"
 
 	"github.com/millrace-cdc/millrace/connect"
 )
 
-// maxJobs bounds the tables that are written at once, and with that the memory that their files take.
-const maxJobs = 4
+// A large job may take a quarter of the worker's budget. Small ones mostly wait for the store and the catalog.
+const (
+	maxLargeJobs, maxSmallJobs = 2, 16
+	// largeSize is the bytes of changes from which a job is large.
+	largeSize = 512 << 10
+)
 
 // jobs runs the tables' I/O beside the consumer.
 type jobs struct {
 	taskCtx context.Context
 	env     *connect.TaskEnv
-	slots   chan struct{}
+	// large and small have an element for each job that runs.
+	large, small chan struct{}
+}
+
+func newJobs(taskCtx context.Context, env *connect.TaskEnv) jobs {
+	return jobs{taskCtx: taskCtx, env: env, large: make(chan struct{}, maxLargeJobs), small: make(chan struct{}, maxSmallJobs)}
 }
 
 // job is one table's I/O that is under way.
@@ -28,18 +36,18 @@ type job struct {
 }
 
 // start calls work even if the job is cancelled while it waits for its turn, so that work can free what it holds.
-func (js *jobs) start(work func(context.Context) error, succeeded func()) *job {
+func (js *jobs) start(slots chan struct{}, work func(context.Context) error, succeeded func()) *job {
 	ctx, cancel := context.WithCancel(js.taskCtx)
-	j := &job{cancel: cancel, done: make(chan struct{}), succeeded: succeeded, err: errors.New("the sink has a bug")}
+	j := &job{cancel: cancel, done: make(chan struct{}), succeeded: succeeded}
 	js.env.Go(func() {
 		defer close(j.done)
 		defer cancel()
 		select {
-		case js.slots <- struct{}{}:
-			defer func() { <-js.slots }()
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
 		case <-ctx.Done():
 		}
-		j.err = work(ctx)
+		j.err = connect.Guard(func() error { return work(ctx) })
 	})
 	return j
 }

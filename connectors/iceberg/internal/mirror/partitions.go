@@ -133,7 +133,7 @@ func (t *Task) startProbe(m *mirrored, now time.Time) {
 	default:
 		var contents writer.Contents
 		isTopic := t.isTopic()
-		m.job = t.jobs.start(func(ctx context.Context) (err error) {
+		m.job = t.jobs.start(t.jobs.small, func(ctx context.Context) (err error) {
 			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 			defer cancel()
 			_, contents, err = writer.Load(ctx, t.writers, m.name, isTopic)

@@ -59,7 +59,7 @@ func (t *Task) putRecord(ctx context.Context, m *mirrored, batch *connect.SinkBa
 	for hasCaughtUp := false; m.isPlanned(); {
 		change, err := m.draft.converter.Convert(line)
 		if err == nil {
-			return m.draft.add(t.writers.Merge, change)
+			return m.draft.add(t.writers.Compaction.Space, change)
 		}
 		null, isNull := errors.AsType[*layout.NullError](err)
 		switch {

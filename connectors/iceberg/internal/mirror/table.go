@@ -150,8 +150,12 @@ func (t *mirrored) commitFacts(now time.Time) commitFacts {
 
 // startApply hands the steps to the writer, and then calls the rest of the job.
 func (t *mirrored) startApply(js *jobs, rest func(context.Context, *writer.Table) error, succeeded func()) {
+	slots := js.small
+	if t.draft.pending() >= largeSize || slices.ContainsFunc(t.draft.steps, func(s writer.Step) bool { return s.Change.Alters }) {
+		slots = js.large
+	}
 	w, steps := t.writer, t.draft.takeSteps()
-	t.job = js.start(func(ctx context.Context) error {
+	t.job = js.start(slots, func(ctx context.Context) error {
 		defer freeSteps(steps)
 		for _, step := range steps {
 			if err := w.Apply(ctx, step); err != nil {
@@ -196,5 +200,5 @@ func (t *mirrored) startUpkeep(js *jobs, now time.Time, refreshInterval time.Dur
 	if refresh {
 		t.refreshed = now
 	}
-	t.job = js.start(func(ctx context.Context) error { return w.Upkeep(ctx, refresh) }, func() {})
+	t.job = js.start(js.small, func(ctx context.Context) error { return w.Upkeep(ctx, refresh) }, func() {})
 }

@@ -5,9 +5,11 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/merge"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/compact"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/mirror/convert"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/mirror/writer"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/scratch"
 	"github.com/millrace-cdc/millrace/connectors/internal/warehouse"
 	"github.com/millrace-cdc/millrace/internal/iceberg"
 	"github.com/millrace-cdc/millrace/internal/table"
@@ -20,17 +22,6 @@ const (
 	// A table's changes go to its writer at applySize, and the consumer waits for the writer at maxPending.
 	applySize, maxPending = 64 << 20, 256 << 20
 )
-
-// Options are what a mirror's task needs of its connector.
-type Options struct {
-	Config  *Config
-	Catalog iceberg.Catalog
-	// Merge is closed by the caller, after the task.
-	Merge          *merge.Env
-	CommitInterval time.Duration
-	// TableProperties are given to each new table.
-	TableProperties map[string]string
-}
 
 // Task is a [connect.SinkTask] that mirrors the tables whose partitions it has.
 type Task struct {
@@ -54,21 +45,23 @@ type Task struct {
 }
 
 // NewTask starts to follow the sources. ctx lasts as long as the task.
-func NewTask(ctx context.Context, env *connect.SinkEnv, o Options) (*Task, error) {
-	model, err := warehouse.NewModel(ctx, &o.Config.Warehouse, env, convert.NewLines())
+func NewTask(ctx context.Context, env *connect.SinkEnv, c *Config, tables *config.Config, catalog iceberg.Catalog) (*Task, error) {
+	model, err := warehouse.NewModel(ctx, &c.Warehouse, env, convert.NewLines())
 	if err != nil {
 		return nil, err
 	}
 	upstream, _ := env.Upstream.(table.Upstream) // The model has checked that.
+	compaction := compact.NewEnv(scratch.NewSpace(env.Memory, c.SpillBytes), env.Logger)
+	compaction.Go = env.Go
 	ctx, stop := context.WithCancel(ctx)
 	return &Task{
-		env: env, interval: o.CommitInterval, sources: sourceTables{model: model, sources: o.Config.Sources}, lines: convert.NewLines(),
+		env: env, interval: tables.CommitInterval, sources: sourceTables{model: model, sources: c.Sources}, lines: convert.NewLines(),
 		writers: &writer.Env{
-			Namespace:  writer.Namespace{Catalog: o.Catalog, Name: o.Config.Namespace, Connector: env.Connector},
-			Properties: o.TableProperties, Merge: o.Merge, Upstream: upstream,
+			Namespace:        writer.Namespace{Catalog: catalog, Name: c.Namespace, Connector: env.Connector},
+			CreateProperties: tables.CreateProperties, WriteProperties: tables.WriteProperties, Compaction: compaction, Upstream: upstream,
 		},
-		jobs: jobs{taskCtx: ctx, env: env.TaskEnv, slots: make(chan struct{}, maxJobs)}, stopJobs: stop,
-		sampler: sampler{env: env, sources: o.Config.Sources, interval: min(max(o.CommitInterval/4, time.Second), 10*time.Second)},
+		jobs: newJobs(ctx, env.TaskEnv), stopJobs: stop,
+		sampler: sampler{env: env, sources: c.Sources, interval: min(max(tables.CommitInterval/4, time.Second), 10*time.Second)},
 		display: newDisplay(env.TaskEnv), tables: map[string]*mirrored{}, partitions: map[connect.TopicPartition]*partition{},
 	}, nil
 }
@@ -175,5 +168,5 @@ func (t *Task) Close() error {
 	t.sampler.wait()
 	t.display.close()
 	t.sources.model.Close()
-	return nil
+	return t.writers.Compaction.Space.Pool.Close()
 }

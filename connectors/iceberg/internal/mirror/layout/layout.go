@@ -47,6 +47,9 @@ type Input struct {
 	HoldsNull map[string]bool
 }
 
+// Comment returns that of the first MySQL table.
+func (l *Layout) Comment() string { return l.Model.LiveShards()[0].Comment }
+
 // Finish adds the mirror's own cells to a row that starts at dst[start:] and has its Columns.
 func (l *Layout) Finish(dst datafile.Row, start int, s *Shard, order string) datafile.Row {
 	dst = append(dst, s.names...)

@@ -18,7 +18,7 @@ type Change struct {
 	// Alters means that the schema or the key differs, or that Rewrite is set.
 	Alters bool
 	// Rewrite is nil if the stored rows can be read by field id. One goroutine at a time may call it. It may fail with a [NullError].
-	Rewrite func(dst, row []byte) ([]byte, error)
+	Rewrite func(dst, stored datafile.Row) (datafile.Row, error)
 	// Missing names the columns whose values the stored rows lack, so that the table needs a reload.
 	Missing []string
 }

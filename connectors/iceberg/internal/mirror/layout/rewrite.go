@@ -66,8 +66,8 @@ func (r *rewriter) readsByID(s *Shard, column int, o origin, filled map[int]bool
 	return isNull && !field.Required && (position < 0 || !filled[position])
 }
 
-func (r *rewriter) rewrite(out, stored []byte) ([]byte, error) {
-	datafile.Row(stored).Split(r.cells)
+func (r *rewriter) rewrite(out, stored datafile.Row) (datafile.Row, error) {
+	stored.Split(r.cells)
 	r.names = r.names[:0]
 	for _, id := range r.previous.State.Shard {
 		r.names = r.names.AppendCell(r.cells[r.previous.position(id)])
@@ -76,7 +76,7 @@ func (r *rewriter) rewrite(out, stored []byte) ([]byte, error) {
 	if !known {
 		return out, errors.New("it has a row of no shard, which another program has written; delete that row")
 	}
-	dst := datafile.Row(out)
+	dst := out
 	for column, o := range s.origins {
 		field, start := r.layout.Stored.Schema.Fields[column], len(dst)
 		switch {

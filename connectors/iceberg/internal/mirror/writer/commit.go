@@ -67,11 +67,10 @@ func (t *Table) Commit(ctx context.Context, c Commit) (Status, error) {
 	c.Status.Suspicion, t.doubt = cmp.Or(c.Status.Suspicion, t.doubt), ""
 	current := t.iceberg.Metadata().Properties
 	summary := c.Status.properties()
-	isNews := summary[suspectProperty] != current[suspectProperty] || summary[completeProperty] != current[completeProperty]
 	if len(c.Offsets) > 0 {
 		summary[offsets.Property(t.env.Namespace.Connector)] = c.Offsets.Encode()
 	}
 	properties := t.describe(current)
 	maps.Copy(properties, summary)
-	return c.Status, t.merge.Commit(ctx, merge.Commit{Properties: properties, Summary: summary, Complete: c.Status.CompleteUntil, ForceSnapshot: isNews})
+	return c.Status, t.merge.Commit(ctx, merge.Commit{Properties: properties, Summary: summary, Complete: c.Status.CompleteUntil})
 }

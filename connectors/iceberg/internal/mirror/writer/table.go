@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/compact"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/merge"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/mirror/layout"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/offsets"
@@ -17,10 +18,10 @@ import (
 // Env is what all tables of a task share.
 type Env struct {
 	Namespace Namespace
-	// Properties are given to each new table.
-	Properties map[string]string
-	Merge      *merge.Env
-	Upstream   table.Upstream
+	// CreateProperties are given to each new table, and WriteProperties to every table.
+	CreateProperties, WriteProperties map[string]string
+	Compaction                        *compact.Env
+	Upstream                          table.Upstream
 }
 
 // Table is the table of one routed topic, which need not exist yet. One goroutine at a time calls it. After an error it can only be closed.
@@ -108,7 +109,7 @@ func (t *Table) setLayout(ctx context.Context, l *layout.Layout, change layout.C
 		err = t.create(ctx)
 	}
 	if err == nil && t.merge == nil {
-		t.merge, err = merge.Open(ctx, t.env.Merge, t.iceberg, merge.Options{Layout: mergeLayout(t.stored), Doubt: t.addDoubt})
+		t.merge, err = merge.Open(ctx, t.env.Compaction, t.iceberg, merge.Options{Layout: mergeLayout(t.stored), Doubt: t.addDoubt})
 	}
 	if err != nil {
 		return err
@@ -126,7 +127,7 @@ func (t *Table) setLayout(ctx context.Context, l *layout.Layout, change layout.C
 
 func (t *Table) create(ctx context.Context) error {
 	properties := map[string]string{}
-	maps.Copy(properties, t.env.Properties)
+	maps.Copy(properties, t.env.CreateProperties)
 	maps.Copy(properties, t.describe(nil))
 	properties[connectorProperty], properties[topicProperty] = t.env.Namespace.Connector, t.topic
 	schema := t.layout.Stored.Schema.Iceberg
@@ -142,9 +143,10 @@ func (t *Table) create(ctx context.Context) error {
 	return nil
 }
 
-// describe returns the properties of the layout that differ from the current ones.
+// describe returns the properties of the layout and the config that differ from the current ones.
 func (t *Table) describe(current map[string]string) map[string]string {
-	properties := map[string]string{layout.StateProperty: t.layout.Stored.State.Encode(), "comment": t.layout.Model.LiveShards()[0].Comment}
+	properties := map[string]string{layout.StateProperty: t.layout.Stored.State.Encode(), "comment": t.layout.Comment()}
+	maps.Copy(properties, t.env.WriteProperties)
 	maps.DeleteFunc(properties, func(name, value string) bool { return current[name] == value })
 	return properties
 }
