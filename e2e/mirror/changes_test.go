@@ -23,21 +23,16 @@ func TestChanges(t *testing.T) {
 		"columns": columnsChange, "shards": shardsChange, "gaps": gapsAreClosed, "keyless": keylessTables,
 		"settings": settingsChange, "refusals": refusalsNameTheirCause, "operator": operatorIntervenes,
 	} {
-		t.Run(name, func(t *testing.T) { run(t, l, reader) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run(t, l, reader)
+		})
 	}
-}
-
-func (p *pipeline) stopAtEnd(t *testing.T) *pipeline {
-	t.Cleanup(func() {
-		p.worker.Do(t, http.MethodDelete, "/connectors/"+p.sink(), nil)
-		p.worker.Do(t, http.MethodDelete, "/connectors/"+p.name, nil)
-	})
-	return p
 }
 
 func columnsChange(t *testing.T, l *lab, reader testenv.IcebergReader) {
 	p := l.newPipeline(t, "CREATE TABLE t (id INT PRIMARY KEY, a INT NOT NULL, b INT, price DECIMAL(6,2), day DATE NOT NULL)",
-		"INSERT INTO t VALUES (1, 10, 100, 1.50, '2024-01-01'), (2, 20, NULL, 2.25, '2024-01-02')").stopAtEnd(t)
+		"INSERT INTO t VALUES (1, 10, 100, 1.50, '2024-01-01'), (2, 20, NULL, 2.25, '2024-01-02')")
 	p.start(t, unwrapped, nil)
 	first := p.awaitSchema(t, "t", "id:int!* a:int! b:int price:decimal(6,2) day:date!")
 	for i, step := range []struct{ ddl, want string }{
@@ -67,7 +62,7 @@ func columnsChange(t *testing.T, l *lab, reader testenv.IcebergReader) {
 }
 
 func shardsChange(t *testing.T, l *lab, reader testenv.IcebergReader) {
-	p := l.newPipeline(t, "CREATE TABLE t_0 (id INT PRIMARY KEY, cost INT NOT NULL)", "INSERT INTO t_0 VALUES (1, 10), (2, 20)").stopAtEnd(t)
+	p := l.newPipeline(t, "CREATE TABLE t_0 (id INT PRIMARY KEY, cost INT NOT NULL)", "INSERT INTO t_0 VALUES (1, 10), (2, 20)")
 	p.start(t, nil, props{"tasks.max": "2"})
 	p.awaitEqual(t, reader, "t")
 	for _, statements := range [][]string{
@@ -90,7 +85,7 @@ func gapsAreClosed(t *testing.T, l *lab, reader testenv.IcebergReader) {
 		"CREATE TABLE child (id INT PRIMARY KEY, parent INT, FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE CASCADE)", "INSERT INTO child VALUES (1, 1), (2, 2)",
 		"CREATE TABLE parts"+ranges, "INSERT INTO parts VALUES (1), (2)", "CREATE TABLE kept"+ranges, "INSERT INTO kept VALUES (1), (2)",
 		"CREATE TABLE a (id INT PRIMARY KEY)", "INSERT INTO a VALUES (1)", "CREATE TABLE b (id INT PRIMARY KEY, x INT)", "INSERT INTO b VALUES (2, 2)",
-		"CREATE TABLE emptied (id INT PRIMARY KEY)", "INSERT INTO emptied VALUES (1), (2)").stopAtEnd(t)
+		"CREATE TABLE emptied (id INT PRIMARY KEY)", "INSERT INTO emptied VALUES (1), (2)")
 	tables := []string{"parent", "child", "parts", "a", "b", "emptied"}
 	keep := props{"millrace.keep.removed.rows": `.*\.kept`}
 	p.start(t, props{"heartbeat.interval.ms": "200"}, merged(keep, props{"millrace.mend": "false"}))
@@ -118,7 +113,7 @@ func gapsAreClosed(t *testing.T, l *lab, reader testenv.IcebergReader) {
 }
 
 func keylessTables(t *testing.T, l *lab, reader testenv.IcebergReader) {
-	p := l.newPipeline(t, "CREATE TABLE t (a INT, doc JSON)", `INSERT INTO t VALUES (1, '{"a": 1}'), (1, '{"a": 1}'), (2, NULL), (2, NULL)`).stopAtEnd(t)
+	p := l.newPipeline(t, "CREATE TABLE t (a INT, doc JSON)", `INSERT INTO t VALUES (1, '{"a": 1}'), (1, '{"a": 1}'), (2, NULL), (2, NULL)`)
 	p.start(t, nil, nil)
 	p.awaitEqual(t, reader, "t")
 	for _, statements := range [][]string{
@@ -134,7 +129,7 @@ func keylessTables(t *testing.T, l *lab, reader testenv.IcebergReader) {
 }
 
 func settingsChange(t *testing.T, l *lab, reader testenv.IcebergReader) {
-	p := l.newPipeline(t, "CREATE TABLE t (id INT PRIMARY KEY, price DECIMAL(6,2), secret TEXT)", "INSERT INTO t VALUES (1, 1.50, 'x')").stopAtEnd(t)
+	p := l.newPipeline(t, "CREATE TABLE t (id INT PRIMARY KEY, price DECIMAL(6,2), secret TEXT)", "INSERT INTO t VALUES (1, 1.50, 'x')")
 	p.start(t, props{"millrace.source.order": "false"}, nil)
 	p.awaitStatus(t, "FAILED", "millrace.source.order=true")
 	p.kafka.AwaitRecords(t, p.name+"."+p.name+".t", 1)
@@ -162,7 +157,7 @@ func (p *pipeline) callCatalog(t *testing.T, method, url, body string) {
 
 func refusalsNameTheirCause(t *testing.T, l *lab, reader testenv.IcebergReader) {
 	p := l.newPipeline(t, "CREATE TABLE keyless (a INT)", "INSERT INTO keyless VALUES (1)", "CREATE TABLE taken (id INT PRIMARY KEY)", "INSERT INTO taken VALUES (1)",
-		"CREATE TABLE good (id INT PRIMARY KEY)", "INSERT INTO good VALUES (1)", "CREATE TABLE `Good` (other INT PRIMARY KEY)", "INSERT INTO `Good` VALUES (2)").stopAtEnd(t)
+		"CREATE TABLE good (id INT PRIMARY KEY)", "INSERT INTO good VALUES (1)", "CREATE TABLE `Good` (other INT PRIMARY KEY)", "INSERT INTO `Good` VALUES (2)")
 	namespaces := p.catalog["uri"] + "/v1/namespaces"
 	p.callCatalog(t, http.MethodPost, namespaces, `{"namespace":["`+p.name+`"]}`)
 	p.callCatalog(t, http.MethodPost, namespaces+"/"+p.name+"/tables",
@@ -177,7 +172,7 @@ func refusalsNameTheirCause(t *testing.T, l *lab, reader testenv.IcebergReader) 
 }
 
 func operatorIntervenes(t *testing.T, l *lab, reader testenv.IcebergReader) {
-	p := l.newPipeline(t, "CREATE TABLE t (id INT PRIMARY KEY, a INT)", "INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)").stopAtEnd(t)
+	p := l.newPipeline(t, "CREATE TABLE t (id INT PRIMARY KEY, a INT)", "INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)")
 	p.start(t, props{"millrace.source.watermark": "true"}, nil)
 	p.awaitEqual(t, reader, "t")
 	p.exec(t, "DELETE FROM t WHERE id = 1", "UPDATE t SET a = 4")

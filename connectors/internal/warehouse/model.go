@@ -112,7 +112,9 @@ func (m *Model) Defined(sources []string) (earliest time.Time) {
 // CompleteUntil returns a time on a source's server, or zero. Kafka has every change that was committed before it, and the tables show the gaps up to there.
 func (m *Model) CompleteUntil(source string) time.Time { return m.viewOf(source).completeUntil }
 
-func (m *Model) viewOf(connector string) *sourceView { return cmp.Or(m.views[connector], &sourceView{}) }
+func (m *Model) viewOf(connector string) *sourceView {
+	return cmp.Or(m.views[connector], &sourceView{})
+}
 
 // SetStored takes the floors that a table has, which spares it the wait for a reload that has landed long ago.
 func (m *Model) SetStored(name string, floors map[table.ShardID]connect.Floor) {
