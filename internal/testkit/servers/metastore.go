@@ -13,8 +13,12 @@ import (
 	"strings"
 )
 
-//go:embed testdata/Metastore3.java
-var metastore3Source string
+var (
+	//go:embed testdata/Metastore3.java
+	metastore3Source string
+	//go:embed testdata/Metastore4.java
+	metastore4Source string
+)
 
 // Metastore is a Hive metastore that keeps its catalog in Derby, and opens s3a:// and s3:// locations on one S3 server.
 type Metastore struct {
@@ -35,11 +39,7 @@ func StartMetastore(ctx context.Context, version, s3URL string) (*Metastore, err
 	if err != nil {
 		return nil, err
 	}
-	port := strconv.Itoa(ports[0])
-	main := []string{"org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", port}
-	if version == Hive3 {
-		main = []string{"Metastore3", port}
-	}
+	main := []string{launcherClass(version), strconv.Itoa(ports[0])}
 	m := &Metastore{URI: "thrift://" + address(ports[0]), s3URL: s3URL}
 	m.Process, err = launch(ctx, "metastore", func(p *Process) error {
 		p.command = slices.Concat(command, main)
@@ -50,10 +50,8 @@ func StartMetastore(ctx context.Context, version, s3URL string) (*Metastore, err
 			}
 			return conn.Close()
 		}
-		if version == Hive3 {
-			if err := compileMetastore3(ctx, p.Dir); err != nil {
-				return err
-			}
+		if err := installLauncher(ctx, version, p.Dir); err != nil {
+			return err
 		}
 		if err := writeHadoopSettings(filepath.Join(p.Dir, "core-site.xml"), s3aSettings(s3URL)); err != nil {
 			return err
@@ -79,27 +77,50 @@ func metastoreSettings(dir string) map[string]string {
 	}
 }
 
-// compileMetastore3 puts the launcher's class into dir.
-func compileMetastore3(ctx context.Context, dir string) error {
-	classes, err := cached("metastore3-"+fingerprint(metastore3Source), func(classes string) error {
+func launcherClass(version string) string { return "Metastore" + version[:1] }
+
+// installLauncher puts the class that starts a release's metastore into dir, with what it needs.
+func installLauncher(ctx context.Context, version, dir string) error {
+	class, text := launcherClass(version), map[string]string{Hive3: metastore3Source, Hive4: metastore4Source}[version]
+	classes, err := cached(strings.ToLower(class)+"-"+fingerprint(text), func(classes string) error {
 		javac, err := condaProgram(ctx, "javac", "openjdk=8")
 		if err != nil {
 			return err
 		}
-		jars, err := hiveJars(ctx, Hive3)
+		jars, err := hiveJars(ctx, version)
 		if err != nil {
 			return err
 		}
-		source := filepath.Join(classes, "Metastore3.java")
-		if err := writeFile(source, metastore3Source); err != nil {
+		source := filepath.Join(classes, class+".java")
+		if err := writeFile(source, text); err != nil {
 			return err
 		}
 		return run(ctx, javac, "-proc:none", "-cp", filepath.Join(jars, "*"), source)
 	})
+	if err == nil && version == Hive4 {
+		err = linkHive4Schema(ctx, filepath.Join(dir, "schema.sql"))
+	}
 	if err != nil {
 		return err
 	}
-	return os.Symlink(filepath.Join(classes, "Metastore3.class"), filepath.Join(dir, "Metastore3.class"))
+	return os.Symlink(filepath.Join(classes, class+".class"), filepath.Join(dir, class+".class"))
+}
+
+// linkHive4Schema finds the script that creates the metastore's tables in Derby. No jar has it.
+func linkHive4Schema(ctx context.Context, link string) error {
+	const script = "apache-hive-metastore-" + Hive4 + "-bin/scripts/metastore/upgrade/derby/hive-schema-4.0.0.derby.sql"
+	dir, err := cached("hive-schema-"+Hive4, func(dir string) error {
+		pom := filepath.Join(dir, "pom.xml")
+		if err := writeFile(pom, renderPOM(nil)); err != nil {
+			return err
+		}
+		return run(ctx, "mvn", "--batch-mode", "--quiet", "--file", pom, dependencyPlugin+":unpack", "-Dmdep.unpack.includes="+script,
+			"-Dartifact=org.apache.hive:hive-standalone-metastore-server:"+Hive4+":tar.gz:bin", "-DoutputDirectory="+dir)
+	})
+	if err != nil {
+		return err
+	}
+	return os.Symlink(filepath.Join(dir, script), link)
 }
 
 // HiveCommand is like the function HiveCommand, for a shell that uses this metastore and its S3 server.

@@ -17,19 +17,22 @@ func TestReferenceCatalog(t *testing.T) {
 	checkContract(t, testenv.StartIcebergCatalog(t, testenv.MinIO(t)), "shop.east")
 }
 
-func TestMetastores(t *testing.T) {
+// It waits a minute for the lock of a dead writer to expire.
+func TestHive3(t *testing.T) {
 	store := testenv.MinIO(t)
-	for _, version := range []string{servers.Hive3, servers.Hive4} {
-		t.Run(version, func(t *testing.T) {
-			t.Parallel() // Each waits a minute for a dead writer's lock.
-			catalog := testenv.StartMetastore(t, version, store).IcebergCatalog(t, store)
-			checkContract(t, catalog, "locked")
-			expectInPyIceberg(t, catalog, "locked.stale")
-			if version == servers.Hive4 {
-				checkContract(t, with(catalog, props{"engine.hive.lock-enabled": "false"}), "unlocked")
-			}
-		})
-	}
+	catalog := testenv.StartMetastore(t, servers.Hive3, store).IcebergCatalog(t, store)
+	checkContract(t, catalog, "shop")
+	expectInPyIceberg(t, catalog, "shop.stale")
+}
+
+func TestHive4(t *testing.T) {
+	store := testenv.MinIO(t)
+	catalog := testenv.StartMetastore(t, servers.Hive4, store).IcebergCatalog(t, store)
+	checkContract(t, with(catalog, props{"engine.hive.lock-enabled": "false"}), "shop")
+	// On Derby, this release deadlocks when two requests for locks overlap, so the locks get one writer at a time.
+	c := open(t, catalog)
+	checkStaleCommit(t, catalog, c, iceberg.Name{Namespace: "locked", Table: "stale"})
+	checkLostReply(t, catalog, c, iceberg.Name{Namespace: "locked", Table: "lost"})
 }
 
 // moto takes a stale VersionId, so it cannot pass the whole contract.

@@ -7,6 +7,7 @@ import org.apache.hadoop.hive.metastore.RetryingHMSHandler;
 import org.apache.hadoop.hive.metastore.TUGIBasedProcessor;
 import org.apache.hadoop.hive.metastore.conf.MetastoreConf;
 import org.apache.hadoop.hive.metastore.security.TUGIContainingTransport;
+import org.apache.hadoop.hive.metastore.txn.TxnDbUtil;
 import org.apache.thrift.server.TThreadPoolServer;
 import org.apache.thrift.transport.TServerSocket;
 
@@ -14,6 +15,7 @@ import org.apache.thrift.transport.TServerSocket;
 public class Metastore3 {
   public static void main(String[] args) throws Exception {
     Configuration conf = MetastoreConf.newMetastoreConf();
+    TxnDbUtil.prepDb(conf); // The tables for locks.
     IHMSHandler handler = RetryingHMSHandler.getProxy(conf, new HiveMetaStore.HMSHandler("metastore", conf, false), false);
     TServerSocket socket = new TServerSocket(new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(args[0])));
     new TThreadPoolServer(new TThreadPoolServer.Args(socket)
