@@ -132,14 +132,16 @@ func TestWebPagesAreRefused(t *testing.T) {
 		"from a page":       {func(r *http.Request) { r.Header.Set("Origin", "https://page.example") }, http.StatusForbidden},
 		"under a site name": {func(r *http.Request) { r.Host = "page.example:9000" }, http.StatusForbidden},
 	} {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.S3URL+"/"+bucket, nil)
-		check(t, err)
-		c.edit(request)
-		reply, err := http.DefaultClient.Do(request)
-		check(t, err)
-		check(t, reply.Body.Close())
-		if reply.StatusCode != c.want {
-			t.Errorf("%s: status %d, want %d", name, reply.StatusCode, c.want)
+		for _, url := range []string{s.S3URL + "/" + bucket, s.CatalogURL + "/v1/namespaces"} {
+			request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+			check(t, err)
+			c.edit(request)
+			reply, err := http.DefaultClient.Do(request)
+			check(t, err)
+			check(t, reply.Body.Close())
+			if reply.StatusCode != c.want {
+				t.Errorf("%s, %s: status %d, want %d", url, name, reply.StatusCode, c.want)
+			}
 		}
 	}
 }

@@ -27,13 +27,15 @@ var secretSettings = connect.Props{
 	"value.converter.basic.auth.user.info": "u:hush", "s3.proxy.url": "http://u:hush/1 2@proxy", "store.url": "u:hush@minio:9000",
 	"url": "jdbc:mysql://db?user=u&password=hush&x=1", "hook": "https://hush@example.com/a?token=hush",
 	"value.converter.schema.registry.url": "https://u:a@hush@one,https://u@corp:hush@two,https://three:8081",
-	hash + "hush":                         "a.b.c", hash + "hush.too": "a.b.d", "column.mask.hash.v2.MD5.with.salt.hush": "a.b.e",
+	"iceberg.catalog.credential":          "id:hush", "iceberg.catalog.header.X-Id": "hush", "iceberg.catalog.client.security-token": "hush",
+	hash + "hush": "a.b.c", hash + "hush.too": "a.b.d", "column.mask.hash.v2.MD5.with.salt.hush": "a.b.e",
 }
 
 var plainSettings = connect.Props{
 	"key.converter": "JsonConverter", "message.key.columns": "a:b", "fs.oss.endpoint": "http://oss:9000/", "database.user": "u", "owner": "ops:a@example.com",
 	"database.hostname": "db", "transforms.token.fields": "password", "transforms.token.replacement": secrets.Mask, "s3.credentials.provider.class": "Own",
 	"value.converter.basic.auth.credentials.source": "USER_INFO", "snapshot.select.statement.overrides.shop.tokens": "SELECT 1",
+	"iceberg.catalog.token-refresh-enabled": "true", "iceberg.catalog.client.credentials-provider": "Own",
 }
 
 var stored = plainSettings.With(secretSettings)

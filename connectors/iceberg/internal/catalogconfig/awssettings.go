@@ -25,7 +25,6 @@ func (a *awsSettings) Define(d *connect.ConfigDef) {
 	}
 	var role awsauth.Role
 	var assumesRole bool
-	var proxy string
 	d.String(&a.region, prefix+"client.region", "AWS region. The default is that of the worker's AWS settings.").Alias(prefix + "s3.region")
 	javaclass.Define(d, &a.credentials.Source, prefix+"client.credentials-provider", "Where AWS credentials come from. The default is AWS's chain.",
 		awsauth.JavaProviders())
@@ -39,13 +38,9 @@ func (a *awsSettings) Define(d *connect.ConfigDef) {
 	d.String(&role.SessionName, prefix+"client.assume-role.session-name", "Name of the role's session.").Default("millrace")
 	d.Password(&role.ExternalID, prefix+"client.assume-role.external-id", "External id that the role asks for.")
 	refuseUnder(d, "client.assume-role.tags.", "remove it, and put the tag on the role")
-	d.String(&proxy, prefix+"http-client.proxy-endpoint", "HTTP proxy for the store and Glue. Without one, HTTPS_PROXY applies.")
+	defineURL(d, &a.proxy, prefix+"http-client.proxy-endpoint", "HTTP proxy for the store and Glue. Without one, HTTPS_PROXY applies.",
+		func(text string) (*url.URL, error) { return objectstore.ParseProxy(text, "", "") })
 	d.Rule(func() {
-		var err error
-		a.proxy, err = objectstore.ParseProxy(proxy, "", "")
-		if err != nil {
-			d.Reject(prefix+"http-client.proxy-endpoint", err.Error())
-		}
 		if role.ARN != "" {
 			a.namedRole = &role
 		}

@@ -57,7 +57,7 @@ func (l *restLogin) define(d *connect.ConfigDef) {
 		noLogin, basicLogin, oauthLogin, sigV4Login)
 	d.Password(&l.token, prefix+"token", "Bearer token for a REST catalog.")
 	d.Password(&l.credential, prefix+"credential", "CLIENT_ID:SECRET, with which tokens are fetched and renewed.")
-	connect.Parsed(d, &l.oauth.TokenURL, prefix+"oauth2-server-uri", "URL that gives out tokens. The default is the catalog's /v1/oauth/tokens.", parseTokenURL)
+	defineURL(d, &l.oauth.TokenURL, prefix+"oauth2-server-uri", "URL that gives out tokens. The default is the catalog's /v1/oauth/tokens.", parseTokenURL)
 	d.String(&l.oauth.Scope, prefix+"scope", "Scope of the tokens.").Default("catalog")
 	d.String(&l.audience, prefix+"audience", "Audience of the tokens.")
 	d.String(&l.resource, prefix+"resource", "Resource that the tokens are for.")

@@ -39,7 +39,7 @@ func (s *settings) Define(d *connect.ConfigDef) {
 	d.String(&s.warehouse, prefix+"warehouse", "For a REST catalog, the warehouse to ask it for. For the others, where new namespaces go, such as s3://bucket/lake.")
 	s.aws.Define(d)
 	defineREST(d, &s.rest)
-	connect.Parsed(d, &s.glue.Glue.Endpoint, prefix+"glue.endpoint", "URL of Glue. The default is the region's.", objectstore.ParseEndpointURL)
+	defineURL(d, &s.glue.Glue.Endpoint, prefix+"glue.endpoint", "URL of Glue. The default is the region's.", objectstore.ParseEndpointURL)
 	d.String(&s.glue.Account, prefix+"glue.id", "AWS account whose Glue catalog to use. The default is that of the credentials.")
 	d.Bool(&s.glue.SkipArchive, prefix+"glue.skip-archive", "Have Glue keep no earlier versions of a table, which count against a quota.").Default("true")
 	d.Bool(&s.hive.Locks, prefix+"engine.hive.lock-enabled", "Lock a table in the metastore for each commit. A table's own property of this name wins.").Default("true")
@@ -111,6 +111,19 @@ func parseMetastoreURIs(text string) (addresses []string, _ error) {
 		addresses = append(addresses, address)
 	}
 	return addresses, nil
+}
+
+// defineURL is like [connect.Parsed], but its error does not repeat the text, which might hold a password.
+func defineURL[T any](d *connect.ConfigDef, dst *T, name, doc string, parse func(string) (T, error)) {
+	var text string
+	d.String(&text, name, doc)
+	d.Rule(func() {
+		var err error
+		*dst, err = parse(text)
+		if err != nil {
+			d.Reject(name, err.Error())
+		}
+	})
 }
 
 // refuseUnder refuses each setting of a family.

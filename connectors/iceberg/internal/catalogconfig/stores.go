@@ -109,6 +109,9 @@ func layer(layers ...connect.Props) connect.Props {
 				all = all.With(connect.Props{prefix + token: ""})
 			}
 		}
+		if region := next.Get(prefix + "s3.region"); region != "" { // Under its other name, it would lose to an earlier layer.
+			all = all.With(connect.Props{prefix + "client.region": region})
+		}
 		all = all.With(next)
 	}
 	return all

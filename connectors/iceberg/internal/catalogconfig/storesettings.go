@@ -32,12 +32,12 @@ func (s *storeSettings) Define(d *connect.ConfigDef) {
 		"org.apache.iceberg.io.ResolvingFileIO": false, "org.apache.iceberg.hadoop.HadoopFileIO": true,
 	})
 
-	connect.Parsed(d, &s.endpoint, prefix+"s3.endpoint", "URL of a store other than Amazon S3.", objectstore.ParseEndpointURL)
+	defineURL(d, &s.endpoint, prefix+"s3.endpoint", "URL of a store other than Amazon S3.", objectstore.ParseEndpointURL)
 	d.Bool(&s.pathStyle, prefix+"s3.path-style-access", "Name the bucket in the path and not in the host.").Default("false")
 	d.Bool(&s.accelerate, prefix+"s3.acceleration-enabled", "Use Amazon's accelerated endpoint.").Default("false")
 	defineKeys(d, &s.keys, "S3", "s3.access-key-id", "s3.secret-access-key", "s3.session-token")
 	s.defineProtection(d)
-	connect.Parsed(d, &s.ossEndpoint, prefix+"oss.endpoint", "Endpoint for oss:// locations, such as oss-cn-hangzhou.aliyuncs.com.",
+	defineURL(d, &s.ossEndpoint, prefix+"oss.endpoint", "Endpoint for oss:// locations, such as oss-cn-hangzhou.aliyuncs.com.",
 		func(text string) (objectstore.Endpoint, error) { return objectstore.ParseOSSEndpoint(text, "https") })
 	defineKeys(d, &s.ossKeys, "OSS", "client.access-key-id", "client.access-key-secret", "client.security-token")
 
