@@ -27,6 +27,7 @@ type HiveOptions struct {
 	Addresses []string
 	// Locks may be false only for a metastore that checks a commit's expected parameter, as Hive 4 does.
 	Locks bool
+	Login MetastoreLogin
 }
 
 // metastorePool lets several goroutines call a metastore. It holds the connections that are not in use.
@@ -52,7 +53,7 @@ type HiveRegistry struct {
 func NewHiveRegistry(o HiveOptions) *HiveRegistry {
 	h := &HiveRegistry{pool: make(metastorePool, metastoreConnections), locks: o.Locks}
 	for range metastoreConnections {
-		h.pool <- &thriftServers{addresses: o.Addresses, setting: propertyPrefix + "uri"}
+		h.pool <- &thriftServers{addresses: o.Addresses, setting: propertyPrefix + "uri", login: o.Login}
 	}
 	return h
 }

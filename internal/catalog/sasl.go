@@ -29,6 +29,7 @@ const maxLoginMessage = 1 << 20
 type MetastoreLogin struct {
 	service     string
 	credentials kerberos.Credentials
+	accepted    kerberos.Protection
 	// setting is the user's name for service.
 	setting string
 }
@@ -40,12 +41,9 @@ func (l *MetastoreLogin) Define(d *connect.ConfigDef, prefix string) {
 	d.String(&l.service, l.setting, "The metastore's Kerberos principal, such as hive/_HOST@EXAMPLE.COM. Setting it turns Kerberos on.")
 	d.String(&c.Keytab, prefix+"client.keytab", "The keytab with which the sink logs in to the metastore. Default: the ticket cache of the worker's user.")
 	d.String(&c.Principal, prefix+"client.principal", "The principal as which the sink logs in. Default: the only one in the keytab or the cache.")
-	d.Rule(func() {
-		c.UseKeytab, c.UseCache = c.Keytab != "", c.Keytab == ""
-		if l.service == "" && (c.Keytab != "" || c.Principal != "") {
-			d.Reject(l.setting, "required with a client's keytab or principal; copy hive.metastore.kerberos.principal from hive-site.xml")
-		}
-	})
+	connect.Parsed(d, &l.accepted, prefix+"rpc.protection", "The protections that the sink accepts from a metastore with Kerberos. It takes the strongest that is offered.",
+		kerberos.ParseProtection).Default("authentication,integrity,privacy")
+	d.Rule(func() { c.UseKeytab, c.UseCache = c.Keytab != "", c.Keytab == "" })
 }
 
 // open logs in on a new connection, and returns the stream for Thrift's messages.
@@ -54,8 +52,7 @@ func (l *MetastoreLogin) open(ctx context.Context, socket net.Conn, address stri
 		return socket, nil
 	}
 	host, _, _ := net.SplitHostPort(address) // The socket is connected to it.
-	// The offer of protections is signed, so nobody on the way can weaken it.
-	exchange, message, err := l.credentials.Start(ctx, l.service, host, kerberos.Authentication|kerberos.Integrity|kerberos.Privacy)
+	exchange, message, err := l.credentials.Start(ctx, l.service, host, l.accepted)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ func kerberosMetastore(t *testing.T, address string, props connect.Props) *catal
 }
 
 func TestMetastoreLoginNamesWhatIsMissing(t *testing.T) {
-	expectError(t, connect.Parse(new(loginSettings), connect.Props{"client.keytab": "sink.keytab"}), false, "kerberos.principal: required")
+	expectError(t, connect.Parse(new(loginSettings), connect.Props{"rpc.protection": "secrecy"}), false, "authentication, integrity or privacy")
 
 	t.Setenv("KAFKA_OPTS", "")
 	t.Setenv("KRB5_CONFIG", testcert.File(t, "[libdefaults]\ndefault_realm = MILL.TEST\ndns_lookup_kdc = false\n"))

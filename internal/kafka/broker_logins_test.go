@@ -3,6 +3,7 @@
 package kafka_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -219,7 +220,33 @@ func testOAuth(t *testing.T, broker *testenv.LoginKafka, issuer *oauthtest.Issue
 		t.Run(name, func(t *testing.T) { expectRoundTrip(t, c) })
 	}
 	expect(t, "tokens for two different requests", issuer.Issued.Load(), 2)
+	t.Run("RefusedAfterWorking", func(t *testing.T) { testRefusedToken(t, with(""), issuer) })
 	expectRefusal(t, strimzi("another"), "issuer, audience and scope")
 	expectRefusal(t, kafka4.with("sasl.oauthbearer.client.credentials.client.secret", "wrong-s3cret"), "invalid_client")
 	expectRefusal(t, with("clientId=worker clientSecret=s3cret"), "ssl.truststore.location")
+}
+
+// The broker refuses the token in a file for a while, when sessions are renewed and when connections are new.
+func testRefusedToken(t *testing.T, c cluster, issuer *oauthtest.Issuer) {
+	file := testcert.File(t, issuer.Token("kafka", time.Hour))
+	c = c.with("sasl.oauthbearer.token.endpoint.url", "file:"+file)
+	tp, producer := c.topic(t, 1, nil)[0], c.producer(t)
+	check(t, producer.Write(testCtx(t), messageTo(tp, "before")))
+	reading, ended := make(chan bool, 1), make(chan error, 1)
+	go func() {
+		fetcher := kafka.Fetcher{Config: c.consumerConfig(t), Logger: discardLogs}
+		ended <- fetcher.Stream(testCtx(t), at(kafka.Offsets{tp: 0}), func(context.Context, []kafka.Fetched) error {
+			reading <- true
+			return nil
+		})
+	}()
+	await(t, "a record", reading)
+
+	check(t, os.WriteFile(file, []byte(issuer.Token("another", time.Hour)), 0o600))
+	expectOutage(t, logIn(t, c), "the broker refuses the login")
+	expectOutage(t, await(t, "the stream's end", ended), "the broker refuses the login")
+	time.Sleep(3 * time.Second) // The producer's session ends.
+	expectOutage(t, producer.Write(testCtx(t), messageTo(tp, "refused")), "the broker refuses the login")
+	check(t, os.WriteFile(file, []byte(issuer.Token("kafka", time.Hour)), 0o600))
+	testenv.Eventually(t, func() error { return producer.Write(testCtx(t), messageTo(tp, "after")) })
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+
+	"github.com/millrace-cdc/millrace/internal/kafka/auth"
 )
 
 const (
@@ -87,6 +89,9 @@ func sendToAny[Q, R any](ctx context.Context, c *Client, method call[Q, R], requ
 		failures = append(failures, err)
 	}
 	if i := slices.IndexFunc(failures, func(err error) bool { return !IsTransient(err) }); i >= 0 {
+		return reply, failures[i]
+	}
+	if i := slices.IndexFunc(failures, func(err error) bool { return errors.As(err, new(auth.OutageError)) }); i >= 0 {
 		return reply, failures[i]
 	}
 	return reply, fmt.Errorf("no Kafka broker answers; check bootstrap.servers and security.protocol: %w", errors.Join(failures...))

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jcmturner/gokrb5/v8/crypto"
 	"github.com/jcmturner/gokrb5/v8/gssapi"
@@ -27,16 +26,6 @@ const (
 	mechanismID  = "\x06\x09\x2a\x86\x48\x86\xf7\x12\x01\x02\x02"
 	requestStart = mechanismID + "\x01\x00"
 	replyStart   = mechanismID + "\x02\x00"
-)
-
-// Protection is a set of the ways in which messages are protected after the login.
-type Protection byte
-
-// These are SASL's auth, auth-int and auth-conf, under the names that hadoop.rpc.protection gives them.
-const (
-	Authentication Protection = 1 << iota
-	Integrity
-	Privacy
 )
 
 // Exchange is the client's side of one login by SASL's GSSAPI mechanism (RFC 4752), in which the server proves itself too.
@@ -148,18 +137,8 @@ func (e *Exchange) chooseProtection(message []byte) ([]byte, error) {
 		e.layer.protection, e.layer.serverLimit = chosen, int(binary.BigEndian.Uint32(offer)&0xffffff)
 		return answer, err
 	}
-	return nil, fmt.Errorf("the server offers only the protection %s, and the client accepts only %s; change hadoop.rpc.protection on one of them",
+	return nil, fmt.Errorf("the server offers only the protection %s, and the client accepts only %s; change the setting that ends in rpc.protection on one of them",
 		Protection(offer[0]), e.accepted)
-}
-
-func (p Protection) String() string {
-	var names []string
-	for i, name := range []string{"authentication", "integrity", "privacy"} {
-		if p&(1<<i) != 0 {
-			names = append(names, name)
-		}
-	}
-	return strings.Join(names, ",")
 }
 
 // Layer returns what protects the messages after a finished login, or nil if they are sent as they are.

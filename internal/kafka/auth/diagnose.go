@@ -22,7 +22,7 @@ type SettingsError struct{ error }
 
 func (e SettingsError) Unwrap() error { return e.error }
 
-// Diagnose returns a [SettingsError] if the security settings caused err, and otherwise nil.
+// Diagnose is [Security.Explain], and also recognizes a wrong security protocol.
 // A listener with another security protocol just closes the connection, as a stopping broker does.
 // So Diagnose asks the listener for its protocol, unless the client has connected with these settings before.
 func (s *Security) Diagnose(ctx context.Context, address string, err error, hasConnected bool) error {
@@ -41,18 +41,15 @@ func (s *Security) Diagnose(ctx context.Context, address string, err error, hasC
 	return nil
 }
 
-// Explain returns a [SettingsError] with the remedy if err reports wrong credentials or
-// certificates, and otherwise nil. It does no I/O. A ticket or token that a broker has refused is dropped.
+// Explain returns an error with the remedy if err reports refused credentials or certificates, and otherwise nil.
+// That is a [SettingsError], or an [OutageError] if the same settings have worked. It does no I/O.
 func (s *Security) Explain(err error) error {
 	var remedy string
 	switch {
 	case errors.As(err, new(SettingsError)):
 		return err
 	case errors.Is(err, kerr.SaslAuthenticationFailed) && s.login != nil:
-		remedy = "the broker refuses the login; " + s.login.remedy
-		if s.login.forget != nil {
-			s.login.forget()
-		}
+		return s.login.refused(err)
 	case errors.Is(err, kerr.UnsupportedSaslMechanism):
 		remedy = "the listener does not offer this mechanism; set sasl.mechanism to one of its sasl.enabled.mechanisms"
 	case errors.Is(err, kerr.IllegalSaslState):

@@ -29,8 +29,9 @@ func kerberosLogin(entry jaasEntry, serviceName string) (*login, error) {
 	case service != cmp.Or(options.Get("serviceName"), service):
 		return nil, refusal{keyServiceName, "it differs from the login module's serviceName; remove one of them"}
 	}
+	mechanism := gssapi{credentials, service}
 	return &login{
-		mechanism: gssapi{credentials, service}, forget: credentials.Forget,
+		mechanism: mechanism, origin: mechanism, forget: credentials.Forget,
 		remedy: "check that its keytab has the current key of " + service + "/HOST, that its sasl.kerberos.principal.to.local.rules " +
 			"cover the worker's principal, and that the clocks of both machines are right",
 	}, nil

@@ -65,7 +65,7 @@ func iamLogin(entry jaasEntry, asToken bool) (*login, error) {
 		m.accessKey, m.secretKey, m.sessionToken = options.Get("awsRoleAccessKeyId"), options.Get("awsRoleSecretAccessKey"), options.Get("awsRoleSessionToken")
 	}
 	return &login{
-		mechanism: m, uses: resources{awsToken: asToken && (m.accessKey == "" || m.secretKey == "")},
+		mechanism: m, origin: m, uses: resources{awsToken: asToken && (m.accessKey == "" || m.secretKey == "")},
 		forget: func() { awsIdentities.Forget(func(key iam) bool { return key == m }) },
 		remedy: "check that the worker's AWS identity is allowed kafka-cluster:Connect on the cluster, and this machine's clock",
 	}, nil

@@ -83,7 +83,7 @@ func (s *oauthSettings) login(entry jaasEntry, isStrimzi bool) (*login, error) {
 		return oauth.Auth{Token: token, Extensions: extensions}, err
 	})
 	return &login{
-		mechanism: mechanism, forget: source.forget, uses: uses,
+		mechanism: mechanism, origin: fmt.Sprint(source.key(), extensions), forget: source.forget, uses: uses,
 		remedy: "check that it expects the token's issuer, audience and scope, and that the clocks of both machines are right",
 	}, nil
 }

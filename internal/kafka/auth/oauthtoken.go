@@ -50,7 +50,7 @@ var tokens renew.Cache[string, string]
 
 // key is the same for sources that send the same request in the same way.
 func (s *tokenSource) key() string {
-	return fmt.Sprintf("%q %v %v", []string{s.url, s.user, s.password, s.form.Encode(), s.file, s.fileField}, s.longestUse, s.tls)
+	return fmt.Sprintf("%q %v %v", []string{s.url, s.user, s.password, s.form.Encode(), s.file, s.fileField, s.fixed}, s.longestUse, s.tls)
 }
 
 func (s *tokenSource) forget() {

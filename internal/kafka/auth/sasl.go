@@ -2,14 +2,12 @@ package auth
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
@@ -83,7 +81,7 @@ func (s *saslSettings) login(d *connect.ConfigDef) *login {
 	switch {
 	case err != nil:
 	case !slices.ContainsFunc(known.modules, entry.isModule):
-		err = fmt.Errorf("%s does not go with %s=%s", entry.module, keyMechanism, name)
+		err = fmt.Errorf("%s does not go with %s=%s (the default is GSSAPI), so change one of the two", entry.module, keyMechanism, name)
 	case name == "GSSAPI":
 		l, err = kerberosLogin(entry, s.serviceName)
 	case name == "AWS_MSK_IAM", name == "OAUTHBEARER" && slices.Contains(classes, iamTokenHandler):
@@ -151,36 +149,3 @@ func passwordLogin(entry jaasEntry, mechanism string) (*login, error) {
 	}
 	return l, nil
 }
-
-// login is a SASL mechanism with its credentials. It implements [sasl.Mechanism].
-type login struct {
-	mechanism sasl.Mechanism
-	// remedy says what to check when a broker refuses the login.
-	remedy string
-	// forget, unless it is nil, drops a ticket or token that a broker has refused.
-	forget func()
-	uses   resources
-}
-
-func (l *login) Name() string { return l.mechanism.Name() }
-
-// Authenticate sorts a failure to get credentials into an [OutageError] or a [SettingsError].
-func (l *login) Authenticate(ctx context.Context, address string) (sasl.Session, []byte, error) {
-	session, first, err := l.mechanism.Authenticate(ctx, address)
-	switch {
-	case err == nil || ctx.Err() != nil:
-		return session, first, err
-	case connect.IsRetriable(err):
-		return nil, nil, OutageError(err.Error())
-	}
-	return nil, nil, SettingsError{errors.New(err.Error())}
-}
-
-// OutageError is a failure to get credentials that may end by itself. Like a [SettingsError] from a login, it keeps only the
-// text of its cause, which the clients would take for a fault of the connection to the broker.
-type OutageError string
-
-func (o OutageError) Error() string { return string(o) }
-
-// Temporary makes franz-go try again.
-func (OutageError) Temporary() bool { return true }

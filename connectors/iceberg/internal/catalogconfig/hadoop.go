@@ -24,6 +24,12 @@ var (
 	metastoreCounterparts = counterparts{
 		"hive.metastore.uris": "uri", "hive.metastore.warehouse.dir": "warehouse", "iceberg.engine.hive.lock-enabled": "engine.hive.lock-enabled",
 	}
+	// kerberosCounterparts count only if one of saslSwitches is true. A hive-site.xml often has a principal that is not in use.
+	kerberosCounterparts = counterparts{
+		"hive.metastore.kerberos.principal": "hive.metastore.kerberos.principal", "metastore.kerberos.principal": "hive.metastore.kerberos.principal",
+		"hadoop.rpc.protection": "hive.metastore.rpc.protection",
+	}
+	saslSwitches    = []string{"hive.metastore.sasl.enabled", "metastore.sasl.enabled"}
 	s3aCounterparts = counterparts{
 		"fs.s3a.access.key": "s3.access-key-id", "fs.s3a.secret.key": "s3.secret-access-key", "fs.s3a.session.token": "s3.session-token",
 		"fs.s3a.endpoint": "s3.endpoint", "fs.s3a.endpoint.region": "client.region", "fs.s3a.path.style.access": "s3.path-style-access",
@@ -50,8 +56,8 @@ var (
 func readHadoop(dir string, given connect.Props) (hadoopSettings, error) {
 	others := []string{"metastore.catalog.default", "hive.metastore.use.SSL", "fs.s3a.connection.ssl.enabled", "fs.s3a.aws.credentials.provider"}
 	site, err := hadoopconf.Read(dir, confDir, []string{"core-site.xml", "hdfs-site.xml", "hive-site.xml"}, func(name string) bool {
-		return metastoreCounterparts[name]+s3aCounterparts[name]+ossCounterparts[name] != "" ||
-			slices.Contains(others, name) || strings.HasPrefix(name, "fs.s3a.bucket.")
+		return metastoreCounterparts[name]+kerberosCounterparts[name]+s3aCounterparts[name]+ossCounterparts[name] != "" ||
+			slices.Contains(others, name) || slices.Contains(saslSwitches, name) || strings.HasPrefix(name, "fs.s3a.bucket.")
 	})
 	return hadoopSettings(site.With(given)), err
 }
@@ -70,6 +76,9 @@ func (h hadoopSettings) metastoreProblems() (problems []connect.ConfigProblem) {
 // forMetastore returns the settings of a connector that say the same about the metastore.
 func (h hadoopSettings) forMetastore() connect.Props {
 	settings := metastoreCounterparts.translate(connect.Props(h))
+	if slices.ContainsFunc(saslSwitches, func(name string) bool { return strings.EqualFold(connect.Props(h).Get(name), "true") }) {
+		settings = settings.With(kerberosCounterparts.translate(connect.Props(h)))
+	}
 	// Most clusters keep Hive's own tables in HDFS. That must not stop a sink whose namespace is in a bucket.
 	if _, err := parseLocation(settings[prefix+"warehouse"]); err != nil {
 		delete(settings, prefix+"warehouse")

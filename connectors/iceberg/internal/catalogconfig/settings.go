@@ -43,6 +43,7 @@ func (s *settings) Define(d *connect.ConfigDef) {
 	d.String(&s.glue.Account, prefix+"glue.id", "AWS account whose Glue catalog to use. The default is that of the credentials.")
 	d.Bool(&s.glue.SkipArchive, prefix+"glue.skip-archive", "Have Glue keep no earlier versions of a table, which count against a quota.").Default("true")
 	d.Bool(&s.hive.Locks, prefix+"engine.hive.lock-enabled", "Lock a table in the metastore for each commit. A table's own property of this name wins.").Default("true")
+	s.hive.Login.Define(d, prefix+"hive.metastore.")
 	d.Unsupported(prefix+"glue.lakeformation-enabled", "remove it, and let the sink's credentials write to the bucket", "false")
 	d.Unsupported(prefix+"lock-impl", "remove it here and from the table's other writers: Glue checks each commit's version itself")
 	for _, name := range []string{"encryption.kms-impl", "encryption.kms-type"} {
