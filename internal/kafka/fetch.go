@@ -192,6 +192,8 @@ func (s *stream) filterError(tp connect.TopicPartition, err error) error {
 	case isPastReplyLimit(err):
 		return permanentError{fmt.Errorf("a reply of Kafka, or a batch in it once unpacked, is past the limit of %d bytes; "+
 			"if the records are that large, raise the consumer's max.partition.fetch.bytes above them: %w", s.Config.replyLimit(), err)}
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		err = s.Config.Security.Explain(err)
 	case IsTransient(err):
 		s.hooks.reportTransient(fmt.Errorf("reading %s: %w", tp, err))
 		return nil
