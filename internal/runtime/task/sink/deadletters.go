@@ -74,7 +74,7 @@ func (d *deadLetters) send(origin connect.TopicPartition, original *kafka.Record
 		if err == nil {
 			d.written.Add(1)
 		} else if d.failure == nil {
-			d.failure = fmt.Errorf("the dead letter for offset %d of %s: %w", original.Offset, origin, d.producer.Explain(m, err))
+			d.failure = fmt.Errorf("the dead letter for offset %d of %s: %w", original.Offset, origin, kafka.ForTask(d.producer.Explain(m, err)))
 		}
 	})
 }
