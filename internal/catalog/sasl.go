@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -60,8 +61,8 @@ func (l *MetastoreLogin) open(ctx context.Context, socket net.Conn, address stri
 	for done := false; ; {
 		status, reply, err := loginStep(socket, request)
 		switch {
-		case errors.Is(err, io.EOF):
-			return nil, fmt.Errorf("it hangs up on a Kerberos login; if its hive.metastore.sasl.enabled is false, remove %s", l.setting)
+		case errors.Is(err, io.EOF), errors.Is(err, os.ErrDeadlineExceeded): // A plain metastore takes the login for the start of a long request.
+			return nil, fmt.Errorf("it does not answer a Kerberos login; if its hive.metastore.sasl.enabled is false, remove %s", l.setting)
 		case err != nil:
 			return nil, err
 		case status == saslBad || status == saslError:

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"fmt"
 	"maps"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,8 +28,14 @@ type Metastore struct {
 	s3URL string
 }
 
-// StartMetastore starts the metastore of release Hive3 or Hive4, with no database but the default one.
-func StartMetastore(ctx context.Context, version, s3URL string) (*Metastore, error) {
+// MetastoreKerberos makes a metastore ask for Kerberos.
+type MetastoreKerberos struct {
+	// Config is a krb5.conf, and Protection the value of hadoop.rpc.protection.
+	Config, Principal, Keytab, Protection string
+}
+
+// StartMetastore starts the metastore of release Hive3 or Hive4, with no database but the default one. kerberos may be nil.
+func StartMetastore(ctx context.Context, version, s3URL string, kerberos *MetastoreKerberos) (*Metastore, error) {
 	command, err := hiveJava(ctx, version, true)
 	if err != nil {
 		return nil, err
@@ -43,20 +48,21 @@ func StartMetastore(ctx context.Context, version, s3URL string) (*Metastore, err
 	m := &Metastore{URI: "thrift://" + address(ports[0]), s3URL: s3URL}
 	m.Process, err = launch(ctx, "metastore", func(p *Process) error {
 		p.command = slices.Concat(command, main)
-		p.ready = func(ctx context.Context) error {
-			conn, err := new(net.Dialer).DialContext(ctx, "tcp", address(ports[0]))
-			if err != nil {
-				return err
-			}
-			return conn.Close()
-		}
+		p.ready = func(ctx context.Context) error { return dialOnce(ctx, address(ports[0])) }
 		if err := installLauncher(ctx, version, p.Dir); err != nil {
 			return err
 		}
-		if err := writeHadoopSettings(filepath.Join(p.Dir, "core-site.xml"), s3aSettings(s3URL)); err != nil {
+		hadoop, hive := s3aSettings(s3URL), metastoreSettings(p.Dir)
+		if kerberos != nil {
+			p.env = []string{"JAVA_TOOL_OPTIONS=-Djava.security.krb5.conf=" + kerberos.Config}
+			hadoop["hadoop.security.authentication"], hadoop["hadoop.rpc.protection"] = "kerberos", kerberos.Protection
+			hive["hive.metastore.sasl.enabled"] = "true"
+			hive["hive.metastore.kerberos.principal"], hive["hive.metastore.kerberos.keytab.file"] = kerberos.Principal, kerberos.Keytab
+		}
+		if err := writeHadoopSettings(filepath.Join(p.Dir, "core-site.xml"), hadoop); err != nil {
 			return err
 		}
-		return writeHadoopSettings(filepath.Join(p.Dir, "hive-site.xml"), metastoreSettings(p.Dir))
+		return writeHadoopSettings(filepath.Join(p.Dir, "hive-site.xml"), hive)
 	})
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/internal/testkit/servers"
@@ -24,9 +25,21 @@ type MetastoreServer struct {
 // s3a:// and s3:// locations from the given server.
 func StartMetastore(t testing.TB, version string, s3 *S3Server) *MetastoreServer {
 	t.Helper()
-	m, err := servers.StartMetastore(t.Context(), version, s3.URL)
+	m, err := servers.StartMetastore(t.Context(), version, s3.URL, nil)
 	check(t, err)
 	return &MetastoreServer{process: own(t, m.Process), URI: m.URI, server: m, version: version}
+}
+
+// StartKerberosMetastore is StartMetastore for one that wants Kerberos, as the principal SERVICE/localhost.
+// protection is its hadoop.rpc.protection. Its engines cannot log in.
+func StartKerberosMetastore(t testing.TB, version string, s3 *S3Server, kdc *KDCServer, service, protection string) *MetastoreServer {
+	t.Helper()
+	principal := service + "/localhost@" + kdc.Realm
+	m, err := servers.StartMetastore(t.Context(), version, s3.URL, &servers.MetastoreKerberos{
+		Config: kdc.Config, Principal: principal, Keytab: kdc.AddPrincipal(t, principal), Protection: protection,
+	})
+	check(t, err)
+	return &MetastoreServer{process: own(t, m.Process), URI: strings.Replace(m.URI, "127.0.0.1", "localhost", 1), server: m, version: version}
 }
 
 // Hive runs a script in Hive's own engine, of the metastore's release. It returns the rows, with tabs between values.
