@@ -83,7 +83,7 @@ func (t *Table) resolve(ctx context.Context, set *changeSet, remembered map[int]
 			return err
 		}
 		for _, row := range decided.write {
-			written = append(written, newRow{change: t.withOrder(row), hash: hash})
+			written = append(written, newRow{change: t.withOrder(row), hash: hash, rank: row.change.rank})
 		}
 		for _, d := range decided.remember {
 			deletes.add(hash, history.changes[0].shard.source, d)

@@ -1,6 +1,10 @@
 package merge
 
-import "github.com/millrace-cdc/millrace/connectors/iceberg/internal/keyindex"
+import (
+	"encoding/binary"
+
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/keyindex"
+)
 
 // changeSet is changes that fit in memory, grouped by key.
 type changeSet struct {
@@ -23,7 +27,7 @@ func parseChanges(layout *Layout, floors map[Shard]string, data []byte, count in
 	var shard Shard
 	var limits *shardLimits
 	for len(data) > 0 {
-		c := change{isDelete: data[0] == kindDelete, arrival: uint32(len(set.changes))}
+		c := change{isDelete: data[0] == kindDelete, rank: uint64(len(set.changes))}
 		c.row, data = cutText(data[1:])
 		p.parse(c.row)
 		if limits == nil || p.shard != shard {
@@ -37,9 +41,12 @@ func parseChanges(layout *Layout, floors map[Shard]string, data []byte, count in
 			limits.least = c.order
 		}
 		key = p.appendKey(key[:0])
-		entries = append(entries, keyindex.Entry{Hash: keyindex.HashOf(key), Row: c.arrival})
+		entries = append(entries, keyindex.Entry{Hash: keyindex.HashOf(key), Row: uint32(len(set.changes))})
 		if !layout.isKeyless() && !c.isDelete {
 			keys, c.key = appendStable(keys, key)
+			var start [8]byte
+			copy(start[:], key)
+			c.rank = binary.BigEndian.Uint64(start[:])
 		}
 		set.changes = append(set.changes, c)
 	}

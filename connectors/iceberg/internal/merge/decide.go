@@ -12,10 +12,11 @@ import (
 type change struct {
 	row datafile.Row
 	// key is set only for the upserts of a table with a key.
-	key      []byte
-	order    []byte
-	shard    *shardLimits
-	arrival  uint32
+	key   []byte
+	order []byte
+	shard *shardLimits
+	// rank sorts the rows of a file, and key those of equal rank. It is the start of key, or else the place in the batch.
+	rank     uint64
 	isDelete bool
 }
 

@@ -102,7 +102,7 @@ func (l *Layout) dropsFields(next *Layout) bool {
 // parser reads the key, the shard and the order of rows. It is for one goroutine at a time.
 type parser struct {
 	layout *Layout
-	// These are positions in cells, which holds the row that was parsed last.
+	// These are positions in cells, which holds the start of the row that was parsed last.
 	keyAt, shardAt []int
 	orderAt        int
 	cells          []datafile.Cell
@@ -110,7 +110,7 @@ type parser struct {
 }
 
 func newParser(l *Layout) *parser {
-	p := &parser{layout: l, cells: make([]datafile.Cell, len(l.Schema.Fields)), shard: l.OnlyShard}
+	p := &parser{layout: l, shard: l.OnlyShard}
 	positions := func(ids ...int) (found []int) {
 		for _, id := range ids {
 			_, path := l.Schema.Find(id)
@@ -119,6 +119,7 @@ func newParser(l *Layout) *parser {
 		return found
 	}
 	p.keyAt, p.shardAt, p.orderAt = positions(l.identifying()...), positions(l.ShardFields...), positions(l.Order)[0]
+	p.cells = make([]datafile.Cell, slices.Max(slices.Concat(p.keyAt, p.shardAt, []int{p.orderAt}))+1)
 	return p
 }
 
@@ -153,7 +154,7 @@ func (p *parser) appendKey(dst []byte) []byte {
 	return appendText(appendText(appendText(append(dst, 0), p.shard.Source), p.shard.Database), p.shard.Table)
 }
 
-// withOrder returns a copy of the row with another order.
+// withOrder returns a copy of the row with another order. The table must have no key, so that cells has the whole row.
 func (p *parser) withOrder(order []byte) (row datafile.Row) {
 	p.cells[p.orderAt] = order
 	for _, cell := range p.cells {

@@ -67,12 +67,12 @@ var smallFiles = map[string]string{"write.target-file-size-bytes": "200000"}
 
 var scanWorkloads = []scanWorkload{
 	{name: "a tiny table", rows: 20, each: mix{updates: 2}, maxRewritten: 12},
-	{name: "appends", appended: true, each: mix{inserts: 30}, maxRewritten: 16},
-	{name: "updates", rows: 20000, each: mix{updates: 200}, maxRewritten: 10},
-	{name: "a mix in many files with vectors", options: lakeOptions{version: 3, properties: smallFiles}, rows: 30000, each: mix{100, 200, 100, 0}, maxRewritten: 8},
+	{name: "appends", appended: true, each: mix{inserts: 30}, maxRewritten: 8},
+	{name: "updates", rows: 20000, each: mix{updates: 200}, maxRewritten: 6},
+	{name: "a mix in many files with vectors", options: lakeOptions{version: 3, properties: smallFiles}, rows: 30000, each: mix{100, 200, 100, 0}, maxRewritten: 4},
 	{name: "a queue", rows: 5000, each: mix{inserts: 300, expired: 300}, maxRewritten: 4},
 	{name: "shrinking", rows: 20000, each: mix{expired: 19}, maxRewritten: 4},
-	{name: "partitions", options: lakeOptions{partitioned: true}, rows: 4000, each: mix{updates: 10}, maxRewritten: 200},
+	{name: "partitions", options: lakeOptions{partitioned: true}, rows: 4000, each: mix{updates: 10}, maxRewritten: 100},
 }
 
 // run checks the limits after each commit. A fresh table is written only every few commits, and scaled in between.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/datafile"
@@ -16,7 +15,7 @@ import (
 type newRow struct {
 	change *change
 	hash   keyindex.Hash
-	// rank decides most comparisons without a look at the key.
+	// rank is the change's, so that most comparisons need not look there.
 	rank      uint64
 	partition int32
 }
@@ -88,12 +87,7 @@ func sortRows(rows []newRow, partitioner *datafile.Partitioner) (partitions []st
 			number, partitions = int32(len(partitions)), append(partitions, string(key))
 			numbers[string(key)] = number
 		}
-		row.partition, row.rank = number, uint64(row.change.arrival)
-		if row.change.key != nil {
-			var start [8]byte
-			copy(start[:], row.change.key)
-			row.rank = binary.BigEndian.Uint64(start[:])
-		}
+		row.partition = number
 	}
 	slices.SortFunc(rows, func(a, b newRow) int {
 		switch {
