@@ -79,9 +79,12 @@ func liveBytes(files []usage) (sum int64) {
 	return sum
 }
 
+// isTiny also makes sure that two such files fit into one.
+func (p planner) isTiny(f usage) bool { return f.live < min(tinyFile, p.target/2) }
+
 // needed estimates what a file adds to a freshly written partition. Of its tiny files only the largest counts.
-func needed(partition []usage, i int) int64 {
-	if i+1 < len(partition) && partition[i+1].live < tinyFile {
+func (p planner) needed(partition []usage, i int) int64 {
+	if i+1 < len(partition) && p.isTiny(partition[i+1]) {
 		return 0
 	}
 	return partition[i].live
@@ -93,7 +96,7 @@ func (p planner) reduceBytes(partitions [][]usage) [][]usage {
 	for _, partition := range partitions {
 		for i, f := range partition {
 			read += f.bytes
-			fresh += needed(partition, i)
+			fresh += p.needed(partition, i)
 		}
 	}
 	if float64(read) <= maxBytesRatio*float64(fresh) {
@@ -101,7 +104,7 @@ func (p planner) reduceBytes(partitions [][]usage) [][]usage {
 	}
 	return p.pack(partitions, func(partition []usage, i int) bool {
 		f := partition[i]
-		return float64(f.bytes) > maxBytesRatio*float64(needed(partition, i)) || i > 0 && f.live < tinyFile
+		return float64(f.bytes) > maxBytesRatio*float64(p.needed(partition, i)) || i > 0 && p.isTiny(f)
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/fileset"
 )
 
@@ -29,7 +31,7 @@ func (m *sizeModel) kill(size int64) {
 	}
 }
 
-func (m *sizeModel) compact(t *testing.T) {
+func (m *sizeModel) compact(t rapid.TB) {
 	for range 1000 {
 		groups := m.planner.plan(m.files)
 		if len(groups) == 0 {
@@ -45,7 +47,7 @@ func (m *sizeModel) compact(t *testing.T) {
 	t.Fatal("compaction does not end")
 }
 
-func (m *sizeModel) checkLimits(t *testing.T, commit int) {
+func (m *sizeModel) checkLimits(t rapid.TB, commit int) {
 	live := map[string]int64{}
 	var read int64
 	for _, f := range m.files {
@@ -111,4 +113,17 @@ func TestCostlyMergesWaitUntilTheyAreAllowed(t *testing.T) {
 	m.planner.allowCostly = true
 	m.compact(t)
 	m.checkLimits(t, 0)
+}
+
+func TestCompactionEndsWhateverTheSizes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		size := rapid.Map(rapid.IntRange(8, 30), func(bits int) int64 { return 3 << bits / 2 })
+		m := &sizeModel{planner: planner{target: size.Draw(t, "target"), allowCostly: true}}
+		for _, bytes := range rapid.SliceOfN(size, 1, 60).Draw(t, "files") {
+			m.add(rapid.IntRange(0, 2).Draw(t, "partition"), bytes)
+		}
+		m.kill(m.written * rapid.Int64Range(0, 9).Draw(t, "tenths dead") / 10)
+		m.compact(t)
+		m.checkLimits(t, 0)
+	})
 }

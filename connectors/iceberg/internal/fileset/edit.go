@@ -17,9 +17,6 @@ type Edit struct {
 	deleted map[*File]*Positions
 }
 
-// IsEmpty reports whether the edit changes nothing.
-func (e *Edit) IsEmpty() bool { return len(e.Added)+len(e.removed)+len(e.deleted) == 0 }
-
 // Remove takes out a committed or an added file.
 func (e *Edit) Remove(file *File) {
 	if e.removed == nil {

@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -27,10 +26,10 @@ func (t *Table) sync(ctx context.Context) error {
 		return t.followRows(ctx)
 	}
 	err = t.doubt(ctx, id, cause)
-	if err == nil && !t.edit.IsEmpty() { // The edit was worked out from other rows, and might leave a key twice.
-		return connect.Retriable(fmt.Errorf("the changes to %s must be applied again, because %s", t.files.Store.Table.Name(), cause))
+	if err == nil && before != nil { // An edit that was worked out from other rows might leave a key twice.
+		return connect.Retriable(fmt.Errorf("%s must be opened again, because %s", t.files.Store.Table.Name(), cause))
 	}
-	return cmp.Or(err, t.followRows(ctx))
+	return err
 }
 
 func (t *Table) checkWriters(before *iceberg.Metadata) error {

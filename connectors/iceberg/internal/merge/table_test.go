@@ -164,7 +164,12 @@ func TestAnotherEnginesChangesAreReported(t *testing.T) {
 	must(l.warehouse.CommitTable(l.ctx, tableName, nil, []iceberg.Update{iceberg.SetRef(iceberg.MainBranch, iceberg.Ref{Type: "branch", SnapshotID: first})}))
 	l.settle(table)
 	l.now = l.now.Add(time.Hour)
-	l.settle(table)
+	err = table.Upkeep(l.ctx)
+	if !connect.IsRetriable(err) {
+		t.Fatalf("the upkeep of an idle table that was rolled back: %v", err)
+	}
+	l.expectDoubt(t, "rolled back")
+	table = l.mustOpen(t)
 	l.expectDoubt(t, "rolled back")
 	l.commit(table, east(1, "d", 4))
 	l.expect(t, l.head(), "1d 2b")
