@@ -37,8 +37,8 @@ func columnsChange(t *testing.T, l *lab, reader testenv.IcebergReader) {
 	first := p.awaitSchema(t, "t", "id:int!* a:int! b:int price:decimal(6,2) day:date!")
 	for i, step := range []struct{ ddl, want string }{
 		{"RENAME COLUMN a TO b, RENAME COLUMN b TO a", "id:int!* b:int! a:int price:decimal(6,2) day:date!"},
-		{"MODIFY id BIGINT, MODIFY price DECIMAL(8,2) FIRST, ADD state VARCHAR(9) NOT NULL DEFAULT 'new'", "price:decimal(8,2) id:long!* b:int! a:int day:date! state:string!"},
-		{"DROP a, ADD a INT DEFAULT 7, MODIFY price DECIMAL(12,4), MODIFY id BIGINT UNSIGNED", "price:decimal(12,4) id:decimal(20,0)!* b:int! day:date! state:string! a:int"},
+		{"MODIFY id BIGINT NOT NULL, MODIFY price DECIMAL(8,2) FIRST, ADD state VARCHAR(9) NOT NULL DEFAULT 'new'", "price:decimal(8,2) id:long!* b:int! a:int day:date! state:string!"},
+		{"DROP a, ADD a INT DEFAULT 7, MODIFY price DECIMAL(12,4), MODIFY id BIGINT UNSIGNED NOT NULL", "price:decimal(12,4) id:decimal(20,0)!* b:int! day:date! state:string! a:int"},
 		{"MODIFY a VARCHAR(9) NOT NULL DEFAULT '', MODIFY state INT, ADD seen DATETIME DEFAULT NOW()", "price:decimal(12,4) id:decimal(20,0)!* b:int! day:date! state:int a:string! seen:timestamp"},
 		{"DROP PRIMARY KEY, ADD serial INT AUTO_INCREMENT PRIMARY KEY", "price:decimal(12,4) id:decimal(20,0)! b:int! day:date! state:int a:string! seen:timestamp serial:int!*"},
 	} {

@@ -45,7 +45,7 @@ func (d *display) show(sources *sourceTables, tables map[string]*mirrored, now t
 		state, m := states[name], tables[name]
 		err := sources.refusal(state)
 		if err == nil && m != nil {
-			err = m.failure.err
+			err = m.trouble(now)
 			complete = append(complete, max(m.completeUntil(now).Unix(), 0))
 		}
 		switch {
@@ -80,22 +80,3 @@ func appendSuspects(suspects []warehouse.Suspect, state *warehouse.TableState, k
 }
 
 func (d *display) close() { d.outage.End() }
-
-// unsettled says why a table's snapshot may be wrong although its sources hold nothing against it, or returns "".
-func (m *mirrored) unsettled(now time.Time) string {
-	switch {
-	case m.draft.suspicion(now) != "":
-		return m.draft.suspicion(now)
-	case m.draft.isReshaped || m.status.Suspicion != "" || m.isCommittingShape:
-		return "its floor or its schema is not committed yet"
-	}
-	return ""
-}
-
-// completeUntil is later than the last snapshot says if nothing has come since.
-func (m *mirrored) completeUntil(now time.Time) time.Time {
-	if m.isPlanned() && m.job == nil && !m.draft.isReshaped && !m.commitFacts(now).hasRecords {
-		m.shownComplete = m.complete.until
-	}
-	return m.shownComplete
-}

@@ -45,7 +45,7 @@ func (d *draft) follow(state *warehouse.TableState, holdsNull map[string]bool, f
 	}
 	was := d.state
 	d.state = state
-	if !force && was != nil && was.Table == state.Table && maps.Equal(was.Floors, state.Floors) && (len(was.Suspects) == 0) == (len(state.Suspects) == 0) {
+	if !force && was != nil && plansAlike(was, state) {
 		return nil
 	}
 	l, change, err := layout.Plan(layout.Input{
@@ -63,6 +63,10 @@ func (d *draft) follow(state *warehouse.TableState, holdsNull map[string]bool, f
 	d.steps = append(d.steps, writer.Step{Layout: l, Change: change})
 	d.previous, d.layout, d.converter = l.Stored, l, convert.New(l)
 	return nil
+}
+
+func plansAlike(a, b *warehouse.TableState) bool {
+	return a.Table == b.Table && maps.Equal(a.Floors, b.Floors) && (len(a.Suspects) == 0) == (len(b.Suspects) == 0)
 }
 
 func (d *draft) add(space scratch.Space, change convert.Change) error {

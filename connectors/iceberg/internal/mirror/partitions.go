@@ -3,20 +3,14 @@ package mirror
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/mirror/writer"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/offsets"
 )
 
-const (
-	maxLoads = 16
-	// ignoredMarker is the metadata of the group's commit for a topic that feeds no table. No table has the records before it.
-	ignoredMarker = "millrace-mirror-ignored"
-)
+// ignoredMarker is the metadata of the group's commit for a topic that feeds no table. No table has the records before it.
+const ignoredMarker = "millrace-mirror-ignored"
 
 // Checkpoints implements [connect.CheckpointKeeper].
 func (t *Task) Checkpoints(ctx context.Context, commits map[connect.TopicPartition]connect.Commit) (map[connect.TopicPartition]connect.Checkpoint, error) {
@@ -27,7 +21,7 @@ func (t *Task) Checkpoints(ctx context.Context, commits map[connect.TopicPartiti
 			return nil, err
 		}
 		if t.tables[name] == nil {
-			t.tables[name] = &mirrored{name: name, partitions: map[connect.TopicPartition]*partition{}, holdsNull: map[string]bool{}}
+			t.tables[name] = &mirrored{name: name, logger: t.env.Logger, partitions: map[connect.TopicPartition]*partition{}, holdsNull: map[string]bool{}}
 		}
 		byPartition[tp] = t.tables[name]
 	}
@@ -49,103 +43,6 @@ func (t *Task) Checkpoints(ctx context.Context, commits map[connect.TopicPartiti
 		}
 	}
 	return checkpoints, nil
-}
-
-// load opens the tables that some partitions feed. A table that has other partitions open has failed, and waits for its turn.
-func (t *Task) load(ctx context.Context, byPartition map[connect.TopicPartition]*mirrored) error {
-	_ = t.sources.model.Await(ctx, t.sources.sources, time.Now()) // A source that fails is shown, and its topics wait.
-	if err := t.updateModel(ctx); err != nil {
-		return err
-	}
-	due := map[*mirrored]*loaded{}
-	for tp, m := range byPartition {
-		if m.writer == nil && t.sources.feeds(tp.Topic, m.name) && !m.hasFeedingPartition() {
-			m.close()
-			due[m] = &loaded{}
-		}
-	}
-	loadCtx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	group, _ := connect.NewGroup(loadCtx)
-	group.SetLimit(maxLoads)
-	isTopic := t.isTopic()
-	for m, l := range due {
-		group.Go(func() error {
-			l.writer, l.contents, l.err = writer.Load(loadCtx, t.writers, m.name, isTopic)
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil || len(due) == 0 {
-		return err
-	}
-	// Another task may have planned a table from newer definitions than the model has.
-	now := time.Now()
-	for m, l := range due {
-		if l.err == nil {
-			l.err = t.sources.model.Await(ctx, t.sources.sourcesOf(t.sources.model.Tables()[m.name], l.contents.Stored), now)
-		}
-		if l.err != nil {
-			m.failure.err, m.failure.retryAt = l.err, now.Add(probeDelay)
-			continue
-		}
-		m.open(l.writer, l.contents, now)
-		if l.contents.Stored != nil {
-			t.sources.model.SetStored(m.name, l.contents.Stored.State.Floors())
-		}
-	}
-	err := t.updateModel(ctx)
-	for m := range due {
-		t.plan(m, false)
-	}
-	return err
-}
-
-type loaded struct {
-	writer   *writer.Table
-	contents writer.Contents
-	err      error
-}
-
-// isTopic returns a test of whether a name is that of a routed topic. Any goroutine may call it.
-func (t *Task) isTopic() func(string) bool {
-	states := t.sources.model.Tables()
-	return func(name string) bool { return states[name] != nil }
-}
-
-func (m *mirrored) hasFeedingPartition() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(m.partitions)), func(p *partition) bool { return p.feeds })
-}
-
-// startProbe finds out whether a table that has failed is worth reading its records again.
-func (t *Task) startProbe(m *mirrored, now time.Time) {
-	m.failure.retryAt = now.Add(probeDelay)
-	reopen := func() {
-		m.failure.retryAt = time.Now().Add(probeDelay)
-		t.env.Seeker.Reopen(slices.Collect(maps.Keys(m.partitions))...)
-	}
-	state := t.sources.model.Tables()[m.name]
-	switch {
-	case state == nil:
-		m.failure.err = nil
-		reopen()
-	case t.sources.refusal(state) != nil:
-		m.failure.err = t.sources.refusal(state)
-	default:
-		var contents writer.Contents
-		isTopic := t.isTopic()
-		m.job = t.jobs.start(t.jobs.small, func(ctx context.Context) (err error) {
-			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-			defer cancel()
-			_, contents, err = writer.Load(ctx, t.writers, m.name, isTopic)
-			return err
-		}, func() {
-			if err := t.sources.model.Failure(t.sources.sourcesOf(state, contents.Stored)); err != nil {
-				m.failure.err = err
-				return
-			}
-			reopen()
-		})
-	}
 }
 
 // Open implements [connect.SinkTask].
@@ -172,6 +69,9 @@ func (t *Task) Open(ctx context.Context, claims []connect.Claim) error {
 			m.draft.lose([]string{tp.Topic}, fmt.Sprintf("the table lacks the records of %s from offset %d to %d", tp, entry.Offset, claim.Start-1))
 		}
 	}
+	for _, m := range t.tables {
+		t.reopenMisplaced(m)
+	}
 	return t.env.Committer.Commit(ctx, starts)
 }
 
@@ -197,10 +97,6 @@ func (t *Task) Revoke(ctx context.Context, partitions []connect.TopicPartition, 
 		switch {
 		case len(m.partitions) == 0:
 			m.close()
-			m.sent = nil
-			if m.failure.err == nil {
-				delete(t.tables, m.name)
-			}
 		case lost:
 			m.fail(connect.ErrPartitionsLost, time.Now())
 		}

@@ -83,3 +83,9 @@ func (s *sourceTables) feeds(topic, name string) bool {
 func isGone(state *warehouse.TableState) bool {
 	return state.Table != nil && !slices.ContainsFunc(state.Traits, func(t table.ShardTraits) bool { return !t.Dropped || t.KeepsRemovedRows })
 }
+
+// isTopic returns a test of whether a name is that of a routed topic. Any goroutine may call it.
+func (s *sourceTables) isTopic() func(string) bool {
+	states := s.model.Tables()
+	return func(name string) bool { return states[name] != nil }
+}

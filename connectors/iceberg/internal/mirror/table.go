@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
 	"slices"
 	"time"
@@ -21,6 +22,7 @@ import (
 // the cause is gone it has its partitions opened again, at the checkpoints that it then has.
 type mirrored struct {
 	name       string
+	logger     *slog.Logger
 	partitions map[connect.TopicPartition]*partition
 
 	writer *writer.Table
@@ -58,8 +60,9 @@ type partition struct {
 // failure is why a table is not written. The zero failure is none.
 type failure struct {
 	err error
-	// count is that of the failures since the last commit.
+	// count is that of the failures since the last commit, and last is the latest of them.
 	count   int
+	last    error
 	retryAt time.Time
 }
 
@@ -93,8 +96,10 @@ func (t *mirrored) fail(err error, now time.Time) {
 	t.close()
 	if null, isNull := errors.AsType[*layout.NullError](err); isNull {
 		t.holdsNull[null.Column], t.failure.count = true, 0
+	} else if t.failure.count == 0 {
+		t.logger.Warn("A table has failed, and will read its records again from its last commit", "table", t.name, "error", err)
 	}
-	t.failure = failure{err: err, count: t.failure.count + 1, retryAt: now.Add(min(time.Second<<min(t.failure.count, 8), maxRetryDelay))}
+	t.failure = failure{err: err, last: err, count: t.failure.count + 1, retryAt: now.Add(min(time.Second<<min(t.failure.count, 8), maxRetryDelay))}
 }
 
 // finishJob takes the outcome of a job that has ended.
@@ -117,6 +122,14 @@ func (t *mirrored) awaitJob(ctx context.Context) {
 		t.job.wait(ctx)
 		t.finishJob(time.Now())
 	}
+}
+
+// trouble returns why the table is not written. One that has failed twice in a row is in trouble until it commits.
+func (t *mirrored) trouble(now time.Time) error {
+	if t.isPlanned() && t.failure.count > 1 && (t.job != nil || t.draft.isReshaped || t.commitFacts(now).hasRecords) {
+		return t.failure.last
+	}
+	return t.failure.err
 }
 
 // isPlanned reports whether the table is open, and has a layout.
@@ -148,57 +161,25 @@ func (t *mirrored) commitFacts(now time.Time) commitFacts {
 	return facts
 }
 
-// startApply hands the steps to the writer, and then calls the rest of the job.
-func (t *mirrored) startApply(js *jobs, rest func(context.Context, *writer.Table) error, succeeded func()) {
-	slots := js.small
-	if t.draft.pending() >= largeSize || slices.ContainsFunc(t.draft.steps, func(s writer.Step) bool { return s.Change.Alters }) {
-		slots = js.large
+// unsettled says why a table's snapshot may be wrong although its sources hold nothing against it, or returns "".
+func (t *mirrored) unsettled(now time.Time) string {
+	switch {
+	case t.draft.suspicion(now) != "":
+		return t.draft.suspicion(now)
+	case t.draft.isReshaped || t.status.Suspicion != "" || t.isCommittingShape:
+		return "its floor or its schema is not committed yet"
 	}
-	w, steps := t.writer, t.draft.takeSteps()
-	t.job = js.start(slots, func(ctx context.Context) error {
-		defer freeSteps(steps)
-		for _, step := range steps {
-			if err := w.Apply(ctx, step); err != nil {
-				return err
-			}
-		}
-		return rest(ctx, w)
-	}, succeeded)
+	return ""
 }
 
-func (t *mirrored) startCommit(js *jobs, now time.Time) {
-	t.sent = maps.Clone(t.sent)
-	durable := map[*partition]int64{}
-	for tp, p := range t.partitions {
-		if p.feeds {
-			t.sent[tp], durable[p] = p.offsets.Entry(p.next), p.next
-		}
+// completeUntil is later than the last snapshot says if nothing has come since.
+func (t *mirrored) completeUntil(now time.Time) time.Time {
+	if t.isPlanned() && t.job == nil && !t.draft.isReshaped && !t.commitFacts(now).hasRecords {
+		t.shownComplete = t.complete.until
 	}
-	t.committed, t.refreshed, t.isCommittingShape = now, now, t.draft.isReshaped
-	commit := writer.Commit{Offsets: t.sent, Status: writer.Status{CompleteUntil: t.complete.until, Suspicion: t.draft.suspicion(now)}, Losses: t.draft.losses}
-	t.draft.losses, t.draft.isReshaped = nil, false
-	heldNull := maps.Clone(t.holdsNull)
-	var stored writer.Status
-	t.startApply(js, func(ctx context.Context, w *writer.Table) (err error) {
-		stored, err = w.Commit(ctx, commit)
-		return err
-	}, func() {
-		for p, offset := range durable {
-			p.durable = offset
-		}
-		if commit.Losses != nil || stored.Suspicion != commit.Status.Suspicion {
-			t.draft.doubt, t.draft.doubtedAt = stored.Suspicion, time.Now()
-		}
-		t.status, t.shownComplete, t.failure, t.isCommittingShape = stored, stored.CompleteUntil, failure{}, false
-		maps.DeleteFunc(t.holdsNull, func(column string, _ bool) bool { return heldNull[column] }) // The schema remembers them.
-	})
+	return t.shownComplete
 }
 
-func (t *mirrored) startUpkeep(js *jobs, now time.Time, refreshInterval time.Duration) {
-	w, refresh := t.writer, now.Sub(t.refreshed) >= refreshInterval
-	t.tended = now
-	if refresh {
-		t.refreshed = now
-	}
-	t.job = js.start(js.small, func(ctx context.Context) error { return w.Upkeep(ctx, refresh) }, func() {})
+func (t *mirrored) hasFeedingPartition() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(t.partitions)), func(p *partition) bool { return p.feeds })
 }

@@ -25,16 +25,16 @@ const (
 
 // Task is a [connect.SinkTask] that mirrors the tables whose partitions it has.
 type Task struct {
-	env      *connect.SinkEnv
-	interval time.Duration
-	writers  *writer.Env
-	sources  sourceTables
-	lines    *convert.Lines
-	jobs     jobs
-	stopJobs context.CancelFunc
-	sampler  sampler
-	display  display
-	empty    emptyTables
+	env       *connect.SinkEnv
+	interval  time.Duration
+	writers   *writer.Env
+	sources   sourceTables
+	lines     *convert.Lines
+	jobs      jobs
+	stopJobs  context.CancelFunc
+	sampler   sampler
+	display   display
+	topicless topicless
 
 	tables     map[string]*mirrored
 	partitions map[connect.TopicPartition]*partition
@@ -54,7 +54,7 @@ func NewTask(ctx context.Context, env *connect.SinkEnv, c *Config, tables *confi
 	compaction := compact.NewEnv(scratch.NewSpace(env.Memory, c.SpillBytes), env.Logger)
 	compaction.Go = env.Go
 	ctx, stop := context.WithCancel(ctx)
-	return &Task{
+	t := &Task{
 		env: env, interval: tables.CommitInterval, sources: sourceTables{model: model, sources: c.Sources}, lines: convert.NewLines(),
 		writers: &writer.Env{
 			Namespace:        writer.Namespace{Catalog: catalog, Name: c.Namespace, Connector: env.Connector},
@@ -63,7 +63,9 @@ func NewTask(ctx context.Context, env *connect.SinkEnv, c *Config, tables *confi
 		jobs: newJobs(ctx, env.TaskEnv), stopJobs: stop,
 		sampler: sampler{env: env, sources: c.Sources, interval: min(max(tables.CommitInterval/4, time.Second), 10*time.Second)},
 		display: newDisplay(env.TaskEnv), tables: map[string]*mirrored{}, partitions: map[connect.TopicPartition]*partition{},
-	}, nil
+	}
+	t.topicless = topicless{env: env.TaskEnv, jobs: &t.jobs, writers: t.writers, sources: &t.sources}
+	return t, nil
 }
 
 // Shortcuts implements [connect.ShortcutsDeclarer].
@@ -82,6 +84,10 @@ func (t *Task) Tick(ctx context.Context) error {
 	now := time.Now()
 	t.sampler.tick(t.jobs.taskCtx, t.sources.model, now)
 	for _, m := range t.tables {
+		if len(m.partitions) == 0 { // Revoke has left it, so that a table which is reopened remembers its failures.
+			delete(t.tables, m.name)
+			continue
+		}
 		if m.job != nil && m.job.hasEnded() {
 			m.finishJob(now)
 		}
@@ -93,34 +99,39 @@ func (t *Task) Tick(ctx context.Context) error {
 		}
 	}
 	if t.env.Task == 0 {
-		t.empty.tick(t, now)
+		t.topicless.tick(t.sampler.latest, now)
 	}
 	t.display.show(&t.sources, t.tables, now)
 	return t.commitOffsets(ctx, now.Sub(t.ignoredAt) >= min(t.interval, 10*time.Second))
 }
 
-// updateModel has each open table follow the model, and opens the partitions again whose topic has joined or left a table.
+// updateModel has each open table follow the model.
 func (t *Task) updateModel(ctx context.Context) error {
 	changed, err := t.sources.update(ctx)
 	if !changed || err != nil {
 		return err
 	}
 	t.display.isStale = true
-	for tp, p := range t.partitions {
-		m := p.table
-		if m.failure.err == nil && p.feeds != t.wouldFeed(tp, m) {
-			t.env.Seeker.Reopen(tp)
-		}
-	}
 	for _, m := range t.tables {
+		t.reopenMisplaced(m)
 		t.plan(m, false)
 	}
 	return nil
 }
 
+// reopenMisplaced has the partitions opened again whose topic has joined or left a table.
+func (t *Task) reopenMisplaced(m *mirrored) {
+	for tp, p := range m.partitions {
+		if m.failure.err == nil && p.feeds != t.wouldFeed(tp, m) {
+			t.env.Seeker.Reopen(tp)
+		}
+	}
+}
+
 // wouldFeed reports whether a partition's records belong in a table that has not failed.
 func (t *Task) wouldFeed(tp connect.TopicPartition, m *mirrored) bool {
-	return t.sources.feeds(tp.Topic, m.name) && (m.draft.previous != nil || !isGone(t.sources.model.Tables()[m.name]))
+	isAbsent := m.writer != nil && m.draft.previous == nil
+	return t.sources.feeds(tp.Topic, m.name) && (!isAbsent || !isGone(t.sources.model.Tables()[m.name]))
 }
 
 // plan has an open table follow the model. One that has left the model keeps its layout until its partitions are reopened.
@@ -164,7 +175,7 @@ func (t *Task) Close() error {
 	for _, m := range t.tables {
 		m.close()
 	}
-	t.empty.wait()
+	t.topicless.wait()
 	t.sampler.wait()
 	t.display.close()
 	t.sources.model.Close()

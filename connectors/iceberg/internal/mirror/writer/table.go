@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/compact"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/merge"
@@ -45,6 +46,7 @@ type Contents struct {
 	Stored  *layout.Stored
 	Offsets offsets.Stored
 	Status  Status
+	Updated time.Time
 }
 
 // Load finds a topic's table. For a new one it avoids the names of which isTopic says that another topic has them as its own.
@@ -68,7 +70,7 @@ func Load(ctx context.Context, env *Env, topic string, isTopic func(string) bool
 		return nil, Contents{}, fmt.Errorf("%s: %w", found.Name(), err)
 	}
 	t.name, t.stored = found.Name(), stored
-	return t, Contents{Stored: stored, Offsets: entries, Status: readStatus(m.Properties)}, nil
+	return t, Contents{Stored: stored, Offsets: entries, Status: readStatus(m.Properties), Updated: time.UnixMilli(m.LastUpdatedMillis)}, nil
 }
 
 // Close drops whatever has not been committed.
