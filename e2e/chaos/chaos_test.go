@@ -31,6 +31,7 @@ func TestChaos(t *testing.T) {
 			stopWriting()
 			landed := r.awaitLanded(t)
 			checkVerifyFindsFaults(t, r.shop, landed)
+			r.checkMirrorHistory(t)
 			compacted, err := r.configTopicWasCompacted(t.Context())
 			check(t, err)
 			t.Logf("%d changes landed as %d rows; the config topic was compacted: %v", len(r.shop.Journal), len(landed), compacted)

@@ -20,6 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/millrace-cdc/millrace/internal/testkit/icebergdev"
 	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
@@ -38,15 +39,19 @@ type env struct {
 
 	store     *testenv.S3Server
 	storeLink *testenv.Relay
-	// storeFault is how the store's proxy answers.
-	storeFault atomic.Int32
+
+	catalogURL  string
+	catalogLink *testenv.Relay
+
+	// storeFault and catalogFault are how the proxies of the two answer.
+	storeFault, catalogFault atomic.Int32
 }
 
-// The values of storeFault. Each fault spares a quarter of the requests.
+// The ways in which a proxy answers. Each fault spares a quarter of the requests.
 const (
-	storeWorks = iota
-	storeErrs
-	storeLosesReplies
+	proxyWorks = iota
+	proxyErrs
+	proxyLosesReplies
 )
 
 func startEnv(t *testing.T) *env {
@@ -57,12 +62,22 @@ func startEnv(t *testing.T) *env {
 	check(t, follow(t.Context(), s.replica, s.primary))
 	s.mysqlLink = testenv.StartRelay(t, s.primary.Addr())
 
-	target, err := url.Parse(s.store.URL)
-	check(t, err)
-	proxy := httptest.NewServer(s.storeProxy(target))
-	t.Cleanup(proxy.Close)
-	s.storeLink = testenv.StartRelay(t, proxy.Listener.Addr().String())
+	s.storeLink = startFaultyLink(t, s.store.URL, &s.storeFault)
+
+	s.store.CreateBucket(t, "lake")
+	s.catalogURL = icebergdev.StartOn(t, s.store.URL, "s3://lake/warehouse")["uri"]
+	s.catalogLink = startFaultyLink(t, s.catalogURL, &s.catalogFault)
 	return s
+}
+
+// startFaultyLink puts a proxy and a relay before an HTTP server.
+func startFaultyLink(t *testing.T, serverURL string, fault *atomic.Int32) *testenv.Relay {
+	t.Helper()
+	target, err := url.Parse(serverURL)
+	check(t, err)
+	proxy := httptest.NewServer(faultyProxy(target, fault))
+	t.Cleanup(proxy.Close)
+	return testenv.StartRelay(t, proxy.Listener.Addr().String())
 }
 
 func (s *env) startKafka(t *testing.T) {
@@ -150,14 +165,14 @@ func (s *env) promote(ctx context.Context) error {
 	return follow(ctx, s.replica, s.primary)
 }
 
-func (s *env) storeProxy(target *url.URL) http.Handler {
+func faultyProxy(target *url.URL, current *atomic.Int32) http.Handler {
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch fault := s.storeFault.Load(); {
-		case fault == storeWorks || rand.IntN(4) == 0:
+		switch fault := current.Load(); {
+		case fault == proxyWorks || rand.IntN(4) == 0:
 			proxy.ServeHTTP(w, r)
-		case fault == storeErrs:
+		case fault == proxyErrs:
 			http.Error(w, "<Error><Code>SlowDown</Code></Error>", http.StatusServiceUnavailable)
 		default:
 			proxy.ServeHTTP(httptest.NewRecorder(), r)

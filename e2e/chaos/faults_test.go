@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -58,9 +59,9 @@ func (r *run) faults() []fault {
 		{"deny every topic", "metadata", r.staleMetadata},
 		{"add partitions to the state topics", "state", r.growStateTopics},
 		{"fail an ALTER", "alter", r.failAlter},
-		r.storeFails("S3 errors", storeErrs), r.storeFails("S3 loses replies", storeLosesReplies),
 	}
-	return slices.Concat(all, r.events.faults(), linkFaults("Kafka", r.brokerLinks...), linkFaults("MySQL", r.mysqlLink), linkFaults("S3", r.storeLink))
+	return slices.Concat(all, r.events.faults(), proxyFaults("S3", &r.storeFault), proxyFaults("the catalog", &r.catalogFault),
+		linkFaults("Kafka", r.brokerLinks...), linkFaults("MySQL", r.mysqlLink), linkFaults("S3", r.storeLink), linkFaults("the catalog", r.catalogLink))
 }
 
 // reconfigure gives the broker's log cleaner records to compact. The request may be lost to another fault, and need not succeed.
@@ -86,13 +87,16 @@ func (r *run) changePrimary(ctx context.Context, change func(context.Context) er
 	return r.shop.Reconnect(ctx, r.primary)
 }
 
-func (r *run) storeFails(name string, how int32) fault {
-	return fault{name, "store", func(_ context.Context, _ int, wait func()) error {
-		r.storeFault.Store(how)
-		wait()
-		r.storeFault.Store(storeWorks)
-		return nil
-	}}
+func proxyFaults(service string, current *atomic.Int32) []fault {
+	fails := func(name string, how int32) fault {
+		return fault{service + name, service, func(_ context.Context, _ int, wait func()) error {
+			current.Store(how)
+			wait()
+			current.Store(proxyWorks)
+			return nil
+		}}
+	}
+	return []fault{fails(" errors", proxyErrs), fails(" loses replies", proxyLosesReplies)}
 }
 
 func linkFaults(service string, links ...*testenv.Relay) (faults []fault) {

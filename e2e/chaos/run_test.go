@@ -32,6 +32,7 @@ type run struct {
 	exactlyOnce bool
 	workers     []*servers.Worker
 	events      *events
+	mirror      *mirror
 	// statePartitions is how many the offset and status topics have.
 	statePartitions int
 
@@ -60,6 +61,7 @@ func (s *env) startRun(t *testing.T, seed uint64, exactlyOnce bool) *run {
 		r.workers = append(r.workers, w)
 	}
 	r.createConnectors(t)
+	r.startMirror(t)
 	// A snapshot shows only a row's last state, so the changes begin after it.
 	r.awaitLanded(t)
 	return r
@@ -125,7 +127,7 @@ func (r *run) createConnectors(t *testing.T) {
 	}
 }
 
-var connectors = []string{"shop", "warehouse", "events"}
+var connectors = []string{"shop", "warehouse", "events", "mirror"}
 
 // keepWriting changes rows, and now and then columns, until stop is called.
 func (r *run) keepWriting(t *testing.T, pause time.Duration) (stop func()) {
@@ -155,7 +157,7 @@ func (r *run) keepWriting(t *testing.T, pause time.Duration) (stop func()) {
 	return stop
 }
 
-// awaitLanded waits until every task runs, the sink has committed all that Kafka holds, and the files pass verify.
+// awaitLanded waits until every task runs, the sink has committed all that Kafka holds, the files pass verify, and the mirror equals MySQL.
 func (r *run) awaitLanded(t *testing.T) (landed []shop.Landed) {
 	t.Helper()
 	testenv.Within(t, recoveryTimeout, func() error {
@@ -175,7 +177,7 @@ func (r *run) awaitLanded(t *testing.T) (landed []shop.Landed) {
 			return err
 		}
 		landed, err = shop.ReadObjects(objects)
-		return errors.Join(err, verify(r.shop, landed, r.exactlyOnce))
+		return errors.Join(err, verify(r.shop, landed, r.exactlyOnce), r.checkMirror(t.Context()))
 	})
 	return landed
 }
