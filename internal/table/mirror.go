@@ -11,7 +11,7 @@ import (
 type MirrorSink interface {
 	// IsMirror reports whether the config asks for that. Only then may the other methods be called.
 	IsMirror() bool
-	OpenMirror(ctx context.Context) (Mirror, error)
+	OpenMirror(ctx context.Context, connector string) (Mirror, error)
 	// TableSettings returns the settings of the connector with this name.
 	TableSettings(connector string) SinkSettings
 }

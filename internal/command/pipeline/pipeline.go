@@ -47,7 +47,7 @@ func (c *Cluster) Pipeline(ctx context.Context, names []string) (*Pipeline, erro
 
 func (p *Pipeline) openSink(ctx context.Context) (err error) {
 	if mirror, ok := p.Sink.Instance.(table.MirrorSink); ok && mirror.IsMirror() {
-		p.Mirror, err = mirror.OpenMirror(ctx)
+		p.Mirror, err = mirror.OpenMirror(ctx, p.Sink.Name)
 		p.layout, p.Settings = p.Mirror, mirror.TableSettings(p.Sink.Name)
 		return err
 	}
