@@ -81,6 +81,19 @@ func TestADeleteFileGoesWithItsLastDataFile(t *testing.T) {
 	}
 }
 
+func TestRemovingADeleteFileThatAnotherRepeats(t *testing.T) {
+	f := newFixture(t, nil)
+	a, b := f.append(1, 2), f.append(3, 4)
+	first := must(f.writeDeletes(map[iceberggo.DataFile][]uint64{a: {0}}))
+	f.commit(&iceberg.Change{Base: f.files(), Add: first})
+	both := must(f.writeDeletes(map[iceberggo.DataFile][]uint64{a: {0}, b: {0}}))
+	f.commit(&iceberg.Change{Base: f.files(), Add: both, RemoveDeletes: []string{first[0].FilePath()}})
+	f.wantRows(2, 4)
+	if total := f.latest().Head().Summary["total-delete-files"]; total != "1" {
+		t.Errorf("the table has %s delete files", total)
+	}
+}
+
 func TestAnUpgradeToVersion3(t *testing.T) {
 	f := newFixture(t, nil)
 	a := f.append(1, 2, 3)

@@ -2,19 +2,39 @@ package iceberg
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 )
 
 const (
-	maxAgeProperty = "history.expire.max-snapshot-age-ms"
-	defaultMaxAge  = 5 * 24 * time.Hour // This is Iceberg's default.
+	maxAgeProperty       = "history.expire.max-snapshot-age-ms"
+	maxRefAgeProperty    = "history.expire.max-ref-age-ms"
+	minSnapshotsProperty = "history.expire.min-snapshots-to-keep"
+
+	defaultMaxAge = 5 * 24 * time.Hour // This is Iceberg's default.
 	// defaultMaxSnapshots bounds the main branch of a table that sets no age, since every commit writes all snapshots again.
 	defaultMaxSnapshots = 100
 	// readerTime is how long a query may run on a snapshot that is not the latest any more.
 	readerTime = time.Hour
 )
+
+// gcEnabled is false for a table that may share its files with another. As in Java, any value but true means that.
+func gcEnabled(m *Metadata) bool {
+	return strings.EqualFold(strings.TrimSpace(m.Properties.Get("gc.enabled", "true")), "true")
+}
+
+// checkRetention keeps a limit such as 30d from being taken for the shorter default.
+func checkRetention(m *Metadata) error {
+	for _, name := range []string{maxAgeProperty, maxRefAgeProperty, minSnapshotsProperty} {
+		if value, set := m.Properties[name]; set && m.Properties.GetInt64(name, -1) < 0 {
+			return fmt.Errorf("no snapshot expires, since the table's property %s is %q; set it to a whole number", name, value)
+		}
+	}
+	return nil
+}
 
 func maxAgeMillis(m *Metadata) int64 {
 	return m.Properties.GetInt64(maxAgeProperty, defaultMaxAge.Milliseconds())
@@ -30,7 +50,7 @@ func expirable(m *Metadata, now time.Time) (refs []string, snapshots []*Snapshot
 	age := func(s *Snapshot) int64 { return now.UnixMilli() - s.Millis }
 	kept, referenced := map[int64]bool{}, map[int64]bool{}
 	for name, ref := range m.Refs {
-		maxRefAge := cmp.Or(ref.MaxRefAgeMillis, m.Properties.GetInt64("history.expire.max-ref-age-ms", math.MaxInt64))
+		maxRefAge := cmp.Or(ref.MaxRefAgeMillis, m.Properties.GetInt64(maxRefAgeProperty, math.MaxInt64))
 		if name != MainBranch && age(m.Snapshot(ref.SnapshotID)) > maxRefAge {
 			refs = append(refs, name)
 			continue
@@ -50,7 +70,7 @@ func expirable(m *Metadata, now time.Time) (refs []string, snapshots []*Snapshot
 				count--
 			}
 		}
-		count = max(count, cmp.Or(ref.MinSnapshotsToKeep, m.Properties.GetInt("history.expire.min-snapshots-to-keep", 1)))
+		count = max(count, cmp.Or(ref.MinSnapshotsToKeep, m.Properties.GetInt(minSnapshotsProperty, 1)))
 		for i, snapshot := range ancestors {
 			referenced[snapshot.ID] = true
 			kept[snapshot.ID] = kept[snapshot.ID] || i < count

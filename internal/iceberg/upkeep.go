@@ -45,11 +45,11 @@ func (t *Table) Upkeep(ctx context.Context) error {
 	u := &t.upkeep
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if !t.Metadata().Properties.GetBool("gc.enabled", true) { // The table may share its files with another.
+	if !gcEnabled(t.Metadata()) {
 		u.expired, u.garbage = nil, nil
 		return nil
 	}
-	err := errors.Join(t.expire(ctx), t.collectExpired(ctx), t.collectOrphans(ctx), t.deleteGarbage(ctx))
+	err := errors.Join(checkRetention(t.Metadata()), t.expire(ctx), t.collectExpired(ctx), t.collectOrphans(ctx), t.deleteGarbage(ctx))
 	if err != nil {
 		return fmt.Errorf("the upkeep of %s: %w", t.name, err)
 	}
@@ -87,7 +87,7 @@ func (t *Table) expire(ctx context.Context) error {
 // planExpiry returns the commit that is due, if any, and the snapshots that it removes.
 func (t *Table) planExpiry() (requirements []Requirement, updates []Update, snapshots []*Snapshot) {
 	m, now := t.Metadata(), t.now()
-	if !m.Properties.GetBool("gc.enabled", true) {
+	if !gcEnabled(m) || checkRetention(m) != nil {
 		return nil, nil, nil
 	}
 	if _, set := m.Properties[deleteOldMetadata]; !set && len(m.MetadataLog) >= expiryBatch {
@@ -117,11 +117,13 @@ func (t *Table) collectExpired(ctx context.Context) error {
 		return nil
 	}
 	locations, err := filesOnlyOf(ctx, t.IO(), m, u.expired)
-	if err != nil {
-		return err
+	if !connect.IsRetriable(err) { // If an error lasts, the list must not grow without end.
+		u.expired = nil
 	}
-	u.expired, u.garbage = nil, append(u.garbage, garbage{locations: locations, due: readersDone(m)})
-	return nil
+	if err == nil {
+		u.garbage = append(u.garbage, garbage{locations: locations, due: readersDone(m)})
+	}
+	return err
 }
 
 func (t *Table) collectOrphans(ctx context.Context) error {
@@ -139,7 +141,7 @@ func (t *Table) collectOrphans(ctx context.Context) error {
 
 func (t *Table) deleteGarbage(ctx context.Context) error {
 	u := &t.upkeep
-	if !t.Metadata().Properties.GetBool("gc.enabled", true) {
+	if !gcEnabled(t.Metadata()) {
 		return nil
 	}
 	for len(u.garbage) > 0 && !t.now().Before(u.garbage[0].due) {
@@ -159,7 +161,7 @@ func (t *Table) deleteGarbage(ctx context.Context) error {
 			})
 		}
 		err := group.Wait()
-		if err == nil || !connect.IsRetriable(err) { // If deleting is forbidden, the list must not grow without end.
+		if !connect.IsRetriable(err) { // Deleting may be forbidden for good.
 			u.garbage = slices.Delete(u.garbage, 0, 1)
 		}
 		if err != nil {

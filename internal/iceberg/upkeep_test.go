@@ -1,8 +1,10 @@
 package iceberg_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,7 +39,7 @@ func TestWhatExpires(t *testing.T) {
 		"the latest of an idle table":     {history: func(f *fixture) { f.clock.advance(100 * day) }, want: 1},
 		"the table's age lifts the limit": {map[string]string{"history.expire.max-snapshot-age-ms": "129000"}, func(f *fixture) { f.addSnapshots(150, time.Second, ours) }, 130},
 		"the table's least number":        {map[string]string{"history.expire.min-snapshots-to-keep": "8"}, func(f *fixture) { f.addSnapshots(9, day, ours) }, 8},
-		"nothing without gc":              {map[string]string{"gc.enabled": "false"}, func(f *fixture) { f.addSnapshots(9, day, ours) }, 10},
+		"nothing without gc":              {map[string]string{"gc.enabled": "False "}, func(f *fixture) { f.addSnapshots(9, day, ours) }, 10},
 		"another writer's changes are kept": {want: 121, history: func(f *fixture) {
 			f.addSnapshots(1, time.Second, map[string]string{"operation": "replace"})
 			f.addSnapshots(1, time.Second, map[string]string{"operation": "append"})
@@ -63,6 +65,16 @@ func TestWhatExpires(t *testing.T) {
 			}
 			f.wantRows(1)
 		})
+	}
+}
+
+func TestALimitThatIsNoNumberExpiresNothing(t *testing.T) {
+	f := newFixture(t, map[string]string{"history.expire.max-snapshot-age-ms": "30d"})
+	f.append(1)
+	f.addSnapshots(9, day, ours)
+	err := f.table.Upkeep(t.Context())
+	if !strings.Contains(fmt.Sprint(err), `max-snapshot-age-ms is "30d"`) || len(f.latest().Snapshots) != 10 {
+		t.Errorf("got %v, and %d snapshots", err, len(f.latest().Snapshots))
 	}
 }
 
