@@ -171,3 +171,29 @@ func (f *fixture) wantBoundedMetadata(count, limit int) {
 		t.Errorf("the table has %d manifests", len(manifests))
 	}
 }
+
+func TestOldSnapshotsThatAreKeptHaveNoOrphans(t *testing.T) {
+	f := newFixture(t, map[string]string{"history.expire.min-snapshots-to-keep": "3"})
+	f.append(1)
+	second := f.append(2)
+	f.clock.advance(10 * day)
+	f.commit(&iceberg.Change{Base: f.files(), Remove: []string{second.FilePath()}})
+	f.upkeep()
+	if !f.exists(second.FilePath()) {
+		t.Error("the file of the second snapshot is gone")
+	}
+}
+
+func TestAFileOfVectorsStaysWhileAnotherManifestNeedsIt(t *testing.T) {
+	f := newFixture(t, map[string]string{"format-version": "3", "history.expire.max-snapshot-age-ms": "0"},
+		iceberggo.PartitionField{SourceIDs: []int{2}, Name: "region", Transform: iceberggo.IdentityTransform{}})
+	a := must(f.writeFile(iceberggo.EntryContentData, map[int]any{1000: int32(7)}, 2, []int{1, 2})).Build()
+	f.alter(iceberg.Update{Action: iceberg.AddSpec, Spec: iceberggo.UnpartitionedSpec}, iceberg.Update{Action: iceberg.SetDefaultSpec, SpecID: new(-1)})
+	b := f.dataFile(3, 4)
+	vectors := must(f.writeDeletes(map[iceberggo.DataFile][]uint64{a: {0}, b: {0}}))
+	f.commit(&iceberg.Change{Base: f.files(), Add: append(vectors, a, b)})
+	f.commit(f.deletion(a, 0, 1))
+	f.clock.advance(time.Second)
+	f.upkeep()
+	f.wantRows(4)
+}
