@@ -27,7 +27,7 @@ func startMirror(t *testing.T, db *testenv.MySQLServer, formatVersion string) *p
 		"connector.class": "org.apache.iceberg.connect.IcebergSinkConnector", "millrace.mirror.sources": "east", "millrace.mirror.namespace": "lake",
 		"iceberg.control.commit.interval-ms": "500", "iceberg.tables.auto-create-props.format-version": formatVersion,
 		"topics.regex": s.prefix("east") + `\.shop\..*`, "consumer.override.group.id": s.tag, "consumer.override.metadata.max.age.ms": "500",
-		"transforms": "name", "transforms.name.type": "RegexRouter", "transforms.name.regex": `.*\.shop\.(.*?)(_[0-9]+)?`, "transforms.name.replacement": "$1",
+		"transforms": "name", "transforms.name.type": "RegexRouter", "transforms.name.regex": `.*\.shop\.([^_]*).*`, "transforms.name.replacement": "$1",
 	}))
 	s.worker.AwaitTasks(t, "east", "RUNNING")
 	s.worker.AwaitTasks(t, "warehouse", "RUNNING")
