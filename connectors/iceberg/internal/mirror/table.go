@@ -142,10 +142,10 @@ func (t *mirrored) nextOffset(tp connect.TopicPartition) int64 {
 	return -1
 }
 
-// hasMoved reports whether the table's checkpoint of a partition is behind.
+// hasMoved reports whether the table's checkpoint of a partition is behind. A replay may end at the very offset that it has.
 func (t *mirrored) hasMoved(p *partition) bool {
 	entry, exists := t.sent[p.offsets.Claim.TopicPartition]
-	return p.feeds && (p.next != entry.Offset || exists && entry.LogID != p.offsets.Claim.LogID)
+	return p.feeds && (p.next != entry.Offset || p.next != p.durable || exists && entry.LogID != p.offsets.Claim.LogID)
 }
 
 func (t *mirrored) commitFacts(now time.Time) commitFacts {
