@@ -1,4 +1,4 @@
-// Command bench measures Millrace beside Debezium on Java's worker, and beside the limits that MySQL and Kafka set.
+// Command bench measures Millrace beside Debezium and Iceberg's sink on Java's worker, and beside the limits that MySQL and Kafka set.
 // Run it with `make bench`. It reports progress on standard error, and prints Markdown tables at the end.
 package main
 
@@ -37,7 +37,7 @@ func partNames() []string {
 	for _, w := range workloads {
 		names = append(names, w.name)
 	}
-	return names
+	return append(names, icebergPartNames...)
 }
 
 func main() {
@@ -45,14 +45,14 @@ func main() {
 	flag.StringVar(&opts.binary, "millrace", "bin/millrace", "the millrace program")
 	flag.StringVar(&opts.baseline, "baseline", "", "another millrace program, whose sink is measured in turn with this one's")
 	flag.StringVar(&opts.profiles, "profiles", "bin/profiles", "the folder for profiles")
-	only := flag.String("only", "unwrapped,wide", "what to measure: all, or some of "+strings.Join(partNames(), ","))
+	only := flag.String("only", "unwrapped,wide", "what to measure: all, "+icebergParts+", or some of "+strings.Join(partNames(), ","))
 	flag.IntVar(&opts.rows, "rows", 600_000, "the usual number of rows in a run; other sizes follow from it")
 	flag.IntVar(&opts.runs, "runs", 3, "timed runs of each worker")
-	flag.BoolVar(&opts.java, "java", false, "also run Debezium on Java's worker, with the java on PATH")
+	flag.BoolVar(&opts.java, "java", false, "also run Debezium and Iceberg's sink on Java's worker, with the java on PATH")
 	flag.BoolVar(&opts.profile, "profile", false, "profile every workload, and not only those that miss a target")
 	flag.DurationVar(&opts.within, "within", 2*time.Hour, "when to give up and print what has been measured")
 	flag.Parse()
-	opts.parts = strings.Split(strings.ReplaceAll(*only, " ", ""), ",")
+	opts.parts = expandParts(strings.Split(strings.ReplaceAll(*only, " ", ""), ","))
 	if *only == "all" {
 		opts.parts = partNames()
 	}

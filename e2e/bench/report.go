@@ -15,6 +15,7 @@ type results struct {
 	sink       *sinkResult
 	latency    map[latencyCase]percentiles
 	start      map[side]startResult
+	iceberg    icebergResults
 	unmeasured []string
 }
 
@@ -51,6 +52,7 @@ func (r *results) print(opts options) {
 	r.printAgainstJava()
 	r.printLimits()
 	r.printSink()
+	r.iceberg.print()
 	r.printLatency()
 	r.printStart()
 	r.printProfiles()
@@ -183,6 +185,9 @@ func (r *results) printProfiles() {
 		if !s.peakOutcome().met {
 			show("Heap in use: "+s.title, s.profile.heap)
 		}
+	}
+	for _, p := range r.iceberg.profiles {
+		show(p[0], p[1])
 	}
 	if r.sink != nil {
 		show("CPU: the sink", r.sink.profile.cpu)

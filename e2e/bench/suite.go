@@ -24,6 +24,8 @@ type suite struct {
 	// data is the one MySQL server that runs at a time.
 	data  *dataset
 	names int
+	// lake is nil until a part needs it.
+	lake *lake
 
 	results  results
 	failures []error
@@ -47,7 +49,7 @@ func newSuite(ctx context.Context, opts options) (*suite, error) {
 
 func (s *suite) close() error {
 	s.admin.Close()
-	return errors.Join(s.dropData(), s.kafka.Close())
+	return errors.Join(s.dropData(), s.dropLake(), s.kafka.Close())
 }
 
 // measure takes the parts that have targets first, in case time runs out.
@@ -63,6 +65,8 @@ func (s *suite) measure(ctx context.Context) {
 	s.part(ctx, latencyPart, s.measureLatency)
 	sources(true)
 	s.part(ctx, sinkPart, s.measureSink)
+	s.measureIceberg(ctx)
+	s.failures = append(s.failures, s.dropLake())
 	sources(false)
 }
 

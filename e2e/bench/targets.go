@@ -16,6 +16,13 @@ const (
 	targetFloor = 3
 	// targetPerColumn leaves room for wider rows to fill more batches. One column in a group that allocated would add 0.1.
 	targetPerColumn = 0.5 / groupColumns
+
+	// The Iceberg sink's CPU as a share of that of Java's, which appends.
+	targetAppendCPU, targetMirrorCPU = 1.0 / 3, 1
+	// targetUpdateGrowth is the most CPU for the same updates on a table ten times as large.
+	targetUpdateGrowth = 3
+	targetIdleMiB      = 45
+	defaultBudgetMiB   = 256
 )
 
 // outcome is a figure beside its target.
@@ -33,6 +40,11 @@ func (j outcome) String() string {
 
 func atLeast(ratio, target float64) outcome {
 	return outcome{fmt.Sprintf("%.1f× (target %g×)", ratio, target), ratio >= target}
+}
+
+// atMost takes a format for the figure and the target.
+func atMost(figure, target float64, format string) outcome {
+	return outcome{fmt.Sprintf(format, figure, target), figure <= target}
 }
 
 func (r sourceResult) cpuOutcome() outcome {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path/filepath"
 
 	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
@@ -38,6 +39,13 @@ func (s *suite) startWorker(ctx context.Context, which side, w workload) (c *ben
 	props := servers.WorkerProperties(s.kafka.Addr, s.unique("group"))
 	props["scheduled.rebalance.max.delay.ms"] = "0"
 	c = &benchWorker{side: which, connector: s.unique("connector")}
+	if which == java && w.hasIcebergSink {
+		jars, err := servers.IcebergSinkJars(ctx)
+		if err != nil {
+			return nil, err
+		}
+		props["plugin.path"] = filepath.Dir(jars)
+	}
 	if which == java {
 		c.Worker, err = servers.StartJavaConnect(ctx, props, true)
 		return c, err

@@ -31,6 +31,8 @@ type workload struct {
 	rateTarget float64
 	// once times only the first pass.
 	once bool
+	// hasIcebergSink gives Java's worker that plugin in place of Debezium.
+	hasIcebergSink bool
 }
 
 func (w workload) hasTargets() bool { return w.rateTarget > 0 }
