@@ -44,6 +44,9 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 				return err
 			}
 			results, err := Check(command.Context(), address, &config.Cluster.Spec)
+			if err == nil {
+				err = checkTakeovers(command.Context(), address, &config.Cluster.Spec, workerFile != "", results)
+			}
 			if err != nil {
 				return err
 			}
@@ -54,7 +57,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 			return nil
 		},
 	}
-	command.Flags().StringVar(&workerFile, "worker", "", "the workers' properties file, to check it too and use its config providers")
+	command.Flags().StringVar(&workerFile, "worker", "", "the workers' properties file, to check it too, use its config providers, and ask Kafka whether an Iceberg sink can be taken over")
 	login.Declare(command)
 	return command
 }

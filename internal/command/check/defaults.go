@@ -32,9 +32,9 @@ func sourceDefaults(config connect.Props) []string {
 
 // sinkDefaults lists the defaults of a sink that differ from Java's, unless this config sets them.
 func sinkDefaults(config connect.Props) []string {
-	return append(nullChanges(config), unlessSet(config, []safeDefault{
+	return slices.Concat(nullChanges(config), icebergDefaults(config), unlessSet(config, []safeDefault{
 		{"consumer.override.isolation.level", "the records of aborted transactions are left out, unless the worker sets consumer.isolation.level"},
-	})...)
+	}))
 }
 
 // safeDefault is a setting whose default in Millrace is not Java's, and what follows from that.

@@ -36,6 +36,9 @@ func (c *Connector) TaskConfigs() (tasks []connect.Props, err error) {
 	return stored, nil
 }
 
+// Instance returns the connector's plugin, filled in from its config.
+func (c *Connector) Instance() connect.Connector { return c.instance }
+
 // TaskInstance returns the connector's plugin, filled in from a stored task config.
 func (w *Worker) TaskInstance(c *Connector, task connect.Props) (connect.Configurable, error) {
 	instance := c.Plugin.Instance()

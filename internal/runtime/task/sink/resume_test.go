@@ -127,3 +127,13 @@ func TestWhereASinkResumesFromItsCheckpoint(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnOperatorsDeletionOfAnOffsetIsCommitted(t *testing.T) {
+	for _, byOperator := range []bool{false, true} {
+		r := resumption{claim: connect.Claim{Committed: connect.Commit{Offset: connect.NoOffset}, Start: 7}}
+		r.keepDeletion(state.Progress{SetByOperator: byOperator})
+		if r.replacesCommit != byOperator || (r.claim.Committed.Offset == 7) != byOperator {
+			t.Errorf("deleted by an operator: %v; got %+v", byOperator, r)
+		}
+	}
+}
