@@ -27,6 +27,9 @@ func (c *avroConverter) Define(d *connect.ConfigDef) {
 
 func (c *avroConverter) UseEnv(env *connect.TaskEnv) { c.env = env }
 
+// DryRun implements [connect.DryRunner].
+func (c *avroConverter) DryRun() { c.registry.dryRun = true }
+
 func (c *avroConverter) UseCaller(call connect.Caller) { c.registry.call = call }
 
 // registryCaller makes requests to the registry through the task's [connect.Caller], which ends them when the task stops.
@@ -36,6 +39,9 @@ type registryCaller struct {
 	client *schemaregistry.Client
 	// call is nil outside a task.
 	call connect.Caller
+	// In a dry run, a new schema goes to unregistered instead of the registry. Its id is the complement of its index, so it is negative.
+	dryRun       bool
+	unregistered []string
 }
 
 func (r *registryCaller) do(request func(context.Context, *schemaregistry.Client) error) (err error) {

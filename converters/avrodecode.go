@@ -46,6 +46,9 @@ func (d *avroDecoder) Decode(arena *connect.Arena, topic string, data []byte) (*
 }
 
 func (d *avroDecoder) planReader(key topicID) (decoder *avrodata.Decoder, err error) {
+	if index := int(^key.id); index >= 0 && index < len(d.registry.unregistered) {
+		return avrodata.NewDecoder(avrodata.Definition{Text: d.registry.unregistered[index]}, d.config.mapping)
+	}
 	if d.config.useLatest && d.env != nil {
 		d.env.WarnOnce("AvroConverter reads each record with the schema that it was written with; use.latest.version applies only to writing")
 	}
@@ -72,7 +75,7 @@ func (d *avroDecoder) fetchReader(ctx context.Context, client *schemaregistry.Cl
 	if err != nil {
 		return nil, fmt.Errorf("schema %d: %w", key.id, err)
 	}
-	if !decoder.LacksVersion() {
+	if !decoder.LacksVersion() || d.registry.dryRun { // An unregistered schema has no version to compare this one's with.
 		return decoder, nil
 	}
 	subject, err = d.config.subject(key.topic, decoder)

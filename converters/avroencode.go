@@ -110,6 +110,10 @@ func (e *avroEncoder) planOptionalWriter(key topicSchema, subject string, confli
 }
 
 func (e *avroEncoder) fetchID(key subjectText) (id int, err error) {
+	if e.registry.dryRun && e.config.autoRegister {
+		e.registry.unregistered = append(e.registry.unregistered, key.text)
+		return ^(len(e.registry.unregistered) - 1), nil
+	}
 	err = e.registry.do(func(ctx context.Context, client *schemaregistry.Client) (err error) {
 		if e.config.autoRegister {
 			id, err = client.Register(ctx, key.subject, key.text)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
+	"github.com/millrace-cdc/millrace/internal/runtime/secrets"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
@@ -111,6 +112,16 @@ func (a *api) connectorInfo(r *web.Request) (web.Reply, error) {
 func (a *api) connectorConfig(r *web.Request) (web.Reply, error) {
 	stored, err := a.cluster.Configs.Connector(r.Context(), r.Connector())
 	return web.OK(a.mask.config(r, stored.Config)), err
+}
+
+// unresolved lists the settings with a placeholder that this worker's config providers cannot fill in.
+func (a *api) unresolved(r *web.Request) (web.Reply, error) {
+	stored, err := a.cluster.Configs.Connector(r.Context(), r.Connector())
+	keys := []string{}
+	for _, key := range slices.Sorted(maps.Keys(a.spec.Providers.Unresolved(stored.Config))) {
+		keys = append(keys, secrets.Key(key))
+	}
+	return web.OK(keys), err
 }
 
 func (a *api) putConfig(r *web.Request) (web.Reply, error) {

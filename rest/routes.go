@@ -52,6 +52,7 @@ func (a *api) addConnectRoutes(r router) {
 	r.add(http.MethodGet, "/millrace"+connector+"/missed", a.gaps)
 	r.add(http.MethodDelete, "/millrace"+connector+"/missed", a.acknowledgeGaps)
 	r.add(http.MethodGet, "/millrace"+connector+"/losses", a.losses)
+	r.add(http.MethodGet, "/millrace"+connector+"/unresolved", a.unresolved)
 	// The task decides which methods its own route takes.
 	r.mux.Handle("/millrace"+connector+"/tasks/{task}/{route}", r.serve(access.Authorized(a.taskRoute), maxBodyBytes))
 

@@ -49,41 +49,29 @@ func Check(ctx context.Context, address string, worker *spec.Worker) ([]Result, 
 		return nil, err
 	}
 	var (
-		names     []string
-		server    struct{ Commit string }
-		installed []struct{ Class, Version string }
+		names  []string
+		server restclient.Server
 	)
 	// Each config is read by itself, since workers before Kafka 2.3 lack expand=info.
 	if err := api.Get(ctx, "/connectors", &names); err != nil {
 		return nil, err
 	}
-	if err := api.Get(ctx, "/connector-plugins", &installed); err != nil {
+	versions, err := api.PluginVersions(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if err := api.Get(ctx, "/", &server); err != nil {
 		return nil, err
 	}
-	// A Millrace worker lists Java's class names with its own version, and already writes what Millrace does.
-	isMillrace := strings.HasPrefix(server.Commit, "millrace-")
-	versions := map[string]string{}
-	for _, plugin := range installed {
-		versions[plugin.Class] = plugin.Version
-	}
 	slices.Sort(names)
 	results := make([]Result, len(names))
 	for i, name := range names {
-		var config map[string]*string
-		if err := api.Get(ctx, restclient.ConnectorPath(name, "/config"), &config); err != nil {
+		props, err := api.Config(ctx, name)
+		if err != nil {
 			return nil, err
 		}
-		props := connect.Props{}
-		for key, value := range config {
-			if value != nil { // Old Java workers stored nulls, which count as unset.
-				props[key] = *value
-			}
-		}
 		results[i] = checkConnector(name, props, worker, versions)
-		if isMillrace {
+		if server.IsMillrace() { // It lists Java's class names with its own version, and already writes what Millrace does.
 			results[i].Changes = nil
 		}
 	}
@@ -114,12 +102,19 @@ func checkConnector(name string, config connect.Props, worker *spec.Worker, vers
 		}
 	}
 	result.Unchecked = slices.Sorted(maps.Keys(unresolved))
-	if class := plugin.Info().Class; strings.HasPrefix(class, "io.debezium.") {
-		result.Changes = append(debeziumChanges(versions[class], config), sourceDefaults(config)...)
-	} else if _, isSink := plugin.(connect.SinkPlugin); isSink {
-		result.Changes = sinkDefaults(config)
-	}
+	result.Changes = Changes(plugin, config, versions)
 	return result
+}
+
+// Changes lists what a connector's consumers would notice after a move from Java. versions are those of Java's plugins.
+func Changes(plugin connect.Plugin, config connect.Props, versions map[string]string) []string {
+	if class := plugin.Info().Class; strings.HasPrefix(class, "io.debezium.") {
+		return append(debeziumChanges(versions[class], config), sourceDefaults(config)...)
+	}
+	if _, isSink := plugin.(connect.SinkPlugin); isSink {
+		return sinkDefaults(config)
+	}
+	return nil
 }
 
 // dependsOn reports whether a setting cannot be checked without another's value. A key store needs its password, for example.

@@ -1,4 +1,4 @@
-// Package pipeline is what the commands hive, verify and rewind share: it reads the connectors of a running cluster,
+// Package pipeline is what the commands that work on live connectors share: it reads the connectors of a running cluster,
 // and opens their database and their files.
 package pipeline
 
@@ -18,47 +18,43 @@ import (
 // PollInterval is how often a command asks the cluster while it waits.
 const PollInterval = 200 * time.Millisecond
 
-var policy = restclient.Policy{
-	Timeout: 2 * time.Minute, URLName: "--url",
-	CheckStatus: func(request *http.Request, reply *http.Response) error {
-		if reply.StatusCode < http.StatusMultipleChoices {
-			return nil
-		}
-		var refusal struct{ Message string }
-		_ = json.NewDecoder(reply.Body).Decode(&refusal) // The status is enough if the body has no message.
-		return fmt.Errorf("%s %s answered %s: %s", request.Method, request.URL.Redacted(), reply.Status, refusal.Message)
-	},
+const callTimeout = 2 * time.Minute
+
+// Policy returns how the commands call a cluster whose URL is in --url.
+func Policy() restclient.Policy {
+	return restclient.Policy{Timeout: callTimeout, URLName: "--url", CheckStatus: restclient.RequireSuccess}
 }
 
 // Cluster is a group of workers, reached through the REST API of one of them.
 type Cluster struct {
-	api    *restclient.Client
-	worker *spec.Worker
+	API *restclient.Client
+	// Worker holds the settings that connectors inherit.
+	Worker *spec.Worker
 }
 
 // NewCluster takes a worker's URL, and the settings that its connectors inherit.
 func NewCluster(address string, worker *spec.Worker) (*Cluster, error) {
-	api, err := restclient.New(address, policy)
+	api, err := restclient.New(address, Policy())
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{api: api, worker: worker}, nil
+	return &Cluster{API: api, Worker: worker}, nil
 }
 
 // Status is the answer of /connectors/NAME/status.
 type Status struct {
-	Connector struct{ State string }
+	Connector struct{ State, Trace string }
 	Tasks     []struct{ State, Trace string }
 }
 
 // Status returns the states of a connector and its tasks.
 func (c *Cluster) Status(ctx context.Context, connector string) (status Status, err error) {
-	err = c.api.Get(ctx, restclient.ConnectorPath(connector, "/status"), &status)
+	err = c.API.Get(ctx, restclient.ConnectorPath(connector, "/status"), &status)
 	return status, err
 }
 
 func (c *Cluster) losses(ctx context.Context, sink string) (losses []table.TopicLoss, err error) {
-	err = c.api.Get(ctx, "/millrace"+restclient.ConnectorPath(sink, "/losses"), &losses)
+	err = c.API.Get(ctx, "/millrace"+restclient.ConnectorPath(sink, "/losses"), &losses)
 	return losses, err
 }
 
@@ -74,7 +70,7 @@ const (
 
 // Do stops, pauses or resumes a connector. Its tasks may follow later.
 func (c *Cluster) Do(ctx context.Context, connector string, action Action) error {
-	return c.api.Call(ctx, http.MethodPut, restclient.ConnectorPath(connector, string(action)), nil, nil)
+	return c.API.Call(ctx, http.MethodPut, restclient.ConnectorPath(connector, string(action)), nil, nil)
 }
 
 // offsetList is the body of /connectors/NAME/offsets.
@@ -90,7 +86,7 @@ type offsetEntry struct {
 // Offset returns what a source has committed for a partition, or nil.
 func (c *Cluster) Offset(ctx context.Context, connector string, partition connect.SourcePartition) (connect.SourceOffset, error) {
 	var list offsetList
-	if err := c.api.Get(ctx, restclient.ConnectorPath(connector, "/offsets"), &list); err != nil {
+	if err := c.API.Get(ctx, restclient.ConnectorPath(connector, "/offsets"), &list); err != nil {
 		return nil, err
 	}
 	for _, entry := range list.Offsets {
@@ -107,7 +103,7 @@ func (c *Cluster) SetOffsets(ctx context.Context, connector string, positions []
 	for _, p := range positions {
 		list.Offsets = append(list.Offsets, offsetEntry(p))
 	}
-	return c.api.Call(ctx, http.MethodPatch, restclient.ConnectorPath(connector, "/offsets"), list, nil)
+	return c.API.Call(ctx, http.MethodPatch, restclient.ConnectorPath(connector, "/offsets"), list, nil)
 }
 
 // RepairRequest asks a source to send some rows of a table again. A key is an object with a member for each of its columns.
@@ -120,5 +116,5 @@ type RepairRequest struct {
 
 // Repair returns when the source has sent the rows, or a delete for each key that has none.
 func (c *Cluster) Repair(ctx context.Context, connector string, request RepairRequest) error {
-	return c.api.Call(ctx, http.MethodPost, "/millrace"+restclient.ConnectorPath(connector, "/tasks/0/repair"), request, nil)
+	return c.API.Call(ctx, http.MethodPost, "/millrace"+restclient.ConnectorPath(connector, "/tasks/0/repair"), request, nil)
 }

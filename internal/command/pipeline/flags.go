@@ -41,12 +41,12 @@ func (f *Flags) Open(ctx context.Context, available workerconfig.Plugins) (*Clus
 	}
 	if props.Get("bootstrap.servers") == "" {
 		var dev struct{ Broker string }
-		if err := cluster.api.Get(ctx, "/millrace/dev", &dev); err != nil {
+		if err := cluster.API.Get(ctx, "/millrace/dev", &dev); err != nil {
 			return nil, fmt.Errorf("connectors inherit their brokers and converters from the workers; give the workers' properties with --worker FILE. "+
 				"Only millrace dev needs none, and %w", err)
 		}
 		props = workerconfig.SingleWorkerProperties(dev.Broker, "").With(props)
 	}
-	cluster.worker, err = workerconfig.ParseInherited(props, available)
+	cluster.Worker, err = workerconfig.ParseInherited(props, available)
 	return cluster, err
 }

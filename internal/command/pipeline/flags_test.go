@@ -26,7 +26,7 @@ func TestOnlyMillraceDevNeedsNoProperties(t *testing.T) {
 		_, _ = io.WriteString(w, `{"broker":"unused.invalid:19092"}`)
 	})
 	cluster, err := open(routes)
-	if err != nil || cluster.worker.ConfigLog().Topic != "millrace-dev-config" {
+	if err != nil || cluster.Worker.ConfigLog().Topic != "millrace-dev-config" {
 		t.Errorf("millrace dev gives %v, %v", cluster, err)
 	}
 }

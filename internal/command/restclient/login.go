@@ -18,6 +18,11 @@ func (f *LoginFlag) Declare(command *cobra.Command) {
 	command.Flags().StringVar(&f.file, "login-file", "", "a file that holds USER:PASSWORD (default $MILLRACE_LOGIN_FILE, or the login in $MILLRACE_LOGIN)")
 }
 
+// DeclareFor adds --NAME-login-file to a command that reaches several clusters. Each has its URL in a flag --NAME.
+func (f *LoginFlag) DeclareFor(command *cobra.Command, name string) {
+	command.Flags().StringVar(&f.file, name+"-login-file", "", "a file that holds USER:PASSWORD for --"+name+" (default $MILLRACE_LOGIN_FILE, or the login in $MILLRACE_LOGIN)")
+}
+
 // AddTo returns a worker's URL with the login in it. The flag wins over a login in the URL, which wins over the variables.
 func (f *LoginFlag) AddTo(address string) (string, error) {
 	parsed, err := url.Parse(strings.TrimSpace(address))

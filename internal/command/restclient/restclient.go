@@ -4,6 +4,7 @@ package restclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
 )
 
 const maxReplyBytes = 64 << 20
@@ -24,6 +27,28 @@ type Policy struct {
 	URLName string
 	// CheckStatus returns nil for a reply that is to be decoded, and may read the body of any other.
 	CheckStatus func(request *http.Request, reply *http.Response) error
+	// Transport is nil for Go's default, which trusts the system's authorities.
+	Transport http.RoundTripper
+	// LoginFlag is the flag that names a file with the login, if that is not --login-file.
+	LoginFlag string
+}
+
+// StatusError is a reply that says that a request has failed.
+type StatusError struct {
+	Status int
+	text   string
+}
+
+func (e *StatusError) Error() string { return e.text }
+
+// RequireSuccess is a [Policy.CheckStatus] that passes on the worker's own message.
+func RequireSuccess(request *http.Request, reply *http.Response) error {
+	if reply.StatusCode < http.StatusMultipleChoices {
+		return nil
+	}
+	var refusal struct{ Message string }
+	_ = json.NewDecoder(reply.Body).Decode(&refusal) // The status is enough if the body has no message.
+	return &StatusError{reply.StatusCode, fmt.Sprintf("%s %s answered %s: %s", request.Method, request.URL.Redacted(), reply.Status, refusal.Message)}
 }
 
 // Client calls one worker.
@@ -39,6 +64,44 @@ func New(address string, policy Policy) (*Client, error) {
 		return nil, errors.New("expected the URL of a worker, such as http://connect:8083 or https://USER:PASSWORD@connect:8443")
 	}
 	return &Client{base: base, policy: policy}, nil
+}
+
+// Address returns the worker's URL without its login.
+func (c *Client) Address() string {
+	return strings.TrimSuffix((&url.URL{Scheme: c.base.Scheme, Host: strings.ToLower(c.base.Host), Path: c.base.Path}).String(), "/")
+}
+
+// Config returns a connector's config as the cluster shows it. Java workers may have stored nulls, which count as unset.
+func (c *Client) Config(ctx context.Context, connector string) (connect.Props, error) {
+	var shown map[string]*string
+	err := c.Get(ctx, ConnectorPath(connector, "/config"), &shown)
+	config := connect.Props{}
+	for key, value := range shown {
+		if value != nil {
+			config[key] = *value
+		}
+	}
+	return config, err
+}
+
+// Server is the answer of GET /.
+type Server struct {
+	Version, Commit string
+	KafkaClusterID  string `json:"kafka_cluster_id"`
+}
+
+// IsMillrace tells Millrace's workers from Java's.
+func (s Server) IsMillrace() bool { return strings.HasPrefix(s.Commit, "millrace-") }
+
+// PluginVersions returns the version of each connector class that the worker has.
+func (c *Client) PluginVersions(ctx context.Context) (map[string]string, error) {
+	var installed []struct{ Class, Version string }
+	err := c.Get(ctx, "/connector-plugins", &installed)
+	versions := map[string]string{}
+	for _, plugin := range installed {
+		versions[plugin.Class] = plugin.Version
+	}
+	return versions, err
 }
 
 // ConnectorPath returns the path of a route below a connector's, such as /config.
@@ -64,19 +127,18 @@ func (c *Client) Call(ctx context.Context, method, path string, body, out any) e
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	reply, err := http.DefaultClient.Do(request)
+	reply, err := (&http.Client{Transport: c.policy.Transport}).Do(request)
 	if err != nil {
 		return fmt.Errorf("cannot reach the cluster; check %s: %w", c.policy.URLName, err)
 	}
 	reply.Body = http.MaxBytesReader(nil, reply.Body, maxReplyBytes)
 	defer reply.Body.Close()
 	if reply.StatusCode == http.StatusUnauthorized {
-		return fmt.Errorf("%s wants a login, or another one; put USER:PASSWORD in MILLRACE_LOGIN, or in a file for --login-file", request.URL.Redacted())
+		return &StatusError{reply.StatusCode, fmt.Sprintf("%s wants a login, or another one; put USER:PASSWORD in MILLRACE_LOGIN, or in a file for %s",
+			request.URL.Redacted(), cmp.Or(c.policy.LoginFlag, "--login-file"))}
 	}
 	if reply.StatusCode == http.StatusForbidden {
-		var refusal struct{ Message string }
-		_ = json.NewDecoder(reply.Body).Decode(&refusal) // The status alone will do.
-		return fmt.Errorf("%s %s answered %s: %s", method, request.URL.Redacted(), reply.Status, refusal.Message)
+		return RequireSuccess(request, reply)
 	}
 	if err := c.policy.CheckStatus(request, reply); err != nil || out == nil {
 		return err

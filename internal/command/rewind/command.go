@@ -2,11 +2,6 @@
 package rewind
 
 import (
-	"bufio"
-	"context"
-	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,7 +38,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 				if yes || dryRun {
 					return !dryRun, nil
 				}
-				return ask(command, "Go ahead?")
+				return pipeline.Ask(command, "Go ahead?")
 			})
 		},
 	}
@@ -55,23 +50,4 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 	flags.BoolVar(&dryRun, "dry-run", false, "only show what would be done")
 	cobra.CheckErr(command.MarkFlagRequired("to"))
 	return command
-}
-
-func ask(command *cobra.Command, question string) (bool, error) {
-	fmt.Fprint(command.ErrOrStderr(), question, " [y/N] ")
-	answers := make(chan string, 1)
-	go func() { // Reading cannot be interrupted, so it ends with the process.
-		line, _ := bufio.NewReader(command.InOrStdin()).ReadString('\n')
-		answers <- line
-	}()
-	select {
-	case <-command.Context().Done():
-		return false, context.Cause(command.Context())
-	case line := <-answers:
-		if line == "" {
-			return false, errors.New("there is no one to ask; add --yes")
-		}
-		answer := strings.ToLower(strings.TrimSpace(line))
-		return answer == "y" || answer == "yes", nil
-	}
 }

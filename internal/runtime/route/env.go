@@ -27,14 +27,19 @@ func prepareConverter(connector string) func(plugin any) {
 func prepare(connector string, call connect.Caller) func(plugin any) {
 	return func(plugin any) {
 		if user, ok := plugin.(connect.EnvUser); ok {
-			user.UseEnv(&connect.TaskEnv{
-				Connector: connector, Logger: slog.New(slog.DiscardHandler), Memory: connect.NewBudget(math.MaxInt64),
-				Metrics: noTask{}, Logs: noTask{}, Routes: noTask{},
-			})
+			user.UseEnv(Env(connector))
 		}
 		if user, ok := plugin.(connect.ServiceUser); ok {
 			user.UseCaller(call)
 		}
+	}
+}
+
+// Env returns an environment for a plugin that runs outside a worker. It opens no topic.
+func Env(connector string) *connect.TaskEnv {
+	return &connect.TaskEnv{
+		Connector: connector, Logger: slog.New(slog.DiscardHandler), Memory: connect.NewBudget(math.MaxInt64),
+		Metrics: noTask{}, Logs: noTask{}, Routes: noTask{},
 	}
 }
 

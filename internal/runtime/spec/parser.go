@@ -68,6 +68,9 @@ type Component[T connect.Configurable] struct {
 	props connect.Props
 }
 
+// Props returns the plugin's settings, without their prefix. Do not change them.
+func (c Component[T]) Props() connect.Props { return c.props }
+
 // Build returns a configured instance.
 func (c Component[T]) Build() (T, error) {
 	instance := c.New()

@@ -49,12 +49,15 @@ func (providers Providers) resolve(raw connect.Props) resolved {
 	return r
 }
 
+// Placeholders returns each text of the form ${provider:key} in a value.
+func Placeholders(value string) []string { return placeholder.FindAllString(value, -1) }
+
 // Unresolved returns the keys with a placeholder that no provider can resolve.
 func (providers Providers) Unresolved(raw connect.Props) map[string]bool {
 	keys := map[string]bool{}
 	r := providers.resolve(raw)
 	for key, value := range raw {
-		for _, text := range placeholder.FindAllString(value, -1) {
+		for _, text := range Placeholders(value) {
 			if _, found := r.secrets[text]; !found {
 				keys[key] = true
 			}

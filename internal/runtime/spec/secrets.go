@@ -45,6 +45,9 @@ func (w *Worker) maskProblems(problems []connect.ConfigProblem, config connect.P
 	return problems
 }
 
+// Props returns the worker's properties, with their placeholders resolved. Do not change them.
+func (w *Worker) Props() connect.Props { return w.props }
+
 // ConfigLog says how to read the cluster's config topic, which holds the secrets that the REST API masks.
 func (w *Worker) ConfigLog() connect.LogConfig {
 	client := w.props.With(connect.Props{"acks": "all", "isolation.level": "read_committed"})

@@ -69,6 +69,9 @@ func NewOutput(taskCtx context.Context, source Source, offset connect.SourceOffs
 	return o, nil
 }
 
+// Format returns the format of the output's records.
+func (o *Output) Format() *record.Format { return o.format }
+
 // SendTo says where batches go. It must be called before the first Flush.
 func (o *Output) SendTo(worker connect.SourceOutput) { o.worker = worker }
 

@@ -10,7 +10,8 @@ const secondsPerDay = 24 * 60 * 60
 
 func epochTime() packed.Time { return packed.Time{Year: 1970, Month: 1, Day: 1} }
 
-func adjustYear(year uint32) uint32 {
+// AdjustYear returns the year that enable.time.adjuster makes of one.
+func AdjustYear(year uint32) uint32 {
 	switch {
 	case year < 70:
 		return year + 2000

@@ -84,7 +84,7 @@ func (f *dates) value(d *Decoder, t packed.Time) (connect.Value, error) {
 	case f.structured && (!valid || t.Year == 0):
 		return f.write(d, t)
 	case valid && f.adjustYears && t.Year < 100:
-		t.Year = adjustYear(t.Year)
+		t.Year = AdjustYear(t.Year)
 		v, err := f.write(d, t)
 		return v, cmp.Or(err, ErrMovedYear)
 	case valid:
@@ -105,7 +105,7 @@ func (f *dates) literal(d *Decoder, text string, optional bool) connect.Value {
 		t = epochTime()
 	}
 	if f.adjustYears {
-		t.Year = adjustYear(t.Year)
+		t.Year = AdjustYear(t.Year)
 	}
 	return orNull(f.write(d, t))
 }

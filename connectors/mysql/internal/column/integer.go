@@ -182,13 +182,13 @@ func yearCodec() codec {
 		text: func(_ *Decoder, cell []byte) (connect.Value, error) {
 			n, err := parseInteger(cell)
 			if len(cell) == 2 { // MariaDB still has YEAR(2)
-				n = int64(adjustYear(uint32(n)))
+				n = int64(AdjustYear(uint32(n)))
 			}
 			return connect.Int32(int32(n)), err
 		},
 		literal: func(_ *Decoder, text string) connect.Value {
 			n, err := strconv.ParseUint(numberLiteral(text), 10, 16)
-			return orNull(connect.Int32(int32(adjustYear(uint32(n)))), err)
+			return orNull(connect.Int32(int32(AdjustYear(uint32(n)))), err)
 		},
 	}
 }

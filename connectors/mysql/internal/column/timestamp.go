@@ -84,7 +84,7 @@ func timestampLiteral(text string, digits int, optional bool) connect.Value {
 	if isZero || !ok || !onCalendar(t) {
 		return connect.Value{}
 	}
-	local := time.Date(int(adjustYear(t.Year)), time.Month(t.Month), int(t.Day),
+	local := time.Date(int(AdjustYear(t.Year)), time.Month(t.Month), int(t.Day),
 		int(t.Hour), int(t.Minute), int(t.Second), int(t.Micros)*1000, time.Local)
 	if digits == 0 {
 		digits = packed.Trimmed

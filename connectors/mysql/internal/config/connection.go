@@ -17,6 +17,7 @@ type Connection struct {
 	port                             int
 	connectTimeout, queryTimeout     time.Duration
 	tls                              tlsSettings
+	readOnly                         bool
 }
 
 func (c *Connection) define(d *connect.ConfigDef, flavor Flavor) {
@@ -36,10 +37,14 @@ func (c *Connection) define(d *connect.ConfigDef, flavor Flavor) {
 func (c *Connection) Options() (server.Options, error) {
 	host := strings.Trim(c.host, "[]")
 	secure, err := c.tls.load(host)
+	statements := patterns.Split(c.statements, ";", ";;")
+	if c.readOnly {
+		statements = readOnlyStatements(statements)
+	}
 	return server.Options{
 		Addr: net.JoinHostPort(host, strconv.Itoa(c.port)), User: c.user, Password: c.password,
 		TLS: secure, TLSOptional: c.tls.isOptional(),
 		ConnectTimeout: c.connectTimeout, QueryTimeout: c.queryTimeout,
-		Statements: patterns.Split(c.statements, ";", ";;"),
+		Statements: statements,
 	}, err
 }

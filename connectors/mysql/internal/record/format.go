@@ -31,6 +31,8 @@ type Format struct {
 	HiddenLabels *column.HiddenLabels
 	// keylessRows counts the rows that snapshots have read from tables without a key.
 	keylessRows atomic.Uint64
+	// requiredSchemas maps each schema that admits zero dates to the table's usual one.
+	requiredSchemas sync.Map
 	schemas
 }
 

@@ -10,7 +10,16 @@ func (f *Format) zeroDateSchemas(t *Table) (s tableSchemas) {
 	}
 	s.row = t.Plan.ValueDates.MadeOptional(t.row)
 	s.envelope = f.envelopeOf(t.envelope.Name, s.row)
+	f.requiredSchemas.Store(s.key, t.key)
+	f.requiredSchemas.Store(s.envelope, t.envelope)
 	return s
+}
+
+// requiredSchema returns a table's usual schema, given that of a key or an envelope which has a zero date. For any other it returns nil.
+func (f *Format) requiredSchema(schema *connect.Schema) *connect.Schema {
+	stored, _ := f.requiredSchemas.Load(schema)
+	required, _ := stored.(*connect.Schema)
+	return required
 }
 
 // keySchema returns a decoded key's schema, after switching the key to the optional one if it has a zero date.

@@ -25,7 +25,7 @@ type Observer interface {
 	HoldsWatermark() bool
 }
 
-// noObserver serves a stream that runs before incremental snapshots can.
+// noObserver serves a stream that runs without incremental snapshots.
 type noObserver struct{}
 
 func (noObserver) RowsEmitted(*record.RowsEvent, []byte)                           {}

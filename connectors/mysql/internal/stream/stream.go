@@ -51,6 +51,9 @@ func Follow(ctx context.Context, p Params, observer Observer, loadChunks func(co
 	return group.Wait()
 }
 
+// Shadow is Follow without signals and incremental snapshots.
+func Shadow(ctx context.Context, p Params) error { return newStream(p, noObserver{}).run(ctx, p.From) }
+
 // CatchUp reads the binlog from the position of an unfinished snapshot up to that of its next attempt.
 func CatchUp(ctx context.Context, p Params, until position.Position) error {
 	p.Source.Report.Log.Info("reading the changes since the unfinished snapshot", "position", p.From.String(), "until", until.String())

@@ -82,3 +82,9 @@ func parseCommitMetadata(text string) (*commitMetadata, error) {
 	}
 	return &m, nil
 }
+
+// IsPending reports whether a commit describes a segment of which some objects may be published already.
+func IsPending(commit connect.Commit) bool {
+	m, _ := parseCommitMetadata(commit.Metadata) // Damaged metadata describes no segment.
+	return m != nil && m.Segment != nil && m.offset() == commit.Offset
+}
