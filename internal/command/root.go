@@ -12,8 +12,10 @@ import (
 
 	"github.com/millrace-cdc/millrace/internal/buildinfo"
 	"github.com/millrace-cdc/millrace/internal/command/check"
+	"github.com/millrace-cdc/millrace/internal/command/compare"
 	"github.com/millrace-cdc/millrace/internal/command/dev"
 	"github.com/millrace-cdc/millrace/internal/command/hive"
+	"github.com/millrace-cdc/millrace/internal/command/move"
 	"github.com/millrace-cdc/millrace/internal/command/rewind"
 	"github.com/millrace-cdc/millrace/internal/command/verify"
 	"github.com/millrace-cdc/millrace/internal/command/worker"
@@ -34,7 +36,7 @@ func Run(args []string, available workerconfig.Plugins) int {
 		PersistentPreRun:  func(command *cobra.Command, _ []string) { command.SilenceUsage = true },
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(worker.Command(available), dev.Command(available), check.Command(available),
+	root.AddCommand(worker.Command(available), dev.Command(available), check.Command(available), compare.Command(available), move.Command(available),
 		hive.Command(available), verify.Command(available), rewind.Command(available))
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {

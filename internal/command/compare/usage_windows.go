@@ -1,0 +1,6 @@
+package compare
+
+import "io"
+
+// printUsage prints nothing, since Windows has no getrusage.
+func printUsage(io.Writer) {}
