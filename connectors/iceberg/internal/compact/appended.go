@@ -10,7 +10,9 @@ import (
 // ForAppends returns the compactor of a table that rows are only added to, here and by any other writers.
 func ForAppends(env *Env, table *iceberg.Table) *Compactor {
 	set := fileset.New(fileset.Store{Table: table, Space: env.Space})
-	return New(env, set, appender{set})
+	c := New(env, set, appender{set})
+	c.reservedFiles = 0
+	return c
 }
 
 // appender is an [Owner] that keeps nothing about the files.

@@ -47,6 +47,9 @@ type Compactor struct {
 	env   *Env
 	set   *fileset.Set
 	owner Owner
+	// reservedFiles leaves room for delete files, so that the first deletes need no merge of data files.
+	reservedFiles int
+	wasted        int64
 
 	job                *job
 	rewriting, expiry  *background
@@ -59,7 +62,10 @@ type Compactor struct {
 // New returns the compactor of a set.
 func New(env *Env, set *fileset.Set, owner Owner) *Compactor {
 	now := env.Now()
-	return &Compactor{env: env, set: set, owner: owner, nextIdle: now.Add(idleCheck), nextCostly: now.Add(costlyInterval)}
+	return &Compactor{
+		env: env, set: set, owner: owner, reservedFiles: fileset.MaxDeleteFiles,
+		nextIdle: now.Add(idleCheck), nextCostly: now.Add(costlyInterval),
+	}
 }
 
 // Tick commits the work that has ended, and starts what is due. Call it after each commit, and every few seconds.
@@ -100,15 +106,16 @@ func (c *Compactor) IsBusy() bool { return c.job != nil }
 
 func (c *Compactor) startJob(ctx context.Context, now time.Time) {
 	c.planned = c.set.Metadata
-	j, err := planJob(c.set, &fileset.Edit{}, c.owner, false)
+	j, err := c.planJob(&fileset.Edit{}, false)
 	if j == nil && err == nil && now.After(c.nextCostly) {
 		c.nextCostly = now.Add(costlyInterval)
-		j, err = planJob(c.set, &fileset.Edit{}, c.owner, true)
+		j, err = c.planJob(&fileset.Edit{}, true)
 	}
 	if j == nil || err != nil {
 		c.postponeAfter(err)
 		return
 	}
+	c.wasted = j.wasted
 	j.watcher, j.sorted = c.owner.Watch()
 	c.job, c.rewriting = j, c.env.start(ctx, c.env.compacting, j.run)
 }
@@ -172,10 +179,11 @@ func (c *Compactor) Inline(ctx context.Context, edit *fileset.Edit) (*fileset.Ed
 	if c.job != nil {
 		return edit, nil
 	}
-	j, err := planJob(c.set, edit, c.owner, false)
+	j, err := c.planJob(edit, false)
 	if j == nil || err != nil || j.inputBytes() > c.env.MaxInline {
 		return edit, err
 	}
+	c.wasted = j.wasted
 	j.watcher, j.sorted = c.owner.Watch()
 	defer j.end()
 	err = j.run(ctx)

@@ -20,11 +20,13 @@ type job struct {
 	watcher  Watcher
 	sorted   bool
 	rewrites []*rewrite
+	// wasted is [planner.wasted] after the job.
+	wasted int64
 }
 
 // planJob returns the work that is due once an edit is committed, or nil.
-func planJob(set *fileset.Set, edit *fileset.Edit, owner Owner, allowCostly bool) (*job, error) {
-	m := set.Metadata
+func (c *Compactor) planJob(edit *fileset.Edit, allowCostly bool) (*job, error) {
+	set, m := c.set, c.set.Metadata
 	// Rows that an equality delete hides would come back in a new file.
 	if set.HasEqualityDeletes || !m.Properties.GetBool(enabledProperty, true) {
 		return nil, nil
@@ -33,8 +35,9 @@ func planJob(set *fileset.Set, edit *fileset.Edit, owner Owner, allowCostly bool
 	if err != nil {
 		return nil, err
 	}
-	files, deleteFiles := measure(set, edit, owner)
-	groups := planner{target: max(options.TargetFileSize, 1), deleteFiles: deleteFiles, allowCostly: allowCostly}.plan(files)
+	files, deleteFiles := measure(set, edit, c.owner)
+	p := planner{target: max(options.TargetFileSize, 1), deleteFiles: max(deleteFiles, c.reservedFiles), allowCostly: allowCostly, wasted: c.wasted}
+	groups := p.plan(files)
 	if len(groups) == 0 {
 		return nil, nil
 	}
@@ -42,7 +45,7 @@ func planJob(set *fileset.Set, edit *fileset.Edit, owner Owner, allowCostly bool
 	if m.FormatVersion >= 3 {
 		schema = iceberggo.SchemaWithRowLineage(schema)
 	}
-	j := &job{store: set.Store, options: options}
+	j := &job{store: set.Store, options: options, wasted: p.wasted}
 	for _, group := range groups {
 		j.rewrites = append(j.rewrites, newRewrite(group, edit, set.Store.Space.Pool))
 	}

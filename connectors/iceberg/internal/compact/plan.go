@@ -20,8 +20,10 @@ const (
 	tinyFile = 64 << 10
 	// maxInputs limits the files that are open at once.
 	maxInputs = 16
-	// A merge is costly if its largest file has more than cheapFile bytes, and more than maxCopied for each byte of the others.
-	cheapFile, maxCopied = 512 << 10, 16
+	// A file is far larger than others if it has gapRatio times their bytes together, and more than cheapFile.
+	gapRatio, cheapFile = 4, 512 << 10
+	// A merge of files with far larger ones is costly if it copies more than maxCopied bytes for each of theirs.
+	maxCopied = 16
 	// A job ends after this many files' worth of bytes, or this many merges, so that its work is committed soon.
 	maxJobFiles, maxJobMerges = 2, 256
 )
@@ -42,10 +44,13 @@ type planner struct {
 	target      int64
 	deleteFiles int
 	allowCostly bool
+	// wasted counts the bytes that were copied in cheap merges while a better, costly one had to wait.
+	// That one is made once it has cost as much to put it off. A plan brings the count up to date.
+	wasted int64
 }
 
 // plan returns groups of files, each of which should become one file. It returns none while the table is within its limits.
-func (p planner) plan(files []usage) [][]usage {
+func (p *planner) plan(files []usage) [][]usage {
 	byPartition := map[string][]usage{}
 	for _, f := range files {
 		byPartition[f.partition] = append(byPartition[f.partition], f)
@@ -80,10 +85,10 @@ func liveBytes(files []usage) (sum int64) {
 }
 
 // isTiny also makes sure that two such files fit into one.
-func (p planner) isTiny(f usage) bool { return f.live < min(tinyFile, p.target/2) }
+func (p *planner) isTiny(f usage) bool { return f.live < min(tinyFile, p.target/2) }
 
 // needed estimates what a file adds to a freshly written partition. Of its tiny files only the largest counts.
-func (p planner) needed(partition []usage, i int) int64 {
+func (p *planner) needed(partition []usage, i int) int64 {
 	if i+1 < len(partition) && p.isTiny(partition[i+1]) {
 		return 0
 	}
@@ -91,7 +96,7 @@ func (p planner) needed(partition []usage, i int) int64 {
 }
 
 // reduceBytes rewrites the files that are mostly dead rows or overhead, once the whole table is.
-func (p planner) reduceBytes(partitions [][]usage) [][]usage {
+func (p *planner) reduceBytes(partitions [][]usage) [][]usage {
 	var read, fresh int64
 	for _, partition := range partitions {
 		for i, f := range partition {
@@ -109,7 +114,7 @@ func (p planner) reduceBytes(partitions [][]usage) [][]usage {
 }
 
 // pack puts the chosen files of each partition into groups.
-func (p planner) pack(partitions [][]usage, chosen func(partition []usage, i int) bool) (groups [][]usage) {
+func (p *planner) pack(partitions [][]usage, chosen func(partition []usage, i int) bool) (groups [][]usage) {
 	for _, partition := range partitions {
 		var files []usage
 		for i, f := range partition {
@@ -126,7 +131,7 @@ func (p planner) pack(partitions [][]usage, chosen func(partition []usage, i int
 }
 
 // fitting returns how many of the first files fit into one.
-func (p planner) fitting(files []usage) (n int) {
+func (p *planner) fitting(files []usage) (n int) {
 	for n < min(len(files), maxInputs) && liveBytes(files[:n+1]) <= p.target*3/2 {
 		n++
 	}
@@ -134,17 +139,23 @@ func (p planner) fitting(files []usage) (n int) {
 }
 
 // reduceFiles merges files while there are too many, first where that copies the least for each file it saves.
-func (p planner) reduceFiles(partitions [][]usage) [][]usage {
+func (p *planner) reduceFiles(partitions [][]usage) [][]usage {
 	excess := p.deleteFiles - spareFiles
+	for _, partition := range partitions {
+		excess += p.extraFiles(partition)
+	}
+	if excess <= 0 {
+		return nil
+	}
 	var groups [][]usage
 	for _, partition := range partitions {
-		excess += len(partition) - 2*int(liveBytes(partition)/p.target*9/10+1) // The estimate errs on the low side.
-		for rest := partition; ; {
-			n := p.bestMerge(rest)
-			if n == 0 {
-				break
+		n := p.chooseMerge(partition, p.extraFiles(partition) >= spareFiles)
+		for n > 0 {
+			groups, partition = append(groups, partition[:n]), partition[n:]
+			n = 0
+			if len(partition) > maxInputs { // There is a backlog, as in a table that nothing has compacted.
+				n = p.bestMerge(partition, false)
 			}
-			groups, rest = append(groups, rest[:n]), rest[n:]
 		}
 	}
 	slices.SortStableFunc(groups, func(a, b []usage) int {
@@ -159,17 +170,45 @@ func (p planner) reduceFiles(partitions [][]usage) [][]usage {
 	return groups
 }
 
+// extraFiles returns by how many a partition's data files are more than twice a fresh one's. The estimate errs on the high side.
+func (p *planner) extraFiles(partition []usage) int {
+	return len(partition) - 2*int(liveBytes(partition)/p.target*9/10+1)
+}
+
+// chooseMerge is bestMerge if that is due, and otherwise the best cheap merge. urgent means that the next commit would pass the limit.
+func (p *planner) chooseMerge(files []usage, urgent bool) int {
+	best, cheap := p.bestMerge(files, true), p.bestMerge(files, false)
+	switch {
+	case best == cheap:
+	case p.allowCostly, cheap == 0 && urgent, p.wasted >= liveBytes(files[:best]):
+		p.wasted = 0
+	default:
+		p.wasted += liveBytes(files[:cheap])
+		return cheap
+	}
+	return best
+}
+
 // bestMerge returns how many of the smallest files to merge, or 0. It picks the merge that makes its largest
 // file grow by the greatest factor, since a row that is copied into a far larger file is not copied often.
-func (p planner) bestMerge(files []usage) (best int) {
+func (p *planner) bestMerge(files []usage, allowCostly bool) (best int) {
 	var bestGrowth float64
 	for n := p.fitting(files); n >= 2; n-- {
-		largest, others := files[n-1].live, liveBytes(files[:n-1])
-		costly := largest > cheapFile && largest > maxCopied*others
-		growth := float64(others+1) / float64(largest+1)
-		if growth > bestGrowth && (p.allowCostly || !costly) {
+		growth := float64(liveBytes(files[:n-1])+1) / float64(files[n-1].live+1)
+		if growth > bestGrowth && (allowCostly || !isCostly(files[:n])) {
 			best, bestGrowth = n, growth
 		}
 	}
 	return best
+}
+
+// isCostly keeps a few updates from setting off a merge of the large files that a load has left.
+func isCostly(files []usage) bool {
+	for i := 1; i < len(files); i++ {
+		smaller := liveBytes(files[:i])
+		if files[i].live > max(gapRatio*smaller, cheapFile) && liveBytes(files) > maxCopied*smaller {
+			return true
+		}
+	}
+	return false
 }

@@ -127,3 +127,27 @@ func TestCompactionEndsWhateverTheSizes(t *testing.T) {
 		m.checkLimits(t, 0)
 	})
 }
+
+func TestUpdatesAfterALoadCopyLittle(t *testing.T) {
+	const update = 300 << 10
+	for loads := 1; loads <= 60; loads += 5 {
+		m := &sizeModel{planner: planner{target: 512 << 20, deleteFiles: 3}}
+		for range loads {
+			for range 3 {
+				m.add(0, 5<<20)
+			}
+			m.compact(t)
+		}
+		m.copied = 0
+		maxCopies := map[int]int64{1: 0, 5: maxCopied, 1000: 11}
+		for commit := 1; commit <= 1000; commit++ {
+			m.kill(update)
+			m.add(0, update)
+			m.checkLimits(t, commit)
+			m.compact(t)
+			if limit, found := maxCopies[commit]; found && m.copied > limit*int64(commit)*update {
+				t.Errorf("after %d loads, %d commits have copied %d bytes", loads, commit, m.copied)
+			}
+		}
+	}
+}

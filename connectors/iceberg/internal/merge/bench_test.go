@@ -67,16 +67,21 @@ func BenchmarkMix(b *testing.B) {
 func BenchmarkUpdatesOfATenTimesLargerTable(b *testing.B) {
 	for _, keys := range []string{"integers", "text"} {
 		b.Run(keys, func(b *testing.B) {
-			cost := func(rows int) float64 {
+			cost := func(rows int) (first, sustained float64) {
 				w := newWorkload()
 				w.textKeys = keys == "text"
 				l, table := load(b, defaultEnv(b), w, lakeOptions{}, rows)
-				return costPerRow(l, table, w, mix{updates: 10000}, 40)
+				defer table.Close()
+				runtime.GC()
+				first = costPerRow(l, table, w, mix{updates: 10000}, 1)
+				return first, costPerRow(l, table, w, mix{updates: 10000}, 100)
 			}
 			for b.Loop() {
-				small, large := cost(500_000), cost(5_000_000)
+				smallFirst, small := cost(200_000)
+				largeFirst, large := cost(2_000_000)
 				b.ReportMetric(small, "small-cpu-ns/row")
-				b.ReportMetric(large/small, "large/small")
+				b.ReportMetric(largeFirst/smallFirst, "large/small-first-commit")
+				b.ReportMetric(large/small, "large/small-next-100")
 			}
 		})
 	}
