@@ -3,7 +3,9 @@ package iceberg
 import (
 	"context"
 	"errors"
+	"iter"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -23,11 +25,19 @@ const (
 	orphanAge = 3 * 24 * time.Hour
 )
 
-// visitNeeded visits the location of each file that the table's snapshots and properties need.
+// visitNeeded visits the locations of the files that the table's snapshots and properties need, as far as they may be among the candidates.
 //
 // A snapshot of ours has only its parent's files and new ones. So if the table has the parent too, and the caller says through
-// isNew that the new files are of no interest, the snapshot is not read. Nor is a manifest that skip names.
-func visitNeeded(ctx context.Context, store FileIO, m *Metadata, isNew func(*Snapshot) bool, skip func(iceberggo.ManifestFile) bool, visit func(location string)) error {
+// isNew that no candidate is among the new files, the snapshot is not read. Nor is another engine's from before the candidates,
+// or a manifest that skip names.
+func visitNeeded(ctx context.Context, store FileIO, m *Metadata, candidates iter.Seq[string], isNew func(*Snapshot) bool, skip func(iceberggo.ManifestFile) bool, visit func(location string)) error {
+	earliest := int64(math.MaxInt64)
+	for location := range candidates {
+		named, _ := namedAt(m, location) // Another engine's file may be of any age.
+		earliest = min(earliest, named.Add(-commitWindow).UnixMilli())
+	}
+	// This relies on another engine's clock, so it never leaves out the files of the latest snapshot.
+	predates := func(s *Snapshot) bool { return !s.Ours() && s.ID != m.HeadID() && s.Millis < earliest }
 	for _, location := range attachments(m.Properties) {
 		visit(location)
 	}
@@ -37,7 +47,11 @@ func visitNeeded(ctx context.Context, store FileIO, m *Metadata, isNew func(*Sna
 		for _, location := range attachments(snapshot.Summary) {
 			visit(location)
 		}
-		if snapshot.Ours() && snapshot.ParentID != nil && byID[*snapshot.ParentID] != nil && isNew(snapshot) {
+		var parent *Snapshot
+		if snapshot.ParentID != nil {
+			parent = byID[*snapshot.ParentID]
+		}
+		if predates(snapshot) || snapshot.Ours() && isNew(snapshot) && parent != nil && !predates(parent) {
 			continue
 		}
 		list, err := readManifestList(ctx, store, snapshot)
@@ -66,7 +80,15 @@ func visitNeeded(ctx context.Context, store FileIO, m *Metadata, isNew func(*Sna
 // It compares the files' names alone, since engines spell one bucket as s3:// or s3a://.
 func filesOnlyOf(ctx context.Context, store FileIO, m *Metadata, expired []*Snapshot) ([]string, error) {
 	unneeded := map[string]string{}
-	add := func(location string) { unneeded[path.Base(location)] = location }
+	mayGo := func(location string) bool {
+		_, ours := namedAt(m, location)
+		return ours || !keepsOthersHistory(m)
+	}
+	add := func(location string) {
+		if mayGo(location) {
+			unneeded[path.Base(location)] = location
+		}
+	}
 	manifests, uses := map[string]iceberggo.ManifestFile{}, map[string]int{}
 	var latest int64
 	for _, snapshot := range expired {
@@ -79,14 +101,16 @@ func filesOnlyOf(ctx context.Context, store FileIO, m *Metadata, expired []*Snap
 			return nil, err
 		}
 		for _, manifest := range list {
-			manifests[manifest.FilePath()] = manifest
+			if mayGo(manifest.FilePath()) {
+				manifests[manifest.FilePath()] = manifest
+			}
 			uses[manifest.FilePath()]++
 		}
 	}
 	isNew := func(s *Snapshot) bool { return s.SequenceNumber > latest }
 
 	// The first pass reads only manifest lists. It finds the manifests that are still in use, whose files need no look.
-	err := visitNeeded(ctx, store, m, isNew, func(iceberggo.ManifestFile) bool { return true }, func(location string) { delete(manifests, location) })
+	err := visitNeeded(ctx, store, m, maps.Keys(manifests), isNew, func(iceberggo.ManifestFile) bool { return true }, func(location string) { delete(manifests, location) })
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +129,7 @@ func filesOnlyOf(ctx context.Context, store FileIO, m *Metadata, expired []*Snap
 	unchanged := func(manifest iceberggo.ManifestFile) bool {
 		return manifest.ManifestContent() == iceberggo.ManifestContentData && uses[manifest.FilePath()] == len(expired)
 	}
-	err = visitNeeded(ctx, store, m, isNew, unchanged, func(location string) { delete(unneeded, path.Base(location)) })
+	err = visitNeeded(ctx, store, m, maps.Values(unneeded), isNew, unchanged, func(location string) { delete(unneeded, path.Base(location)) })
 	return slices.Sorted(maps.Values(unneeded)), err
 }
 
@@ -138,6 +162,6 @@ func orphans(ctx context.Context, store FileIO, m *Metadata, now time.Time) ([]s
 		keep(entry.File)
 	}
 	isNew := func(s *Snapshot) bool { return time.UnixMilli(s.Millis).Add(-commitWindow).After(limit) }
-	err := visitNeeded(ctx, store, m, isNew, func(iceberggo.ManifestFile) bool { return false }, keep)
+	err := visitNeeded(ctx, store, m, maps.Values(unneeded), isNew, func(iceberggo.ManifestFile) bool { return false }, keep)
 	return slices.Sorted(maps.Values(unneeded)), err
 }

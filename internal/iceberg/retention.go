@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// createdProperty marks the tables that Create has made.
+const createdProperty = "millrace.created"
+
 const (
 	maxAgeProperty       = "history.expire.max-snapshot-age-ms"
 	maxRefAgeProperty    = "history.expire.max-ref-age-ms"
@@ -24,6 +27,12 @@ const (
 // gcEnabled is false for a table that may share its files with another. As in Java, any value but true means that.
 func gcEnabled(m *Metadata) bool {
 	return strings.EqualFold(strings.TrimSpace(m.Properties.Get("gc.enabled", "true")), "true")
+}
+
+// keepsOthersHistory reports whether other engines' snapshots and files must stay. Nothing in Iceberg expires by itself,
+// so the owner of a table that we did not create may rely on all of them, unless the table names an age.
+func keepsOthersHistory(m *Metadata) bool {
+	return m.Properties[createdProperty] != "true" && m.Properties[maxAgeProperty] == ""
 }
 
 // checkRetention keeps a limit such as 30d from being taken for the shorter default.
@@ -77,7 +86,8 @@ func expirable(m *Metadata, now time.Time) (refs []string, snapshots []*Snapshot
 		}
 	}
 	for _, snapshot := range m.Snapshots {
-		if !kept[snapshot.ID] && (referenced[snapshot.ID] || age(snapshot) > maxAgeMillis(m)) {
+		mayExpire := snapshot.Ours() || !keepsOthersHistory(m)
+		if mayExpire && !kept[snapshot.ID] && (referenced[snapshot.ID] || age(snapshot) > maxAgeMillis(m)) {
 			snapshots = append(snapshots, snapshot)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 )
@@ -42,6 +43,9 @@ func Open(ctx context.Context, catalog Catalog, name Name, options Options) (*Ta
 
 // Create creates a table, and its namespace if that is missing. If the table exists, it opens that one, whatever its definition.
 func Create(ctx context.Context, catalog Catalog, name Name, definition Definition, options Options) (*Table, error) {
+	properties := map[string]string{createdProperty: "true"}
+	maps.Copy(properties, definition.Properties)
+	definition.Properties = properties
 	metadata, store, err := catalog.CreateTable(ctx, name, definition)
 	if errors.Is(err, ErrNoSuchNamespace) {
 		err = catalog.CreateNamespace(ctx, name.Namespace)

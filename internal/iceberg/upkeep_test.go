@@ -68,6 +68,36 @@ func TestWhatExpires(t *testing.T) {
 	}
 }
 
+func TestAnotherEnginesTableKeepsItsHistory(t *testing.T) {
+	f := newFixture(t, nil)
+	f.alter(iceberg.Update{Action: iceberg.RemoveProperties, Removals: []string{"millrace.created"}})
+	theirs := must(iceberggo.NewDataFileBuilder(f.latest().Spec(), iceberggo.EntryContentData, foreignFile, iceberggo.ParquetFile, nil, nil, nil, 1, 3)).Build()
+	must(0, iceberg.WriteBytes(t.Context(), f.warehouse, foreignFile, []byte("[1]")))
+	f.commit(&iceberg.Change{Add: []iceberggo.DataFile{theirs, f.dataFile(2)}})
+	f.addSnapshots(30, day, map[string]string{"operation": "append"})
+	history := f.latest().Head()
+	passing := f.append(3)
+	var all []string
+	for _, live := range f.files().Data {
+		all = append(all, live.File.FilePath())
+	}
+	f.commit(&iceberg.Change{Base: f.files(), Rewrite: true, Remove: all, Add: []iceberggo.DataFile{f.dataFile(1, 2, 3)}})
+	f.clock.advance(6 * day)
+	f.upkeep()
+	if kept := len(f.latest().Snapshots); kept != 30+1 || f.exists(passing.FilePath()) {
+		t.Fatalf("the table has %d snapshots, or a file that only ours had", kept)
+	}
+	if rows := f.rowsOf(must(f.other(nil).table.FilesAt(t.Context(), history))); !slices.Equal(rows, []int{1, 2}) {
+		t.Fatalf("their latest snapshot has the rows %v", rows)
+	}
+
+	f.alter(iceberg.Update{Action: iceberg.SetProperties, Properties: map[string]string{"history.expire.max-snapshot-age-ms": "1000"}})
+	f.upkeep()
+	if kept := len(f.latest().Snapshots); kept != 1 || f.exists(foreignFile) {
+		t.Errorf("with an age of its own, the table has %d snapshots, or their file", kept)
+	}
+}
+
 func TestALimitThatIsNoNumberExpiresNothing(t *testing.T) {
 	f := newFixture(t, map[string]string{"history.expire.max-snapshot-age-ms": "30d"})
 	f.append(1)
