@@ -131,12 +131,12 @@ func newField(d iceberggo.NestedField, path string) (f *Field, err error) {
 	return f, err
 }
 
-// Select returns a schema of the top-level fields with these ids, in this order. It leaves out the ids that it lacks.
+// Select returns a schema of the top-level fields with these ids, in this order. It leaves out repeats, and the ids that it lacks.
 func (s *Schema) Select(ids ...int) *Schema {
 	var selected Schema
 	var described []iceberggo.NestedField
 	for _, id := range ids {
-		if i := indexOfID(s.Fields, id); i >= 0 {
+		if i := indexOfID(s.Fields, id); i >= 0 && indexOfID(selected.Fields, id) < 0 {
 			selected.Fields, described = append(selected.Fields, s.Fields[i]), append(described, s.Iceberg.Field(i))
 		}
 	}
