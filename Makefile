@@ -117,9 +117,9 @@ hive: servers
 iceberg: servers
 	go test -tags servers,iceberg -count 1 -p 1 -v -timeout 60m $$(grep -rlE '^//go:build.*iceberg' --include '*_test.go' . | xargs -n 1 dirname | sort -u)
 
-## week: run a random week of DDL, gaps and faults, and query it in Hive 3 and 4, Spark and DuckDB; SEED=N chooses another
+## week: run a random week of DDL, gaps and faults, and query its files and mirrors in Hive 3 and 4, Spark, DuckDB and PyIceberg; SEED=N chooses another, CASE=Mirrored leaves Hive's engines out
 week: servers
-	go test -tags servers,hive -count 1 -v -timeout 60m ./e2e/week -seed $(or $(SEED),1)
+	go test -tags servers,hive,iceberg -count 1 -v -timeout 60m ./e2e/week -run '$(or $(value CASE),.)' -seed $(or $(SEED),1)
 
 ## deploy: run the Helm chart, the image, the alert rules and the README's install commands; needs Linux and root
 deploy: servers

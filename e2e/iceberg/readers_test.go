@@ -10,8 +10,6 @@ import (
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
-
 func TestReadersPrintValuesAlike(t *testing.T) {
 	catalog := testenv.StartIcebergCatalog(t, testenv.MinIO(t))
 	spark := catalog.StartReader(t, servers.SparkReader)
@@ -23,7 +21,6 @@ func TestReadersPrintValuesAlike(t *testing.T) {
 	}}
 	for _, reader := range []testenv.IcebergReader{spark, catalog.StartReader(t, servers.DuckDBReader), catalog.StartReader(t, servers.PyIcebergReader)} {
 		got := reader.Query(t, "SELECT * FROM shop.kinds")
-		t.Log(got.Types)
 		if !reflect.DeepEqual(got.Rows, want) {
 			t.Errorf("got %q, want %q", got.Rows, want)
 		}

@@ -3,9 +3,12 @@
 package catalogconfig_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/millrace-cdc/millrace/internal/catalog"
 	"github.com/millrace-cdc/millrace/internal/iceberg"
 	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
@@ -23,6 +26,20 @@ func TestHive3(t *testing.T) {
 	catalog := testenv.StartMetastore(t, servers.Hive3, store).IcebergCatalog(t, store)
 	checkContract(t, catalog, "shop")
 	expectInPyIceberg(t, catalog, "shop.stale")
+	expectHiveTable(t, catalog["uri"])
+}
+
+// expectHiveTable checks what Hive's engine goes by. Its handler for Iceberg is not among the tests' jars.
+func expectHiveTable(t *testing.T, uri string) {
+	metastore := catalog.NewMetastore([]string{strings.TrimPrefix(uri, "thrift://")}, "shop", "uri")
+	defer metastore.Close()
+	table, err := metastore.Table(t.Context(), "stale")
+	check(t, err)
+	got := fmt.Sprintln(table.Parameters["storage_handler"], table.Format.SerDe, table.Parameters["EXTERNAL"], table.Columns)
+	const classes = "org.apache.iceberg.mr.hive.HiveIceberg"
+	if want := classes + "StorageHandler " + classes + "SerDe TRUE [{id bigint} {first boolean} {note 表 string}]\n"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }
 
 func TestHive4(t *testing.T) {

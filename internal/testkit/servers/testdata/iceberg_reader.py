@@ -46,15 +46,20 @@ def open_duckdb():
     for name in ["httpfs", "avro", "iceberg"]:
         db.load_extension(str(next(packages.glob(f"duckdb_extension_{name}/**/{name}.duckdb_extension"))))
     db.execute("SET GLOBAL TimeZone = 'UTC'")
-    db.execute(
-        "CREATE SECRET (TYPE s3, KEY_ID ?, SECRET ?, REGION ?, ENDPOINT ?, URL_STYLE 'path', USE_SSL false)",
-        [properties[name] for name in ["s3.access-key-id", "s3.secret-access-key", "client.region"]]
-        + [urllib.parse.urlparse(properties["s3.endpoint"]).netloc],
-    )
+    options = f"TYPE iceberg, ENDPOINT '{properties['uri']}', AUTHORIZATION_TYPE 'none'"
+    # Without properties for the store, the catalog names it. Should that fail, no request goes to Amazon.
+    db.execute(f"SET GLOBAL s3_endpoint = '{urllib.parse.urlparse(properties['uri']).netloc}'; SET GLOBAL s3_url_style = 'path'")
+    if "s3.endpoint" in properties:
+        options += ", ACCESS_DELEGATION_MODE 'none'"
+        db.execute(
+            "CREATE SECRET (TYPE s3, KEY_ID ?, SECRET ?, REGION ?, ENDPOINT ?, URL_STYLE 'path', USE_SSL false)",
+            [properties[name] for name in ["s3.access-key-id", "s3.secret-access-key", "client.region"]]
+            + [urllib.parse.urlparse(properties["s3.endpoint"]).netloc],
+        )
 
     def query(sql):
         # An attached catalog remembers its tables' columns.
-        db.execute(f"ATTACH '' AS lake (TYPE iceberg, ENDPOINT '{properties['uri']}', AUTHORIZATION_TYPE 'none', ACCESS_DELEGATION_MODE 'none')")
+        db.execute(f"ATTACH '' AS lake ({options})")
         try:
             with db.cursor() as session:
                 # Any namespace will do to make the catalog the default one.
