@@ -65,6 +65,7 @@ func TestWhoseSettingsReachAStore(t *testing.T) {
 		{own + " | client.factory=AssumeRoleAwsClientFactory | client.assume-role.arn=role | client.assume-role.region=eu-west-1", "", "s3://lake/f", "/lake/f [role eu-west-1] assumed"},
 		{hadoop, "", "s3a://lake/f", "/lake/f [site us-east-1]"},
 		{hadoop + " | iceberg.hadoop.fs.s3a.access.key=given", "", "s3a://safe/f", "/safe/f [given us-east-1] aws:kms"},
+		{hadoop + " | " + own, "", "s3a://lake/f", "/lake/f [own us-east-1]"},
 		{own + " | iceberg.hadoop-conf-dir=" + site, "", "s3a://safe/f", "/safe/f [own us-east-1]"},
 		{"oss.endpoint=" + url + " | client.access-key-id=ali | client.access-key-secret=s | client.security-token=sts", "", "oss://lake/f", "/lake/f [ali us-east-1] sts"},
 		{"iceberg.hadoop.fs.oss.endpoint=" + url + " | iceberg.hadoop.fs.oss.accessKeyId=ali | iceberg.hadoop.fs.oss.accessKeySecret=s", "", "oss://lake/f", "/lake/f [ali us-east-1]"},
