@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 )
 
 // event is one thing that happens in the week, besides changes of rows.
@@ -106,16 +105,6 @@ var events = []event{
 }
 
 func killWorker(t *testing.T, w *week) { w.workers[w.random.IntN(len(w.workers))].Restart(t) }
-
-// killAtWork gives the connectors time to start and take up new rows, so that the kill may fall into a commit.
-func (w *week) killAtWork(t *testing.T) {
-	for _, name := range w.connectors {
-		w.workers[0].AwaitTasks(t, name, "RUNNING")
-	}
-	w.traffic(t, w.servers[w.random.IntN(len(w.servers))], 2)
-	time.Sleep(time.Duration(w.random.IntN(1500)) * time.Millisecond)
-	killWorker(t, w)
-}
 
 func purgeBinlog(t *testing.T, w *week) {
 	for _, worker := range w.workers {

@@ -57,7 +57,7 @@ func TestAWeekMirrored(t *testing.T) {
 			for _, m := range mirrors {
 				w.post(t, m.name, w.mirrorConfig(m))
 			}
-			w.run(t, *kills)
+			w.run(t, *kills, func() { w.killAtWork(t, mirrors[w.random.IntN(2)]) })
 
 			answers := w.answers(t)
 			w.awaitDuckDB(t, "sink0", answers)
@@ -88,6 +88,36 @@ func (w *week) mirrorConfig(m mirror) props {
 		"millrace.mirror.sources": "east,west", "millrace.mirror.namespace": w.namespace(m),
 		"iceberg.control.commit.interval-ms": "1000", "iceberg.tables.auto-create-props.format-version": m.version,
 	})
+}
+
+// killAtWork kills a worker while new rows are on their way. Half of the kills first wait until a mirror in the REST catalog
+// commits again, so that they fall into its work. The others fall into the recovery from the kill before.
+func (w *week) killAtWork(t *testing.T, m mirror) {
+	if w.random.IntN(2) == 0 {
+		before := w.commits(t, m)
+		w.servers[0].exec(t, "INSERT INTO shop.customers VALUES (-1, 'a') ON DUPLICATE KEY UPDATE title = IF(title = 'a', 'b', 'a')")
+		w.await(t, func() error {
+			if w.commits(t, m) == before {
+				return errors.New(m.name + " does not commit")
+			}
+			return nil
+		})
+	}
+	w.traffic(t, w.servers[w.random.IntN(len(w.servers))], 2)
+	time.Sleep(time.Duration(w.random.IntN(1500)) * time.Millisecond)
+	killWorker(t, w)
+}
+
+// commits returns how many commits the mirror of customers has had.
+func (w *week) commits(t *testing.T, m mirror) int {
+	var table struct {
+		Metadata struct {
+			Commits int `json:"last-sequence-number"`
+		}
+	}
+	// A table that does not exist yet has had none.
+	_ = servers.REST{URL: m.catalog["uri"]}.Call(t.Context(), "GET", "/v1/namespaces/"+w.namespace(m)+"/tables/customers", nil, &table)
+	return table.Metadata.Commits
 }
 
 // compare returns every way in which the reader's tables differ from MySQL.

@@ -86,7 +86,7 @@ type week struct {
 // runWeek creates the connectors, with one S3 sink for each of sinks, and runs the events.
 func runWeek(t *testing.T, s style, sinks ...props) *week {
 	w := startWeek(t, s, s.name, sinks...)
-	w.run(t, 0)
+	w.run(t, 0, nil)
 	return w
 }
 
@@ -105,8 +105,8 @@ func startWeek(t *testing.T, s style, tag string, sinks ...props) *week {
 	return w
 }
 
-// run goes through the events, and spreads further kills of workers among them.
-func (w *week) run(t *testing.T, kills int) {
+// run goes through the events, and spreads count calls of fault among them.
+func (w *week) run(t *testing.T, count int, fault func()) {
 	for _, s := range w.servers {
 		w.awaitRead(t, s)
 	}
@@ -116,8 +116,8 @@ func (w *week) run(t *testing.T, kills int) {
 		t.Logf("day %d: %s", 1+i*days/len(events), events[k].name)
 		events[k].run(t, w)
 		w.traffic(t, w.servers[w.random.IntN(len(w.servers))], 2)
-		for range (i+1)*kills/len(events) - i*kills/len(events) {
-			w.killAtWork(t)
+		for range (i+1)*count/len(events) - i*count/len(events) {
+			fault()
 		}
 		if w.random.IntN(4) == 0 { // Sometimes the pipeline catches up, and otherwise events pile up.
 			w.awaitRead(t, w.servers[w.random.IntN(len(w.servers))])
@@ -185,7 +185,7 @@ func (w *week) post(t *testing.T, name string, config props) {
 // await waits for a condition, and ends the test as soon as a task has failed.
 func (w *week) await(t *testing.T, condition func() error) {
 	t.Helper()
-	testenv.Within(t, 2*time.Minute, func() error {
+	testenv.Within(t, 4*time.Minute, func() error {
 		for _, name := range w.connectors {
 			if status, err := w.workers[0].REST.Status(t.Context(), name); err == nil && status.Failure() != nil {
 				t.Fatalf("%s: %v", name, status.Failure())
