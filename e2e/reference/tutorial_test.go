@@ -30,17 +30,21 @@ var (
 func TestTheTutorialPrintsWhatItSays(t *testing.T) {
 	_, page, _ := strings.Cut(read(t, "docs/tutorial.md"), "## 3. ")
 	page, _, _ = strings.Cut(page, "## 8. ")
+	openTerminal(t).follow(t, page, 10)
+}
+
+func (term *terminal) follow(t *testing.T, page string, leastSteps int) {
+	t.Helper()
 	steps := tutorialStep.FindAllStringSubmatch(page, -1)
-	if len(steps) < 10 {
+	if len(steps) < leastSteps {
 		t.Fatalf("only %d steps were found", len(steps))
 	}
-	terminal := openTerminal(t)
 	for _, step := range steps {
 		commands, output := step[1], step[2]
 		if script, isSQL := strings.CutPrefix(commands, "sql <<'SQL'\n"); isSQL {
-			terminal.runSQL(t, strings.TrimSuffix(script, ";\nSQL\n"), output)
+			term.runSQL(t, strings.TrimSuffix(script, ";\nSQL\n"), output)
 		} else {
-			terminal.run(t, commands, output)
+			term.run(t, commands, output)
 		}
 	}
 }
@@ -74,9 +78,9 @@ func openTerminal(t *testing.T) *terminal {
 		"http://127.0.0.1:8083", dev.URL, "127.0.0.1:9092", dev.KafkaAddr, "http://127.0.0.1:9000", dev.S3URL,
 		`"3306"`, strconv.Quote(strconv.Itoa(db.Port)),
 	)
-	rotateSooner := strings.NewReplacer(`"rotate.schedule.interval.ms": "10000"`, `"rotate.schedule.interval.ms": "500"`)
+	rotateSooner := strings.NewReplacer(`"rotate.schedule.interval.ms": "10000"`, `"rotate.schedule.interval.ms": "500"`, `interval-ms": "5000"`, `interval-ms": "500"`)
 	check(t, os.Mkdir(filepath.Join(term.dir, "examples"), 0o700))
-	for _, name := range []string{"examples/mysql-source.json", "examples/s3-sink.json", "examples/worker.properties"} {
+	for _, name := range []string{"examples/mysql-source.json", "examples/s3-sink.json", "examples/worker.properties", "examples/mirror-source.json", "examples/mirror-sink.json"} {
 		text := rotateSooner.Replace(term.addresses.Replace(read(t, name)))
 		check(t, os.WriteFile(filepath.Join(term.dir, name), []byte(text), 0o600))
 	}

@@ -47,7 +47,7 @@ type Answer struct {
 // StartIcebergReader starts a reader of the catalog that has the given properties, as Java names them. Their type is
 // rest, or for Spark and PyIceberg also hive, or for PyIceberg also glue.
 func StartIcebergReader(ctx context.Context, reader string, catalog map[string]string) (*IcebergReader, error) {
-	python, jars, err := icebergReaderPrograms(ctx, reader)
+	python, jars, err := IcebergReaderPrograms(ctx, reader)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,8 @@ func (r *IcebergReader) Query(ctx context.Context, sql string) (result Answer, _
 	return answer.Result, err
 }
 
-func icebergReaderPrograms(ctx context.Context, reader string) (python, jars string, err error) {
+// IcebergReaderPrograms installs a reader. Only Spark has jars.
+func IcebergReaderPrograms(ctx context.Context, reader string) (python, jars string, err error) {
 	if reader == SparkReader {
 		python, err = pythonWith(ctx, "pyspark-"+icebergSparkVersion, "pyspark=="+icebergSparkVersion)
 		if err != nil {
