@@ -78,7 +78,7 @@ func (p *pipeline) sinkConfig() props {
 		"connector.class": "org.apache.iceberg.connect.IcebergSinkConnector", "topics.regex": `(__debezium-heartbeat\.)?` + p.name + `(\..*)?`,
 		"millrace.mirror.sources": p.name, "millrace.mirror.namespace": p.name,
 		"iceberg.control.commit.interval-ms": "500", "consumer.override.metadata.max.age.ms": "500",
-		"transforms": "name", "transforms.name.type": "RegexRouter", "transforms.name.regex": `\w+\.\w+\.(.*?)(_\d+)?`, "transforms.name.replacement": "$1",
+		"transforms": "name", "transforms.name.type": "RegexRouter", "transforms.name.regex": `\w+\.\w+\.(.*?)(_\d+)?$`, "transforms.name.replacement": "$1",
 	})
 }
 

@@ -21,6 +21,8 @@ type GapPolicy struct {
 	Sink string
 	// Mends means that the sink asks its sources to reload stale tables.
 	Mends bool
+	// IsMirror chooses the settings that a remedy names.
+	IsMirror bool
 	// KeepRemovedRows matches the tables, as database.table, that get no floor.
 	KeepRemovedRows javaregex.List
 }
@@ -134,6 +136,8 @@ func (p *GapPolicy) Decide(shard ShardTraits, state ShardGaps) (d GapDecision) {
 		d.Suspicion = Suspicion{Blocked, "a transform drops the rows of snapshots, so the table cannot be loaded whole; let records with op=r pass, and reload the table"}
 	case gap != nil:
 		d.Suspicion = p.suspicionOf(gap, recorded)
+	case reloadMissing && p.IsMirror:
+		d.Suspicion = Suspicion{Landing, "the rows of its last snapshot or reload have not all been committed yet"}
 	case reloadMissing:
 		d.Suspicion = Suspicion{Landing, "the rows of its last snapshot or reload have not all landed yet; rotate.schedule.interval.ms bounds the wait"}
 	}
@@ -163,6 +167,8 @@ func (p *GapPolicy) suspicionOf(gap *connect.Gap, recorded connect.TableGaps) Su
 		return Suspicion{Refused, gap.Cause + "; the source will not reload it: " + recorded.MendRefused}
 	case p.Mends || recorded.MendRequested:
 		return Suspicion{Mending, gap.Cause + "; the source is to reload it"}
+	case p.IsMirror:
+		return Suspicion{Blocked, gap.Cause + "; reload the table, or have the sink do that with " + MendSetting + "=true"}
 	}
 	return Suspicion{Blocked, gap.Cause + "; reload the table, or have the sink do that with " + SourcesSetting + " and " + MendSetting + "=true"}
 }

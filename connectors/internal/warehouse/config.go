@@ -12,6 +12,7 @@ type Config struct {
 	sources []string
 	// findsSources means that every table source of the cluster counts.
 	findsSources    bool
+	isMirror        bool
 	mend            bool
 	keepRemovedRows javaregex.List
 	zone            javatime.Zone
@@ -41,8 +42,8 @@ func (c *Config) DefineGaps(d *connect.ConfigDef) {
 
 // Defaults are the sink's other settings that choose the sources, if millrace.sources does not.
 type Defaults struct {
-	Sources    []string
-	HasCatalog bool
+	Sources              []string
+	HasCatalog, IsMirror bool
 }
 
 // SetDefaults is for a rule of the sink's config.
@@ -50,6 +51,7 @@ func (c *Config) SetDefaults(defaults Defaults) {
 	if len(c.sources) == 0 {
 		c.sources = defaults.Sources
 	}
+	c.isMirror = defaults.IsMirror
 	c.findsSources = len(c.sources) == 0 && defaults.HasCatalog
 }
 
@@ -59,7 +61,7 @@ func (c *Config) Enabled() bool { return len(c.sources) > 0 || c.findsSources }
 // Settings returns the settings of the sink with this name.
 func (c *Config) Settings(sink string) table.SinkSettings {
 	return table.SinkSettings{
-		Gaps: table.GapPolicy{Sink: sink, Mends: c.mend && c.Enabled(), KeepRemovedRows: c.keepRemovedRows},
+		Gaps: table.GapPolicy{Sink: sink, Mends: c.mend && c.Enabled(), IsMirror: c.isMirror, KeepRemovedRows: c.keepRemovedRows},
 		Zone: c.zone, StoresFloors: c.Enabled(),
 	}
 }

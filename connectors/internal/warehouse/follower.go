@@ -64,29 +64,14 @@ func (f *follower) round(ctx context.Context, now time.Time) error {
 		next.version++
 	}
 	next.err, next.undefined = err, nil
-	if !next.defined.Equal(now) {
-		next.undefined = err
+	if err != nil && !next.defined.Equal(now) {
+		next.undefined = fmt.Errorf("the tables of %s cannot be read: %w", f.connector, err)
 	}
 	if err == nil {
 		next.asOf, next.completeUntil = now, cmp.Or(completeUntil, next.completeUntil)
 	}
 	f.publish(&next)
 	return err
-}
-
-// confirm advances the view's defined with one look at the history. It reports false if that takes a round.
-func (f *follower) confirm(ctx context.Context, now time.Time) bool {
-	if f.definitions == nil || f.upstream.ConfigVersion(f.connector) != f.configVersion {
-		return false
-	}
-	gaps, err := f.source.Database.Gaps(ctx)
-	if err != nil || gaps.Definitions != *f.definitions {
-		return false
-	}
-	next := *f.view.Load()
-	next.defined, next.undefined = now, nil
-	f.publish(&next)
-	return true
 }
 
 func (f *follower) publish(view *sourceView) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/table"
 )
 
@@ -15,8 +14,6 @@ const (
 	// sourceTimeout is for a whole round, which may read a long schema history.
 	sourceTimeout = 5 * time.Minute
 	maxRetryDelay = 5 * time.Second
-	// confirmInterval is the least time between two looks at a history, however often a sink gets records.
-	confirmInterval = 50 * time.Millisecond
 )
 
 // followers runs a [follower] for each of the sink's sources.
@@ -25,8 +22,6 @@ type followers struct {
 	env      *connect.TaskEnv
 	upstream table.Upstream
 	builder  *builder
-	// readOffsets is given to each follower.
-	readOffsets bool
 
 	byConnector map[string]runningFollower
 }
@@ -48,6 +43,9 @@ func newFollowers(config *Config, env *connect.SinkEnv, layout table.Layout) (*f
 
 // sources leaves out a named connector of another kind, which may still have a watermark for the markers.
 func (fs *followers) sources() []string {
+	if fs.config.isMirror {
+		return fs.config.sources
+	}
 	tableSources := fs.upstream.TableSources()
 	if fs.config.findsSources {
 		return tableSources
@@ -78,7 +76,7 @@ func (fs *followers) views(ctx context.Context) map[string]*sourceView {
 func (fs *followers) start(ctx context.Context, connector string) runningFollower {
 	ctx, cancel := context.WithCancel(ctx)
 	f, ended := newFollower(connector, fs.upstream, fs.builder), make(chan struct{})
-	f.readsOffset = fs.readOffsets
+	f.readsOffset = fs.config.isMirror
 	fs.env.Go(func() {
 		defer close(ended)
 		defer f.close()
@@ -111,24 +109,4 @@ func (fs *followers) run(ctx context.Context, f *follower) {
 			delay = interval
 		}
 	}
-}
-
-// awaitRound confirms the definitions for whoever asks, until the delay has passed or they have changed.
-func awaitRound(ctx context.Context, f *follower, delay time.Duration) error {
-	due := time.Now().Add(delay)
-	for time.Now().Before(due) && ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Until(due)):
-		case <-f.wanted:
-			_ = backoff.Sleep(ctx, time.Until(f.view.Load().defined.Add(confirmInterval))) // An ended ctx is returned below.
-			confirmCtx, cancel := context.WithTimeout(ctx, sourceTimeout)
-			confirmed := f.confirm(confirmCtx, time.Now())
-			cancel()
-			if !confirmed {
-				return ctx.Err()
-			}
-		}
-	}
-	return ctx.Err()
 }

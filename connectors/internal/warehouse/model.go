@@ -53,7 +53,6 @@ func NewModel(taskCtx context.Context, config *Config, env *connect.SinkEnv, lay
 	if err != nil {
 		return nil, err
 	}
-	fs.readOffsets = true
 	return &Model{
 		taskCtx: taskCtx, followers: fs, tables: tableSet{builder: fs.builder}, views: fs.views(taskCtx),
 		stored: map[string]map[table.ShardID]connect.Floor{}, server: newReportServer(env.Routes), gauges: gauges{metrics: env.Metrics},
@@ -68,41 +67,25 @@ func (m *Model) Close() {
 
 // Await returns nil once the next Update will have every definition that some sources had stored by a time.
 // It does not wait for a source that is failing.
-func (m *Model) Await(ctx context.Context, sources []string, since time.Time) error {
+func (m *Model) Await(ctx context.Context, sources []string, since time.Time) (failure error) {
 	for _, connector := range sources {
-		running, exists := m.followers.byConnector[connector]
-		for exists && running.follower.view.Load().undefined == nil && !running.follower.view.Load().defined.After(since) {
-			signal(running.follower.wanted)
-			select {
-			case <-running.follower.published:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		}
+		failure = cmp.Or(failure, m.followers.byConnector[connector].follower.await(ctx, since))
 	}
-	return m.failureSince(sources, since)
+	return failure
 }
 
 // Failure returns why the definitions of one of some sources cannot be read at present, or nil.
-func (m *Model) Failure(sources []string) error { return m.failureSince(sources, time.Now()) }
-
-func (m *Model) failureSince(sources []string, since time.Time) error {
+func (m *Model) Failure(sources []string) (failure error) {
 	for _, connector := range sources {
-		running, exists := m.followers.byConnector[connector]
-		if !exists {
-			return fmt.Errorf("%s is no MySQL or MariaDB source", connector)
-		}
-		if view := running.follower.view.Load(); view.undefined != nil && !view.defined.After(since) {
-			return fmt.Errorf("the tables of %s cannot be read: %w", connector, view.undefined)
-		}
+		failure = cmp.Or(failure, m.followers.byConnector[connector].follower.view.Load().undefined)
 	}
-	return nil
+	return failure
 }
 
 // Defined returns a time up to which the tables have every definition of some sources.
 func (m *Model) Defined(sources []string) (earliest time.Time) {
 	for i, connector := range sources {
-		if at := m.viewOf(connector).defined; i == 0 || at.Before(earliest) {
+		if at := m.views[connector].defined; i == 0 || at.Before(earliest) {
 			earliest = at
 		}
 	}
@@ -110,11 +93,7 @@ func (m *Model) Defined(sources []string) (earliest time.Time) {
 }
 
 // CompleteUntil returns a time on a source's server, or zero. Kafka has every change that was committed before it, and the tables show the gaps up to there.
-func (m *Model) CompleteUntil(source string) time.Time { return m.viewOf(source).completeUntil }
-
-func (m *Model) viewOf(connector string) *sourceView {
-	return cmp.Or(m.views[connector], &sourceView{})
-}
+func (m *Model) CompleteUntil(source string) time.Time { return m.views[source].completeUntil }
 
 // SetStored takes the floors that a table has, which spares it the wait for a reload that has landed long ago.
 func (m *Model) SetStored(name string, floors map[table.ShardID]connect.Floor) {
@@ -162,6 +141,16 @@ func (t *sinkTable) state() *TableState {
 
 // Tables returns the tables by name, as of the last Update. Those whose shards are all dropped are among them.
 func (m *Model) Tables() map[string]*TableState { return m.states }
+
+// Unplaced returns an error for each captured table of which it is not even known where its rows would land.
+func (m *Model) Unplaced() (failures []error) {
+	for _, s := range m.outcome.suspects {
+		if s.Table == "" && s.Kind == table.Blocked {
+			failures = append(failures, fmt.Errorf("%s: %s", s.SourceTable, s.Cause))
+		}
+	}
+	return failures
+}
 
 // Show puts the model's suspects and the sink's own in the route and the metrics.
 func (m *Model) Show(own []Suspect) {

@@ -44,7 +44,7 @@ func (o *Outage) Set(err error, now time.Time) {
 
 func (o *Outage) trace(err error, now time.Time) {
 	o.cause, o.tracedAt = err.Error(), now
-	o.removeTrace = o.Env.Waiting(o.What + "; records land meanwhile, but the tables may be out of date: " + o.cause)
+	o.removeTrace = o.Env.Waiting(o.What + "; the task goes on, but the tables may be out of date: " + o.cause)
 }
 
 // End takes the failure out of the trace.

@@ -31,7 +31,7 @@ func (c *Config) Define(d *connect.ConfigDef) {
 		Default("4294967296").Min(0)
 	c.Warehouse.DefineGaps(d)
 	d.Rule(func() {
-		c.Warehouse.SetDefaults(warehouse.Defaults{Sources: c.Sources})
+		c.Warehouse.SetDefaults(warehouse.Defaults{Sources: c.Sources, IsMirror: true})
 		switch {
 		case c.Enabled() && c.Namespace == "":
 			d.Reject(NamespaceSetting, "a mirror needs the namespace in which to create its tables")

@@ -38,7 +38,7 @@ func (d *display) show(sources *sourceTables, tables map[string]*mirrored, now t
 	}
 	d.isStale, d.shown = false, now
 	var suspects []warehouse.Suspect
-	var failures []error
+	failures := sources.model.Unplaced()
 	var complete []int64
 	states := sources.model.Tables()
 	for _, name := range slices.Sorted(maps.Keys(states)) {

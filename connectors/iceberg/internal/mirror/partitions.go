@@ -29,7 +29,7 @@ func (t *Task) Checkpoints(ctx context.Context, commits map[connect.TopicPartiti
 		return nil, err
 	}
 	checkpoints := map[connect.TopicPartition]connect.Checkpoint{}
-	t.feeding = map[connect.TopicPartition]bool{}
+	t.feeding, t.decidedAt = map[connect.TopicPartition]bool{}, time.Now()
 	for tp, m := range byPartition {
 		t.feeding[tp] = m.isPlanned() && t.wouldFeed(tp, m)
 		checkpoint, isStored := m.sent.Checkpoint(tp, commits[tp])
@@ -48,6 +48,13 @@ func (t *Task) Checkpoints(ctx context.Context, commits map[connect.TopicPartiti
 // Open implements [connect.SinkTask].
 func (t *Task) Open(ctx context.Context, claims []connect.Claim) error {
 	starts := map[connect.TopicPartition]connect.Commit{}
+	// The worker has just stored the losses that it can see. Another for the same records would have the table reloaded twice.
+	found := map[string]string{}
+	for _, loss := range t.writers.Upstream.Losses() {
+		if !loss.Time.Before(t.decidedAt.Truncate(time.Millisecond)) {
+			found[loss.Topic] = loss.Cause
+		}
+	}
 	for _, claim := range claims {
 		tp := claim.TopicPartition
 		name, err := t.PartitionGroup(tp)
@@ -61,11 +68,10 @@ func (t *Task) Open(ctx context.Context, claims []connect.Claim) error {
 			continue
 		}
 		starts[tp] = p.offsets.Commit(claim.Start)
-		// The worker reports a gap itself. It cannot know that the table is new, or what an operator's tool has passed over.
 		switch entry := m.sent[tp]; {
-		case claim.Gap:
-			m.draft.doubt, m.draft.doubtedAt = fmt.Sprintf("Kafka has removed records of %s", tp), time.Now()
-		case claim.Start > entry.Offset:
+		case found[tp.Topic] != "":
+			m.draft.doubt, m.draft.doubtedAt = found[tp.Topic], time.Now()
+		case claim.Start > entry.Offset: // The table has been dropped, or an operator's tool has moved the offset.
 			m.draft.lose([]string{tp.Topic}, fmt.Sprintf("the table lacks the records of %s from offset %d to %d", tp, entry.Offset, claim.Start-1))
 		}
 	}

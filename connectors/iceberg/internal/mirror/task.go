@@ -39,7 +39,8 @@ type Task struct {
 	tables     map[string]*mirrored
 	partitions map[connect.TopicPartition]*partition
 	// feeding holds what Checkpoints has decided about the partitions that are about to be opened.
-	feeding map[connect.TopicPartition]bool
+	feeding   map[connect.TopicPartition]bool
+	decidedAt time.Time
 	// ignoredAt is when the offsets of topics that feed no table were last committed.
 	ignoredAt time.Time
 }
