@@ -32,14 +32,15 @@ func TestTheChartRefusesWrongValues(t *testing.T) {
 		`metrics: {podMonitor: {enabled: true}}`:               "loginSecret",
 		`serviceAccount: {name: a, annotations: {a: b}}`:       "serviceAccount.name",
 		`config: {" REST.extension.classes": ""}`:              "the chart sets rest.extension.classes",
-		`kafka: {config: {listeners: "http://:80"}}`:           "the chart sets listeners",
+		`kafkaConfig: {listeners: "http://:80"}`:               "the chart sets listeners",
 		`env: [{name: CONNECT_LISTENERS, value: "http://:1"}]`: "move it from env to config",
 
-		`kafka: {config: {ssl.key.password: 1234}}`:                                        "ssl.key.password holds a secret",
-		`kafka: {config: {sasl.jaas.config: 'Plain required username="a" password="b";'}}`: "sasl.jaas.config holds a secret",
-		`kafka: {config: {sasl.jaas.config: 'OAuth required clientSecret = "b";'}}`:        "sasl.jaas.config holds a secret",
-		`config: {value.converter.basic.auth.user.info: "a:b"}`:                            "user.info holds a secret",
-		`config: {value.converter.schema.registry.url: "https://a:b@registry"}`:            "registry.url holds a secret",
+		`kafkaConfig: {ssl.key.password: 1234}`:                                        "ssl.key.password holds a secret",
+		`kafkaConfig: {sasl.jaas.config: 'Plain required username="a" password="b";'}`: "sasl.jaas.config holds a secret",
+		`kafkaConfig: {sasl.jaas.config: 'OAuth required clientSecret = "b";'}`:        "sasl.jaas.config holds a secret",
+		`config: {value.converter.bearer.auth.token: a}`:                               "token holds a secret",
+		`config: {value.converter.basic.auth.user.info: "a:b"}`:                        "user.info holds a secret",
+		`config: {value.converter.schema.registry.url: "https://a:b@registry"}`:        "registry.url holds a secret",
 	} {
 		out, err := render(t, values)
 		if err == nil || !strings.Contains(out, want) {
@@ -50,11 +51,11 @@ func TestTheChartRefusesWrongValues(t *testing.T) {
 
 func TestTheChartKeepsTheTextOfSettings(t *testing.T) {
 	for values, want := range map[string]string{
-		`config: {millrace.memory.budget.bytes: 268435456}`:              `"CONNECT_MILLRACE_MEMORY_BUDGET_BYTES" value: "268435456"`,
-		`config: {Group.ID: old}`:                                        `"CONNECT_GROUP_ID" value: "old"`,
-		`config: {a_b.c-d: "$(HOME) \"x\"\n"}`:                           `"CONNECT_A__B_C___D" value: "$$(HOME) \"x\"\n"`,
-		`kafka: {config: {ssl.endpoint.identification.algorithm: ""}}`:   `"CONNECT_CONSUMER_SSL_ENDPOINT_IDENTIFICATION_ALGORITHM" value: ""`,
-		`kafka: {config: {sasl.jaas.config: 'password="${dir:/a:b}";'}}`: `"CONNECT_PRODUCER_SASL_JAAS_CONFIG" value: "password=\"${dir:/a:b}\";"`,
+		`config: {millrace.memory.budget.bytes: 268435456}`:          `"CONNECT_MILLRACE_MEMORY_BUDGET_BYTES" value: "268435456"`,
+		`config: {Group.ID: old}`:                                    `"CONNECT_GROUP_ID" value: "old"`,
+		`config: {a_b.c-d: "$(HOME) \"x\"\n"}`:                       `"CONNECT_A__B_C___D" value: "$$(HOME) \"x\"\n"`,
+		`kafkaConfig: {ssl.endpoint.identification.algorithm: ""}`:   `"CONNECT_CONSUMER_SSL_ENDPOINT_IDENTIFICATION_ALGORITHM" value: ""`,
+		`kafkaConfig: {sasl.jaas.config: 'password="${dir:/a:b}";'}`: `"CONNECT_PRODUCER_SASL_JAAS_CONFIG" value: "password=\"${dir:/a:b}\";"`,
 	} {
 		out, err := render(t, values)
 		if err != nil || !strings.Contains(strings.Join(strings.Fields(out), " "), want) {

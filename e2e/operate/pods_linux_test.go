@@ -15,7 +15,9 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/millrace-cdc/millrace/internal/testkit/oauthtest"
 	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 	"github.com/millrace-cdc/millrace/internal/testkit/testcert"
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
@@ -28,7 +30,8 @@ func TestPods(t *testing.T) {
 	_, kafkaErr := servers.KafkaJars(t.Context())
 	_, mysqlErr := servers.MySQLProgram(t.Context(), servers.DefaultMySQLVersion)
 	_, minioErr := servers.MinIOProgram(t.Context())
-	check(t, errors.Join(err, kafkaErr, mysqlErr, minioErr, servers.InstallContainerPrograms(t.Context())))
+	_, kerberosErr := servers.KinitProgram(t.Context())
+	check(t, errors.Join(err, kafkaErr, mysqlErr, minioErr, kerberosErr, servers.InstallContainerPrograms(t.Context())))
 	// With process ids of its own, the test takes every container with it when it ends.
 	if !testenv.Isolated(t, "unshare", "--pid", "--fork", "--kill-child", "--mount-proc") {
 		return
@@ -47,6 +50,7 @@ func TestPods(t *testing.T) {
 
 	t.Run("the API server accepts every option of the chart", func(t *testing.T) { testOptions(t, c.newNamespace(t, "options")) })
 	t.Run("the example runs the pipeline", func(t *testing.T) { testExample(t, c.newNamespace(t, "example"), kafka.KafkaServer) })
+	t.Run("the chart logs in with Kerberos", func(t *testing.T) { testKerberos(t, c.newNamespace(t, "kerberos")) })
 	t.Run("the chart loses no row from install to uninstall", func(t *testing.T) { testChart(t, c.newNamespace(t, "data"), kafka) })
 }
 
@@ -92,12 +96,29 @@ func testExample(t *testing.T, ns *namespace, kafka *testenv.KafkaServer) {
 	n.settle(t, 0)
 }
 
+// guideValues returns Helm's flag for the values that the guide shows.
+func guideValues(t *testing.T, containing string) string {
+	t.Helper()
+	return "--values=" + testcert.File(t, codeBlock(t, kubernetesGuide, containing))
+}
+
+// The pod is ready only once its worker has joined the group, and it can reach only the broker's Kerberos listener.
+func testKerberos(t *testing.T, ns *namespace) {
+	kdc := testenv.StartKDC(t, "EXAMPLE.COM")
+	kafka := testenv.StartLoginKafka(t, kdc, oauthtest.Start(t, time.Hour))
+	ns.kubectl(t, "create", "configmap", "kerberos", "--from-file="+kdc.Config)
+	ns.kubectl(t, "create", "secret", "generic", "keytabs", "--from-file=millrace.keytab="+kdc.AddPrincipal(t, "millrace"))
+	ns.kubectl(t, "create", "secret", "generic", "millrace-accounts", "--from-literal=accounts=admin="+adminPassword)
+	ns.helm(t, "install", "millrace", chart, guideValues(t, "GSSAPI"), "--set=replicas=1,replicationFactor=1,bootstrapServers="+kafka.Kerberos)
+	n := &node{kubernetes: ns, reachable: []string{kdc.Addr, kafka.Kerberos}, running: map[string]*runningPod{}}
+	n.settle(t, 1)
+	ns.helm(t, "uninstall", "millrace")
+	n.settle(t, 0)
+}
+
 func testChart(t *testing.T, ns *namespace, kafka *testenv.SecureKafka) {
-	guide := func(containing string) string {
-		return "--values=" + testcert.File(t, codeBlock(t, kubernetesGuide, containing))
-	}
 	n := &node{kubernetes: ns, reachable: []string{kafka.Addr}, running: map[string]*runningPod{}}
-	notes := ns.helm(t, "install", "millrace", chart, "--set=replicas=2,kafka.replicationFactor=1,kafka.bootstrapServers="+kafka.Addr)
+	notes := ns.helm(t, "install", "millrace", chart, "--set=replicas=2,replicationFactor=1,bootstrapServers="+kafka.Addr)
 	if !strings.Contains(notes, "create secret generic millrace-accounts") {
 		t.Errorf("the notes do not ask for the accounts:\n%s", notes)
 	}
@@ -111,10 +132,10 @@ func testChart(t *testing.T, ns *namespace, kafka *testenv.SecureKafka) {
 	ns.kubectl(t, "create", "secret", "generic", "mysql", "--from-literal=password="+servers.MySQLPassword)
 	ns.kubectl(t, "create", "secret", "generic", "kafka", "--from-literal=jaas="+testenv.KafkaJAAS+"\n", "--from-literal=ca.crt="+kafka.Authority.ChainPEM())
 	upgrade := []string{"upgrade", "millrace", chart, "--reuse-values"}
-	ns.helm(t, append(upgrade, guide("secret: millrace-tls"), guide("SCRAM-SHA-512"), "--set=kafka.bootstrapServers="+p.addresses[0])...)
+	ns.helm(t, append(upgrade, guideValues(t, "secret: millrace-tls"), guideValues(t, "SCRAM-SHA-512"), "--set=bootstrapServers="+p.addresses[0])...)
 	n.settle(t, 2)
 	p.source.Config["database.password"] = "${dir:/etc/millrace/secrets/mysql:password}"
-	for _, setting := range regexp.MustCompile(`(?m)^ {4}(\S+): (.*)`).FindAllStringSubmatch(codeBlock(t, kubernetesGuide, "SCRAM-SHA-512"), -1) {
+	for _, setting := range regexp.MustCompile(`(?m)^  (\S+): (.*)`).FindAllStringSubmatch(codeBlock(t, kubernetesGuide, "SCRAM-SHA-512"), -1) {
 		p.source.Config["schema.history.internal.producer."+setting[1]] = setting[2]
 		p.source.Config["schema.history.internal.consumer."+setting[1]] = setting[2]
 	}
@@ -139,7 +160,9 @@ func testChart(t *testing.T, ns *namespace, kafka *testenv.SecureKafka) {
 
 	_, command, _ := strings.Cut(codeBlock(t, kubernetesGuide, "kubectl exec"), " -- ")
 	runc := ns.cluster.image.Runc("exec", n.pods()[0].name)
-	t.Log(run(t, nil, "sh", append([]string{"-c", `echo admin:` + adminPassword + ` | "$@" ` + command, "sh"}, runc...)...))
+	if out := run(t, nil, "sh", append([]string{"-c", `echo admin:` + adminPassword + ` | "$@" ` + command, "sh"}, runc...)...); !strings.Contains(out, "shop_orders") {
+		t.Errorf("verify prints: %s", out)
+	}
 
 	visible := ns.kubectl(t, "get", "configmaps,deployments", "--output=yaml") + ns.helm(t, "get", "all", "millrace")
 	if strings.Contains(visible, adminPassword) || strings.Contains(visible, "PRIVATE KEY") {

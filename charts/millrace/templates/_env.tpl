@@ -4,12 +4,12 @@ the old pods keep their old settings if the new ones do not start.
 */}}
 {{- define "millrace.env" -}}
 {{- $group := .Values.groupId | default (printf "%s-%s" .Release.Namespace .Release.Name) }}
-{{- $settings := dict "bootstrap.servers" .Values.kafka.bootstrapServers "group.id" $group }}
+{{- $settings := dict "bootstrap.servers" .Values.bootstrapServers "group.id" $group }}
 {{- range $kind, $suffix := dict "config" "configs" "offset" "offsets" "status" "status" }}
   {{- $_ := set $settings (printf "%s.storage.topic" $kind) (printf "%s-%s" $group $suffix) }}
-  {{- $_ := set $settings (printf "%s.storage.replication.factor" $kind) $.Values.kafka.replicationFactor }}
+  {{- $_ := set $settings (printf "%s.storage.replication.factor" $kind) $.Values.replicationFactor }}
 {{- end }}
-{{- range $key, $value := .Values.kafka.config }}
+{{- range $key, $value := .Values.kafkaConfig }}
   {{- range $prefix := list "" "producer." "consumer." }}
     {{- $_ := set $settings (print $prefix ($key | trim | lower)) $value }}
   {{- end }}
@@ -80,7 +80,7 @@ millrace.rest.certificate.name: {{ include "millrace.host" . | quote }}
 {{- define "millrace.refuseSecret" -}}
 {{- $key := first . }}
 {{- $literal := regexReplaceAll `\$\{(dir|file):[^}]*\}` (last .) "" | trim }}
-{{- $isSecret := and (regexMatch `(password|secret|keystore\.key|user\.info)$` $key) (not (has $literal (list "" "<nil>"))) }}
+{{- $isSecret := and (regexMatch `(password|secret|token|keystore\.key|user\.info)$` $key) (not (has $literal (list "" "<nil>"))) }}
 {{- $holdsSecret := regexMatch `(?i)(password|secret|token|secretaccesskey)"?\s*=\s*["']?[^"';\s]|://[^/@\s]*:[^/@\s]+@` $literal }}
 {{- if or $isSecret $holdsSecret }}
   {{- fail (printf "%s holds a secret; put it in a Secret, list that under secrets, and write ${dir:/etc/millrace/secrets/NAME:KEY}" $key) }}

@@ -19,9 +19,12 @@ type KDC struct {
 	programs string
 }
 
+// KinitProgram returns the path of kinit, which is installed with the KDC.
+func KinitProgram(ctx context.Context) (string, error) { return condaProgram(ctx, "kinit", "krb5") }
+
 // StartKDC starts a KDC whose realm has no users or services yet.
 func StartKDC(ctx context.Context, realm string) (*KDC, error) {
-	kinit, err := condaProgram(ctx, "kinit", "krb5")
+	kinit, err := KinitProgram(ctx)
 	if err != nil {
 		return nil, err
 	}

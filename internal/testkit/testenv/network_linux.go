@@ -31,12 +31,14 @@ func Isolated(t *testing.T, wrapper ...string) bool {
 	command := slices.Concat(wrapper, []string{self, "-test.v", "-test.run", "^" + t.Name() + "$"})
 	again := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	again.Env = append(os.Environ(), isolatedVariable+"=1", "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
-	again.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
+	again.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
 	if os.Geteuid() != 0 {
 		again.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
 		again.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
 		again.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
 	}
+	runtime.LockOSThread() // The parent-death signal comes when the thread that forked ends.
+	defer runtime.UnlockOSThread()
 	out, err := again.CombinedOutput()
 	if again.ProcessState == nil {
 		t.Fatalf("cannot make a network namespace; run the test as root, or allow unprivileged user namespaces: %v", err)
