@@ -105,6 +105,14 @@ groups:
         annotations:
           summary: "{{ $labels.connector }} has not landed a record that is {{ $value | humanizeDuration }} old."
 
+      # Keep this above the commit interval. The metric is 0 while a table has never been complete.
+      - alert: MillraceMirrorBehind
+        expr: time() - (millrace_iceberg_mirror_complete_until_seconds > 0) > 3600
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "A table of {{ $labels.connector }} may lack MySQL's changes of the last {{ $value | humanizeDuration }}. See /millrace/."
+
       # Every worker reports it, until it is acknowledged.
       - alert: MillraceRecordsMissed
         expr: max by (connector, topic) (millrace_sink_offsets_missed) > 0

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -49,6 +51,9 @@ func TestEverySeriesThatTheExamplesAndTheManualNameExists(t *testing.T) {
 	// These come with faults that other tests bring about.
 	const rare = "millrace_sink_offsets_missed millrace_sink_table_suspect millrace_sink_stale_table_followed millrace_mysql_table_stale " +
 		"millrace_s3_catalog_delayed millrace_s3_catalog_table_failed kafka_connect_task_error_deadletterqueue_produce_requests"
+	// This pipeline has no Iceberg sink, so its code must declare the names.
+	iceberg := run(t, nil, "grep", "-rho", "--include=*.go", "--exclude=*_test.go", `"millrace_iceberg_[a-z_]*"`, "../../connectors/iceberg")
+	named = slices.DeleteFunc(named, func(name string) bool { return strings.Contains(iceberg, strconv.Quote(name)) })
 	testenv.Eventually(t, func() error {
 		var served string
 		for _, w := range d.workers {

@@ -41,3 +41,11 @@ tests:
       - { series: 'millrace_sink_table_suspect{connector="s",source="c",table="t",kind="landing"}', values: 0x60 1x70 }
     promql_expr_test:
       - { expr: 'count(ALERTS{alertstate="firing"})', eval_time: 125m, exp_samples: [{ labels: "{}", value: 1 }] }
+  - name: of three mirrors, only the one that has stopped advancing fires
+    interval: 1m
+    input_series:
+      - { series: 'millrace_iceberg_mirror_complete_until_seconds{connector="current"}', values: 0+60x90 }
+      - { series: 'millrace_iceberg_mirror_complete_until_seconds{connector="loading"}', values: 0x90 }
+      - { series: 'millrace_iceberg_mirror_complete_until_seconds{connector="stuck"}', values: 60x90 }
+    promql_expr_test:
+      - { expr: 'count by (connector) (ALERTS{alertstate="firing"})', eval_time: 80m, exp_samples: [{ labels: '{connector="stuck"}', value: 1 }] }
