@@ -39,8 +39,12 @@ func startPipeline(t *testing.T, kafkaAddr, prefix string) *pipeline {
 // run creates the connectors, and lands the snapshot and some changes.
 func (p *pipeline) run(t *testing.T, api servers.REST) {
 	t.Helper()
-	check(t, api.Call(t.Context(), http.MethodPost, "/connectors", p.source, nil))
-	check(t, api.Call(t.Context(), http.MethodPost, "/connectors", p.sink, nil))
+	for _, c := range []shop.Connector{p.source, p.sink} {
+		// A worker forwards to a leader that has just stopped, until its next heartbeat.
+		testenv.Eventually(t, func() error {
+			return api.Call(t.Context(), http.MethodPut, "/connectors/"+c.Name+"/config", c.Config, nil)
+		})
+	}
 	p.awaitLanded(t)
 	check(t, errors.Join(p.orders.Transact(), p.orders.InsertEverywhere()))
 	p.awaitLanded(t)
