@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +21,7 @@ func TestChanges(t *testing.T) {
 	l := startLab(t)
 	reader := l.catalog.StartReader(t, servers.PyIcebergReader)
 	for name, run := range map[string]func(*testing.T, *lab, testenv.IcebergReader){
-		"columns": columnsChange, "shards": shardsChange, "gaps": gapsAreClosed, "keyless": keylessTables,
+		"columns": columnsChange, "shards": shardsChange, "gaps": gapsAreClosed, "keyless": keylessTables, "servers": serversMerge,
 		"settings": settingsChange, "refusals": refusalsNameTheirCause, "operator": operatorIntervenes,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -77,6 +78,38 @@ func shardsChange(t *testing.T, l *lab, reader testenv.IcebergReader) {
 		p.awaitEqual(t, reader, "t")
 	}
 	p.awaitSchema(t, "t", "id:int!* cost:int!* __name:string!* __db:string!* __table:string!*")
+}
+
+// One server stands for two here.
+func serversMerge(t *testing.T, l *lab, reader testenv.IcebergReader) {
+	create := []string{"CREATE TABLE t (id INT PRIMARY KEY)", "INSERT INTO t VALUES (1), (2)"}
+	east, west := l.newPipeline(t, create...), l.newPipeline(t, create...)
+	awaitRows := func(want ...string) {
+		t.Helper()
+		east.await(t, "t", func(*iceberg.Metadata) error {
+			answer := reader.Query(t, "SELECT * FROM "+east.name+".t")
+			var got []string
+			for _, row := range answer.Rows {
+				got = append(got, row[0]+row[1])
+			}
+			slices.Sort(got)
+			slices.Sort(want)
+			if !slices.Equal(got, want) {
+				return fmt.Errorf("got %q, want %q", got, want)
+			}
+			return nil
+		})
+	}
+	both := props{"topics.regex": "(" + east.name + "|" + west.name + `)\..*`}
+	east.start(t, nil, both)
+	l.worker.CreateConnector(t, west.name, west.sourceConfig())
+	l.kafka.AwaitRecords(t, west.name+"."+west.name+".t", 2)
+	east.awaitEqual(t, reader, "t")
+	east.start(t, nil, merged(both, props{"millrace.mirror.sources": east.name + "," + west.name}))
+	awaitRows("1"+east.name, "2"+east.name, "1"+west.name, "2"+west.name)
+	east.exec(t, "TRUNCATE t")
+	west.exec(t, "DELETE FROM t WHERE id = 1")
+	awaitRows("2" + west.name)
 }
 
 func gapsAreClosed(t *testing.T, l *lab, reader testenv.IcebergReader) {

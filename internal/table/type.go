@@ -41,7 +41,9 @@ const (
 	// AsJSON is the text of a JSON column.
 	AsJSON
 	AsBinary
+	// AsGeometry is a POINT, and AsShape any other spatial value, which the views show as JSON.
 	AsGeometry
+	AsShape
 	AsVector
 	// AsNested is any other object or array, which the views show as JSON.
 	AsNested
@@ -52,6 +54,9 @@ func (k TypeKind) IsNumber() bool { return AsBoolean <= k && k <= AsDouble }
 
 // HasDate reports whether the values have a year, a month and a day.
 func (k TypeKind) HasDate() bool { return AsDate <= k && k <= AsTimestamp }
+
+// IsSpatial reports whether the values have a WKB and an SRID.
+func (k TypeKind) IsSpatial() bool { return k == AsGeometry || k == AsShape }
 
 // IsNested reports whether the values are objects or arrays.
 func (k TypeKind) IsNested() bool { return k >= AsGeometry }
@@ -83,6 +88,8 @@ func typeOf(c *connect.Column, landed Encoding) Type {
 		return Type{Kind: AsJSON}
 	case landed.Kind == FlatStruct:
 		return Type{Kind: AsGeometry}
+	case landed.Kind == Irregular && c.Schema.Name == debezium.Geometry:
+		return Type{Kind: AsShape}
 	case landed.Kind == FloatArray:
 		return Type{Kind: AsVector}
 	}

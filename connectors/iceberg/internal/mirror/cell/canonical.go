@@ -9,7 +9,7 @@ import (
 
 // Canonical returns a cell as [table.Field.Canonical] gives its value in a column of a type, but a geometry as its bytes in hex.
 func Canonical(f *datafile.Field, c datafile.Cell, to table.Type) (text string, ok bool) {
-	if c == nil || to.Kind == table.AsGeometry {
+	if c == nil || to.Kind.IsSpatial() {
 		return Text(f, c), true
 	}
 	return to.Convert(Text(f, c), typeOf(f))
@@ -21,7 +21,7 @@ func CanonicalValue(f *table.Field, value json.RawMessage, to table.Type) (text 
 	switch {
 	case table.IsNull(value), f.Type.Kind.HasDate() && value[0] == '{' && isZeroDate(string(value)):
 		return table.NullText, true
-	case f.Type.Kind == table.AsGeometry && to.Kind == table.AsGeometry:
+	case f.Type.Kind.IsSpatial() && to.Kind.IsSpatial():
 		binary := &datafile.Field{Kind: datafile.Binary}
 		row, ok := NewReader(f, binary).Append(nil, string(value))
 		return Text(binary, row.Cell(0)), ok

@@ -110,6 +110,11 @@ func TestValuesThatIcebergHasNoTypeFor(t *testing.T) {
 		{Name: "year", Schema: &connect.Schema{Type: connect.TypeInt32}}, {Name: "month", Schema: &connect.Schema{Type: connect.TypeInt32}},
 		{Name: "day", Schema: &connect.Schema{Type: connect.TypeInt32}},
 	}})
+	text := &connect.Schema{Type: connect.TypeString}
+	shape := column("geometry", &connect.Schema{Type: connect.TypeStruct, Name: debezium.Geometry, Fields: []connect.Field{
+		{Name: "wkb", Schema: &connect.Schema{Type: connect.TypeBytes}}, {Name: "extensions", Schema: &connect.Schema{Type: connect.TypeMap, Optional: true, Keys: text, Values: text}},
+	}})
+	vector := column("vector", &connect.Schema{Type: connect.TypeArray, Name: debezium.FloatVector, Values: &connect.Schema{Type: connect.TypeFloat32}})
 	for _, c := range []struct {
 		column      connect.Column
 		value, want string
@@ -121,7 +126,8 @@ func TestValuesThatIcebergHasNoTypeFor(t *testing.T) {
 		{column("json", nil), asJSON(`{"a":1 }`), `{"a":1 }`},
 		{long, `"123456789012345678901234567890123456789012.50"`, "123456789012345678901234567890123456789012.5"},
 		{column("point", nil), `{"x":1.0,"y":2.0,"wkb":"AQI=","srid":4326}`, "e61000000102"},
-		{column("point", nil), `{"wkb":"AQI=","srid":null}`, "000000000102"},
+		{shape, `{"wkb":"AQI=","srid":null,"extensions":null}`, "000000000102"},
+		{vector, `[1.0,2.5]`, `[1.0,2.5]`},
 		{structured, `{"year":0,"month":0,"day":0}`, table.NullText},
 		{structured, `{"year":2024,"month":2,"day":30}`, "refused"},
 	} {

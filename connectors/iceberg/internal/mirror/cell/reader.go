@@ -71,7 +71,7 @@ func fastPathOf(from *table.Field, to *datafile.Field) fastPath {
 		return (*Reader).appendString
 	case kind == table.AsTime && target == table.AsText:
 		return (*Reader).appendTimeCount
-	case kind == table.AsGeometry && target == table.AsBinary:
+	case kind.IsSpatial() && target == table.AsBinary:
 		return (*Reader).appendGeometry
 	case from.HoldsBits() && (target == table.AsBigInt || target == table.AsDecimal && to.Scale == 0 && to.Precision >= 19):
 		return (*Reader).appendBits
@@ -173,7 +173,7 @@ func (*Reader) appendGeometry(dst datafile.Row, value string) (datafile.Row, boo
 	for _, m := range members {
 		switch m.Name {
 		case `"srid"`:
-			srid, _ = strconv.ParseInt(strings.TrimSuffix(m.Value, "null"), 10, 64) // An SRID of 0 is written as null.
+			srid, _ = strconv.ParseInt(m.Value, 10, 64) // An SRID of 0 is written as null.
 		case `"wkb"`:
 			wkb = m.Value
 		}

@@ -19,7 +19,7 @@ var icebergTypes = map[table.TypeKind]iceberggo.Type{
 	table.AsBoolean: iceberggo.PrimitiveTypes.Bool, table.AsInt: iceberggo.PrimitiveTypes.Int32, table.AsBigInt: iceberggo.PrimitiveTypes.Int64,
 	table.AsFloat: iceberggo.PrimitiveTypes.Float32, table.AsDouble: iceberggo.PrimitiveTypes.Float64,
 	table.AsDate: iceberggo.PrimitiveTypes.Date, table.AsDateTime: iceberggo.PrimitiveTypes.Timestamp, table.AsTimestamp: iceberggo.PrimitiveTypes.TimestampTz,
-	table.AsBinary: iceberggo.PrimitiveTypes.Binary, table.AsGeometry: iceberggo.PrimitiveTypes.Binary,
+	table.AsBinary: iceberggo.PrimitiveTypes.Binary, table.AsGeometry: iceberggo.PrimitiveTypes.Binary, table.AsShape: iceberggo.PrimitiveTypes.Binary,
 }
 
 // IcebergType returns the type that holds every value of t. That is a string where Iceberg has no such type that all engines read.

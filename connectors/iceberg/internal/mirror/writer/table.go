@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/compact"
@@ -181,8 +182,10 @@ func (t *Table) Upkeep(ctx context.Context, refresh bool) error {
 	return t.merge.Upkeep(ctx)
 }
 
+// mergeLayout leaves the shard out of the key, which then stays the same when a second shard appears. Package merge tells shards apart itself.
 func mergeLayout(s *layout.Stored) merge.Layout {
-	return merge.Layout{Schema: s.Schema, Key: s.State.Key, Order: s.State.Order, ShardFields: s.State.Shard, OnlyShard: mergeShard(&s.State.Shards[0])}
+	key := slices.DeleteFunc(slices.Clone(s.State.Key), func(id int) bool { return slices.Contains(s.State.Shard, id) })
+	return merge.Layout{Schema: s.Schema, Key: key, Order: s.State.Order, ShardFields: s.State.Shard, OnlyShard: mergeShard(&s.State.Shards[0])}
 }
 
 func mergeShard(s *layout.ShardState) merge.Shard {
