@@ -41,10 +41,7 @@ func (d *dispatcher) serve(handle web.Handler, bodyLimit int64) http.Handler {
 		err := r.ReadBody(w, bodyLimit)
 		d.guard.Identify(r)
 		if err == nil {
-			reply, err = handle(r)
-		}
-		if elsewhere, ok := errors.AsType[*cluster.ElsewhereError](err); ok {
-			reply, err = d.forward(r, elsewhere)
+			reply, err = d.handleOrForward(r, handle)
 		}
 		if errors.Is(err, access.ErrNonLocal) {
 			w.Header().Set(peer.LocalOnlyHeader, "true")

@@ -28,6 +28,8 @@ type fakeCluster struct {
 
 	// changeErr, if it is set, is the answer to every change.
 	changeErr error
+	// firstErrs are the answers to the next changes, before changeErr.
+	firstErrs []error
 	// changes describes the changes that have been made.
 	changes []string
 }
@@ -42,6 +44,10 @@ func notFound(name string) error {
 
 // change records a change to a connector that must exist.
 func (f *fakeCluster) change(name, format string, args ...any) error {
+	if errs := f.firstErrs; len(errs) > 0 {
+		f.firstErrs = errs[1:]
+		return errs[0]
+	}
 	if f.changeErr != nil {
 		return f.changeErr
 	}

@@ -2,15 +2,41 @@ package rest
 
 import (
 	"errors"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/millrace-cdc/millrace/cluster"
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/rest/internal/peer"
 	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
+
+// handoverTime is how long the group may take to notice that a worker has ended, and to replace it.
+const handoverTime = 15 * time.Second
+
+// handleOrForward serves a request wherever it belongs. If no connection to that worker can be made, as just after the leader
+// has stopped, a change waits for its successor. Nothing has been sent then, so the change cannot be made twice.
+func (d *dispatcher) handleOrForward(r *web.Request, handle web.Handler) (web.Reply, error) {
+	body, deadline := r.RawBody, time.Now().Add(handoverTime)
+	pause := backoff.Backoff{Min: 50 * time.Millisecond, Max: time.Second}
+	for {
+		reply, err := handle(r)
+		elsewhere, ok := errors.AsType[*cluster.ElsewhereError](err)
+		if !ok {
+			return reply, err
+		}
+		reply, err = d.forward(r, elsewhere)
+		failure, ok := errors.AsType[*net.OpError](err)
+		if !ok || failure.Op != "dial" || r.Method == http.MethodGet || time.Now().After(deadline) || pause.Wait(r.Context()) != nil {
+			return reply, err
+		}
+		r.RawBody = body // A handler may have replaced it for the worker that is gone.
+	}
+}
 
 // forward sends a request to the worker that can serve it, and returns that worker's reply.
 //

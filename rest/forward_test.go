@@ -86,3 +86,12 @@ func TestAWorkerThatCannotBeReachedIsNamed(t *testing.T) {
 	a.changeErr = &cluster.ElsewhereError{URL: hangsUp.URL}
 	a.call("DELETE /connectors/orders", "").has(500, "cannot reach the worker "+hangsUp.URL, "rest.advertised")
 }
+
+func TestAChangeWaitsForTheSuccessorOfALeaderThatHasStopped(t *testing.T) {
+	a, successor := newAPI(t, nil), newAPI(t, nil)
+	a.forwardTo(successor)
+	stopped := &cluster.ElsewhereError{URL: "http://127.0.0.1:0"} // No server can have this port.
+	a.firstErrs = []error{stopped, stopped}
+	a.call("DELETE /connectors/orders", "").is(204, "")
+	successor.expectChanges("delete orders")
+}
