@@ -62,7 +62,7 @@ func appendThroughKills(t *testing.T, l *lab, worker *testenv.Worker, duckDB tes
 	for round := range kills {
 		var records []string
 		for i := range each {
-			records = append(records, fmt.Sprintf("%d\t"+`{"id":%[1]d,"added%d":true}`, round*each+i, round))
+			records = append(records, fmt.Sprintf(`%d => {"id":%[1]d,"added%d":true}`, round*each+i, round))
 		}
 		l.produce(t, name, records...)
 		testenv.Eventually(t, func() error { // Some of the four commits are likely to be missing yet.

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -50,7 +51,7 @@ func change(op, before, after string) string {
 
 func typedChange(op, before, after string) string {
 	const row = `"type":"struct","optional":true,"fields":[{"field":"id","type":"int32"},{"field":"note","type":"string","optional":true}]`
-	return withSchema(`{"field":"id","type":"int32"}`, `{"id":1}`) + "\t" + withSchema(`{"field":"op","type":"string"},{"field":"before",`+row+`},{"field":"after",`+row+`},`+
+	return withSchema(`{"field":"id","type":"int32"}`, `{"id":1}`) + " => " + withSchema(`{"field":"op","type":"string"},{"field":"before",`+row+`},{"field":"after",`+row+`},`+
 		`{"field":"ts_ms","type":"int64"},{"field":"source","type":"struct","fields":[{"field":"db","type":"string"},{"field":"table","type":"string"}]}`, change(op, before, after))
 }
 
@@ -76,7 +77,7 @@ var comparisons = []comparison{
 		typedChange("r", "null", `{"id":1,"note":"a"}`), typedChange("u", `{"id":1}`, `{"id":1,"note":null}`), "", typedChange("d", `{"id":1}`, "null"),
 	}},
 	{name: "cdcschemaless", config: cdc, rows: map[string]int{"shop_orders": 2}, records: []string{
-		`{"id":1}` + "\t" + change("c", "null", `{"id":1}`), change("t", "null", "null"), `{"id":1}` + "\t" + change("d", `{"id":1}`, "null"),
+		`{"id":1}` + " => " + change("c", "null", `{"id":1}`), change("t", "null", "null"), `{"id":1}` + " => " + change("d", `{"id":1}`, "null"),
 	}},
 	{name: "unsigned", config: oneTable, rows: map[string]int{"t": 1}, records: []string{`{"v":18446744073709551615}`}, java: "-1", ours: "18446744073709551615"},
 	{name: "list", config: oneTable, rows: map[string]int{"t": 1}, records: []string{`{"v":[1,2.5]}`}, java: "[1,2]", ours: "[1.0,2.5]"},
@@ -94,19 +95,21 @@ func TestBesideJavasSink(t *testing.T) {
 
 func compareTables(t *testing.T, l *lab, java, ours *testenv.Worker, reader testenv.IcebergReader) {
 	workers := map[string]*testenv.Worker{"java": java, "ours": ours}
-	for _, c := range comparisons {
-		l.kafka.CreateTopic(t, c.name, 1)
-		l.produce(t, c.name, c.records...)
-		for side, worker := range workers {
-			config := l.config(c.name, strings.Contains(c.records[0], `"schema"`))
-			for key, value := range c.config {
-				config[strings.ReplaceAll(key, "NS", side+c.name)] = strings.ReplaceAll(value, "NS", side+c.name)
-			}
-			worker.CreateConnector(t, side+c.name, config)
-		}
-	}
+	var reading sync.Mutex
 	for _, c := range comparisons {
 		t.Run(c.name, func(t *testing.T) {
+			l.kafka.CreateTopic(t, c.name, 1)
+			l.produce(t, c.name, c.records...)
+			for side, worker := range workers {
+				config := l.config(c.name, strings.Contains(c.records[0], `"schema"`))
+				for key, value := range c.config {
+					config[strings.ReplaceAll(key, "NS", side+c.name)] = strings.ReplaceAll(value, "NS", side+c.name)
+				}
+				worker.CreateConnector(t, side+c.name, config)
+			}
+			t.Parallel() // All connectors start before any is awaited, since Java's take long to.
+			reading.Lock()
+			defer reading.Unlock()
 			for table, count := range c.rows {
 				found := map[string]string{}
 				for side, worker := range workers {

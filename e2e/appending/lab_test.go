@@ -48,12 +48,12 @@ func (l *lab) config(topic string, schemas bool) props {
 	})
 }
 
-// produce takes each record as VALUE, or as KEY, a tab and VALUE. An empty value is a tombstone.
+// produce takes each record as VALUE, or as KEY => VALUE. An empty value is a tombstone.
 func (l *lab) produce(t *testing.T, topic string, lines ...string) {
 	var records []*kgo.Record
 	for _, line := range lines {
 		r := &kgo.Record{Topic: topic}
-		if key, value, hasKey := strings.Cut(line, "\t"); hasKey {
+		if key, value, hasKey := strings.Cut(line, " => "); hasKey {
 			r.Key, line = []byte(key), value
 		}
 		if line != "" {

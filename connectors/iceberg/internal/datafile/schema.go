@@ -83,10 +83,33 @@ type Field struct {
 // To carry row lineage, pass the result of [iceberggo.SchemaWithRowLineage].
 func NewSchema(schema *iceberggo.Schema) (*Schema, error) {
 	fields, err := newFields(schema.Fields(), "")
+	if err == nil {
+		err = checkPaths(fields, 1, map[string]bool{})
+	}
 	if err != nil {
 		return nil, err
 	}
 	return &Schema{Iceberg: schema, Fields: fields}, nil
+}
+
+// maxDepth is how deeply fields may be nested. It keeps Parquet's levels within a byte.
+const maxDepth = 50
+
+// checkPaths also refuses a field a.b beside a struct a with a field b, since Java cannot load such a table.
+func checkPaths(fields []*Field, depth int, seen map[string]bool) error {
+	for _, f := range fields {
+		switch {
+		case depth > maxDepth:
+			return fmt.Errorf("column %.100s is nested more than %d deep; make it a string column", f.Path, maxDepth)
+		case seen[f.Path]:
+			return fmt.Errorf("two columns have the path %s; rename one of them", f.Path)
+		}
+		seen[f.Path] = true
+		if err := checkPaths(f.Children, depth+1, seen); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func newFields(described []iceberggo.NestedField, prefix string) ([]*Field, error) {

@@ -9,6 +9,7 @@ import (
 	iceberggo "github.com/apache/iceberg-go"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/datafile"
 )
 
 const maxPrecision = 38
@@ -34,7 +35,17 @@ func (r Rules) NewSchema(schema *connect.Schema, value connect.Value) (*icebergg
 	case len(fields) == 0:
 		return nil, errors.New("the record has no field with a value, so it gives no columns to a new table; create the table yourself")
 	}
-	return iceberggo.AssignFreshSchemaIDs(iceberggo.NewSchema(0, fields...), nil)
+	created, err := writable(iceberggo.NewSchema(0, fields...))
+	if err != nil {
+		return nil, err
+	}
+	return iceberggo.AssignFreshSchemaIDs(created, nil)
+}
+
+// writable keeps one odd record from giving a table a schema that no later record can be written with.
+func writable(schema *iceberggo.Schema) (*iceberggo.Schema, error) {
+	_, err := datafile.NewSchema(schema)
+	return schema, err
 }
 
 // Evolve returns a schema with columns for all of a record's fields, or nil if current needs no change. It adds optional
@@ -54,7 +65,7 @@ func (r Rules) Evolve(current *iceberggo.Schema, lastColumnID int, schema *conne
 	if !e.changed || e.err != nil {
 		return nil, e.err
 	}
-	return iceberggo.NewSchemaWithIdentifiers(current.ID, current.IdentifierFieldIDs, fields...), nil
+	return writable(iceberggo.NewSchemaWithIdentifiers(current.ID, current.IdentifierFieldIDs, fields...))
 }
 
 func (e *evolution) nextID() int {

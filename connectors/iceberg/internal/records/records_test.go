@@ -178,3 +178,18 @@ func TestARowTakesNoAllocation(t *testing.T) {
 		t.Errorf("%v allocations", allocations)
 	}
 }
+
+func TestARecordCannotGiveATableAnUnusableSchema(t *testing.T) {
+	for want, payload := range map[string]string{
+		"nested more than": `{"a":` + strings.Repeat("[", 300) + "1" + strings.Repeat("]", 300) + "}", "two columns": `{"a.b":1,"a":{"b":2}}`, "empty name": `{"":1}`,
+	} {
+		_, value := decode("", payload)
+		_, createErr := Rules{}.NewSchema(nil, value)
+		_, evolveErr := Rules{}.Evolve(oneColumn("long").Iceberg, 1, nil, value)
+		for _, err := range []error{createErr, evolveErr} {
+			if err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got the error %v, want one with %q", err, want)
+			}
+		}
+	}
+}
