@@ -59,7 +59,6 @@ func Run(ctx context.Context, config *workerconfig.Config) error {
 	renew.LogTo(loggers.Named("millrace.login"))
 	applyMemoryLimit(logger)
 	paceCollector()
-	releaseProgramPages()
 	server, err := rest.Listen(ctx, &config.REST, loggers)
 	if err != nil {
 		return err
