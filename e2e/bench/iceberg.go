@@ -33,7 +33,7 @@ const (
 
 // icebergResults has a zero for what was not measured.
 type icebergResults struct {
-	idleMiB                  float64
+	idle                     startResult
 	appending, java, mirror  measurement
 	smallUpdate, largeUpdate measurement
 	smallRows, largeRows     int
@@ -43,9 +43,8 @@ type icebergResults struct {
 
 func (s *suite) measureIceberg(ctx context.Context) {
 	r := &s.results.iceberg
-	s.part(ctx, idlePart, func(ctx context.Context) error {
-		result, err := s.measureStartOf(ctx, millrace)
-		r.idleMiB = result.idleMiB
+	s.part(ctx, idlePart, func(ctx context.Context) (err error) {
+		r.idle, err = s.measureStartOf(ctx, millrace)
 		return err
 	})
 	s.part(ctx, appendPart, func(ctx context.Context) (err error) {
@@ -229,7 +228,8 @@ func (r *icebergResults) print() {
 	const budget = "%.0f MiB resident (the default budget is %g)"
 	add(r.manyTables.peakMiB > 0, fmt.Sprintf("Mirroring %d small tables", smallTables), r.manyTables.cell(), atMost(r.manyTables.peakMiB, defaultBudgetMiB, budget))
 	add(r.largeTable.peakMiB > 0, fmt.Sprintf("Mirroring a table of %d rows", r.largeRows), r.largeTable.cell(), atMost(r.largeTable.peakMiB, defaultBudgetMiB, budget))
-	add(r.idleMiB > 0, "A worker without the sink, idle", "-", atMost(r.idleMiB, targetIdleMiB, "%.0f MiB resident (target %g)"))
+	add(r.idle.idleMiB > 0, "A worker without the sink, idle", fmt.Sprintf("%.1f MiB anonymous", r.idle.anonymousMiB),
+		atMost(r.idle.idleMiB, targetIdleMiB, "%.1f MiB resident (target %g)"))
 	printTable("The Iceberg sink", []string{"Work", "Rows a second / CPU µs a row", "Against the target"}, rows)
 }
 

@@ -110,6 +110,8 @@ func (c *benchWorker) await(ctx context.Context, progress func(context.Context) 
 const (
 	residentNow  = "VmRSS:"
 	residentPeak = "VmHWM:"
+	// residentAnonymous leaves out the pages of the program's file, which Linux shares and can drop.
+	residentAnonymous = "RssAnon:"
 )
 
 func (c *benchWorker) memoryMiB(label string) (float64, error) {

@@ -7,7 +7,7 @@ import (
 )
 
 // startResult is a worker with no connector.
-type startResult struct{ seconds, idleMiB float64 }
+type startResult struct{ seconds, idleMiB, anonymousMiB float64 }
 
 func (s *suite) measureStart(ctx context.Context) error {
 	found := map[side]startResult{}
@@ -44,5 +44,8 @@ func (s *suite) measureStartOf(ctx context.Context, which side) (result startRes
 	time.Sleep(2 * time.Second)
 	result.seconds = median(seconds)
 	result.idleMiB, err = c.memoryMiB(residentNow)
+	if err == nil {
+		result.anonymousMiB, err = c.memoryMiB(residentAnonymous)
+	}
 	return result, err
 }

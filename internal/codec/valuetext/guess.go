@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -21,7 +22,9 @@ const (
 )
 
 // headerNumber is bounded, so that a very long number stays text and costs nothing.
-var headerNumber = regexp.MustCompile(`^[+-]?\d{0,500}(?:\.(\d{0,500}))?(?:[eE]([+-]?\d{1,3}))?$`)
+var headerNumber = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[+-]?\d{0,500}(?:\.(\d{0,500}))?(?:[eE]([+-]?\d{1,3}))?$`)
+})
 
 // Guesser reads text as Values.parseString does in Java, but only where the value is written as the
 // same text again. So 007 and 1.10 stay strings. One goroutine at a time may use it.
@@ -108,7 +111,7 @@ func guessNumberOrInstant(text string) (connect.Value, guessedType, bool) {
 // guessNumber takes Java's choice: an integer if the number is one, else the
 // narrowest float that does not overflow, else a decimal.
 func guessNumber(text string) (_ connect.Value, _ guessedType, ok bool) {
-	parts := headerNumber.FindStringSubmatch(text)
+	parts := headerNumber().FindStringSubmatch(text)
 	if parts == nil {
 		return connect.Value{}, guessedType{}, false
 	}

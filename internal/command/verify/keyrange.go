@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -113,7 +114,7 @@ func (v *orderedValue) compare(other *orderedValue) int {
 }
 
 var (
-	numberText = regexp.MustCompile(`^-?\d{1,65}(\.\d{1,30})?$`)
+	numberText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d{1,65}(\.\d{1,30})?$`) })
 	spanText   = regexp.MustCompile(`^(-?\d{1,3}):([0-5]\d):([0-5]\d(?:\.\d{1,6})?)$`)
 	momentText = regexp.MustCompile(`^\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{1,6})?)?$`)
 
@@ -132,7 +133,7 @@ func (c valueClass) parse(text string) (*orderedValue, error) {
 		return &orderedValue{bytes: string(content)}, err
 	case c == moments && momentText.MatchString(text):
 		return &orderedValue{bytes: text + firstMoment[len(text):]}, nil
-	case c == numbers && numberText.MatchString(text):
+	case c == numbers && numberText().MatchString(text):
 		number, _ := new(big.Rat).SetString(text)
 		return &orderedValue{number: number}, nil
 	case c == spans && spanText.MatchString(text):

@@ -9,11 +9,12 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"sync"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-var decimalNumber = regexp.MustCompile(`^-?\d{1,65}(\.\d{1,30})?$`)
+var decimalNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d{1,65}(\.\d{1,30})?$`) })
 
 // keyText returns the text of a key's value, which is given as a JSON number or as MySQL's text for it.
 func keyText(c *tabledef.Column, value json.RawMessage) (text string, err error) {
@@ -44,7 +45,7 @@ func literals(c *tabledef.Column, text string) (compared, selected string, err e
 	}
 	switch {
 	case c.Type == tabledef.Decimal:
-		if !decimalNumber.MatchString(text) {
+		if !decimalNumber().MatchString(text) {
 			return "", "", errors.New("is no decimal number")
 		}
 		return cast("DECIMAL(%d, %d)", c.Length, max(c.Scale, 0))

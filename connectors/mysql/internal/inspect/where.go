@@ -5,13 +5,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-var plainNumber = regexp.MustCompile(`^-?\d{1,65}(\.\d{1,30})?$`)
+var plainNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d{1,65}(\.\d{1,30})?$`) })
 
 // whereClause returns the clause for a range, or "" for all rows. A limit reaches the server only as digits or in hex.
 func whereClause(within connect.ColumnRange, columns []*tabledef.Column) (string, error) {
@@ -41,7 +42,7 @@ func operands(c *tabledef.Column, value string) (column, literal string, _ error
 	column, bytes := server.Quote(c.Name), fmt.Sprintf("X'%x'", value)
 	switch t := c.Type; {
 	case t.IsInteger(), t == tabledef.Decimal, t == tabledef.Year, t == tabledef.Bit:
-		if !plainNumber.MatchString(value) {
+		if !plainNumber().MatchString(value) {
 			return "", "", fmt.Errorf("%s holds numbers, and %q is none", c.Name, value)
 		}
 		if t == tabledef.Year { // The server would take 30 for the year 2030.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/internal/objectstore"
@@ -22,7 +23,7 @@ const (
 )
 
 // databaseName is what both catalogs and all their engines accept.
-var databaseName = regexp.MustCompile(`^[a-z0-9_]{1,128}$`)
+var databaseName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9_]{1,128}$`) })
 
 // Config holds the catalog's settings.
 type Config struct {
@@ -68,7 +69,7 @@ func (c *Config) Define(d *connect.ConfigDef, offersGlue bool) {
 
 func parseDatabase(text string) (string, error) {
 	name := strings.ToLower(text)
-	if name != "" && !databaseName.MatchString(name) {
+	if name != "" && !databaseName().MatchString(name) {
 		return "", errors.New("expected up to 128 letters, digits and underscores")
 	}
 	return name, nil
