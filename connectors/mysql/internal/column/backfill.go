@@ -27,6 +27,8 @@ func backfillOf(d *tabledef.Column, schema *connect.Schema, masked bool) (backfi
 		return null, false
 	case ZeroDateIsNull(d, schema) && (kind != tabledef.DefaultLiteral || strings.Trim(d.Default.Text, "0-:. ") == ""):
 		return null, true // Older rows get NULL or a zero date, whatever the schema's default says.
+	case d.Type == tabledef.Timestamp && kind > tabledef.DefaultNull:
+		return null, false // The server reads the default in the time zone of the session that adds the column.
 	case kind > tabledef.DefaultNull:
 		return schema.Default, !schema.Default.IsNull()
 	case d.Optional:

@@ -128,12 +128,13 @@ func TestRandomAltersAgainstAModel(t *testing.T) {
 func TestWhatOlderRowsGet(t *testing.T) {
 	v := tablesAfter(t, []string{`CREATE TABLE t (a INT, b INT NOT NULL, c TEXT NOT NULL, d CHAR(9) DEFAULT 'it''s', e ENUM('x','y') NOT NULL,
 		f DATETIME DEFAULT NOW(), g INT DEFAULT (1+2), h INT DEFAULT 7,
-		i DATE NOT NULL, j DATETIME NOT NULL DEFAULT '0000-00-00 00:00:00', k DATE NOT NULL DEFAULT '1970-01-08')`}, 1)[0].Versions[0]
+		i DATE NOT NULL, j DATETIME NOT NULL DEFAULT '0000-00-00 00:00:00', k DATE NOT NULL DEFAULT '1970-01-08',
+		l TIMESTAMP NULL DEFAULT '2020-06-01 12:00:00', m TIMESTAMP NULL)`}, 1)[0].Versions[0]
 	want := []connect.Value{
-		{}, connect.Int32(0), connect.String(""), connect.String("it's"), connect.String("x"), {}, {}, connect.Int32(7), {}, {}, connect.Int32(7),
+		{}, connect.Int32(0), connect.String(""), connect.String("it's"), connect.String("x"), {}, {}, connect.Int32(7), {}, {}, connect.Int32(7), {}, {},
 	}
 	for i, c := range v.Columns {
-		if !c.Backfill.Equal(want[i]) || c.BackfillUnknown != (c.Name == "f" || c.Name == "g") {
+		if !c.Backfill.Equal(want[i]) || c.BackfillUnknown != (c.Name == "f" || c.Name == "g" || c.Name == "l") {
 			t.Errorf("%s gets %v, unknown %t", c.Name, c.Backfill, c.BackfillUnknown)
 		}
 	}
