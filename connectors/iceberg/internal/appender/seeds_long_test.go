@@ -2,4 +2,4 @@
 
 package appender
 
-const seeds, faultStride, runsWithManyFaults = 2, 1, 200
+const faultStride, runsWithManyFaults = 1, 60

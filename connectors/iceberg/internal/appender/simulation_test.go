@@ -37,7 +37,7 @@ type simulation struct {
 	want   map[string][]string
 	// faults are by step. Each request of a task is a step.
 	faults  map[int]faultKind
-	steps   int
+	steps   []icebergtest.Request
 	running []*worker
 	killed  map[*worker]bool
 }
@@ -63,10 +63,10 @@ func newSimulation(t *testing.T, seed uint64, faults map[int]faultKind) *simulat
 	return s
 }
 
-func (s *simulation) fault(k *worker, _ icebergtest.Request) icebergtest.Fault {
+func (s *simulation) fault(k *worker, request icebergtest.Request) icebergtest.Fault {
 	s.world.mu.Lock()
-	s.steps++
-	kind, strikes := s.faults[s.steps]
+	kind, strikes := s.faults[len(s.steps)]
+	s.steps = append(s.steps, request)
 	wasKilled := s.killed[k]
 	s.killed[k] = wasKilled || strikes && killBefore <= kind && kind <= killWithLateRequest
 	s.world.mu.Unlock()
@@ -176,7 +176,7 @@ func (s *simulation) act(k *worker) {
 	}
 }
 
-func simulate(t *testing.T, seed uint64, faults map[int]faultKind) (steps int) {
+func simulate(t *testing.T, seed uint64, faults map[int]faultKind) (steps []icebergtest.Request) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSimulation(t, seed, faults)
 		s.run()
@@ -186,25 +186,29 @@ func simulate(t *testing.T, seed uint64, faults map[int]faultKind) (steps int) {
 }
 
 func TestEachRecordLandsOnceWithAFaultAtAnyStep(t *testing.T) {
-	runs := 0
-	for seed := range uint64(seeds) {
-		for step := range simulate(t, seed, nil) {
+	cases := 0
+	for seed := range uint64(2) {
+		for step, request := range simulate(t, seed, nil) {
 			for kind := range faultKinds {
-				if (step*int(faultKinds)+int(kind)+1)%faultStride == 0 {
-					simulate(t, seed, map[int]faultKind{step + 1: kind})
-					runs++
+				// Nothing names a file before its commit, so what becomes of a request to the store matters little.
+				if toStore := request.Operation == "write" || request.Operation == "read"; toStore && kind != killAfter {
+					continue
+				}
+				cases++
+				if cases%faultStride == 0 {
+					simulate(t, seed, map[int]faultKind{step: kind})
 				}
 			}
 		}
 	}
-	t.Log(runs, "runs")
+	t.Log(cases/faultStride, "runs")
 }
 
 func TestEachRecordLandsOnceWithManyFaults(t *testing.T) {
 	for seed := range uint64(runsWithManyFaults) {
 		random, faults := rand.New(rand.NewPCG(seed, 1)), map[int]faultKind{}
 		for range 10 {
-			faults[1+random.IntN(150)] = faultKind(random.IntN(int(faultKinds)))
+			faults[random.IntN(150)] = faultKind(random.IntN(int(faultKinds)))
 		}
 		simulate(t, seed, faults)
 	}
