@@ -98,7 +98,7 @@ func (w *world) start(fault func(*worker, icebergtest.Request) icebergtest.Fault
 }
 
 // compactInline has the task do its background work within its calls.
-func (k *worker) compactInline() { k.task.tables.compaction.Go = func(work func()) { work() } }
+func (k *worker) compactInline() { k.task.tables.compaction.Synchronous = true }
 
 func (k *worker) close() {
 	if k.task != nil {

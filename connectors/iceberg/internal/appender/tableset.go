@@ -40,7 +40,6 @@ type tableSet struct {
 
 func newTableSet(env *connect.TaskEnv, settings *config.Config, catalog iceberg.Catalog, space scratch.Space) *tableSet {
 	compaction := compact.NewEnv(space, env.Logger)
-	compaction.Go = env.Go
 	return &tableSet{
 		env: env, config: settings, catalog: catalog, space: space, compaction: compaction, writer: env.Connector + "-" + strconv.Itoa(env.Task),
 		byName: map[iceberg.Name]*table{}, missing: map[iceberg.Name]time.Time{},

@@ -92,7 +92,7 @@ func (c *Compactor) Tick(ctx context.Context) error {
 		c.startJob(ctx, now)
 	}
 	if c.expiry != nil && c.expiry.hasEnded() {
-		c.warn(c.expiry.err)
+		c.warn(c.expiry.stop())
 		c.expiry = nil
 	}
 	if c.expiry == nil && table.Metadata() != c.expired {
@@ -123,8 +123,9 @@ func (c *Compactor) startJob(ctx context.Context, now time.Time) {
 func (c *Compactor) finishJob(ctx context.Context) error {
 	defer c.Cancel()
 	c.planned = nil
-	if c.rewriting.err != nil {
-		c.postponeAfter(c.rewriting.err)
+	failure := c.rewriting.stop()
+	if failure != nil {
+		c.postponeAfter(failure)
 		return nil
 	}
 	for attempt := 1; ; attempt++ {
@@ -200,7 +201,7 @@ func (c *Compactor) Inline(ctx context.Context, edit *fileset.Edit) (*fileset.Ed
 // Cancel gives up the job, if there is one. What it has uploaded is left to the removal of orphans.
 func (c *Compactor) Cancel() {
 	if c.job != nil {
-		c.rewriting.stop()
+		_ = c.rewriting.stop() // Nothing of it is used.
 		c.job.end()
 		c.job, c.planned = nil, nil
 	}
@@ -210,6 +211,6 @@ func (c *Compactor) Cancel() {
 func (c *Compactor) Close() {
 	c.Cancel()
 	if c.expiry != nil {
-		c.expiry.stop()
+		_ = c.expiry.stop() // The next task goes on with it.
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/scratch"
 )
 
@@ -14,9 +15,9 @@ type Env struct {
 	Logger *slog.Logger
 	// A job that reads up to MaxInline bytes is done within the writer's commit.
 	MaxInline int64
-	// Now and Go are the clock and the go statement, which a simulation replaces.
-	Now func() time.Time
-	Go  func(func())
+	Now       func() time.Time
+	// Synchronous makes a simulation repeatable: work is done when it is started, and committed later as ever.
+	Synchronous bool
 
 	// These limit how many tables are compacted at once, and how many have their old snapshots removed.
 	compacting, expiring chan struct{}
@@ -25,7 +26,7 @@ type Env struct {
 // NewEnv returns an environment in which one table at a time is compacted.
 func NewEnv(space scratch.Space, logger *slog.Logger) *Env {
 	return &Env{
-		Space: space, Logger: logger, MaxInline: 2 << 20, Now: time.Now, Go: func(f func()) { go f() },
+		Space: space, Logger: logger, MaxInline: 2 << 20, Now: time.Now,
 		compacting: make(chan struct{}, 1), expiring: make(chan struct{}, 2),
 	}
 }
@@ -34,24 +35,27 @@ func NewEnv(space scratch.Space, logger *slog.Logger) *Env {
 type background struct {
 	cancel context.CancelFunc
 	done   chan struct{}
-	err    error
+	group  *connect.Group
 }
 
 // start runs work once there is a free slot. The work outlives ctx, until it is stopped.
 func (e *Env) start(ctx context.Context, slots chan struct{}, work func(context.Context) error) *background {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	b := &background{cancel: cancel, done: make(chan struct{})}
-	e.Go(func() {
+	group, _ := connect.NewGroup(ctx)
+	b := &background{cancel: cancel, done: make(chan struct{}), group: group}
+	group.Go(func() error {
 		defer close(b.done)
-		defer cancel()
 		select {
 		case slots <- struct{}{}:
-			b.err = work(ctx)
-			<-slots
+			defer func() { <-slots }()
+			return work(ctx)
 		case <-ctx.Done():
-			b.err = ctx.Err()
+			return ctx.Err()
 		}
 	})
+	if e.Synchronous {
+		<-b.done
+	}
 	return b
 }
 
@@ -64,7 +68,8 @@ func (b *background) hasEnded() bool {
 	}
 }
 
-func (b *background) stop() {
+// stop ends the work if it is running, and returns its error.
+func (b *background) stop() error {
 	b.cancel()
-	<-b.done
+	return b.group.Wait()
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/keyindex"
 )
@@ -22,7 +23,7 @@ func (t *Table) Apply(ctx context.Context, batch *Batch) error {
 		decide = decideByCount
 	}
 	return batch.records.eachPart(func(data []byte, count int) error {
-		set := parseChanges(t.layout, t.floors, data, count)
+		set := parseChanges(t.layout, t.shards, data, count)
 		remembered, err := t.recall(ctx, set)
 		if err != nil {
 			return err
@@ -47,8 +48,10 @@ func (t *Table) recall(ctx context.Context, set *changeSet) (map[int][]remembere
 	if err != nil {
 		return nil, err
 	}
-	for _, limits := range set.shards {
-		limits.horizon = t.state.Horizons[limits.source]
+	for shard, limits := range set.shards {
+		if state := t.shards[shard]; state != nil {
+			limits.horizon = state.Horizon
+		}
 	}
 	return t.deletes.find(set.hashes)
 }
@@ -86,15 +89,25 @@ func (t *Table) resolve(ctx context.Context, set *changeSet, remembered map[int]
 			written = append(written, newRow{change: t.withOrder(row), hash: hash, rank: row.change.rank})
 		}
 		for _, d := range decided.remember {
-			deletes.add(hash, history.changes[0].shard.source, d)
+			deletes.add(hash, history.changes[0].shard, d)
 		}
 	}
 	t.pending.changed = t.pending.changed || len(written) > 0 || deletes.count > 0
 	err = t.writeRows(ctx, written)
 	if err == nil {
-		err = t.deletes.write(ctx, &deletes, t.env.Now())
+		err = t.remember(ctx, set, &deletes)
 	}
 	return cmp.Or(err, t.trim())
+}
+
+func (t *Table) remember(ctx context.Context, set *changeSet, deletes *newDeletes) error {
+	now := t.env.Now().UTC().Truncate(time.Second)
+	for shard, limits := range set.shards {
+		if len(limits.deleted) > 0 {
+			t.shardState(shard).noteDelete(string(limits.deleted), now)
+		}
+	}
+	return t.deletes.write(ctx, deletes, now)
 }
 
 // readOrders sets the orders of a key's stored rows. It leaves an order empty where it is enough to know that it is the lower one.

@@ -19,7 +19,7 @@ type changeSet struct {
 }
 
 // parseChanges reads a part of a [Batch], and leaves out the changes that are below their floor.
-func parseChanges(layout *Layout, floors map[Shard]string, data []byte, count int) *changeSet {
+func parseChanges(layout *Layout, known map[Shard]*shardState, data []byte, count int) *changeSet {
 	set := &changeSet{changes: make([]change, 0, count), shards: map[Shard]*shardLimits{}, least: map[string]string{}}
 	entries := make([]keyindex.Entry, 0, count)
 	p := newParser(layout)
@@ -31,7 +31,7 @@ func parseChanges(layout *Layout, floors map[Shard]string, data []byte, count in
 		c.row, data = cutText(data[1:])
 		p.parse(c.row)
 		if limits == nil || p.shard != shard {
-			shard, limits = p.shard, set.limitsOf(p.shard, floors)
+			shard, limits = p.shard, set.limitsOf(p.shard, known)
 		}
 		c.shard, c.order = limits, p.order()
 		if string(c.order) < limits.floor {
@@ -63,9 +63,12 @@ func appendStable(block, text []byte) (_, copied []byte) {
 	return block, block[len(block)-len(text):]
 }
 
-func (s *changeSet) limitsOf(shard Shard, floors map[Shard]string) *shardLimits {
+func (s *changeSet) limitsOf(shard Shard, known map[Shard]*shardState) *shardLimits {
 	if s.shards[shard] == nil {
-		s.shards[shard] = &shardLimits{source: shard.Source, floor: floors[shard]}
+		s.shards[shard] = &shardLimits{source: shard.Source}
+		if state := known[shard]; state != nil {
+			s.shards[shard].floor = state.Floor
+		}
 	}
 	return s.shards[shard]
 }

@@ -85,16 +85,10 @@ func (t *Table) tryCommit(ctx context.Context, commit Commit) (err error) {
 
 func (t *Table) nextState(edit *fileset.Edit) state {
 	next := t.state
-	next.Commits, next.Rows, next.Floors = next.Commits+1, liveRows(edit, t.files), nil
+	next.Commits, next.Rows = next.Commits+1, liveRows(edit, t.files)
 	if t.pending.dropped {
 		next.PurgeThrough = t.files.Metadata.LastSequenceNumber + 1
 	}
-	for shard, order := range t.floors {
-		next.Floors = append(next.Floors, floor{shard, order})
-	}
-	slices.SortFunc(next.Floors, func(a, b floor) int {
-		return cmp.Or(cmp.Compare(a.Shard.Source, b.Shard.Source), cmp.Compare(a.Shard.Database, b.Shard.Database), cmp.Compare(a.Shard.Table, b.Shard.Table))
-	})
 	return next
 }
 

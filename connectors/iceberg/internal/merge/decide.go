@@ -23,12 +23,10 @@ type change struct {
 // shardLimits are the orders below which a shard's changes are dropped.
 type shardLimits struct {
 	source string
-	// Every row below floor is dead.
-	floor string
-	// Every change up to horizon has been applied, and the deletes among them may have been forgotten.
-	horizon string
-	// least is the least order among the changes at hand.
-	least []byte
+	// These are [shardState.Floor] and [shardState.Horizon].
+	floor, horizon string
+	// least is the least order among the changes at hand, and deleted the greatest among the deletes that they apply.
+	least, deleted []byte
 }
 
 // rememberedDelete is a delete that has been applied.

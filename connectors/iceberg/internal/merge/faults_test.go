@@ -71,6 +71,14 @@ func (c unfencedCatalog) CommitTable(ctx context.Context, name iceberg.Name, req
 	return m, err
 }
 
+func eachShard(change func(*shardState)) func(*Table) {
+	return func(t *Table) {
+		for _, s := range t.state.Shards {
+			change(s)
+		}
+	}
+}
+
 func TestSimulationCatchesPlantedDefects(t *testing.T) {
 	kills, zombies, compactions := faults[:1], faults[6:7], faults[7:]
 	for _, planted := range []struct {
@@ -80,8 +88,8 @@ func TestSimulationCatchesPlantedDefects(t *testing.T) {
 		defect defect
 	}{
 		{0, kills, defect{name: "remembered deletes are not stored", afterOpen: func(t *Table) { t.state.Deletes = nil }}},
-		{3, kills, defect{name: "floors are not stored", afterOpen: func(t *Table) { clear(t.floors) }}},
-		{2, kills, defect{name: "forgotten deletes leave no horizon", afterCommit: func(t *Table) { clear(t.state.Horizons) }}},
+		{3, kills, defect{name: "floors are not stored", afterOpen: eachShard(func(s *shardState) { s.Floor = "" })}},
+		{2, kills, defect{name: "forgotten deletes leave no horizon", afterCommit: eachShard(func(s *shardState) { s.Horizon = "" })}},
 		{7, kills, defect{name: "deletes are forgotten before the table is complete", afterOpen: func(t *Table) { t.state.Complete = t.env.Now().AddDate(1, 0, 0) }}},
 		{0, kills, defect{name: "the index loses its entries", afterCommit: func(t *Table) { t.locator.index.Clear() }}},
 		{0, compactions, defect{name: "deletes do not follow moved rows", afterApply: func(t *Table) { t.deleted.free() }}},

@@ -16,13 +16,18 @@ func floorTag(now time.Time, commit int64) string {
 }
 
 // Floor returns the order below which a shard has no rows, or "".
-func (t *Table) Floor(shard Shard) string { return t.floors[shard] }
+func (t *Table) Floor(shard Shard) string {
+	if s := t.shards[shard]; s != nil {
+		return s.Floor
+	}
+	return ""
+}
 
 // RaiseFloor has the next commit remove a shard's rows below an order, and tag the snapshot
 // before it if it removes any. Changes below the floor are dropped for good. A lower floor does nothing.
 func (t *Table) RaiseFloor(shard Shard, order string) {
-	if order > t.floors[shard] {
-		t.floors[shard], t.pending.floorRaised, t.pending.changed = order, true, true
+	if order > t.Floor(shard) {
+		t.shardState(shard).Floor, t.pending.floorRaised, t.pending.changed = order, true, true
 		clear(t.pending.aboveFloors)
 	}
 }
@@ -32,7 +37,7 @@ func (t *Table) applyFloors(ctx context.Context) error {
 		return nil
 	}
 	p := newParser(t.layout.projection())
-	shard, floor := p.shard, t.floors[p.shard]
+	shard, floor := p.shard, t.Floor(p.shard)
 	for _, file := range t.edit.Files(t.files) {
 		if t.pending.aboveFloors[file] {
 			continue
@@ -41,7 +46,7 @@ func (t *Table) applyFloors(ctx context.Context) error {
 		err := t.files.Store.Scan(ctx, file, file.Dead, p.layout.Schema, func(row datafile.Row, position int64) error {
 			p.parse(row)
 			if p.shard != shard {
-				shard, floor = p.shard, t.floors[p.shard]
+				shard, floor = p.shard, t.Floor(p.shard)
 			}
 			if order := p.order(); string(order) < floor || len(order) == 0 { // Only another engine writes a row without an order.
 				t.edit.Delete(file, position)

@@ -43,7 +43,7 @@ func baseColumns() []iceberggo.NestedField {
 }
 
 func layoutOf(schema *iceberggo.Schema, keyless bool) Layout {
-	layout := Layout{Schema: must(datafile.NewSchema(schema)), Key: []int{idID}, Order: orderID, ShardFields: []int{sourceID, databaseID, tableID}}
+	layout := Layout{Schema: must(datafile.NewSchema(schema)), Key: []int{idID, sourceID, databaseID, tableID}, Order: orderID, ShardFields: []int{sourceID, databaseID, tableID}}
 	if keyless {
 		layout.Key = nil
 	}
@@ -109,7 +109,7 @@ func (l *lake) clock() time.Time { return l.now }
 // newEnv runs background work at once. Its result still waits for the next Upkeep.
 func (l *lake) newEnv(budget, maxSpill int64) *compact.Env {
 	env := compact.NewEnv(scratch.NewSpace(connect.NewBudget(budget), maxSpill), slog.New(slog.DiscardHandler))
-	env.Now, env.Go = l.clock, func(f func()) { f() }
+	env.Now, env.Synchronous = l.clock, true
 	return env
 }
 

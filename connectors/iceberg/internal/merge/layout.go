@@ -20,7 +20,7 @@ type Shard struct {
 // Layout says which top-level fields of a schema identify and rank its rows. The numbers are field ids.
 type Layout struct {
 	Schema *datafile.Schema
-	// Key is empty for a table whose rows are told apart by all their values.
+	// Key is empty for a table whose rows are told apart by all their values. The shard is part of every key, listed or not.
 	Key []int
 	// Order is a string that ranks the changes of a key.
 	Order int
@@ -34,7 +34,7 @@ func (l *Layout) isKeyless() bool { return len(l.Key) == 0 }
 // identifying returns the fields whose values, with the shard, tell a row from others.
 func (l *Layout) identifying() []int {
 	if !l.isKeyless() {
-		return l.Key
+		return slices.DeleteFunc(slices.Clone(l.Key), func(id int) bool { return slices.Contains(l.ShardFields, id) })
 	}
 	var ids []int
 	for _, field := range l.Schema.Fields {
@@ -75,7 +75,8 @@ func (l *Layout) isOf(schema *iceberggo.Schema) bool {
 
 // keepsKeys reports whether every row has the same key under the next layout. converted means that values may change.
 func (l *Layout) keepsKeys(next *Layout, converted bool) bool {
-	if !slices.Equal(l.Key, next.Key) || l.isKeyless() && converted && !slices.Equal(l.identifying(), next.identifying()) {
+	mayGainFields := l.isKeyless() && !converted
+	if l.isKeyless() != next.isKeyless() || !mayGainFields && !slices.Equal(l.identifying(), next.identifying()) {
 		return false
 	}
 	for _, id := range slices.Concat(l.identifying(), next.identifying()) {

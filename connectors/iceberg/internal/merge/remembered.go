@@ -27,10 +27,13 @@ type newDeletes struct {
 	greatest greatestOrders
 }
 
-func (n *newDeletes) add(hash keyindex.Hash, source string, d rememberedDelete) {
+func (n *newDeletes) add(hash keyindex.Hash, shard *shardLimits, d rememberedDelete) {
 	n.records = appendText(appendText(hash.Append(n.records), d.order), d.removed)
 	n.count++
-	n.greatest.raise(source, d.order)
+	n.greatest.raise(shard.source, d.order)
+	if string(d.order) > string(shard.deleted) {
+		shard.deleted = d.order
+	}
 }
 
 // deleteMemory keeps the files that a state lists. It reads one only for a change that

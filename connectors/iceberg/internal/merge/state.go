@@ -34,18 +34,42 @@ type state struct {
 	Rows int64 `json:"rows"`
 	// Complete is the latest [Commit.Complete].
 	Complete time.Time `json:"complete,omitzero"`
-	Floors   []floor   `json:"floors,omitempty"`
-	// Horizons has the greatest order of each source's forgotten deletes.
-	Horizons map[string]string `json:"horizons,omitempty"`
+	// Shards has those with a floor or a delete.
+	Shards []*shardState `json:"shards,omitempty"`
 	// Deletes lists the files of remembered deletes, oldest first.
 	Deletes []deletesFile `json:"deletes,omitempty"`
 	// The data files up to the sequence number PurgeThrough may hold a dropped column.
 	PurgeThrough int64 `json:"purgeThrough,omitempty"`
 }
 
-type floor struct {
-	Shard Shard  `json:"shard"`
-	Order string `json:"order"`
+type shardState struct {
+	Shard Shard `json:"shard"`
+	// Every row below Floor is dead.
+	Floor string `json:"floor,omitempty"`
+	// Every change up to Horizon has been applied, and the deletes among them may have been forgotten.
+	Horizon string `json:"horizon,omitempty"`
+	// Deleted is the greatest order of a delete above Horizon, if there is one. Since is when the first such delete was applied.
+	Deleted string    `json:"deleted,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
+}
+
+func (s *shardState) noteDelete(order string, now time.Time) {
+	if s.Deleted == "" {
+		s.Since = now
+	}
+	s.Deleted = max(s.Deleted, order)
+}
+
+// forget raises the horizon over the shard's deletes in a file. A shard that has
+// joined the table since has none there, and may still have earlier changes to come.
+func (s *shardState) forget(f deletesFile) {
+	if s.Deleted == "" || s.Since.After(f.Last) {
+		return
+	}
+	s.Horizon = max(s.Horizon, min(s.Deleted, f.Greatest[s.Shard.Source]))
+	if s.Deleted <= s.Horizon {
+		s.Deleted, s.Since = "", time.Time{}
+	}
 }
 
 // deletesFile describes a file of remembered deletes.
@@ -62,7 +86,7 @@ type deletesFile struct {
 }
 
 func parseState(properties map[string]string) (state, error) {
-	s := state{Version: stateVersion, Horizons: map[string]string{}}
+	s := state{Version: stateVersion}
 	text, found := properties[stateProperty]
 	if !found {
 		return s, nil
@@ -71,7 +95,7 @@ func parseState(properties map[string]string) (state, error) {
 	switch {
 	case s.Version > stateVersion:
 		return s, fmt.Errorf("a later release of Millrace has written the table, in version %d of the property %s; upgrade this worker", s.Version, stateProperty)
-	case err != nil || s.Horizons == nil:
+	case err != nil || slices.Contains(s.Shards, nil):
 		return s, fmt.Errorf("the table's property %s has been edited; restore it from an earlier metadata file", stateProperty)
 	}
 	return s, nil
@@ -96,8 +120,8 @@ func (s *state) forget(now time.Time) {
 		if !due || s.Complete.Sub(oldest.Last) < maxClockSkew {
 			return
 		}
-		for source, order := range oldest.Greatest {
-			s.Horizons[source] = max(s.Horizons[source], order)
+		for _, shard := range s.Shards {
+			shard.forget(oldest)
 		}
 		s.Deletes, count = s.Deletes[1:], count-oldest.Count
 	}

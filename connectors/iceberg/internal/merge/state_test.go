@@ -10,9 +10,12 @@ import (
 func TestRememberedDeletesAreBounded(t *testing.T) {
 	for _, perMinute := range []int{1, 300, 20000} {
 		s, now := must(parseState(nil)), time.Now()
+		shard := &shardState{Shard: shardOf("east")}
+		s.Shards = append(s.Shards, shard)
 		for minute := range 3 * 24 * 60 {
 			now = now.Add(time.Minute)
 			next := deletesFile{Count: perMinute, First: now, Last: now, Greatest: map[string]string{"east": orderText(minute)}}
+			shard.noteDelete(orderText(minute), now)
 			kept := len(s.Deletes) - s.filesToAbsorb(perMinute, now)
 			for _, f := range slices.Backward(s.Deletes[kept:]) {
 				next.Count, next.First = next.Count+f.Count, f.First
@@ -27,8 +30,8 @@ func TestRememberedDeletesAreBounded(t *testing.T) {
 			if len(s.Deletes) > 40 || count < least || count > maxRemembered+maxDeletesInFile || now.Sub(s.Deletes[0].First) > 31*time.Hour {
 				t.Fatalf("at %d a minute, minute %d has %d deletes in %d files since %v", perMinute, minute, count, len(s.Deletes), now.Sub(s.Deletes[0].First))
 			}
-			if forgotten := minute - count/perMinute; forgotten >= 0 && s.Horizons["east"] != orderText(forgotten) {
-				t.Fatalf("minute %d has the horizon %s, want that of minute %d", minute, s.Horizons["east"], forgotten)
+			if forgotten := minute - count/perMinute; forgotten >= 0 && shard.Horizon != orderText(forgotten) {
+				t.Fatalf("minute %d has the horizon %s, want that of minute %d", minute, shard.Horizon, forgotten)
 			}
 		}
 	}

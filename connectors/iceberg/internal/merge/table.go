@@ -40,7 +40,7 @@ type Table struct {
 	files   *fileset.Set
 	layout  *Layout
 	state   state
-	floors  map[Shard]string
+	shards  map[Shard]*shardState // those of state
 	edit    fileset.Edit
 	pending pending
 	// deleted names the committed rows that edit deletes, by their keys.
@@ -72,14 +72,14 @@ func Open(ctx context.Context, env *compact.Env, table *iceberg.Table, options O
 	store := fileset.Store{Table: table, Space: env.Space}
 	t := &Table{
 		env: env, onDoubt: options.Doubt, doubted: map[string]bool{}, files: fileset.New(store), layout: &options.Layout,
-		floors: map[Shard]string{}, deleted: newRecordLog(env.Space), locator: newLocator(store),
+		shards: map[Shard]*shardState{}, deleted: newRecordLog(env.Space), locator: newLocator(store),
 	}
 	t.state, err = parseState(table.Metadata().Properties)
 	if err != nil {
 		return nil, err
 	}
-	for _, f := range t.state.Floors {
-		t.floors[f.Shard] = f.Order
+	for _, s := range t.state.Shards {
+		t.shards[s.Shard] = s
 	}
 	t.deletes, t.compactor = newDeleteMemory(store, &t.state), compact.New(env, t.files, compactionOwner{t})
 	t.resetPending()
@@ -93,6 +93,15 @@ func Open(ctx context.Context, env *compact.Env, table *iceberg.Table, options O
 func (t *Table) resetPending() {
 	t.edit, t.pending = fileset.Edit{}, pending{aboveFloors: map[*fileset.File]bool{}}
 	t.deleted.free()
+}
+
+// shardState adds the shard to the state if it is not there.
+func (t *Table) shardState(shard Shard) *shardState {
+	if t.shards[shard] == nil {
+		t.shards[shard] = &shardState{Shard: shard}
+		t.state.Shards = append(t.state.Shards, t.shards[shard])
+	}
+	return t.shards[shard]
 }
 
 // Changed reports whether the table has something of its own to commit.

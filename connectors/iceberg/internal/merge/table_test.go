@@ -127,7 +127,7 @@ func TestFloorsAndDeletesOutliveNewShardColumnsAndAWiderKey(t *testing.T) {
 	single := iceberg.Name{Namespace: "shop", Table: "single"}
 	l.other = must(iceberg.Create(l.ctx, l.warehouse, single, iceberg.Definition{Schema: iceberggo.NewSchema(0, narrow...)}, iceberg.Options{Now: l.clock}))
 	layout := layoutOf(l.other.Metadata().Schema(), false)
-	layout.ShardFields, layout.OnlyShard = nil, shardOf("east")
+	layout.Key, layout.ShardFields, layout.OnlyShard = []int{idID}, nil, shardOf("east")
 	table := must(Open(l.ctx, l.newEnv(1<<20, 0), l.other, Options{Layout: layout}))
 	defer table.Close()
 	table.RaiseFloor(shardOf("east"), orderText(2))
@@ -224,6 +224,27 @@ func TestLostRememberedDeletes(t *testing.T) {
 	}
 }
 
+func TestForgottenDeletesCostAnotherShardNoRows(t *testing.T) {
+	l := newLake(t, lakeOptions{})
+	table := l.mustOpen(t)
+	of := func(shard string, id int64, value string, order int) datafile.Row {
+		return datafile.Row{}.AppendInt(id).AppendString(value).AppendString(orderText(order)).AppendString("east").AppendString("shop").AppendString(shard)
+	}
+	l.commit(table, of("paused", 9, "", 2), east(1, "", 50))
+	l.now = l.now.Add(time.Hour)
+	check(table.Commit(l.ctx, Commit{Complete: l.now}))
+	l.now = l.now.Add(rememberFor - time.Hour)
+	l.commit(table)
+	l.now = l.now.Add(time.Minute)
+	l.commit(table, of("joined", 9, "", 40))
+	if len(table.state.Deletes) != 1 || table.state.Deletes[0].Count != 1 {
+		t.Fatalf("the first deletes have not been forgotten: %+v", table.state.Deletes)
+	}
+	table = l.mustOpen(t)
+	l.commit(table, east(1, "dead", 49), of("paused", 9, "dead", 1), of("paused", 2, "a", 3), of("joined", 3, "b", 4), of("new", 4, "c", 5))
+	l.expect(t, l.head(), "2a 3b 4c")
+}
+
 func TestCompactionKeepsRowLineage(t *testing.T) {
 	l := newLake(t, lakeOptions{version: 3})
 	table := l.mustOpen(t)
@@ -242,7 +263,7 @@ func TestCompactionKeepsRowLineage(t *testing.T) {
 func TestWritingGoesOnDuringACompaction(t *testing.T) {
 	l := newLake(t, lakeOptions{})
 	env := l.newEnv(64<<20, 0)
-	env.Go, env.MaxInline = func(f func()) { go f() }, 0
+	env.Synchronous, env.MaxInline = false, 0
 	var holdNext atomic.Bool
 	held, release := make(chan struct{}), make(chan struct{})
 	table := must(l.open(env, l.warehouse.WithFaults(func(r icebergtest.Request) icebergtest.Fault {

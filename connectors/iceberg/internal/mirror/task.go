@@ -53,7 +53,6 @@ func NewTask(ctx context.Context, env *connect.SinkEnv, c *Config, tables *confi
 	}
 	upstream, _ := env.Upstream.(table.Upstream) // The model has checked that.
 	compaction := compact.NewEnv(scratch.NewSpace(env.Memory, c.SpillBytes), env.Logger)
-	compaction.Go = env.Go
 	ctx, stop := context.WithCancel(ctx)
 	t := &Task{
 		env: env, interval: tables.CommitInterval, sources: sourceTables{model: model, sources: c.Sources}, lines: convert.NewLines(),
