@@ -70,7 +70,7 @@ func setFloors(settings *table.SinkSettings, shards []*shardGaps) (suspects []ta
 			decision.Floor = settings.Gaps.Decide(s.traits, unconfirmed).Floor
 			if decision.Suspicion.Kind == "" {
 				decision.Suspicion = table.Suspicion{Kind: table.Landing, Cause: fmt.Sprintf(
-					"%s has not stored its floor yet; check that it runs, that %s names %s, and the trace of its task 0",
+					"%s has not stored its floor yet; check that it runs, that %s (millrace.mirror.sources for a mirror) names %s, and its tasks' traces",
 					settings.Gaps.Sink, table.SourcesSetting, s.shard.Source.Connector)}
 			}
 		}
