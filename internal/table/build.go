@@ -78,7 +78,7 @@ func (b *builder) addSource(ctx context.Context, source *Source) error {
 
 func (b *builder) addShard(source *Source, captured *connect.Table, newest *landedExample) error {
 	name := newest.Record.Topic
-	versions, err := landVersions(source.Route, captured.Versions)
+	versions, err := b.landVersions(source.Route, captured.Versions)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,8 @@ func (b *builder) addShard(source *Source, captured *connect.Table, newest *land
 }
 
 // landVersions leaves out a definition whose rows a transform drops.
-func landVersions(route Route, definitions []*connect.TableVersion) (versions []*Version, _ error) {
+func (b *builder) landVersions(route Route, definitions []*connect.TableVersion) (versions []*Version, _ error) {
+	_, readsEnvelopes := b.layout.(EnvelopeLayout)
 	for _, definition := range definitions {
 		example, err := landExample(route, definition, debezium.OpCreate)
 		if err != nil {
@@ -107,6 +108,9 @@ func landVersions(route Route, definitions []*connect.TableVersion) (versions []
 		}
 		if example.Line == nil {
 			continue
+		}
+		if readsEnvelopes && example.shape.IsEnvelope() {
+			example.members = slices.DeleteFunc(example.members, member.isOfChange)
 		}
 		backfills, err := landBackfills(route, definition)
 		if err != nil {

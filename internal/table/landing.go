@@ -36,6 +36,8 @@ type member struct {
 
 func (m member) isColumn() bool { return m.origin.column != nil }
 
+func (m member) isOfChange() bool { return m.origin.isOperation || m.origin.sourceField != "" }
+
 // member returns the zero member if the row has none of that name.
 func (e *landedExample) member(name string) member {
 	if i := slices.IndexFunc(e.members, func(m member) bool { return m.name == name }); i >= 0 {
@@ -113,7 +115,7 @@ func (e *landedExample) version(definition *connect.TableVersion, backfills map[
 		}
 		names[m.name] = true
 		f := &Field{Name: m.name, ID: FieldID{added: m.name}, Schema: m.schema, Quoted: m.value[0] == '"'}
-		f.OfChange = m.origin.isOperation || m.origin.sourceField != ""
+		f.OfChange = m.isOfChange()
 		if c := m.origin.column; c != nil && !landed[c] { // A second copy of a column counts as an added field.
 			landed[c] = true
 			f.ID, f.Column = FieldID{isColumn: true, column: c.ID}, c

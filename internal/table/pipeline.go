@@ -63,6 +63,13 @@ type Layout interface {
 	PartitionPath(r *connect.Record) (string, error)
 }
 
+// EnvelopeLayout is the [Layout] of a sink that reads an envelope's operation and source block where they are.
+// Its tables get no fields for those, so a column may have a name such as __deleted.
+type EnvelopeLayout interface {
+	Layout
+	ReadsEnvelopes()
+}
+
 // Files are the files of a [FileSink]. It only reads. Lines is safe for concurrent use once List has succeeded.
 type Files interface {
 	Layout

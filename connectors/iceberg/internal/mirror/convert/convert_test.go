@@ -2,6 +2,7 @@ package convert
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,7 +36,11 @@ func newMirror(t testing.TB, source connect.Props) *mirror {
 }
 
 func (m *mirror) plan(t rapid.TB) {
-	in := layout.Input{Model: m.pipeline.Table(), HoldsNull: m.holdsNull}
+	tables, failures, err := table.Build(context.Background(), []*table.Source{m.pipeline.Source}, NewLines(), nil)
+	if err != nil || len(tables) != 1 {
+		t.Fatalf("got %d tables, %v and %v", len(tables), failures, err)
+	}
+	in := layout.Input{Model: tables[0], HoldsNull: m.holdsNull}
 	in.Traits = make([]table.ShardTraits, len(in.Model.Shards))
 	if m.layout != nil {
 		stored := m.layout.Stored
@@ -234,6 +239,25 @@ func TestRecordsThatMakeNoRow(t *testing.T) {
 		if !strings.Contains(fmt.Sprint(err), c.want) || err == nil && change.Added != nil {
 			t.Errorf("with %s: got %v, want %s", c.new, err, c.want)
 		}
+	}
+}
+
+func TestAColumnMayHaveTheNameOfAFieldOfTheEnvelope(t *testing.T) {
+	m := newMirror(t, nil)
+	id := tabletest.Column(0, "id", "int")
+	plain := m.pipeline.Create("t_0", id)
+	named := m.pipeline.Create("t_1", id, tabletest.Column(1, "__deleted", "varchar"), tabletest.Column(2, "__table", "varchar"))
+	lines := []string{
+		m.line(plain, debezium.OpCreate, connect.Int32(1)),
+		m.line(named, debezium.OpCreate, connect.Int32(1), connect.String("true"), connect.String("mine")),
+	}
+	m.plan(t)
+	for _, line := range lines {
+		m.put(t, line)
+	}
+	got := m.latest()
+	if row := got["t_1 1"]; len(got) != 2 || row["__deleted"] != "true" || row["__table_2"] != "mine" {
+		t.Errorf("got %v", got)
 	}
 }
 

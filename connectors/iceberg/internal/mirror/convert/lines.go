@@ -31,6 +31,9 @@ func (l *Lines) Line(r *connect.Record) ([]byte, error) {
 // PartitionPath implements [table.Layout].
 func (*Lines) PartitionPath(*connect.Record) (string, error) { return "", nil }
 
+// ReadsEnvelopes implements [table.EnvelopeLayout].
+func (*Lines) ReadsEnvelopes() {}
+
 // Text is Line without a copy. The text is valid until the next call, and while the record is.
 func (l *Lines) Text(r *connect.Record) (_ string, err error) {
 	if r.Value.Type() == connect.TypeRawJSON {
