@@ -21,7 +21,7 @@ const (
 	commitComplete = 4
 )
 
-var errUncommittedFiles = errors.New("Java's sink has moved its offsets past records that are not in their tables yet") //nolint:staticcheck // Java is a name
+var errUncommittedFiles = errors.New("Java's sink has moved its offsets past records that are not in their tables yet")
 
 // CheckTakeover fails if going on from the offsets of Java's sink would lose records, or if Kafka does not tell.
 func CheckTakeover(ctx context.Context, kafka connect.PendingReader, settings *config.Config) error {

@@ -16,6 +16,8 @@ import (
 // maxFooterBound is the length from which a chunk's bounds stay out of the footer.
 const maxFooterBound = 2048
 
+const dictionaryEncoding = format.PlainDictionary //nolint:staticcheck // Java writes this name with pages of version 1
+
 // chunk is a column's part of the open row group.
 type chunk struct {
 	pages                  [][]byte
@@ -99,7 +101,8 @@ func (c *column) appendValues(e *pageEncoder, dictionarySize int) (_ format.Enco
 		return format.Plain, values, nil
 	}
 	if !c.chunk.hasPlainPages && len(values) > 0 {
-		known, indexed := len(d.values), false
+		known := len(d.values)
+		var indexed bool
 		e.indexes, indexed = d.addPage(e.indexes[:0], c, dictionarySize)
 		if indexed {
 			e.encoded, err = new(rle.DictionaryEncoding).EncodeInt32(e.encoded, e.indexes)
@@ -107,7 +110,7 @@ func (c *column) appendValues(e *pageEncoder, dictionarySize int) (_ format.Enco
 			if !c.field.Kind.isFloat() {
 				values = d.values[known:]
 			}
-			return format.PlainDictionary, values, err
+			return dictionaryEncoding, values, err
 		}
 	}
 	// A page of nulls is plain too, and readers expect no dictionary page after a plain one.
@@ -127,13 +130,13 @@ func (c *column) endChunk(out *countingWriter, e *pageEncoder) format.ColumnMeta
 		metadata.Encoding = append(metadata.Encoding, format.Plain)
 	}
 	if len(d.ends) > 0 {
-		header := format.DictionaryPageHeader{NumValues: int32(len(d.ends)), Encoding: format.PlainDictionary}
+		header := format.DictionaryPageHeader{NumValues: int32(len(d.ends)), Encoding: dictionaryEncoding}
 		page, uncompressedSize, err := e.compress(format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, d.values)
 		if err != nil {
 			out.err = err
 		}
 		out.write(page)
-		metadata.Encoding = append(metadata.Encoding, format.PlainDictionary)
+		metadata.Encoding = append(metadata.Encoding, dictionaryEncoding)
 		metadata.DictionaryPageOffset = start
 		metadata.TotalUncompressedSize += int64(uncompressedSize)
 	}

@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"errors"
 	"io"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -49,7 +50,7 @@ func (w *window) fetch(start, size int64) error {
 	switch {
 	case int64(n) == size:
 		return nil
-	case err == io.EOF: //nolint:errorlint // io.ReaderAt returns it bare
+	case errors.Is(err, io.EOF):
 		return io.ErrUnexpectedEOF
 	}
 	return err

@@ -145,9 +145,6 @@ func (w *Writer) Rows() int64 { return w.footer.NumRows + int64(w.groupRows+w.pa
 // Size returns about the size that the file would have if it ended here.
 func (w *Writer) Size() int64 { return w.out.size + int64(w.groupBytes+w.pageBytes/4) }
 
-// MemoryHeld returns about the bytes that the writer holds.
-func (w *Writer) MemoryHeld() int64 { return int64(w.groupBytes + 2*w.pageBytes) }
-
 func (w *Writer) endPages() {
 	if w.pageRows == 0 {
 		return
