@@ -152,6 +152,15 @@ func (m *Model) Unplaced() (failures []error) {
 	return failures
 }
 
+// LandsNothing reports whether the sources capture tables, and the sink has a table for none of them.
+func (m *Model) LandsNothing() bool {
+	captures := false
+	for _, view := range m.views {
+		captures = captures || len(view.shards) > 0
+	}
+	return captures && len(m.states) == 0
+}
+
 // Show puts the model's suspects and the sink's own in the route and the metrics.
 func (m *Model) Show(own []Suspect) {
 	r := new(m.outcome)

@@ -15,6 +15,9 @@ import (
 // maxTraced is how many tables the trace names. The route has all.
 const maxTraced = 3
 
+var errNoTables = errors.New("no table of the sources reaches the sink as rows; have topics or topics.regex match their topics, " +
+	"which are named PREFIX.DATABASE.TABLE, and give the sink the value.converter that the sources have")
+
 // display shows the tables' troubles in the task's trace, its route of suspects and its metrics.
 type display struct {
 	outage   warehouse.Outage
@@ -39,6 +42,9 @@ func (d *display) show(sources *sourceTables, tables map[string]*mirrored, now t
 	d.isStale, d.shown = false, now
 	var suspects []warehouse.Suspect
 	failures := sources.model.Unplaced()
+	if len(failures) == 0 && sources.model.LandsNothing() {
+		failures = append(failures, errNoTables)
+	}
 	var complete []int64
 	states := sources.model.Tables()
 	for _, name := range slices.Sorted(maps.Keys(states)) {

@@ -211,3 +211,18 @@ func TestOtherTopicsAreIgnoredUntilTheyHaveATable(t *testing.T) {
 		w.expect("late", "id=1")
 	})
 }
+
+func TestASinkWhoseTopicsMatchNoTableSaysSo(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.change(func() { w.pipeline.CreateIn("other", "orders", id) })
+		w.run(later)
+		if !w.task.sources.model.LandsNothing() {
+			t.Error("it has nothing to say of a table in a topic that it does not read")
+		}
+		w.create("orders", id)
+		w.run(later)
+		if w.task.sources.model.LandsNothing() {
+			t.Error("it says so although it has a table")
+		}
+	})
+}
