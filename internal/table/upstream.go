@@ -25,7 +25,8 @@ type Upstream interface {
 	// to Kafka does that too, but comes too late for a sink that first stores its offsets elsewhere.
 	StoreSkips(ctx context.Context, offsets map[connect.TopicPartition]connect.Commit) error
 	// AddLoss stores a loss that only the sink itself can see. Call it before committing an offset beyond those records.
-	AddLoss(ctx context.Context, topic, cause string) error
+	// Losses of a topic with the same id count as one. An empty id stands for a new loss.
+	AddLoss(ctx context.Context, topic, id, cause string) error
 }
 
 // Progress is how far a sink has come in one partition.

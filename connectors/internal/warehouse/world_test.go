@@ -272,7 +272,7 @@ func (*world) StoreSkips(context.Context, map[connect.TopicPartition]connect.Com
 	return nil
 }
 
-func (*world) AddLoss(context.Context, string, string) error { return errors.ErrUnsupported }
+func (*world) AddLoss(context.Context, string, string, string) error { return errors.ErrUnsupported }
 
 func (w *world) Load(_ context.Context, name string) (lines []table.StoredFloor, exists bool, _ error) {
 	err := w.do("Load", func() { lines, exists = w.files[name] })

@@ -29,6 +29,8 @@ const (
 	LossByOperator LossKind = "moved"
 	// LossBySink means that the sink itself has found that its destination lacks records.
 	LossBySink LossKind = "sink"
+	// lossNamed is a [LossBySink] with an ID of the sink's own. It has its own record, so repeating it hides no other loss.
+	lossNamed LossKind = "named"
 	// lossAcknowledged stands for a [Gap] that was deleted when it was acknowledged.
 	lossAcknowledged LossKind = "acknowledged"
 )
@@ -45,6 +47,12 @@ func (s *StatusStore) PutLosses(ctx context.Context, connector string, kind Loss
 		messages = append(messages, s.message(kind.key(topic, connector), loss))
 	}
 	return s.writeAndRead(ctx, messages...)
+}
+
+// PutNamedLoss stores a loss that a sink may find again, and waits for Kafka. A source acts only once on each id of a topic.
+func (s *StatusStore) PutNamedLoss(ctx context.Context, connector, topic, id, cause string) error {
+	loss := table.TopicLoss{Topic: topic, ID: topic + ":" + id, Cause: cause, Time: time.Now().UTC()}
+	return s.writeAndRead(ctx, s.message(lossNamed.key(topic, connector), loss))
 }
 
 // Losses returns a sink's losses, oldest first. Its gaps are among them, whether or not they are acknowledged.

@@ -120,7 +120,7 @@ func (l *lake) open(env *compact.Env, catalog iceberg.Catalog) (*Table, error) {
 	}
 	return Open(l.ctx, env, handle, Options{
 		Layout: layoutOf(handle.Metadata().Schema(), l.keyless),
-		Doubt:  func(_ context.Context, _, cause string) error { l.doubts = append(l.doubts, cause); return nil },
+		Doubt:  func(_ context.Context, id, cause string) error { l.doubts = append(l.doubts, id+" "+cause); return nil },
 	})
 }
 

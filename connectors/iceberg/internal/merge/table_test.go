@@ -219,7 +219,10 @@ func TestLostRememberedDeletes(t *testing.T) {
 		if complete {
 			l.expect(t, l.head(), "")
 		} else { // The change could also be a new row from a lagging partition.
+			first := l.doubts[0]
 			l.expectDoubt(t, "remembered deletes were removed")
+			l.commit(l.mustOpen(t), east(1, "a", 1))
+			l.expectDoubt(t, first) // The same id keeps the table from being reloaded twice.
 		}
 	}
 }

@@ -234,7 +234,7 @@ func (w *world) Progress(ctx context.Context, _ []string) (map[connect.TopicPart
 	return progress, err
 }
 
-func (w *world) AddLoss(_ context.Context, _, cause string) error {
+func (w *world) AddLoss(_ context.Context, _, _, cause string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.losses = append(w.losses, cause)

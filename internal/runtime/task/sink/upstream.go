@@ -166,6 +166,9 @@ func (u *upstream) StoreSkips(ctx context.Context, offsets kafka.Commits) error 
 	return u.skips.storeBefore(ctx, offsets)
 }
 
-func (u *upstream) AddLoss(ctx context.Context, topic, cause string) error {
+func (u *upstream) AddLoss(ctx context.Context, topic, id, cause string) error {
+	if id != "" {
+		return kafka.ForTask(u.host.Stores.Statuses.PutNamedLoss(ctx, u.sink.Name, topic, id, cause))
+	}
 	return kafka.ForTask(u.host.Stores.Statuses.PutLosses(ctx, u.sink.Name, state.LossBySink, map[string]string{topic: cause}))
 }

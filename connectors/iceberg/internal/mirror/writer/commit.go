@@ -60,7 +60,7 @@ func (t *Table) Commit(ctx context.Context, c Commit) (Status, error) {
 		return c.Status, err
 	}
 	for topic, cause := range c.Losses {
-		if err := t.env.Upstream.AddLoss(ctx, topic, cause); err != nil {
+		if err := t.env.Upstream.AddLoss(ctx, topic, "", cause); err != nil {
 			return c.Status, err
 		}
 	}

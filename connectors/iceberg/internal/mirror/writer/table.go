@@ -154,7 +154,7 @@ func (t *Table) describe(current map[string]string) map[string]string {
 	return properties
 }
 
-func (t *Table) addDoubt(ctx context.Context, _, cause string) error {
+func (t *Table) addDoubt(ctx context.Context, id, cause string) error {
 	t.doubt = cause
 	reported := map[string]bool{}
 	for _, s := range t.layout.Model.LiveShards() {
@@ -162,7 +162,7 @@ func (t *Table) addDoubt(ctx context.Context, _, cause string) error {
 			continue
 		}
 		reported[s.Topic] = true
-		if err := t.env.Upstream.AddLoss(ctx, s.Topic, cause); err != nil {
+		if err := t.env.Upstream.AddLoss(ctx, s.Topic, id, cause); err != nil {
 			return err
 		}
 	}
