@@ -2,6 +2,7 @@ package move
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -124,7 +126,9 @@ func (w *world) newCluster(host, commit string) *fakeCluster {
 	get("/{$}", func() any { return c.server })
 	get("/connectors", func() any { return map[bool][]string{true: {"c", "other"}, false: {"other"}}[c.config != nil] })
 	get("/connector-plugins", func() any { return []string{} })
-	get("/connectors/c", func() any { return map[string]string{"type": "source"} })
+	get("/connectors/c", func() any {
+		return map[string]string{"type": map[bool]string{false: "source", true: "sink"}[c.config["topics"] != ""]}
+	})
 	get("/connectors/c/config", func() any { return c.config })
 	get("/connectors/c/offsets", c.offsets)
 	get("/millrace/connectors/c/unresolved", func() any { return c.unresolved })
@@ -270,9 +274,25 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 var (
-	plugins   = workerconfig.Plugins{Always: append(converters.Plugins(), mysql.Plugins()...)}
+	plugins = workerconfig.Plugins{Always: append(slices.Concat(converters.Plugins(), mysql.Plugins()),
+		connect.SinkPlugin{PluginInfo: connect.PluginInfo{Class: "Eager"}, New: func() connect.SinkConnector { return &eagerSink{} }})}
 	errKilled = errors.New("killed")
 )
+
+// eagerSink stands for a sink whose Java counterpart commits offsets before it has written their records.
+type eagerSink struct {
+	connect.SinkConnector
+	isAhead bool
+}
+
+func (s *eagerSink) Define(d *connect.ConfigDef) { d.Bool(&s.isAhead, "ahead", "") }
+
+func (s *eagerSink) CheckTakeover(context.Context, connect.PendingReader) error {
+	if s.isAhead {
+		return errors.New("its offsets are ahead of its table")
+	}
+	return nil
+}
 
 // move runs the command. props are the workers' properties of the two clusters, if they are given.
 func (w *world) move(from, to *fakeCluster, props ...connect.Props) (out string, err error) {

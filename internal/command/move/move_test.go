@@ -130,6 +130,10 @@ func TestAMoveThatCannotWorkChangesNothing(t *testing.T) {
 		{want: "two workers of one cluster", prepare: func(w *world) { w.millrace.routes = w.java.routes }},
 		{want: "neither cluster", prepare: func(w *world) { w.java.config = nil }},
 		{want: "--worker FILE", prepare: func(w *world) { delete(w.java.config, "value.converter") }},
+		{want: "millrace.source.order: Java would ignore it", prepare: func(w *world) {
+			w.java.server, w.millrace.server, w.java.config["millrace.source.order"] = w.millrace.server, w.java.server, "true"
+		}},
+		{want: "only Kafka shows", prepare: func(w *world) { w.java.config["connector.class"], w.java.config["topics"] = "Eager", "t" }},
 		{want: "inside its snapshot", prepare: debezium(map[string]any{"file": "b.1", "pos": 4, "snapshot": "INITIAL"})},
 		{want: "has not committed an offset", prepare: debezium(nil)},
 		{want: "database.password: wrong password [hidden]", prepare: func(w *world) {
@@ -187,15 +191,15 @@ func TestAnEditDuringTheMoveIsNotLost(t *testing.T) {
 
 func TestDebeziumGetsNoOffsetThatItWouldMisread(t *testing.T) {
 	for want, extra := range map[string]map[string]any{
-		"loading tables in chunks":           {"millrace_snapshot": `{"Requests":[{"Tables":[{}]}]}`},
-		"set a table aside":                  {"millrace_set_aside": "shop.t"},
-		"Java ignores millrace.source.order": {},
+		"loading tables in chunks": {"millrace_snapshot": `{"Requests":[{"Tables":[{}]}]}`},
+		"set a table aside":        {"millrace_set_aside": "shop.t"},
+		"only on Millrace, a NULL": {},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWorld(t, 1, running)
 			from, to := w.java, w.millrace
 			from.server, to.server, w.idle = to.server, from.server, true
-			from.config["connector.class"], from.config["millrace.source.order"] = "MySqlConnector", "true"
+			from.config["connector.class"] = "MySqlConnector"
 			maps.Copy(from.stored[partition], extra)
 			out, err := w.move(from, to)
 			if !strings.Contains(fmt.Sprint(out, err), want) || (len(w.changes) == 0) != (len(extra) > 0) {
@@ -203,6 +207,22 @@ func TestDebeziumGetsNoOffsetThatItWouldMisread(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASinkWhoseOffsetsRunAheadStaysOnJava(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, worker := newWorld(t, 1, running), connect.Props{"bootstrap.servers": "unused.invalid:1"}
+		config := w.java.config.With(connect.Props{"connector.class": "Eager", "topics": "t", "ahead": "true"})
+		w.java.config = config
+		_, err := w.move(w.java, w.millrace, worker, worker)
+		if !strings.Contains(fmt.Sprint(err), "ahead of its table") || !strings.Contains(fmt.Sprint(w.changes), "java/connectors/c/stop") {
+			t.Errorf("got %v after %q", err, w.changes)
+		}
+		w.wantOnlyOn(w.java, running, config)
+		config["ahead"] = "false"
+		_, err = w.move(w.java, w.millrace, worker, worker)
+		w.wantOnlyOn(w.millrace, running, config, err)
+	})
 }
 
 func TestAnIdleConnectorMovesAndLeavesNoOldOffset(t *testing.T) {

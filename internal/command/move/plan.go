@@ -68,20 +68,11 @@ func makePlan(ctx context.Context, origin, target *site, at view) (*plan, error)
 	versions, err := java.cluster.API.PluginVersions(ctx)
 	p.changes = check.Changes(plugin, p.config, versions)
 	if java == target {
-		p.changes = changesOnJava(p.changes, p.config)
+		for i, change := range p.changes {
+			p.changes[i] = "only on Millrace, " + change
+		}
 	}
 	return p, err
-}
-
-// changesOnJava turns the changes of a move to Millrace into those of a move back.
-func changesOnJava(onMillrace []string, config connect.Props) (changes []string) {
-	for _, change := range onMillrace {
-		changes = append(changes, "only on Millrace, "+change)
-	}
-	for _, key := range slices.Sorted(maps.Keys(config.Under("millrace."))) {
-		changes = append(changes, "Java ignores millrace."+key)
-	}
-	return changes
 }
 
 // keepRecords makes sure that the copy writes or reads the same records in the same topics.
@@ -119,6 +110,11 @@ func (p *plan) validate(ctx context.Context, origin, target *site) error {
 	problems, err := target.validate(ctx, p.config)
 	if err != nil {
 		return err
+	}
+	if origin.server.IsMillrace() && !target.server.IsMillrace() {
+		for key := range p.config.Under("millrace.") {
+			problems["millrace."+key] = "Java would ignore it, and so might write other records or tables; remove it first, if you can do without it"
+		}
 	}
 	if len(problems) > 0 {
 		return target.rejection(problems)
