@@ -10,7 +10,7 @@ export CGO_ENABLED = 0
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
-.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-iceberg compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive iceberg week deploy bench bench-all bench-failover bench-repair clean
+.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-iceberg compat-migrate compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive iceberg week deploy bench bench-all bench-failover bench-repair clean
 
 # The suites start servers and measure, so they must not overlap.
 .NOTPARALLEL:
@@ -62,7 +62,7 @@ servers:
 	go run ./internal/testkit/install kafka debezium mysql minio kcat
 
 ## compat: compare Millrace with Debezium on Java Connect; CASE=regex chooses cases and leaves out the handover
-compat: $(if $(value CASE),,compat-plugins compat-cluster compat-iceberg)
+compat: $(if $(value CASE),,compat-plugins compat-cluster compat-iceberg compat-migrate)
 	go test -tags compat -count 1 -v -timeout 60m ./e2e/compat $(if $(value CASE),-run TestDebezium -cases '$(value CASE)')
 
 ## compat-cluster: hold the REST API, takeover and mixed groups against Java's worker; RECORD=1 stores its REST answers
@@ -72,6 +72,10 @@ compat-cluster:
 ## compat-iceberg: compare the Iceberg sink with Java's, and take over from it
 compat-iceberg:
 	go test -tags compat -count 1 -v -timeout 30m ./e2e/appending
+
+## compat-migrate: take a Java cluster through the migration guide's check, compare and move, and back
+compat-migrate:
+	go test -tags compat -count 1 -v -timeout 30m ./e2e/migrate
 
 ## compat-plugins: compare transforms and converters with Java's classes, Canal and Confluent's Python client; RECORD=1 stores the answers
 compat-plugins:

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
@@ -49,7 +51,7 @@ func TestCompareBesideDebezium(t *testing.T) {
 
 	// Under this config, the cards are not masked, updates are not skipped, and a table is left out.
 	planted := rows.With(props{"column.mask.with.4.chars": "shop.people.name", "skipped.operations": "t", "table.exclude.list": "shop.keyless"})
-	const flags = "--for 40s --wait 40s"
+	const flags = "--for 40s --wait 30s"
 	runs := []process{
 		sh.start(t, compareLine("envelopes", java.URL, flags)), sh.start(t, compareLine("rows", java.URL, flags)),
 		sh.start(t, compareLine("rows", showing(t, java, planted), flags)),
@@ -75,8 +77,8 @@ func TestCompareBesideDebezium(t *testing.T) {
 
 	deliberate := []string{`\(zero-date\)`, `\(early-years\)`, `\(year-zero\)`, `\(null-default\)`, `shop\.odd +0 +3 +0`, `shop\.keyless +6 +0 +0`}
 	runs[0].expect(t, 0, append(deliberate, `shop\.people +12 +0 +0`, `topic envelopes\.transaction +[1-9]`, "1 records of a snapshot")...)
-	runs[1].expect(t, 0, append(deliberate, `shop\.people +9 +0 +0`, `\(unsigned-bigint\)`)...)
-	out := runs[2].expect(t, 1, `the records differ\n  shop\.people.*\n    value\.name\n    value\.card\n`,
+	runs[1].expect(t, 0, append(deliberate, `shop\.people +6 +0 +0`, `\(unsigned-bigint\)`)...)
+	out := runs[2].expect(t, 1, `the records differ\n  shop\.people.*\n    value\.name\n    value\.card\n[A-Z]`,
 		`only Millrace has this record\n  shop\.people`, `only Java has this record\n  topic plain-keyless`)
 	if strings.Contains(out, "Ann") || strings.Contains(out, "4111") {
 		t.Error("the report shows a masked column")
@@ -95,4 +97,19 @@ func TestCompareBesideDebezium(t *testing.T) {
 	if got := len(kafka.AwaitRecords(t, "plain-keyless", 8)); got != 8 {
 		t.Errorf("the topic has %d records", got)
 	}
+}
+
+func TestCompareBesideAnOlderDebezium(t *testing.T) {
+	kafka, db := testenv.Kafka(t), testenv.StartMySQL(t)
+	db.Exec(t, "CREATE DATABASE shop", "CREATE TABLE shop.t (id INT PRIMARY KEY, small TINYINT, status VARCHAR(9) DEFAULT 'new')", "INSERT INTO shop.t (id) VALUES (0)")
+	jars, err := servers.OldDebeziumJars(t.Context(), "2.7.4.Final")
+	check(t, err)
+	worker := props(kafka.WorkerProps()).With(props{"plugin.path": filepath.Dir(jars), "session.timeout.ms": "60000"})
+	java := testenv.StartJavaConnect(t, worker)
+	java.CreateConnector(t, "older", sourceConfig(db, kafka, "older"))
+	awaitCommit(t, java, "older")
+	run := newShell(t, worker).start(t, compareLine("older", java.URL, "--for 15s"))
+	run.await(t, "Comparing")
+	db.Exec(t, "USE shop", "INSERT INTO t VALUES (1, 1, 'paid')", "ALTER TABLE t ADD note TEXT", "UPDATE t SET status = NULL WHERE id = 0", "DELETE FROM t WHERE id = 1")
+	run.expect(t, 0, `shop\.t +3 +1 +0`, "added to its records since 2.7")
 }

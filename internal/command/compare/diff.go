@@ -2,7 +2,6 @@ package compare
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -41,19 +40,4 @@ func (r *fieldReader) diff(java, ours *message, volatile paths) []fieldDiff {
 	return slices.DeleteFunc(all, func(d fieldDiff) bool {
 		return d.java == d.ours || volatile[d.path] && (r.older || d.java != absent && d.ours != absent)
 	})
-}
-
-// isSameFloat recognises a large float that Java before JDK 19 prints with needless digits, such as 2.68850004E11 for 2.6885E11.
-func (d fieldDiff) isSameFloat() bool {
-	if !strings.Contains(d.java, "E") || !strings.Contains(d.ours, "E") || len(d.java) <= len(d.ours) {
-		return false
-	}
-	const float32Digits = 9
-	bits := 64
-	if digits, _, _ := strings.Cut(strings.TrimPrefix(d.java, "-"), "E"); len(digits) <= float32Digits+len(".") {
-		bits = 32
-	}
-	java, javaErr := strconv.ParseFloat(d.java, bits)
-	ours, oursErr := strconv.ParseFloat(d.ours, bits)
-	return javaErr == nil && oursErr == nil && java == ours
 }

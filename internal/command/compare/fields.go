@@ -124,11 +124,29 @@ func appendLeaf(dst []byte, v connect.Value) []byte {
 	case !typ.IsInteger() && !typ.IsFloat():
 		return append(dst, v.String()...)
 	case v.Literal() != "":
-		return append(dst, v.Literal()...)
+		return append(dst, shortestFloat(v.Literal())...)
 	case typ.IsFloat():
 		return strconv.AppendFloat(dst, v.Float(), 'E', -1, 64)
 	}
 	return strconv.AppendInt(dst, v.Int(), 10)
+}
+
+// shortestFloat drops the needless digits that Java prints in some large floats before JDK 19, as in 2.68850004E11 for 2.6885E11.
+// It does so only if every digit is that of a float32 or a float64, so that it never makes two other numbers equal.
+func shortestFloat(literal string) string {
+	digits, exponent, isScientific := strings.Cut(literal, "E")
+	_, fraction, _ := strings.Cut(digits, ".")
+	if !isScientific || strings.HasPrefix(exponent, "-") {
+		return literal
+	}
+	for _, size := range [...]struct{ bits, fractionDigits int }{{32, 8}, {64, 17}} {
+		n, err := strconv.ParseFloat(literal, size.bits)
+		isExact := err == nil && len(fraction) <= size.fractionDigits && strings.HasPrefix(strconv.FormatFloat(n, 'E', len(fraction), size.bits), digits+"E")
+		if isExact {
+			return strconv.FormatFloat(n, 'E', -1, size.bits)
+		}
+	}
+	return literal
 }
 
 // schemaFields visits the members of a schema. Of an older Debezium's, only those that describe the table's columns count.
@@ -210,6 +228,8 @@ func (r *fieldReader) note(s *summary, path, text []byte) {
 		s.place += r.hash(path, text)
 	case "value.source.snapshot", "value.__source_snapshot", "value.__snapshot", "header.__source_snapshot":
 		s.fromSnapshot = s.fromSnapshot || string(word) != "false" && string(word) != "null" && string(word) != "no data"
+	case "value.event_count": // A transaction's marker has that transaction's position as its key.
+		s.place += r.hash(path, nil)
 	case "value.__op", "header.__op":
 		s.fromSnapshot = s.fromSnapshot || string(word) == "r"
 	}

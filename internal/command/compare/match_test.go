@@ -93,13 +93,15 @@ func TestEachPlantedDifferenceIsCaught(t *testing.T) {
 		hasPositions := rapid.Bool().Draw(t, "positions")
 		ours := drawChanges(t, hasPositions)
 		java, at := slices.Clone(ours), rapid.IntRange(0, len(ours)-1).Draw(t, "at")
-		planted := rapid.SampledFrom([]kind{changed, missing, extra, reordered}).Draw(t, "planted")
+		planted := rapid.SampledFrom([]kind{changed, missing, extra, surplus, reordered}).Draw(t, "planted")
 		switch planted {
 		case changed:
 			java[at].value = 9
 		case missing:
 			java = slices.Delete(java, at, at+1)
-		case extra: // Even an exact copy counts, since Java has not restarted.
+		case extra:
+			java = slices.Insert(java, at, change{key: 2, value: 9})
+		case surplus: // Even an exact copy counts, since Java has not restarted.
 			java = slices.Insert(java, at, java[at])
 		default:
 			first, second := change{key: 1, value: 7}, change{key: 1, value: 8}
@@ -159,7 +161,7 @@ func TestOnlyNeedlessDigitsAreTheSameFloat(t *testing.T) {
 		"2.68860004E11 2.6885E11": false, "1.00000001E10 1.00000002E10": false, "1.0000000001E10 1.0E10": false, "1.10 1.1": false,
 	} {
 		java, ours, _ := strings.Cut(pair, " ")
-		if (fieldDiff{java: java, ours: ours}).isSameFloat() != want {
+		if (shortestFloat(java) == shortestFloat(ours)) != want {
 			t.Errorf("%s: want %t", pair, want)
 		}
 	}

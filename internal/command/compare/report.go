@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -56,6 +57,9 @@ func (r report) print(w io.Writer) {
 	for _, f := range t.unexplained {
 		fmt.Fprintf(w, "UNEXPLAINED: %s\n  %s, %s\n", f.kind, printable(f.table), f.place())
 		printFields(w, f.fields, func(string) bool { return !r.hideValues })
+		if alone := cmp.Or(f.java, f.ours); f.kind != changed && alone.body != nil && !r.hideValues {
+			fmt.Fprintf(w, "    key: %s\n    value: %s\n", printable(string(alone.body.key.payload)), printable(string(alone.body.value.payload)))
+		}
 	}
 	if r.hideValues && len(t.unexplained) > 0 {
 		fmt.Fprintln(w, "The values are not shown, since the config masks or drops columns.")
@@ -75,7 +79,7 @@ func (r report) print(w io.Writer) {
 	}
 }
 
-// place says where to find a finding's records. It does not give their key, which may be a masked column.
+// place says where to find a finding's records.
 func (f finding) place() string {
 	var places []string
 	if f.java != nil {

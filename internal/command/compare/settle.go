@@ -82,7 +82,7 @@ func (m *matcher) settle(h horizon, diff func(java, ours *message) []fieldDiff) 
 			java := list[i]
 			copy(list[1:i+1], list[:i])
 			candidates[key], paired[java] = list[1:], true
-			m.settlePair(ours, java, fields)
+			m.tally.addUnexplained(finding{kind: changed, ours: ours, java: java, fields: fields})
 		case isMissed:
 			m.tally.addUnexplained(finding{kind: missing, ours: ours})
 		case isUnwritten:
@@ -92,7 +92,12 @@ func (m *matcher) settle(h horizon, diff func(java, ours *message) []fieldDiff) 
 		}
 	}
 	for _, java := range javas {
-		if !paired[java] && !java.optional && m.isPassed(java, h) {
+		_, hasMatched := m.past.get(java.summary.digest)
+		switch {
+		case paired[java] || java.optional || !m.isPassed(java, h):
+		case hasMatched:
+			m.tally.addUnexplained(finding{kind: surplus, java: java})
+		default:
 			m.tally.addUnexplained(finding{kind: extra, java: java})
 		}
 	}
@@ -140,12 +145,4 @@ func unexplainedFields(ours, java *entry, diff func(java, ours *message) []field
 		return fields
 	}
 	return left
-}
-
-func (m *matcher) settlePair(ours, java *entry, fields []fieldDiff) {
-	if len(fields) == 0 || slices.ContainsFunc(fields, func(d fieldDiff) bool { return !d.isSameFloat() }) {
-		m.tally.addUnexplained(finding{kind: changed, ours: ours, java: java, fields: fields})
-		return
-	}
-	m.tally.table(ours.table).same++
 }

@@ -13,6 +13,7 @@ const (
 	missing   kind = "only Millrace has this record"
 	unwritten kind = "only Millrace has this record, and Java has written nothing since. It may be behind; --wait gives it longer"
 	extra     kind = "only Java has this record"
+	surplus   kind = "Java has this record more often than Millrace, with no sign of a restart"
 	reordered kind = "the records of this key are in another order"
 	misplaced kind = "Millrace would put this record in another partition"
 )
