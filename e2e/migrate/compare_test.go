@@ -100,7 +100,7 @@ func TestCompareBesideDebezium(t *testing.T) {
 }
 
 func TestCompareBesideAnOlderDebezium(t *testing.T) {
-	kafka, db := testenv.Kafka(t), testenv.StartMySQL(t)
+	kafka, db := testenv.Kafka(t), testenv.StartMySQL(t, testenv.MySQLVersion("8.0")) // That release cannot take a snapshot of 8.4.
 	db.Exec(t, "CREATE DATABASE shop", "CREATE TABLE shop.t (id INT PRIMARY KEY, small TINYINT, status VARCHAR(9) DEFAULT 'new')", "INSERT INTO shop.t (id) VALUES (0)")
 	jars, err := servers.OldDebeziumJars(t.Context(), "2.7.4.Final")
 	check(t, err)

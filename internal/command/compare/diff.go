@@ -38,6 +38,7 @@ func (r *fieldReader) diff(java, ours *message, volatile paths) []fieldDiff {
 	collect(ours, func(d *fieldDiff, text string) { d.ours = join(d.ours, text) })
 	collect(java, func(d *fieldDiff, text string) { d.java = join(d.java, text) })
 	return slices.DeleteFunc(all, func(d fieldDiff) bool {
-		return d.java == d.ours || volatile[d.path] && (r.older || d.java != absent && d.ours != absent)
+		isAdded := r.older && d.java == absent && d.ours == "null"
+		return d.java == d.ours || isAdded || volatile[d.path] && (r.older || d.java != absent && d.ours != absent)
 	})
 }

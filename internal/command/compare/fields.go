@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/codec/jsoncodec"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
@@ -95,7 +96,6 @@ func (r *fieldReader) walk(v connect.Value, visit visitor) {
 	parent := len(r.path)
 	isContainer := v.Type() == connect.TypeMap || v.Type() == connect.TypeArray
 	switch {
-	case v.IsNull() && r.older: // Later releases have added fields that are null for MySQL.
 	case !isContainer || len(v.Elements()) == 0:
 		r.text = appendLeaf(r.text[:0], v)
 		visit(r.path, r.text)
@@ -154,14 +154,15 @@ func (r *fieldReader) schemaFields(name string, schema unique.Handle[string], vi
 	if schema == (unique.Handle[string]{}) {
 		return
 	}
-	isEnvelope := strings.Contains(schema.Value(), `.Envelope"`)
+	isEnvelope := strings.Contains(schema.Value(), debezium.EnvelopeSuffix+`"`)
+	isSchemaChange := strings.Contains(schema.Value(), debezium.SchemaChangeSuffix+`"`)
 	r.walkData(name, []byte(schema.Value()), func(path, text []byte) {
 		member := string(path[len(name):])
 		isOfRow := strings.HasPrefix(member, ".fields[0]") || strings.HasPrefix(member, ".fields[1]")
 		switch {
 		case !r.older:
 			visit(path, text)
-		case isEnvelope && !isOfRow:
+		case isSchemaChange, isEnvelope && !isOfRow:
 		case string(text) == `"int8"`:
 			visit(path, []byte(`"int16"`))
 		default:
@@ -201,10 +202,10 @@ func (r *fieldReader) summarize(m *message, volatile paths) (s summary) {
 	s.digest += s.key
 	r.fields(m, func(path, text []byte) {
 		r.note(&s, path, text)
+		if r.older && (volatile[string(path)] || string(text) == "null") { // Later releases have added such fields.
+			return
+		}
 		if volatile[string(path)] {
-			if r.older {
-				return
-			}
 			text = nil
 		}
 		sum := r.hash(path, text)

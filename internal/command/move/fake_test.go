@@ -206,7 +206,11 @@ func (c *fakeCluster) commit() {
 
 func (c *fakeCluster) tick() {
 	w := c.world
-	if c.shown != c.wanted && (c.shown != failed || c.wanted == stopped) && w.random.IntN(6) == 0 {
+	delay := 6
+	if c.shown == running { // A task may outlast several steps of the command.
+		delay = 60
+	}
+	if c.shown != c.wanted && (c.shown != failed || c.wanted == stopped) && w.random.IntN(delay) == 0 {
 		if c.shown == running {
 			c.commit()
 		}
@@ -228,7 +232,7 @@ func (c *fakeCluster) tick() {
 		w.t.Fatalf("%s delivers %d in place of %d after %q", c.host, c.position, w.delivered, w.changes)
 	default:
 		c.position, w.delivered, c.failsAfter = c.position+1, w.delivered+1, c.failsAfter-1
-		if c.failsAfter < 0 && w.random.IntN(8) == 0 {
+		if c.failsAfter < 0 && c.wanted == running && w.random.IntN(8) == 0 {
 			c.commit()
 		}
 	}
@@ -332,7 +336,7 @@ func (w *world) move(from, to *fakeCluster, props ...connect.Props) (out string,
 // wantOnlyOn lets the tasks settle, and wants the connector on one cluster, with its config and no mark.
 func (w *world) wantOnlyOn(c *fakeCluster, wanted state, config connect.Props, context ...any) {
 	w.t.Helper()
-	w.pass(200)
+	w.pass(1000)
 	other := map[*fakeCluster]*fakeCluster{w.java: w.millrace, w.millrace: w.java}[c]
 	if other.config != nil || !maps.Equal(c.config, config) || c.shown != wanted {
 		w.t.Fatalf("%v: %s has %v (%s), and %s has %v, after %q", context, c.host, c.config, c.shown, other.host, other.config, w.changes)

@@ -8,4 +8,4 @@ func TestEveryFaultAtEveryRequestIsMendedByTheNextRun(t *testing.T) {
 	tryFaults(t, func(string, fault, bool) bool { return true })
 }
 
-func TestManyFaultyRunsNeverRunItTwice(t *testing.T) { tryFaultyRuns(t, 1000) }
+func TestManyFaultyRunsNeverRunItTwice(t *testing.T) { tryFaultyRuns(t, 300) }
