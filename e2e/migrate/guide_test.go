@@ -49,11 +49,13 @@ func TestTheGuideTakesAJavaClusterToMillraceAndBack(t *testing.T) {
 	worker := props(kafka.WorkerProps()).With(props{
 		"plugin.path": filepath.Dir(debezium) + "," + filepath.Dir(mirror), "session.timeout.ms": "60000", "task.shutdown.graceful.timeout.ms": "60000",
 		"value.converter.schemas.enable": "false", "millrace.file.connectors.enable": "true",
-		"config.providers": "file", "config.providers.file.class": "org.apache.kafka.common.config.provider.FileConfigProvider",
+		"config.providers.env.class": "org.apache.kafka.common.config.provider.EnvVarConfigProvider",
+		"config.providers":           "file,env", "config.providers.file.class": "org.apache.kafka.common.config.provider.FileConfigProvider",
 	})
+	t.Setenv("SHOP_USER", db.User)
 	java := testenv.StartJavaConnect(t, worker)
 	configs := map[string]props{
-		"orders": sourceConfig(db, kafka, "orders").With(props{"database.password": "${file:" + secrets + ":password}"}),
+		"orders": sourceConfig(db, kafka, "orders").With(props{"database.user": "${env:SHOP_USER}", "database.password": "${file:" + secrets + ":password}"}),
 		"archive": {
 			"name": "archive", "connector.class": "org.apache.kafka.connect.file.FileStreamSinkConnector", "topics": "orders.shop.orders", "file": archive,
 			"value.converter": "org.apache.kafka.connect.storage.StringConverter",
@@ -82,7 +84,7 @@ func TestTheGuideTakesAJavaClusterToMillraceAndBack(t *testing.T) {
 			derived, err := workerconfig.ReadProperties(filepath.Join(sh.dir, words[2]), nil)
 			check(t, err)
 			millrace = testenv.StartWorker(t, derived)
-			sh.start(t, fmt.Sprintf("millrace move search --from %s --to %s --worker connect-distributed.properties", java.URL, millrace.URL)).expect(t, 1, "must stay where it is")
+			tryMovesThatFail(t, sh, java, worker)
 		case "move":
 			line = strings.ReplaceAll(line, "http://millrace:8083", millrace.URL)
 			moves++
@@ -117,6 +119,21 @@ func TestTheGuideTakesAJavaClusterToMillraceAndBack(t *testing.T) {
 		}
 	}
 	checkArchive(t, archive, finish())
+}
+
+// tryMovesThatFail moves connectors to workers that cannot run them. Each must end up running on Java.
+func tryMovesThatFail(t *testing.T, sh shell, java *testenv.Worker, worker props) {
+	for _, c := range []struct{ connector, providers, want string }{
+		{"search", "file,env", "must stay where it is"},
+		{"orders", "env", "database.password: its config providers cannot fill in"},
+		{"orders", "file,env", "(?s)has failed on .*moved back to .*It runs"},
+	} {
+		target := testenv.StartWorker(t, worker.With(testenv.Kafka(t).WorkerProps()).With(props{"config.providers": c.providers}), "SHOP_USER=nobody")
+		sh.start(t, fmt.Sprintf("millrace move %s --from %s --to %s --worker connect-distributed.properties", c.connector, java.URL, target.URL)).expect(t, 1, c.want)
+		wantConnectors(t, target)
+		target.Terminate(t)
+		java.AwaitTasks(t, c.connector, "RUNNING")
+	}
 }
 
 func wantConnectors(t *testing.T, w *testenv.Worker, want ...string) {

@@ -3,11 +3,14 @@ package config
 import (
 	"regexp"
 	"slices"
+
+	"github.com/millrace-cdc/millrace/connect"
 )
 
 // Shadow returns the settings of a task that runs beside the live connector. It only reads the binlog, under a replica id of its own.
 func (c *Config) Shadow() *Config {
-	shadow := *c
+	shadow := &Config{Flavor: c.Flavor}
+	_ = connect.Parse(shadow, c.Props) // They have been parsed before.
 	shadow.Connection.readOnly = true
 	shadow.Stream = Stream{Silence: c.Stream.Silence, IgnoreGTIDs: c.Stream.IgnoreGTIDs}
 	shadow.Signals, shadow.Notifications = Signals{}, Notifications{}
@@ -16,7 +19,7 @@ func (c *Config) Shadow() *Config {
 		shadow.Snapshot.Mode = Never
 	}
 	shadow.Failures.SetAside = false
-	return &shadow
+	return shadow
 }
 
 var (
