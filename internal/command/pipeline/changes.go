@@ -22,7 +22,7 @@ var errAllRead = errors.New("all records were read")
 
 // ReadChanges visits the line of each record that the topics have now, and that the sink had not committed at the time of earlier.
 func (p *Pipeline) ReadChanges(ctx context.Context, topics []string, earlier map[connect.TopicPartition]connect.Extent, visit func(table string, line []byte) error) error {
-	reader, err := route.NewReader(ctx, p.Sink.Spec, p.layout)
+	reader, err := route.NewReader(ctx, p.Sink.Spec, p.layout())
 	if err != nil {
 		return fmt.Errorf("%s: %w", p.Sink.Name, err)
 	}

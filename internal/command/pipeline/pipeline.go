@@ -22,7 +22,6 @@ type Pipeline struct {
 
 	cluster  *Cluster
 	fileSink table.FileSink
-	layout   table.Layout
 }
 
 // Pipeline takes the names of one sink and its sources, in any order. The caller closes it.
@@ -48,7 +47,7 @@ func (c *Cluster) Pipeline(ctx context.Context, names []string) (*Pipeline, erro
 func (p *Pipeline) openSink(ctx context.Context) (err error) {
 	if mirror, ok := p.Sink.Instance.(table.MirrorSink); ok && mirror.IsMirror() {
 		p.Mirror, err = mirror.OpenMirror(ctx, p.Sink.Name)
-		p.layout, p.Settings = p.Mirror, mirror.TableSettings(p.Sink.Name)
+		p.Settings = mirror.TableSettings(p.Sink.Name)
 		return err
 	}
 	fileSink, ok := p.Sink.Instance.(table.FileSink)
@@ -56,8 +55,15 @@ func (p *Pipeline) openSink(ctx context.Context) (err error) {
 		return errors.New("it is no S3 or OSS sink, and no Iceberg sink in mirror mode")
 	}
 	p.Files, err = fileSink.OpenFiles(ctx)
-	p.layout, p.Settings, p.fileSink = p.Files, fileSink.TableSettings(p.Sink.Name), fileSink
+	p.Settings, p.fileSink = fileSink.TableSettings(p.Sink.Name), fileSink
 	return err
+}
+
+func (p *Pipeline) layout() table.Layout {
+	if p.Mirror != nil {
+		return p.Mirror
+	}
+	return p.Files
 }
 
 func (c *Cluster) sourcesAndSink(ctx context.Context, names []string) (sources []*Connector, sink *Connector, _ error) {
@@ -85,7 +91,7 @@ func (p *Pipeline) addSource(ctx context.Context, source *Connector) error {
 	if err != nil {
 		return err
 	}
-	toFiles, err := route.New(ctx, source.Spec, p.Sink.Spec, p.layout)
+	toFiles, err := route.New(ctx, source.Spec, p.Sink.Spec, p.layout())
 	if err != nil {
 		return errors.Join(fmt.Errorf("%s: %w", source.Name, err), database.Close())
 	}
@@ -108,7 +114,7 @@ func (p *Pipeline) Close() {
 // Tables returns the tables with the given names, or all that exist today if there are no names.
 // It also returns the directories of which no table can be made, and fails if one of them is named.
 func (p *Pipeline) Tables(ctx context.Context, names []string) ([]*table.Table, []*table.Failure, error) {
-	tables, failures, err := table.Build(ctx, p.Sources, p.layout, names)
+	tables, failures, err := table.Build(ctx, p.Sources, p.layout(), names)
 	if err != nil {
 		return nil, nil, err
 	}
