@@ -74,8 +74,8 @@ type Column struct {
 	Comment string
 	// NotNull means that the server allows no NULL, whatever the field does.
 	NotNull bool
-	// BinaryJSON marks a JSON column whose text the server does not keep, so that the spaces in its field may differ from a SELECT's.
-	BinaryJSON bool
+	// CompactJSON marks a JSON column whose text from the log differs from a SELECT's, in its spaces and in some numbers and times.
+	CompactJSON bool
 	// Masked means that a setting masks or truncates the values.
 	Masked bool
 	// NullIsZeroDate marks a NOT NULL column of dates, whose field is null for the date 0000-00-00.

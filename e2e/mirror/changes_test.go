@@ -146,11 +146,15 @@ func gapsAreClosed(t *testing.T, l *lab, reader testenv.IcebergReader) {
 }
 
 func keylessTables(t *testing.T, l *lab, reader testenv.IcebergReader) {
-	p := l.newPipeline(t, "CREATE TABLE t (a INT, doc JSON)", `INSERT INTO t VALUES (1, '{"a": 1}'), (1, '{"a": 1}'), (2, NULL), (2, NULL)`)
+	p := l.newPipeline(t, "CREATE TABLE t (a INT, doc JSON)", `INSERT INTO t VALUES (1, '[1e7]'), (1, '[1e7]'), (2, NULL)`)
 	p.start(t, nil, nil)
+	p.awaitStatus(t, "millrace.uniform.values=true")
+	p.exec(t, "INSERT INTO t VALUES (2, NULL), (9, '[1e7]')", "DELETE FROM t WHERE a = 1 LIMIT 1", "INSERT INTO t VALUES (1, '[1e7]')")
+	p.kafka.AwaitRecords(t, p.name+"."+p.name+".t", 7)
+	p.start(t, props{"millrace.uniform.values": "true"}, nil)
 	p.awaitEqual(t, reader, "t")
 	for _, statements := range [][]string{
-		{"DELETE FROM t WHERE a = 1 LIMIT 1", "UPDATE t SET a = 3 WHERE a = 2 LIMIT 1", "INSERT INTO t VALUES (3, NULL)"},
+		{"DELETE FROM t WHERE a = 9", "DELETE FROM t WHERE a = 1 LIMIT 1", "UPDATE t SET a = 3 WHERE a = 2 LIMIT 1", "INSERT INTO t VALUES (3, NULL)"},
 		{"ALTER TABLE t ADD b INT DEFAULT 4", "DELETE FROM t WHERE a = 3 LIMIT 1"},
 		{"ALTER TABLE t DROP doc", "UPDATE t SET b = 5 WHERE a = 1"},
 		{"ALTER TABLE t ADD PRIMARY KEY (a)", "UPDATE t SET b = 6 WHERE a = 2"},

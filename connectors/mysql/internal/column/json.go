@@ -16,6 +16,9 @@ type jsonReader struct {
 	utf8  reader
 }
 
+// IsUniform reports whether a value is written alike from a snapshot and from the binlog.
+func (o *Options) IsUniform() bool { return o.uniform }
+
 func (o *Options) jsonCodec(c *tabledef.Column, mariaDB bool) codec {
 	r := &jsonReader{style: mysqljson.Compact, utf8: utf8Reader()}
 	if o.uniform {

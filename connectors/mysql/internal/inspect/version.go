@@ -53,7 +53,7 @@ func newVersion(definition definition, p *period, mariaDB bool) (*version, error
 		output.Field = planned.Plan.ValueFields[len(v.Columns)] // The same field, with the very schema that scanned rows have.
 		c := newColumn(table, &table.Columns[i], output)
 		c.ID, c.BytesAs = definition.columnIDs[i], p.planner.BytesAs()
-		c.BinaryJSON = table.Columns[i].Type == tabledef.JSON && !mariaDB
+		c.CompactJSON = table.Columns[i].Type == tabledef.JSON && !mariaDB && !p.planner.IsUniform()
 		v.Columns = append(v.Columns, c)
 		v.definitions = append(v.definitions, &table.Columns[i])
 	}

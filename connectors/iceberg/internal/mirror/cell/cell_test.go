@@ -105,7 +105,7 @@ func TestFastPathsGiveTheCanonicalValue(t *testing.T) {
 
 func TestValuesThatIcebergHasNoTypeFor(t *testing.T) {
 	document, long := column("json", nil), column("decimal", nil)
-	document.BinaryJSON, long.SQLType.Precision = true, 65
+	document.CompactJSON, long.SQLType.Precision = true, 65
 	structured := column("date", &connect.Schema{Type: connect.TypeStruct, Name: debezium.StructuredDate, Fields: []connect.Field{
 		{Name: "year", Schema: &connect.Schema{Type: connect.TypeInt32}}, {Name: "month", Schema: &connect.Schema{Type: connect.TypeInt32}},
 		{Name: "day", Schema: &connect.Schema{Type: connect.TypeInt32}},

@@ -65,7 +65,7 @@ func isZeroDate(structured string) bool {
 func fastPathOf(from *table.Field, to *datafile.Field) fastPath {
 	kind, target := from.Type.Kind, typeOf(to).Kind
 	switch {
-	case kind == table.AsJSON && target == table.AsText && from.Column.BinaryJSON:
+	case kind == table.AsJSON && target == table.AsText && from.Column.CompactJSON:
 		return (*Reader).appendJSON
 	case (kind == table.AsText || kind == table.AsJSON) && target == table.AsText:
 		return (*Reader).appendString

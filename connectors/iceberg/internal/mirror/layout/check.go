@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,7 +32,7 @@ func Check(t *table.Table) error {
 		return err
 	}
 	if t.CountsRows() {
-		return t.CheckShards()
+		return cmp.Or(t.CheckShards(), checkWholeRows(t))
 	}
 	err := t.CheckLatest()
 	if errors.Is(err, table.ErrNoKey) {
@@ -46,4 +47,17 @@ func Check(t *table.Table) error {
 		}
 	}
 	return err
+}
+
+// checkWholeRows fails if a delete from the binlog might not equal the row that a snapshot has read.
+func checkWholeRows(t *table.Table) error {
+	for _, s := range t.LiveShards() {
+		for _, f := range s.Current().Fields {
+			if f.Column != nil && f.Column.CompactJSON {
+				return fmt.Errorf("it has no key, and its JSON column %s has another text in the binlog than in a snapshot, so a delete could miss its row; "+
+					"set millrace.uniform.values=true on the source %s", f.Name, s.Source.Connector)
+			}
+		}
+	}
+	return nil
 }

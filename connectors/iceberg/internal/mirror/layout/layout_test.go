@@ -146,8 +146,8 @@ func TestEachTopicHasATableNameOfItsOwn(t *testing.T) {
 }
 
 func TestWhatCannotBeMirroredNamesItsSetting(t *testing.T) {
-	masked := id
-	masked.Masked = true
+	masked, document := id, column(0, "doc", "json")
+	masked.Masked, document.CompactJSON = true, true
 	with := func(key, value string) connect.Props {
 		return tabletest.Unwrap.With(connect.Props{"transforms.unwrap." + key: value})
 	}
@@ -159,6 +159,7 @@ func TestWhatCannotBeMirroredNamesItsSetting(t *testing.T) {
 	}{
 		{tabletest.Unwrap, id, false, ""},
 		{nil, id, true, ""},
+		{nil, document, true, "millrace.uniform.values=true"},
 		{tabletest.Unwrap, id, true, "message.key.columns"},
 		{tabletest.Unwrap, masked, false, "masked"},
 		{with("add.fields", "table,file,pos"), id, false, "add source.order to add.fields"},
