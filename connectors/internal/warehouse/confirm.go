@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/millrace-cdc/millrace/internal/backoff"
@@ -58,7 +59,7 @@ func (f *follower) await(ctx context.Context, since time.Time) error {
 		select {
 		case <-f.published:
 		case <-ctx.Done():
-			return ctx.Err()
+			return fmt.Errorf("the tables of %s have not been read in time: %w", f.connector, ctx.Err())
 		}
 	}
 }

@@ -77,7 +77,11 @@ func (m *Model) Await(ctx context.Context, sources []string, since time.Time) (f
 // Failure returns why the definitions of one of some sources cannot be read at present, or nil.
 func (m *Model) Failure(sources []string) (failure error) {
 	for _, connector := range sources {
-		failure = cmp.Or(failure, m.followers.byConnector[connector].follower.view.Load().undefined)
+		view := m.followers.byConnector[connector].follower.view.Load()
+		failure = cmp.Or(failure, view.undefined)
+		if failure == nil && view.defined.IsZero() {
+			return fmt.Errorf("the tables of %s have not been read yet", connector)
+		}
 	}
 	return failure
 }

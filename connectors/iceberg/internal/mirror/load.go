@@ -10,11 +10,17 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/mirror/writer"
 )
 
-const maxLoads = 16
+const (
+	maxLoads = 16
+	// sourceWait is short, so that a task can stop. The partitions of a source that takes longer are opened again once it has been read.
+	sourceWait = 2 * time.Second
+)
 
 // load opens the tables that some partitions feed. A table that has other partitions open has failed, and waits for its turn.
 func (t *Task) load(ctx context.Context, byPartition map[connect.TopicPartition]*mirrored) error {
-	_ = t.sources.model.Await(ctx, t.sources.sources, time.Now()) // A source that fails is shown, and its topics wait.
+	awaitCtx, stopWaiting := context.WithTimeout(ctx, sourceWait)
+	defer stopWaiting()
+	_ = t.sources.model.Await(awaitCtx, t.sources.sources, time.Now()) // A source that fails is shown, and its topics wait.
 	if err := t.updateModel(ctx); err != nil {
 		return err
 	}
@@ -41,9 +47,11 @@ func (t *Task) load(ctx context.Context, byPartition map[connect.TopicPartition]
 	}
 	// Another task may have planned a table from newer definitions than the model has.
 	now := time.Now()
+	awaitCtx, stopWaiting = context.WithTimeout(ctx, sourceWait)
+	defer stopWaiting()
 	for m, l := range due {
 		if l.err == nil {
-			l.err = t.sources.model.Await(ctx, t.sources.sourcesOf(t.sources.model.Tables()[m.name], l.contents.Stored), now)
+			l.err = t.sources.model.Await(awaitCtx, t.sources.sourcesOf(t.sources.model.Tables()[m.name], l.contents.Stored), now)
 		}
 		if l.err != nil {
 			m.failure.err, m.failure.retryAt = l.err, now.Add(probeDelay)

@@ -15,6 +15,7 @@ import (
 func (t *Task) Put(ctx context.Context, batch *connect.SinkBatch) error {
 	p := t.partitions[batch.Original]
 	m := p.table
+	t.lastLoss = time.Time{}
 	if p.feeds && m.isPlanned() && len(batch.Records) > 0 {
 		if err := t.catchUp(ctx, m, m.draft.state.Sources, batch.InKafkaBy); err != nil {
 			return err
@@ -41,7 +42,9 @@ func (t *Task) catchUp(ctx context.Context, m *mirrored, sources []string, inKaf
 	if t.sources.model.Defined(sources).After(inKafkaBy) {
 		return nil
 	}
-	if err := t.sources.model.Await(ctx, sources, inKafkaBy); err != nil {
+	awaitCtx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if err := t.sources.model.Await(awaitCtx, sources, inKafkaBy); err != nil {
 		m.fail(err, time.Now())
 	}
 	return t.updateModel(ctx)
@@ -72,10 +75,10 @@ func (t *Task) putRecord(ctx context.Context, m *mirrored, batch *connect.SinkBa
 				return err
 			}
 		case errors.Is(err, convert.ErrUnknownShard):
-			t.passOverUnknownShard(m, batch.Original.Topic)
+			t.passOverUnknownShard(m, batch.Original.Topic, r)
 			return nil
 		case errors.Is(err, convert.ErrOtherShape):
-			m.draft.lose([]string{batch.Original.Topic}, "the mirror has passed over records of "+batch.Original.Topic+" that lack source.order or a column")
+			t.passOver(m, batch.Original.Topic, r, "that lack source.order or a column")
 			return nil
 		default:
 			return t.reject(ctx, m, r, err)
@@ -84,13 +87,28 @@ func (t *Task) putRecord(ctx context.Context, m *mirrored, batch *connect.SinkBa
 	return nil
 }
 
+// passOver reports a loss, unless one was stored after the record was written: the reload for that one makes up for the record too.
+// Otherwise a long backlog would spoil one reload after another, until the source gave up.
+func (t *Task) passOver(m *mirrored, topic string, r *connect.Record, which string) {
+	if t.lastLoss.IsZero() {
+		t.lastLoss = time.UnixMilli(0)
+		for _, loss := range t.writers.Upstream.Losses() {
+			if loss.Topic == topic {
+				t.lastLoss = loss.Time
+			}
+		}
+	}
+	if m.draft.losses[topic] == "" && (r.Timestamp == connect.NoTimestamp || r.Timestamp >= t.lastLoss.UnixMilli()) {
+		m.draft.lose([]string{topic}, "the mirror has passed over records of "+topic+" "+which)
+	}
+}
+
 // passOverUnknownShard reports one loss, which has the shard reloaded if its source is ever added.
-func (t *Task) passOverUnknownShard(m *mirrored, topic string) {
+func (t *Task) passOverUnknownShard(m *mirrored, topic string, r *connect.Record) {
 	if !m.hasUnknownShard {
 		m.hasUnknownShard = true
-		cause := fmt.Sprintf("the mirror has passed over records of %s from a table that its sources do not capture", topic)
-		t.env.WarnOnce(cause + "; if it should have them, add their source to " + SourcesSetting)
-		m.draft.lose([]string{topic}, cause)
+		t.env.WarnOnce("The topic " + topic + " has records of a table that no source of the mirror captures; to mirror them, add their source to " + SourcesSetting)
+		t.passOver(m, topic, r, "from a table that its sources do not capture")
 	}
 }
 

@@ -96,7 +96,7 @@ func (t *mirrored) fail(err error, now time.Time) {
 	t.close()
 	if null, isNull := errors.AsType[*layout.NullError](err); isNull {
 		t.holdsNull[null.Column], t.failure.count = true, 0
-	} else if t.failure.count == 0 {
+	} else if t.failure.count == 0 && !errors.Is(err, context.Canceled) {
 		t.logger.Warn("A table has failed, and will read its records again from its last commit", "table", t.name, "error", err)
 	}
 	t.failure = failure{err: err, last: err, count: t.failure.count + 1, retryAt: now.Add(min(time.Second<<min(t.failure.count, 8), maxRetryDelay))}

@@ -41,6 +41,8 @@ type Task struct {
 	// feeding holds what Checkpoints has decided about the partitions that are about to be opened.
 	feeding   map[connect.TopicPartition]bool
 	decidedAt time.Time
+	// lastLoss is the time of the latest loss of the topic that is being put. It is zero until it has been looked up.
+	lastLoss time.Time
 	// ignoredAt is when the offsets of topics that feed no table were last committed.
 	ignoredAt time.Time
 }

@@ -190,7 +190,7 @@ func TestADroppedTableIsMadeAgainOrReloaded(t *testing.T) {
 		w.start()
 		w.run(soon)
 		if cause := w.summary("orders", "suspect.cause"); len(w.losses) != 1 || !strings.Contains(cause, "from offset 0 to 0") {
-			t.Errorf("it is suspect since %q, with the losses %q", cause, w.losses)
+			t.Errorf("it is suspect since %q, with the losses %v", cause, w.losses)
 		}
 	})
 }
@@ -223,6 +223,25 @@ func TestASinkWhoseTopicsMatchNoTableSaysSo(t *testing.T) {
 		w.run(later)
 		if w.task.sources.model.LandsNothing() {
 			t.Error("it says so although it has a table")
+		}
+	})
+}
+
+func TestABacklogWithoutOrdersIsOneLoss(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.createWithRow("orders")
+		w.timestamp = time.Now().UnixMilli()
+		tp := connect.TopicPartition{Topic: "east.shop.orders"}
+		for i, want := range []int{1, 1, 2} {
+			if i == 2 { // No reload covers a record that is newer than the loss.
+				w.timestamp = time.Now().UnixMilli()
+			}
+			w.change(func() { w.topics[tp] = append(w.topics[tp], `{"id":2,"a":2,"b":2}`) })
+			w.start()
+			w.run(later)
+			if got := len(w.Losses()); got != want {
+				t.Errorf("after record %d there are %d losses", i, got)
+			}
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -39,13 +40,14 @@ type world struct {
 	gaps          map[connect.TableName]connect.TableGaps
 	topics        map[connect.TopicPartition][]string
 	committed     map[connect.TopicPartition]connect.Commit
-	losses        []string
+	losses        []table.TopicLoss
 	completeUntil time.Time
 
-	task      *Task
-	oldest    int64
-	positions map[connect.TopicPartition]int64
-	reopen    []connect.TopicPartition
+	task *Task
+	// oldest is where the partitions start, and timestamp is that of every record.
+	oldest, timestamp int64
+	positions         map[connect.TopicPartition]int64
+	reopen            []connect.TopicPartition
 	// stalled is the longest that Put or Tick has taken.
 	stalled time.Duration
 }
@@ -128,7 +130,7 @@ func (w *world) run(span time.Duration) {
 			batch := &connect.SinkBatch{Original: tp, Next: int64(len(w.topics[tp])), InKafkaBy: began}
 			for i, line := range w.topics[tp][from:] {
 				name, _ := w.RoutedTopic(tp.Topic)
-				batch.Records = append(batch.Records, connect.Record{Topic: name, Offset: from + int64(i), Value: connect.RawJSON([]byte(line))})
+				batch.Records = append(batch.Records, connect.Record{Topic: name, Offset: from + int64(i), Timestamp: w.timestamp, Value: connect.RawJSON([]byte(line))})
 			}
 			if from < batch.Next && !slices.Contains(w.reopen, tp) {
 				w.check(w.task.Put(ctx, batch))
@@ -234,10 +236,10 @@ func (w *world) Progress(ctx context.Context, _ []string) (map[connect.TopicPart
 	return progress, err
 }
 
-func (w *world) AddLoss(_ context.Context, _, _, cause string) error {
+func (w *world) AddLoss(_ context.Context, topic, _, cause string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.losses = append(w.losses, cause)
+	w.losses = append(w.losses, table.TopicLoss{Topic: topic, ID: fmt.Sprint(len(w.losses)), Cause: cause, Time: time.Now()})
 	return nil
 }
 
@@ -246,7 +248,12 @@ func (*world) StoreSkips(context.Context, map[connect.TopicPartition]connect.Com
 }
 func (*world) TableSources() []string      { return []string{"east"} }
 func (*world) ConfigVersion(string) string { return "1" }
-func (*world) Losses() []table.TopicLoss   { return nil }
+
+func (w *world) Losses() []table.TopicLoss {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.losses)
+}
 
 func (*world) SourceOffsets(context.Context, string) ([]connect.SourcePosition, error) {
 	return []connect.SourcePosition{{}}, nil
@@ -261,6 +268,8 @@ type database struct {
 	connect.Database
 	world *world
 }
+
+func (database) ReportLoss(context.Context, connect.Loss) error { return nil }
 
 func (database) Partition() connect.SourcePartition { return nil }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps/settings"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
 // Move describes a start from anywhere but the offset that the last task left.
@@ -108,8 +109,11 @@ func (r *Rules) OfSettings(earlier settings.Stored, tables []*tabledef.Table, un
 func (r *Rules) WritesLike(other *Rules, t *tabledef.Table) bool {
 	ours, ourErr := r.outputs(t)
 	theirs, theirErr := other.outputs(t)
+	// Without a key, a row is told by the very text of its JSON.
+	jsonDiffers := !r.mariaDB && r.config.Values.IsUniform() != other.config.Values.IsUniform() && len(t.Key)+len(r.config.Filter.KeyColumns(t)) == 0
 	same := func(a, b column.Output) bool {
-		return a.InRow() == b.InRow() && a.Mask == b.Mask && a.Format == b.Format
+		isJSON := a.InRow() && a.Field.Schema.Name == debezium.JSON
+		return a.InRow() == b.InRow() && a.Mask == b.Mask && a.Format == b.Format && (!isJSON || !jsonDiffers)
 	}
 	return (ourErr == nil) == (theirErr == nil) && slices.EqualFunc(ours, theirs, same) &&
 		slices.Equal(r.config.Filter.KeyColumns(t), other.config.Filter.KeyColumns(t))
