@@ -93,8 +93,12 @@ func (p *pipeline) tableURL(table string) string {
 	return p.catalog["uri"] + "/v1/namespaces/" + p.name + "/tables/" + table
 }
 
-func (p *pipeline) metadata(table string) (*iceberg.Metadata, error) {
-	response, err := http.Get(p.tableURL(table))
+func (p *pipeline) metadata(t *testing.T, table string) (*iceberg.Metadata, error) {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, p.tableURL(table), nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +115,7 @@ func (p *pipeline) metadata(table string) (*iceberg.Metadata, error) {
 func (p *pipeline) await(t *testing.T, table string, check func(*iceberg.Metadata) error) (m *iceberg.Metadata) {
 	t.Helper()
 	testenv.Eventually(t, func() (err error) {
-		m, err = p.metadata(table)
+		m, err = p.metadata(t, table)
 		switch {
 		case err != nil:
 		case m.Head() == nil:
