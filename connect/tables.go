@@ -84,7 +84,7 @@ type Column struct {
 	BytesAs BytesEncoding
 	// Backfill is the value that the server gives existing rows when it adds the column.
 	Backfill Value
-	// BackfillUnknown means that the definition does not tell that value, as with DEFAULT NOW().
+	// BackfillUnknown means that the definition does not tell that value, as with DEFAULT NOW(). Backfill is then null, or the likely value.
 	BackfillUnknown bool
 }
 

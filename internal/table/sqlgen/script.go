@@ -142,7 +142,7 @@ func (g *Generator) noteUnknownBackfill(c *table.Column) {
 	for _, s := range g.table.LiveShards() {
 		first, wasAdded := c.FirstField(s), c.FieldIn(s, s.Versions[0]) == nil
 		if wasAdded && first != nil && first.Column != nil && first.Column.BackfillUnknown {
-			g.note("rows from before %s was added show NULL for it until the table is reloaded", c.Name)
+			g.note("rows from before %s was added may show NULL or its default as written until the table is reloaded", c.Name)
 		}
 	}
 }

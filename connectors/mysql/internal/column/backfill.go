@@ -15,6 +15,7 @@ func ZeroDateIsNull(d *tabledef.Column, schema *connect.Schema) bool {
 }
 
 // backfillOf returns the value that the server gives existing rows when it adds a column, if its definition tells.
+// A value that is not known is null, or the likely one.
 func backfillOf(d *tabledef.Column, schema *connect.Schema, masked bool) (backfill connect.Value, known bool) {
 	var null connect.Value
 	kind := d.Default.Kind
@@ -27,10 +28,8 @@ func backfillOf(d *tabledef.Column, schema *connect.Schema, masked bool) (backfi
 		return null, false
 	case ZeroDateIsNull(d, schema) && (kind != tabledef.DefaultLiteral || strings.Trim(d.Default.Text, "0-:. ") == ""):
 		return null, true // Older rows get NULL or a zero date, whatever the schema's default says.
-	case d.Type == tabledef.Timestamp && kind > tabledef.DefaultNull:
-		return null, false // The server reads the default in the time zone of the session that adds the column.
 	case kind > tabledef.DefaultNull:
-		return schema.Default, !schema.Default.IsNull()
+		return schema.Default, !schema.Default.IsNull() && isStoredAsWritten(d)
 	case d.Optional:
 		return null, true
 	}
@@ -78,5 +77,5 @@ func textDefault(d *tabledef.Column) (backfill connect.Value, known bool) {
 		}
 	default:
 	}
-	return connect.String(text), true
+	return connect.String(text), isStoredAsWritten(d)
 }

@@ -128,14 +128,36 @@ func TestRandomAltersAgainstAModel(t *testing.T) {
 func TestWhatOlderRowsGet(t *testing.T) {
 	v := tablesAfter(t, []string{`CREATE TABLE t (a INT, b INT NOT NULL, c TEXT NOT NULL, d CHAR(9) DEFAULT 'it''s', e ENUM('x','y') NOT NULL,
 		f DATETIME DEFAULT NOW(), g INT DEFAULT (1+2), h INT DEFAULT 7,
-		i DATE NOT NULL, j DATETIME NOT NULL DEFAULT '0000-00-00 00:00:00', k DATE NOT NULL DEFAULT '1970-01-08',
-		l TIMESTAMP NULL DEFAULT '2020-06-01 12:00:00', m TIMESTAMP NULL)`}, 1)[0].Versions[0]
+		i DATE NOT NULL, j DATETIME NOT NULL DEFAULT '0000-00-00 00:00:00', k DATE NOT NULL DEFAULT '1970-01-08')`}, 1)[0].Versions[0]
 	want := []connect.Value{
-		{}, connect.Int32(0), connect.String(""), connect.String("it's"), connect.String("x"), {}, {}, connect.Int32(7), {}, {}, connect.Int32(7), {}, {},
+		{}, connect.Int32(0), connect.String(""), connect.String("it's"), connect.String("x"), {}, {}, connect.Int32(7), {}, {}, connect.Int32(7),
 	}
 	for i, c := range v.Columns {
-		if !c.Backfill.Equal(want[i]) || c.BackfillUnknown != (c.Name == "f" || c.Name == "g" || c.Name == "l") {
+		if !c.Backfill.Equal(want[i]) || c.BackfillUnknown != (c.Name == "f" || c.Name == "g") {
 			t.Errorf("%s gets %v, unknown %t", c.Name, c.Backfill, c.BackfillUnknown)
+		}
+	}
+}
+
+func TestADefaultThatTheServerMayChangeIsNotKnown(t *testing.T) {
+	for unknown, definitions := range map[bool][]string{
+		true: {
+			"TIMESTAMP NULL DEFAULT '2020-06-01 12:00:00'", "INT DEFAULT 0x10", "INT DEFAULT b'11'", "INT DEFAULT 2.5e0", "DOUBLE(7,2) DEFAULT 1.256",
+			"VARCHAR(9) DEFAULT 007", "VARCHAR(9) DEFAULT TRUE", "VARCHAR(9) DEFAULT .5", "VARCHAR(9) DEFAULT 0x41", "VARCHAR(2) DEFAULT 'ab '",
+			"DATETIME DEFAULT '2020-01-01 00:00:00.6'", "TIME DEFAULT '00:00:01.6'", "YEAR DEFAULT 0", "BINARY(3) DEFAULT 'a'",
+			`VARBINARY(4) DEFAULT 'a\0'`, "CHAR(3) CHARSET binary DEFAULT 'a'", "BIT(8) DEFAULT 0b101",
+		},
+		false: {
+			"TIMESTAMP NULL", "INT DEFAULT '-7'", "BOOL DEFAULT TRUE", "DECIMAL(5,2) DEFAULT 1.500", "DOUBLE DEFAULT 1.256", "VARCHAR(9) DEFAULT '0.00'",
+			"VARCHAR(9) DEFAULT ''", "DATETIME(3) DEFAULT '2020-01-01 00:00:00.6'", "TIME DEFAULT '08:30:00'", "YEAR DEFAULT 2020",
+			"VARBINARY(4) DEFAULT 'a'", "BIT DEFAULT 0", "BIT(8) DEFAULT b'101'", "ENUM('true','false') DEFAULT 'false'",
+		},
+	} {
+		for _, definition := range definitions {
+			c := tablesAfter(t, []string{"CREATE TABLE t (a " + definition + ")"}, 1)[0].Versions[0].Columns[0]
+			if c.BackfillUnknown != unknown {
+				t.Errorf("%s gives %v, unknown %t", definition, c.Backfill, c.BackfillUnknown)
+			}
 		}
 	}
 }
