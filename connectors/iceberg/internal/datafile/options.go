@@ -10,7 +10,6 @@ import (
 	iceberggo "github.com/apache/iceberg-go"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/compress"
-	parquetzstd "github.com/parquet-go/parquet-go/compress/zstd"
 
 	"github.com/millrace-cdc/millrace/connectors/internal/parquet"
 )
@@ -43,12 +42,6 @@ const (
 	onlyCounts metricsMode = 0
 	fullBounds metricsMode = math.MaxInt32
 )
-
-// zstdCodecs are shared, since each keeps a pool of encoders.
-var zstdCodecs = [...]parquetzstd.Codec{
-	zstd.SpeedFastest: {Level: zstd.SpeedFastest}, zstd.SpeedDefault: {Level: zstd.SpeedDefault},
-	zstd.SpeedBetterCompression: {Level: zstd.SpeedBetterCompression}, zstd.SpeedBestCompression: {Level: zstd.SpeedBestCompression},
-}
 
 // ParseOptions reads a table's write.* properties.
 func ParseOptions(properties iceberggo.Properties) (Options, error) {
