@@ -139,6 +139,6 @@ func (l *lake) append(compactor *compact.Compactor, w *workload, count int) {
 
 func TestSmallTablesStayQuickToScan(t *testing.T) {
 	for _, workload := range scanWorkloads[:2] {
-		t.Run(workload.name, func(t *testing.T) { workload.run(t, 15) })
+		t.Run(workload.name, func(t *testing.T) { workload.run(t, 10) })
 	}
 }
