@@ -197,10 +197,10 @@ func (s *hiveSwap) attempt(ctx context.Context, c *thriftClient) error {
 		return nil
 	}
 	s.refusal = checkUnchanged(stored.Parameters, s.baseFile)
-	if s.refusal != nil {
-		return nil
+	if s.refusal == nil {
+		return s.send(ctx, c, stored)
 	}
-	return s.send(ctx, c, stored)
+	return nil
 }
 
 func (s *hiveSwap) send(ctx context.Context, c *thriftClient, stored *hms.Table) error {
