@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	startTimeout = 3 * time.Minute
+	startTimeout = 8 * time.Minute
 	probeTimeout = 5 * time.Second
 	stopTimeout  = time.Minute
 )
