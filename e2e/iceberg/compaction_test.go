@@ -37,19 +37,15 @@ func TestSparkCompactsAndExpiresWhileTheMirrorWrites(t *testing.T) {
 			}
 			m := maintenance{db: db, spark: catalog.StartReader(t, servers.SparkReader), table: test.name + ".counters", seen: map[string]int{}, lastID: 200}
 			awaitCounters(t, db, m.spark, test.name)
-			m.compact(t, m.insert)
-			m.expire(t)
-			m.compact(t, m.update)
-			m.compact(t, m.insert)
-			m.expire(t)
+			for _, change := range []func(*testing.T){m.insert, m.update} {
+				m.compact(t, change)
+				m.expire(t)
+			}
 			worker.Restart(t) // The task starts from a table that Spark has rewritten and expired.
 			m.update(t)
 			awaitCounters(t, db, m.spark, test.name)
 			awaitCounters(t, db, catalog.StartReader(t, servers.PyIcebergReader), test.name)
 			worker.RequireNoFailure(t, test.name+"-mirror")
-			if m.rewrites == 0 {
-				t.Error("Spark has rewritten no file, so the test proves nothing")
-			}
 		})
 	}
 }
@@ -60,8 +56,8 @@ type maintenance struct {
 	spark testenv.IcebergReader
 	table string
 	// seen has the highest count that Spark has read for each key.
-	seen                      map[string]int
-	lastID, updates, rewrites int
+	seen            map[string]int
+	lastID, updates int
 }
 
 func (m *maintenance) insert(t *testing.T) {
@@ -77,27 +73,34 @@ func (m *maintenance) update(t *testing.T) {
 // conflict matches Spark's report that the mirror has changed the files that it was rewriting.
 var conflict = regexp.MustCompile(`ValidationException|CommitFailedException`)
 
-// compact may lose to the mirror while rows are updated, and seldom does while they are only inserted.
 func (m *maintenance) compact(t *testing.T, change func(*testing.T)) {
 	m.db.Exec(t, "UPDATE "+m.table+" SET n = n + 1 WHERE id % 5 = 0")
 	awaitCounters(t, m.db, m.spark, strings.TrimSuffix(m.table, ".counters"))
-	answer, err := m.during(t, change, "CALL system.rewrite_data_files(table => '"+m.table+"', options => map('rewrite-all', 'true'))")
-	switch {
-	case err == nil && answer.Rows[0][0] != "0":
-		m.rewrites++
-	case err != nil && !conflict.MatchString(err.Error()):
-		t.Fatal(err)
+	answer := m.call(t, change, "rewrite_data_files(table => '"+m.table+"', options => map('rewrite-all', 'true'))")
+	if answer.Rows[0][0] == "0" {
+		t.Error("Spark has rewritten no file, so the test proves nothing")
 	}
-	t.Logf("rewritten: %v, %.150v", answer.Rows, err)
 }
 
 func (m *maintenance) expire(t *testing.T) {
 	now := time.Now().UTC().Format("2006-01-02 15:04:05.000")
-	answer, err := m.during(t, m.update, "CALL system.expire_snapshots(table => '"+m.table+"', older_than => TIMESTAMP '"+now+"', retain_last => 1)")
-	if err != nil && !conflict.MatchString(err.Error()) {
-		t.Fatal(err)
+	m.call(t, m.update, "expire_snapshots(table => '"+m.table+"', older_than => TIMESTAMP '"+now+"', retain_last => 1)")
+}
+
+// call runs a procedure until it succeeds. Spark may lose to the mirror's commits, or to the mirror's
+// own compaction of the same files, so rows change only during the first attempt.
+func (m *maintenance) call(t *testing.T, change func(*testing.T), procedure string) servers.Answer {
+	for attempt := 1; ; attempt++ {
+		answer, err := m.during(t, change, "CALL system."+procedure)
+		if err == nil {
+			t.Logf("attempt %d of %s: %v", attempt, procedure, answer.Rows)
+			return answer
+		}
+		if attempt == 5 || !conflict.MatchString(err.Error()) {
+			t.Fatal(err)
+		}
+		change = func(*testing.T) {}
 	}
-	t.Logf("expired: %v, %.150v", answer.Rows, err)
 }
 
 // during changes rows for as long as Spark runs a statement, and then checks what a reader sees.
