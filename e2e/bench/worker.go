@@ -45,6 +45,7 @@ func (s *suite) startWorker(ctx context.Context, which side, w workload) (c *ben
 			return nil, err
 		}
 		props["plugin.path"] = filepath.Dir(jars)
+		props["offset.flush.interval.ms"] = "1000" // An idle task answers its coordinator only this often.
 	}
 	if which == java {
 		c.Worker, err = servers.StartJavaConnect(ctx, props, true)
