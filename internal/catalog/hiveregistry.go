@@ -155,7 +155,7 @@ func (h *HiveRegistry) Replace(ctx context.Context, name iceberg.Name, baseFile 
 	switch {
 	case swap.inDoubt:
 		return unknownOutcome(cmp.Or(err, errors.New("the connection to the metastore broke")))
-	case swap.refusal != nil:
+	case swap.isRefused():
 		return swap.refusal
 	}
 	return err
@@ -194,14 +194,16 @@ func (s *hiveSwap) attempt(ctx context.Context, c *thriftClient) error {
 		return nil
 	case stored == nil:
 		s.refusal = fmt.Errorf("%w: %s", iceberg.ErrNoSuchTable, s.name)
+	default:
+		s.refusal = checkUnchanged(stored.Parameters, s.baseFile)
+	}
+	if s.isRefused() {
 		return nil
 	}
-	s.refusal = checkUnchanged(stored.Parameters, s.baseFile)
-	if s.refusal == nil {
-		return s.send(ctx, c, stored)
-	}
-	return nil
+	return s.send(ctx, c, stored)
 }
+
+func (s *hiveSwap) isRefused() bool { return s.refusal != nil }
 
 func (s *hiveSwap) send(ctx context.Context, c *thriftClient, stored *hms.Table) error {
 	err := allowTypeChanges(ctx, c)
