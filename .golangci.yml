@@ -2,7 +2,7 @@ version: "2"
 
 run:
   build-tags: [servers, long, soak, bench, compat, corpus, record, spark, hive, iceberg, deploy] # every tag in use; the Makefile has the same list
-  timeout: 10m
+  timeout: 15m
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused

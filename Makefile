@@ -10,7 +10,7 @@ export CGO_ENABLED = 0
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
-.PHONY: build dist test test-long chaos soak lint servers compat compat-cluster compat-iceberg compat-migrate compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive iceberg week deploy bench bench-all bench-failover bench-repair clean
+.PHONY: build dist test test-long chaos soak lint vet golangci-lint servers compat compat-cluster compat-iceberg compat-migrate compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive iceberg week deploy bench bench-all bench-failover bench-repair clean
 
 # The suites start servers and measure, so they must not overlap.
 .NOTPARALLEL:
@@ -34,10 +34,13 @@ dist:
 
 ## test: install what is missing, lint, and run every test on real servers with the race detector
 # The installer and the linters get the tests' flags, so that a new machine compiles each package once.
+# golangci-lint runs in the time that the tests spend waiting.
 test: export CGO_ENABLED = 1
 test: export GOFLAGS += -race -gcflags=all=-dwarf=false -ldflags=-w
-test: servers lint
-	go test -vet off -tags servers -count 1 -timeout 15m ./...
+test: servers vet
+	nice -n 19 $(MAKE) golangci-lint & linter=$$!; \
+	go test -vet off -tags servers -count 1 -timeout 15m ./...; tests=$$?; \
+	wait $$linter && exit $$tests
 
 ## test-long: run the slow suites too: kills under load, large clusters and corpora
 test-long: servers
@@ -45,16 +48,20 @@ test-long: servers
 
 ## chaos: run the pipeline through 300 overlapping faults; CHAOSFLAGS="-seed N -seeds 1" repeats one seed
 chaos: servers
-	go test -tags servers -count 1 -v -timeout 120m ./e2e/chaos -seeds 6 -faults 50 -longest 8s $(CHAOSFLAGS)
+	go test -tags servers,long -count 1 -v -timeout 120m ./e2e/chaos -seeds 6 -faults 50 -longest 8s $(CHAOSFLAGS)
 
 ## soak: watch memory and goroutines through half an hour of faults
 soak: servers
-	go test -tags servers,soak -count 1 -v -timeout 60m ./e2e/chaos -run TestSoak
+	go test -tags servers,long,soak -count 1 -v -timeout 60m ./e2e/chaos -run TestSoak
 
 ## lint: check formatting, and run go vet and golangci-lint
-lint:
+lint: vet golangci-lint
+
+vet:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
 	go vet -tags servers,long,soak,bench,compat,corpus,record,spark,hive,iceberg,deploy ./...
+
+golangci-lint:
 	linter=$$(go run ./internal/testkit/install golangci-lint) && "$$linter" run
 
 ## servers: install the programs that the tests run

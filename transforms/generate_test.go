@@ -51,7 +51,9 @@ func TestGeneratedChainsMatchJava(t *testing.T) {
 			return answers
 		})
 	for _, plugin := range builtIn {
-		if class := plugin.Info().Class; changed[class] < 3 && !strings.HasPrefix(class, ownPackage) {
+		class := plugin.Info().Class
+		isComparedElsewhere := strings.HasPrefix(class, "org.apache.iceberg.") // Its jar is in make compat-iceberg.
+		if changed[class] < 3 && !strings.HasPrefix(class, ownPackage) && !isComparedElsewhere {
 			t.Errorf("%s changed only %d records, which proves little", class, changed[class])
 		}
 	}

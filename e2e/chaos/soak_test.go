@@ -1,4 +1,4 @@
-//go:build servers && soak
+//go:build servers && long && soak
 
 package chaos
 

@@ -7,8 +7,10 @@ package servers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,25 +23,17 @@ import (
 // A lock keeps other test processes out meanwhile. The folder is filled in place and marked last, not renamed into
 // place, because conda packages record the path that they were installed at.
 func cached(name string, fill func(dir string) error) (string, error) {
-	root, err := cacheRoot()
-	if err != nil {
-		return "", err
-	}
-	lock, err := os.Create(filepath.Join(root, name+".lock"))
+	dir, lock, err := lockInCache(name)
 	if err != nil {
 		return "", err
 	}
 	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return "", fmt.Errorf("lock %s: %w", lock.Name(), err)
-	}
 
-	dir := filepath.Join(root, name)
 	marker := filepath.Join(dir, ".complete")
 	if _, err := os.Stat(marker); err == nil {
 		return dir, nil
 	}
-	fmt.Fprintf(os.Stderr, "Installing %s into %s\n", name, root)
+	fmt.Fprintf(os.Stderr, "Installing %s into %s\n", name, filepath.Dir(dir))
 	if err := os.RemoveAll(dir); err != nil {
 		return "", err
 	}
@@ -47,6 +41,24 @@ func cached(name string, fill func(dir string) error) (string, error) {
 		return "", fmt.Errorf("install %s: %w", name, err)
 	}
 	return dir, os.WriteFile(marker, nil, 0o600)
+}
+
+// lockInCache returns the path of an entry of the cache, which no other process uses until the lock is closed.
+func lockInCache(name string) (path string, lock io.Closer, _ error) {
+	root, err := cacheRoot()
+	if err != nil {
+		return "", nil, err
+	}
+	path = filepath.Join(root, name)
+	file, err := os.Create(path + ".lock")
+	if err != nil {
+		return "", nil, err
+	}
+	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX)
+	if err != nil {
+		return "", nil, errors.Join(fmt.Errorf("lock %s: %w", file.Name(), err), file.Close())
+	}
+	return path, file, nil
 }
 
 func cacheRoot() (string, error) {

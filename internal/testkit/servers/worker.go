@@ -38,9 +38,18 @@ func WorkerProperties(kafkaAddr, group string) map[string]string {
 
 // BuildMillrace compiles the millrace program into dir and returns its path. The working folder must be in the module.
 func BuildMillrace(ctx context.Context, dir string, race bool) (string, error) {
+	// The go tool does not link a program again that is up to date, so every test package builds the same file.
+	latest, lock, err := lockInCache("millrace-latest")
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	err = run(ctx, "go", "build", "-buildvcs=false", "-race="+strconv.FormatBool(race), "-o", latest, "github.com/millrace-cdc/millrace/cmd/millrace")
+	if err != nil {
+		return "", err
+	}
 	binary := filepath.Join(dir, "millrace")
-	return binary, run(ctx, "go", "build", "-buildvcs=false", "-race="+strconv.FormatBool(race), "-o", binary,
-		"github.com/millrace-cdc/millrace/cmd/millrace")
+	return binary, run(ctx, "cp", latest, binary)
 }
 
 // StartWorker runs `binary worker FILE.properties`, with env added to its environment. It adds a listener.
