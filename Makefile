@@ -38,7 +38,7 @@ dist:
 test: export CGO_ENABLED = 1
 test: export GOFLAGS += -race -gcflags=all=-dwarf=false -ldflags=-w
 test: servers vet
-	nice -n 19 $(MAKE) golangci-lint & linter=$$!; \
+	nice -n 19 $(MAKE) golangci-lint CGO_ENABLED=1 & linter=$$!; \
 	go test -vet off -tags servers -count 1 -timeout 15m ./...; tests=$$?; \
 	wait $$linter && exit $$tests
 
