@@ -35,7 +35,9 @@ func TestCompareWritesNothing(t *testing.T) {
 	awaitCommit(t, live, "avro")
 	db.Exec(t, "USE shop", "INSERT INTO t VALUES (2, 2.5, '😀')", "ALTER TABLE t ADD note TEXT", "UPDATE t SET note = 'x'",
 		`INSERT INTO signals VALUES ('a', 'execute-snapshot', '{"data-collections":["shop.log"]}')`, "DELETE FROM t WHERE id = 1")
+	// Kafka orders records only within a partition, so each topic is awaited.
 	kafka.AwaitRecords(t, "avro.shop.t", 6)
+	kafka.AwaitRecords(t, "avro.shop.signals", 1)
 	live.Call(t, http.MethodPut, "/connectors/avro/pause", nil, nil)
 	live.AwaitTasks(t, "avro", "PAUSED")
 
