@@ -16,7 +16,9 @@ import (
 	"github.com/millrace-cdc/millrace/internal/command/dev"
 	"github.com/millrace-cdc/millrace/internal/command/hive"
 	"github.com/millrace-cdc/millrace/internal/command/move"
+	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/command/rewind"
+	"github.com/millrace-cdc/millrace/internal/command/terminal"
 	"github.com/millrace-cdc/millrace/internal/command/verify"
 	"github.com/millrace-cdc/millrace/internal/command/worker"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
@@ -28,20 +30,35 @@ func Run(args []string, available workerconfig.Plugins) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal kills
 	root := &cobra.Command{
-		Use:           "millrace",
-		Short:         "A Kafka Connect worker with a MySQL source and an S3 sink built in",
+		Use:   "millrace",
+		Short: "Keep MySQL's tables in a warehouse",
+		Long: "Millrace keeps MySQL's tables in a warehouse: as files in S3, or as Iceberg tables.\n" +
+			"It is a Kafka Connect worker with a MySQL source and those sinks built in.\n\n" +
+			"Commands reach the cluster at --url, or else at $MILLRACE_URL, or else at " + restclient.DefaultURL + ".",
 		Version:       fmt.Sprintf("%s (%s)", buildinfo.Version, buildinfo.Commit),
 		SilenceErrors: true,
 		// Usage is for a wrong command line, not for what goes wrong afterwards.
-		PersistentPreRun:  func(command *cobra.Command, _ []string) { command.SilenceUsage = true },
-		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		PersistentPreRun: func(command *cobra.Command, _ []string) { command.SilenceUsage = true },
 	}
-	root.AddCommand(worker.Command(available), dev.Command(available), check.Command(available), compare.Command(available), move.Command(available),
-		hive.Command(available), verify.Command(available), rewind.Command(available))
+	cobra.EnableCommandSorting = false
+	addGroup(root, "Run a worker:", worker.Command(available), dev.Command(available))
+	addGroup(root, "Set up a pipeline:",
+		hive.Command(available))
+	addGroup(root, "Watch and control it:",
+		rewind.Command(available), verify.Command(available))
+	addGroup(root, "Move from Java:", check.Command(available), compare.Command(available), move.Command(available))
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "millrace:", err)
+		fmt.Fprintln(os.Stderr, "millrace:", terminal.Lines(err.Error(), ""))
 		return 1
 	}
 	return 0
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+	}
+	root.AddCommand(commands...)
 }

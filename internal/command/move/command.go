@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"time"
 
@@ -13,8 +12,8 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/command/restclient"
+	"github.com/millrace-cdc/millrace/internal/command/terminal"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
-	"github.com/millrace-cdc/millrace/internal/java/keystore"
 )
 
 // Command returns `millrace move`.
@@ -42,7 +41,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 				if yes || dryRun {
 					return !dryRun, nil
 				}
-				return pipeline.Ask(command, "Go ahead?")
+				return terminal.Ask(command, "Go ahead?")
 			}}
 			return m.run(command.Context())
 		},
@@ -73,9 +72,9 @@ func (f *siteFlags) declare(command *cobra.Command, help string) {
 }
 
 func (f *siteFlags) open(connector string, environment []string, available workerconfig.Plugins) (*site, error) {
-	policy := pipeline.Policy()
+	policy := restclient.DefaultPolicy()
 	policy.URLName, policy.LoginFlag = "--"+f.name, "--"+f.name+"-login-file"
-	transport, err := f.transport()
+	transport, err := restclient.Transport(f.tlsFile)
 	if err != nil {
 		return nil, fmt.Errorf("--%s-tls: %w", f.name, err)
 	}
@@ -108,24 +107,4 @@ func newSite(connector string, api *restclient.Client, props connect.Props, work
 		return nil, fmt.Errorf("%s: %w", workerFlag, err)
 	}
 	return &site{connector: connector, cluster: &pipeline.Cluster{API: api, Worker: worker}, props: props, workerFlag: workerFlag}, nil
-}
-
-func (f *siteFlags) transport() (http.RoundTripper, error) {
-	if f.tlsFile == "" {
-		return http.DefaultTransport, nil
-	}
-	props, err := workerconfig.ReadProperties(f.tlsFile, nil)
-	if err != nil {
-		return nil, err
-	}
-	if len(props.Under("ssl.")) == 0 {
-		return nil, errors.New("the file has no ssl.* setting; name the authorities' certificates in it with ssl.truststore.location=FILE")
-	}
-	var ssl keystore.SSL
-	if err := connect.Parse(&ssl, props); err != nil {
-		return nil, err
-	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig, err = ssl.Client()
-	return transport, err
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql"
 	"github.com/millrace-cdc/millrace/converters"
-	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 )
@@ -139,7 +138,7 @@ func (s *eagerSink) CheckTakeover(context.Context, connect.PendingReader) error 
 func (w *world) move(from, to *fakeCluster, props ...connect.Props) (out string, err error) {
 	var sites [2]*site
 	for i, c := range []*fakeCluster{from, to} {
-		policy := pipeline.Policy()
+		policy := restclient.DefaultPolicy()
 		policy.Transport = w
 		api, _ := restclient.New("http://user:secret@"+c.host, policy)
 		var given connect.Props

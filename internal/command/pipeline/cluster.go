@@ -20,25 +20,11 @@ const PollInterval = 200 * time.Millisecond
 
 const callTimeout = 2 * time.Minute
 
-// Policy returns how the commands call a cluster whose URL is in --url.
-func Policy() restclient.Policy {
-	return restclient.Policy{Timeout: callTimeout, URLName: "--url", CheckStatus: restclient.RequireSuccess}
-}
-
 // Cluster is a group of workers, reached through the REST API of one of them.
 type Cluster struct {
 	API *restclient.Client
 	// Worker holds the settings that connectors inherit.
 	Worker *spec.Worker
-}
-
-// NewCluster takes a worker's URL, and the settings that its connectors inherit.
-func NewCluster(address string, worker *spec.Worker) (*Cluster, error) {
-	api, err := restclient.New(address, Policy())
-	if err != nil {
-		return nil, err
-	}
-	return &Cluster{API: api, Worker: worker}, nil
 }
 
 // Status is the answer of /connectors/NAME/status.

@@ -14,15 +14,14 @@ import (
 
 // Flags say how a command reaches the cluster.
 type Flags struct {
-	url, workerFile string
-	login           restclient.LoginFlag
+	api        restclient.Flags
+	workerFile string
 }
 
 // Declare adds the flags to a command.
 func (f *Flags) Declare(command *cobra.Command) {
-	command.Flags().StringVar(&f.url, "url", "", "a worker's REST API (default $MILLRACE_URL, or http://localhost:8083)")
 	command.Flags().StringVar(&f.workerFile, "worker", "", "the workers' properties file (default $MILLRACE_WORKER, or only the CONNECT_* variables)")
-	f.login.Declare(command)
+	f.api.Declare(command)
 }
 
 // Open reads the workers' properties. If there are none, it asks whether the worker is that of millrace dev, whose properties are known.
@@ -31,14 +30,11 @@ func (f *Flags) Open(ctx context.Context, available workerconfig.Plugins) (*Clus
 	if err != nil {
 		return nil, err
 	}
-	address, err := f.login.AddTo(cmp.Or(f.url, os.Getenv("MILLRACE_URL"), "http://localhost:8083"))
+	api, err := f.api.Open()
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := NewCluster(address, nil)
-	if err != nil {
-		return nil, err
-	}
+	cluster := &Cluster{API: api}
 	if props.Get("bootstrap.servers") == "" {
 		var dev struct{ Broker string }
 		if err := cluster.API.Get(ctx, "/millrace/dev", &dev); err != nil {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/converters"
+	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 )
 
@@ -16,7 +17,7 @@ func TestOnlyMillraceDevNeedsNoProperties(t *testing.T) {
 	open := func(routes http.Handler) (*Cluster, error) {
 		server := httptest.NewServer(routes)
 		defer server.Close()
-		return (&Flags{url: server.URL}).Open(t.Context(), workerconfig.Plugins{Always: converters.Plugins()})
+		return (&Flags{api: restclient.Flags{URL: server.URL}}).Open(t.Context(), workerconfig.Plugins{Always: converters.Plugins()})
 	}
 	routes := http.NewServeMux()
 	if _, err := open(routes); err == nil || !strings.Contains(err.Error(), "--worker FILE") {

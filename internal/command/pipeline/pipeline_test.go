@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/file"
 	"github.com/millrace-cdc/millrace/connectors/s3"
 	"github.com/millrace-cdc/millrace/converters"
+	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 )
 
@@ -41,10 +42,11 @@ func TestConnectorsThatAreNoPipelineAreRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cluster, err := NewCluster(server.URL, worker)
+	api, err := restclient.New(server.URL, restclient.DefaultPolicy())
 	if err != nil {
 		t.Fatal(err)
 	}
+	cluster := &Cluster{API: api, Worker: worker}
 	for names, want := range map[string]string{
 		"lines lines":          "name one sink",
 		"lines bucket console": "bucket and console are both sinks",

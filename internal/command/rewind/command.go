@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/internal/command/pipeline"
+	"github.com/millrace-cdc/millrace/internal/command/terminal"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 )
 
@@ -38,7 +39,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 				if yes || dryRun {
 					return !dryRun, nil
 				}
-				return pipeline.Ask(command, "Go ahead?")
+				return terminal.Ask(command, "Go ahead?")
 			})
 		},
 	}

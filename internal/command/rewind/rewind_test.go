@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/command/pipeline"
+	"github.com/millrace-cdc/millrace/internal/command/restclient"
 )
 
 // fakeLog is a source's log whose offsets have a member snapshot during the first snapshot.
@@ -57,9 +58,9 @@ func rewindAgainst(t *testing.T, last connect.SourceOffset, states ...string) (r
 			requests += request + string(body) + ";"
 		}
 	}))
-	c, err := pipeline.NewCluster(server.URL, nil)
+	api, err := restclient.New(server.URL, restclient.DefaultPolicy())
 	if err == nil {
-		r := &rewinder{cluster: c, connector: "c", out: io.Discard}
+		r := &rewinder{cluster: &pipeline.Cluster{API: api}, connector: "c", out: io.Discard}
 		err = r.carryOut(t.Context(), r.moveSource(fakeLog{}, fakePosition{}))
 	}
 	server.Close()
