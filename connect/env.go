@@ -74,6 +74,7 @@ type Gauge interface{ Set(value float64) }
 // even while the task waits to be restarted. Every gauge of the worker implements it.
 type ComputedGauge interface {
 	// Compute makes value the source of the gauge's value. Any goroutine may call value.
+	// It returns NaN while the figure is unknown, and the series is then left out.
 	Compute(value func() float64)
 }
 

@@ -211,3 +211,20 @@ func (s *OffsetStore) write(ctx context.Context, connector string, positions []c
 	}
 	return s.producer.Write(ctx, messages...)
 }
+
+// Latest returns the offset of a connector's partition that was written last, as far as the topic has been read, or nil.
+func (s *OffsetStore) Latest(connector string) connect.SourceOffset {
+	var latestKey string
+	var latest int64
+	s.mu.Lock()
+	for key, entry := range s.entries[connector] {
+		for _, record := range entry.records {
+			if record.timestamp >= latest {
+				latestKey, latest = key, record.timestamp
+			}
+		}
+	}
+	s.mu.Unlock()
+	offset, _ := s.lookup(connector, latestKey) // An unusable offset tells nothing.
+	return offset
+}

@@ -72,6 +72,10 @@ func (a *Attempt) configureAndRun(run RunFunc) (err error) {
 	if err != nil {
 		return err
 	}
+	if addresser, ok := connector.(connect.Addresser); ok {
+		address := addresser.Address()
+		a.Figures.update(func(f *attemptFigures) { f.address = address })
+	}
 	a.Env = &connect.TaskEnv{
 		Connector: a.Job.ID.Connector, Task: a.Job.ID.Task, Logger: a.namedLogger(a.Spec.Plugin.Info().Class),
 		Memory: a.Host.Memory, Metrics: a.Metrics, Routes: a.Task, Supervisor: a,
@@ -82,6 +86,14 @@ func (a *Attempt) configureAndRun(run RunFunc) (err error) {
 	defer cancel()
 	a.outlastStop = context.AfterFunc(a.RunCtx, cancel)
 	return run(taskCtx, a, connector)
+}
+
+// ReportFrom makes the plugin's new task, and its backlog, the origin of the task's summary and tables.
+func (a *Attempt) ReportFrom(pluginTask any, backlog Backlog, router connect.TopicRouter) {
+	a.Figures.update(func(f *attemptFigures) {
+		f.reporter, _ = pluginTask.(connect.Reporter)
+		f.backlog, f.router, f.startedAt = backlog, router, time.Now()
+	})
 }
 
 // MarkStarted shows the task as running. From here on, it gets time to finish when it is asked to stop.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -51,16 +52,16 @@ type FaultPolicy struct {
 	spec.Errors
 	logger                   *slog.Logger
 	skipped, failed, retried connect.Counter
+	skips                    *atomic.Int64
 
 	mu          sync.Mutex
-	skips       int64
 	lastSummary time.Time
 }
 
 // NewFaultPolicy returns the policy of the attempt's connector.
 func NewFaultPolicy(a *Attempt) *FaultPolicy {
 	return &FaultPolicy{
-		Errors: a.Spec.Errors, logger: a.Logger,
+		Errors: a.Spec.Errors, logger: a.Logger, skips: &a.Figures.Skipped,
 		failed:  a.Metrics.Counter("kafka_connect_task_error_total_record_errors", "Records that could not be handled."),
 		retried: a.Metrics.Counter("kafka_connect_task_error_total_retries", "Further attempts at a transform or converter."),
 		skipped: a.Metrics.Counter("kafka_connect_task_error_total_records_skipped", "Records that errors.tolerance=all let the task skip."),
@@ -115,12 +116,12 @@ func (p *FaultPolicy) Tolerate(r *connect.Record, f *Fault) error {
 		return fmt.Errorf("%s: %w\nMend the cause and restart the task, or set errors.tolerance=all to skip such records", where, f)
 	}
 	p.skipped.Add(1)
+	soFar := p.skips.Add(1)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.skips++
 	if time.Since(p.lastSummary) > skipSummaryInterval {
 		p.lastSummary = time.Now()
-		p.logger.Warn("skipping records that cannot be handled, as errors.tolerance=all says", "so_far", p.skips, "topic", r.Topic, "latest_error", f)
+		p.logger.Warn("skipping records that cannot be handled, as errors.tolerance=all says", "so_far", soFar, "topic", r.Topic, "latest_error", f)
 	}
 	return nil
 }

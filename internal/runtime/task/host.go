@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -39,6 +40,10 @@ type Host struct {
 	Loggers *logging.Loggers
 	Memory  *connect.Budget
 	Metrics *Metrics
+
+	// tasks holds each [*Task] under its id.
+	tasks  sync.Map
+	errors errorLog
 }
 
 // SourceOffsets opens a source connector's offsets. Call release afterwards.

@@ -34,7 +34,11 @@ func (*Metrics) Describe(chan<- *prometheus.Desc) {}
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	for _, task := range m.tasks.Range {
 		for _, s := range task.(*MetricSet).all() {
-			metric, err := prometheus.NewConstMetric(s.description, s.kind, s.value())
+			value := s.value()
+			if math.IsNaN(value) {
+				continue
+			}
+			metric, err := prometheus.NewConstMetric(s.description, s.kind, value)
 			if err != nil {
 				metric = prometheus.NewInvalidMetric(s.description, err)
 			}
@@ -80,7 +84,7 @@ func (t *MetricSet) all() []*series {
 	return slices.Collect(maps.Values(t.series))
 }
 
-// GaugeFunc makes a gauge whose value is computed at each scrape.
+// GaugeFunc makes a gauge whose value is computed at each scrape. It is left out while the value is NaN.
 func (t *MetricSet) GaugeFunc(name, help string, value func() float64) {
 	t.find(prometheus.GaugeValue, name, help, nil).Compute(value)
 }

@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -54,11 +55,12 @@ func (o *outage) show(cause string) {
 		delete(a.outages, o)
 	} else {
 		a.outages[o] = cause
+		a.remember(cause, nil)
 		a.Logger.Warn("the task waits out an outage", "error", cause)
 	}
 	if len(a.outages) == 0 {
 		a.reportLocked(state.Running, "")
 	} else {
-		a.reportLocked(state.Restarting, distinctLines(a.outages))
+		a.reportLocked(state.Restarting, distinctLines(maps.Values(a.outages)))
 	}
 }

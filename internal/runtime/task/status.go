@@ -1,6 +1,7 @@
 package task
 
 import (
+	"iter"
 	"log/slog"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
@@ -25,12 +27,12 @@ type Status struct {
 	state state.State
 	trace string
 	// warnings are the lines of the trace while the task runs, by subject.
-	warnings map[any]string
+	warnings map[any]connect.Notice
 	frozen   bool
 }
 
 func newStatus(logger *slog.Logger, paused bool, publish func(state.State, string)) *Status {
-	return &Status{Pause: newPauseSwitch(paused), logger: logger, publish: publish, warnings: map[any]string{}}
+	return &Status{Pause: newPauseSwitch(paused), logger: logger, publish: publish, warnings: map[any]connect.Notice{}}
 }
 
 // State returns what the task last reported.
@@ -60,7 +62,7 @@ func (s *Status) Report(next state.State, trace string) {
 
 func (s *Status) reportLocked(next state.State, trace string) {
 	if next == state.Running {
-		trace = distinctLines(s.warnings)
+		trace = s.warningLines()
 		if paused, _ := s.Pause.Get(); paused {
 			next = state.Paused
 		}
@@ -90,21 +92,45 @@ func (s *Status) freeze() {
 // SetWarning puts a line in the trace of the task while it is running or paused. It replaces
 // the line of the same subject, which is any comparable value. An empty line only removes that one.
 func (s *Status) SetWarning(subject any, line string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.setWarningLocked(subject, line)
+	s.SetNotice(subject, connect.Notice{Kind: connect.NoticeStalled, Message: line, Since: time.Now()})
 }
 
-func (s *Status) setWarningLocked(subject any, line string) {
-	if s.warnings[subject] == line {
+// SetNotice is [Status.SetWarning] for a notice of any kind.
+func (s *Status) SetNotice(subject any, notice connect.Notice) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.setNoticeLocked(subject, notice)
+}
+
+func (s *Status) setNoticeLocked(subject any, notice connect.Notice) {
+	if s.warnings[subject].Message == notice.Message {
 		return
 	}
-	if line == "" {
+	if notice.Message == "" {
 		delete(s.warnings, subject)
 	} else {
-		s.warnings[subject] = line
+		s.warnings[subject] = notice
 	}
 	s.refreshLocked()
+}
+
+func (s *Status) warningLines() string {
+	var lines []string
+	for _, notice := range s.warnings {
+		lines = append(lines, notice.Message)
+	}
+	return distinctLines(slices.Values(lines))
+}
+
+// notices returns the warnings that the trace shows.
+func (s *Status) notices() []connect.Notice {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.state != state.Running && s.state != state.Paused {
+		return nil
+	}
+	all := slices.SortedFunc(maps.Values(s.warnings), func(a, b connect.Notice) int { return strings.Compare(a.Message, b.Message) })
+	return slices.CompactFunc(all, func(a, b connect.Notice) bool { return a.Message == b.Message })
 }
 
 // Waiting implements [connect.Supervisor].
@@ -116,7 +142,8 @@ func (s *Status) Waiting(what string) (done func()) {
 		defer s.mu.Unlock()
 		if !*ended {
 			s.logger.Warn("the task makes no progress", "waiting_for", what)
-			s.setWarningLocked(ended, "Waiting since "+since.UTC().Format(time.RFC3339)+" for "+what)
+			line := "Waiting since " + since.UTC().Format(time.RFC3339) + " for " + what
+			s.setNoticeLocked(ended, connect.Notice{Kind: connect.NoticeStalled, Message: line, Since: since})
 		}
 	})
 	return func() {
@@ -126,10 +153,10 @@ func (s *Status) Waiting(what string) (done func()) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		*ended = true
-		s.setWarningLocked(ended, "")
+		s.setNoticeLocked(ended, connect.Notice{})
 	}
 }
 
-func distinctLines[K comparable](lines map[K]string) string {
-	return strings.Join(slices.Compact(slices.Sorted(maps.Values(lines))), "\n")
+func distinctLines(lines iter.Seq[string]) string {
+	return strings.Join(slices.Compact(slices.Sorted(lines)), "\n")
 }

@@ -39,6 +39,7 @@ type Task struct {
 	Job     Job
 	Logger  *slog.Logger
 	Metrics *MetricSet
+	Figures Figures
 	*Status
 	routes sync.Map
 
@@ -50,6 +51,7 @@ type Task struct {
 // New prepares a task. Call Close when it has stopped.
 func New(host *Host, job Job) *Task {
 	t := &Task{Host: host, Job: job, Metrics: host.Metrics.Open(job.ID)}
+	t.Figures.since = time.Now()
 	t.Logger = t.namedLogger("millrace.task")
 	t.graceCtx, t.abandon = context.WithCancel(context.Background())
 	t.runCtx, t.stop = context.WithCancel(t.graceCtx)
@@ -57,6 +59,7 @@ func New(host *Host, job Job) *Task {
 		t.Metrics.showState(current)
 		job.Report(current, trace)
 	})
+	host.tasks.Store(job.ID, t)
 	return t
 }
 
@@ -77,6 +80,10 @@ func (t *Task) RequestStop() {
 func (t *Task) Close() {
 	t.abandon()
 	t.Host.Metrics.close(t.Job.ID, t.Metrics)
+	t.Host.tasks.CompareAndDelete(t.Job.ID, t)
+	if t.Host.Stores != nil {
+		t.Host.errors.keepOnly(t.Host.Stores.Configs.Snapshot().Connectors)
+	}
 }
 
 // Handle implements [connect.Router].

@@ -19,6 +19,7 @@ func TestTheBacklogNeverUnderstatesAndEndsAtZero(t *testing.T) {
 			b               Backlog
 			next, committed int64
 		)
+		b.begin()
 		b.claimed(nil, []connect.Claim{{TopicPartition: tp}}, new(task.Metrics).Open(state.WorkID{}))
 		t.Repeat(map[string]func(*rapid.T){
 			"fetch": func(t *rapid.T) { // Record N has the time N.
@@ -33,9 +34,11 @@ func TestTheBacklogNeverUnderstatesAndEndsAtZero(t *testing.T) {
 				b.committed(kafka.Commits{tp: {Offset: committed}})
 			},
 			"": func(t *rapid.T) {
-				age := b.age(time.UnixMilli(next)).Milliseconds()
-				if behind := next - committed; b.lag() != float64(behind) || age < behind || behind == 0 && age != 0 || len(b.partitions[tp].runs) > maxRuns {
-					t.Fatalf("%d behind: the lag is %v and the age %d", behind, b.lag(), age)
+				oldest, _ := b.age(time.UnixMilli(next))
+				age := oldest.Milliseconds()
+				lag, _ := b.lag(time.UnixMilli(next))
+				if behind := next - committed; lag != behind || age < behind || behind == 0 && age != 0 || len(b.partitions[tp].runs) > maxRuns {
+					t.Fatalf("%d behind: the lag is %v and the age %d", behind, lag, age)
 				}
 			},
 		})

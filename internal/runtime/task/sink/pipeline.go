@@ -136,6 +136,7 @@ func (p *pipeline) fillBatch() error {
 
 func (p *pipeline) put() error {
 	p.read.Add(float64(len(p.originals)))
+	p.attempt.Figures.Records.Add(int64(len(p.originals)))
 	p.sent.Add(float64(len(p.batch.Records)))
 	err := p.task.Put(p.taskCtx, &p.batch)
 	p.batch.Reset()

@@ -55,7 +55,7 @@ func Run(taskCtx context.Context, a *task.Attempt, connector connect.SinkConnect
 	defer func() { err = errors.Join(err, s.pipeline.close()) }()
 	s.committer = &committer{deadLetters: s.pipeline.deadLetters, skips: s.pipeline.skips, backlog: backlog, epochOf: s.seeker.epoch}
 	env := &connect.SinkEnv{
-		TaskEnv: a.Env, Committer: s.committer, Rejecter: s.pipeline, Seeker: s.seeker, TopicRouter: newTopicRouter(a.Spec.Chain),
+		TaskEnv: a.Env, Committer: s.committer, Rejecter: s.pipeline, Seeker: s.seeker, TopicRouter: task.NewTopicRouter(a.Spec.Chain),
 		Upstream: &upstream{host: a.Host, sink: a.Spec, client: s.client, logs: a.Env.Logs, skips: s.pipeline.skips, taskCtx: taskCtx},
 		Pending:  kafka.PendingReader{Config: *config, Logger: a.Logger},
 	}
@@ -67,8 +67,11 @@ func Run(taskCtx context.Context, a *task.Attempt, connector connect.SinkConnect
 	defer s.leave()
 	s.pipeline.attach(s.task)
 	s.consumer.Grouper, _ = s.task.(connect.PartitionGrouper)
+	backlog.begin()
+	defer backlog.end()
+	a.ReportFrom(s.task, backlog, env.TopicRouter)
 	a.MarkStarted()
-	stalls, stopWatching := watchStalls(taskCtx, a, s.client)
+	stalls, stopWatching := watchStalls(taskCtx, a, s.client, backlog)
 	defer stopWatching()
 	s.stalls = stalls
 	return s.followGroup()

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
@@ -20,6 +21,7 @@ const unreadSubject = "unread records"
 type stallWatcher struct {
 	attempt *task.Attempt
 	client  *kafka.Client
+	backlog *Backlog
 
 	mu sync.Mutex
 	// fetching is how far each partition has been fetched. It is nil between streams.
@@ -32,8 +34,8 @@ type stallWatcher struct {
 	endsUnknown   bool
 }
 
-func watchStalls(ctx context.Context, a *task.Attempt, client *kafka.Client) (_ *stallWatcher, stop func()) {
-	w := &stallWatcher{attempt: a, client: client}
+func watchStalls(ctx context.Context, a *task.Attempt, client *kafka.Client, backlog *Backlog) (_ *stallWatcher, stop func()) {
+	w := &stallWatcher{attempt: a, client: client, backlog: backlog}
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -74,6 +76,7 @@ func (w *stallWatcher) check(ctx context.Context) string {
 	reached, fetchErr := maps.Clone(w.fetching), w.fetchErr
 	w.fetchErr = nil
 	w.mu.Unlock()
+	partitions := slices.Collect(maps.Keys(w.backlog.commits()))
 	if paused, _ := w.attempt.Pause.Get(); paused {
 		reached = nil
 	}
@@ -88,7 +91,11 @@ func (w *stallWatcher) check(ctx context.Context) string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, task.StalledAfter/2)
 	defer cancel()
-	ends, err := w.client.EndOffsets(ctx, slices.Collect(maps.Keys(reached)))
+	asked := time.Now()
+	ends, err := w.client.EndOffsets(ctx, partitions)
+	if err == nil {
+		w.backlog.observed(ends, asked)
+	}
 	wereUnknown := w.endsUnknown
 	w.reached, w.ends = reached, ends
 	w.endsUnknown = err != nil

@@ -106,15 +106,7 @@ func (u *upstream) OpenSource(ctx context.Context, connector string, layout tabl
 	if err != nil {
 		return nil, err
 	}
-	instance := source.Plugin.Instance()
-	tables, ok := instance.(connect.TableSource)
-	if !ok {
-		return nil, fmt.Errorf("%s is no MySQL or MariaDB source", connector)
-	}
-	if err := u.host.Spec.Providers.ParseResolved(instance, config); err != nil {
-		return nil, fmt.Errorf("the config of %s: %w", connector, err)
-	}
-	database, err := tables.OpenDatabase(ctx, u.logs)
+	database, err := u.host.OpenDatabase(ctx, connector, config, u.logs)
 	if err != nil {
 		return nil, err
 	}

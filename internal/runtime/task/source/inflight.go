@@ -1,9 +1,12 @@
 package source
 
+import "time"
+
 // inFlight is the queue of batches that were handed to the producer and are not acknowledged yet, oldest first.
 type inFlight struct {
 	// waiting is [connect.Supervisor.Waiting].
 	waiting func(what string) (done func())
+	backlog *backlog
 	batches []*batch
 	memory  int64
 	// endWait is not nil while the task's status knows of a wait for the oldest batch.
@@ -31,6 +34,9 @@ func (q *inFlight) pop() *batch {
 	q.batches[0] = nil
 	q.batches = q.batches[1:]
 	q.memory -= oldest.memory()
+	if oldest.refusal == nil { // Otherwise the task ends, and the batch has still not arrived.
+		q.backlog.waitingSince.Store(0)
+	}
 	q.restartWait()
 	return oldest
 }
@@ -48,6 +54,7 @@ func (q *inFlight) restartWait() {
 		q.endWait = nil
 	}
 	if len(q.batches) > 0 && len(q.batches[0].messages) > 0 {
+		q.backlog.waitingSince.CompareAndSwap(0, time.Now().UnixNano())
 		q.endWait = q.waiting("Kafka to acknowledge a batch that begins with a record for " + q.batches[0].messages[0].Topic +
 			"; check the brokers, and that the topic has its min.insync.replicas")
 	}

@@ -93,13 +93,13 @@ func (r *Runner) supervise(run task.RunFunc) {
 		case connect.IsRetriable(err) && (policy.MaxRestarts < 0 || retries < policy.MaxRestarts):
 			retries++
 			r.Logger.Warn("the task will restart", "error", err)
-			r.Report(state.Restarting, err.Error())
+			r.ReportError(state.Restarting, err)
 		default:
 			if connect.IsRetriable(err) {
 				err = fmt.Errorf("%w\nGave up after %d restarts, as errors.max.retries says; restart the task when the cause is mended", err, retries)
 			}
 			r.Logger.Error("the task failed", "error", err)
-			r.Report(state.Failed, err.Error())
+			r.ReportError(state.Failed, err)
 			if !policy.AutoRestart {
 				return
 			}

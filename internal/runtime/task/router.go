@@ -1,4 +1,4 @@
-package sink
+package task
 
 import (
 	"fmt"
@@ -16,7 +16,8 @@ type topicRouter struct {
 	mu sync.Mutex
 }
 
-func newTopicRouter(steps []spec.Step) *topicRouter {
+// NewTopicRouter returns the router of a chain of transforms.
+func NewTopicRouter(steps []spec.Step) connect.TopicRouter {
 	return &topicRouter{steps: sync.OnceValues(func() ([]spec.Chain, error) { return stepsIgnoringContent(steps) })}
 }
 

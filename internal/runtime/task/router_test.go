@@ -1,4 +1,4 @@
-package sink
+package task
 
 import (
 	"errors"
@@ -43,7 +43,7 @@ func TestTopicsAreRoutedByTheTransformsThatIgnoreContent(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := newTopicRouter(connector.Chain).RoutedTopic("shard1.orders")
+		got, err := NewTopicRouter(connector.Chain).RoutedTopic("shard1.orders")
 		if err != nil {
 			got = "an error"
 		}
