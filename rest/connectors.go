@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
 	"github.com/millrace-cdc/millrace/internal/runtime/secrets"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
@@ -101,7 +102,7 @@ func (a *api) createConnector(r *web.Request) (web.Reply, error) {
 	}
 	r.SentConfig = config
 	created, err := a.cluster.Configs.Create(r.Context(), name, config, initial)
-	return web.Reply{Status: http.StatusCreated, Body: a.infoOf(r, created), Location: web.ConnectorPath(name)}, err
+	return web.Reply{Status: http.StatusCreated, Body: a.infoOf(r, created), Location: connectapi.Path(name, "")}, err
 }
 
 func (a *api) connectorInfo(r *web.Request) (web.Reply, error) {
@@ -141,7 +142,7 @@ func (a *api) putConfig(r *web.Request) (web.Reply, error) {
 	if existed {
 		return web.OK(a.infoOf(r, stored)), err
 	}
-	return web.Reply{Status: http.StatusCreated, Body: a.infoOf(r, stored), Location: web.ConnectorPath(stored.Name)}, err
+	return web.Reply{Status: http.StatusCreated, Body: a.infoOf(r, stored), Location: connectapi.Path(stored.Name, "")}, err
 }
 
 func (a *api) patchConfig(r *web.Request) (web.Reply, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
 
@@ -37,7 +38,7 @@ func checkTakeovers(ctx context.Context, address string, worker *spec.Worker, kn
 			continue
 		}
 		var config connect.Props
-		if err := api.Get(ctx, restclient.ConnectorPath(r.Connector, "/config"), &config); err != nil {
+		if err := api.Get(ctx, connectapi.Path(r.Connector, "/config"), &config); err != nil {
 			return err
 		}
 		parsed, err := worker.Parse(config)

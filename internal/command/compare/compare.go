@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 	"github.com/millrace-cdc/millrace/internal/runtime/route"
 )
 
@@ -62,7 +63,7 @@ func (l *liveConnector) logs() connect.LogOpener { return privateLogs{l.cluster.
 func (l *liveConnector) isRunning(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	status, err := l.cluster.Status(ctx, l.connector.Name)
+	status, err := connectapi.Connector{API: l.cluster.API, Name: l.connector.Name}.Status(ctx)
 	return err == nil && len(status.Tasks) > 0 && status.Tasks[0].State == "RUNNING"
 }
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 )
 
 const (
@@ -62,7 +62,7 @@ func (t *javaTopics) tracked(ctx context.Context, isFirst bool) (topics []string
 	defer cancel()
 	var reply map[string]struct{ Topics []string }
 	name := t.live.connector.Name
-	_ = t.live.cluster.API.Get(askCtx, restclient.ConnectorPath(name, "/topics"), &reply) // Before Kafka 2.5 there is no such route.
+	_ = t.live.cluster.API.Get(askCtx, connectapi.Path(name, "/topics"), &reply) // Before Kafka 2.5 there is no such route.
 	if len(reply[name].Topics) > 0 || !isFirst {
 		return reply[name].Topics
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/command/restclient"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 	"github.com/millrace-cdc/millrace/internal/runtime/secrets"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
@@ -31,7 +32,7 @@ type site struct {
 func (s *site) String() string { return s.cluster.API.Address() }
 
 func (s *site) call(ctx context.Context, method, route string, body, out any) error {
-	return s.cluster.API.Call(ctx, method, restclient.ConnectorPath(s.connector, route), body, out)
+	return s.cluster.API.Call(ctx, method, connectapi.Path(s.connector, route), body, out)
 }
 
 func statusOf(err error) int {
@@ -59,7 +60,7 @@ func (s *site) look(ctx context.Context) (view, error) {
 	if err != nil {
 		return v, err
 	}
-	status, err := s.cluster.Status(ctx, s.connector)
+	status, err := connectapi.Connector{API: s.cluster.API, Name: s.connector}.Status(ctx)
 	if err != nil && statusOf(err) != http.StatusNotFound { // A new connector has no status yet.
 		return v, err
 	}
@@ -72,7 +73,7 @@ func (s *site) look(ctx context.Context) (view, error) {
 	return v, err
 }
 
-func summarize(status pipeline.Status) (_ state, trace string) {
+func summarize(status connectapi.Status) (_ state, trace string) {
 	own, settled, hasFailed := state(status.Connector.State), true, status.Connector.State == string(failed)
 	if hasFailed {
 		trace = status.Connector.Trace
@@ -96,8 +97,8 @@ func summarize(status pipeline.Status) (_ state, trace string) {
 
 // enter asks for a state. A connector that has failed is meant to run.
 func (s *site) enter(ctx context.Context, wanted state) error {
-	actions := map[state]pipeline.Action{running: pipeline.Resume, failed: pipeline.Resume, paused: pipeline.Pause, stopped: pipeline.Stop}
-	return s.cluster.Do(ctx, s.connector, actions[wanted])
+	actions := map[state]connectapi.Action{running: connectapi.Resume, failed: connectapi.Resume, paused: connectapi.Pause, stopped: connectapi.Stop}
+	return connectapi.Connector{API: s.cluster.API, Name: s.connector}.Do(ctx, actions[wanted])
 }
 
 func (s *site) createStopped(ctx context.Context, config connect.Props) error {
@@ -150,7 +151,7 @@ func (s *site) checkPlaceholders(ctx context.Context, config connect.Props) erro
 		return nil
 	}
 	var keys []string
-	err := s.cluster.API.Get(ctx, "/millrace"+restclient.ConnectorPath(s.connector, "/unresolved"), &keys)
+	err := s.cluster.API.Get(ctx, "/millrace"+connectapi.Path(s.connector, "/unresolved"), &keys)
 	if len(keys) > 0 {
 		return s.rejection(map[string]string{strings.Join(keys, ", "): unresolvedProblem})
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/internal/backoff"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 )
 
 const (
@@ -222,7 +223,7 @@ func cancel(ctx context.Context, origin, target *site, wanted state) error {
 		if err := origin.enter(ctx, wanted); err != nil {
 			return err
 		}
-		status, err := origin.cluster.Status(ctx, origin.connector)
+		status, err := connectapi.Connector{API: origin.cluster.API, Name: origin.connector}.Status(ctx)
 		if err == nil && wanted != stopped && state(status.Connector.State) == stopped {
 			return errors.New("the original is still stopped")
 		}

@@ -97,13 +97,5 @@ func (c *Cluster) StoredConfig(ctx context.Context, name string, shown connect.P
 
 // OpenDatabase logs in to the server that a source captures.
 func (c *Connector) OpenDatabase(ctx context.Context) (connect.Database, error) {
-	source, ok := c.Instance.(connect.TableSource)
-	if !ok {
-		return nil, fmt.Errorf("%s is no MySQL or MariaDB source", c.Name)
-	}
-	database, err := source.OpenDatabase(ctx, c.logs)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Name, err)
-	}
-	return database, nil
+	return c.Spec.OpenDatabase(ctx, c.logs)
 }

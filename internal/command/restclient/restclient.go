@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 )
 
 const maxReplyBytes = 64 << 20
@@ -74,7 +75,7 @@ func (c *Client) Address() string {
 // Config returns a connector's config as the cluster shows it. Java workers may have stored nulls, which count as unset.
 func (c *Client) Config(ctx context.Context, connector string) (connect.Props, error) {
 	var shown map[string]*string
-	err := c.Get(ctx, ConnectorPath(connector, "/config"), &shown)
+	err := c.Get(ctx, connectapi.Path(connector, "/config"), &shown)
 	config := connect.Props{}
 	for key, value := range shown {
 		if value != nil {
@@ -103,9 +104,6 @@ func (c *Client) PluginVersions(ctx context.Context) (map[string]string, error) 
 	}
 	return versions, err
 }
-
-// ConnectorPath returns the path of a route below a connector's, such as /config.
-func ConnectorPath(name, route string) string { return "/connectors/" + url.PathEscape(name) + route }
 
 // Get decodes the reply into out.
 func (c *Client) Get(ctx context.Context, path string, out any) error {

@@ -2,13 +2,16 @@
 package rewind
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-cdc/millrace/cluster/rewind"
 	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/command/terminal"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 )
 
 // Command returns millrace rewind.
@@ -34,13 +37,24 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			r := &rewinder{cluster: cluster, connector: args[0], forward: forward, out: command.OutOrStdout()}
-			return r.rewind(command.Context(), target, func() (bool, error) {
-				if yes || dryRun {
-					return !dryRun, nil
-				}
-				return terminal.Ask(command, "Go ahead?")
-			})
+			ctx := command.Context()
+			connector, err := cluster.Connector(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			r := &rewind.Rewinder{Connector: connectapi.Connector{API: cluster.API, Name: args[0]}, Forward: forward, Out: command.OutOrStdout()}
+			move, err := r.Plan(ctx, connector.Spec, cluster.Logs(), target)
+			if err != nil || move == nil {
+				return err
+			}
+			if !yes && !dryRun {
+				yes, err = terminal.Ask(command, "Go ahead?")
+			}
+			if err != nil || !yes || dryRun {
+				fmt.Fprintln(r.Out, "Nothing was changed.")
+				return err
+			}
+			return r.CarryOut(ctx, move)
 		},
 	}
 	clusterFlags.Declare(command)

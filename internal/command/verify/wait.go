@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 	"github.com/millrace-cdc/millrace/internal/table"
 )
 
@@ -45,7 +46,7 @@ func (w *waiter) awaitSources(ctx context.Context) (err error) {
 	}
 	for i, s := range sources {
 		err := w.poll(ctx, s.Connector, "see whether it lags or takes a snapshot", func(ctx context.Context) (bool, error) {
-			offset, err := w.cluster.Offset(ctx, s.Connector, s.Database.Partition())
+			offset, err := connectapi.Connector{API: w.cluster.API, Name: s.Connector}.Offset(ctx, s.Database.Partition())
 			if err != nil || s.Database.Progress(offset).Reloading {
 				return false, err
 			}
@@ -179,7 +180,7 @@ func (w *waiter) poll(ctx context.Context, connector, remedy string, caughtUp fu
 }
 
 func (w *waiter) checkRunning(ctx context.Context, connector string) error {
-	status, err := w.cluster.Status(ctx, connector)
+	status, err := connectapi.Connector{API: w.cluster.API, Name: connector}.Status(ctx)
 	if err != nil {
 		return err
 	}

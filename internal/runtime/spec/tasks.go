@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -38,6 +39,19 @@ func (c *Connector) TaskConfigs() (tasks []connect.Props, err error) {
 
 // Instance returns the connector's plugin, filled in from its config.
 func (c *Connector) Instance() connect.Connector { return c.instance }
+
+// OpenDatabase logs in to the server that a source captures. logs opens the source's own topics.
+func (c *Connector) OpenDatabase(ctx context.Context, logs connect.LogOpener) (connect.Database, error) {
+	source, ok := c.instance.(connect.TableSource)
+	if !ok {
+		return nil, fmt.Errorf("%s is no MySQL or MariaDB source", c.Name)
+	}
+	database, err := source.OpenDatabase(ctx, logs)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	return database, nil
+}
 
 // TaskInstance returns the connector's plugin, filled in from a stored task config.
 func (w *Worker) TaskInstance(c *Connector, task connect.Props) (connect.Configurable, error) {

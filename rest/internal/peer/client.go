@@ -16,7 +16,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/cluster"
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/rest/internal/web"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 )
 
 const (
@@ -48,12 +48,12 @@ func (c *Client) PutTasks(ctx context.Context, leader cluster.Leader, connector 
 	if err != nil {
 		return err
 	}
-	return c.sendSigned(ctx, http.MethodPost, leader, web.ConnectorPath(connector)+"/tasks", body)
+	return c.sendSigned(ctx, http.MethodPost, leader, connectapi.Path(connector, "/tasks"), body)
 }
 
 // Fence implements [cluster.LeaderClient].
 func (c *Client) Fence(ctx context.Context, leader cluster.Leader, connector string) error {
-	return c.sendSigned(ctx, http.MethodPut, leader, web.ConnectorPath(connector)+"/fence", nil)
+	return c.sendSigned(ctx, http.MethodPut, leader, connectapi.Path(connector, "/fence"), nil)
 }
 
 func (c *Client) sendSigned(ctx context.Context, method string, leader cluster.Leader, path string, body []byte) error {

@@ -136,6 +136,3 @@ func (r *Request) Decode(into any, shape string) error {
 	}
 	return nil
 }
-
-// ConnectorPath returns the path of a connector's own route.
-func ConnectorPath(name string) string { return "/connectors/" + url.PathEscape(name) }

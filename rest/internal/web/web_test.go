@@ -12,6 +12,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 )
 
 func newRequest(t *testing.T, target string, body io.Reader) *Request {
@@ -74,7 +75,7 @@ func TestThePathAndTheQueryAreReadAsJavaReadsThem(t *testing.T) {
 	if r.Subject() != "sent" {
 		t.Errorf("the subject of a request without a connector in its path is %q", r.Subject())
 	}
-	escaped := strings.TrimPrefix(ConnectorPath("a/b c"), "/connectors/")
+	escaped := strings.TrimPrefix(connectapi.Path("a/b c", ""), "/connectors/")
 	r.Request = mux.SetURLVars(r.Request, map[string]string{"connector": escaped, "task": "2"})
 	if id, err := r.Task(); err != nil || id.String() != "a/b c-2" || r.Subject() != "a/b c" {
 		t.Errorf("the task is %v, %v, and the subject %q", id, err, r.Subject())

@@ -11,14 +11,14 @@ import (
 
 	"github.com/millrace-cdc/millrace/cluster"
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 	"github.com/millrace-cdc/millrace/internal/table"
 )
 
 // planSink moves each partition that the sink has committed to its first record at or after a time.
 // The move is nil if there is nothing to do.
-func (r *rewinder) planSink(ctx context.Context, sink *pipeline.Connector, target connect.LogTarget) (move, error) {
+func (r *Rewinder) planSink(ctx context.Context, sink *spec.Connector, target connect.LogTarget) (Move, error) {
 	if target.Time.IsZero() {
 		return nil, fmt.Errorf("%s is a sink, so --to must be a time", sink.Name)
 	}
@@ -26,28 +26,32 @@ func (r *rewinder) planSink(ctx context.Context, sink *pipeline.Connector, targe
 	if err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(r.out, "%s will go on from the records of %s.\n", sink.Name, target.Time.UTC().Format(time.RFC3339Nano))
+	fmt.Fprintf(r.Out, "%s will go on from the records of %s.\n", sink.Name, target.Time.UTC().Format(time.RFC3339Nano))
 	r.printMoves(planned)
 	if len(planned) == 0 {
 		return nil, nil
 	}
-	if files, ok := sink.Instance.(table.FileSink); ok && files.ReplayReplacesFiles() {
-		fmt.Fprintln(r.out, "  The old objects will be deleted as their records land again.")
+	if files, ok := sink.Instance().(table.FileSink); ok && files.ReplayReplacesFiles() {
+		fmt.Fprintln(r.Out, "  The old objects will be deleted as their records land again.")
 	}
-	if mirror, ok := sink.Instance.(table.MirrorSink); ok && mirror.IsMirror() {
-		fmt.Fprintln(r.out, "  A mirror keeps the latest change of each row, so this only adds changes that it has missed. To correct rows, use millrace verify --repair.")
+	if mirror, ok := sink.Instance().(table.MirrorSink); ok && mirror.IsMirror() {
+		fmt.Fprintln(r.Out, "  A mirror keeps the latest change of each row, so this only adds changes that it has missed. To correct rows, use millrace verify --repair.")
 	}
 	// The sink goes on while the user reads the plan, so a partition that needed no move then may need one by the time it has stopped.
-	return func(ctx context.Context) (positions []connect.SourcePosition, _ error) {
+	return func(ctx context.Context) error {
 		moves, err := r.partitionMoves(ctx, sink, target.Time)
 		if err == nil && !slices.Equal(moves, planned) {
-			fmt.Fprintf(r.out, "%s has gone on meanwhile:\n", sink.Name)
+			fmt.Fprintf(r.Out, "%s has gone on meanwhile:\n", sink.Name)
 			r.printMoves(moves)
 		}
+		if err != nil || len(moves) == 0 {
+			return err
+		}
+		var positions []connect.SourcePosition
 		for _, m := range moves {
 			positions = append(positions, cluster.SinkPosition(m.partition, m.to))
 		}
-		return positions, err
+		return r.Connector.SetOffsets(ctx, positions)
 	}, nil
 }
 
@@ -60,10 +64,10 @@ type partitionMove struct {
 }
 
 // partitionMoves compares what the sink has committed now with where it would be at a time.
-func (r *rewinder) partitionMoves(ctx context.Context, sink *pipeline.Connector, at time.Time) (moves []partitionMove, _ error) {
-	client := kafka.NewClient(sink.Spec.Admin)
+func (r *Rewinder) partitionMoves(ctx context.Context, sink *spec.Connector, at time.Time) (moves []partitionMove, _ error) {
+	client := kafka.NewClient(sink.Admin)
 	defer client.Close()
-	committed, err := client.Committed(ctx, sink.Spec.Consumer.Group.ID)
+	committed, err := client.Committed(ctx, sink.Consumer.Group.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -83,14 +87,14 @@ func (r *rewinder) partitionMoves(ctx context.Context, sink *pipeline.Connector,
 		if to == connect.NoOffset {
 			to = ends[tp]
 		}
-		if to < from || to > from && r.forward {
+		if to < from || to > from && r.Forward {
 			moves = append(moves, partitionMove{partition: tp, from: from, to: to, toOldest: to == oldest[tp] && to > 0})
 		}
 	}
 	return moves, nil
 }
 
-func (r *rewinder) printMoves(moves []partitionMove) {
+func (r *Rewinder) printMoves(moves []partitionMove) {
 	for _, m := range moves {
 		remark := ""
 		if m.to > m.from {
@@ -98,22 +102,22 @@ func (r *rewinder) printMoves(moves []partitionMove) {
 		} else if m.toOldest {
 			remark = ", the oldest that Kafka still has"
 		}
-		fmt.Fprintf(r.out, "  %s: from %d to %d%s\n", m.partition, m.from, m.to, remark)
+		fmt.Fprintf(r.Out, "  %s: from %d to %d%s\n", m.partition, m.from, m.to, remark)
 	}
 	if len(moves) == 0 {
-		fmt.Fprintln(r.out, "  It has committed no record since then, so there is nothing to do.")
+		fmt.Fprintln(r.Out, "  It has committed no record since then, so there is nothing to do.")
 	}
 }
 
 // subscribedPartitions returns the committed partitions that exist and that the sink subscribes to, in order.
-func subscribedPartitions(ctx context.Context, client *kafka.Client, sink *pipeline.Connector, committed kafka.Commits) ([]connect.TopicPartition, error) {
-	metadata, err := client.Metadata(ctx, sink.Spec.Sink.Topics)
+func subscribedPartitions(ctx context.Context, client *kafka.Client, sink *spec.Connector, committed kafka.Commits) ([]connect.TopicPartition, error) {
+	metadata, err := client.Metadata(ctx, sink.Sink.Topics)
 	if err != nil {
 		return nil, err
 	}
 	partitions := slices.SortedFunc(maps.Keys(committed), connect.TopicPartition.Compare)
 	partitions = slices.DeleteFunc(partitions, func(tp connect.TopicPartition) bool {
-		reads, regexErr := sink.Spec.Sink.Reads(tp.Topic)
+		reads, regexErr := sink.Sink.Reads(tp.Topic)
 		err = cmp.Or(err, regexErr)
 		return !reads || tp.Partition >= metadata.Partitions[tp.Topic]
 	})

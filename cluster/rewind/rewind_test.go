@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/command/restclient"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 )
 
 // fakeLog is a source's log whose offsets have a member snapshot during the first snapshot.
@@ -60,8 +60,8 @@ func rewindAgainst(t *testing.T, last connect.SourceOffset, states ...string) (r
 	}))
 	api, err := restclient.New(server.URL, restclient.DefaultPolicy())
 	if err == nil {
-		r := &rewinder{cluster: &pipeline.Cluster{API: api}, connector: "c", out: io.Discard}
-		err = r.carryOut(t.Context(), r.moveSource(fakeLog{}, fakePosition{}))
+		r := &Rewinder{Connector: connectapi.Connector{API: api, Name: "c"}, Out: io.Discard}
+		err = r.CarryOut(t.Context(), r.moveSource(fakeLog{}, fakePosition{}))
 	}
 	server.Close()
 	return requests, err

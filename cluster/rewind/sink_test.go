@@ -1,7 +1,8 @@
 package rewind
 
 import (
-	"reflect"
+	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -13,9 +14,9 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/file"
 	"github.com/millrace-cdc/millrace/converters"
-	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 )
 
 func check(t *testing.T, err error) {
@@ -23,6 +24,14 @@ func check(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// sentOffsets is a [connectapi.Caller] that keeps the last body, as text.
+type sentOffsets string
+
+func (s *sentOffsets) Call(_ context.Context, _, _ string, body, _ any) error {
+	*s = sentOffsets(fmt.Sprint(body))
+	return nil
 }
 
 func TestASinkIsMovedFromWhereItHasStopped(t *testing.T) {
@@ -49,18 +58,18 @@ func TestASinkIsMovedFromWhereItHasStopped(t *testing.T) {
 	land("early", target.Add(time.Minute))
 	land("late", target.Add(-time.Minute))
 	var out strings.Builder
-	planned, err := (&rewinder{out: &out}).planSink(t.Context(), &pipeline.Connector{Name: "c", Spec: sink}, connect.LogTarget{Time: target})
+	var sent sentOffsets
+	planned, err := (&Rewinder{Connector: connectapi.Connector{API: &sent}, Out: &out}).Plan(t.Context(), sink, nil, connect.LogTarget{Time: target})
 	check(t, err)
 	land("late", target.Add(time.Minute))
 	land("new", target.Add(time.Minute))
-	got, err := planned(t.Context())
-	check(t, err)
+	check(t, planned(t.Context()))
 
 	at := func(topic string, offset int64) connect.SourcePosition {
 		return cluster.SinkPosition(connect.TopicPartition{Topic: topic}, offset)
 	}
 	want := []connect.SourcePosition{at("early", 0), at("late", 1), at("new", 0)}
-	if !reflect.DeepEqual(got, want) || !strings.Contains(out.String(), "late-0: from 2 to 1") {
-		t.Errorf("got %v after\n%s", got, &out)
+	if string(sent) != fmt.Sprint(struct{ Offsets any }{want}) || !strings.Contains(out.String(), "late-0: from 2 to 1") {
+		t.Errorf("got %v after\n%s", sent, &out)
 	}
 }
