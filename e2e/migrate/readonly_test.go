@@ -27,7 +27,7 @@ func TestCompareWritesNothing(t *testing.T) {
 		"CREATE USER mighty IDENTIFIED BY 'very-secret'", "GRANT ALL ON *.* TO mighty")
 	worker := props(kafka.WorkerProps()).With(props{"offset.flush.interval.ms": "3600000"})
 	live := testenv.StartWorker(t, worker)
-	config := sourceConfig(db, kafka, "avro").With(props{"signal.data.collection": "shop.signals"})
+	config := sourceConfig(db, kafka, "avro") // It takes no signals, since a signalled snapshot commits at once.
 	for _, key := range []string{"key.converter", "value.converter"} {
 		config[key], config[key+".schema.registry.url"] = "io.confluent.connect.avro.AvroConverter", registry.URL()
 	}
@@ -56,7 +56,7 @@ func TestCompareWritesNothing(t *testing.T) {
 		"database.user": "mighty", "database.password": "very-secret", "snapshot.mode": "always",
 		"heartbeat.interval.ms": "10", "heartbeat.action.query": "INSERT INTO shop.log VALUES (1)",
 		"database.initial.statements": "INSERT INTO shop.log VALUES (2);SET GLOBAL max_connections = 99;SET @kept = 1",
-		"signal.enabled.channels":     "source,kafka", "signal.kafka.bootstrap.servers": kafka.Addr,
+		"signal.data.collection":      "shop.signals", "signal.enabled.channels": "source,kafka", "signal.kafka.bootstrap.servers": kafka.Addr,
 		"notification.enabled.channels": "sink", "notification.sink.topic.name": "notes",
 		"topic.creation.default.partitions": "1", "topic.creation.default.replication.factor": "1",
 	})
