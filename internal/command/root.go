@@ -11,13 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/internal/buildinfo"
+	"github.com/millrace-cdc/millrace/internal/command/apply"
 	"github.com/millrace-cdc/millrace/internal/command/check"
 	"github.com/millrace-cdc/millrace/internal/command/compare"
+	"github.com/millrace-cdc/millrace/internal/command/control"
 	"github.com/millrace-cdc/millrace/internal/command/dev"
 	"github.com/millrace-cdc/millrace/internal/command/hive"
 	"github.com/millrace-cdc/millrace/internal/command/move"
 	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/command/rewind"
+	"github.com/millrace-cdc/millrace/internal/command/status"
 	"github.com/millrace-cdc/millrace/internal/command/terminal"
 	"github.com/millrace-cdc/millrace/internal/command/verify"
 	"github.com/millrace-cdc/millrace/internal/command/worker"
@@ -43,10 +46,16 @@ func Run(args []string, available workerconfig.Plugins) int {
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Run a worker:", worker.Command(available), dev.Command(available))
 	addGroup(root, "Set up a pipeline:",
-		hive.Command(available))
-	addGroup(root, "Watch and control it:",
-		rewind.Command(available), verify.Command(available))
+		apply.Command(), hive.Command(available))
+	addGroup(root, "Watch and control it:", append([]*cobra.Command{status.Command()}, control.StateCommands()...)...)
+	addGroup(root, "Check and mend its data:", append([]*cobra.Command{verify.Command(available), rewind.Command(available)}, control.MendCommands()...)...)
 	addGroup(root, "Move from Java:", check.Command(available), compare.Command(available), move.Command(available))
+	root.AddCommand(&cobra.Command{
+		Use: "version", Short: "Print the version of this program", Args: cobra.NoArgs,
+		Run: func(command *cobra.Command, _ []string) {
+			fmt.Fprintln(command.OutOrStdout(), "millrace version", root.Version)
+		},
+	})
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "millrace:", terminal.Lines(err.Error(), ""))

@@ -2,6 +2,7 @@ package restclient
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/command/terminal"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 	"github.com/millrace-cdc/millrace/internal/java/keystore"
 )
@@ -31,11 +33,41 @@ type Flags struct {
 	tlsFile string
 }
 
-// Declare adds the flags to a command.
+// Declare adds the flags to a command, and has the shell complete its arguments with the names of connectors.
 func (f *Flags) Declare(command *cobra.Command) {
 	command.Flags().StringVar(&f.URL, "url", "", "a worker's REST API (default $MILLRACE_URL, or "+DefaultURL+")")
 	command.Flags().StringVar(&f.tlsFile, "tls", "", "a properties file with ssl.* settings, such as ssl.truststore.location (default $MILLRACE_TLS)")
 	f.login.Declare(command)
+	command.ValidArgsFunction = f.completeConnectors
+}
+
+// CompletionTimeout is how long a shell's completion waits for the cluster.
+const CompletionTimeout = 2 * time.Second
+
+func (f *Flags) completeConnectors(command *cobra.Command, given []string, typed string) ([]string, cobra.ShellCompDirective) {
+	ctx, cancel := context.WithTimeout(command.Context(), CompletionTimeout)
+	defer cancel()
+	var names []string
+	client, err := f.Open()
+	if err == nil {
+		_ = client.Get(ctx, "/connectors", &names) // A shell has no place for an error.
+	}
+	return terminal.Completions(names, given, typed)
+}
+
+// Repeat returns the flags that were given, without any password, for the end of a command that the user is told to run.
+func (f *Flags) Repeat() (flags string) {
+	client, err := New(f.URL, Policy{})
+	if err == nil {
+		flags += " --url " + terminal.Word(client.Address())
+	}
+	if f.login.file != "" {
+		flags += " --login-file " + terminal.Word(f.login.file)
+	}
+	if f.tlsFile != "" {
+		flags += " --tls " + terminal.Word(f.tlsFile)
+	}
+	return flags
 }
 
 // Open returns a client of the cluster. It does not connect yet.

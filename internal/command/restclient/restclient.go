@@ -37,10 +37,18 @@ type Policy struct {
 // StatusError is a reply that says that a request has failed.
 type StatusError struct {
 	Status int
-	text   string
+	// Message is the worker's own, if it gave one.
+	Message string
+	text    string
 }
 
 func (e *StatusError) Error() string { return e.text }
+
+// HasStatus reports whether err is a reply with that status.
+func HasStatus(err error, status int) bool {
+	reply, ok := errors.AsType[*StatusError](err)
+	return ok && reply.Status == status
+}
 
 // RequireSuccess is a [Policy.CheckStatus] that passes on the worker's own message.
 func RequireSuccess(request *http.Request, reply *http.Response) error {
@@ -49,7 +57,7 @@ func RequireSuccess(request *http.Request, reply *http.Response) error {
 	}
 	var refusal struct{ Message string }
 	_ = json.NewDecoder(reply.Body).Decode(&refusal) // The status is enough if the body has no message.
-	return &StatusError{reply.StatusCode, fmt.Sprintf("%s %s answered %s: %s", request.Method, request.URL.Redacted(), reply.Status, refusal.Message)}
+	return &StatusError{reply.StatusCode, refusal.Message, fmt.Sprintf("%s %s answered %s: %s", request.Method, request.URL.Redacted(), reply.Status, refusal.Message)}
 }
 
 // Client calls one worker.
@@ -132,7 +140,7 @@ func (c *Client) Call(ctx context.Context, method, path string, body, out any) e
 	reply.Body = http.MaxBytesReader(nil, reply.Body, maxReplyBytes)
 	defer reply.Body.Close()
 	if reply.StatusCode == http.StatusUnauthorized {
-		return &StatusError{reply.StatusCode, fmt.Sprintf("%s wants a login, or another one; put USER:PASSWORD in MILLRACE_LOGIN, or in a file for %s",
+		return &StatusError{Status: reply.StatusCode, text: fmt.Sprintf("%s wants a login, or another one; put USER:PASSWORD in MILLRACE_LOGIN, or in a file for %s",
 			request.URL.Redacted(), cmp.Or(c.policy.LoginFlag, "--login-file"))}
 	}
 	if reply.StatusCode == http.StatusForbidden {

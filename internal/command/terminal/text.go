@@ -1,9 +1,15 @@
 package terminal
 
 import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/spf13/cobra"
 )
 
 // Line makes text from a server or a file safe to print on one line.
@@ -39,3 +45,30 @@ func Word(text string) string {
 	}
 	return "'" + strings.ReplaceAll(Line(text), "'", `'\''`) + "'"
 }
+
+// List joins names for a sentence, and only counts those after the first few.
+func List(names []string) string {
+	const shown = 5
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", List(names[:shown]), len(names)-shown)
+	}
+	return Line(strings.Join(names, ", "))
+}
+
+// Count returns such a text as "1 table" or "2 tables".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// Completions offers a shell the names that start with what has been typed, unless they have been given already.
+func Completions(names, given []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return slices.DeleteFunc(names, func(name string) bool {
+		return !strings.HasPrefix(name, typed) || slices.Contains(given, name) || Line(name) != name
+	}), cobra.ShellCompDirectiveNoFileComp
+}
+
+// HasCursor reports whether output goes to a terminal that knows the codes for colours and the cursor.
+func HasCursor(out io.Writer) bool { return Is(out) && os.Getenv("TERM") != "dumb" }
