@@ -10,7 +10,7 @@ export CGO_ENABLED = 0
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
-.PHONY: build dist test test-long chaos soak lint vet golangci-lint servers compat compat-cluster compat-iceberg compat-migrate compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive iceberg week deploy bench bench-all bench-failover bench-repair clean
+.PHONY: build console console-test dist test test-long chaos soak lint vet golangci-lint servers compat compat-cluster compat-iceberg compat-migrate compat-plugins reference compat-record compat-replay mysql-record ddl-corpus demo spark hive iceberg week deploy bench bench-all bench-failover bench-repair clean
 
 # The suites start servers and measure, so they must not overlap.
 .NOTPARALLEL:
@@ -18,6 +18,15 @@ export RAPID_SEED ?= 1
 ## build: compile the static binary bin/millrace
 build:
 	go build -ldflags "$(LDFLAGS)" -o bin/millrace ./cmd/millrace
+
+## console: check and bundle the console's page, after a change to rest/console/web or internal/consoleapi; needs Node.js 20
+console:
+	go test -count 1 ./rest/console -run TestThePageHasTheTypesOfTheAPI -update
+	cd rest/console/web && npm ci && npm run build
+
+## console-test: run the console in a browser; CASE=regex chooses tests, and SCREENSHOTS=DIR takes pictures
+console-test:
+	go test -tags servers,long -count 1 -v -timeout 30m ./e2e/console -run '$(or $(value CASE),.)' -screenshots '$(abspath $(SCREENSHOTS))'
 
 ## dist: write an archive for each of PLATFORMS, and their checksums, into DIST
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64

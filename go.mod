@@ -2,6 +2,8 @@ module github.com/millrace-cdc/millrace
 
 go 1.26.8
 
+ignore node_modules
+
 require (
 	github.com/IBM/sarama v1.62.0
 	github.com/KimMachineGun/automemlimit v1.0.2

@@ -85,7 +85,7 @@ func TestEveryTestThatTheManualNamesExists(t *testing.T) {
 	}
 }
 
-// filesEndingIn lists the repository's files, without hidden folders and the output of make dist.
+// filesEndingIn lists the repository's files, without hidden folders, the output of make dist and what npm installs.
 func filesEndingIn(t *testing.T, suffix string) (files []string) {
 	t.Helper()
 	check(t, fs.WalkDir(repository, ".", func(name string, entry fs.DirEntry, err error) error {
@@ -93,7 +93,7 @@ func filesEndingIn(t *testing.T, suffix string) (files []string) {
 			return err
 		}
 		hidden := name != "." && strings.HasPrefix(entry.Name(), ".")
-		if entry.IsDir() && (hidden || name == "dist") {
+		if entry.IsDir() && (hidden || name == "dist" || entry.Name() == "node_modules") {
 			return fs.SkipDir
 		}
 		if strings.HasSuffix(name, suffix) {

@@ -7,7 +7,6 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/millrace-cdc/millrace/cluster"
-	"github.com/millrace-cdc/millrace/internal/runtime/secrets"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 	"github.com/millrace-cdc/millrace/rest/internal/peer"
 	"github.com/millrace-cdc/millrace/rest/internal/web"
@@ -57,40 +55,6 @@ func get(t *testing.T, c *Console, path string) *httptest.ResponseRecorder {
 	r.Header.Set("Authorization", "the caller's login")
 	handlerOf(c).ServeHTTP(w, r)
 	return w
-}
-
-func TestThePageAndAllThatItLinksToAreServed(t *testing.T) {
-	c := &Console{}
-	if w := get(t, c, "/millrace?a=/"); w.Code != http.StatusFound || w.Header().Get("Location") != "millrace/" {
-		t.Errorf("without the final slash: %d %v", w.Code, w.Header())
-	}
-	page := get(t, c, "/millrace/")
-	if !strings.Contains(page.Body.String(), "<code>"+secrets.Mask+"</code>") || !strings.HasPrefix(page.Header().Get("Content-Type"), "text/html") {
-		t.Errorf("the page is %v %s", page.Header(), page.Body)
-	}
-	links := regexp.MustCompile(`"(?:page|\.)/([\w.]+)"`)
-	served := map[string]bool{}
-	var visit func(w *httptest.ResponseRecorder, name string)
-	visit = func(w *httptest.ResponseRecorder, name string) {
-		served[name] = true
-		if w.Code != http.StatusOK || w.Header().Get("Content-Security-Policy") != contentPolicy {
-			t.Errorf("%s: %d %v", name, w.Code, w.Header())
-		}
-		for _, link := range links.FindAllStringSubmatch(w.Body.String(), -1) {
-			if !served[link[1]] {
-				visit(get(t, c, "/millrace/page/"+link[1]), link[1])
-			}
-		}
-	}
-	visit(page, "index.html")
-	if !served["page.css"] || !served["api.js"] {
-		t.Errorf("the page links only to %v", served)
-	}
-	for _, name := range []string{"absent.js", "..%2Fconsole.go"} {
-		if w := get(t, c, "/millrace/page/"+name); w.Code != http.StatusNotFound {
-			t.Errorf("%s: %d", name, w.Code)
-		}
-	}
 }
 
 func metricsOf(connector string, value float64) prometheus.Gatherer {

@@ -5,21 +5,17 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
-	"time"
 
-	"github.com/millrace-cdc/millrace/internal/runtime/secrets"
 	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
 
-var (
-	//go:embed page/index.html
-	indexHTML string
-	//go:embed page/*.js page/*.css
-	pageFiles embed.FS
-)
+// pageFiles is the bundle that `make console` writes from the folder web.
+//
+//go:embed page
+var pageFiles embed.FS
 
 // contentPolicy lets the page run only its own files, keeps users' text from becoming markup, and keeps other sites from framing it.
-const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; " +
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
 func indexPage(r *web.Request) (web.Reply, error) {
@@ -32,24 +28,18 @@ func indexPage(r *web.Request) (web.Reply, error) {
 			w.WriteHeader(http.StatusFound)
 		})}, nil
 	}
-	html := strings.ReplaceAll(indexHTML, "{{mask}}", secrets.Mask)
-	return withPageHeaders(func(w http.ResponseWriter, r *http.Request) {
-		http.ServeContent(w, r, "index.html", time.Time{}, strings.NewReader(html))
-	}), nil
+	return embedded("page/index.html")
 }
 
-func pageFile(r *web.Request) (web.Reply, error) {
-	name := "page/" + r.Param("file")
+func pageFile(r *web.Request) (web.Reply, error) { return embedded("page/" + r.Param("file")) }
+
+func embedded(name string) (web.Reply, error) {
 	if _, err := fs.Stat(pageFiles, name); err != nil {
 		return web.Reply{}, web.ErrNotFound
 	}
-	return withPageHeaders(func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, pageFiles, name) }), nil
-}
-
-func withPageHeaders(serve http.HandlerFunc) web.Reply {
 	return web.Reply{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", contentPolicy)
 		w.Header().Set("Cache-Control", "no-cache")
-		serve(w, r)
-	})}
+		http.ServeFileFS(w, r, pageFiles, name)
+	})}, nil
 }
