@@ -15,7 +15,7 @@ func (w *Worker) Collectors() []prometheus.Collector {
 		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
 	}
 	collectors := []prometheus.Collector{
-		w.host.Metrics, gapMetrics{w.stores},
+		w.host.Metrics, w.host.IdleMetrics(), gapMetrics{w.stores},
 		prometheus.NewCounterFunc(prometheus.CounterOpts{
 			Name: "kafka_connect_worker_rebalance_completed_rebalances_total", Help: "Rebalances that the worker has completed.",
 		}, func() float64 { return float64(w.Group.rebalances.Load()) }),

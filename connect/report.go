@@ -16,8 +16,8 @@ type Reporter interface {
 
 // OffsetReporter is a source connector that can tell from a stored offset how far behind it is, while no task reports.
 type OffsetReporter interface {
-	// ReportOffset is called on an instance that has no config. It does no I/O.
-	ReportOffset(offset SourceOffset, now time.Time) Report
+	// ReportOffset is called on an instance that has no config, and does no I/O. The gauges that it sets are served in place of the task's.
+	ReportOffset(offset SourceOffset, now time.Time, metrics Metrics) Report
 }
 
 // Addresser is a connector that can say what it reads or writes.
@@ -138,6 +138,8 @@ const (
 	NoticeSuspect NoticeKind = "suspect"
 	// NoticeStalled means that the task waits for something, or that records do not arrive.
 	NoticeStalled NoticeKind = "stalled"
+	// NoticeWarning is something that the task has lately had to pass over.
+	NoticeWarning NoticeKind = "warning"
 	// NoticeNoTopics means that a topic which a sink subscribes to does not exist.
 	NoticeNoTopics NoticeKind = "no_topics"
 	// NoticeMissed means that Kafka removed records before a sink read them.

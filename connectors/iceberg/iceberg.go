@@ -42,6 +42,9 @@ func (c *connector) Define(d *connect.ConfigDef) {
 	c.tables.Define(d, c.mirror.Enabled)
 }
 
+// Address implements [connect.Addresser].
+func (c *connector) Address() string { return c.catalog.Address() }
+
 // TaskConfigs gives every task the same config; the consumer group divides the work.
 func (*connector) TaskConfigs(props connect.Props, maxTasks int) ([]connect.Props, error) {
 	configs := make([]connect.Props, maxTasks)

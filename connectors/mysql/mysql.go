@@ -6,9 +6,11 @@ package mysql
 import (
 	"context"
 	"maps"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/internal/buildinfo"
 )
 
@@ -32,6 +34,14 @@ type connector struct{ config.Config }
 // TaskConfigs makes one task, since a binlog has one order.
 func (*connector) TaskConfigs(props connect.Props, _ int) ([]connect.Props, error) {
 	return []connect.Props{maps.Clone(props)}, nil
+}
+
+// Address implements [connect.Addresser].
+func (c *connector) Address() string { return "mysql://" + c.Connection.Addr() }
+
+// ReportOffset implements [connect.OffsetReporter].
+func (*connector) ReportOffset(offset connect.SourceOffset, now time.Time, metrics connect.Metrics) connect.Report {
+	return report.FromOffset(offset, now, metrics)
 }
 
 func (c *connector) StartTask(ctx context.Context, env *connect.SourceEnv) (connect.SourceTask, error) {

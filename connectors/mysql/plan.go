@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
@@ -116,8 +117,8 @@ func decide(f startFacts) (plan, error) {
 			details: []any{"cause", f.unavailable.Error()},
 		}}, nil
 	}
-	return plan{}, fmt.Errorf("%w. To snapshot again, set snapshot.mode=when_needed, or stop the connector, "+
-		"DELETE /connectors/%s/offsets and resume it", f.unavailable, f.connector)
+	return plan{}, remedy.NewSnapshot(fmt.Errorf("%w. To snapshot again, set snapshot.mode=when_needed, or stop the connector, "+
+		"DELETE /connectors/%s/offsets and resume it", f.unavailable, f.connector))
 }
 
 // decideFromOffset handles an offset that the binlog holds. The schema history then decides.
@@ -141,8 +142,8 @@ func decideFromOffset(f startFacts) (plan, error) {
 	case mode == config.Recovery, f.snapshot.Recovers && historyIsLost:
 		p.first = rebuildHistory
 	default:
-		return plan{}, fmt.Errorf("%s. If no captured table has changed since that offset, set snapshot.mode=recovery to use today's definitions. "+
-			"Otherwise stop the connector, DELETE /connectors/%s/offsets and resume it to snapshot again", f.historyProblem(), f.connector)
+		return plan{}, remedy.NewSnapshot(fmt.Errorf("%s. If no captured table has changed since that offset, set snapshot.mode=recovery to use today's definitions. "+
+			"Otherwise stop the connector, DELETE /connectors/%s/offsets and resume it to snapshot again", f.historyProblem(), f.connector))
 	}
 	return p, nil
 }

@@ -44,12 +44,21 @@ func (t setAsideTask) HandleRecordFault(_ context.Context, r *connect.Record, ca
 
 func (t *task) Run(ctx context.Context, out connect.SourceOutput) error {
 	t.out.SendTo(out)
+	defer t.source.Report.End()
+	stopEstimates := startEstimates(ctx, t.source)
+	defer stopEstimates()
 	err := t.run(ctx)
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // Stopping closes the connections, and their errors are no failure.
 	}
 	return err
 }
+
+// Report implements [connect.Reporter].
+func (t *task) Report() connect.Report { return t.source.Report.Report() }
+
+// ReportTables implements [connect.Reporter].
+func (t *task) ReportTables() []connect.TableReport { return t.source.Report.ReportTables() }
 
 // RecordSkipped implements [connect.SkipObserver].
 func (t *task) RecordSkipped(_ context.Context, r *connect.Record) error {

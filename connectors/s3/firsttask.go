@@ -21,7 +21,7 @@ import (
 type job func(ctx context.Context)
 
 // firstTaskJobs returns the work that task 0 does for the whole connector: it keeps the tables and the catalog, and writes the markers.
-func (c *connector) firstTaskJobs(ctx context.Context, env *connect.SinkEnv, bucket store.Browser) (jobs []job, _ error) {
+func (c *connector) firstTaskJobs(ctx context.Context, env *connect.SinkEnv, bucket store.Browser, tables *tableList) (jobs []job, _ error) {
 	layout, err := c.openLayout(ctx, env)
 	if err != nil {
 		return nil, err
@@ -41,6 +41,7 @@ func (c *connector) firstTaskJobs(ctx context.Context, env *connect.SinkEnv, buc
 			layout.Close()
 			return nil, err
 		}
+		tables.warehouse = loop.Reporter()
 		jobs = append(jobs, func(ctx context.Context) {
 			defer layout.Close()
 			loop.Run(ctx)
@@ -97,16 +98,14 @@ func (c *connector) openLayout(ctx context.Context, env *connect.SinkEnv) (table
 // taskWithJobs is a task that stops its jobs before it closes the bucket.
 type taskWithJobs struct {
 	*sink.Task
-	stop context.CancelFunc
+	tables *tableList
+	stop   context.CancelFunc
 	// ended has a channel for each job, which is closed when the job returns.
 	ended []chan struct{}
 }
 
-func startJobs(ctx context.Context, env *connect.SinkEnv, task *sink.Task, jobs []job) connect.SinkTask {
-	if len(jobs) == 0 {
-		return task
-	}
-	t := &taskWithJobs{Task: task}
+func startJobs(ctx context.Context, env *connect.SinkEnv, task *sink.Task, tables *tableList, jobs []job) connect.SinkTask {
+	t := &taskWithJobs{Task: task, tables: tables}
 	ctx, t.stop = context.WithCancel(ctx)
 	for _, run := range jobs {
 		ended := make(chan struct{})

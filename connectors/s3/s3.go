@@ -70,9 +70,10 @@ func (c *connector) StartTask(ctx context.Context, env *connect.SinkEnv) (connec
 		env.WarnOnce("New keys keep their spare slashes, as " + example + " has, although Hive cannot read such objects; " +
 			"stop the connector, move its objects to keys without them, and resume it")
 	}
+	tables := &tableList{router: env.TopicRouter, folder: func(table string) string { return c.Address() + "/" + c.sink.Partition.Names.Directory(table) }}
 	var jobs []job
 	if env.Task == 0 {
-		jobs, err = c.firstTaskJobs(ctx, env, bucket)
+		jobs, err = c.firstTaskJobs(ctx, env, bucket, tables)
 		if err != nil {
 			bucket.Close()
 			return nil, err
@@ -84,5 +85,5 @@ func (c *connector) StartTask(ctx context.Context, env *connect.SinkEnv) (connec
 		task.OnPublished(reporter.Published)
 		jobs = append(jobs, reporter.Run)
 	}
-	return startJobs(ctx, env, task, jobs), nil
+	return startJobs(ctx, env, task, tables, jobs), nil
 }

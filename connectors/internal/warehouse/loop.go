@@ -58,6 +58,9 @@ func NewLoop(o Options) (*Loop, error) {
 	}, nil
 }
 
+// Reporter returns the tables and their suspects, as of the last round.
+func (l *Loop) Reporter() connect.Reporter { return l.server }
+
 // Run returns when ctx has ended. What goes wrong meanwhile is shown, and does not stop the sink.
 func (l *Loop) Run(ctx context.Context) {
 	defer l.followers.stopAll()

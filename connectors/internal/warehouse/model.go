@@ -172,3 +172,6 @@ func (m *Model) Show(own []Suspect) {
 	m.server.report.Store(r)
 	m.gauges.show(r)
 }
+
+// Reporter returns the tables and their suspects, as of the last Show. Any goroutine may call it.
+func (m *Model) Reporter() connect.Reporter { return m.server }

@@ -27,10 +27,14 @@ type Suspect struct {
 	SourceTable string              `json:"source_table"`
 	Kind        table.SuspicionKind `json:"kind"`
 	Cause       string              `json:"cause"`
+
+	// needsReload means that Cause advises a reload, and isStarting that the source has not been read yet.
+	needsReload, isStarting bool
 }
 
 // report is the outcome of one round. It does not change once it is published.
 type report struct {
+	tables   []connect.TableReport
 	suspects []Suspect
 	// stale are the tables that their source holds to be stale, whether or not that concerns this sink.
 	stale []sourceTable
@@ -53,7 +57,9 @@ func (r *report) addSources(views map[string]*sourceView) {
 			err = errors.New("it has not been read yet")
 		}
 		if err != nil {
-			r.suspects = append(r.suspects, Suspect{Source: connector, Kind: unknown, Cause: "the sink cannot follow this source: " + err.Error()})
+			r.suspects = append(r.suspects, Suspect{
+				Source: connector, Kind: unknown, Cause: "the sink cannot follow this source: " + err.Error(), isStarting: view.err == nil,
+			})
 			r.sourceErr = cmp.Or(r.sourceErr, fmt.Errorf("%s: %w", connector, err))
 		}
 	}
@@ -79,6 +85,7 @@ func (r *report) addDecision(tableName string, s *table.Shard, recorded connect.
 	if d.Suspicion.Kind != "" {
 		r.suspects = append(r.suspects, Suspect{
 			Table: tableName, Source: s.Source.Connector, SourceTable: s.ID.QualifiedName(), Kind: d.Suspicion.Kind, Cause: d.Suspicion.Cause,
+			needsReload: d.Suspicion.Kind == table.Blocked || d.Suspicion.Kind == table.Refused,
 		})
 	}
 }

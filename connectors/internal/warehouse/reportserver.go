@@ -13,7 +13,7 @@ type reportServer struct{ report atomic.Pointer[report] }
 
 func newReportServer(routes connect.Router) *reportServer {
 	s := &reportServer{}
-	s.report.Store(&report{suspects: []Suspect{{Kind: unknown, Cause: "the sink has just started"}}})
+	s.report.Store(&report{suspects: []Suspect{{Kind: unknown, Cause: "the sink has just started", isStarting: true}}})
 	routes.Handle("suspect", s)
 	return s
 }

@@ -102,6 +102,9 @@ func (s *tableSet) decide(views map[string]*sourceView) (r report) {
 	}
 	for _, t := range s.tables {
 		t.decide(s.builder.policy, views, &r)
+		if described, isLive := t.describe(); isLive {
+			r.tables = append(r.tables, described)
+		}
 	}
 	return r
 }

@@ -28,7 +28,11 @@ func (h *Host) Tasks() (all []*Task) {
 func (h *Host) Errors(id state.WorkID) []taskreport.Error { return h.errors.newestFirst(id) }
 
 // StoredReport returns what a source's stored offset tells, for when no task reports. Any worker can answer, with no I/O.
-func (h *Host) StoredReport(connector string) (report connect.Report) {
+func (h *Host) StoredReport(connector string) connect.Report {
+	return h.reportOffset(connector, newMetricSet(state.WorkID{Connector: connector}))
+}
+
+func (h *Host) reportOffset(connector string, metrics *MetricSet) (report connect.Report) {
 	if h.Stores == nil {
 		return report
 	}
@@ -42,7 +46,7 @@ func (h *Host) StoredReport(connector string) (report connect.Report) {
 		return report
 	}
 	_ = connect.Guard(func() error { // After a panic, nothing is known.
-		report = reporter.ReportOffset(offset, time.Now())
+		report = reporter.ReportOffset(offset, time.Now(), metrics)
 		return nil
 	})
 	report.Notices = ownNotices(connector, report.Notices)

@@ -20,7 +20,7 @@ type Metrics struct{ tasks sync.Map }
 
 // Open starts an empty set of series for a task.
 func (m *Metrics) Open(id state.WorkID) *MetricSet {
-	task := &MetricSet{id: id, series: map[string]*series{}}
+	task := newMetricSet(id)
 	m.tasks.Store(id, task)
 	return task
 }
@@ -34,15 +34,7 @@ func (*Metrics) Describe(chan<- *prometheus.Desc) {}
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	for _, task := range m.tasks.Range {
 		for _, s := range task.(*MetricSet).all() {
-			value := s.value()
-			if math.IsNaN(value) {
-				continue
-			}
-			metric, err := prometheus.NewConstMetric(s.description, s.kind, value)
-			if err != nil {
-				metric = prometheus.NewInvalidMetric(s.description, err)
-			}
-			out <- metric
+			s.collect(out)
 		}
 	}
 }
@@ -52,6 +44,10 @@ type MetricSet struct {
 	id     state.WorkID
 	mu     sync.Mutex
 	series map[string]*series
+}
+
+func newMetricSet(id state.WorkID) *MetricSet {
+	return &MetricSet{id: id, series: map[string]*series{}}
 }
 
 // Counter implements [connect.Metrics].
@@ -78,10 +74,10 @@ func (t *MetricSet) find(kind prometheus.ValueType, name, help string, labels []
 	return t.series[key]
 }
 
-func (t *MetricSet) all() []*series {
+func (t *MetricSet) all() map[string]*series {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Collect(maps.Values(t.series))
+	return maps.Clone(t.series)
 }
 
 // GaugeFunc makes a gauge whose value is computed at each scrape. It is left out while the value is NaN.
@@ -109,6 +105,18 @@ func (s *series) value() float64 {
 		return (*compute)()
 	}
 	return math.Float64frombits(s.bits.Load())
+}
+
+func (s *series) collect(out chan<- prometheus.Metric) {
+	value := s.value()
+	if math.IsNaN(value) {
+		return
+	}
+	metric, err := prometheus.NewConstMetric(s.description, s.kind, value)
+	if err != nil {
+		metric = prometheus.NewInvalidMetric(s.description, err)
+	}
+	out <- metric
 }
 
 func (s *series) Set(value float64) { s.bits.Store(math.Float64bits(value)) }

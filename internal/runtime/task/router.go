@@ -24,21 +24,22 @@ func NewTopicRouter(steps []spec.Step) connect.TopicRouter {
 // stepsIgnoringContent gives each step a chain of its own, so that a filter cannot hide the steps after it.
 func stepsIgnoringContent(steps []spec.Step) (kept []spec.Chain, _ error) {
 	for i := range steps {
-		ignoresContent := true
-		step, err := spec.NewChain(steps[i:i+1], func(plugin any) {
-			declarer, ok := plugin.(connect.TraitsDeclarer)
-			if !ok || !declarer.Traits().Stateless || !declarer.Traits().IgnoresContent {
-				ignoresContent = false
-			}
-		})
+		step, traits, err := singleStep(steps[i : i+1])
 		if err != nil {
 			return nil, err
 		}
-		if ignoresContent {
+		if traits.Stateless && traits.IgnoresContent {
 			kept = append(kept, step)
 		}
 	}
 	return kept, nil
+}
+
+// singleStep also returns the traits that both the step's transform and its predicate have.
+func singleStep(step []spec.Step) (spec.Chain, connect.Traits, error) {
+	traits := connect.Traits{Stateless: true, IgnoresContent: true}
+	chain, err := spec.NewChain(step, func(plugin any) { narrowTraits(&traits, plugin) })
+	return chain, traits, err
 }
 
 func (t *topicRouter) RoutedTopic(original string) (string, error) {
@@ -57,4 +58,49 @@ func (t *topicRouter) RoutedTopic(original string) (string, error) {
 		}
 	}
 	return r.Topic, nil
+}
+
+// topicGuesser is a [connect.TopicRouter] for a report. It also tries the transforms that read a record's
+// content, since some of those choose the topic by its name alone, as ByLogicalTableRouter does.
+type topicGuesser struct {
+	steps func() []guessedStep
+	mu    sync.Mutex
+}
+
+type guessedStep struct {
+	chain        spec.Chain
+	readsContent bool
+}
+
+// NewTopicGuesser returns a router whose answers are right unless a transform routes by content.
+func NewTopicGuesser(steps []spec.Step) connect.TopicRouter {
+	return &topicGuesser{steps: sync.OnceValue(func() (kept []guessedStep) {
+		for i := range steps {
+			chain, traits, err := singleStep(steps[i : i+1])
+			if err == nil && traits.Stateless {
+				kept = append(kept, guessedStep{chain, !traits.IgnoresContent})
+			}
+		}
+		return kept
+	})}
+}
+
+func (g *topicGuesser) RoutedTopic(topic string) (string, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, step := range g.steps() {
+		r := connect.Record{Topic: topic, Timestamp: connect.NoTimestamp, Value: connect.String("")}
+		err := connect.Guard(func() error {
+			if _, failure := step.chain.Apply(new(connect.Arena), &r); failure != nil {
+				return failure.Cause
+			}
+			return nil
+		})
+		if err == nil {
+			topic = r.Topic
+		} else if !step.readsContent {
+			return "", err
+		}
+	}
+	return topic, nil
 }

@@ -43,7 +43,7 @@ func NewStages(a *Attempt) (*Stages, error) {
 	s.Header = c.Header.Prepared(prepare, &converterErr)
 	s.chain, chainErr = spec.NewChain(c.Chain, func(plugin any) {
 		prepare(plugin)
-		s.narrowTraits(plugin)
+		narrowTraits(&s.Traits, plugin)
 	})
 	if err := errors.Join(converterErr, chainErr); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -61,13 +61,13 @@ func (s *Stages) call(service string, request func(context.Context) error) error
 	return s.outage.call(service, request)
 }
 
-func (s *Stages) narrowTraits(plugin any) {
+func narrowTraits(common *connect.Traits, plugin any) {
 	var traits connect.Traits
 	if declarer, ok := plugin.(connect.TraitsDeclarer); ok {
 		traits = declarer.Traits()
 	}
-	s.Traits.Stateless = s.Traits.Stateless && traits.Stateless
-	s.Traits.IgnoresContent = s.Traits.IgnoresContent && traits.IgnoresContent
+	common.Stateless = common.Stateless && traits.Stateless
+	common.IgnoresContent = common.IgnoresContent && traits.IgnoresContent
 }
 
 // Transform applies the chain to r. keep is false if a transform dropped the record or failed.

@@ -61,8 +61,13 @@ func (t *Task) Summary() taskreport.Summary {
 	}
 	if f.reporter != nil {
 		t.guard(func() { s.Report = f.reporter.Report() })
-	} else if current != "" && current != state.Running {
-		s.Report = t.Host.StoredReport(id.Connector)
+	}
+	if s.Report.LagSeconds == nil && current != "" && current != state.Running {
+		stored := t.Host.StoredReport(id.Connector)
+		s.Report.LagSeconds, s.Report.LogExpires = stored.LagSeconds, stored.LogExpires
+		if f.reporter == nil {
+			s.Report = stored
+		}
 	}
 	if f.backlog != nil {
 		f.backlog.AddToSummary(&s)
@@ -71,8 +76,7 @@ func (t *Task) Summary() taskreport.Summary {
 		s.Failure = f.failure
 	}
 	s.Report.Snapshot = snapshotIn(current, s.Report.Snapshot)
-	s.Report.Notices = ownNotices(id.Connector, slices.Concat(t.notices(), s.Report.Notices))
-	s.Report.Notices = connect.FirstNotices(s.Report.Notices)
+	s.Report.Notices = ownNotices(id.Connector, connect.FirstNotices(slices.Concat(t.notices(), s.Report.Notices)))
 	return s
 }
 

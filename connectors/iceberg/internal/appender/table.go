@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -38,6 +39,9 @@ type table struct {
 	row, key datafile.Row
 	source   *source
 	metrics  tableMetrics
+	// topics and rows are all that the table has been given. No element of topics is ever overwritten.
+	topics []string
+	rows   int64
 }
 
 // source is a partition whose records the table has been given.
@@ -97,6 +101,7 @@ func (t *table) addPrepared() error {
 		t.set.buffered.files++
 	}
 	b.count++
+	t.rows++
 	t.set.buffered.bytes += len(t.row)
 	t.source.hasRows = true
 	return connect.Retriable(t.set.space.Write(&b.rows, t.row))
@@ -117,6 +122,9 @@ func (t *table) addSource(ctx context.Context, from *partition) (_ *source, err 
 	}
 	s := &source{expected: t.stored[from.offsets.Claim.TopicPartition], landed: from.offsets.Landed(t.stored)}
 	t.sources[from] = s
+	if topic := from.offsets.Claim.Topic; !slices.Contains(t.topics, topic) {
+		t.topics = append(t.topics, topic)
+	}
 	return s, nil
 }
 

@@ -38,6 +38,7 @@ type Task struct {
 	nextCommit time.Time
 	// prepared holds the tables that have a row for the current record.
 	prepared []*table
+	reports  tableReports
 }
 
 // partition is an open partition of Kafka.
@@ -164,6 +165,7 @@ func (t *Task) Tick(ctx context.Context) error {
 			return err
 		}
 	}
+	t.reports.update(t.tables.all)
 	for _, table := range t.tables.all {
 		table.upkeep.tick(ctx)
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -18,6 +19,7 @@ type Config struct {
 	// given and hadoop are the connector's own settings. Only those in given have their prefix.
 	given, hadoop connect.Props
 	hadoopDir     string
+	address       string
 }
 
 // Define implements [connect.Configurable].
@@ -35,6 +37,7 @@ func (c *Config) Define(d *connect.ConfigDef) {
 				c.given[prefix+name] = value
 			}
 		}
+		c.address = addressOf(s.kind, s.uri)
 		if s.kind != hive {
 			return
 		}
@@ -45,6 +48,19 @@ func (c *Config) Define(d *connect.ConfigDef) {
 			d.Reject(prefix+"uri", noMetastore)
 		}
 	})
+}
+
+// Address names the catalog for people.
+func (c *Config) Address() string { return c.address }
+
+// addressOf keeps only the scheme and the host of the first URI, since the rest may hold a secret.
+func addressOf(k kind, uris string) string {
+	first, _, _ := strings.Cut(uris, ",")
+	u, err := url.Parse(strings.TrimSpace(first))
+	if err != nil || u.Host == "" || k == glue {
+		return string(k)
+	}
+	return u.Scheme + "://" + u.Host
 }
 
 const noMetastore = "a Hive catalog needs its metastore's address, as thrift://HOST:PORT; for another kind of catalog, set " + prefix + "type"

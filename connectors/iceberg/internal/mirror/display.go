@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -25,10 +26,13 @@ type display struct {
 	shown    time.Time
 	// isStale means that the model has changed since.
 	isStale bool
+	// own is the one field that other goroutines read.
+	own *atomic.Pointer[ownTables]
 }
 
 func newDisplay(env *connect.TaskEnv) display {
 	return display{
+		own:    new(atomic.Pointer[ownTables]),
 		outage: warehouse.Outage{Env: env, What: "some tables to become writable"},
 		complete: env.Metrics.Gauge("millrace_iceberg_mirror_complete_until_seconds",
 			"A time in MySQL before which all of the task's tables have every change. It is 0 while a table has no such time."),
@@ -45,14 +49,16 @@ func (d *display) show(sources *sourceTables, tables map[string]*mirrored, now t
 	if len(failures) == 0 && sources.model.LandsNothing() {
 		failures = append(failures, errNoTables)
 	}
-	var complete []int64
+	var complete []time.Time
+	own := &ownTables{byName: make(map[string]ownTable, len(tables))}
 	states := sources.model.Tables()
 	for _, name := range slices.Sorted(maps.Keys(states)) {
 		state, m := states[name], tables[name]
 		err := sources.refusal(state)
 		if err == nil && m != nil {
 			err = m.trouble(now)
-			complete = append(complete, max(m.completeUntil(now).Unix(), 0))
+			until := m.completeUntil(now)
+			complete, own.byName[name] = append(complete, until), ownTable{inCatalog: m.inCatalog, completeUntil: until}
 		}
 		switch {
 		case err != nil && !isGone(state):
@@ -70,8 +76,10 @@ func (d *display) show(sources *sourceTables, tables map[string]*mirrored, now t
 	}
 	d.outage.Set(errors.Join(failures...), now)
 	if len(complete) > 0 {
-		d.complete.Set(float64(slices.Min(complete)))
+		own.completeUntil = slices.MinFunc(complete, time.Time.Compare)
+		d.complete.Set(float64(max(own.completeUntil.Unix(), 0)))
 	}
+	d.own.Store(own)
 }
 
 // appendSuspects adds nothing for shards that make no table, since the model lists those.

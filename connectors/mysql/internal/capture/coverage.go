@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
@@ -44,8 +45,8 @@ func (s Source) checkBinlogFilter(conn *server.Conn, filter server.BinlogFilter)
 		for _, table := range tables {
 			id := tabledef.TableID{Database: name, Name: table[0]}
 			if lists.Captures(id) {
-				return fmt.Errorf("%s is captured, but %s keeps its changes out of the binlog under %s. Restart the server without "+
-					"that option and take a new snapshot, or leave the database %s out of the connector's lists", id, s.Server.Addr, option, name)
+				return remedy.NewSnapshot(fmt.Errorf("%s is captured, but %s keeps its changes out of the binlog under %s. Restart the server without "+
+					"that option and take a new snapshot, or leave the database %s out of the connector's lists", id, s.Server.Addr, option, name))
 			}
 		}
 	}

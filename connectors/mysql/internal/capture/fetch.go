@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
@@ -116,8 +117,8 @@ func (s *Schema) CheckHiddenRowID(ctx context.Context, id tabledef.TableID, sinc
 	if create == "" {
 		return err
 	}
-	return fmt.Errorf("%w of %s: the server has %d columns, and %d are tracked. The table was changed by DDL that the connector "+
-		"did not read, as under sql_log_bin=0. Take a new snapshot", column.ErrLayoutMismatch, id, len(current.Columns), len(tracked.Columns))
+	return remedy.NewSnapshot(fmt.Errorf("%w of %s: the server has %d columns, and %d are tracked. The table was changed by DDL that the connector "+
+		"did not read, as under sql_log_bin=0. Take a new snapshot", column.ErrLayoutMismatch, id, len(current.Columns), len(tracked.Columns)))
 }
 
 // currentDefinition returns a nil table if the server has none that the account may see.

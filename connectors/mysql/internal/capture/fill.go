@@ -77,6 +77,8 @@ func (f *filler) fill(b *batch, records *connect.SourceBatch, offset connect.Sou
 }
 
 func (f *filler) writeEntries(b *batch) error {
+	var counted rowCount
+	defer counted.flush()
 	total := 0
 	for i := range b.entries {
 		e := &b.entries[i]
@@ -90,6 +92,7 @@ func (f *filler) writeEntries(b *batch) error {
 			var count int
 			count, err = b.writer.Rows(&e.rows)
 			total += count
+			counted.add(e.rows.Table, count)
 			if err != nil {
 				err = f.faults.handle(Fault{Table: e.rows.Table.Name, At: PlaceOf(&e.rows.Origin), Cause: err})
 			}
@@ -100,6 +103,27 @@ func (f *filler) writeEntries(b *batch) error {
 	}
 	f.faults.report.BinlogRows.Add(float64(total))
 	return nil
+}
+
+// rowCount adds up a run of one table's rows, since all cores share the table's counter.
+type rowCount struct {
+	table *record.Table
+	rows  int
+}
+
+func (c *rowCount) add(table *record.Table, rows int) {
+	if table != c.table {
+		c.flush()
+		c.table = table
+	}
+	c.rows += rows
+}
+
+func (c *rowCount) flush() {
+	if c.rows > 0 {
+		c.table.RowsRead.Add(int64(c.rows))
+		c.rows = 0
+	}
 }
 
 // setAsideTableOf sets aside the table of a record from the batch that was filled last.

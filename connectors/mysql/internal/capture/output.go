@@ -3,12 +3,13 @@ package capture
 import (
 	"context"
 	"maps"
+	"strconv"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/column"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
@@ -43,7 +44,7 @@ type Output struct {
 // taskCtx bounds the queries that decoding may need.
 func NewOutput(taskCtx context.Context, source Source, offset connect.SourceOffset) (*Output, error) {
 	cfg := source.Config
-	aside := report.NewSetAside(source.Report)
+	aside := source.Report.SetAside
 	missed, err := aside.Restore(offset, cfg.Failures.SetAside)
 	if err != nil {
 		return nil, err
@@ -62,7 +63,8 @@ func NewOutput(taskCtx context.Context, source Source, offset connect.SourceOffs
 	faults := faultPolicy{settings: cfg.Failures, report: source.Report, aside: aside, skips: skips}
 	o := &Output{
 		config: cfg, format: format, faults: faults, filler: newFiller(cfg, format, faults),
-		extraKeys: connect.SourceOffset{}, previousFilled: make(chan struct{}),
+		extraKeys:      connect.SourceOffset{position.KeyRetention: strconv.FormatFloat(source.Server.Retention(), 'f', 0, 64)},
+		previousFilled: make(chan struct{}),
 	}
 	close(o.previousFilled)
 	o.pending = o.filler.newBatch()
@@ -118,6 +120,7 @@ func (o *Output) SnapshotRows(t *record.Table, origin record.Origin, rows []reco
 		}
 		count, err := w.SnapshotRows(t, &origin, rows)
 		o.faults.report.SnapshotRows.Add(float64(count))
+		t.RowsRead.Add(int64(count))
 		if err != nil {
 			return o.faults.handle(Fault{Table: t.Name, At: PlaceOf(&origin), Cause: err})
 		}

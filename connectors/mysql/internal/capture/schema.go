@@ -12,19 +12,20 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // errUnknownTable means that a captured table has rows but no definition.
-var errUnknownTable = errors.New("its definition is not in the schema history; the account may have lacked SELECT on it " +
-	"during the snapshot, or its DDL was not stored or not read. Take a new snapshot")
+var errUnknownTable = remedy.NewSnapshot(errors.New("its definition is not in the schema history; the account may have lacked SELECT on it " +
+	"during the snapshot, or its DDL was not stored or not read. Take a new snapshot"))
 
 // undefinedError is an errUnknownTable whose cause is known.
 type undefinedError struct{}
 
-func (undefinedError) Is(target error) bool { return target == errUnknownTable }
+func (undefinedError) Unwrap() error { return errUnknownTable }
 
 func (undefinedError) Error() string {
 	return "it was copied or renamed from a table whose definition is not in the schema history, and DDL has changed it since, " +
@@ -67,6 +68,7 @@ func NewSchema(source Source, historyLog connect.Log, out *Output) *Schema {
 // Reset forgets every table.
 func (s *Schema) Reset() {
 	s.catalog = s.source.NewCatalog()
+	s.source.Report.Tables.Clear()
 	s.plans = map[*tabledef.Table]*record.Table{}
 	s.tablesByTopic = map[string][]tabledef.TableID{}
 	s.usesServerCharset = map[string]bool{}
@@ -112,6 +114,7 @@ func (s *Schema) Table(id tabledef.TableID) (*record.Table, error) {
 	}
 	plan, err := s.format.Table(definition)
 	if err == nil {
+		plan.RowsRead = s.list(definition.ID)
 		s.plans[definition] = plan
 	}
 	return plan, err
@@ -189,6 +192,7 @@ func (s *Schema) Apply(sql string, session ddl.Context, at connect.SourceOffset,
 		}
 	}
 	for _, c := range changes {
+		s.unlistGone(c)
 		if c.Table != nil && c.Kind != ddl.TruncateTable {
 			s.register(c.Table)
 		}
@@ -223,6 +227,7 @@ func (s *Schema) register(definition *tabledef.Table) {
 		return
 	}
 	s.claimTopic(definition.ID)
+	s.list(definition.ID)
 	s.out.faults.skips.learn(definition.ID)
 	for _, key := range definition.Cascades {
 		s.source.Report.Warn(report.CascadingForeignKey, definition.ID.String(), fmt.Sprintf(

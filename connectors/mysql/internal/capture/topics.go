@@ -3,7 +3,9 @@ package capture
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
@@ -32,4 +34,21 @@ func (s *Schema) checkTopic(id tabledef.TableID) error {
 		}
 	}
 	return nil
+}
+
+// list shows a captured table in the task's report, and returns the count of its rows.
+func (s *Schema) list(id tabledef.TableID) *atomic.Int64 {
+	if !s.source.Config.Filter.Captures(id) { // The table of signals has a plan too.
+		return new(atomic.Int64)
+	}
+	return s.source.Report.Tables.Add(id.String(), s.format.TopicOf(id))
+}
+
+// unlistGone takes the tables out of the report that a change has dropped or renamed away.
+func (s *Schema) unlistGone(c ddl.Change) {
+	for _, id := range append([]tabledef.TableID{c.ID, c.PreviousID}, c.Removed...) {
+		if !s.Knows(id) {
+			s.source.Report.Tables.Remove(id.String())
+		}
+	}
 }

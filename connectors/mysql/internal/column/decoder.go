@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 )
 
 var (
@@ -15,8 +16,8 @@ var (
 	// ErrMalformed means that an event or a result row cannot be parsed.
 	ErrMalformed = errors.New("malformed row data")
 
-	errBadCharacter = errors.New("the text has bytes that are no character in the column's charset; " +
-		"correct the row and take a new snapshot, or put the column in column.exclude.list")
+	errBadCharacter = remedy.NewSnapshot(errors.New("the text has bytes that are no character in the column's charset; " +
+		"correct the row and take a new snapshot, or put the column in column.exclude.list"))
 	errUnreadable     = errors.New("the value is not in the format of the column's type")
 	errUnexpectedNull = errors.New("NULL in a column that is tracked as NOT NULL")
 )

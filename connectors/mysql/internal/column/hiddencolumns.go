@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
@@ -31,8 +32,8 @@ func (p *Plan) checkHiddenColumns(l *Layout, m *tableMap) error {
 	case len(extras) == 0:
 		return nil
 	case !p.source.MariaDB && len(extras) == 1 && m.beginsWithGeneratedKey(t):
-		return fmt.Errorf("%w of %s: its rows seem to begin with the generated primary key my_row_id, which the server hid from the "+
-			"snapshot under show_gipk_in_create_table_and_information_schema=OFF. Take a new snapshot", ErrLayoutMismatch, p.table)
+		return remedy.NewSnapshot(fmt.Errorf("%w of %s: its rows seem to begin with the generated primary key my_row_id, which the server hid from the "+
+			"snapshot under show_gipk_in_create_table_and_information_schema=OFF. Take a new snapshot", ErrLayoutMismatch, p.table))
 	case slices.ContainsFunc(extras, func(w wire) bool { return !isBigInt(w) }):
 		return mismatch()
 	case m.names != nil:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 )
 
 // RowsKind is the kind of a rows event.
@@ -70,9 +71,9 @@ func (l *Layout) shapeOf(present []byte) (s shape, err error) {
 		if c := l.cells[i].column; bitIsSet(present, i) {
 			s.count++
 		} else if c != nil && c.placeholder.IsNull() {
-			return s, fmt.Errorf("%w: a row of %s lacks column %s; set binlog_row_image=FULL on the server and in "+
+			return s, remedy.NewSnapshot(fmt.Errorf("%w: a row of %s lacks column %s; set binlog_row_image=FULL on the server and in "+
 				"the sessions that write, then take a new snapshot. For a BLOB or TEXT, unavailable.value.placeholder "+
-				"names a text to write in its place", ErrMinimalImage, l.plan.table, c.def.Name)
+				"names a text to write in its place", ErrMinimalImage, l.plan.table, c.def.Name))
 		}
 	}
 	if s.count == 0 {

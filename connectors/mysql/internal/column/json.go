@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mysqljson"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
@@ -57,7 +58,7 @@ func (r *jsonReader) read(d *Decoder, cell []byte) (connect.Value, error) {
 func (r *jsonReader) patch(d *Decoder, before, diffs []byte) (connect.Value, error) {
 	text, err := mysqljson.AppendPatched(d.scratch[:0], before, diffs, r.style)
 	if err != nil {
-		return connect.Value{}, fmt.Errorf("%w: %w; clear binlog_row_value_options and take a new snapshot", ErrMalformed, err)
+		return connect.Value{}, remedy.NewSnapshot(fmt.Errorf("%w: %w; clear binlog_row_value_options and take a new snapshot", ErrMalformed, err))
 	}
 	return r.value(d, text)
 }

@@ -8,11 +8,12 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/packed"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
-var errNoSuchLabel = errors.New("the value is not among the column's tracked members; take a new snapshot if they changed unseen")
+var errNoSuchLabel = remedy.NewSnapshot(errors.New("the value is not among the column's tracked members; take a new snapshot if they changed unseen"))
 
 // labelReader returns the text of a column's label. index counts from 0, and must be in range.
 type labelReader func(index int) (string, error)

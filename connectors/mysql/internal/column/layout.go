@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
@@ -119,9 +120,9 @@ func (p *Plan) checkKey(m *tableMap, l *Layout) error {
 }
 
 func (p *Plan) mismatch(format string, args ...any) error {
-	return fmt.Errorf("%w of %s: %s. The table was changed by DDL that the connector did not read, as after an offset "+
+	return remedy.NewSnapshot(fmt.Errorf("%w of %s: %s. The table was changed by DDL that the connector did not read, as after an offset "+
 		"moved forward or under sql_log_bin=0. Move the offset back before that DDL, or take a new snapshot",
-		ErrLayoutMismatch, p.table, fmt.Sprintf(format, args...))
+		ErrLayoutMismatch, p.table, fmt.Sprintf(format, args...)))
 }
 
 func describe(c *tabledef.Column) string {

@@ -32,6 +32,11 @@ func (c *Connection) define(d *connect.ConfigDef, flavor Flavor) {
 	c.tls.define(d, flavor)
 }
 
+// Addr returns the server's host:port.
+func (c *Connection) Addr() string {
+	return net.JoinHostPort(strings.Trim(c.host, "[]"), strconv.Itoa(c.port))
+}
+
 // Options returns the options for logging in. The key stores are read here and not during
 // validation, since only the worker that runs the task needs to have them.
 func (c *Connection) Options() (server.Options, error) {
@@ -42,7 +47,7 @@ func (c *Connection) Options() (server.Options, error) {
 		statements = readOnlyStatements(statements)
 	}
 	return server.Options{
-		Addr: net.JoinHostPort(host, strconv.Itoa(c.port)), User: c.user, Password: c.password,
+		Addr: c.Addr(), User: c.user, Password: c.password,
 		TLS: secure, TLSOptional: c.tls.isOptional(),
 		ConnectTimeout: c.connectTimeout, QueryTimeout: c.queryTimeout,
 		Statements: statements,

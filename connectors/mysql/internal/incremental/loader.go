@@ -19,7 +19,6 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mend"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
-	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
@@ -62,7 +61,7 @@ func Open(ctx context.Context, p Params, offset connect.SourceOffset) (*Loader, 
 	scheduler := newScheduler(p, q)
 	l := &Loader{
 		source: p.Source, startOffset: offset, routes: newRoutes(p.Source.Report, scheduler.backlog),
-		mender: &mender{source: p.Source, shown: report.NewStaleTables(p.Source.Report)},
+		mender: &mender{source: p.Source, shown: p.Source.Report.Stale},
 		state: &state{
 			schema: p.Schema, out: p.Out, scheduler: scheduler,
 			watches: watches{schema: p.Schema, skipsUnchanged: p.Source.Config.Records.SkipUnchanged},

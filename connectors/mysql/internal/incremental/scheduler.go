@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/mend"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/stream"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
@@ -32,8 +33,24 @@ type scheduler struct {
 
 // backlog lists the unfinished tables of each request. It never changes.
 type backlog struct {
-	paused bool
-	tables [][]*target
+	paused      bool
+	tables      [][]*target
+	isFirstLoad []bool
+}
+
+func (b *backlog) queue() report.Queue {
+	if len(b.tables) == 0 {
+		return report.Queue{}
+	}
+	return report.Queue{Paused: b.paused, Tables: func(yield func(tabledef.TableID, bool) bool) {
+		for i, targets := range b.tables {
+			for _, t := range targets {
+				if !yield(t.id(), b.isFirstLoad[i]) {
+					return
+				}
+			}
+		}
+	}}
 }
 
 func newScheduler(p Params, q queue) *scheduler {
@@ -71,12 +88,13 @@ func (s *scheduler) save() {
 	s.out.SetOffsetKey(position.KeyQueue, s.queue.encode())
 	published, count := &backlog{paused: s.queue.Paused}, 0
 	for _, r := range s.queue.Requests {
-		published.tables = append(published.tables, r.Tables)
+		published.tables, published.isFirstLoad = append(published.tables, r.Tables), append(published.isFirstLoad, r.Kind.isFirstLoad())
 		count += len(r.Tables)
 	}
 	previous := s.backlog.Swap(published)
 	// A queue that stays empty leaves the gauges to the initial snapshot.
 	if count > 0 || previous != nil && len(previous.tables) > 0 {
+		s.source.Report.SetQueue(published.queue())
 		s.source.Report.RemainingTables.Set(float64(count))
 		s.source.Report.SnapshotRunning.Set(float64(min(count, 1)))
 	}

@@ -18,6 +18,9 @@ import (
 // KeyFileTime holds the second in which the offset's file was created, which tells it from a later one of the same name.
 const KeyFileTime = "millrace_file_time"
 
+// KeyRetention holds, as text, for how many seconds the server kept its binlog. An alert needs that while no task runs.
+const KeyRetention = "millrace_retention"
+
 // KeyQueue holds the snapshots that are yet to be read beside the binlog.
 const KeyQueue = "millrace_snapshot"
 
@@ -29,7 +32,7 @@ const (
 
 // IsOfPlace reports whether one of Millrace's own keys is valid only with the offset's position, and must go if that is changed.
 func IsOfPlace(key string) bool {
-	return key == keyChecksum || key == keyOwnCount || key == debezium.OffsetWatermark || key == KeyFileTime
+	return key == keyChecksum || key == keyOwnCount || key == debezium.OffsetWatermark || key == KeyFileTime || key == KeyRetention
 }
 
 // Partition returns the source partition of the connector with a topic prefix.

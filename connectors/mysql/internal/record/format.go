@@ -57,6 +57,8 @@ type Table struct {
 	// Name is database.table.
 	Name string
 	Plan *column.Plan
+	// RowsRead is shared by all versions of the table.
+	RowsRead *atomic.Int64
 
 	topic string
 	tableSchemas

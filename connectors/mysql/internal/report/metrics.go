@@ -24,6 +24,7 @@ type series struct {
 	// retention is how many seconds the server keeps its binlog.
 	retention float64
 	lastLag   atomic.Pointer[lagSample]
+	ended     atomic.Bool
 }
 
 // lagSample is how far behind the task was at some time.
@@ -45,7 +46,8 @@ func (c counters) Add(delta float64) { c[0].Add(delta); c[1].Add(delta) }
 // how many seconds the server keeps its binlog.
 func New(env *connect.TaskEnv, plugin, prefix string, retention float64) *Reporter {
 	m := env.Metrics
-	r := &Reporter{Log: env.Logger, metrics: m, warnings: map[warningKey]*warning{}}
+	r := &Reporter{Log: env.Logger, metrics: m, warnings: map[warningKey]*warning{}, estimatesWanted: make(chan struct{}, 1)}
+	r.SetAside, r.Stale = NewSetAside(r), &StaleTables{reporter: r}
 	r.plugin, r.prefix = plugin, prefix
 	r.retention = retention
 	both := func(name, help, context, attribute string) connect.Gauge {
@@ -95,16 +97,37 @@ func (r *Reporter) Reached(behind time.Duration) {
 			computed.Compute(value)
 		}
 	}
-	compute(r.metrics.Gauge("millrace_mysql_lag_seconds", "Age of the place reached in the binlog; 0 when caught up."), r.lag)
-	compute(r.metrics.Gauge("millrace_mysql_binlog_retention_left_seconds", "Time until the server may purge the binlog that is needed next."),
-		func() float64 { return r.retention - r.lag() })
+	compute(lagGauge(r.metrics), r.lag)
+	compute(retentionGauge(r.metrics), func() float64 { return r.retention - r.lag() })
 	compute(r.attribute("streaming", "MilliSecondsBehindSource"), func() float64 { return r.lag() * 1000 })
 	compute(r.attribute("streaming", "MilliSecondsSinceLastEvent"), func() float64 { return float64(time.Since(r.lastLag.Load().at).Milliseconds()) })
 }
 
+func lagGauge(m connect.Metrics) connect.Gauge {
+	return m.Gauge("millrace_mysql_lag_seconds", "Age of the place reached in the binlog; 0 when caught up.")
+}
+
+func retentionGauge(m connect.Metrics) connect.Gauge {
+	return m.Gauge("millrace_mysql_binlog_retention_left_seconds", "Time until the server may purge the binlog that is needed next.")
+}
+
+// End says that the task reads no more. Its series and its report outlast it.
+func (r *Reporter) End() {
+	r.ended.Store(true)
+	r.SnapshotRunning.Set(0)
+}
+
+// readUntil returns the time on the server up to which the binlog has been read, or zero.
+func (r *Reporter) readUntil() time.Time {
+	if last := r.lastLag.Load(); last != nil {
+		return last.at.Add(-last.behind)
+	}
+	return time.Time{}
+}
+
 func (r *Reporter) lag() float64 {
 	last := r.lastLag.Load()
-	if silence := time.Since(last.at); silence > heartbeatGrace {
+	if silence := time.Since(last.at); silence > heartbeatGrace || r.ended.Load() {
 		return (last.behind + silence).Seconds()
 	}
 	return last.behind.Seconds()

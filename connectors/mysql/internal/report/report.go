@@ -4,6 +4,7 @@ package report
 
 import (
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,19 +30,31 @@ const (
 	LateChange          Kind = "late_change"
 )
 
-// repeatInterval is how long the log leaves out repeats of a warning.
-const repeatInterval = time.Minute
+const (
+	// repeatInterval is how long the log leaves out repeats of a warning.
+	repeatInterval = time.Minute
+	// warningLifetime is how long a report shows one.
+	warningLifetime = time.Hour
+)
 
-// Reporter writes one task's log lines and metrics. It is safe for concurrent use.
+// Reporter writes one task's log lines and metrics, and is its [connect.Reporter]. It is safe for concurrent use.
 type Reporter struct {
-	Log *slog.Logger
+	Log      *slog.Logger
+	Tables   Tables
+	SetAside *SetAside
+	Stale    *StaleTables
 
 	series
 
-	metrics  connect.Metrics
+	metrics         connect.Metrics
+	estimatesWanted chan struct{}
+
 	mu       sync.Mutex
 	warnings map[warningKey]*warning
-	scans    map[string]*Scan
+	// recent are the last warnings that were logged.
+	recent    []connect.Notice
+	scans     map[string]*Scan
+	snapshots snapshots
 }
 
 type warningKey struct {
@@ -67,7 +80,22 @@ func (r *Reporter) Warn(kind Kind, table, message string, details ...any) {
 		w.message = message
 		w.logged = time.Now()
 		r.Log.Warn(message, append([]any{"kind", string(kind), "table", table}, details...)...)
+		if kind != CascadingForeignKey { // Nothing has happened yet, and each start repeats it.
+			r.addRecent(table, message)
+		}
 	}
+}
+
+func (r *Reporter) addRecent(table, message string) {
+	r.recent = slices.DeleteFunc(r.recent, func(n connect.Notice) bool { return n.Table == table && n.Message == message })
+	r.recent = slices.Insert(r.recent, 0, connect.Notice{Kind: connect.NoticeWarning, Table: table, Message: message, Since: time.Now(), Passing: true})
+	r.recent = r.recent[:min(len(r.recent), connect.MaxNotices)]
+}
+
+// recentWarnings needs r.mu.
+func (r *Reporter) recentWarnings() []connect.Notice {
+	r.recent = slices.DeleteFunc(r.recent, func(n connect.Notice) bool { return time.Since(n.Since) > warningLifetime })
+	return r.recent
 }
 
 // Count is Warn without the log line.

@@ -57,6 +57,7 @@ func (r *Reporter) BeginScan(table string, earlier, estimate int64) *Scan {
 		r.scans = map[string]*Scan{}
 	}
 	r.scans[table] = s
+	r.snapshots.addRead(0)
 	s.publish()
 	return s
 }
@@ -68,6 +69,7 @@ func (s *Scan) Add(rows int) {
 	defer s.reporter.mu.Unlock()
 	p := &s.progress
 	p.Rows += int64(rows)
+	s.reporter.snapshots.addRead(rows)
 	if p.Rows > s.earlier {
 		p.Percent = min(100*float64(p.Rows)/float64(max(s.estimate, 1)), mostBeforeEnd)
 		p.SecondsLeft = time.Since(s.started).Seconds() * float64(max(s.estimate-p.Rows, 0)) / float64(p.Rows-s.earlier)
@@ -90,11 +92,29 @@ func (s *Scan) End(done bool) int64 {
 		if done {
 			p.State = Done
 			p.Percent = 100
+			all := &s.reporter.snapshots
+			all.tablesDone, all.rowsDone, all.justDone = all.tablesDone+1, all.rowsDone+p.Rows, p.Table
 			s.reporter.Log.Info("read a table", "table", p.Table, "rows", p.Rows)
 		}
 		s.publish()
 	}
 	return s.progress.Rows
+}
+
+// report needs the reporter's lock.
+func (s *Scan) report() connect.SnapshotProgress {
+	rows := s.progress.Rows
+	p := connect.SnapshotProgress{State: connect.SnapshotStopped, Tables: 1, Rows: rows, EstimatedRows: new(max(s.estimate, rows))}
+	switch s.progress.State {
+	case Done:
+		p.State, p.TablesDone, p.EstimatedRows = connect.SnapshotDone, 1, &rows
+	case Running:
+		p.State = connect.SnapshotRunning
+		if s.progress.SecondsLeft > 0 {
+			p.SecondsLeft = new(s.progress.SecondsLeft)
+		}
+	}
+	return p
 }
 
 func (s *Scan) publish() {

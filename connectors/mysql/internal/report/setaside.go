@@ -29,6 +29,13 @@ type setAsideTable struct {
 	FirstMissed Place  `json:"first_missed"`
 }
 
+func (t setAsideTable) notice() connect.Notice {
+	return connect.Notice{
+		Kind: connect.NoticeSetAside, Table: t.Table, Remedies: reload(t.Table),
+		Message: fmt.Sprintf("Its changes since %s are not captured: %s. Mend the cause, and reload the table.", t.FirstMissed, strings.TrimRight(t.Cause, ". ")),
+	}
+}
+
 // SetAside lists the tables whose capture has stopped because their changes could
 // not be decoded. It is safe for concurrent use.
 type SetAside struct {
@@ -44,13 +51,9 @@ func NewSetAside(r *Reporter) *SetAside { return &SetAside{reporter: r} }
 // Restore reads the list from an offset. If keep is false, the list stays empty, and a
 // warning says that each of its tables is captured again and has missed changes. Either way it returns their names.
 func (s *SetAside) Restore(offset connect.SourceOffset, keep bool) (names []string, _ error) {
-	encoded, _ := offset[debezium.OffsetSetAside].(string)
-	if encoded == "" {
-		return nil, nil
-	}
-	var tables []setAsideTable
-	if err := json.Unmarshal([]byte(encoded), &tables); err != nil {
-		return nil, fmt.Errorf("the offset's %s is damaged: %w; remove that key", debezium.OffsetSetAside, err)
+	tables, err := parseSetAside(offset)
+	if err != nil {
+		return nil, err
 	}
 	for _, t := range tables {
 		names = append(names, t.Table)
@@ -62,6 +65,17 @@ func (s *SetAside) Restore(offset connect.SourceOffset, keep bool) (names []stri
 			t.FirstMissed.String()+" were missed")
 	}
 	return names, nil
+}
+
+func parseSetAside(offset connect.SourceOffset) (tables []setAsideTable, _ error) {
+	encoded, _ := offset[debezium.OffsetSetAside].(string)
+	if encoded == "" {
+		return nil, nil
+	}
+	if err := json.Unmarshal([]byte(encoded), &tables); err != nil {
+		return nil, fmt.Errorf("the offset's %s is damaged: %w; remove that key", debezium.OffsetSetAside, err)
+	}
+	return tables, nil
 }
 
 // Add sets a table aside, unless it is already.
@@ -93,7 +107,20 @@ func (s *SetAside) changed(table string, gauge float64) {
 		encoded, _ := json.Marshal(s.tables) // Strings and numbers always encode.
 		s.encoded = string(encoded)
 	}
-	s.reporter.metrics.Gauge("millrace_mysql_table_set_aside", "1 for a table that is no longer captured.", "table", table).Set(gauge)
+	setAsideGauge(s.reporter.metrics, table).Set(gauge)
+}
+
+func setAsideGauge(m connect.Metrics, table string) connect.Gauge {
+	return m.Gauge("millrace_mysql_table_set_aside", "1 for a table that is no longer captured.", "table", table)
+}
+
+func (s *SetAside) notices() (all []connect.Notice) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.tables {
+		all = append(all, t.notice())
+	}
+	return all
 }
 
 // Has reports whether a table, given as database.table, is set aside.

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
 )
 
 // The states of a stale table's mend.
@@ -27,6 +29,21 @@ type StaleTable struct {
 	NotBefore time.Time `json:"not_before,omitzero"`
 }
 
+func (t *StaleTable) notice() connect.Notice {
+	n := connect.Notice{Kind: connect.NoticeStale, Table: t.Table, Since: t.Since, Message: t.Causes[0]}
+	switch t.Mend {
+	case MendRunning:
+		n.Message, n.Passing = n.Message+"; it is being reloaded", true
+	case MendWaiting:
+		n.Message, n.Passing = n.Message+"; it waits to be reloaded", true
+	case MendRefused:
+		n.Message, n.Remedies = n.Message+"; the source will not reload it by itself. "+t.Refusal, reload(t.Table)
+	default:
+		n.Message, n.Remedies = n.Message+"; no sink has asked for a reload", reload(t.Table)
+	}
+	return n
+}
+
 // StaleTables shows the stale tables in the metrics and over HTTP. It is safe for concurrent use.
 type StaleTables struct {
 	reporter *Reporter
@@ -35,9 +52,6 @@ type StaleTables struct {
 	// refused has an entry for each table whose gauge is 1, which says whether its mend is refused.
 	refused map[string]bool
 }
-
-// NewStaleTables returns an empty list.
-func NewStaleTables(r *Reporter) *StaleTables { return &StaleTables{reporter: r} }
 
 // Set replaces the list. The caller must not change tables afterwards.
 func (s *StaleTables) Set(tables []StaleTable) {
@@ -63,6 +77,16 @@ func (s *StaleTables) setGauges(table string, stale, refused bool) {
 	metrics := s.reporter.metrics
 	metrics.Gauge("millrace_mysql_table_stale", "1 for a table whose delivered rows may be wrong, missing or dead.", "table", table).Set(value[stale])
 	metrics.Gauge("millrace_mysql_table_mend_refused", "1 for a stale table that the source will not reload by itself.", "table", table).Set(value[refused])
+}
+
+func (s *StaleTables) notices() []connect.Notice {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := make([]connect.Notice, len(s.tables))
+	for i := range s.tables {
+		all[i] = s.tables[i].notice()
+	}
+	return all
 }
 
 // ServeHTTP answers with the list as a JSON array.

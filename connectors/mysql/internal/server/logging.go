@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 )
 
 // LogsReplication reports whether the server would put what it replicates into its own binlog.
@@ -31,8 +33,8 @@ func (s *Server) CheckLogsReplication(conn *Conn) error {
 	if s.variables[option] == "" {
 		option, reset = "log_slave_updates", "RESET SLAVE ALL"
 	}
-	return fmt.Errorf("%s is a replica that keeps replicated changes out of its binlog. Restart it with %s=ON and take a new snapshot, "+
-		"or connect to its source. If it has been promoted, run %s", s.Addr, option, reset)
+	return remedy.NewSnapshot(fmt.Errorf("%s is a replica that keeps replicated changes out of its binlog. Restart it with %s=ON and take a new snapshot, "+
+		"or connect to its source. If it has been promoted, run %s", s.Addr, option, reset))
 }
 
 // BinlogFilter holds the options that choose the databases whose changes are logged.

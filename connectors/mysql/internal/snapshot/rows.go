@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
@@ -46,6 +47,7 @@ func (r *rowReader) readTables(ctx context.Context, tables []tabledef.TableID) e
 	}
 	for i, id := range tables {
 		r.source.Report.RemainingTables.Set(float64(len(tables) - i))
+		r.source.Report.SetQueue(queueOf(tables[i:]))
 		firstMarker := record.FirstInTable
 		if i == 0 {
 			firstMarker = record.First
@@ -55,11 +57,22 @@ func (r *rowReader) readTables(ctx context.Context, tables []tabledef.TableID) e
 		}
 	}
 	r.source.Report.RemainingTables.Set(0)
+	r.source.Report.SetQueue(report.Queue{})
 	if len(r.rows) > 0 {
 		r.rows[len(r.rows)-1].Marker = record.Last
 		r.addToOutput()
 	}
 	return nil
+}
+
+func queueOf(tables []tabledef.TableID) report.Queue {
+	return report.Queue{Tables: func(yield func(tabledef.TableID, bool) bool) {
+		for _, id := range tables {
+			if !yield(id, true) {
+				return
+			}
+		}
+	}}
 }
 
 // readTable gives the table's first row marker as its source.snapshot.

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/resume"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
@@ -163,8 +164,8 @@ func (s *stream) commitXA(ctx context.Context, e *binlog.Event, commit *binlog.T
 	}
 	prepared := s.xa.prepared[xid]
 	if prepared == nil {
-		return s.out.Fault(capture.Fault{At: placeOf(e, commit), Cause: fmt.Errorf(
-			"the XA transaction %s commits, but the binlog file with its rows has been purged. Take a new snapshot", xid)})
+		return s.out.Fault(capture.Fault{At: placeOf(e, commit), Cause: remedy.NewSnapshot(fmt.Errorf(
+			"the XA transaction %s commits, but the binlog file with its rows has been purged. Take a new snapshot", xid))})
 	}
 	defer s.xa.forget(xid)
 	return s.replayXA(ctx, prepared, commit)

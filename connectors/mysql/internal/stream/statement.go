@@ -11,18 +11,19 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/config"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/record"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/report"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
-var errStatementFormat = errors.New("it was changed by a statement that the binlog holds without its rows. " +
-	"Make every session use binlog_format=ROW, and take a new snapshot")
+var errStatementFormat = remedy.NewSnapshot(errors.New("it was changed by a statement that the binlog holds without its rows. " +
+	"Make every session use binlog_format=ROW, and take a new snapshot"))
 
-var errUnknownWrites = errors.New("the binlog holds a statement without its rows, such as the call of a stored function, and it may " +
-	"have changed a captured table. Make every session use binlog_format=ROW, and take a new snapshot")
+var errUnknownWrites = remedy.NewSnapshot(errors.New("the binlog holds a statement without its rows, such as the call of a stored function, and it may " +
+	"have changed a captured table. Make every session use binlog_format=ROW, and take a new snapshot"))
 
-var errVersionedByTransaction = errors.New("it is versioned by transaction id, and MariaDB logs no rows for such a table. " +
-	"Version it by TIMESTAMP(6) columns and take a new snapshot, or put it in table.exclude.list")
+var errVersionedByTransaction = remedy.NewSnapshot(errors.New("it is versioned by transaction id, and MariaDB logs no rows for such a table. " +
+	"Version it by TIMESTAMP(6) columns and take a new snapshot, or put it in table.exclude.list"))
 
 const (
 	// changesPerBatch bounds the memory for a statement with very many tables, and the list of them in each record.

@@ -91,9 +91,9 @@ func (f staleFinder) fromSameLog(ctx context.Context, claim connect.Claim, objec
 		case !metadata.SameLog(claim):
 			fromOtherLog.Store(o, true)
 		case metadata.LogID == "":
-			return fmt.Errorf("%s does not say which topic of that name it came from, and the sink has no offset for %s, as after a topic is deleted. "+
+			return withRewind(fmt.Errorf("%s does not say which topic of that name it came from, and the sink has no offset for %s, as after a topic is deleted. "+
 				"If the topic still has the object's records, stop the connector, PATCH /connectors/%s/offsets with kafka_offset %d, and resume it. "+
-				"Otherwise set %s=false", o.Key, claim, f.env.Connector, claim.Start, replace.Setting)
+				"Otherwise set %s=false", o.Key, claim, f.env.Connector, claim.Start, replace.Setting), claim.TopicPartition, claim.Start)
 		}
 		return nil
 	})

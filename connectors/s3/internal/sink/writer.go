@@ -50,9 +50,15 @@ func startWriter(ctx context.Context, shared *resources, encoder *recordEncoder,
 }
 
 func (r *resources) cannotReplay(tp connect.TopicPartition, offset int64, cause error) error {
-	return fmt.Errorf("cannot finish the pending segment of %s: %w. Undo the change until the segment is published. "+
+	return withRewind(fmt.Errorf("cannot finish the pending segment of %s: %w. Undo the change until the segment is published. "+
 		"Or, to go on and perhaps land these records twice, stop the connector, PATCH /connectors/%s/offsets "+
-		"with kafka_offset %d for this partition, and resume it", tp, cause, r.env.Connector, offset)
+		"with kafka_offset %d for this partition, and resume it", tp, cause, r.env.Connector, offset), tp, offset)
+}
+
+// withRewind marks an error whose message advises setting a partition's offset.
+func withRewind(err error, tp connect.TopicPartition, offset int64) error {
+	to := &connect.RewindOffset{Topic: tp.Topic, Partition: tp.Partition, Offset: offset}
+	return connect.WithRemedy(err, connect.Remedy{Action: connect.ActionRewind, Offset: to})
 }
 
 func (w *writer) put(ctx context.Context, batch *connect.SinkBatch, now int64) error {

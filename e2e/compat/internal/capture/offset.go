@@ -19,6 +19,7 @@ func AlignOffsets(java, millrace []Record) (a, b []Record) {
 	b = editOffset(millrace, func(offset map[string]json.RawMessage) {
 		delete(offset, "millrace_seal")
 		delete(offset, "millrace_file_time")
+		delete(offset, "millrace_retention")
 		delete(offset, "millrace_lists")
 		end = offset["pos"]
 	})

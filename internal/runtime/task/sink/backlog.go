@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -19,6 +20,8 @@ const endsLifetime = 5 * task.StalledAfter / 2
 
 // Backlog follows what a sink has not committed yet, which for the S3 sink is what has not landed.
 type Backlog struct {
+	pluginListsTables atomic.Bool
+
 	mu         sync.Mutex
 	partitions map[connect.TopicPartition]*partitionBacklog
 	// endsKnown is when Kafka last told the ends. It is zero while no task reads.
@@ -41,10 +44,11 @@ type fetchedRun struct {
 }
 
 // begin and end enclose an attempt.
-func (b *Backlog) begin() {
+func (b *Backlog) begin(pluginListsTables bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.records = map[string]int64{}
+	b.pluginListsTables.Store(pluginListsTables)
 }
 
 func (b *Backlog) end() {

@@ -19,7 +19,7 @@ func TestTheBacklogNeverUnderstatesAndEndsAtZero(t *testing.T) {
 			b               Backlog
 			next, committed int64
 		)
-		b.begin()
+		b.begin(false)
 		b.claimed(nil, []connect.Claim{{TopicPartition: tp}}, new(task.Metrics).Open(state.WorkID{}))
 		t.Repeat(map[string]func(*rapid.T){
 			"fetch": func(t *rapid.T) { // Record N has the time N.

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"slices"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -24,46 +25,39 @@ func (b *Backlog) AddToSummary(s *taskreport.Summary) {
 	}
 }
 
-// AddToTables implements [task.Backlog]. A topic that feeds none of the plugin's tables counts as a table of its own.
+// AddToTables implements [task.Backlog]. For a plugin that gives no report, each routed topic counts as a table.
 func (b *Backlog) AddToTables(list *taskreport.Tables, router connect.TopicRouter) {
-	topics, covered := b.topics(list.At), map[string]bool{}
-	for _, table := range list.Tables {
-		for _, topic := range table.Topics {
-			covered[topic] = true
+	topics := b.topics(list.At)
+	if !b.pluginListsTables.Load() {
+		for topic := range topics {
+			name, err := router.RoutedTopic(topic)
+			if err != nil {
+				name = topic
+			}
+			list.Tables = append(list.Tables, connect.TableReport{Name: name, Topics: []string{topic}})
 		}
+	}
+	var current time.Time // Unless the task reads, records may wait in topics that it has not even heard of.
+	if b.isCurrent(list.At) {
+		current = list.At
 	}
 	for i := range list.Tables {
-		addTopics(&list.Tables[i], topics, list.At)
-	}
-	for topic, progress := range topics {
-		if covered[topic] {
-			continue
-		}
-		name, err := router.RoutedTopic(topic)
-		if err != nil {
-			name = topic
-		}
-		list.Tables = append(list.Tables, connect.TableReport{Name: name, Topics: []string{topic}, Records: progress.records, LandedUntil: progress.landedUntil})
-	}
-	if !b.isCurrent(list.At) { // Records may wait in topics that the task has not even heard of.
-		for i := range list.Tables {
-			if list.Tables[i].LandedUntil.Equal(list.At) {
-				list.Tables[i].LandedUntil = time.Time{}
-			}
-		}
+		addTopics(&list.Tables[i], topics, current)
 	}
 }
 
 // addTopics passes over the topics that the task does not have, since they do not exist or another task reports them.
-func addTopics(table *connect.TableReport, topics map[string]topicProgress, now time.Time) {
+func addTopics(table *connect.TableReport, topics map[string]topicProgress, current time.Time) {
 	var records int64
-	table.LandedUntil = now
+	var times []time.Time
 	for _, topic := range table.Topics {
-		progress, has := topics[topic]
-		records += progress.records
-		if has && progress.landedUntil.Before(table.LandedUntil) {
-			table.LandedUntil = progress.landedUntil
+		if progress, has := topics[topic]; has {
+			records, times = records+progress.records, append(times, progress.landedUntil)
 		}
+	}
+	table.LandedUntil = current
+	if len(times) > 0 {
+		table.LandedUntil = slices.MinFunc(times, time.Time.Compare)
 	}
 	if table.Records == 0 {
 		table.Records = records

@@ -5,13 +5,18 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
+
+// noTopicsSubject is the subject of the status line about topics that do not exist.
+const noTopicsSubject = "missing topics"
 
 // topicWatcher follows which topics a sink subscribes to, and their ids and partition counts.
 type topicWatcher struct {
@@ -87,6 +92,9 @@ func (w *topicWatcher) update(ctx context.Context) error {
 			return err
 		}
 	}
+	w.attempt.SetNotice(noTopicsSubject, connect.Notice{
+		Kind: connect.NoticeNoTopics, Message: describeMissing(sink.Topics, topics), Since: time.Now(), Passing: len(topics) > 0,
+	})
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !maps.Equal(topics, w.topics) {
@@ -95,6 +103,21 @@ func (w *topicWatcher) update(ctx context.Context) error {
 		w.changed = make(chan struct{})
 	}
 	return nil
+}
+
+// describeMissing returns "" if the sink's topics exist. named is nil for a sink with topics.regex.
+func describeMissing(named []string, found map[string]topicInfo) string {
+	const maxNamed, until = 5, " A source creates a topic with its first record."
+	missing := slices.DeleteFunc(slices.Clone(named), func(topic string) bool { return found[topic].partitions > 0 })
+	switch {
+	case named == nil && len(found) == 0:
+		return "No topic matches topics.regex, which must match a whole name, so the sink has nothing to read." + until
+	case len(missing) > maxNamed:
+		missing = append(missing[:maxNamed], fmt.Sprintf("and %d more", len(missing)-maxNamed))
+	case len(missing) == 0:
+		return ""
+	}
+	return "The setting topics names topics that do not exist: " + strings.Join(missing, ", ") + "." + until
 }
 
 // addMissingKnown asks by name for the known topics that a list of all topics lacks, since one stale broker may have made the list.

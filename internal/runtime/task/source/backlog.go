@@ -1,7 +1,6 @@
 package source
 
 import (
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -27,8 +26,15 @@ func (b *backlog) stalledSince(now time.Time) time.Time {
 }
 
 func (b *backlog) AddToSummary(s *taskreport.Summary) {
-	if since := b.stalledSince(s.At); !since.IsZero() && s.Report.CompleteUntil.After(since) {
-		s.Report.CompleteUntil, s.Report.LagSeconds = since, new(s.At.Sub(since).Seconds())
+	since := b.stalledSince(s.At)
+	if since.IsZero() {
+		return
+	}
+	if lag := s.Report.LagSeconds; lag != nil {
+		s.Report.LagSeconds = new(max(*lag, s.At.Sub(since).Seconds()))
+	}
+	if s.Report.CompleteUntil.After(since) {
+		s.Report.CompleteUntil = since
 	}
 }
 
@@ -45,6 +51,6 @@ func (b *backlog) AddToTables(list *taskreport.Tables, router connect.TopicRoute
 				topics = append(topics, routed)
 			}
 		}
-		table.Topics = slices.Compact(topics)
+		table.Topics = topics
 	}
 }

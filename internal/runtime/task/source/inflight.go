@@ -6,7 +6,7 @@ import "time"
 type inFlight struct {
 	// waiting is [connect.Supervisor.Waiting].
 	waiting func(what string) (done func())
-	backlog *backlog
+	backlog backlog
 	batches []*batch
 	memory  int64
 	// endWait is not nil while the task's status knows of a wait for the oldest batch.

@@ -48,7 +48,7 @@ func newSender(ctx context.Context, a *task.Attempt, topics *topicPreparer, offs
 		return nil, err
 	}
 	return &sender{
-		Attempt: a, inFlight: inFlight{waiting: a.Waiting, backlog: new(backlog)},
+		Attempt: a, inFlight: inFlight{waiting: a.Waiting},
 		guessedLimits: topics.guessed, producer: producer, offsets: offsets, transactional: a.Host.Spec.ExactlyOnce == spec.ExactlyOnceEnabled,
 		records: a.Metrics.Counter("kafka_connect_source_task_source_record_write_total", "Records that Kafka has acknowledged."),
 		bytes:   a.Metrics.Counter("millrace_source_bytes_total", "Bytes of those records, before compression."),

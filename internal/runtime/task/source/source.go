@@ -61,7 +61,7 @@ func Run(taskCtx context.Context, a *task.Attempt, connector connect.SourceConne
 		return err
 	}
 	defer func() { err = errors.Join(err, sourceTask.Close()) }()
-	a.ReportFrom(sourceTask, sender.inFlight.backlog, task.NewTopicRouter(a.Spec.Chain))
+	a.ReportFrom(sourceTask, &sender.inFlight.backlog, task.NewTopicGuesser(a.Spec.Chain))
 	a.MarkStarted()
 	return runPipeline(taskCtx, a, sourceTask, encoders, sender)
 }
