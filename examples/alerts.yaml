@@ -31,22 +31,23 @@ groups:
         annotations:
           summary: A connector has failed, or no worker runs one of its tasks. See /millrace/.
 
+      # Every worker serves the series of these three for a source that is stopped, or that no worker runs.
       - alert: MillraceSourceLags
-        expr: millrace_mysql_lag_seconds > 600
+        expr: max by (connector) (millrace_mysql_lag_seconds) > 600
         for: 10m
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.connector }} is {{ $value | humanizeDuration }} behind MySQL."
 
       - alert: MillraceBinlogAboutToExpire
-        expr: millrace_mysql_binlog_retention_left_seconds < 6 * 3600
+        expr: min by (connector) (millrace_mysql_binlog_retention_left_seconds) < 6 * 3600
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: "MySQL may soon purge binlog that {{ $labels.connector }} needs. Raise binlog_expire_logs_seconds."
+          summary: "MySQL may soon purge binlog that {{ $labels.connector }} needs. Get it running, or raise binlog_expire_logs_seconds."
 
       - alert: MillraceTableSetAside
-        expr: millrace_mysql_table_set_aside > 0
+        expr: max by (connector, table) (millrace_mysql_table_set_aside) > 0
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.connector }} no longer captures {{ $labels.table }}. /millrace/ names the cause."

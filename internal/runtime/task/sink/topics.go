@@ -23,6 +23,7 @@ type topicWatcher struct {
 	attempt *task.Attempt
 	client  *kafka.Client
 	stop    func()
+	started time.Time
 	// updating is a lock that a context can interrupt. It keeps an older reply from overwriting a newer one.
 	updating chan struct{}
 
@@ -37,7 +38,7 @@ type topicInfo struct {
 }
 
 func watchTopics(ctx context.Context, a *task.Attempt, client *kafka.Client) (*topicWatcher, error) {
-	w := &topicWatcher{attempt: a, client: client, updating: make(chan struct{}, 1), changed: make(chan struct{})}
+	w := &topicWatcher{attempt: a, client: client, started: time.Now(), updating: make(chan struct{}, 1), changed: make(chan struct{})}
 	firstCtx, cancel := context.WithTimeout(ctx, task.ReachTimeout)
 	defer cancel()
 	if err := w.update(firstCtx); err != nil {
@@ -52,7 +53,11 @@ func watchTopics(ctx context.Context, a *task.Attempt, client *kafka.Client) (*t
 			}
 		}
 	})
-	w.stop = func() { stop(); running.Wait() }
+	w.stop = func() {
+		stop()
+		running.Wait()
+		a.SetWarning(noTopicsSubject, "")
+	}
 	return w, nil
 }
 
@@ -92,9 +97,11 @@ func (w *topicWatcher) update(ctx context.Context) error {
 			return err
 		}
 	}
-	w.attempt.SetNotice(noTopicsSubject, connect.Notice{
-		Kind: connect.NoticeNoTopics, Message: describeMissing(sink.Topics, topics), Since: time.Now(), Passing: len(topics) > 0,
-	})
+	if time.Since(w.started) >= task.StalledAfter { // A sink is often created together with its source.
+		w.attempt.SetNotice(noTopicsSubject, connect.Notice{
+			Kind: connect.NoticeNoTopics, Message: describeMissing(sink.Topics, topics), Since: time.Now(), Passing: len(topics) > 0,
+		})
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !maps.Equal(topics, w.topics) {

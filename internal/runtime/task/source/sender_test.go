@@ -69,7 +69,7 @@ func TestAnAbandonedTaskLearnsThatNothingWasCommitted(t *testing.T) {
 
 func TestANestedPartitionDoesNotCrashTheWorker(t *testing.T) {
 	counter := prometheus.NewCounter(prometheus.CounterOpts{Name: "unused"})
-	s := &sender{records: counter, bytes: counter}
+	s := &sender{Attempt: &task.Attempt{Task: new(task.Task)}, records: counter, bytes: counter}
 	for pos := range 2 {
 		b := newBatch()
 		b.positions = []connect.SourcePosition{{Partition: connect.SourcePartition{"shards": []int{1}}, Offset: connect.SourceOffset{"pos": pos}}}
