@@ -47,9 +47,14 @@ func (c *Configs) LastRead(name string) state.Connector {
 	return c.store.Snapshot().Connectors[name]
 }
 
-// Delete removes a connector. Its offsets stay.
-func (c *Configs) Delete(ctx context.Context, name string) error {
-	return c.leader.changeConnector(ctx, name, func(state.Connector) error { return c.store.RemoveConnector(ctx, name) })
+// Delete removes a connector, if its version passes [CheckVersion]. Its offsets stay.
+func (c *Configs) Delete(ctx context.Context, name, version string) error {
+	return c.leader.changeConnector(ctx, name, func(stored state.Connector) error {
+		if err := CheckVersion(name, stored, version); err != nil {
+			return err
+		}
+		return c.store.RemoveConnector(ctx, name)
+	})
 }
 
 // PutTasks stores the task configs that a connector has generated.

@@ -12,15 +12,15 @@ import (
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
-// edit works out a connector's new config from its stored one, which is nil if there is no such connector.
-type edit func(stored connect.Props) (connect.Props, error)
+// edit works out a connector's new config from the stored one, whose Config is nil if there is no such connector.
+type edit func(stored state.Connector) (connect.Props, error)
 
 // Create stores a new connector. If initial is empty, the connector starts.
 func (c *Configs) Create(ctx context.Context, name string, config connect.Props, initial state.Target) (state.Connector, error) {
-	result, err := c.storeEdit(ctx, name, initial, func(stored connect.Props) (connect.Props, error) {
+	result, err := c.storeEdit(ctx, name, initial, func(stored state.Connector) (connect.Props, error) {
 		// Clients go on with a PUT when they get 409. So masks are restored here too, or they would be refused with 400 first.
-		restored, err := c.accept(config, stored)
-		if err == nil && stored != nil {
+		restored, err := c.accept(config, stored.Config)
+		if err == nil && stored.Config != nil {
 			err = refuse(Exists, "Connector %s already exists", name)
 		}
 		return restored, err
@@ -29,23 +29,29 @@ func (c *Configs) Create(ctx context.Context, name string, config connect.Props,
 }
 
 // Put stores a connector's config, and returns it with the tasks that the connector had before.
-func (c *Configs) Put(ctx context.Context, name string, config connect.Props) (stored state.Connector, existed bool, err error) {
-	result, err := c.storeEdit(ctx, name, "", func(stored connect.Props) (connect.Props, error) { return c.accept(config, stored) })
+// The version must pass [CheckVersion].
+func (c *Configs) Put(ctx context.Context, name string, config connect.Props, version string) (stored state.Connector, existed bool, err error) {
+	result, err := c.storeEdit(ctx, name, "", func(stored state.Connector) (connect.Props, error) {
+		if err := CheckVersion(name, stored, version); err != nil {
+			return nil, err
+		}
+		return c.accept(config, stored.Config)
+	})
 	return result.connector, result.existed, err
 }
 
 // Patch changes some settings of a connector. A nil value removes its key.
 // Only a caller who may read the secrets can send them to another host without giving them again.
 func (c *Configs) Patch(ctx context.Context, name string, changes map[string]*string, mayReadSecrets bool) (state.Connector, error) {
-	result, err := c.storeEdit(ctx, name, "", func(stored connect.Props) (connect.Props, error) {
-		if stored == nil {
+	result, err := c.storeEdit(ctx, name, "", func(stored state.Connector) (connect.Props, error) {
+		if stored.Config == nil {
 			return nil, noConnector(name)
 		}
-		config, problems := c.spec.Masker().Patch(stored, changes, mayReadSecrets)
+		config, problems := c.spec.Masker().Patch(stored.Config, changes, mayReadSecrets)
 		if given := config.Get(spec.NameKey); given != "" && given != strings.TrimSpace(name) {
 			return nil, refuse(Invalid, "A connector cannot be renamed; create %s and delete %s", given, name)
 		}
-		return config, c.validate(config, stored, problems)
+		return config, c.validate(config, stored.Config, problems)
 	})
 	return result.connector, err
 }
@@ -65,7 +71,7 @@ func (r editResult) isUnchanged() bool { return r.existed && maps.Equal(r.before
 func applyEdit(snapshot *state.Snapshot, name string, change edit) (editResult, error) {
 	connector, existed := snapshot.Connectors[name]
 	before := connector.Config
-	after, err := change(before)
+	after, err := change(connector)
 	if err == nil && !existed {
 		err = refuseSimilarName(snapshot, name)
 	}
@@ -124,14 +130,20 @@ func (c *Configs) accept(sent, stored connect.Props) (connect.Props, error) {
 
 // Review reports what a PUT of config would be refused for.
 func (c *Configs) Review(ctx context.Context, sent connect.Props) (spec.Report, error) {
-	stored := c.Connectors(ctx)[sent.Get(spec.NameKey)].Config
-	config, problems := c.spec.Masker().Restore(sent, stored)
-	return c.review(config, stored, problems)
+	_, report, err := ReviewEdit(c.spec, sent, c.Connectors(ctx)[sent.Get(spec.NameKey)].Config)
+	return report, err
+}
+
+// ReviewEdit returns the config that a PUT of sent would store in place of stored, and what it would be refused for.
+func ReviewEdit(worker *spec.Worker, sent, stored connect.Props) (connect.Props, spec.Report, error) {
+	config, problems := worker.Masker().Restore(sent, stored)
+	report, err := review(worker, config, stored, problems)
+	return config, report, err
 }
 
 // review validates a config. A key that has one of maskProblems gets no other problem, which would only say that the mask is a bad value.
-func (c *Configs) review(config, stored connect.Props, maskProblems []connect.ConfigProblem) (spec.Report, error) {
-	report, err := c.spec.Review(config, stored)
+func review(worker *spec.Worker, config, stored connect.Props, maskProblems []connect.ConfigProblem) (spec.Report, error) {
+	report, err := worker.Review(config, stored)
 	report.Problems = slices.Concat(maskProblems, slices.DeleteFunc(report.Problems, func(p connect.ConfigProblem) bool {
 		return slices.ContainsFunc(maskProblems, func(other connect.ConfigProblem) bool { return other.Key == p.Key })
 	}))
@@ -142,7 +154,7 @@ func (c *Configs) validate(config, stored connect.Props, maskProblems []connect.
 	if config.Get(spec.ClassKey) == "" {
 		return refuse(Invalid, "Connector config contains no connector type; set %s", spec.ClassKey)
 	}
-	report, err := c.review(config, stored, maskProblems)
+	report, err := review(c.spec, config, stored, maskProblems)
 	if errors.Is(err, spec.ErrUnknownClass) {
 		return refuse(Invalid, "%v", err)
 	}

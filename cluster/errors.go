@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
 // Reason is why a request is refused.
@@ -15,6 +16,8 @@ const (
 	Exists
 	Invalid
 	Forbidden
+	// Changed means that the stored config is not the one that the caller has seen.
+	Changed
 )
 
 // RefusedError is a request that the caller must change. Where Connect
@@ -31,6 +34,18 @@ func refuse(reason Reason, format string, args ...any) error {
 }
 
 func noConnector(name string) error { return refuse(NotFound, "Connector %s not found", name) }
+
+// CheckVersion refuses a request that is based on another config than the stored one. An empty version is based on none.
+func CheckVersion(name string, stored state.Connector, version string) error {
+	switch {
+	case version == "" || version == stored.Version():
+		return nil
+	case stored.Config == nil:
+		return refuse(Changed, "Someone has removed %s since you read it. Nothing was changed.", name)
+	default:
+		return refuse(Changed, "Someone has changed %s since you read it. Nothing was changed; read it again.", name)
+	}
+}
 
 // ElsewhereError means that another worker must serve the request.
 type ElsewhereError struct {

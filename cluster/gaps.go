@@ -83,7 +83,7 @@ func describeGaps(connector string, gaps []state.Gap) string {
 	}
 	return strings.Join(append(lines, "A sink with "+table.SourcesSetting+" has their tables reloaded. "+
 		"Otherwise have the source send them again, with millrace rewind or millrace verify --repair. "+
-		"To acknowledge this message, DELETE "+route), "\n")
+		"To acknowledge this message, run millrace acknowledge "+connector), "\n")
 }
 
 func describeGap(gap state.Gap) string {

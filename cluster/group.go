@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -20,8 +19,12 @@ const SigningAlgorithm = "HmacSHA256"
 type Group struct {
 	id             string
 	kafkaClusterID string
+	ownURL         string
 	client         *kafka.Client
 	store          *state.ConfigStore
+
+	// lastMembers is from the latest [Roster].
+	lastMembers atomic.Pointer[[]Member]
 
 	// Only the loop writes these.
 	view       currentView
@@ -88,7 +91,7 @@ func (g *Group) Members(ctx context.Context) ([]Member, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(described, func(member kafka.GroupMember) bool { return len(member.Metadata) == 0 }) {
+		if !isRebalancing(described) {
 			return g.membersOf(described, v), nil
 		}
 		if err := backoff.Sleep(ctx, 100*time.Millisecond); err != nil {

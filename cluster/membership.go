@@ -93,6 +93,9 @@ func (l *loop) publishView(ctx context.Context, generation *group.Generation) {
 		configOffset:    l.assignment.ConfigOffset,
 		owned:           maps.Clone(l.runners.owned),
 	}
+	if l.assignment.Delay > 0 {
+		v.delayedUntil = time.Now().Add(l.assignment.Delay)
+	}
 	if generation.IsLeader {
 		v.ownerURLs = l.assignor.planner.OwnerURLs()
 		l.doLeaderDuties(ctx)

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"net/netip"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/millrace-cdc/millrace/cluster/internal/gossip"
@@ -48,6 +49,7 @@ type Worker struct {
 	Offsets  *Offsets
 	Control  *Control
 	Fencer   *Fencer
+	Reports  *Reports
 
 	config   *Config
 	identity Identity
@@ -85,10 +87,12 @@ func Open(ctx context.Context, config *Config, identity Identity, toLeader Leade
 	}
 
 	store := w.stores.Configs
-	w.Group = &Group{id: config.group.ID, kafkaClusterID: kafkaClusterID, client: w.client, store: store}
+	w.Group = &Group{id: config.group.ID, kafkaClusterID: kafkaClusterID, ownURL: identity.URL, client: w.client, store: store}
+	w.Group.view.since = time.Now()
 	leader := &leaderAccess{group: w.Group, store: store, client: toLeader}
 	w.Configs = &Configs{spec: &config.Spec, store: store, group: w.Group, leader: leader, logger: w.logger}
 	w.Statuses = &Statuses{config: config, workerID: identity.ID, store: w.stores.Statuses, configs: w.Configs, group: w.Group}
+	w.Reports = &Reports{host: w.host}
 	w.Fencer = &Fencer{host: w.host, store: store, group: w.Group, leader: leader}
 	w.Offsets = &Offsets{host: w.host, configs: w.Configs, leader: leader, fencer: w.Fencer}
 	w.Control = &Control{store: store, configs: w.Configs, statuses: w.Statuses, group: w.Group, leader: leader, calls: make(chan func(*runners))}
@@ -115,6 +119,11 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer l.leave(context.WithoutCancel(ctx))
 	stopGossip := w.startGossip(ctx)
 	defer stopGossip()
+	var sampler sync.WaitGroup
+	defer sampler.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	sampler.Go(func() { w.Reports.sample(ctx) })
 	return l.run(ctx)
 }
 

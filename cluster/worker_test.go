@@ -173,7 +173,7 @@ func TestTasksSpreadToANewWorkerAndReturnWhenItLeaves(t *testing.T) {
 	}
 
 	moved := state.WorkID{Connector: "c", Task: 1}
-	for want, err := range map[string]error{"http://a:1/": follower.Configs.Delete(ctx, "c"), "http://b:1/": leader.Control.Restart(ctx, moved)} {
+	for want, err := range map[string]error{"http://a:1/": follower.Configs.Delete(ctx, "c", ""), "http://b:1/": leader.Control.Restart(ctx, moved)} {
 		if elsewhere, ok := errors.AsType[*ElsewhereError](err); !ok || elsewhere.URL != want {
 			t.Errorf("got %#v, want the request to go to %s", err, want)
 		}
@@ -217,9 +217,9 @@ func TestAConnectorIsPausedStoppedRewoundAndDeleted(t *testing.T) {
 	}
 	await(t, "3", func() string { return fmt.Sprint(c.taskStarts.Load()) })
 
-	must(t, w.Configs.Delete(ctx, "c"))
+	must(t, w.Configs.Delete(ctx, "c", ""))
 	await(t, "[]", func() string { return fmt.Sprint(w.stores.Statuses.Work()) })
-	expectRefusal(t, w.Configs.Delete(ctx, "c"), NotFound, "Connector c not found")
+	expectRefusal(t, w.Configs.Delete(ctx, "c", ""), NotFound, "Connector c not found")
 }
 
 func TestEditsAreCheckedAndKeepMaskedSecrets(t *testing.T) {
@@ -234,20 +234,20 @@ func TestEditsAreCheckedAndKeepMaskedSecrets(t *testing.T) {
 
 	_, err = w.Configs.Create(ctx, "c", masked, "")
 	expectRefusal(t, err, Exists, "already exists")
-	_, _, err = w.Configs.Put(ctx, "c", masked.With(connect.Props{"tasks.maxx": "2"}))
+	_, _, err = w.Configs.Put(ctx, "c", masked.With(connect.Props{"tasks.maxx": "2"}), "")
 	expectRefusal(t, err, Invalid, "did you mean tasks.max")
 	_, err = w.Configs.Patch(ctx, "c", map[string]*string{"name": new("other")}, true)
 	expectRefusal(t, err, Invalid, "cannot be renamed")
-	if _, existed, err := w.Configs.Put(ctx, "c", masked); err != nil || !existed || w.Configs.LastRead("c").Revision != revision {
+	if _, existed, err := w.Configs.Put(ctx, "c", masked, ""); err != nil || !existed || w.Configs.LastRead("c").Revision != revision {
 		t.Errorf("an unchanged config is stored again, or refused: %v", err)
 	}
 
 	changed := masked.With(connect.Props{"tasks.max": "2"})
-	_, err = w.Configs.editForJavaLeader(ctx, "http://java:1/", "c", func(stored connect.Props) (connect.Props, error) { return w.Configs.accept(changed, stored) })
+	_, err = w.Configs.editForJavaLeader(ctx, "http://java:1/", "c", func(stored state.Connector) (connect.Props, error) { return w.Configs.accept(changed, stored.Config) })
 	if elsewhere, ok := errors.AsType[*ElsewhereError](err); !ok || elsewhere.After["phrase"] != "hush" || elsewhere.After["tasks.max"] != "2" {
 		t.Errorf("a Java leader would get %#v", err)
 	}
-	_, _, err = w.Configs.Put(ctx, "c", changed)
+	_, _, err = w.Configs.Put(ctx, "c", changed, "")
 	must(t, err)
 	if stored := w.Configs.LastRead("c").Config; stored["phrase"] != "hush" || stored["tasks.max"] != "2" {
 		t.Errorf("the stored config is %v", stored)

@@ -8,9 +8,11 @@ import (
 
 	"github.com/millrace-cdc/millrace/cluster"
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/consoleapi"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 	"github.com/millrace-cdc/millrace/internal/table"
+	"github.com/millrace-cdc/millrace/rest/console"
 	"github.com/millrace-cdc/millrace/rest/internal/access"
 )
 
@@ -26,6 +28,7 @@ type Cluster struct {
 	Control  Control
 	Fencer   Fencer
 	Group    Group
+	Reports  Reports
 	Metrics  []prometheus.Collector
 }
 
@@ -37,9 +40,9 @@ type Configs interface {
 	Review(ctx context.Context, config connect.Props) (spec.Report, error)
 
 	Create(ctx context.Context, name string, config connect.Props, initial state.Target) (state.Connector, error)
-	Put(ctx context.Context, name string, config connect.Props) (stored state.Connector, existed bool, err error)
+	Put(ctx context.Context, name string, config connect.Props, version string) (stored state.Connector, existed bool, err error)
 	Patch(ctx context.Context, name string, changes map[string]*string, mayReadSecrets bool) (state.Connector, error)
-	Delete(ctx context.Context, name string) error
+	Delete(ctx context.Context, name, version string) error
 	PutTasks(ctx context.Context, name string, tasks []connect.Props) error
 	SetTarget(ctx context.Context, name string, target state.Target) error
 }
@@ -79,4 +82,11 @@ type Fencer interface {
 type Group interface {
 	access.Group
 	KafkaClusterID() string
+	Roster(ctx context.Context) cluster.Roster
+}
+
+// Reports is what the console shows, and who has changed what.
+type Reports interface {
+	console.Reports
+	RecordChange(connector string, change consoleapi.Change)
 }

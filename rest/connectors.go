@@ -9,10 +9,12 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/consoleapi"
 	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
 	"github.com/millrace-cdc/millrace/internal/runtime/secrets"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/rest/console"
 	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
 
@@ -95,12 +97,13 @@ func (a *api) createConnector(r *web.Request) (web.Reply, error) {
 		return web.Reply{}, web.Errorf(http.StatusBadRequest, "initial_state must be RUNNING, PAUSED or STOPPED.")
 	}
 	name := strings.TrimSpace(body.Name)
-	r.NewConnector = name
+	r.BodyConnector = name
 	config, err := body.Config.config(name)
 	if err != nil {
 		return web.Reply{}, err
 	}
 	r.SentConfig = config
+	r.Change = &consoleapi.Change{Action: "create"}
 	created, err := a.cluster.Configs.Create(r.Context(), name, config, initial)
 	return web.Reply{Status: http.StatusCreated, Body: a.infoOf(r, created), Location: connectapi.Path(name, "")}, err
 }
@@ -135,7 +138,10 @@ func (a *api) putConfig(r *web.Request) (web.Reply, error) {
 		return web.Reply{}, err
 	}
 	r.SentConfig = config
-	stored, existed, err := a.cluster.Configs.Put(r.Context(), r.Connector(), config)
+	a.noteEdit(r, func(stored connect.Props) (connect.Props, []connect.ConfigProblem) {
+		return a.spec.Masker().Restore(config, stored)
+	})
+	stored, existed, err := a.cluster.Configs.Put(r.Context(), r.Connector(), config, r.URL.Query().Get(console.VersionParam))
 	if edit, ok := editToForward(err); ok {
 		r.RawBody = web.JSON(edit.After)
 	}
@@ -155,6 +161,9 @@ func (a *api) patchConfig(r *web.Request) (web.Reply, error) {
 		return web.Reply{}, err
 	}
 	r.SentConfig, _, _ = body.props() // It fails only where values does.
+	a.noteEdit(r, func(stored connect.Props) (connect.Props, []connect.ConfigProblem) {
+		return a.spec.Masker().Patch(stored, changes, true)
+	})
 	patched, err := a.cluster.Configs.Patch(r.Context(), r.Connector(), changes, r.Role == web.Admin)
 	if edit, ok := editToForward(err); ok {
 		r.RawBody = web.JSON(difference(edit.Before, edit.After))
@@ -163,7 +172,7 @@ func (a *api) patchConfig(r *web.Request) (web.Reply, error) {
 }
 
 func (a *api) deleteConnector(r *web.Request) (web.Reply, error) {
-	return web.Reply{Status: http.StatusNoContent}, a.cluster.Configs.Delete(r.Context(), r.Connector())
+	return web.Reply{Status: http.StatusNoContent}, a.cluster.Configs.Delete(r.Context(), r.Connector(), r.URL.Query().Get(console.VersionParam))
 }
 
 func (a *api) taskConfigs(r *web.Request) (web.Reply, error) {

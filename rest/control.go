@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/consoleapi"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
@@ -42,6 +43,9 @@ func (a *api) taskRoute(r *web.Request) (web.Reply, error) {
 	id, err := r.Task()
 	if err != nil {
 		return web.Reply{}, err
+	}
+	if !r.IsRead() {
+		r.Change = &consoleapi.Change{Action: "signal", Detail: r.Param("route")}
 	}
 	handler, err := a.cluster.Control.TaskRoute(r.Context(), id, r.Param("route"))
 	mask := func(text string) string { return a.mask.text(r, id.Connector, text) }

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -24,14 +25,15 @@ const (
 
 // dispatcher does what every request needs around its handler.
 type dispatcher struct {
-	guard  *access.Guard
-	relay  peer.Relay
-	mask   masker
-	logger *slog.Logger
+	guard   *access.Guard
+	relay   peer.Relay
+	mask    masker
+	reports Reports
+	logger  *slog.Logger
 }
 
 // serve reads the body, identifies the caller and calls handle. Then it forwards the request
-// if another worker must serve it, writes the reply, and writes the audit log.
+// if another worker must serve it, writes the reply, and records any change.
 func (d *dispatcher) serve(handle web.Handler, bodyLimit int64) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, raw *http.Request) {
 		ctx, cancel := context.WithTimeout(raw.Context(), requestTimeout)
@@ -39,7 +41,12 @@ func (d *dispatcher) serve(handle web.Handler, bodyLimit int64) http.Handler {
 		r := &web.Request{Request: raw.WithContext(ctx)}
 		var reply web.Reply
 		err := r.ReadBody(w, bodyLimit)
-		d.guard.Identify(r)
+		outer, isInProcess := ctx.Value(outerKey{}).(*web.Request)
+		if isInProcess {
+			r.Role = outer.Role
+		} else {
+			d.guard.Identify(r)
+		}
 		if err == nil {
 			reply, err = d.handleOrForward(r, handle)
 		}
@@ -51,12 +58,19 @@ func (d *dispatcher) serve(handle web.Handler, bodyLimit int64) http.Handler {
 		}
 		recorder := &statusRecorder{ResponseWriter: w, status: http.StatusOK}
 		reply.Write(recorder, r.Request)
+		if isInProcess {
+			outer.Change = cmp.Or(outer.Change, r.Change)
+			return
+		}
 		d.guard.Audit(r, recorder.status)
+		if r.Change != nil && !r.FromWorker && recorder.status < http.StatusMultipleChoices {
+			d.record(r)
+		}
 	})
 }
 
 func (d *dispatcher) errorReply(r *web.Request, err error) web.Reply {
-	shown := *withStatus(err) // a copy, since some errors are shared
+	shown := withStatus(err)
 	// A caller who is not let in gets only fixed texts. A mask in one would show which of its words is a password.
 	if r.Role >= web.Reader {
 		shown.Message = d.mask.text(r, r.Subject(), shown.Message)
@@ -72,12 +86,13 @@ var statusOfReason = map[cluster.Reason]int{
 	cluster.Exists:    http.StatusConflict,
 	cluster.Invalid:   http.StatusBadRequest,
 	cluster.Forbidden: http.StatusForbidden,
+	cluster.Changed:   http.StatusConflict,
 }
 
 // withStatus gives any error the HTTP status that Connect answers it with.
 func withStatus(err error) *web.Error {
 	if known, ok := errors.AsType[*web.Error](err); ok {
-		return known
+		return web.Errorf(known.Code, "%v", err)
 	}
 	if refused, ok := errors.AsType[*cluster.RefusedError](err); ok {
 		return web.Errorf(statusOfReason[refused.Reason], "%s", refused.Message)

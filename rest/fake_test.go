@@ -9,9 +9,11 @@ import (
 
 	"github.com/millrace-cdc/millrace/cluster"
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/consoleapi"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 	"github.com/millrace-cdc/millrace/internal/table"
+	"github.com/millrace-cdc/millrace/internal/taskreport"
 )
 
 // fakeCluster is a cluster in memory. It stores what it is given without checking it. A test makes one request at a time.
@@ -32,10 +34,14 @@ type fakeCluster struct {
 	firstErrs []error
 	// changes describes the changes that have been made.
 	changes []string
+	// recorded is who has changed what, oldest first.
+	recorded []consoleapi.Change
+	roster   cluster.Roster
+	figures  func() map[string]*cluster.Figures
 }
 
 func (f *fakeCluster) cluster() Cluster {
-	return Cluster{Configs: f, Statuses: f, Offsets: f, Control: f, Fencer: f, Group: f}
+	return Cluster{Configs: f, Statuses: f, Offsets: f, Control: f, Fencer: f, Group: f, Reports: f}
 }
 
 func notFound(name string) error {
@@ -78,14 +84,14 @@ func (f *fakeCluster) Create(ctx context.Context, name string, config connect.Pr
 	if _, exists := f.connectors[name]; exists {
 		return state.Connector{}, &cluster.RefusedError{Reason: cluster.Exists, Message: "Connector " + name + " already exists"}
 	}
-	created, _, err := f.Put(ctx, name, config)
+	created, _, err := f.Put(ctx, name, config, "")
 	if err == nil && initial != "" {
 		err = f.SetTarget(ctx, name, initial)
 	}
 	return created, err
 }
 
-func (f *fakeCluster) Put(_ context.Context, name string, config connect.Props) (state.Connector, bool, error) {
+func (f *fakeCluster) Put(_ context.Context, name string, config connect.Props, _ string) (state.Connector, bool, error) {
 	stored, existed := f.connectors[name]
 	if f.changeErr != nil {
 		return stored, existed, f.changeErr
@@ -112,7 +118,7 @@ func (f *fakeCluster) Patch(_ context.Context, name string, changes map[string]*
 	return stored, nil
 }
 
-func (f *fakeCluster) Delete(_ context.Context, name string) error {
+func (f *fakeCluster) Delete(_ context.Context, name, _ string) error {
 	return f.change(name, "delete %s", name)
 }
 
@@ -194,3 +200,33 @@ func (f *fakeCluster) SigningKey(context.Context) (*state.SessionKey, bool, erro
 func (f *fakeCluster) Generation() int32 { return 1 }
 
 func (f *fakeCluster) Members(context.Context) ([]cluster.Member, error) { return nil, nil }
+
+func (f *fakeCluster) Roster(context.Context) cluster.Roster { return f.roster }
+
+func (f *fakeCluster) Figures(cluster.FiguresQuery) map[string]*cluster.Figures {
+	if f.figures == nil {
+		return nil
+	}
+	return f.figures()
+}
+
+func (f *fakeCluster) Recorded(name string) cluster.Recorded {
+	statuses := map[int]state.Status{state.ConnectorItself: f.statuses[name].Connector}
+	maps.Copy(statuses, f.statuses[name].Tasks)
+	return cluster.Recorded{Statuses: statuses}
+}
+
+func (*fakeCluster) StoredReport(string) connect.Report { return connect.Report{} }
+
+func (*fakeCluster) Definitions(context.Context, string, string) ([]taskreport.Definition, error) {
+	return []taskreport.Definition{
+		{Columns: []taskreport.Column{{Name: "a", Type: "int"}}},
+		{Columns: []taskreport.Column{{Name: "b", Type: "int", Key: true}}, Position: "binlog.1:4", Changes: []string{"renamed a to b"}},
+	}, nil
+}
+
+func (f *fakeCluster) Changes(string) []consoleapi.Change { return f.recorded }
+
+func (f *fakeCluster) RecordChange(_ string, change consoleapi.Change) {
+	f.recorded = append(f.recorded, change)
+}

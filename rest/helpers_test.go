@@ -60,7 +60,7 @@ func newFakeCluster(t *testing.T) *fakeCluster {
 	config := connect.Props{"name": "orders", "connector.class": "Source", "phrase": secret}
 	return &fakeCluster{
 		spec: worker, health: cluster.Healthy, sessionKey: []byte("session key"), topics: []string{"shop.orders"},
-		connectors: map[string]state.Connector{"orders": {Name: "orders", Config: config, Tasks: []connect.Props{{"copy": secret}}}},
+		connectors: map[string]state.Connector{"orders": {Name: "orders", Config: config, Target: state.TargetStarted, Tasks: []connect.Props{{"copy": secret}}}},
 		statuses: map[string]cluster.Status{"orders": {
 			Name: "orders", Kind: plugins.Source, Connector: state.Status{State: state.Running, WorkerID: "w:1", Version: new("1.0")},
 			Tasks: map[int]state.Status{0: {State: state.Failed, WorkerID: "w:2", Trace: new("refused " + secret)}},

@@ -6,6 +6,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"github.com/millrace-cdc/millrace/internal/consoleapi"
+	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 	"github.com/millrace-cdc/millrace/internal/runtime/logging"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 	"github.com/millrace-cdc/millrace/rest/console"
@@ -29,28 +31,28 @@ func (a *api) addConnectRoutes(r router) {
 	r.add(http.MethodGet, "/connectors", a.listConnectors)
 	r.add(http.MethodPost, "/connectors", a.createConnector)
 	r.add(http.MethodGet, connector, a.connectorInfo)
-	r.add(http.MethodDelete, connector, a.deleteConnector)
+	r.add(http.MethodDelete, connector, recordedAs(consoleapi.ActionRemove, a.deleteConnector))
 	r.add(http.MethodGet, connector+"/config", a.connectorConfig)
 	r.add(http.MethodPut, connector+"/config", a.putConfig)
 	r.add(http.MethodPatch, connector+"/config", a.patchConfig)
 	r.add(http.MethodGet, connector+"/status", a.connectorStatus)
-	r.add(http.MethodPut, connector+"/pause", a.pauseConnector)
-	r.add(http.MethodPut, connector+"/resume", a.resumeConnector)
-	r.add(http.MethodPut, connector+"/stop", a.stopConnector)
-	r.add(http.MethodPost, connector+"/restart", a.restartConnector)
+	r.add(http.MethodPut, connector+"/pause", recordedAs(consoleapi.ActionPause, a.pauseConnector))
+	r.add(http.MethodPut, connector+"/resume", recordedAs(consoleapi.ActionResume, a.resumeConnector))
+	r.add(http.MethodPut, connector+"/stop", recordedAs(consoleapi.ActionStop, a.stopConnector))
+	r.add(http.MethodPost, connector+"/restart", recordedAs(consoleapi.ActionRestart, a.restartConnector))
 	r.add(http.MethodGet, connector+"/tasks", a.taskConfigs)
 	r.add(http.MethodGet, connector+"/tasks/{task}/status", a.taskStatus)
-	r.add(http.MethodPost, connector+"/tasks/{task}/restart", a.restartTask)
+	r.add(http.MethodPost, connector+"/tasks/{task}/restart", recordedAs(consoleapi.ActionRestart, a.restartTask))
 	r.add(http.MethodGet, connector+"/topics", a.topics)
 	r.add(http.MethodPut, connector+"/topics/reset", a.resetTopics)
 	r.add(http.MethodGet, connector+"/offsets", a.offsets)
-	r.add(http.MethodPatch, connector+"/offsets", a.alterOffsets)
-	r.add(http.MethodDelete, connector+"/offsets", a.resetOffsets)
+	r.add(http.MethodPatch, connector+"/offsets", recordedAs("set_offsets", a.alterOffsets))
+	r.add(http.MethodDelete, connector+"/offsets", recordedAs(consoleapi.ActionReset, a.resetOffsets))
 	r.add(http.MethodGet, "/connector-plugins", a.listPlugins)
 	r.add(http.MethodGet, "/connector-plugins/{plugin}/config", a.pluginSettings)
 	r.add(http.MethodPut, "/connector-plugins/{plugin}/config/validate", a.validate)
 	r.add(http.MethodGet, "/millrace"+connector+"/missed", a.gaps)
-	r.add(http.MethodDelete, "/millrace"+connector+"/missed", a.acknowledgeGaps)
+	r.add(http.MethodDelete, "/millrace"+connector+"/missed", recordedAs(consoleapi.ActionAcknowledge, a.acknowledgeGaps))
 	r.add(http.MethodGet, "/millrace"+connector+"/losses", a.losses)
 	r.add(http.MethodGet, "/millrace"+connector+"/unresolved", a.unresolved)
 	// The task decides which methods its own route takes.
@@ -77,10 +79,11 @@ func (s *Server) newHandlers(c Cluster, worker *spec.Worker) *handlers {
 	metrics.MustRegister(c.Metrics...)
 	a := &api{cluster: c, spec: worker, mask: masker{spec: worker, configs: c.Configs}, loggers: s.loggers, metrics: metrics}
 	d := &dispatcher{
-		guard:  access.NewGuard(&s.config.access, c.Group, s.identity.ID, s.loggers),
-		relay:  peer.Relay{Client: s.peers, SessionKey: c.Group.SessionKey},
-		mask:   a.mask,
-		logger: s.logger,
+		guard:   access.NewGuard(&s.config.access, c.Group, s.identity.ID, s.loggers),
+		relay:   peer.Relay{Client: s.peers, SessionKey: c.Group.SessionKey},
+		mask:    a.mask,
+		reports: c.Reports,
+		logger:  s.logger,
 	}
 
 	ordinary := newRouter(d)
@@ -96,8 +99,9 @@ func (s *Server) newHandlers(c Cluster, worker *spec.Worker) *handlers {
 		})
 	}
 	page := &console.Console{
-		Cluster: consoleCluster{c.Configs, c.Statuses, c.Group}, GroupID: worker.GroupID,
-		OwnURL: s.identity.URL, Metrics: metrics, Relay: d.relay, Warning: s.warning,
+		Configs: c.Configs, Offsets: c.Offsets, Reports: c.Reports, Roster: c.Group.Roster, Spec: worker,
+		OwnURL: s.identity.URL, Relay: d.relay, Warning: s.warning,
+		Connect: func(r *web.Request) connectapi.Caller { return inProcess{routes: ordinary, outer: r} },
 	}
 	for _, route := range page.Routes() {
 		ordinary.add(route.Method, route.Path, route.Handle)
@@ -112,11 +116,4 @@ func (s *Server) newHandlers(c Cluster, worker *spec.Worker) *handlers {
 		admin.mux.PathPrefix("/debug/pprof").Handler(d.serve(profile, maxBodyBytes))
 	}
 	return &handlers{ordinary: d.guard.CheckOrigin(ordinary), admin: d.guard.CheckOrigin(admin)}
-}
-
-// consoleCluster implements [console.Cluster].
-type consoleCluster struct {
-	Configs
-	Statuses
-	Group
 }

@@ -49,7 +49,7 @@ func TestReadsHaveConnectsBodies(t *testing.T) {
 	}
 	a.call("GET /", "").has(200, `"kafka_cluster_id":"kafka-id"`, `"version":"4.`)
 	a.call("GET /connector-plugins/Source/config", "").has(200, `"name":"host","type":"STRING","required":true`, `"name":"tasks.max"`)
-	a.call("GET /millrace/overview", "").has(200, `"group":"g"`, `"orders":["shop.orders"]`)
+	a.call("GET /millrace/api/overview", "").has(200, `"group":"g"`, `"name":"orders"`)
 	a.expectChanges()
 }
 

@@ -55,6 +55,22 @@ func (r *Rewinder) planSink(ctx context.Context, sink *spec.Connector, target co
 	}, nil
 }
 
+// PlanOffset shows the move of one partition of a sink back to an offset.
+func (r *Rewinder) PlanOffset(tp connect.TopicPartition, offset int64) Move {
+	fmt.Fprintf(r.Out, "%s will go on from offset %d of %s.\n", r.Connector.Name, offset, tp)
+	to := cluster.SinkPosition(tp, offset)
+	return func(ctx context.Context) error {
+		current, err := r.Connector.Offset(ctx, to.Partition)
+		if err != nil {
+			return err
+		}
+		if committed, known := cluster.SinkOffset(current); known && committed < offset {
+			return fmt.Errorf("%s has committed only up to offset %d of %s, so records would be passed over", r.Connector.Name, committed, tp)
+		}
+		return r.Connector.SetOffsets(ctx, []connect.SourcePosition{to})
+	}
+}
+
 // partitionMove is a change of one partition's committed offset.
 type partitionMove struct {
 	partition connect.TopicPartition

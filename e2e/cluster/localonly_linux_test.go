@@ -36,7 +36,7 @@ func TestADefaultWorkerRefusesOtherMachines(t *testing.T) {
 				expect(t, follower.calling(leader.address), 403, http.MethodGet, "/connectors?forward=true", nil)
 			}
 			expect(t, leader.calling("127.0.0.1"), 200, http.MethodGet, "/connectors", nil, `["shared0","shared1"]`)
-			if overview := string(expect(t, follower.calling("127.0.0.1"), 200, http.MethodGet, "/millrace/overview", nil, leader.address)); strings.Contains(overview, "problem") ||
+			if overview := string(expect(t, follower.calling("127.0.0.1"), 200, http.MethodGet, "/millrace/api/overview", nil, leader.address)); strings.Count(overview, `"state":"answered"`) != 2 ||
 				strings.Contains(overview+log(), openWarning) {
 				t.Errorf("the page has a problem, or there is a false warning: %s", overview)
 			}
@@ -47,7 +47,7 @@ func TestADefaultWorkerRefusesOtherMachines(t *testing.T) {
 		open := newMachine(t, 30)
 		log := open.startWorker(t, newGroup(t, "listeners", "http://0.0.0.0:8083"))
 		expect(t, outside.calling(open.address), 201, http.MethodPut, "/connectors/c/config", props{"connector.class": "Counter", "topic": "t", "phrase": "hush"}, mask)
-		expect(t, outside.calling(open.address), 200, http.MethodGet, "/millrace/overview", nil, openWarning)
+		expect(t, outside.calling(open.address), 200, http.MethodGet, "/millrace/api/overview", nil, openWarning)
 		check(t, lacks("the log", log(), openWarning))
 	})
 	t.Run("millrace dev", func(t *testing.T) {
@@ -71,7 +71,7 @@ func checkRefused(t *testing.T, api servers.REST) {
 	expect(t, api, 200, http.MethodGet, "/metrics", nil, "millrace_worker")
 	for _, request := range []string{
 		"GET /", "GET /connectors?expand=info", "GET /connectors/shared0/config?forward=false", "DELETE /connectors/shared0", "DELETE /connectors/shared0?forward=true",
-		"POST /connectors/shared0/tasks", "PUT /connectors/shared0/fence", "GET /millrace/", "GET /millrace/series", "GET /admin/loggers", "GET /nowhere", "POST /health",
+		"POST /connectors/shared0/tasks", "PUT /connectors/shared0/fence", "GET /millrace/", "GET /millrace/api/figures", "GET /admin/loggers", "GET /nowhere", "POST /health",
 	} {
 		method, path, _ := strings.Cut(request, " ")
 		expect(t, api, 403, method, path, nil, "rest.extension.classes", "listeners=")

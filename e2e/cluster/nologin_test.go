@@ -32,7 +32,7 @@ func TestAClusterWithNoLogin(t *testing.T) {
 			expect(t, follower.REST, 200, http.MethodGet, path, nil, mask)
 		}
 		expect(t, follower.REST, 200, http.MethodGet, "/connectors/forwarded/tasks", nil, `"copy":"`+mask)
-		expect(t, follower.REST, 200, http.MethodGet, "/millrace/overview", nil, `"may_change":true,"workers"`)
+		expect(t, follower.REST, 200, http.MethodGet, "/millrace/api/overview", nil, `"may_change":true`)
 		avro := with(counter, "value.converter", "AvroConverter", "producer.override.bootstrap.servers", "http://u:hush-broker@nowhere")
 		expect(t, follower.REST, 400, http.MethodPut, "/connectors/bad/config", avro, "u:"+mask+"@nowhere")
 		reply := expect(t, follower.REST, 200, http.MethodPut, "/connector-plugins/Counter/config/validate", avro, "value.converter.schema.registry.url")

@@ -20,7 +20,7 @@ const adminPassword = "s3cret"
 // checkLogin checks that a worker wants a login, except on the open paths.
 func checkLogin(t *testing.T, anonymous servers.REST, open ...string) {
 	t.Helper()
-	for _, path := range []string{"/health", "/metrics", "/connectors", "/admin/loggers", "/millrace/overview"} {
+	for _, path := range []string{"/health", "/metrics", "/connectors", "/admin/loggers", "/millrace/api/overview"} {
 		want := http.StatusUnauthorized
 		if slices.Contains(open, path) {
 			want = http.StatusOK

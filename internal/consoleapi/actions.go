@@ -12,8 +12,17 @@ type Action struct {
 	Tables []string `json:"tables,omitempty"`
 	// Time is for a rewind.
 	Time *time.Time `json:"time,omitempty"`
+	// Offset is for the rewind of a sink, in place of Time. It is what a remedy has named.
+	Offset *SinkOffset `json:"offset,omitempty"`
 	// DryRun has a rewind only say what it would do. No other kind takes it.
 	DryRun bool `json:"dry_run,omitempty"`
+}
+
+// SinkOffset is the next offset that a sink is to read in one partition.
+type SinkOffset struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Offset    int64  `json:"offset"`
 }
 
 // ActionKind is what an [Action] does.
@@ -34,7 +43,7 @@ const (
 	ActionRepair ActionKind = "repair"
 	// ActionAcknowledge takes a sink's missed records out of its status.
 	ActionAcknowledge ActionKind = "acknowledge"
-	// ActionRewind has the connector deliver everything since a time again. It never moves forward.
+	// ActionRewind has the connector deliver everything since a time or an offset again. It never moves forward.
 	ActionRewind ActionKind = "rewind"
 	// ActionReset deletes the offsets, so that the connector starts from the beginning.
 	// As after a rewind, it is left running, paused or stopped, as it was.

@@ -1,75 +1,55 @@
 package console
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
-	"net/http"
-	"net/url"
-	"sync"
-	"time"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/cluster"
+	"github.com/millrace-cdc/millrace/internal/consoleapi"
 	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
 
-// overviewTimeout keeps one silent worker from holding up the page.
-const overviewTimeout = 3 * time.Second
-
-// overview is what the page needs beyond Connect's API.
-type overview struct {
-	Group string `json:"group"`
-	// Warning says that the API is open to the network.
-	Warning   string              `json:"warning,omitempty"`
-	MayChange bool                `json:"may_change"`
-	Workers   []workerOverview    `json:"workers"`
-	Topics    map[string][]string `json:"topics"`
-	// Problem says why there are no workers.
-	Problem string `json:"problem,omitempty"`
-}
-
-type workerOverview struct {
-	ID       string   `json:"id"`
-	IsLeader bool     `json:"leader"`
-	Samples  []sample `json:"samples"`
-	// Problem says why there are no samples.
-	Problem string `json:"problem,omitempty"`
-}
+// These keep an overview of 500 failed connectors small.
+const maxProblems, maxProblemRunes = 3, 400
 
 func (c *Console) overview(r *web.Request) (web.Reply, error) {
-	ctx, cancel := context.WithTimeout(r.Context(), overviewTimeout)
-	defer cancel()
-	o := overview{Group: c.GroupID, Warning: c.Warning, MayChange: r.Role >= web.Anonymous, Topics: map[string][]string{}}
-	for name := range c.Cluster.Connectors(ctx) {
-		o.Topics[name], _ = c.Cluster.Topics(name) // It fails if topic tracking is off, and then the page shows none.
+	s := c.startSurvey(r.Context())
+	c.finishSurvey(r, s, cluster.FiguresQuery{})
+	summaries, tasksOn := map[string]consoleapi.Summary{}, map[string]int{}
+	for name, f := range s.connectors {
+		c.prepare(f)
+		summaries[name] = shortened(s.summarize(f))
+		for id := range f.stored.Tasks {
+			tasksOn[s.workerOf(f, id)]++
+		}
 	}
-	members, err := c.Cluster.Members(ctx)
-	if err != nil {
-		o.Problem = err.Error()
+	for i := range s.workers {
+		s.workers[i].Tasks = tasksOn[s.workers[i].ID]
 	}
-	o.Workers = make([]workerOverview, len(members))
-	var asking sync.WaitGroup
-	for i, member := range members {
-		asking.Go(func() { o.Workers[i] = c.overviewOf(ctx, member, r.Header.Get("Authorization")) })
-	}
-	asking.Wait()
-	return web.OK(o), nil
+	return web.OK(consoleapi.Overview{
+		Now: s.now, Group: c.Spec.GroupID, Caller: callerOf(r), Warning: c.Warning,
+		KafkaDown: s.roster.KafkaDown, Rebalancing: s.isRebalancing(), Problems: s.clusterProblems(),
+		Workers: s.workers, Pipelines: pipelinesOf(summaries, s.links()),
+	}), nil
 }
 
-func (c *Console) overviewOf(ctx context.Context, member cluster.Member, login string) workerOverview {
-	w := workerOverview{ID: member.URL, IsLeader: member.IsLeader, Samples: []sample{}}
-	if u, err := url.Parse(member.URL); err == nil {
-		w.ID = u.Host
+func shortened(summary consoleapi.Summary) consoleapi.Summary {
+	summary.Problems = summary.Problems[:min(len(summary.Problems), maxProblems)]
+	for i := range summary.Problems {
+		summary.Problems[i].Text = oneLine(summary.Problems[i].Text)
 	}
-	if member.URL == c.OwnURL {
-		w.Samples = c.samples()
-		return w
+	if summary.Tables != nil {
+		for _, table := range summary.Tables.Troubled {
+			table.Problem.Text = oneLine(table.Problem.Text)
+		}
 	}
-	answer, err := c.Relay.Send(ctx, http.MethodGet, member.URL, "/millrace/series?forward=false", http.Header{"Authorization": {login}}, nil)
-	if err != nil {
-		w.Problem = err.Error()
-	} else if answer.Status != http.StatusOK || json.Unmarshal(answer.Body, &w.Samples) != nil {
-		w.Problem = fmt.Sprintf("It gives no figures (status %d); a Java worker has none.", answer.Status)
+	return summary
+}
+
+// oneLine returns the first line of a text, with the next if the first only introduces it.
+func oneLine(text string) string {
+	line, _, _ := strings.Cut(strings.Replace(strings.TrimSpace(text), ":\n", ": ", 1), "\n")
+	if runes := []rune(line); len(runes) > maxProblemRunes {
+		return string(runes[:maxProblemRunes]) + "…"
 	}
-	return w
+	return line
 }

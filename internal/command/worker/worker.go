@@ -69,7 +69,7 @@ func Run(ctx context.Context, config *workerconfig.Config) error {
 	case err == nil:
 		server.Attach(rest.Cluster{
 			Configs: worker.Configs, Statuses: worker.Statuses, Offsets: worker.Offsets, Control: worker.Control,
-			Fencer: worker.Fencer, Group: worker.Group, Metrics: worker.Collectors(),
+			Fencer: worker.Fencer, Group: worker.Group, Reports: worker.Reports, Metrics: worker.Collectors(),
 		}, &config.Cluster.Spec)
 		err = worker.Run(ctx)
 	case ctx.Err() != nil: // A stop during the start is a clean stop.

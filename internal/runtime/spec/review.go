@@ -17,7 +17,7 @@ type part struct {
 }
 
 // Review is [Worker.Validate] for a config that is to replace stored, which is nil for a new connector.
-// A misspelt key is a problem too, unless stored has it already.
+// A misspelt key is a problem too, unless stored has it already, and so is a new name that no URL can hold.
 func (w *Worker) Review(config, stored connect.Props) (Report, error) {
 	c, report, err := w.parse(config)
 	if err != nil {
@@ -28,6 +28,9 @@ func (w *Worker) Review(config, stored connect.Props) (Report, error) {
 		if _, old := stored[typo.Key]; !old {
 			added = append(added, connect.ConfigProblem{Key: secrets.Key(typo.Key), Reason: typo.Reason})
 		}
+	}
+	if stored == nil && (c.Name == "." || c.Name == "..") {
+		added = append(added, connect.ConfigProblem{Key: NameKey, Reason: "browsers and most clients cannot put this name in a URL; choose another"})
 	}
 	// They come first, since a misspelt key explains why another is missing.
 	report.Problems = append(added, report.Problems...)

@@ -9,11 +9,13 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
+// The keys that say what a sink reads.
 const (
-	topicsKey      = "topics"
-	topicsRegexKey = "topics.regex"
-	deadLettersKey = "errors.deadletterqueue.topic.name"
+	TopicsKey      = "topics"
+	TopicsRegexKey = "topics.regex"
 )
+
+const deadLettersKey = "errors.deadletterqueue.topic.name"
 
 // Sink is the settings that only sink connectors have.
 type Sink struct {
@@ -29,26 +31,26 @@ func (p *parser) sink(c *Connector) *Sink {
 	const replicationKey = "errors.deadletterqueue.topic.replication.factor"
 	s := &Sink{DeadLetters: kafka.TopicSpec{Partitions: 1, Origin: replicationKey}}
 	p.define("Common", "", func(d *connect.ConfigDef) {
-		d.List(&s.Topics, topicsKey, "The topics to read.").Default("")
-		connect.Parsed(d, &s.regex, topicsRegexKey, "A regex of the topics to read, in place of topics.", javaregex.CompileRegex)
+		d.List(&s.Topics, TopicsKey, "The topics to read.").Default("")
+		connect.Parsed(d, &s.regex, TopicsRegexKey, "A regex of the topics to read, in place of topics.", javaregex.CompileRegex)
 	})
 	p.define("Error Handling", "", func(d *connect.ConfigDef) {
 		d.String(&s.DeadLetters.Name, deadLettersKey, "The topic that gets the records which cannot be handled.").Default("")
 		defineCount(d, &s.DeadLetters.Replication, replicationKey, "Replicas of the dead-letter topic, if it has to be created.").Default("3")
 		d.Bool(&s.DeadLetterHeaders, "errors.deadletterqueue.context.headers.enable", "Whether each record in the dead-letter topic gets headers with its origin and its error.").Default("false")
 	})
-	switch byRegex := p.props.Get(topicsRegexKey) != ""; {
+	switch byRegex := p.props.Get(TopicsRegexKey) != ""; {
 	case byRegex && len(s.Topics) > 0:
-		p.reject(topicsKey, "set only one of topics and topics.regex")
-		p.reject(topicsRegexKey, "set only one of topics and topics.regex")
+		p.reject(TopicsKey, "set only one of topics and topics.regex")
+		p.reject(TopicsRegexKey, "set only one of topics and topics.regex")
 	case !byRegex && len(s.Topics) == 0:
-		p.reject(topicsKey, "set one of topics and topics.regex")
-		p.reject(topicsRegexKey, "set one of topics and topics.regex")
+		p.reject(TopicsKey, "set one of topics and topics.regex")
+		p.reject(TopicsRegexKey, "set one of topics and topics.regex")
 	}
 	if reads, _ := s.Reads(s.DeadLetters.Name); reads && s.DeadLetters.Name != "" {
-		key := topicsKey
+		key := TopicsKey
 		if s.regex != nil {
-			key = topicsRegexKey
+			key = TopicsRegexKey
 		}
 		p.reject(key, "includes "+deadLettersKey+", so the sink would read its own dead letters")
 	}

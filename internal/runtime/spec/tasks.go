@@ -22,7 +22,7 @@ func (c *Connector) TaskConfigs() (tasks []connect.Props, err error) {
 	}
 	info := c.Plugin.Info()
 	added := connect.Props{"task.class": cmp.Or(info.TaskClass, info.Class)}
-	for _, key := range []string{topicsKey, topicsRegexKey} {
+	for _, key := range []string{TopicsKey, TopicsRegexKey} {
 		if value, ok := c.config.props.Lookup(key); ok && c.Sink != nil {
 			added[key] = value
 		}

@@ -86,6 +86,7 @@ func (t *topic) checkMetadata(ctx context.Context) (partitions []connect.TopicPa
 	now, id := metadata.PartitionsOf(t.name), metadata.TopicIDs[t.name]
 	grown := false
 	t.update(func() {
+		t.lastAnswer = time.Now()
 		if len(now) > 0 {
 			t.missingSince = time.Time{}
 		} else if t.missingSince.IsZero() {

@@ -1,6 +1,10 @@
 package state
 
-import "github.com/millrace-cdc/millrace/connect"
+import (
+	"strconv"
+
+	"github.com/millrace-cdc/millrace/connect"
+)
 
 // Target is the state that a user has asked a connector to be in.
 type Target string
@@ -41,6 +45,14 @@ type Connector struct {
 	FencedTasks int
 	// FencingDue means that tasks were committed after the last fencing.
 	FencingDue bool
+}
+
+// Version identifies the stored config. It is empty for the zero Connector, which does not exist.
+func (c Connector) Version() string {
+	if c.Config == nil {
+		return ""
+	}
+	return strconv.FormatInt(c.Revision, 10)
 }
 
 // SessionKey signs the requests that workers send each other.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/millrace-cdc/millrace/internal/consoleapi"
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/table"
 )
@@ -60,10 +62,11 @@ type StatusStore struct {
 	topic
 	statuses map[string]map[int]Status
 	topics   map[string]map[string]bool
-	// gaps, losses and progress are by connector, and then by the record's key.
+	// gaps, losses, progress and changes are by connector, and then by the record's key.
 	gaps       map[string]map[string]Gap
 	losses     map[string]map[string]table.TopicLoss
 	progress   map[string]map[string]Progress
+	changes    map[string]map[string]consoleapi.Change
 	lastWrites map[string]write
 }
 
@@ -77,7 +80,7 @@ func newStatusStore(logger *slog.Logger) *StatusStore {
 	s := &StatusStore{
 		statuses: map[string]map[int]Status{}, topics: map[string]map[string]bool{},
 		gaps: map[string]map[string]Gap{}, losses: map[string]map[string]table.TopicLoss{},
-		progress: map[string]map[string]Progress{}, lastWrites: map[string]write{},
+		progress: map[string]map[string]Progress{}, changes: map[string]map[string]consoleapi.Change{}, lastWrites: map[string]write{},
 	}
 	s.logger = logger
 	s.apply = func(fetched kafka.Fetched) {
@@ -95,6 +98,9 @@ func newStatusStore(logger *slog.Logger) *StatusStore {
 
 // isOutdated compares the times of a key's records from different partitions. A key moves when the topic gains partitions.
 func (s *StatusStore) isOutdated(partition int32, r *kafka.Record) bool {
+	if bytes.HasPrefix(r.Key, []byte(keyChange)) { // Each is written once, and remembering the deleted ones would fill the memory.
+		return false
+	}
 	last, known := s.lastWrites[string(r.Key)]
 	if known && last.partition != partition && last.time.After(r.Timestamp) {
 		return true
@@ -126,6 +132,9 @@ func (s *StatusStore) applyRecord(key string, value []byte) error {
 	}
 	if strings.HasPrefix(key, keyProgress) {
 		return applyByConnector(s.progress, key, value)
+	}
+	if strings.HasPrefix(key, keyChange) {
+		return applyByConnector(s.changes, key, value)
 	}
 	return errors.New("its key is of no known kind")
 }

@@ -41,6 +41,7 @@ type topic struct {
 	restartStream func() // makes the stream take in new partitions
 	// missingSince is zero unless the brokers report the topic as unknown.
 	missingSince time.Time
+	lastAnswer   time.Time
 	advanced     chan struct{} // closed and replaced whenever positions or failure change
 	failure      error
 }
@@ -161,6 +162,13 @@ func (t *topic) writeAndRead(ctx context.Context, messages ...*kafka.Message) er
 		return err
 	}
 	return t.ReadToEnd(ctx)
+}
+
+// LastAnswer returns when Kafka last described the topic. It is asked every few seconds.
+func (t *topic) LastAnswer() time.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.lastAnswer
 }
 
 func (t *topic) err() error {

@@ -13,14 +13,15 @@ func isLocal(r *http.Request) bool {
 	host := hostOf(r.Host)
 	named, _ := netip.ParseAddr(host) // A host name gives the zero address, which is neither loopback nor unspecified.
 	isLocalHost := host == "localhost" || strings.HasSuffix(host, ".localhost") || named.IsLoopback() || named.IsUnspecified()
-	return remoteAddress(r).IsLoopback() && isLocalHost && !isProxied(r.Header)
+	return RemoteAddress(r).IsLoopback() && isLocalHost && !isProxied(r.Header)
 }
 
 func hostOf(hostAndPort string) string {
 	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostAndPort}).Hostname()), ".")
 }
 
-func remoteAddress(r *http.Request) netip.Addr {
+// RemoteAddress returns the address that a request has come from, which may be a proxy's.
+func RemoteAddress(r *http.Request) netip.Addr {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // net/http has written it, so it is valid.
 	return peer.Addr().Unmap().WithZone("")
 }

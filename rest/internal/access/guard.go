@@ -46,13 +46,16 @@ func NewGuard(config *Config, group Group, workerID string, loggers *logging.Log
 	}
 }
 
-// Identify sets a request's Role and FromWorker. The body must have been read, since a worker's proof covers it.
+// Identify sets a request's Role, User and FromWorker. The body must have been read, since a worker's proof covers it.
 func (g *Guard) Identify(r *web.Request) {
 	r.FromWorker = g.hasValidProof(r)
 	isForwarded := r.URL.Query().Has("forward")
 	switch {
 	case g.config.HasLogin():
 		r.Role = g.config.accounts.roleOf(r.Request)
+		if r.Role >= web.Reader {
+			r.User, _, _ = r.BasicAuth()
+		}
 	case !g.config.LocalOnly, r.FromWorker, isLocal(r.Request), isForwarded && g.isUnsignedWorker(r):
 		r.Role = web.Anonymous
 	default:
@@ -72,7 +75,7 @@ func (g *Guard) hasValidProof(r *web.Request) bool {
 // isUnsignedWorker recognizes a worker that sends no proof, such as Java's. It calls from the
 // address of a member of the group, with no proxy in between, and by this worker's advertised name.
 func (g *Guard) isUnsignedWorker(r *web.Request) bool {
-	return hostOf(r.Host) == g.advertisedHost && !isProxied(r.Header) && g.unsigned.has(r.Context(), remoteAddress(r.Request))
+	return hostOf(r.Host) == g.advertisedHost && !isProxied(r.Header) && g.unsigned.has(r.Context(), RemoteAddress(r.Request))
 }
 
 // Require returns the refusal of a caller who lacks the role, or nil.

@@ -18,6 +18,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/consoleapi"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
 )
 
@@ -56,12 +57,16 @@ type Request struct {
 	RawBody []byte
 
 	Role Role
+	// User is empty unless the caller has logged in.
+	User string
 	// FromWorker is whether a worker of the group has signed the request.
 	FromWorker bool
 
 	// A handler sets these two once it has decoded the body, for the audit log and for masking the secrets in an error.
-	NewConnector string
-	SentConfig   connect.Props
+	BodyConnector string
+	SentConfig    connect.Props
+	// Change is set by a handler that changes a connector. It is recorded if the request succeeds.
+	Change *consoleapi.Change
 }
 
 // ReadBody fills in RawBody, and refuses a body of more than limit bytes.
@@ -92,7 +97,7 @@ func (r *Request) Connector() string { return r.Param("connector") }
 
 // Subject returns the connector that the request is about, if any.
 func (r *Request) Subject() string {
-	return cmp.Or(r.Connector(), r.NewConnector, r.SentConfig.Get("name"))
+	return cmp.Or(r.Connector(), r.BodyConnector, r.SentConfig.Get("name"))
 }
 
 // IsRead reports whether the method is one that changes nothing.
