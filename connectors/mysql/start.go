@@ -44,6 +44,7 @@ func startTask(ctx context.Context, env *connect.SourceEnv, cfg *config.Config) 
 	}
 	t.offsets = env.Offsets
 	if err := t.prepare(ctx, conn, offset); err != nil {
+		_ = t.source.Gaps.Read(ctx) // Otherwise each failed start might record the same stop again.
 		return nil, errors.Join(err, t.Close())
 	}
 	return t, nil
@@ -56,9 +57,7 @@ func openTask(ctx context.Context, source capture.Source, offset connect.SourceO
 		return nil, err
 	}
 	source.Gaps = gaps.NewJournal(historyLog, source.Config.Records.Prefix)
-	if err := source.Gaps.Read(ctx); err != nil {
-		return nil, errors.Join(err, historyLog.Close())
-	}
+	source.Epochs = capture.NewEpochLog(historyLog, source.Config.Records.Prefix)
 	out, err := capture.NewOutput(ctx, source, offset)
 	if err != nil {
 		return nil, errors.Join(err, historyLog.Close())
@@ -91,6 +90,9 @@ func (t *task) prepare(ctx context.Context, conn *server.Conn, offset connect.So
 	if err != nil {
 		return err
 	}
+	if err := source.Gaps.Read(ctx); err != nil {
+		return err
+	}
 	t.plan, err = decide(facts)
 	if err != nil {
 		return err
@@ -104,7 +106,7 @@ func (t *task) prepare(ctx context.Context, conn *server.Conn, offset connect.So
 	t.schema.RegisterTables()
 	_, stop := source.Gaps.LastRun()
 	stop = cmp.Or(stopAt(offset), stop)
-	t.epoch, err = source.ChooseEpoch(ctx, conn, t.historyLog, t.plan.continuity, stop)
+	t.epoch, err = source.ChooseEpoch(ctx, conn, t.plan.continuity, stop)
 	t.gaps = &startGaps{
 		source: source, schema: t.schema, out: t.out, historyLog: t.historyLog,
 		plan: t.plan, epoch: t.epoch, offset: offset, stored: facts.stored, stop: stop,

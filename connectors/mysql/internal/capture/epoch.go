@@ -1,14 +1,11 @@
 package capture
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/gaps"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
@@ -17,23 +14,6 @@ import (
 
 // The epoch is the first part of source.order. Binlog positions order changes only within one
 // binlog, so a task that may be reading another binlog, or the same changes again, raises the epoch.
-
-const epochServerPrefix = "millrace-order:"
-
-// foreignRecord makes a record in the schema history look like one of another server, which
-// Debezium and the history's own recovery skip.
-type foreignRecord struct {
-	Source struct {
-		Server string `json:"server"`
-	} `json:"source"`
-	Position struct{} `json:"position"`
-}
-
-// epochRecord is stored in the schema history, where an edit of the offset cannot change it.
-type epochRecord struct {
-	foreignRecord
-	Epoch epoch `json:"millrace"`
-}
 
 // epoch identifies the binlog that its number stands for, by one of that binlog's files.
 type epoch struct {
@@ -120,8 +100,8 @@ type Epoch struct {
 }
 
 // ChooseEpoch returns the epoch after storing it in the schema history. stop is where a task last stopped, or nil.
-func (s Source) ChooseEpoch(ctx context.Context, conn *server.Conn, historyLog connect.Log, continuity Continuity, stop *gaps.Stop) (Epoch, error) {
-	facts, err := s.gatherEpochFacts(ctx, conn, historyLog, continuity)
+func (s Source) ChooseEpoch(ctx context.Context, conn *server.Conn, continuity Continuity, stop *gaps.Stop) (Epoch, error) {
+	facts, err := s.gatherEpochFacts(ctx, conn, continuity)
 	if err != nil {
 		return Epoch{}, err
 	}
@@ -134,10 +114,10 @@ func (s Source) ChooseEpoch(ctx context.Context, conn *server.Conn, historyLog c
 	if err != nil || !store {
 		return chosen, err
 	}
-	return chosen, s.storeEpoch(ctx, historyLog, number, facts)
+	return chosen, s.storeEpoch(ctx, number, facts)
 }
 
-func (s Source) storeEpoch(ctx context.Context, historyLog connect.Log, number uint32, facts epochFacts) error {
+func (s Source) storeEpoch(ctx context.Context, number uint32, facts epochFacts) error {
 	if number != facts.last.Number {
 		s.Report.Log.Info("source.order begins a new epoch", "epoch", fmt.Sprintf("%08x", number))
 	}
@@ -146,25 +126,12 @@ func (s Source) storeEpoch(ctx context.Context, historyLog connect.Log, number u
 	if err != nil {
 		return err
 	}
-	r := epochRecord{Epoch: epoch{Number: number, Server: facts.server, File: newest.Name, Size: newest.Size, Created: created}}
-	r.Source.Server = epochServerPrefix + s.Config.Records.Prefix
-	value, _ := json.Marshal(r) // Strings and numbers always encode.
-	if err := historyLog.Append(ctx, connect.LogRecord{Value: value}); err != nil {
-		return fmt.Errorf("writing the epoch of source.order to the schema history: %w", err)
-	}
-	return nil
+	return s.Epochs.append(ctx, epoch{Number: number, Server: facts.server, File: newest.Name, Size: newest.Size, Created: created})
 }
 
-func (s Source) gatherEpochFacts(ctx context.Context, conn *server.Conn, historyLog connect.Log, continuity Continuity) (epochFacts, error) {
-	f := epochFacts{continuity: continuity, server: s.Server.Identity(), serverID: s.Server.ID}
-	_, err := historyLog.Read(ctx, 0, func(entry connect.LogRecord) error {
-		var r epochRecord
-		isEpoch := bytes.Contains(entry.Value, []byte(epochServerPrefix)) && json.Unmarshal(entry.Value, &r) == nil
-		if isEpoch && r.Source.Server == epochServerPrefix+s.Config.Records.Prefix {
-			f.last = r.Epoch
-		}
-		return nil
-	})
+func (s Source) gatherEpochFacts(ctx context.Context, conn *server.Conn, continuity Continuity) (f epochFacts, err error) {
+	f = epochFacts{continuity: continuity, server: s.Server.Identity(), serverID: s.Server.ID}
+	f.last, err = s.Epochs.readLast(ctx)
 	if err != nil {
 		return f, err
 	}

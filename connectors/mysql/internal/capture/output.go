@@ -55,6 +55,11 @@ func NewOutput(taskCtx context.Context, source Source, offset connect.SourceOffs
 		return source.Server.Label(taskCtx, id, c, index)
 	}}
 	skips := newSkipRecorder(taskCtx, source)
+	if len(missed) > 0 { // Otherwise the journal is read along with the definitions.
+		if err := source.Gaps.Read(taskCtx); err != nil {
+			return nil, err
+		}
+	}
 	for _, table := range missed {
 		if err := skips.record(table, causeSetAside); err != nil {
 			return nil, err

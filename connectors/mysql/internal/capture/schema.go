@@ -59,6 +59,10 @@ func NewSchema(source Source, historyLog connect.Log, out *Output) *Schema {
 		Server: cfg.Records.Prefix, MariaDB: source.Server.MariaDB, Comments: cfg.Records.Comments,
 		Partial:         cfg.History.OnlyTables || cfg.History.OnlyDatabases,
 		SkipUnparseable: cfg.History.SkipUnparseable, GTIDSource: cfg.Filter.CapturesSource, Logger: source.Report.Log,
+		Observe: func(entry connect.LogRecord) {
+			source.Gaps.Observe(entry)
+			source.Epochs.observe(entry)
+		},
 	})}
 	s.rules = detect.NewRules(cfg, source.Server.MariaDB)
 	s.Reset()

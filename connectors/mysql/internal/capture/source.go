@@ -23,8 +23,9 @@ type Source struct {
 	Config *config.Config
 	Server *server.Server
 	Report *report.Reporter
-	// Gaps is the journal in the task's schema history.
-	Gaps *gaps.Journal
+	// Gaps and Epochs are in the task's schema history.
+	Gaps   *gaps.Journal
+	Epochs *EpochLog
 }
 
 // NewSource registers the task's metrics.

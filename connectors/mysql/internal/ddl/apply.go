@@ -11,7 +11,7 @@ import (
 // [*Error], and leaves cat as it was.
 func Apply(cat *tabledef.Catalog, sql string, ctx Context) ([]Change, error) {
 	a := applier{parser: newParser(sql, ctx), cat: cat, fallback: Change{Kind: Other}}
-	a.tokens = make([]token, 0, min(len(sql)/4, 1<<10))
+	a.tokens = slices.Grow(a.tokens, min(len(sql)/4, 1<<10))
 	for a.peek().kind != tokEnd {
 		if !a.accept(";") && !a.statement() {
 			break

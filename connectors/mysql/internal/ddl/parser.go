@@ -27,7 +27,7 @@ type parser struct {
 }
 
 func newParser(sql string, ctx Context) *parser {
-	return &parser{lexer: newLexer(sql, ctx), ctx: ctx}
+	return &parser{lexer: newLexer(sql, ctx), ctx: ctx, tokens: make([]token, 0, 8)}
 }
 
 func (p *parser) fail(format string, args ...any) {

@@ -1,6 +1,10 @@
 package ddl
 
-import "github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+import (
+	"strings"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+)
 
 func (a *applier) renameTables() {
 	ifExists := a.accept("IF", "EXISTS")
@@ -46,6 +50,9 @@ func (p *parser) renamePair() (from, to tabledef.TableID) {
 // Renaming returns the first table that sql renames, and its new name. Each has a
 // database only if the statement spells it out.
 func Renaming(sql string, ctx Context) (from, to tabledef.TableID, found bool) {
+	if !mayRename(sql) {
+		return from, to, false
+	}
 	ctx.Database = ""
 	p := newParser(sql, ctx)
 	verb := p.next()
@@ -61,4 +68,14 @@ func Renaming(sql string, ctx Context) (from, to tabledef.TableID, found bool) {
 		from, to = p.subjectName(), p.alterClauses().newID
 	}
 	return from, to, p.err == nil && to.Name != ""
+}
+
+func mayRename(sql string) bool {
+	const keyword = "RENAME"
+	for i := range len(sql) - len(keyword) + 1 {
+		if sql[i]|0x20 == 'r' && sql[i+2]|0x20 == 'n' && strings.EqualFold(sql[i:i+len(keyword)], keyword) {
+			return true
+		}
+	}
+	return false
 }

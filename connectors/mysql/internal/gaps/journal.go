@@ -45,20 +45,7 @@ func (j *Journal) Read(ctx context.Context) error {
 
 func (j *Journal) read(ctx context.Context) error {
 	next, err := j.log.Read(ctx, j.next, func(entry connect.LogRecord) error {
-		r, isGap := Decode(j.prefix, entry.Value)
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		state := cmp.Or(j.inLogOrder, j.fold)
-		if entry.Offset < j.next { // The topic has been created again.
-			*state = *newFold()
-		}
-		j.next, j.known = entry.Offset+1, nil
-		if isGap {
-			state.apply(&r)
-		}
-		if !isGap || r.Kind == Started {
-			j.definitions = j.next
-		}
+		j.takeIn(entry)
 		return nil
 	})
 	if err != nil {
@@ -71,6 +58,32 @@ func (j *Journal) read(ctx context.Context) error {
 		j.fold, j.inLogOrder, j.known = j.inLogOrder, nil, nil
 	}
 	return nil
+}
+
+// Observe takes in an entry that another reader has come to, on its way through the whole log. Read goes on after it.
+func (j *Journal) Observe(entry connect.LogRecord) {
+	j.logMu.Lock()
+	defer j.logMu.Unlock()
+	if entry.Offset >= j.next {
+		j.takeIn(entry)
+	}
+}
+
+func (j *Journal) takeIn(entry connect.LogRecord) {
+	r, isGap := Decode(j.prefix, entry.Value)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	state := cmp.Or(j.inLogOrder, j.fold)
+	if entry.Offset < j.next { // The topic has been created again.
+		*state = *newFold()
+	}
+	j.next, j.known = entry.Offset+1, nil
+	if isGap {
+		state.apply(&r)
+	}
+	if !isGap || r.Kind == Started {
+		j.definitions = j.next
+	}
 }
 
 // Append returns once Kafka has the records. It leaves out what would change nothing, and then does no I/O.

@@ -4,13 +4,13 @@
 package gaps
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/position"
 )
 
@@ -115,8 +115,11 @@ func encode(prefix string, r Record) (entries []connect.LogRecord) {
 
 // Decode reports false for an entry of the schema history that is no gap record of the connector with a topic.prefix.
 func Decode(prefix string, value []byte) (r Record, ok bool) {
+	if !history.MayBeOf(serverPrefix, value) {
+		return r, false
+	}
 	var stored storedRecord
-	if !bytes.Contains(value, []byte(serverPrefix)) || json.Unmarshal(value, &stored) != nil || stored.Source.Server != serverPrefix+prefix {
+	if json.Unmarshal(value, &stored) != nil || stored.Source.Server != serverPrefix+prefix {
 		return r, false
 	}
 	r = stored.Gap

@@ -5,6 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unique"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
@@ -13,14 +17,21 @@ import (
 // builder applies records to a catalog. The table stored in a record's tableChanges wins. The record's
 // statement is replayed as well, for the details that the stored table leaves out.
 type builder struct {
-	opts Options
-	cat  *tabledef.Catalog
+	opts     Options
+	cat      *tabledef.Catalog
+	replayer ddl.Replayer
 	// pending holds the stored tables that are not decoded and put in the catalog yet. A later record replaces most of them first.
 	pending map[tabledef.TableID]pendingTable
+	// decoded is the table that was decoded last, and decodedFrom its JSON.
+	decoded     storedTable
+	decodedFrom unique.Handle[string]
 }
 
 type pendingTable struct {
-	change  tableChange
+	id tabledef.TableID
+	// stored is the JSON of a storedTable. Shards have the same.
+	stored  unique.Handle[string]
+	comment string
 	session ddl.Context
 	details *details
 	// notReplayed means that the record's statement could not be replayed.
@@ -43,8 +54,7 @@ func (b *builder) apply(r *record) error {
 	notReplayed := !runnable
 	if runnable {
 		// A failure loses only the details, since the record also stores the table.
-		_, err := ddl.Apply(b.cat, r.DDL, session)
-		notReplayed = err != nil
+		notReplayed = b.replayer.Apply(b.cat, r.DDL, session) != nil
 	}
 	if runnable && renames && r.TableChanges[0].PreviousID == "" {
 		from.Database = cmp.Or(from.Database, session.Database)
@@ -60,7 +70,7 @@ func (b *builder) apply(r *record) error {
 		if change.Type == typeDrop {
 			b.remove(id)
 		} else {
-			b.pending[b.cat.Fold(id)] = pendingTable{change, session, r.Millrace.Details, notReplayed}
+			b.pending[b.cat.Fold(id)] = pendingTable{id, unique.Make(string(change.Table)), change.Comment, session, r.Millrace.Details, notReplayed}
 		}
 	}
 	if notReplayed || r.Millrace.Details != nil { // The next statement must build on the stored table.
@@ -93,7 +103,7 @@ func (b *builder) applyStatement(sql string, session ddl.Context) error {
 	if err := b.flushPending(); err != nil {
 		return err
 	}
-	_, err := ddl.Apply(b.cat, sql, session)
+	err := b.replayer.Apply(b.cat, sql, session)
 	var failure *ddl.Error
 	switch {
 	case !errors.As(err, &failure):
@@ -110,13 +120,15 @@ func (b *builder) applyStatement(sql string, session ddl.Context) error {
 
 // flushPending puts the pending tables into the catalog.
 func (b *builder) flushPending() error {
-	for id, p := range b.pending {
-		var stored storedTable
-		if err := json.Unmarshal(p.change.Table, &stored); err != nil {
-			return fmt.Errorf("the stored structure of %s is damaged: %w", id, err)
+	byText := func(a, b pendingTable) int { return strings.Compare(a.stored.Value(), b.stored.Value()) }
+	for _, p := range slices.SortedFunc(maps.Values(b.pending), byText) {
+		if p.stored != b.decodedFrom {
+			b.decoded, b.decodedFrom = storedTable{}, p.stored
+			if err := json.Unmarshal([]byte(p.stored.Value()), &b.decoded); err != nil {
+				return fmt.Errorf("the stored structure of %s is damaged: %w", p.id, err)
+			}
 		}
-		stored.Comment = cmp.Or(stored.Comment, p.change.Comment)
-		b.cat.Put(stored.restore(parseID(p.change.ID), b.cat.Table(id), p))
+		b.cat.Put(b.decoded.restore(b.cat.Table(p.id), p))
 	}
 	if len(b.pending) > 0 {
 		// A cleared map would keep its size, and cost that much on every call.

@@ -1,33 +1,23 @@
 package history
 
 import (
-	"bytes"
-	"encoding/json"
 	"strings"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
 // record is one entry of the topic, as any version of Debezium or Millrace writes it.
 type record struct {
-	Source struct {
-		Server string `json:"server"`
-	} `json:"source"`
-	Position     storedPosition `json:"position"`
-	DatabaseName string         `json:"databaseName"`
-	DDL          string         `json:"ddl"`
-	TableChanges []tableChange  `json:"tableChanges"`
-	Millrace     extension      `json:"millrace"`
-}
-
-// storedPosition keeps its numbers exact.
-type storedPosition map[string]any
-
-func (p *storedPosition) UnmarshalJSON(text []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	return decoder.Decode((*map[string]any)(p))
+	Server   string
+	Position connect.SourceOffset
+	// Millis is when the connector read the statement, or 0.
+	Millis            int64
+	DatabaseName, DDL string
+	// TableChanges is nil in the records of early versions of Debezium.
+	TableChanges []tableChange
+	Millrace     extension
 }
 
 // extension holds what Debezium's format has no place for. It is written only
@@ -44,12 +34,9 @@ type extension struct {
 }
 
 type tableChange struct {
-	Type       string `json:"type"`
-	ID         string `json:"id"`
-	PreviousID string `json:"previousId"`
-	// Table is a storedTable. Most are superseded before they need decoding.
-	Table   json.RawMessage `json:"table"`
-	Comment string          `json:"comment"`
+	Type, ID, PreviousID, Comment string
+	// Table is the JSON of a storedTable. Most are superseded before they need decoding.
+	Table []byte
 }
 
 type storedTable struct {

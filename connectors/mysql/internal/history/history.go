@@ -34,7 +34,9 @@ type Options struct {
 	SkipUnparseable bool
 	// GTIDSource, unless nil, tells which server UUIDs gtid.source.* lets through.
 	GTIDSource func(uuid string) bool
-	Logger     *slog.Logger
+	// Observe, unless nil, is shown each entry that a recovery reads. That spares the log's other readers a pass of their own.
+	Observe func(connect.LogRecord)
+	Logger  *slog.Logger
 }
 
 // History is one connector's schema history. One goroutine at a time may use it.

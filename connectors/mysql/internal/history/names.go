@@ -19,13 +19,14 @@ func EverDefined(ctx context.Context, log connect.Log, server string, before int
 			seen[id] = true
 		}
 	}
+	var decoder Decoder
 	replayed := tabledef.New("utf8mb4", 0)
 	_, err := log.Read(ctx, 0, func(entry connect.LogRecord) error {
 		if entry.Offset >= before {
 			return nil
 		}
-		r, ok := decode(entry.Value)
-		if !ok || r.Source.Server != server {
+		r, ok := decoder.decode(entry.Value)
+		if !ok || r.Server != server {
 			return nil
 		}
 		for _, change := range r.TableChanges {

@@ -2,7 +2,6 @@ package history
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -31,8 +30,7 @@ func (o Options) parsePosition(offset map[string]any) (position, error) {
 	if dot := strings.LastIndexByte(p.base, '.'); dot >= 0 {
 		p.base, p.file = p.base[:dot], integer(p.base[dot+1:])
 	}
-	snapshot := offset["snapshot"]
-	p.snapshot = snapshot != nil && snapshot != false && snapshot != "false"
+	p.snapshot = isInSnapshot(offset)
 	text, _ := offset["gtids"].(string)
 	if strings.TrimSpace(text) == "" {
 		return p, nil
@@ -45,14 +43,17 @@ func (o Options) parsePosition(offset map[string]any) (position, error) {
 	return p, nil
 }
 
+func isInSnapshot(offset map[string]any) bool {
+	snapshot := offset["snapshot"]
+	return snapshot != nil && snapshot != false && snapshot != "false"
+}
+
 func integer(v any) int64 {
 	switch n := v.(type) {
 	case int64:
 		return n
 	case float64:
 		return int64(n)
-	case json.Number:
-		return integer(string(n))
 	case string:
 		i, _ := strconv.ParseInt(strings.TrimSpace(n), 10, 64)
 		return i

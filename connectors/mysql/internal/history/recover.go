@@ -3,7 +3,6 @@ package history
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"hash/maphash"
 	"strings"
@@ -69,6 +68,7 @@ type scanner struct {
 	Recovery
 	selector
 	builder
+	decoder     Decoder
 	repeats     repeatFilter
 	atOffset    *statementAtOffset
 	latest      connect.SourceOffset
@@ -86,6 +86,9 @@ func (h *History) scan(ctx context.Context, cat *tabledef.Catalog, sel selector)
 		repeats:  repeatFilter{seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}},
 	}
 	_, err := h.log.Read(ctx, 0, func(entry connect.LogRecord) error {
+		if h.opts.Observe != nil {
+			h.opts.Observe(entry)
+		}
 		if err := s.visit(entry); err != nil {
 			return fmt.Errorf("record %d: %w", entry.Offset, err)
 		}
@@ -102,12 +105,12 @@ func (s *scanner) visit(entry connect.LogRecord) error {
 		s.begun = true
 		s.Truncated = entry.Offset > 0
 	}
-	r, ok := decode(entry.Value)
+	r, ok := s.decoder.decode(entry.Value)
 	if !ok {
 		s.opts.Logger.Warn("Passing over an entry of the schema history that is no history record", "offset", entry.Offset)
 		return nil
 	}
-	if r.Source.Server != s.opts.Server {
+	if r.Server != s.opts.Server {
 		return nil
 	}
 	at, err := s.opts.parsePosition(r.Position)
@@ -126,17 +129,12 @@ func (s *scanner) visit(entry connect.LogRecord) error {
 	if s.repeats.isRepeat(r, at) {
 		return nil
 	}
-	s.latest, s.afterLatest = connect.SourceOffset(r.Position), entry.Offset+1
+	s.latest, s.afterLatest = r.Position, entry.Offset+1
 	s.next = nil
 	if err := s.keepStatementAtOffset(r, at); err != nil {
 		return err
 	}
 	return s.apply(r)
-}
-
-func decode(value []byte) (r *record, ok bool) {
-	r = &record{}
-	return r, json.Unmarshal(value, r) == nil && r.Position != nil
 }
 
 // keepStatementAtOffset keeps the catalog as it was before a statement that lies at the offset

@@ -12,14 +12,14 @@ import (
 
 // restore returns the stored table. replayed is the table that replaying its
 // statements gave, or nil. It supplies the details wherever the two agree.
-func (s *storedTable) restore(id tabledef.TableID, replayed *tabledef.Table, p pendingTable) *tabledef.Table {
+func (s *storedTable) restore(replayed *tabledef.Table, p pendingTable) *tabledef.Table {
 	session := p.session
 	if replayed == nil {
 		replayed = &tabledef.Table{}
 	}
 	t := &tabledef.Table{
-		ID: id, Charset: s.DefaultCharsetName,
-		Comment: cmp.Or(s.Comment, replayed.Comment), HasComment: s.Comment != "" || replayed.HasComment,
+		ID: p.id, Charset: s.DefaultCharsetName,
+		Comment: cmp.Or(s.Comment, p.comment, replayed.Comment), HasComment: s.Comment != "" || p.comment != "" || replayed.HasComment,
 		Columns: make([]tabledef.Column, len(s.Columns)),
 		Traits:  replayed.Traits, Cascades: replayed.Cascades, OtherForeignKeys: replayed.OtherForeignKeys,
 	}

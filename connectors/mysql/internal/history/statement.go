@@ -1,8 +1,8 @@
 package history
 
 import (
-	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
@@ -27,42 +27,27 @@ type Statement struct {
 	repeat     int
 }
 
-// ParseStatement reads the value of a history record. It reports false for anything else.
-func ParseStatement(value []byte) (s Statement, ok bool) {
-	var stored struct {
-		Source   struct{ Server string }
-		Position struct {
-			File, GTIDs string
-			Pos         int64
-			Seconds     int64 `json:"ts_sec"`
-			Snapshot    any
-		}
-		Millis       int64 `json:"ts_ms"`
-		DatabaseName string
-		DDL          string
-		TableChanges []struct{ Type string }
-		Millrace     struct {
-			SQLMode       ddl.SQLMode
-			ServerCharset string
-			Repeat        int
-		}
-	}
-	if json.Unmarshal(value, &stored) != nil {
+// Statement reads the value of a history record. It reports false for anything else.
+func (d *Decoder) Statement(value []byte) (s Statement, ok bool) {
+	r, ok := d.decode(value)
+	if !ok {
 		return s, false
 	}
-	at := stored.Position
 	s = Statement{
-		Server: stored.Source.Server, SQL: stored.DDL, File: at.File, Pos: at.Pos, GTIDs: at.GTIDs,
-		Session:       ddl.Context{Database: stored.DatabaseName, SQLMode: stored.Millrace.SQLMode, ServerCharset: stored.Millrace.ServerCharset},
-		HasDefinition: len(stored.TableChanges) > 0 && stored.TableChanges[0].Type != "DROP",
-		inSnapshot:    at.Snapshot != nil && at.Snapshot != false && at.Snapshot != "false",
-		repeat:        stored.Millrace.Repeat,
+		Server: r.Server, SQL: r.DDL, Pos: integer(r.Position["pos"]),
+		Session:       ddl.Context{Database: r.DatabaseName, SQLMode: r.Millrace.SQLMode, ServerCharset: r.Millrace.ServerCharset},
+		HasDefinition: len(r.TableChanges) > 0 && r.TableChanges[0].Type != typeDrop,
+		inSnapshot:    isInSnapshot(r.Position),
+		repeat:        r.Millrace.Repeat,
 	}
-	if at.Seconds > 0 {
-		s.Ran = time.Unix(at.Seconds, 0)
+	file, _ := r.Position["file"].(string)
+	gtids, _ := r.Position["gtids"].(string)
+	s.File, s.GTIDs = strings.Clone(file), strings.Clone(gtids)
+	if seconds := integer(r.Position["ts_sec"]); seconds > 0 {
+		s.Ran = time.Unix(seconds, 0)
 	}
-	if stored.Millis != 0 {
-		s.Recorded = time.UnixMilli(stored.Millis)
+	if r.Millis != 0 {
+		s.Recorded = time.UnixMilli(r.Millis)
 	}
 	return s, true
 }

@@ -57,6 +57,7 @@ func (d *database) Tables(ctx context.Context) ([]*connect.Table, error) {
 // replayHistory runs the first count of the connector's statements in turn, and returns the settings that it has had.
 // Later statements have been stored since the caller read today's definitions.
 func (d *database) replayHistory(ctx context.Context, log connect.Log, count int, tracker *lineageTracker) ([]*period, error) {
+	var decoder history.Decoder
 	seen := history.SeenStatements{}
 	var periods []*period
 	var epoch uint32
@@ -69,7 +70,7 @@ func (d *database) replayHistory(ctx context.Context, log connect.Log, count int
 			tracker.period = max(len(periods)-1, 0)
 			return nil
 		}
-		statement, ok := history.ParseStatement(stored.Value)
+		statement, ok := decoder.Statement(stored.Value)
 		if !ok || statement.Server != d.Name() || count == 0 {
 			return nil
 		}

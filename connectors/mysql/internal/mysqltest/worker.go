@@ -203,14 +203,17 @@ func (t *Topic) all() []connect.LogRecord {
 	return t.Records
 }
 
-func (t *Topic) Read(_ context.Context, from int64, visit func(connect.LogRecord) error) (int64, error) {
-	records := t.all()
-	for _, record := range records[max(from, 0):] {
+func (t *Topic) Read(_ context.Context, from int64, visit func(connect.LogRecord) error) (next int64, _ error) {
+	for _, record := range t.all() {
+		next = record.Offset + 1
+		if record.Offset < from {
+			continue
+		}
 		if err := visit(record); err != nil {
 			return 0, err
 		}
 	}
-	return int64(len(records)), nil
+	return next, nil
 }
 
 func (t *Topic) Append(_ context.Context, records ...connect.LogRecord) error {

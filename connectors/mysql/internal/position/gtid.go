@@ -282,4 +282,12 @@ func (s GTIDSet) String() string {
 }
 
 // Contains reports whether s has every transaction of o.
-func (s GTIDSet) Contains(o GTIDSet) bool { return len(o.Minus(s)) == 0 }
+func (s GTIDSet) Contains(o GTIDSet) bool {
+	// Most sets have one range for each source, and Minus allocates.
+	needsMinus := func(e sourceSet) bool {
+		i, found := s.search(e.source)
+		return !found || isDomain(e.source) || len(e.spans) != 1 || len(s[i].spans) == 0 ||
+			e.spans[0].first < s[i].spans[0].first || e.spans[0].last > s[i].spans[0].last
+	}
+	return !slices.ContainsFunc(o, needsMinus) || len(o.Minus(s)) == 0
+}
