@@ -43,6 +43,7 @@ func (e engine) checkForms(t *testing.T) {
 	m.changedForms()
 	m.shardedDatabases()
 	m.keyless()
+	m.takenNames()
 	m.oddPartitions()
 	m.oldFullTable()
 	e.expect(t, m.folder, m.script, m.want)
@@ -202,6 +203,27 @@ func (m *madeUp) keyless() {
 	model.Shards[0].Floor = floor
 	m.add(p, model, sqlgen.Options{}, (*sqlgen.Generator).Views)
 	m.expect("log_latest", "id", "1", "1", "3", "4")
+}
+
+// takenNames has columns that are named like the pipeline's own fields: from the start, for a while, and in the key.
+func (m *madeUp) takenNames() {
+	column := func(id int, name string) connect.Column { return tabletest.Column(id, name, "int") }
+	row := func(id, n int32) []connect.Value {
+		return []connect.Value{connect.Int32(id), connect.Int32(n), connect.Int32(n + 1), connect.Int32(n + 2), connect.Int32(n + 3)}
+	}
+	for name, source := range map[string]connect.Props{"taken_envelopes": nil, "taken_rows": tabletest.Unwrap} {
+		p := tabletest.New(m.t, source, nil)
+		taken := p.Create(name, column(0, "__table"), column(1, "__deleted"), column(2, "__POS"), column(3, "millrace_rank"), column(4, "__db"))
+		for id := range int32(3) {
+			taken.Land(debezium.OpCreate, row(id, 10)...)
+		}
+		taken.Alter(column(0, "__table"), column(1, "__deleted"), column(2, "__POS"), column(3, "millrace_rank"), column(4, "renamed"))
+		taken.Land(debezium.OpCreate, row(1, 20)...)
+		taken.Land(debezium.OpDelete, row(2, 10)...)
+		m.add(p, p.Table(), sqlgen.Options{}, (*sqlgen.Generator).Views)
+		m.expect(name+"_latest", "__table_2, __deleted_2, __POS_2, millrace_rank_2, renamed, __table, __deleted",
+			"0|10|11|12|13|"+name+"|false", "1|20|21|22|23|"+name+"|false")
+	}
 }
 
 // oldFullTable migrates a full table that holds values as they landed, and whose first rows' files have expired.

@@ -40,7 +40,10 @@ func Build(ctx context.Context, sources []*Source, layout Layout, names []string
 			b.failures[name] = err
 			continue
 		}
-		t.Columns = mergeColumns(t)
+		t.Columns, t.aside = mergeColumns(t), t.namesAside()
+		if _, readsEnvelopes := layout.(EnvelopeLayout); readsEnvelopes && t.Shape.IsEnvelope() {
+			t.restoreColumnNames()
+		}
 		tables = append(tables, t)
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.failures)) {

@@ -56,7 +56,7 @@ func mergeColumns(t *Table) (columns []*Column) {
 		// Other shards may have given two of this shard's names up for the same one.
 		taken := map[string]bool{}
 		for _, f := range current.Fields {
-			name := f.Name
+			name := f.RowName
 			if renamed := renames[strings.ToLower(name)]; renamed != "" && !current.Has(renamed) && !taken[strings.ToLower(renamed)] {
 				name, taken[strings.ToLower(renamed)] = renamed, true
 			}
@@ -89,8 +89,8 @@ func renamesIn(shards []*Shard) map[string]string {
 		current := s.Current()
 		for _, v := range s.Versions {
 			for _, f := range v.Fields {
-				if now := current.byID[f.ID]; now != nil && !current.Has(f.Name) {
-					renames[strings.ToLower(f.Name)] = now.Name
+				if now := current.byID[f.ID]; now != nil && !current.Has(f.RowName) {
+					renames[strings.ToLower(f.RowName)] = now.RowName
 				}
 			}
 		}

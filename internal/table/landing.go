@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -108,13 +107,10 @@ func splitObject(object []byte, schema *connect.Schema, origins map[string]origi
 // version describes the rows of the definition that the example was made from.
 func (e *landedExample) version(definition *connect.TableVersion, backfills map[string]json.RawMessage) (*Version, error) {
 	fields := make([]*Field, len(e.members))
-	landed, names := map[*connect.Column]bool{}, map[string]bool{}
+	landed := map[*connect.Column]bool{}
 	for i, m := range e.members {
-		if names[m.name] {
-			return nil, fmt.Errorf("its column %s has the name that the views give to a field of the envelope; rename it", m.name)
-		}
-		names[m.name] = true
-		f := &Field{Name: m.name, ID: FieldID{added: m.name}, Schema: m.schema, Quoted: m.value[0] == '"'}
+		rowName := e.rowName(m)
+		f := &Field{Name: m.name, RowName: rowName, ID: FieldID{added: rowName}, Schema: m.schema, Quoted: m.value[0] == '"'}
 		f.OfChange = m.isOfChange()
 		if c := m.origin.column; c != nil && !landed[c] { // A second copy of a column counts as an added field.
 			landed[c] = true

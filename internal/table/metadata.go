@@ -120,12 +120,16 @@ func findDeleteMarker(v *Version, insert, deletion *landedExample) DeleteMarker 
 	}
 	for _, marker := range deleteTexts {
 		for _, member := range deletion.members {
-			inInsert := TextOf(insert.member(member.name).value)
-			if member.origin.isOperation && TextOf(member.value) == marker.Deleted && inInsert != marker.Deleted {
+			if member.origin.isOperation && TextOf(member.value) == marker.Deleted && !insert.hasMarker(member.name, marker.Deleted) {
 				marker.Field = member.name
 				return marker
 			}
 		}
 	}
 	return DeleteMarker{}
+}
+
+// hasMarker passes over a column of that name.
+func (e *landedExample) hasMarker(name, text string) bool {
+	return slices.ContainsFunc(e.members, func(m member) bool { return m.name == name && !m.isColumn() && TextOf(m.value) == text })
 }

@@ -70,7 +70,7 @@ func deletedValue(isDelete bool) json.RawMessage {
 
 // ParseRow returns the row that a landed line adds or deletes. It is nil for a tombstone or a truncate event.
 func (t *Table) ParseRow(line []byte) (Row, error) {
-	rows, err := t.Shape.parse(line, false)
+	rows, err := t.parse(line, false)
 	if len(rows) == 0 {
 		return nil, err
 	}
@@ -78,15 +78,16 @@ func (t *Table) ParseRow(line []byte) (Row, error) {
 }
 
 // ParseRows is [Table.ParseRow] for a table that [Table.CountsRows]: an update deletes one row and adds another.
-func (t *Table) ParseRows(line []byte) ([]Row, error) { return t.Shape.parse(line, true) }
+func (t *Table) ParseRows(line []byte) ([]Row, error) { return t.parse(line, true) }
 
-func (s Shape) parse(line []byte, splitUpdates bool) (rows []Row, _ error) {
+func (t *Table) parse(line []byte, splitUpdates bool) (rows []Row, _ error) {
+	s := t.Shape
 	record, err := s.unwrap(line)
 	if record == nil {
 		return nil, err
 	}
 	if !s.IsEnvelope() {
-		return []Row{record}, nil
+		return []Row{t.setAside(record)}, nil
 	}
 	var sides []string
 	switch operation := record.Text(s.Operation); {
@@ -103,6 +104,7 @@ func (s Shape) parse(line []byte, splitUpdates bool) (rows []Row, _ error) {
 		if err != nil {
 			return nil, err
 		}
+		row = t.setAside(row)
 		row[DeletedField], row[OperationField] = deletedValue(side == s.Before), record[s.Operation]
 		for _, f := range SourceFields {
 			row[f.Name] = source[f.Member]

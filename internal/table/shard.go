@@ -50,18 +50,20 @@ func newVersion(definition *connect.TableVersion, fields []*Field) *Version {
 	v := &Version{TableVersion: definition, Fields: fields, byID: map[FieldID]*Field{}, lowerNames: map[string]bool{}}
 	for _, f := range fields {
 		v.byID[f.ID] = f
-		v.lowerNames[strings.ToLower(f.Name)] = true
+		v.lowerNames[strings.ToLower(f.RowName)] = true
 	}
 	return v
 }
 
-// Has reports whether the rows have a field of this name. It ignores letter case, as SQL engines do.
+// Has reports whether the rows have a field with this [Field.RowName]. It ignores letter case, as SQL engines do.
 func (v *Version) Has(name string) bool { return v.lowerNames[strings.ToLower(name)] }
 
 // Field is one member of a landed row.
 type Field struct {
 	Name string
-	ID   FieldID
+	// RowName is its name in a [Row] and in the views. That is Name, unless a field which the pipeline adds has that name.
+	RowName string
+	ID      FieldID
 	Encoding
 	// Type is the type that the column has in this version.
 	Type Type

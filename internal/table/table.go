@@ -21,6 +21,9 @@ type Table struct {
 	Columns  []*Column
 	Metadata MetadataFields
 	Shape    Shape
+
+	// aside is what [Table.namesAside] gives.
+	aside []string
 }
 
 // LiveShards returns the shards that have not been dropped.
@@ -30,7 +33,7 @@ func (t *Table) LiveShards() []*Shard {
 
 // AsOf returns the table as the schema history had it at a time, or nil if it did not exist yet.
 func (t *Table) AsOf(at time.Time) *Table {
-	old := &Table{Name: t.Name, PartitionPath: t.PartitionPath, Metadata: t.Metadata, Shape: t.Shape}
+	old := &Table{Name: t.Name, PartitionPath: t.PartitionPath, Metadata: t.Metadata, Shape: t.Shape, aside: t.aside}
 	for _, s := range t.Shards {
 		then := *s
 		then.Versions = slices.DeleteFunc(slices.Clone(s.Versions), func(v *Version) bool { return v.Start.Recorded.After(at) })

@@ -47,7 +47,7 @@ func (a *alterations) check(read *connect.TableRow, landed table.Row, key []byte
 	for i, sent := range read.Values {
 		column, f, cause := &a.shard.Current().Columns[i], a.fields[i], read.AlteredBy[i]
 		if f != nil && cause == "" {
-			cause = alteredAfterSource(f, sent, landed[f.Name])
+			cause = alteredAfterSource(f, sent, landed[f.RowName])
 		}
 		if cause == "" {
 			continue

@@ -26,7 +26,7 @@ type rowValues func(c *table.Column, f *table.Field) (string, bool)
 func (s *comparedShard) valuesOf(r table.Row) rowValues {
 	return func(c *table.Column, f *table.Field) (string, bool) {
 		if f != nil {
-			return s.canonical(f, r[f.Name], c.Type)
+			return s.canonical(f, r[f.RowName], c.Type)
 		}
 		if added := c.BackfillField(s.Shard); added != nil {
 			return s.canonical(added, added.Backfill, c.Type)

@@ -54,9 +54,9 @@ func newComparedShard(t *comparedTable, shard *table.Shard, number int) *compare
 	positions := map[string]int{}
 	for _, v := range shard.Versions {
 		for _, f := range v.Fields {
-			if _, known := positions[f.Name]; f.Column != nil && !known {
-				positions[f.Name] = len(s.fieldNames)
-				s.fieldNames = append(s.fieldNames, f.Name)
+			if _, known := positions[f.RowName]; f.Column != nil && !known {
+				positions[f.RowName] = len(s.fieldNames)
+				s.fieldNames = append(s.fieldNames, f.RowName)
 			}
 		}
 	}
@@ -70,7 +70,7 @@ func newComparedShard(t *comparedTable, shard *table.Shard, number int) *compare
 func (s *comparedShard) newLayout(v *table.Version, namePositions map[string]int) rowLayout {
 	layout := rowLayout{version: v, hasName: make([]bool, len(s.fieldNames))}
 	for _, f := range v.Fields {
-		if i, known := namePositions[f.Name]; known {
+		if i, known := namePositions[f.RowName]; known {
 			layout.hasName[i] = true
 		}
 	}

@@ -190,3 +190,19 @@ func TestTheFormOfTheJSONReport(t *testing.T) {
 		t.Errorf("got %s, %v", out, err)
 	}
 }
+
+func TestColumnsNamedLikeThePipelinesFieldsAreCompared(t *testing.T) {
+	for shape, source := range map[string]connect.Props{"envelopes": nil, "plain rows": tabletest.Unwrap} {
+		t.Run(shape, func(t *testing.T) {
+			f := newFixture(t, source, nil)
+			orders := f.create("orders", "id", "__deleted", "__table", "__POS")
+			for id := range int32(5) {
+				orders.Land(debezium.OpCreate, ints(id, 1, 2, 3)...)
+			}
+			orders.Land(debezium.OpDelete, ints(4, 1, 2, 3)...)
+			orders.Stored = [][]connect.Value{ints(0, 1, 2, 3), ints(1, 9, 2, 3), ints(2, 1, 9, 3), ints(3, 1, 2, 9)}
+			f.expect(differ, "stale     east shop.orders id=1 (__deleted_2)", "stale     east shop.orders id=2 (__table_2)",
+				"stale     east shop.orders id=3 (__POS_2)", "orders: 4 rows in MySQL, 6 objects; 0 missing, 3 stale, 0 undeleted")
+		})
+	}
+}

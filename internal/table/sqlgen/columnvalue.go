@@ -68,7 +68,7 @@ func (r *columnReader) versionValues(c *table.Column, s *table.Shard) []versionV
 	values, backfill, current := make([]versionValue, len(s.Versions)), r.g.backfill(c, s), c.CurrentField(s)
 	for i, v := range s.Versions {
 		f := c.FieldIn(s, v)
-		if f == nil || r.textOf(f.Name) == "" {
+		if f == nil || r.textOf(f.RowName) == "" {
 			values[i] = versionValue{version: v, value: backfill}
 			continue
 		}
@@ -78,7 +78,7 @@ func (r *columnReader) versionValues(c *table.Column, s *table.Shard) []versionV
 		if !r.g.table.Metadata.HasPosition() && f.Form == table.Plain && current.Form == table.Plain {
 			readAs = current
 		}
-		values[i] = versionValue{v, r.convert.let(r.convert.mysqlText(r.textOf(f.Name), readAs, c.Type)), f}
+		values[i] = versionValue{v, r.convert.let(r.convert.mysqlText(r.textOf(f.RowName), readAs, c.Type)), f}
 	}
 	return values
 }
@@ -133,7 +133,7 @@ func fieldValues(versions []versionValue) (values []string, ok bool) {
 		if v.field == nil || slices.Contains(values, v.value) {
 			continue
 		}
-		if slices.ContainsFunc(versions, func(other versionValue) bool { return other.value != v.value && other.version.Has(v.field.Name) }) {
+		if slices.ContainsFunc(versions, func(other versionValue) bool { return other.value != v.value && other.version.Has(v.field.RowName) }) {
 			return nil, false
 		}
 		values = append(values, v.value)

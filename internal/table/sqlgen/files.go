@@ -32,7 +32,8 @@ type directory struct {
 
 // fileField stands for the fields whose names differ only in letter case.
 type fileField struct {
-	name      string
+	name string
+	// spellings are the names in the files.
 	spellings []string
 	// Encoding holds the values of JSON files.
 	table.Encoding
@@ -47,6 +48,8 @@ type fileField struct {
 	// table's scale, so they are read as bytes, and a row's position tells its scale.
 	isUnscaled bool
 }
+
+func (f *fileField) isAside() bool { return f.name != f.spellings[0] }
 
 // partitionColumn is one level of the directories below the table's.
 type partitionColumn struct {
@@ -93,10 +96,10 @@ func (t *filesTable) field(name string) *fileField { return t.byLowerName[string
 const doubleDigits = 15
 
 func (t *filesTable) addField(f *table.Field, shape table.Shape) {
-	landed := t.field(f.Name)
+	landed := t.field(f.RowName)
 	if landed == nil {
-		landed = &fileField{name: f.Name, isMetadata: shape.IsEnvelope() && f.Column == nil}
-		t.byLowerName[strings.ToLower(f.Name)] = landed
+		landed = &fileField{name: f.RowName, isMetadata: shape.IsEnvelope() && f.Column == nil}
+		t.byLowerName[strings.ToLower(f.RowName)] = landed
 		t.fields = append(t.fields, landed)
 	}
 	landed.Encoding, landed.hasBooleans = landed.Widen(f.Encoding), landed.hasBooleans || f.Kind == table.Boolean

@@ -173,7 +173,7 @@ func (t *filesTable) recordType(shape table.Shape) *fileType {
 	row, source := &fileType{kind: fileStruct}, &fileType{kind: fileStruct}
 	for _, f := range t.fields {
 		if !f.isMetadata {
-			row.members = append(row.members, fileMember{f.name, f.spellings[1:], f.stored})
+			row.members = append(row.members, fileMember{f.spellings[0], f.spellings[1:], f.stored})
 		} else if member := sourceMember(f.name); member != "" {
 			source.members = append(source.members, fileMember{name: member, fileType: f.stored})
 		}

@@ -95,7 +95,7 @@ func (c *converter) numberText(text string, f *table.Field) string {
 		return fmt.Sprintf("CASE lower(%[1]s) WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE %[1]s END", text)
 	case f.HoldsBits():
 		return orUnreadable(c.numberOfBits(c.let(c.hexOf(text, f))), text)
-	case c.files != nil && c.files.field(f.Name).isUnscaled:
+	case c.files != nil && c.files.field(f.RowName).isUnscaled:
 		landed := fileTypeOf(f.Schema)
 		return orUnreadable(c.decimalOfHex(text, connect.SQLType{Precision: landed.precision, Scale: landed.scale}), text)
 	case f.MayBeBase64Decimal() && c.files == nil:

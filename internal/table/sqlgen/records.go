@@ -138,7 +138,7 @@ func (r *landedRows) readColumns() {
 		case !shape.IsEnvelope():
 			at[f], values = place, append(values, r.textOf(sql.quote(f.name), f.stored))
 		case !f.isMetadata:
-			at[f], values = place, append(values, member(cmp.Or(shape.Before, shape.After), f.name), member(shape.After, f.name))
+			at[f], values = place, append(values, member(cmp.Or(shape.Before, shape.After), f.spellings[0]), member(shape.After, f.spellings[0]))
 		case sourceMember(f.name) != "":
 			at[f], values = place, append(values, member(shape.Source, sourceMember(f.name)))
 		}

@@ -68,6 +68,10 @@ func New(t *table.Table, options Options) (*Generator, error) {
 	if g.sql == (DuckDB{}) && g.files.format == table.Avro && g.schemasVary() {
 		return nil, errors.New("DuckDB cannot read Avro files whose columns differ, as they do after DDL; use Hive or Spark, or land Parquet or JSON")
 	}
+	if i := slices.IndexFunc(g.files.fields, (*fileField).isAside); i >= 0 && g.files.format != table.JSON && !t.Shape.IsEnvelope() {
+		return nil, fmt.Errorf("the engines cannot tell its column %s from the added field of that name in %s files; "+
+			"land JSON, or remove ExtractNewRecordState so that envelopes land", g.files.fields[i].spellings[0], g.files.format)
+	}
 	reasons := map[string]string{}
 	g.files.dropFields(func(f *fileField) bool {
 		reason := g.whyUnreadable(f)
@@ -79,7 +83,7 @@ func New(t *table.Table, options Options) (*Generator, error) {
 		reason := g.whyLeftOut(c, reasons)
 		switch {
 		case reason == "":
-			g.columns = append(g.columns, c)
+			g.columns = append(g.columns, g.named(c))
 			g.noteUnknownBackfill(c)
 		case c.IsKey:
 			return nil, fmt.Errorf("the key's column %q cannot be read, since %s", c.Name, reason)
@@ -130,8 +134,8 @@ func (g *Generator) whyLeftOut(c *table.Column, reasons map[string]string) strin
 	}
 	for _, s := range g.table.Shards {
 		for _, v := range s.Versions {
-			if f := c.FieldIn(s, v); f != nil && reasons[strings.ToLower(f.Name)] != "" {
-				return reasons[strings.ToLower(f.Name)]
+			if f := c.FieldIn(s, v); f != nil && reasons[strings.ToLower(f.RowName)] != "" {
+				return reasons[strings.ToLower(f.RowName)]
 			}
 		}
 	}

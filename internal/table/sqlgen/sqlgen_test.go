@@ -247,3 +247,21 @@ func BenchmarkWideTable(b *testing.B) {
 		})
 	}
 }
+
+func TestAColumnWithATakenNameIsReadFromItsOwnMember(t *testing.T) {
+	withSchemas := connect.Props{"value.converter": "JsonConverter", "value.converter.schemas.enable": "true"}
+	envelopes := tabletest.New(t, withSchemas, withSchemas)
+	envelopes.Create("orders", id, column(1, "__table", "int"))
+	g, err := New(envelopes.Table(), Options{Dialect: Hive{}, Extension: ".parquet"})
+	if err := errors.Join(err, g.Views()); err != nil {
+		t.Fatal(err)
+	}
+	wantIn(t, g.Statements, "after STRUCT<id:INT,__table:INT>", "after.__table", "source.table", "AS __table_2,", "AS __table,")
+	wantIn(t, g.Notes, `the column "__table" is shown as "__table_2"`)
+
+	rows := tabletest.New(t, tabletest.Unwrap, nil)
+	rows.Create("orders", id, column(1, "__TABLE", "int"))
+	if _, err := New(rows.Table(), Options{Dialect: Hive{}, Extension: ".parquet"}); err == nil || !strings.Contains(err.Error(), "land JSON") {
+		t.Errorf("two names in a Parquet file that differ only in letter case give %v", err)
+	}
+}

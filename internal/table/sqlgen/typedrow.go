@@ -18,6 +18,27 @@ const (
 	keyColumn = "millrace_key"
 )
 
+// ownNames are those columns, and the ones that the queries put beside the table's on the way.
+var ownNames = []string{
+	unreadableColumn, keyColumn, "millrace_rank", "millrace_fresh", "millrace_count", "millrace_delivery",
+	"millrace_floor_order", "millrace_floor_file", "millrace_floor_pos",
+}
+
+// named returns a column under the name that it has in the views, and notes if that is not MySQL's.
+func (g *Generator) named(c *table.Column) *table.Column {
+	named, landed := *c, c.Name
+	if f := g.files.field(c.Name); f != nil && f.isAside() {
+		landed = f.spellings[0]
+	}
+	if table.IsNameOf(c.Name, ownNames...) {
+		named.Name = table.Aside(c.Name)
+	}
+	if named.Name != landed {
+		g.note("the column %q is shown as %q, since the views have such a name already", landed, named.Name)
+	}
+	return &named
+}
+
 func isTimeInKey(t *table.Table, c *table.Column) bool {
 	mayBeInvalid := func(s *table.Shard) bool {
 		f := c.CurrentField(s)

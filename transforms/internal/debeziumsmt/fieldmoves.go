@@ -25,7 +25,11 @@ func (t *unwrap) MoveField(r *connect.Record, from connect.FieldPath) (to []conn
 		row = &plan.before
 	}
 	if len(from.Names) > 1 && from.Names[0] == r.ValueSchema.Fields[row.index].Name {
-		to = append(to, connect.FieldPath{Part: connect.InValue, Names: from.Names[1:]})
+		names := slices.Clone(from.Names[1:])
+		if column := r.ValueSchema.Fields[row.index].Schema.FieldIndex(names[0]); column != smt.Absent {
+			names[0] = row.schema.Fields[column].Name
+		}
+		to = append(to, connect.FieldPath{Part: connect.InValue, Names: names})
 	}
 	addCopies := func(part connect.RecordPart, copies []copiedField) {
 		for _, f := range copies {

@@ -3,6 +3,7 @@ package debeziumsmt
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/debezium"
@@ -113,11 +114,24 @@ func (t *unwrap) planRow(envelope *connect.Schema, name, deleted string) (plan r
 	}
 	plan.schema.Fields = append(make([]connect.Field, 0, len(row.Fields)+len(plan.added)), row.Fields...)
 	for _, added := range plan.added {
+		if column := row.FieldIndex(added.Name); column != smt.Absent && strings.HasPrefix(added.Name, "__") {
+			plan.schema.Fields[column].Name = freeName(row, added.Name)
+		}
 		if err := smt.AddField(plan.schema, added.Field, "give it an :alias in add.fields, or leave out the column"); err != nil {
 			return plan, err
 		}
 	}
 	return plan, nil
+}
+
+// freeName names a column that has the name of an added field, such as __table. The column gives way, since consumers rely
+// on the field, and failing would stop the capture of all tables. A clash of ordinary names is a mistake in the config, and does fail.
+func freeName(row *connect.Schema, name string) string {
+	for i := 2; ; i++ {
+		if free := fmt.Sprint(name, "_", i); row.FieldIndex(free) == smt.Absent {
+			return free
+		}
+	}
 }
 
 func defaultedFields(schema *connect.Schema) (positions []int) {
