@@ -32,7 +32,12 @@ func (s Source) Statement(e *binlog.Event, tx *binlog.Transaction) (string, ddl.
 	if serverCharset, ok := charset.ByCollation(state.ServerCollation); ok {
 		session.ServerCharset = serverCharset.Name()
 	}
-	if client, ok := charset.ByCollation(state.ClientCollation); ok && client.Name() != "binary" && !ddl.SpelledOut(q.SQL) {
+	client, known := charset.ByCollation(state.ClientCollation)
+	switch {
+	case !known, ddl.SpelledOut(q.SQL):
+	case client.Name() == "binary": // The server converts nothing then.
+		session.LiteralCharsets = [2]string{"binary", "binary"}
+	default:
 		if connection, ok := charset.ByCollation(state.ConnectionCollation); ok {
 			session.LiteralCharsets = [2]string{client.Name(), connection.Name()}
 		}

@@ -27,6 +27,8 @@ func isStoredAsWritten(d *tabledef.Column) bool {
 	_, fraction, _ := strings.Cut(text, ".")
 	digits := len(strings.TrimRight(fraction, "0"))
 	switch t := d.Type; {
+	case d.Default.Recoded:
+		return false
 	case t == tabledef.Bit:
 		return d.Default.Kind == tabledef.DefaultBits && d.Debezium.Default == text || isLiteral && d.Length == 1
 	case !isLiteral, d.Charset == "binary":

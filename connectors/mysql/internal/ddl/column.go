@@ -157,6 +157,7 @@ func (d *definition) makeSerial() {
 // resolve finishes a column once its table's default charset is known.
 func (d *definition) resolve(tableCharset string, ctx Context) {
 	if !d.Type.HasCharset() {
+		d.Default.Recoded = d.Default.Recoded || mayRecodeBytes(d.Default.Text, ctx)
 		widenOversized(&d.Column)
 		return
 	}

@@ -19,7 +19,7 @@ type Context struct {
 	// catalog's is used.
 	ServerCharset string
 	// LiteralCharsets are character_set_client and character_set_connection, through
-	// which the server converts an ENUM or SET label. They are empty if unknown.
+	// which the server converts a label or a default. They are empty if unknown.
 	LiteralCharsets [2]string
 	// DoubtfulEscapes means that it is not known whether a backslash is an escape.
 	DoubtfulEscapes bool

@@ -35,6 +35,7 @@ func (p *parser) defaultValue() defaultClause {
 	}
 	literal := p.peek()
 	v := p.bareDefault()
+	v.Recoded = literal.kind == tokString && mayRecode(v.Text, prefix, p.ctx)
 	switch {
 	case p.ctx.MariaDB:
 	case literal.kind == tokString && prefix != "" && prefix[0] != '_':

@@ -75,6 +75,9 @@ type Notation struct {
 type Default struct {
 	Kind DefaultKind
 	Text string
+	// Recoded means that a string may be stored as other characters or bytes than Text has, because of an
+	// introducer such as _latin1 or of the session's charsets.
+	Recoded bool
 }
 
 // DefaultKind says how to read [Default.Text].
