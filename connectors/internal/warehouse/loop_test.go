@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -229,5 +230,24 @@ func BenchmarkIdleRound(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		k.round()
+	}
+}
+
+func TestASuspectTableNamesTheSourceThatCanReloadIt(t *testing.T) {
+	for mends, want := range map[string][]connect.Remedy{
+		"true": nil, "false": {{Action: connect.ActionReload, Connector: "east", Tables: []string{"shop.orders"}}},
+	} {
+		w := newWorld(t, nil, connect.Props{table.MendSetting: mends}, "orders", "sound")
+		k := w.start(t)
+		w.dropPartition("orders", 2)
+		k.round()
+		report, tables := k.loop.Reporter().Report(), k.loop.Reporter().ReportTables()
+		notice := report.Notices[0]
+		if report.Tables != (connect.TableCounts{Total: 2, Suspect: 1}) || !reflect.DeepEqual(notice.Remedies, want) || notice.Passing != (want == nil) {
+			t.Errorf("with mends %s, the report is %+v", mends, report)
+		}
+		if len(tables[0].Notices) != 1 || tables[1].Notices != nil || tables[1].Topics[0] != topicOf("sound") {
+			t.Errorf("with mends %s, the tables are %+v", mends, tables)
+		}
 	}
 }

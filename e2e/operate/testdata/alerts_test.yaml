@@ -34,6 +34,13 @@ tests:
       - { series: 'millrace_sink_stale_table_followed{connector="s",task="0",source="c",table="t"}', values: 0x30 }
     promql_expr_test:
       - { expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 25m, exp_samples: [{ labels: "{}", value: 14 }] }
+  - name: a stopped source, whose series every worker serves, fires once
+    interval: 1m
+    input_series:
+      - { series: 'millrace_mysql_binlog_retention_left_seconds{connector="c",task="0",instance="a"}', values: 22000-60x30 }
+      - { series: 'millrace_mysql_binlog_retention_left_seconds{connector="c",task="0",instance="b"}', values: 22000-60x30 }
+    promql_expr_test:
+      - { expr: 'count(ALERTS{alertstate="firing"})', eval_time: 25m, exp_samples: [{ labels: "{}", value: 1 }] }
   - name: a mend that does not land fires, although its kind changes
     interval: 1m
     input_series:

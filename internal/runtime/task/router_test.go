@@ -2,6 +2,7 @@ package task
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -15,7 +16,8 @@ type idleSink struct{ connect.SinkConnector }
 
 func (idleSink) Define(*connect.ConfigDef) {}
 
-func TestTopicsAreRoutedByTheTransformsThatIgnoreContent(t *testing.T) {
+func newWorker(t *testing.T) *spec.Worker {
+	t.Helper()
 	sink := connect.SinkPlugin{PluginInfo: connect.PluginInfo{Class: "Idle"}, New: func() connect.SinkConnector { return new(idleSink) }}
 	registry, err := plugins.New(append(append(transforms.Plugins(), converters.Plugins()...), sink)...)
 	worker := &spec.Worker{Plugins: registry}
@@ -25,6 +27,11 @@ func TestTopicsAreRoutedByTheTransformsThatIgnoreContent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return worker
+}
+
+func TestTopicsAreRoutedByTheTransformsThatIgnoreContent(t *testing.T) {
+	worker := newWorker(t)
 	for chain, want := range map[string]string{
 		"":                   "shard1.orders",
 		"merge":              "orders",
@@ -49,6 +56,33 @@ func TestTopicsAreRoutedByTheTransformsThatIgnoreContent(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("with %q: got %s, %v; want %s", chain, got, err, want)
+		}
+	}
+}
+
+func TestASourcesTopicIsGuessedThroughTheRouterOfShards(t *testing.T) {
+	connector, err := newWorker(t).Parse(connect.Props{
+		"name": "c", "connector.class": "Idle", "topics": "t", "transforms": "shards,extract",
+		"transforms.shards.type": "io.debezium.transforms.ByLogicalTableRouter", "transforms.shards.topic.regex": `(.*)_\d+`,
+		"transforms.shards.topic.replacement": "$1", "transforms.extract.type": "ExtractField$Value", "transforms.extract.field": "after",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := NewTopicGuesser(connector.Chain).RoutedTopic("east.shop.orders_7"); got != "east.shop.orders" || err != nil {
+		t.Errorf("got %q and %v", got, err)
+	}
+}
+
+func TestAConvertersErrorSaysWhichPartItFailedOn(t *testing.T) {
+	connector, err := newWorker(t).Parse(connect.Props{"name": "c", "connector.class": "Idle", "topics": "t"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	stages, cause := &Stages{spec: connector}, errors.New("no JSON")
+	for want, fault := range map[string]*Fault{"key.converter": stages.KeyFault(cause), "value.converter": stages.ValueFault(cause)} {
+		if got := fault.Error(); !strings.HasPrefix(got, want) || !strings.HasSuffix(got, "no JSON") {
+			t.Errorf("got %q for %s", got, want)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -182,4 +183,16 @@ func TestOneOfATablesWritersCompactsItAndExpiresItsSnapshots(t *testing.T) {
 			t.Error("both writers compact")
 		}
 	})
+}
+
+func TestEachTableReportsItsOwnRows(t *testing.T) {
+	dynamic := connect.Props{"iceberg.tables.dynamic-enabled": "true", "iceberg.tables.route-field": "to", "iceberg.tables.auto-create-enabled": "true"}
+	k := must(newWorld(t, dynamic, []string{`{"to":"db.a"}`, `{"to":"db.b"}`, `{"to":"db.a"}`}).start(nil))
+	defer k.close()
+	must(0, errors.Join(k.take(0), k.read(3), k.task.Tick(t.Context())))
+	topics := []string{topicPartition(0).Topic}
+	want := []connect.TableReport{{Name: "db.a", Destination: "db.a", Topics: topics, Records: 2}, {Name: "db.b", Destination: "db.b", Topics: topics, Records: 1}}
+	if got := k.task.ReportTables(); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
 }

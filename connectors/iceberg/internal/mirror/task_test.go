@@ -86,6 +86,9 @@ func TestOneTableThatFailsStopsNoOther(t *testing.T) {
 		if err := w.task.tables["bad"].trouble(time.Now()); !errors.Is(err, icebergtest.ErrFault) {
 			t.Errorf("its trouble is %v", err)
 		}
+		if report := w.task.Report(); report.Tables != (connect.TableCounts{Total: 2, Suspect: 1}) || report.Notices[0].Table != "shop.bad" || report.Notices[0].Passing {
+			t.Errorf("the report is %+v", report)
+		}
 		w.change(func() { w.fault = nil })
 		w.start()
 		w.run(later)
@@ -173,6 +176,10 @@ func TestAnIdleTableSaysOnceThatItIsComplete(t *testing.T) {
 		until, err := time.Parse(time.RFC3339, w.summary("orders", "complete.until"))
 		if snapshots := len(w.open("orders").Metadata().Snapshots); err != nil || !until.After(written) || snapshots != 2 {
 			t.Errorf("after %d snapshots it is complete until %v: %v", snapshots, until, err)
+		}
+		got := w.task.ReportTables()[0]
+		if got.Destination != w.open("orders").Name().String() || time.Since(got.CompleteUntil) > testInterval || got.Shards[0] != (connect.Shard{Source: "east", Table: "shop.orders"}) {
+			t.Errorf("the report is %+v", got)
 		}
 	})
 }

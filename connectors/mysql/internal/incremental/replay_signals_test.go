@@ -91,6 +91,7 @@ func pauseAndStop(h *mysqltest.Replay) {
 	h.Exec("INSERT INTO parts VALUES (2)")
 	h.Await("the insert", func() bool { return len(h.AllLines()) > 0 })
 	h.Call("POST", "signal", `{"type":"stop-snapshot","data":{"data-collections":["shop.items"]}}`, 200, `"paused":true`, `"waiting":["shop.parts"]`)
+	h.Equal("the snapshot", h.Reporter.Report().Snapshot, &connect.SnapshotProgress{State: connect.SnapshotPaused, Tables: 1})
 	h.Call("POST", "signal", `{"type":"resume-snapshot"}`, 200, `"paused":false`)
 	h.Expect("c parts id=2", "r parts id=1", "r parts id=2")
 }
@@ -101,10 +102,13 @@ func snapshotOfTableSetAside(h *mysqltest.Replay) {
 	h.ExecUnlogged("ALTER TABLE items ADD size INT")
 	h.Exec("INSERT INTO items VALUES (1, 'pen', 10)")
 	h.Expect()
+	h.Equal("the remedy", h.Reporter.Report().Notices[0].Remedies, []connect.Remedy{{Action: connect.ActionReload, Tables: []string{"shop.items"}}})
 	h.Call("POST", "snapshot", `{"data-collections":["shop.items"]}`, 200)
 	h.Expect("r items id=1 name=pen size=10")
 	h.Exec("INSERT INTO items VALUES (2, 'ink', 20)")
 	h.Expect("c items id=2 name=ink size=20")
+	table := h.Reporter.ReportTables()[0]
+	h.Equal("the table", []any{table.Name, table.Topics, table.Records, table.CompleteUntil.IsZero()}, []any{"shop.items", []string{"east.shop.items"}, int64(2), false})
 }
 
 func snapshotLeftByDebezium(h *mysqltest.Replay) {

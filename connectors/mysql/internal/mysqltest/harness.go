@@ -40,6 +40,9 @@ type Harness struct {
 	// Patience is how long one wait may take. Only a failing test waits that long.
 	Patience time.Duration
 
+	// Reporter is the task that started last.
+	Reporter connect.Reporter
+
 	// cancel is nil while no task runs, and ended gets the task's error.
 	cancel context.CancelFunc
 	ended  chan error
@@ -147,6 +150,7 @@ func (h *Harness) Launch() {
 		return
 	}
 	h.faultHandler, _ = task.(connect.RecordFaultHandler)
+	h.Reporter = task.(connect.Reporter)
 	h.skips = task.(connect.SkipObserver)
 	go func() { ended <- errors.Join(task.Run(ctx, h.Worker), task.Close()) }()
 }

@@ -41,8 +41,8 @@ func expiry(readUntil time.Time, retention float64) time.Time {
 
 // ReportTables implements [connect.Reporter].
 func (r *Reporter) ReportTables() []connect.TableReport {
-	var tables []connect.TableReport
-	places := map[string]int{}
+	listed := r.Tables.all()
+	tables, places := make([]connect.TableReport, 0, len(listed)), make(map[string]int, len(listed))
 	find := func(name string) *connect.TableReport {
 		name = r.Tables.fold(name)
 		if _, exists := places[name]; !exists {
@@ -51,7 +51,7 @@ func (r *Reporter) ReportTables() []connect.TableReport {
 		return &tables[places[name]]
 	}
 	until := r.readUntil()
-	for name, captured := range r.Tables.all() {
+	for name, captured := range listed {
 		t := find(name)
 		t.Topics, t.Records, t.CompleteUntil = []string{captured.topic}, captured.rows.Load(), until
 	}

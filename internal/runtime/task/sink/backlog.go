@@ -93,7 +93,7 @@ func (b *Backlog) claimed(kept []connect.TopicPartition, claims []connect.Claim,
 		offsets, known := b.lag(time.Now())
 		return orNaN(float64(offsets), known)
 	})
-	metrics.GaugeFunc("millrace_sink_oldest_unlanded_seconds", "Age, by Kafka's timestamp, of the oldest record that is read and not committed; 0 if none.",
+	metrics.GaugeFunc("millrace_sink_oldest_unlanded_seconds", "Age, by Kafka's timestamp, of the oldest record that is not committed; 0 if none.",
 		func() float64 {
 			age, known := b.age(time.Now())
 			return orNaN(age.Seconds(), known)

@@ -1,0 +1,34 @@
+package source
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/taskreport"
+)
+
+func TestASourceIsBehindWhileKafkaDoesNotAcknowledge(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := inFlight{waiting: func(string) func() { return func() {} }}
+		expect := func(want float64) {
+			t.Helper()
+			s := taskreport.Summary{At: time.Now(), Report: connect.Report{LagSeconds: new(0.0), CompleteUntil: time.Now()}}
+			q.backlog.AddToSummary(&s)
+			if *s.Report.LagSeconds != want || time.Since(s.Report.CompleteUntil).Seconds() != want {
+				t.Errorf("it is %v s behind, and complete until %v; want %v s", *s.Report.LagSeconds, s.Report.CompleteUntil, want)
+			}
+		}
+		b := newBatch()
+		b.messages = append(b.messages, kafka.Message{Topic: "t"})
+		q.push(b)
+		time.Sleep(time.Second)
+		expect(0)
+		time.Sleep(time.Minute)
+		expect(61)
+		q.pop()
+		expect(0)
+	})
+}
