@@ -63,6 +63,9 @@ func (r *Reports) Figures(query FiguresQuery) map[string]*Figures {
 		}
 	}
 	for _, name := range query.Connectors {
+		if stored[name].Config == nil { // Its secrets could not be masked.
+			continue
+		}
 		all[name] = &Figures{History: r.sampler.History(name, sampling.HourOfSteps), Errors: map[int][]taskreport.Error{}}
 		for id := range max(1, len(stored[name].Tasks)) { // A stopped connector has no tasks, and may have been stopped for its errors.
 			all[name].Errors[id] = slices.Clone(r.host.Errors(state.WorkID{Connector: name, Task: id}))

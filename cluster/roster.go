@@ -41,7 +41,7 @@ func (g *Group) Roster(ctx context.Context) Roster {
 	case v == nil:
 		roster = Roster{RebalancingSince: since, Members: g.membersByClientID(described)}
 	case isRebalancing(described): // This worker learns of it with its next heartbeat.
-		roster = Roster{RebalancingSince: time.Now(), Members: g.membersByClientID(described), DelayedUntil: v.delayedUntil}
+		roster = Roster{RebalancingSince: time.Now(), Members: g.membersByClientID(described)}
 	default:
 		roster = Roster{Members: g.membersOf(described, v), DelayedUntil: v.delayedUntil}
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/converters"
@@ -45,6 +46,7 @@ func (idleSource) Close() error { return nil }
 
 // testCluster is workers in this process, on an in-memory broker. It is their [LeaderClient] too.
 type testCluster struct {
+	kafka      *kfake.Cluster
 	broker     string
 	taskStarts atomic.Int32
 	byURL      sync.Map
@@ -56,7 +58,7 @@ func newTestCluster(t *testing.T) *testCluster {
 	broker, err := kfake.NewCluster(kfake.NumBrokers(1))
 	must(t, err)
 	t.Cleanup(broker.Close)
-	return &testCluster{broker: broker.ListenAddrs()[0]}
+	return &testCluster{kafka: broker, broker: broker.ListenAddrs()[0]}
 }
 
 func (c *testCluster) worker(url string) *Worker {
@@ -252,4 +254,22 @@ func TestEditsAreCheckedAndKeepMaskedSecrets(t *testing.T) {
 	if stored := w.Configs.LastRead("c").Config; stored["phrase"] != "hush" || stored["tasks.max"] != "2" {
 		t.Errorf("the stored config is %v", stored)
 	}
+}
+
+func TestTheRosterSaysThatKafkaIsDownAndKeepsTheWorkers(t *testing.T) {
+	c, ctx := newTestCluster(t), t.Context()
+	w, _ := c.start(t, "a:1")
+	c.start(t, "b:1")
+	describe := func() string {
+		roster := w.Group.Roster(ctx)
+		return fmt.Sprint(roster.KafkaDown, !roster.RebalancingSince.IsZero(), !roster.KafkaAnswered.IsZero(), len(roster.Members))
+	}
+	await(t, "false false false 2", describe)
+	frozen := make(chan struct{})
+	defer close(frozen)
+	c.kafka.ControlKey(int16(kmsg.DescribeGroups), func(kmsg.Request) (kmsg.Response, error, bool) {
+		c.kafka.SleepControl(func() { <-frozen })
+		return nil, nil, false
+	})
+	await(t, "true false true 2", describe)
 }

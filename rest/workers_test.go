@@ -190,6 +190,9 @@ func TestAPipelineIsShownAndOperatedThroughAFollower(t *testing.T) {
 	}
 	a.act(consoleapi.ActionRestart, "zealot").has(200)
 	a.await(getConnector("zealot"), `"count":2,"task":0,"text":"the server refuses [hidden]"`).lacks(secret)
+	a.call("PATCH /connectors/zealot/config", `{"password":null}`, as("ann")).has(200)
+	a.act(consoleapi.ActionStop, "zealot").has(200)
+	a.await(getConnector("zealot"), `"health":"stopped"`, `"count":2,"task":0,"text":"the server refuses [hidden]"`)
 	a.await("GET /millrace/api/tables?connector=writer", `"total":1`, `"name":"lines"`)
 	a.await("GET /millrace/api/offsets?connector=writer", `"kafka_offset":"2"`)
 
@@ -204,7 +207,7 @@ func TestAPipelineIsShownAndOperatedThroughAFollower(t *testing.T) {
 	awaitLines("one\ntwo\none\ntwo\n")
 	a.await(getConnector("writer"), `"action":"rewind","detail":"`+began.UTC().Format(time.RFC3339)).lacks(`"stop"`)
 
-	a.act(consoleapi.ActionReset, "reader").has(200, "resumed")
+	a.act(consoleapi.ActionReset, "reader").has(200, "from the beginning")
 	awaitLines("one\ntwo\none\ntwo\none\ntwo\n")
 	rewind.Offset = &consoleapi.SinkOffset{Topic: "lines", Offset: 9}
 	a.post(consoleapi.ActionPath, rewind).has(500, "would be passed over")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -81,9 +82,8 @@ func (c *Console) carryOut(r *web.Request, s *survey, action consoleapi.Action) 
 	case consoleapi.ActionReload, consoleapi.ActionRepair:
 		return name + " is reloading " + tablesText(action.Tables) + ".", c.reload(r, s, connector, action.Tables)
 	case consoleapi.ActionReset:
-		var text strings.Builder
-		err := (&rewind.Rewinder{Connector: connector, Out: &text}).CarryOut(ctx, connector.ResetOffsets)
-		return text.String(), err
+		rewinder := &rewind.Rewinder{Connector: connector, Out: io.Discard}
+		return "The offsets of " + name + " are deleted, so it starts from the beginning.", rewinder.CarryOut(ctx, connector.ResetOffsets)
 	case consoleapi.ActionRewind:
 		return c.rewind(r, connector, action)
 	}

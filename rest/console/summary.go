@@ -107,12 +107,13 @@ func snapshotOf(progress *connect.SnapshotProgress, at time.Time) *consoleapi.Sn
 	}
 }
 
+// countTables adds nothing up, since a task that counts tables counts all those of its connector.
 func countTables(reports []connect.Report) *consoleapi.TableCounts {
 	counts := consoleapi.TableCounts{Troubled: []consoleapi.Table{}}
 	for _, report := range reports {
-		counts.All += report.Tables.Total
-		counts.SetAside += report.Tables.SetAside
-		counts.Suspect += report.Tables.Stale + report.Tables.Suspect
+		counts.All = max(counts.All, report.Tables.Total)
+		counts.SetAside = max(counts.SetAside, report.Tables.SetAside)
+		counts.Suspect = max(counts.Suspect, report.Tables.Stale+report.Tables.Suspect)
 		for _, notice := range report.Notices {
 			isListed := slices.ContainsFunc(counts.Troubled, func(t consoleapi.Table) bool { return t.Name == notice.Table })
 			if tableState := stateOfNotice[notice.Kind]; tableState != "" && notice.Table != "" && !isListed && len(counts.Troubled) < maxTroubledTables {

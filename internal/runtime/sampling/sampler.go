@@ -37,10 +37,11 @@ type recent[T any] struct{ older, newer sample[T] }
 
 // baseline returns the sample to measure a rate from, among those whose count began at since.
 func (r recent[T]) baseline(since, now time.Time) (_ sample[T], found bool) {
-	if r.older.since.Equal(since) && !r.older.at.IsZero() && now.Sub(r.newer.at) < usualSpan {
+	isUsable := func(s sample[T]) bool { return !s.at.IsZero() && s.since.Equal(since) && now.Sub(s.at) >= shortestSpan }
+	if isUsable(r.older) && now.Sub(r.newer.at) < usualSpan {
 		return r.older, true
 	}
-	return r.newer, r.newer.since.Equal(since) && !r.newer.at.IsZero() && now.Sub(r.newer.at) >= shortestSpan
+	return r.newer, isUsable(r.newer)
 }
 
 func idOf(task taskreport.Summary) state.WorkID {

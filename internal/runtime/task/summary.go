@@ -123,6 +123,7 @@ func (t *Task) ReportError(next state.State, err error) {
 }
 
 func (t *Task) remember(message string, remedies []connect.Remedy) {
+	message = t.Host.Spec.MaskText(message, t.Job.ConnectorConfig) // The entry outlasts an edit, after which nobody knows the old secret.
 	entry := t.Host.errors.add(t.Job.ID, message, remedies, time.Now())
 	t.Figures.update(func(f *attemptFigures) { f.failure = &entry })
 }
