@@ -120,7 +120,11 @@ type Error struct {
 	// Table is zero if the statement failed before it named one.
 	Table tabledef.TableID
 	Cause string
+	// marked is the error behind Cause, if that carries a remedy.
+	marked error
 }
+
+func (e *Error) Unwrap() error { return e.marked }
 
 func (e *Error) Error() string {
 	if e.Table == (tabledef.TableID{}) {

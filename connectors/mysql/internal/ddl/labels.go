@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/charset"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
@@ -66,8 +67,8 @@ func convertLabels(c *tabledef.Column, charsetName string) error {
 	switch {
 	case slices.Equal(labels, c.Labels):
 	case unitSize(from.Name()) > 1 || unitSize(to.Name()) > 1:
-		return fmt.Errorf("converting column %s from %s to %s destroys its labels, in a way that depends on the server's release; "+
-			"give them again with ALTER TABLE ... MODIFY, and take a new snapshot", backticked(c.Name), from.Name(), to.Name())
+		return remedy.NewSnapshot(fmt.Errorf("converting column %s from %s to %s destroys its labels, in a way that depends on the server's release; "+
+			"give them again with ALTER TABLE ... MODIFY, and take a new snapshot", backticked(c.Name), from.Name(), to.Name()))
 	default:
 		c.Labels, c.LabelBytes = labels, raw
 	}

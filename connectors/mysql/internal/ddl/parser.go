@@ -3,6 +3,7 @@ package ddl
 import (
 	"fmt"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
 )
 
@@ -31,8 +32,15 @@ func newParser(sql string, ctx Context) *parser {
 }
 
 func (p *parser) fail(format string, args ...any) {
-	if p.err == nil {
-		p.err = &Error{Table: p.subject, Cause: fmt.Sprintf(format, args...)}
+	if p.err != nil {
+		return
+	}
+	p.err = &Error{Table: p.subject, Cause: fmt.Sprintf(format, args...)}
+	for _, arg := range args {
+		cause, _ := arg.(error)
+		if _, isMarked := connect.RemedyOf(cause); isMarked {
+			p.err.marked = cause
+		}
 	}
 }
 

@@ -1,6 +1,11 @@
 package ddl
 
-import "github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+import (
+	"errors"
+
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/remedy"
+	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
+)
 
 func (a *applier) createTable() {
 	ifMissing := a.accept("IF", "NOT", "EXISTS")
@@ -10,8 +15,8 @@ func (a *applier) createTable() {
 		return
 	}
 	if a.ctx.DoubtfulEscapes {
-		a.fail("under NO_BACKSLASH_ESCAPES the binlog does not tell whether a backslash in its labels or defaults is doubled, " +
-			"and the table has changed since. Take a new snapshot")
+		a.fail("%v", remedy.NewSnapshot(errors.New("under NO_BACKSLASH_ESCAPES the binlog does not tell whether a backslash in its labels or defaults is doubled, "+
+			"and the table has changed since. Take a new snapshot")))
 	}
 	a.fallback.Conditional = ifMissing
 	copies := a.at("LIKE") || a.at("(", "LIKE")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -43,11 +44,19 @@ func (h *Harness) AwaitEnd(texts ...string) error {
 	}
 }
 
+var advisesSnapshot = regexp.MustCompile(`(?i)take a new snapshot|to snapshot again`)
+
 // ExpectFailure waits for the task to end with a permanent error that holds each text.
 func (h *Harness) ExpectFailure(texts ...string) {
 	h.Helper()
-	if err := h.AwaitEnd(texts...); err == nil || connect.IsRetriable(err) {
+	err := h.AwaitEnd(texts...)
+	if err == nil || connect.IsRetriable(err) {
 		h.Errorf("the task ended without a permanent error: %v", err)
+		return
+	}
+	remedy, _ := connect.RemedyOf(err)
+	if advisesSnapshot.MatchString(err.Error()) && !strings.Contains(err.Error(), "restart the task, or") && remedy.Action != connect.ActionReset {
+		h.Errorf("the error advises a new snapshot, and does not carry that remedy: %v", err)
 	}
 }
 
