@@ -51,5 +51,5 @@ func TestWithGTIDs(t *testing.T) {
 
 func TestWithoutGTIDs(t *testing.T) {
 	t.Parallel()
-	runScenarios(t, startServer(t, testenv.GTIDs(false)), offsetScenarios, xaScenarios, faultScenarios, chunkScenarios, orderScenarios)
+	runScenarios(t, startServer(t, testenv.GTIDs(false)), offsetScenarios, chunkScenarios) // TestMatrix runs the rest.
 }
