@@ -22,6 +22,9 @@ func (*connector) CheckMove(move connect.Move) error {
 			return errors.New("its last committed offset is inside its snapshot, which would start over; wait until the snapshot has finished")
 		case move.ToJava && incremental.HasQueued(at.Offset):
 			return errors.New("it is loading tables in chunks, which Debezium would not continue; wait until they are loaded, or stop those snapshots")
+		case move.ToJava && at.Offset[position.KeyXA] != nil:
+			return errors.New("its offset lies after XA transactions that are prepared and not yet committed, whose rows Debezium would not deliver; " +
+				"let them finish, and hold back new ones during the move. MySQL's XA RECOVER lists them")
 		case move.ToJava && at.Offset[debezium.OffsetSetAside] != nil:
 			return fmt.Errorf("it has set a table aside, and Debezium would go on without the changes that the table has missed; "+
 				"bring it back first. The offset's %s names it", debezium.OffsetSetAside)

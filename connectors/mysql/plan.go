@@ -23,9 +23,10 @@ type startFacts struct {
 	hasOffset bool
 	// inResumableSnapshot means that the offset holds tables of an initial snapshot that are yet to be read in chunks.
 	inResumableSnapshot bool
-	// stored and watermark are read from the offset, if usesOffset.
-	stored    position.Stored
-	watermark int64
+	// stored, watermark and undecidedXA are read from the offset, if usesOffset.
+	stored      position.Stored
+	watermark   int64
+	undecidedXA string
 
 	// start is where the offset lies in the binlog, if seeksOffset. With readsFromOldest, it is the start of the binlog.
 	start resume.Start
@@ -86,6 +87,8 @@ type plan struct {
 	continuity capture.Continuity
 	// watermark is in epoch milliseconds, or 0.
 	watermark int64
+	// undecidedXA is the offset's [position.KeyXA], if the task goes on from there.
+	undecidedXA string
 	// resumesTransaction means that the offset lies inside a transaction.
 	resumesTransaction bool
 	// gap, if its message is set, warns that changes will be missing.
@@ -126,7 +129,7 @@ func decideFromOffset(f startFacts) (plan, error) {
 	p := plan{start: f.start, continuity: capture.ForeignOffset, resumesTransaction: f.start.Event > 0}
 	if f.stored.Untouched() {
 		p.continuity = capture.OwnOffset
-		p.watermark = f.watermark
+		p.watermark, p.undecidedXA = f.watermark, f.undecidedXA
 	}
 	mode := f.snapshot.Mode
 	historyIsLost := f.history.Records == 0 || f.history.Truncated
@@ -135,7 +138,7 @@ func decideFromOffset(f startFacts) (plan, error) {
 		p.first = repeatSnapshot
 	case f.repeatsSnapshot():
 		p.first = takeSnapshot
-		p.continuity = capture.FreshStart
+		p.continuity, p.undecidedXA = capture.FreshStart, ""
 		p.gap.message = "the schema history lacks the unfinished snapshot; rows deleted since then get no delete record"
 	case f.historyIsUsable() && len(f.changedByLostDDL) == 0:
 	case mode == config.Never && f.history.Applied == 0 && !f.history.Truncated: // The binlog alone defines the tables.

@@ -127,6 +127,7 @@ func gatherFacts(ctx context.Context, source capture.Source, schema *capture.Sch
 	}
 	if f.usesOffset() {
 		f.watermark, _ = offset[debezium.OffsetWatermark].(int64)
+		f.undecidedXA, _ = offset[position.KeyXA].(string)
 		f.stored, err = position.Parse(offset)
 		if err != nil {
 			return f, fmt.Errorf("the stored offset cannot be used: %w; stop the connector and correct it", err)

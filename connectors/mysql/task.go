@@ -151,5 +151,5 @@ func (t *task) snapshotParams() snapshot.Params {
 }
 
 func (t *task) streamParams(from resume.Start) stream.Params {
-	return stream.Params{Source: t.source, Schema: t.schema, Out: t.out, From: from, Epoch: t.epoch.Number, Watermark: t.plan.watermark}
+	return stream.Params{Source: t.source, Schema: t.schema, Out: t.out, From: from, Epoch: t.epoch.Number, Watermark: t.plan.watermark, UndecidedXA: t.plan.undecidedXA}
 }

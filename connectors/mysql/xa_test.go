@@ -5,11 +5,15 @@ package mysql_test
 import (
 	"fmt"
 	"slices"
+
+	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/connectors/mysql"
 )
 
 var xaScenarios = []scenario{
 	{"XA in the order of commits", xaCommitOrder, anyServer},
 	{"XA prepared before the snapshot", xaBeforeSnapshot, anyServer},
+	{"XA keeps a move to Java waiting", xaHoldsBackAMove, anyServer},
 	{"XA too large to hold", xaTooLarge, anyServer},
 	{"XA whose rows were purged", xaPurged, func(s server) bool { return !s.mariaDB }}, // MariaDB keeps the file.
 }
@@ -44,6 +48,24 @@ func xaBeforeSnapshot(h *harness) {
 	h.Start()
 	end("COMMIT")
 	h.Expect("c items id=1 name=pen")
+}
+
+func xaHoldsBackAMove(h *harness) {
+	checkMove := func(toJava bool) error {
+		checker := mysql.Plugins()[0].Instance().(connect.MoveChecker)
+		return checker.CheckMove(connect.Move{ToJava: toJava, Offsets: []connect.SourcePosition{{Offset: h.LastOffset()}}})
+	}
+	h.Start()
+	kept, undone := h.prepare("kept", "INSERT INTO items VALUES (1, 'kept')"), h.prepare("undone", "INSERT INTO items VALUES (2, 'undone')")
+	h.Expect()
+	h.Restart()
+	kept("COMMIT")
+	h.Expect("c items id=1 name=kept")
+	h.ExpectError(checkMove(true), "XA RECOVER")
+	h.Check(checkMove(false))
+	undone("ROLLBACK")
+	h.Expect()
+	h.Check(checkMove(true))
 }
 
 func xaTooLarge(h *harness) {

@@ -21,6 +21,9 @@ const KeyFileTime = "millrace_file_time"
 // KeyRetention holds, as text, for how many seconds the server kept its binlog. An alert needs that while no task runs.
 const KeyRetention = "millrace_retention"
 
+// KeyXA holds checksums of the ids of the XA transactions that are prepared before the offset, and not yet decided.
+const KeyXA = "millrace_xa"
+
 // KeyQueue holds the snapshots that are yet to be read beside the binlog.
 const KeyQueue = "millrace_snapshot"
 
@@ -32,7 +35,7 @@ const (
 
 // IsOfPlace reports whether one of Millrace's own keys is valid only with the offset's position, and must go if that is changed.
 func IsOfPlace(key string) bool {
-	return key == keyChecksum || key == keyOwnCount || key == debezium.OffsetWatermark || key == KeyFileTime || key == KeyRetention
+	return key == keyChecksum || key == keyOwnCount || key == debezium.OffsetWatermark || key == KeyFileTime || key == KeyRetention || key == KeyXA
 }
 
 // Partition returns the source partition of the connector with a topic prefix.

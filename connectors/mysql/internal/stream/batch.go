@@ -108,6 +108,7 @@ func (b *batcher) flush(ctx context.Context) error {
 
 func (b *batcher) offset() connect.SourceOffset {
 	offset := b.progress.offset(b.source.Server.ID)
+	b.xa.addUndecided(offset)
 	switch {
 	case offset == nil:
 	case b.inSnapshot:

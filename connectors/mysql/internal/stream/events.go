@@ -162,12 +162,12 @@ func (s *stream) commitXA(ctx context.Context, e *binlog.Event, commit *binlog.T
 			return err
 		}
 	}
+	defer s.xa.forget(xid)
 	prepared := s.xa.prepared[xid]
 	if prepared == nil {
 		return s.out.Fault(capture.Fault{At: placeOf(e, commit), Cause: remedy.NewSnapshot(fmt.Errorf(
 			"the XA transaction %s commits, but the binlog file with its rows has been purged. Take a new snapshot", xid))})
 	}
-	defer s.xa.forget(xid)
 	return s.replayXA(ctx, prepared, commit)
 }
 

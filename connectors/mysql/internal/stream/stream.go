@@ -32,6 +32,8 @@ type Params struct {
 	Epoch uint32
 	// Watermark is that of the stored offset, in epoch milliseconds, or 0.
 	Watermark int64
+	// UndecidedXA is the stored offset's [position.KeyXA], or "".
+	UndecidedXA string
 }
 
 // Follow reads the binlog until ctx ends or something fails. It runs loadChunks beside
@@ -93,7 +95,7 @@ func newStream(p Params, observer Observer) *stream {
 		dump:     &readAhead{},
 		frame:    new(binlog.NewFrame(source.Server)),
 		progress: newProgress(p.From, source.Server.GTIDs),
-		xa:       newXABuffer(),
+		xa:       newXABuffer(p.UndecidedXA),
 		tables:   newTableMaps(source, p.Schema),
 	}
 	s.transaction = &transaction{config: cfg, epoch: p.Epoch, frame: s.frame}

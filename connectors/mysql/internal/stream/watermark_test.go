@@ -30,7 +30,7 @@ func TestWatermarkAdvances(t *testing.T) {
 		for i, millis := range []int64{2000, 3000, 4000, 3500} { // A replica's delay may grow between two samples.
 			feed.samples <- sample{time.UnixMilli(millis), position.Position{File: testFile, Pos: int64(i+1) * 100}}
 		}
-		b := &batcher{observer: noObserver{}, progress: newProgress(startAt(200), true), xa: newXABuffer(), watermark: &watermark{feed: feed, millis: 1000}}
+		b := &batcher{observer: noObserver{}, progress: newProgress(startAt(200), true), xa: newXABuffer(""), watermark: &watermark{feed: feed, millis: 1000}}
 		c.arrange(b)
 		b.advanceWatermark()
 		if b.watermark.millis != c.want || b.progress.dirty != (c.want > 1000) {

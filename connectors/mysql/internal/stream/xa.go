@@ -3,8 +3,13 @@ package stream
 import (
 	"bytes"
 	"context"
+	"hash/crc32"
+	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/binlog"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/capture"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
@@ -26,6 +31,9 @@ type xaBuffer struct {
 	open     *xaTransaction
 	prepared map[string]*xaTransaction
 	size     int
+	// undecided has a checksum of each xid that this run or an earlier one has seen prepared. Offsets list them,
+	// since Debezium delivers rows when they are prepared, and so would miss these if it took over.
+	undecided map[string]bool
 }
 
 type xaTransaction struct {
@@ -45,7 +53,24 @@ type bufferedEvent struct {
 	tx    binlog.Transaction
 }
 
-func newXABuffer() *xaBuffer { return &xaBuffer{prepared: map[string]*xaTransaction{}} }
+func newXABuffer(undecided string) *xaBuffer {
+	b := &xaBuffer{prepared: map[string]*xaTransaction{}, undecided: map[string]bool{}}
+	for sum := range strings.FieldsSeq(undecided) {
+		b.undecided[sum] = true
+	}
+	return b
+}
+
+func xidChecksum(xid string) string {
+	return strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(xid))), 16)
+}
+
+// addUndecided lists the undecided transactions in an offset, which may be nil.
+func (b *xaBuffer) addUndecided(offset connect.SourceOffset) {
+	if offset != nil && len(b.undecided) > 0 {
+		offset[position.KeyXA] = strings.Join(slices.Sorted(maps.Keys(b.undecided)), " ")
+	}
+}
 
 // add takes in an event of an XA transaction, which query classifies. It returns the
 // transaction if the event commits it in one phase.
@@ -73,6 +98,7 @@ func (b *xaBuffer) add(e *binlog.Event, step binlog.Step, tx *binlog.Transaction
 	case isPrepare(e):
 		b.forget(xa.xid)
 		b.prepared[xa.xid] = xa
+		b.undecided[xidChecksum(xa.xid)] = true
 		return nil
 	}
 	return xa
@@ -86,6 +112,7 @@ func (b *xaBuffer) dropEvents(xa *xaTransaction) {
 }
 
 func (b *xaBuffer) forget(xid string) {
+	delete(b.undecided, xidChecksum(xid))
 	if xa := b.prepared[xid]; xa != nil {
 		b.dropEvents(xa)
 		delete(b.prepared, xid)

@@ -8,7 +8,7 @@ import (
 )
 
 func TestXABufferBoundsItsMemory(t *testing.T) {
-	b := newXABuffer()
+	b := newXABuffer("")
 	add := func(xid string, rowBytes int, onePhase byte) *xaTransaction {
 		tx := transactionAt(100, 1)
 		b.add(&binlog.Event{Type: binlog.TypeQuery}, binlog.Begins, tx, ddl.Query{})
