@@ -26,15 +26,14 @@ var ownNames = []string{
 
 // named returns a column under the name that it has in the views, and notes if that is not MySQL's.
 func (g *Generator) named(c *table.Column) *table.Column {
-	named, landed := *c, c.Name
-	if f := g.files.field(c.Name); f != nil && f.isAside() {
-		landed = f.spellings[0]
-	}
+	named := *c
 	if table.IsNameOf(c.Name, ownNames...) {
 		named.Name = table.Aside(c.Name)
 	}
-	if named.Name != landed {
-		g.note("the column %q is shown as %q, since the views have such a name already", landed, named.Name)
+	for _, s := range g.table.LiveShards() {
+		if f := c.CurrentField(s); f != nil && f.Column != nil && named.Name == table.Aside(f.Column.Name) {
+			g.note("the column %q is shown as %q, since the views have such a name already", f.Column.Name, named.Name)
+		}
 	}
 	return &named
 }
