@@ -2,16 +2,19 @@
 package rewind
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/cluster/rewind"
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/command/terminal"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
 
 // Command returns millrace rewind.
@@ -29,8 +32,9 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 		Example: "  millrace rewind shop --to 2026-03-01T08:00:00+08:00\n  millrace rewind shop --to binlog.000012:8731\n  millrace rewind warehouse --to 90m",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			offset := parseOffset(to)
 			target, err := parseTarget(to, time.Now())
-			if err != nil {
+			if err != nil && offset == nil {
 				return err
 			}
 			cluster, err := clusterFlags.Open(command.Context(), available)
@@ -43,7 +47,12 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 				return err
 			}
 			r := &rewind.Rewinder{Connector: connectapi.Connector{API: cluster.API, Name: args[0]}, Forward: forward, Out: command.OutOrStdout()}
-			move, err := r.Plan(ctx, connector.Spec, cluster.Logs(), target)
+			var move rewind.Move
+			if offset == nil {
+				move, err = r.Plan(ctx, connector.Spec, cluster.Logs(), target)
+			} else {
+				move, err = planOffset(r, connector.Spec, offset)
+			}
 			if err != nil || move == nil {
 				return err
 			}
@@ -59,10 +68,21 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 	}
 	clusterFlags.Declare(command)
 	flags := command.Flags()
-	flags.StringVar(&to, "to", "", "a time with its zone, or a span before now; for a source also FILE:POS, or the GTID set that counts as read")
+	flags.StringVar(&to, "to", "", "a time with its zone, or a span before now; for a source also FILE:POS, or the GTID set that counts as read; for a sink also TOPIC:PARTITION:OFFSET")
 	flags.BoolVar(&forward, "forward", false, "allow a move that passes over changes")
 	flags.BoolVar(&yes, "yes", false, "do not ask")
 	flags.BoolVar(&dryRun, "dry-run", false, "only show what would be done")
 	cobra.CheckErr(command.MarkFlagRequired("to"))
 	return command
+}
+
+func planOffset(r *rewind.Rewinder, connector *spec.Connector, to *connect.RewindOffset) (rewind.Move, error) {
+	if connector.Sink == nil {
+		return nil, fmt.Errorf("%s is a source, and only a sink takes TOPIC:PARTITION:OFFSET", connector.Name)
+	}
+	reads, err := connector.Sink.Reads(to.Topic)
+	if err != nil || !reads {
+		return nil, cmp.Or(err, fmt.Errorf("%s does not read the topic %s", connector.Name, to.Topic))
+	}
+	return r.PlanOffset(connect.TopicPartition{Topic: to.Topic, Partition: to.Partition}, to.Offset), nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/millrace-cdc/millrace/connect"
 )
 
 func TestTargets(t *testing.T) {
@@ -22,6 +24,17 @@ func TestTargets(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestASinksOffsetIsToldFromOtherTargets(t *testing.T) {
+	if got := parseOffset(" east.shop.orders:3:1200 "); got == nil || *got != (connect.RewindOffset{Topic: "east.shop.orders", Partition: 3, Offset: 1200}) {
+		t.Errorf("got %v", got)
+	}
+	for _, other := range []string{"2026-03-01T08:00:00", "binlog.000012:8731", "3e11fa47-71ca-11e1-9e33-c80aa9429562:1:5", "t:0:-1"} {
+		if got := parseOffset(other); got != nil {
+			t.Errorf("%s gives %v", other, got)
 		}
 	}
 }
