@@ -58,6 +58,9 @@ func (d *draft) problems() (problems []error) {
 		remedy := "give the workers a config provider that has it, or write ${env:" + setup.SecretPrefix + "NAME} and set that variable here"
 		if names := variables(d.config[key]); len(names) > 0 {
 			remedy = "set " + strings.Join(names, " and ") + " for this command, or run it in a terminal to be asked"
+			if !d.isNew() {
+				remedy += ". A stored secret is not used with another address, user or class"
+			}
 		}
 		problems = append(problems, fmt.Errorf("%s: %s: the worker cannot fill in its placeholder; %s", d.file.place(key), key, remedy))
 	}

@@ -87,7 +87,7 @@ func (o *options) reportHealth(ctx context.Context, client consoleclient.Client,
 		fmt.Fprintf(out, "\n%s\n", status.NewPrinter(out, &o.cluster).Problems(troubled, overview.Now))
 	}
 	for _, word := range slices.Sorted(maps.Keys(byHealth)) {
-		fmt.Fprintf(out, "%s: %s.\n", word, terminal.List(byHealth[word]))
+		fmt.Fprintf(out, "%s: %s.\n", word, terminal.List(slices.Sorted(slices.Values(byHealth[word]))))
 	}
 	fmt.Fprintln(out, "To see how they go on:", hint)
 	if len(failed) > 0 {

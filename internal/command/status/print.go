@@ -135,7 +135,7 @@ func (p Printer) tasks(c consoleapi.Connector) string {
 // tables lists the first tables, and all that are not simply well.
 func (p Printer) tables(page consoleapi.Tables) (text string) {
 	const first = 20
-	rows := [][]string{{"TABLE", "STATE", "WAREHOUSE LAG", "RECORDS/S", "NOTES"}}
+	rows := [][]string{{"TABLE", "STATE", "WAREHOUSE LAG", "NOTES"}}
 	for i, t := range page.Tables {
 		if i >= first && (t.State == consoleapi.TableOK || t.State == consoleapi.TableQueued) {
 			break
@@ -145,7 +145,7 @@ func (p Printer) tables(page consoleapi.Tables) (text string) {
 			note = terminal.Line(t.Problem.Text)
 		}
 		rows = append(rows, []string{
-			terminal.Line(t.Name), terminal.Line(strings.ReplaceAll(string(t.State), "_", " ")), figure(t.FreshnessSeconds, page.Now, span), figure(t.Rate, page.Now, rate), note,
+			terminal.Line(t.Name), terminal.Line(strings.ReplaceAll(string(t.State), "_", " ")), figure(t.FreshnessSeconds, page.Now, span), note,
 		})
 	}
 	if len(rows) > 1 {

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +43,7 @@ func (p Printer) Problems(connectors []consoleapi.Summary, now time.Time) string
 
 // problemsOf adds the problems of a connector's tables, since an overview has room for only a few of its own.
 func problemsOf(connector consoleapi.Summary) []consoleapi.Problem {
-	problems := slices.Clone(connector.Problems)
+	problems := slices.DeleteFunc(slices.Clone(connector.Problems), func(p consoleapi.Problem) bool { return p.Health == consoleapi.HealthStarting })
 	if connector.Tables == nil {
 		return problems
 	}
@@ -58,6 +59,10 @@ func problemsOf(connector consoleapi.Summary) []consoleapi.Problem {
 
 func (p Printer) problem(subject string, problem consoleapi.Problem, now time.Time) string {
 	text := subject + ": " + p.health(problem.Health)
+	if problem.Health == consoleapi.HealthOK { // It passes by itself.
+		text = subject + ": a note"
+		problem.Remedy = nil
+	}
 	if problem.Since != nil {
 		text += " for " + span(now.Sub(*problem.Since).Seconds())
 	}
@@ -66,7 +71,11 @@ func (p Printer) problem(subject string, problem consoleapi.Problem, now time.Ti
 	}
 	text += "\n  " + terminal.Lines(problem.Text, "  ") + "\n"
 	if problem.Remedy != nil {
-		text += "  To mend it: " + mend(problem.Remedy) + p.flags + "\n"
+		label := "To mend it"
+		if problem.Remedy.Action.Kind == consoleapi.ActionRestart {
+			label = "Once the cause is mended"
+		}
+		text += "  " + label + ": " + mend(problem.Remedy) + p.flags + "\n"
 	}
 	return text
 }
@@ -81,11 +90,13 @@ func mend(remedy *consoleapi.Remedy) string {
 		action.Kind = consoleapi.ActionReload
 	}
 	words := append([]string{"millrace", string(action.Kind), action.Connector}, action.Tables...)
-	if action.Kind == consoleapi.ActionRewind {
+	switch to := action.Offset; {
+	case to != nil:
+		words = append(words, "--to", fmt.Sprintf("%s:%d:%d", to.Topic, to.Partition, to.Offset))
+	case action.Time != nil:
+		words = append(words, "--to", action.Time.Format(time.RFC3339))
+	case action.Kind == consoleapi.ActionRewind:
 		words = append(words, "--to", "TIME")
-		if action.Time != nil {
-			words[len(words)-1] = action.Time.Format(time.RFC3339)
-		}
 	}
 	for i, word := range words {
 		words[i] = terminal.Word(word)
