@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/runtime/state"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 )
 
 // recheckDelay is how long a runner waits before it looks at changed task configs. A stop removes
@@ -90,25 +91,38 @@ func (r *connectorRunner) run(ctx context.Context) {
 		logger.Warn("a setting is ignored", "reason", warning)
 		warnings[i] = "Warning: " + warning
 	}
-	r.report(ctx, stateOfTarget[r.stored.Target], strings.Join(warnings, "\n"))
+	trace := strings.Join(warnings, "\n")
+	r.report(ctx, stateOfTarget[r.stored.Target], trace)
 	if r.stored.Target != state.TargetStarted {
 		return
 	}
 	delays := backoff.Backoff{Min: 100 * time.Millisecond, Max: 10 * time.Second}
-	for ctx.Err() == nil {
+	for since := time.Now(); ctx.Err() == nil; {
 		if err := r.storeTasks(ctx, tasks); err != nil {
+			if time.Since(since) > task.StalledAfter {
+				r.showTrace(ctx, strings.TrimSpace("Warning: its tasks cannot start, since the leader does not store their configs: "+err.Error()+"\n"+trace))
+			}
 			if ctx.Err() == nil {
 				logger.Warn("cannot store the connector's task configs yet", "error", err)
 			}
 			_ = delays.Wait(ctx) // The loop's condition checks ctx.
 			continue
 		}
+		r.showTrace(ctx, trace)
 		// Check again after each change, since a request of an earlier runner can land late and overwrite these tasks.
 		select {
 		case <-r.tasksChanged:
 			_ = backoff.Sleep(ctx, recheckDelay)
 		case <-ctx.Done():
 		}
+		since = time.Now()
+	}
+}
+
+// showTrace changes the trace of a connector that runs.
+func (r *connectorRunner) showTrace(ctx context.Context, trace string) {
+	if _, shown := r.State(); shown != trace {
+		r.report(ctx, state.Running, trace)
 	}
 }
 

@@ -50,6 +50,8 @@ type testCluster struct {
 	broker     string
 	taskStarts atomic.Int32
 	byURL      sync.Map
+	// isLeaderUnreachable makes the calls to the leader fail.
+	isLeaderUnreachable atomic.Bool
 }
 
 func newTestCluster(t *testing.T) *testCluster {
@@ -67,6 +69,9 @@ func (c *testCluster) worker(url string) *Worker {
 }
 
 func (c *testCluster) PutTasks(ctx context.Context, leader Leader, name string, tasks []connect.Props) error {
+	if c.isLeaderUnreachable.Load() {
+		return errors.New("no route")
+	}
 	return c.worker(leader.URL).Configs.PutTasks(ctx, name, tasks)
 }
 

@@ -152,13 +152,13 @@ func (s *survey) judgeConnector(f *facts) consoleapi.Problem {
 		return noKafka
 	case own.State == state.Failed:
 		return s.judgeStatus(f, state.ConnectorItself)
+	case own.Trace != nil:
+		return consoleapi.Problem{Health: consoleapi.HealthWarning, Text: *own.Trace}
 	case isStarted && len(f.stored.Tasks) == 0:
 		if problem := s.judgeStatus(f, state.ConnectorItself); problem.Text != "" {
 			return problem
 		}
 		return starting
-	case own.Trace != nil:
-		return consoleapi.Problem{Health: consoleapi.HealthWarning, Text: *own.Trace}
 	}
 	return consoleapi.Problem{Health: healthOfTarget[f.stored.Target]}
 }
