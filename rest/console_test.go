@@ -165,7 +165,7 @@ func TestComparingShowsThatASecretDiffersAndNotWhatItIs(t *testing.T) {
 
 func TestTheEditorGetsTheSettingsOfWhatADraftNames(t *testing.T) {
 	a := newAPI(t, nil)
-	a.post(consoleapi.SettingsPath, consoleapi.Draft{}).has(200, `"settings":[{"key":"connector.class"`, `"choices":["test.Source"]`)
+	a.post(consoleapi.SettingsPath, consoleapi.Draft{}).has(200, `"settings":[{"key":"connector.class"`, `"choices":["test.Source"]`, "a value is required")
 	a.post(consoleapi.SettingsPath, consoleapi.Draft{Name: "c", Config: connect.Props{"connector.class": "Source", "value.converter": "Plain"}}).
 		has(200, `"help":"Where to connect.","required":true`, `"choices":["test.Plain"]`, `{"key":"value.converter.pretty"`, `"problems":[{"key":"host"`)
 }

@@ -1,4 +1,4 @@
-package rewind
+package rewind_test
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/cluster"
+	"github.com/millrace-cdc/millrace/cluster/rewind"
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/file"
 	"github.com/millrace-cdc/millrace/converters"
@@ -59,7 +60,7 @@ func TestASinkIsMovedFromWhereItHasStopped(t *testing.T) {
 	land("late", target.Add(-time.Minute))
 	var out strings.Builder
 	var sent sentOffsets
-	planned, err := (&Rewinder{Connector: connectapi.Connector{API: &sent}, Out: &out}).Plan(t.Context(), sink, nil, connect.LogTarget{Time: target})
+	planned, err := (&rewind.Rewinder{Connector: connectapi.Connector{API: &sent}, Out: &out}).Plan(t.Context(), sink, nil, connect.LogTarget{Time: target})
 	check(t, err)
 	land("late", target.Add(time.Minute))
 	land("new", target.Add(time.Minute))

@@ -73,7 +73,9 @@ func (c *Console) review(draft consoleapi.Draft, stored state.Connector) (consol
 		Name: draft.Name, Version: stored.Version(), Differences: Differences(c.Spec.Masker(), stored.Config, config),
 		Problems: []consoleapi.SettingProblem{}, Unresolved: []string{},
 	}
-	if err != nil {
+	if sent.Get(spec.ClassKey) == "" {
+		report.Problems = append(report.Problems, connect.ConfigProblem{Key: spec.ClassKey, Reason: "a value is required"})
+	} else if err != nil {
 		report.Problems = append(report.Problems, connect.ConfigProblem{Key: spec.ClassKey, Reason: err.Error()})
 	}
 	if !errors.Is(err, spec.ErrUnknownClass) {
