@@ -62,7 +62,7 @@ func TestSourceRefusals(t *testing.T) {
 func TestSourceNoticesATruncatedFile(t *testing.T) {
 	path := write(t, filepath.Join(t.TempDir(), "in"), "short\n")
 	task := &sourceTask{source: &source{path: path, batchSize: 1}, env: &connect.SourceEnv{TaskEnv: connecttest.NewEnv()}, position: 100}
-	if err := task.Run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "DELETE /connectors/test/offsets") {
+	if err := task.Run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "millrace reset test") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -109,8 +109,8 @@ func (t *sourceTask) open(ctx context.Context) (*os.File, error) {
 func (t *sourceTask) checkLength(file io.Seeker, read int64) error {
 	length, err := file.Seek(0, io.SeekEnd)
 	if err == nil && length < read {
-		return connect.WithRemedy(fmt.Errorf("%s has %d bytes, but %d were read; to read it afresh, stop the connector, "+
-			"DELETE /connectors/%s/offsets and resume it", t.path, length, read, t.env.Connector), connect.Remedy{Action: connect.ActionReset})
+		return connect.WithRemedy(fmt.Errorf("%s has %d bytes, but %d were read; to read it afresh, run millrace reset %s",
+			t.path, length, read, t.env.Connector), connect.Remedy{Action: connect.ActionReset})
 	}
 	return err
 }

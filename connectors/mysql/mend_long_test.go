@@ -41,7 +41,7 @@ func mendThatSkipsARecord(h *harness) {
 	rejects.Store(true)
 	h.requestMend("items")
 	h.awaitGauge("mend_refused", "items", 1)
-	h.Call("GET", "stale", "", 200, `"table":"shop.items"`, "Kafka removed some records", `"mend":"refused"`, "request a snapshot")
+	h.Call("GET", "stale", "", 200, `"table":"shop.items"`, "Kafka removed some records", `"mend":"refused"`, "millrace reload")
 	h.Equal("mends", strings.Count(h.LogText(), `msg="mending a stale table"`), 2)
 	h.Equal("floor", h.gapsOf("items").Reloaded, first)
 	rejects.Store(false)

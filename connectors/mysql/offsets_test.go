@@ -141,7 +141,7 @@ func purgedBinlog(h *harness) {
 	h.Exec("INSERT INTO items VALUES (1, 'pen')")
 	h.purge()
 	h.Launch()
-	h.ExpectFailure("purged", "snapshot.mode=when_needed", "DELETE /connectors/capture/offsets")
+	h.ExpectFailure("purged", "snapshot.mode=when_needed", "millrace reset capture")
 	h.Props["snapshot.mode"] = "when_needed"
 	h.Start()
 	h.Exec("INSERT INTO items VALUES (2, 'ink')")

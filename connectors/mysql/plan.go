@@ -120,8 +120,7 @@ func decide(f startFacts) (plan, error) {
 			details: []any{"cause", f.unavailable.Error()},
 		}}, nil
 	}
-	return plan{}, remedy.NewSnapshot(fmt.Errorf("%w. To snapshot again, set snapshot.mode=when_needed, or stop the connector, "+
-		"DELETE /connectors/%s/offsets and resume it", f.unavailable, f.connector))
+	return plan{}, remedy.NewSnapshot(fmt.Errorf("%w. To snapshot again, set snapshot.mode=when_needed, or run millrace reset %s", f.unavailable, f.connector))
 }
 
 // decideFromOffset handles an offset that the binlog holds. The schema history then decides.
@@ -146,7 +145,7 @@ func decideFromOffset(f startFacts) (plan, error) {
 		p.first = rebuildHistory
 	default:
 		return plan{}, remedy.NewSnapshot(fmt.Errorf("%s. If no captured table has changed since that offset, set snapshot.mode=recovery to use today's definitions. "+
-			"Otherwise stop the connector, DELETE /connectors/%s/offsets and resume it to snapshot again", f.historyProblem(), f.connector))
+			"Otherwise run millrace reset %s to snapshot again", f.historyProblem(), f.connector))
 	}
 	return p, nil
 }

@@ -130,7 +130,7 @@ func refusesOffsetPastPurgedDDL(h *mysqltest.Replay) {
 	h.Exec("ALTER TABLE items RENAME COLUMN name TO title", "FLUSH BINARY LOGS", "PURGE BINARY LOGS TO 'binlog.000002'")
 	h.Props["snapshot.mode"] = "initial"
 	h.Launch()
-	h.ExpectFailure("has purged the transactions", "DELETE /connectors/capture/offsets")
+	h.ExpectFailure("has purged the transactions", "millrace reset capture")
 	h.Store(h.Head(), nil)
 	h.Exec("INSERT INTO items VALUES (1, 'pen')")
 	h.Launch()

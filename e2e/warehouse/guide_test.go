@@ -31,7 +31,7 @@ func (s *pipeline) followGuide(t *testing.T, withSpark bool) {
 	ran := 0
 	for _, block := range guideBlocks(t, "sh", "query.md", "verify.md", "replay.md") {
 		block = adapt.Replace(block)
-		if strings.HasPrefix(block, "export ") || strings.HasPrefix(block, "curl ") || strings.HasPrefix(block, "spark-sql") && !withSpark {
+		if strings.HasPrefix(block, "export ") || strings.Contains(block, "curl ") || strings.HasPrefix(block, "spark-sql") && !withSpark {
 			continue
 		}
 		var texts []string

@@ -64,7 +64,7 @@ func literals(c *tabledef.Column, text string) (compared, selected string, err e
 	case c.Type.HasCharset():
 		return quoted, fmt.Sprintf("CONVERT(%s USING %s)", quoted, cmp.Or(c.Charset, "utf8mb4")), nil
 	}
-	return "", "", fmt.Errorf("is of the type %s, by which no row can be found for sure; request a snapshot of the table", c.Type)
+	return "", "", fmt.Errorf("is of the type %s, by which no row can be found for sure; load the table with millrace reload", c.Type)
 }
 
 // floatLiterals writes the very number that the column would hold. The server compares a FLOAT as a DOUBLE, which 0.1 does not equal.

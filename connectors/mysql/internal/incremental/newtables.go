@@ -52,7 +52,7 @@ func (l *Loader) queueNewTables(ctx context.Context, captured []tabledef.TableID
 	}
 	if earlier == "" {
 		l.source.Report.Log.Info("the offset does not say which tables were captured before, so none counts as new this time; " +
-			"request a snapshot of any that has just been added")
+			"load any that has just been added with millrace reload")
 		return nil, nil
 	}
 	ids, err := cfg.Filter.AddedSince(earlier, captured)

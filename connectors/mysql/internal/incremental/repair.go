@@ -23,7 +23,7 @@ const (
 	maxRepairSize = 1000 << 10
 )
 
-var errTooLarge = errors.New("the rows of one key are too large for a repair; request a snapshot of the table")
+var errTooLarge = errors.New("the rows of one key are too large for a repair; load the table with millrace reload")
 
 type repairRequest struct {
 	Table string                       `json:"table"`
@@ -77,7 +77,7 @@ func (r *repair) run(ctx context.Context, request repairRequest) error {
 			return fatal(err)
 		}
 		if st.out.IsSetAside(r.table.records.Name) {
-			return fmt.Errorf("%w; request a snapshot of it", errSetAside)
+			return fmt.Errorf("%w; load it with millrace reload", errSetAside)
 		}
 		return nil
 	}))

@@ -34,7 +34,7 @@ func parseValue(c *tabledef.Column, value json.RawMessage) (v givenValue, err er
 
 func keyColumnsOf(source column.Source) (columns keyColumns, err error) {
 	if len(source.Key) == 0 {
-		return nil, errors.New("its records have no key; request a snapshot of it")
+		return nil, errors.New("its records have no key; load it with millrace reload")
 	}
 	for _, i := range slices.Sorted(slices.Values(source.Key)) {
 		columns = append(columns, &source.Table.Columns[i])

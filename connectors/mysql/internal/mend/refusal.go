@@ -26,7 +26,7 @@ func Obstacle(cfg *config.Config, id tabledef.TableID, definition *tabledef.Tabl
 	case cfg.FloorObstacle() != "":
 		return bySettings + cfg.FloorObstacle()
 	case isOutbox:
-		return bySettings + "the table is an outbox, whose events would all be sent again. If its consumers can bear that, request a snapshot of it"
+		return bySettings + "the table is an outbox, whose events would all be sent again. If its consumers can bear that, load it with millrace reload"
 	case cfg.Snapshot.Queries[id.String()] != "":
 		return bySettings + "snapshot.select.statement.overrides limits its snapshot. Take the table out of that setting" + orSnapshot
 	case !cfg.Filter.Snapshots(id):
@@ -60,6 +60,6 @@ func standingRefusal(t Table) string {
 }
 
 func ownGapRefusal(t Table) string {
-	return fmt.Sprintf("Two mends in a row have each caused a gap of their own. Remove its cause, and then request a snapshot of the table. The last gap: %.600s",
+	return fmt.Sprintf("Two mends in a row have each caused a gap of their own. Remove its cause, and then load the table with millrace reload. The last gap: %.600s",
 		t.Gaps.Stale[len(t.Gaps.Stale)-1].Cause)
 }

@@ -87,7 +87,7 @@ func (s *SetAside) Add(table, cause string, firstMissed Place) {
 	}
 	s.tables = append(s.tables, setAsideTable{table, strings.ToValidUTF8(cause[:min(len(cause), maxCauseSize)], ""), firstMissed})
 	s.changed(table, 1)
-	s.reporter.Log.Error("table set aside: its changes are not captured until a snapshot of it is requested, or "+debezium.OffsetSetAside+" is removed from the offset",
+	s.reporter.Log.Error("table set aside: its changes are not captured until millrace reload loads it again, or "+debezium.OffsetSetAside+" is removed from the offset",
 		"table", table, "first_missed", firstMissed.String(), "cause", cause)
 }
 

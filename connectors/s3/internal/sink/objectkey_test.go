@@ -71,7 +71,7 @@ func TestObjectsOfOtherSinksStay(t *testing.T) {
 			run(t, nil, func(f *fixture) {
 				key := "topics/t/" + named(0)[0]
 				f.store.objects[key], f.store.metadataByKey[key] = "7\n8\n", metadata
-				f.wantError(f.openLog(replacing("2"), "id", false), key, "PATCH /connectors/warehouse/offsets")
+				f.wantError(f.openLog(replacing("2"), "id", false), key, "millrace rewind warehouse --to ")
 				f.check(f.openLog(replacing("2"), "id.1", true))
 				f.put("1", "2")
 				f.wantLines("1", "2", "7", "8")

@@ -92,8 +92,8 @@ func (f staleFinder) fromSameLog(ctx context.Context, claim connect.Claim, objec
 			fromOtherLog.Store(o, true)
 		case metadata.LogID == "":
 			return withRewind(fmt.Errorf("%s does not say which topic of that name it came from, and the sink has no offset for %s, as after a topic is deleted. "+
-				"If the topic still has the object's records, stop the connector, PATCH /connectors/%s/offsets with kafka_offset %d, and resume it. "+
-				"Otherwise set %s=false", o.Key, claim, f.env.Connector, claim.Start, replace.Setting), claim.TopicPartition, claim.Start)
+				"If the topic still has the object's records, run millrace rewind %s --to %s:%d:%d. "+
+				"Otherwise set %s=false", o.Key, claim, f.env.Connector, claim.Topic, claim.Partition, claim.Start, replace.Setting), claim.TopicPartition, claim.Start)
 		}
 		return nil
 	})

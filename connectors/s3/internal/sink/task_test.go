@@ -88,7 +88,7 @@ func TestReplayKeepsItsRangeAndClock(t *testing.T) {
 }
 
 func TestReplayThatDiffersFailsWithTheRemedy(t *testing.T) {
-	const remedy = "PATCH /connectors/warehouse/offsets with kafka_offset 0"
+	const remedy = "millrace rewind warehouse --to t:0:0"
 	run(t, connect.Props{"flush.size": "2"}, func(f *fixture) {
 		claim := f.leavePendingSegment("1", "2")
 		f.check(f.restart(connect.Props{"topics.dir": "other"}, claim))

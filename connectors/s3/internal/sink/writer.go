@@ -51,8 +51,8 @@ func startWriter(ctx context.Context, shared *resources, encoder *recordEncoder,
 
 func (r *resources) cannotReplay(tp connect.TopicPartition, offset int64, cause error) error {
 	return withRewind(fmt.Errorf("cannot finish the pending segment of %s: %w. Undo the change until the segment is published. "+
-		"Or, to go on and perhaps land these records twice, stop the connector, PATCH /connectors/%s/offsets "+
-		"with kafka_offset %d for this partition, and resume it", tp, cause, r.env.Connector, offset), tp, offset)
+		"Or, to go on and perhaps land these records twice, run millrace rewind %s --to %s:%d:%d",
+		tp, cause, r.env.Connector, tp.Topic, tp.Partition, offset), tp, offset)
 }
 
 // withRewind marks an error whose message advises setting a partition's offset.
