@@ -15,15 +15,15 @@ import (
 func Command(available workerconfig.Plugins) *cobra.Command {
 	var (
 		workerFile string
-		login      restclient.LoginFlag
+		cluster    restclient.Flags
 	)
 	command := &cobra.Command{
-		Use:   "check URL",
+		Use:   "check [URL]",
 		Short: "Say whether Millrace can run the connectors of a live Connect cluster",
 		Long: "Say, for each connector of a live Connect cluster, whether Millrace can run it, which setting stands in the way,\n" +
 			"and what would change. It only reads, and exits with 1 if any connector cannot run.",
 		Example: "  millrace check http://connect:8083 --worker connect-distributed.properties",
-		Args:    cobra.ExactArgs(1),
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			// Without --worker, assume a worker that allows as much as a worker can.
 			props := workerconfig.SingleWorkerProperties("localhost:9092", "http://localhost:8083").With(connect.Props{
@@ -39,13 +39,12 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("a worker would not start with %s:\n%w", workerFile, err)
 			}
-			address, err := login.AddTo(args[0])
-			if err != nil {
-				return err
+			if len(args) > 0 {
+				cluster.URL = args[0]
 			}
-			results, err := Check(command.Context(), address, &config.Cluster.Spec)
+			results, err := Check(command.Context(), &cluster, &config.Cluster.Spec)
 			if err == nil {
-				err = checkTakeovers(command.Context(), address, &config.Cluster.Spec, workerFile != "", results)
+				err = checkTakeovers(command.Context(), &cluster, &config.Cluster.Spec, workerFile != "", results)
 			}
 			if err != nil {
 				return err
@@ -58,6 +57,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&workerFile, "worker", "", "the workers' properties file, to check it too, use its config providers, and ask Kafka whether an Iceberg sink can be taken over")
-	login.Declare(command)
+	cluster.Declare(command)
+	command.ValidArgsFunction = cobra.NoFileCompletions
 	return command
 }

@@ -23,8 +23,8 @@ func Takeover(ctx context.Context, connector *spec.Connector) error {
 }
 
 // checkTakeovers adds to the results what only Kafka can tell.
-func checkTakeovers(ctx context.Context, address string, worker *spec.Worker, knowsKafka bool, results []Result) error {
-	api, err := restclient.New(address, policy)
+func checkTakeovers(ctx context.Context, cluster *restclient.Flags, worker *spec.Worker, knowsKafka bool, results []Result) error {
+	api, err := cluster.OpenWith(policy)
 	if err != nil {
 		return err
 	}

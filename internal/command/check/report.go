@@ -42,9 +42,9 @@ type Result struct {
 	Warnings []string
 }
 
-// Check validates each connector of the cluster at address as a worker with the given settings would.
-func Check(ctx context.Context, address string, worker *spec.Worker) ([]Result, error) {
-	api, err := restclient.New(address, policy)
+// Check validates each connector of a cluster as a worker with the given settings would.
+func Check(ctx context.Context, cluster *restclient.Flags, worker *spec.Worker) ([]Result, error) {
+	api, err := cluster.OpenWith(policy)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace"
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/command/check"
+	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
 	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
@@ -68,7 +69,7 @@ func serve(t *testing.T, version string, configs map[string]connect.Props) strin
 
 func report(t *testing.T, version string, configs map[string]connect.Props) (text string, blocked int) {
 	t.Helper()
-	results, err := check.Check(t.Context(), "http://u:hush@"+serve(t, version, configs)+"/", newWorker(t))
+	results, err := check.Check(t.Context(), &restclient.Flags{URL: "http://u:hush@" + serve(t, version, configs) + "/"}, newWorker(t))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -177,7 +178,7 @@ func TestAWrongURLIsExplainedWithoutItsPassword(t *testing.T) {
 		"http://u:hush@" + host + "/ui": "404",
 		"https://u:hush@" + host:        "cannot reach",
 	} {
-		if _, err := check.Check(t.Context(), address, newWorker(t)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
+		if _, err := check.Check(t.Context(), &restclient.Flags{URL: address}, newWorker(t)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s: got %v, want %q", address, err, want)
 		}
 	}

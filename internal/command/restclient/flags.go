@@ -71,12 +71,14 @@ func (f *Flags) Repeat() (flags string) {
 }
 
 // Open returns a client of the cluster. It does not connect yet.
-func (f *Flags) Open() (*Client, error) {
+func (f *Flags) Open() (*Client, error) { return f.OpenWith(DefaultPolicy()) }
+
+// OpenWith is [Flags.Open] for a command with a policy of its own.
+func (f *Flags) OpenWith(policy Policy) (*Client, error) {
 	address, err := f.login.AddTo(cmp.Or(f.URL, os.Getenv("MILLRACE_URL"), DefaultURL))
 	if err != nil {
 		return nil, err
 	}
-	policy := DefaultPolicy()
 	policy.Transport, err = Transport(cmp.Or(f.tlsFile, os.Getenv("MILLRACE_TLS")))
 	if err != nil {
 		return nil, fmt.Errorf("--tls: %w", err)
