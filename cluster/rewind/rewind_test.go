@@ -1,18 +1,16 @@
 package rewind
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/connect"
-	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
 )
 
@@ -35,41 +33,48 @@ func (fakePosition) Offset(current connect.SourceOffset) connect.SourceOffset {
 	return moved
 }
 
-// rewindAgainst moves a source whose status shows each of states in turn, and which commits last as it stops.
-// It returns the requests that change anything.
+// fakeSource is a source whose status shows each of states in turn, and which commits last as it stops.
+type fakeSource struct {
+	states       []string
+	offset, last connect.SourceOffset
+	// requests are those that change anything.
+	requests string
+}
+
+func (f *fakeSource) Call(_ context.Context, method, path string, body, out any) error {
+	var reply any
+	switch request := method + " " + strings.TrimPrefix(path, "/connectors/c"); request {
+	case "GET /status":
+		reply = map[string]any{"connector": map[string]string{"state": f.states[0]}}
+		f.states = f.states[min(1, len(f.states)-1):]
+	case "GET /offsets":
+		reply = map[string]any{"offsets": []any{map[string]any{"partition": fakeLog{}.Partition(), "offset": f.offset}}}
+	case "PUT /stop":
+		f.states, f.offset = []string{"STOPPED"}, f.last
+		fallthrough
+	default:
+		if body != nil {
+			request += fmt.Sprint(body)
+		}
+		f.requests += request + ";"
+		return nil
+	}
+	text, err := json.Marshal(reply)
+	return errors.Join(err, json.Unmarshal(text, out))
+}
+
+// rewindAgainst moves a [fakeSource], and returns its requests.
 func rewindAgainst(t *testing.T, last connect.SourceOffset, states ...string) (requests string, err error) {
 	t.Helper()
-	offset := connect.SourceOffset{"file": "binlog.000001", "pos": 4}
-	var mu sync.Mutex
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		mu.Lock()
-		defer mu.Unlock()
-		switch request := r.Method + " " + strings.TrimPrefix(r.URL.Path, "/connectors/c"); request {
-		case "GET /status":
-			fmt.Fprintf(w, `{"connector":{"state":%q}}`, states[0])
-			states = states[min(1, len(states)-1):]
-		case "GET /offsets":
-			_ = json.NewEncoder(w).Encode(map[string]any{"offsets": []any{map[string]any{"partition": fakeLog{}.Partition(), "offset": offset}}})
-		case "PUT /stop":
-			states, offset = []string{"STOPPED"}, last
-			fallthrough
-		default:
-			body, _ := io.ReadAll(r.Body)
-			requests += request + string(body) + ";"
-		}
-	}))
-	api, err := restclient.New(server.URL, restclient.DefaultPolicy())
-	if err == nil {
-		r := &Rewinder{Connector: connectapi.Connector{API: api, Name: "c"}, Out: io.Discard}
-		err = r.CarryOut(t.Context(), r.moveSource(fakeLog{}, fakePosition{}))
-	}
-	server.Close()
-	return requests, err
+	source := &fakeSource{states: states, offset: connect.SourceOffset{"file": "binlog.000001", "pos": 4}, last: last}
+	r := &Rewinder{Connector: connectapi.Connector{API: source, Name: "c"}, Out: io.Discard}
+	err = r.CarryOut(t.Context(), r.moveSource(fakeLog{}, fakePosition{}))
+	return source.requests, err
 }
 
 func TestARewindKeepsWhatTheSourceCommitsAsItStops(t *testing.T) {
 	requests, err := rewindAgainst(t, connect.SourceOffset{"file": "binlog.000001", "pos": 9, "millrace_snapshot": "queued"}, "RUNNING")
-	if err != nil || !strings.Contains(requests, `"millrace_snapshot":"queued"`) || !strings.HasSuffix(requests, "PUT /resume;") {
+	if err != nil || !strings.Contains(requests, "millrace_snapshot:queued pos:4") || !strings.HasSuffix(requests, "PUT /resume;") {
 		t.Error(requests, err)
 	}
 }
