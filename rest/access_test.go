@@ -36,6 +36,7 @@ func TestWhoMayReadWhat(t *testing.T) {
 		{"/connectors", 403, 401, 200, 200},
 		{"/millrace/", 403, 401, 200, 200},
 		{"/admin/loggers", 403, 401, 200, 200},
+		{"/millrace/api/setup/cluster", 403, 401, 403, 200},
 		{"/debug/pprof/", 403, 401, 403, 200},
 		{"/metrics", 200, 401, 200, 200},
 		{"/health", 200, 200, 200, 200},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
+	"github.com/millrace-cdc/millrace/internal/consoleapi"
 	"github.com/millrace-cdc/millrace/internal/java/keystore"
 	"github.com/millrace-cdc/millrace/rest/internal/access"
 )
@@ -35,8 +36,8 @@ type Config struct {
 	access        access.Config
 	profiling     bool
 	publicMetrics bool
-	// devBroker is the address of the broker that millrace dev runs, or "".
-	devBroker string
+	// dev is nil unless the worker is that of millrace dev.
+	dev *consoleapi.DevServers
 }
 
 // Define implements [connect.Configurable].
@@ -73,8 +74,8 @@ func (c *Config) Define(d *connect.ConfigDef) {
 // KeepLocal serves only local callers, as if the listeners were the default.
 func (c *Config) KeepLocal() { c.access.LocalOnly = true }
 
-// AnnounceDevBroker adds the route /millrace/dev, which tells commands where the embedded broker of millrace dev listens.
-func (c *Config) AnnounceDevBroker(address string) { c.devBroker = address }
+// AnnounceDev adds the route /millrace/dev, which tells commands where the embedded servers of millrace dev listen.
+func (c *Config) AnnounceDev(servers consoleapi.DevServers) { c.dev = &servers }
 
 func hasScheme(scheme string) func(*url.URL) bool {
 	return func(u *url.URL) bool { return u.Scheme == scheme }

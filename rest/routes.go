@@ -88,14 +88,15 @@ func (s *Server) newHandlers(c Cluster, worker *spec.Worker) *handlers {
 
 	ordinary := newRouter(d)
 	a.addConnectRoutes(ordinary)
+	addSetupRoutes(ordinary, worker, s.config.dev)
 	if s.config.access.HasLogin() && !s.config.publicMetrics {
 		ordinary.add(http.MethodGet, "/metrics", a.prometheusMetrics)
 	} else {
 		ordinary.addPublic("/metrics", a.prometheusMetrics)
 	}
-	if s.config.devBroker != "" {
+	if s.config.dev != nil {
 		ordinary.add(http.MethodGet, "/millrace/dev", func(*web.Request) (web.Reply, error) {
-			return web.OK(map[string]string{"broker": s.config.devBroker}), nil
+			return web.OK(s.config.dev), nil
 		})
 	}
 	page := &console.Console{

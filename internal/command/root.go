@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/command/control"
 	"github.com/millrace-cdc/millrace/internal/command/dev"
 	"github.com/millrace-cdc/millrace/internal/command/hive"
+	"github.com/millrace-cdc/millrace/internal/command/initialize"
 	"github.com/millrace-cdc/millrace/internal/command/move"
 	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/command/rewind"
@@ -46,7 +47,7 @@ func Run(args []string, available workerconfig.Plugins) int {
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Run a worker:", worker.Command(available), dev.Command(available))
 	addGroup(root, "Set up a pipeline:",
-		apply.Command(), hive.Command(available))
+		initialize.Command(available), apply.Command(), hive.Command(available))
 	addGroup(root, "Watch and control it:", append([]*cobra.Command{status.Command()}, control.StateCommands()...)...)
 	addGroup(root, "Check and mend its data:", append([]*cobra.Command{verify.Command(available), rewind.Command(available)}, control.MendCommands()...)...)
 	addGroup(root, "Move from Java:", check.Command(available), compare.Command(available), move.Command(available))

@@ -23,6 +23,8 @@ type DevServers struct {
 	Store   string   `json:"store"`
 	Catalog string   `json:"catalog"`
 	Buckets []string `json:"buckets"`
+	// BucketsFolder has a folder for each bucket.
+	BucketsFolder string `json:"buckets_folder"`
 }
 
 // SetupRequest describes a pipeline from MySQL servers to one destination. Under millrace dev, only Name and Servers are needed.
@@ -71,6 +73,8 @@ type SetupServer struct {
 	Address  string `json:"address"`
 	User     string `json:"user"`
 	Password string `json:"password,omitempty"`
+	// OwnSecret gives the password a placeholder of its own, even if another server has the same password.
+	OwnSecret bool `json:"own_secret,omitempty"`
 	// Name tells this server from the pipeline's others. The default is made from the address, or is mysql for an only server.
 	Name string `json:"name,omitempty"`
 }

@@ -57,7 +57,7 @@ func (o *options) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	overview, err := awaitWorker(ctx, client, o.wait, command.ErrOrStderr())
+	overview, err := client.AwaitWorker(ctx, o.wait, command.ErrOrStderr())
 	if err != nil {
 		return err
 	}

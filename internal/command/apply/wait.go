@@ -3,18 +3,14 @@ package apply
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"net"
-	"net/http"
 	"slices"
 	"time"
 
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/command/consoleclient"
-	"github.com/millrace-cdc/millrace/internal/command/restclient"
 	"github.com/millrace-cdc/millrace/internal/command/status"
 	"github.com/millrace-cdc/millrace/internal/command/terminal"
 	"github.com/millrace-cdc/millrace/internal/consoleapi"
@@ -25,33 +21,6 @@ const (
 	// settleTime is how long a connector must run to count as up. A wrong password shows within it.
 	settleTime = 2 * time.Second
 )
-
-// awaitWorker returns the first overview of a worker that can take changes.
-func awaitWorker(ctx context.Context, client consoleclient.Client, limit time.Duration, notes io.Writer) (consoleapi.Overview, error) {
-	deadline := time.Now().Add(limit)
-	for try := 0; ; try++ {
-		overview, err := client.Overview(ctx)
-		if err == nil && overview.KafkaDown {
-			err = consoleclient.ErrKafkaDown
-		}
-		if !mayBeStarting(err) || time.Now().After(deadline) {
-			return overview, err
-		}
-		if try == 0 {
-			fmt.Fprintf(notes, "Waiting up to %v for a worker at %s.\n", limit, client.API.Address())
-		}
-		if err := backoff.Sleep(ctx, pollInterval); err != nil {
-			return overview, err
-		}
-	}
-}
-
-// mayBeStarting counts a connection that is closed at once, as by a container's port that nothing listens behind yet.
-func mayBeStarting(err error) bool {
-	network, isNetwork := errors.AsType[*net.OpError](err)
-	return isNetwork && (network.Op == "dial" || network.Op == "read") || errors.Is(err, io.EOF) ||
-		errors.Is(err, consoleclient.ErrKafkaDown) || restclient.HasStatus(err, http.StatusServiceUnavailable)
-}
 
 // reportHealth waits for the connectors that have been saved, and fails if one of them has.
 func (o *options) reportHealth(ctx context.Context, client consoleclient.Client, p plan, out io.Writer) error {

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/internal/command/worker"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
+	"github.com/millrace-cdc/millrace/internal/consoleapi"
 )
 
 // Command returns `millrace dev`.
@@ -37,7 +39,13 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 				return err
 			}
 			config.REST.KeepLocal()
-			config.REST.AnnounceDevBroker(servers.KafkaAddr)
+			bucketsFolder, err := filepath.Abs(filepath.Join(options.Dir, "s3", "buckets"))
+			if err != nil {
+				return err
+			}
+			config.REST.AnnounceDev(consoleapi.DevServers{
+				Broker: servers.KafkaAddr, Store: servers.S3URL, Catalog: servers.CatalogURL, Buckets: options.Buckets, BucketsFolder: bucketsFolder,
+			})
 			command.Printf("millrace dev is NOT FOR PRODUCTION.\n  REST   %s\n  Kafka  %s\n  S3     %s (any key, path style)\n  Tables %s (Iceberg REST catalog)\n  Data   %s\n",
 				restURL, servers.KafkaAddr, servers.S3URL, servers.CatalogURL, options.Dir)
 			return worker.Run(command.Context(), config)

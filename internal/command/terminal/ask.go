@@ -35,6 +35,15 @@ func Ask(command *cobra.Command, question string) (bool, error) {
 	return answer == "y" || answer == "yes", err
 }
 
+// AskLine reads a line from the terminal, and trims it. It is empty at the end of the input.
+func AskLine(command *cobra.Command, prompt string) (string, error) {
+	fmt.Fprint(command.ErrOrStderr(), prompt, ": ")
+	return await(command.Context(), func() (string, error) {
+		line, _ := bufio.NewReader(command.InOrStdin()).ReadString('\n')
+		return strings.TrimSpace(line), nil
+	})
+}
+
 // Confirm returns nil if a person at a terminal agrees. It is for what cannot be undone, so it takes no answer from a pipe.
 func Confirm(command *cobra.Command, question string) error {
 	if !Is(command.InOrStdin()) {

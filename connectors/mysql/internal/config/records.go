@@ -19,6 +19,8 @@ type Records struct {
 	Tombstones, ContextHeaders, Query bool
 	SchemaChanges, Comments           bool
 	Transactions, SkipUnchanged       bool
+	// EscapeNames gives each table a topic of its own, whatever its name.
+	EscapeNames bool
 	// Order adds source.order.
 	Order bool
 	// Skipped holds the letters of the operations to leave out.
@@ -47,6 +49,8 @@ func (r *Records) defineTopics(d *connect.ConfigDef) {
 	}
 	name(&r.Prefix, "topic.prefix", "Name of this server in topics and offsets.").Alias("database.server.name").Required()
 	name(&r.Delimiter, "topic.delimiter", "Separator between the parts of a topic's name.").Default(".")
+	d.Bool(&r.EscapeNames, "millrace.topic.escape.names", "In topics, write each character of a database's or table's name "+
+		"other than an ASCII letter, a digit, _ or - as _uXXXX, so that no two tables share a topic.").Default("false")
 	name(&heartbeatPrefix, "topic.heartbeat.prefix", "Start of the heartbeat topic's name.").
 		Alias("heartbeat.topics.prefix").Default("__debezium-heartbeat")
 	name(&r.HeartbeatTopic, "topic.heartbeat.name", "Whole name of the heartbeat topic.")

@@ -3,6 +3,7 @@
 package record
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"sync"
@@ -110,6 +111,9 @@ func (f *Format) TopicOf(id tabledef.TableID) string {
 		id.Database = strings.ToLower(id.Database)
 	}
 	r := &f.config.Records
+	if r.EscapeNames {
+		id = tabledef.TableID{Database: escapeName(id.Database), Name: escapeName(id.Name)}
+	}
 	var topic []byte
 	for _, unit := range utf16.Encode([]rune(r.Prefix + r.Delimiter + id.Database + r.Delimiter + id.Name)) {
 		if !config.IsTopicRune(rune(unit)) {
@@ -118,4 +122,17 @@ func (f *Format) TopicOf(id tabledef.TableID) string {
 		topic = append(topic, byte(unit))
 	}
 	return string(topic[:min(len(topic), maxTopicLength)])
+}
+
+// escapeName also escapes dots, which would hide where the database's name ends.
+func escapeName(name string) string {
+	var escaped []byte
+	for _, c := range name {
+		if config.IsTopicRune(c) && c != '.' {
+			escaped = append(escaped, byte(c))
+		} else {
+			escaped = fmt.Appendf(escaped, "_u%04x", c)
+		}
+	}
+	return string(escaped)
 }

@@ -42,7 +42,7 @@ func readFacts(conn *Conn) (Facts, error) {
 	}
 	at := max(strings.LastIndexByte(account[0], '@'), 0)
 	f := Facts{
-		Account: fmt.Sprintf("'%s'@'%s'", account[0][:at], strings.TrimPrefix(account[0][at:], "@")),
+		Account: QuoteAccount(account[0][:at], strings.TrimPrefix(account[0][at:], "@")),
 		MariaDB: strings.Contains(v["version"], "MariaDB"),
 		Charset: v["character_set_server"], Collation: v["collation_server"], variables: v,
 	}
@@ -57,6 +57,14 @@ func readFacts(conn *Conn) (Facts, error) {
 		return f, fmt.Errorf("%s does not describe itself as MySQL does; connect to the server and not a proxy: %w", conn.addr, err)
 	}
 	return f, nil
+}
+
+// QuoteAccount returns an account's name as SQL. In backticks, a backslash means the same under every sql_mode.
+func QuoteAccount(user, host string) string {
+	if strings.ContainsAny(user+host, `'\`) {
+		return Quote(user) + "@" + Quote(host)
+	}
+	return "'" + user + "'@'" + host + "'"
 }
 
 // Retention returns for how many seconds the server keeps a binlog file after its last write.

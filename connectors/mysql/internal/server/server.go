@@ -70,19 +70,38 @@ func (s *Server) IsOrigin(origin string) bool {
 	return origin == s.variables["server_uuid"]
 }
 
+// KeepsBinlog reports whether log_bin is on.
+func (s *Server) KeepsBinlog() bool { return s.variables["log_bin"] == "ON" }
+
+// WrongSetting is a setting under which the binlog lacks something.
+type WrongSetting struct{ Name, Value, Wanted, lacks string }
+
+func (w WrongSetting) String() string {
+	return fmt.Sprintf("%s=%s leaves %s out of the binlog", w.Name, w.Value, w.lacks)
+}
+
+// WrongSettings lists the settings that keep the binlog from having every change whole.
+func (s *Server) WrongSettings() (wrong []WrongSetting) {
+	for _, w := range []WrongSetting{{Name: "binlog_format", Wanted: "ROW", lacks: "rows"}, {Name: "binlog_row_image", Wanted: "FULL", lacks: "columns"}} {
+		w.Value = s.variables[w.Name]
+		if w.Value != w.Wanted {
+			wrong = append(wrong, w)
+		}
+	}
+	return wrong
+}
+
 // CheckSettings returns an error for each setting that prevents capture.
 func (s *Server) CheckSettings() error {
-	if s.variables["log_bin"] != "ON" {
+	if !s.KeepsBinlog() {
 		return fmt.Errorf("MySQL at %s keeps no binlog; restart it with log_bin set and a server_id", s.Addr)
 	}
 	var problems []error
-	if format := s.variables["binlog_format"]; format != "ROW" {
-		problems = append(problems, fmt.Errorf("MySQL at %s has binlog_format=%s, which leaves rows out of the binlog; "+
-			"run SET GLOBAL binlog_format='ROW', put binlog_format=ROW in its option file, and reconnect its clients", s.Addr, format))
-	}
-	if image := s.variables["binlog_row_image"]; image != "FULL" && image != "NOBLOB" {
-		problems = append(problems, fmt.Errorf("MySQL at %s has binlog_row_image=%s, which leaves columns out of the binlog; "+
-			"run SET GLOBAL binlog_row_image='FULL', put binlog_row_image=FULL in its option file, and reconnect its clients", s.Addr, image))
+	for _, w := range s.WrongSettings() {
+		if w.Value != "NOBLOB" { // Only a row that lacks a value stops the task.
+			problems = append(problems, fmt.Errorf("MySQL at %s has %s=%s, which leaves %s out of the binlog; run SET GLOBAL %[2]s='%[5]s', "+
+				"put %[2]s=%[5]s in its option file, and reconnect its clients", s.Addr, w.Name, w.Value, w.lacks, w.Wanted))
+		}
 	}
 	return errors.Join(problems...)
 }
