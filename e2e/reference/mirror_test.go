@@ -19,5 +19,5 @@ func followMirrorGuide(t *testing.T, python string) {
 	page, _, _ = strings.Cut(page, end)
 	terminal := openTerminal(t)
 	terminal.env = append(terminal.env, "PYTHON="+python)
-	terminal.follow(t, page, 5)
+	terminal.follow(t, page, 4)
 }

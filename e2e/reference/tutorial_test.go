@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -30,7 +29,7 @@ var (
 func TestTheTutorialPrintsWhatItSays(t *testing.T) {
 	_, page, _ := strings.Cut(read(t, "docs/tutorial.md"), "## 3. ")
 	page, _, _ = strings.Cut(page, "## 8. ")
-	openTerminal(t).follow(t, page, 10)
+	openTerminal(t).follow(t, page, 9)
 }
 
 func (term *terminal) follow(t *testing.T, page string, leastSteps int) {
@@ -54,7 +53,7 @@ type terminal struct {
 	db  *testenv.MySQLServer
 	dir string
 	env []string
-	// addresses replaces the tutorial's ports with those of the test's servers.
+	// addresses replaces the tutorial's ports with those of the test's servers, and shortens its waits.
 	addresses *strings.Replacer
 	// assignments are the lines of earlier steps that set variables.
 	assignments string
@@ -75,15 +74,9 @@ func openTerminal(t *testing.T) *terminal {
 		"HOME=" + term.dir, "WORK=" + dev.Dir, "MILLRACE_URL=" + dev.URL, "AWS_EC2_METADATA_DISABLED=true", "GORACE=atexit_sleep_ms=0",
 	}
 	term.addresses = strings.NewReplacer(
-		"http://127.0.0.1:8083", dev.URL, "127.0.0.1:9092", dev.KafkaAddr, "http://127.0.0.1:9000", dev.S3URL,
-		`"3306"`, strconv.Quote(strconv.Itoa(db.Port)),
+		"http://127.0.0.1:9000", dev.S3URL, "127.0.0.1:3306", db.Addr(),
+		"millrace apply shop", `sed -i.old 's/ms": "2000"/ms": "500"/' shop/*.json && millrace apply shop --wait 0`, // The next steps poll.
 	)
-	rotateSooner := strings.NewReplacer(`"rotate.schedule.interval.ms": "10000"`, `"rotate.schedule.interval.ms": "500"`, `interval-ms": "5000"`, `interval-ms": "500"`)
-	check(t, os.Mkdir(filepath.Join(term.dir, "examples"), 0o700))
-	for _, name := range []string{"examples/mysql-source.json", "examples/s3-sink.json", "examples/worker.properties", "examples/mirror-source.json", "examples/mirror-sink.json"} {
-		text := rotateSooner.Replace(term.addresses.Replace(read(t, name)))
-		check(t, os.WriteFile(filepath.Join(term.dir, name), []byte(text), 0o600))
-	}
 	return term
 }
 
