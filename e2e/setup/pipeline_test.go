@@ -118,7 +118,7 @@ func TestFromTwoShardedServersToAMirror(t *testing.T) {
 	s.start(t, sh, "lake", "")
 	reader := testenv.IcebergCatalog{"type": "rest", "uri": dev.CatalogURL()}.StartReader(t, servers.DuckDBReader)
 	query := func() (rows []string, _ error) {
-		answer, err := reader.Session.Query(t.Context(), "SELECT " + s.columns() + " FROM lake.shop_orders")
+		answer, err := reader.Session.Query(t.Context(), "SELECT "+s.columns()+" FROM lake.shop_orders")
 		if types := strings.Join(answer.Types, " "); err == nil && types != "decimal(20,0) varchar decimal(10,2) date timestamp with time zone" {
 			return nil, fmt.Errorf("the types are %s", types)
 		}
@@ -177,5 +177,20 @@ func TestAPipelineFromTheConsolesPlan(t *testing.T) {
 	testenv.Eventually(t, func() error {
 		_, err := sh.try(t, "millrace verify shop-mysql shop-mirror", "orders: 1 row")
 		return err
+	})
+}
+
+func TestFromTwoShardedServersToAMetastore(t *testing.T) {
+	s, dev, store := startShop(t), startDev(t), testenv.MinIO(t)
+	metastore := testenv.StartMetastore(t, servers.Hive3, store)
+	store.CreateBucket(t, "files")
+	sh := newShell(t, "MILLRACE_URL="+dev.URL, "MILLRACE_SECRET_STORE_KEY_ID="+store.AccessKey, "MILLRACE_SECRET_STORE_SECRET_KEY="+store.SecretKey)
+	s.start(t, sh, "ods", "--bucket s3://files --endpoint "+store.URL+" --catalog "+metastore.URI+" --sink-setting rotate.schedule.interval.ms=2000")
+	verifyAll(t, sh, "ods-east ods-west ods-bucket")
+	s.change(t)
+	verifyAll(t, sh, "ods-east ods-west ods-bucket")
+	s.awaitOrders(t, "+08:00", func() ([]string, error) {
+		rows := metastore.Hive(t, "SELECT "+strings.ReplaceAll(s.columns(), `"`, "`")+" FROM ods.shop_orders_latest;")
+		return strings.Split(strings.TrimSpace(rows), "\n"), nil
 	})
 }

@@ -48,7 +48,7 @@ func (p *Pipeline) routers(shards []*shard) (routers []router) {
 		stems := tablesRegex(group, logicalDatabaseTopic)
 		routers = append(routers, router{alias("tables", i), "(" + prefix + `\.` + stems + ")" + group[0].table.numberRegex() + "$", "$1"})
 	}
-	return append(routers, router{"name", prefix + `\.(?:` + regexp.QuoteMeta(p.request.Namespace) + `\.)?(.+)`, "$1"})
+	return append(routers, router{"name", prefix + `\.(?:` + regexp.QuoteMeta(p.request.Namespace) + `\.(?!_))?(.+)`, "$1"})
 }
 
 func logicalDatabaseTopic(s *shard) string { return s.logicalDatabase().topic }
@@ -74,7 +74,8 @@ func (p *Pipeline) routed(s *shard) string {
 	if s.apart {
 		return when(s.server != "", s.server+".") + s.database.topic + "." + s.table.topic
 	}
-	if s.logicalDatabase().topic == p.request.Namespace {
+	// Hadoop skips a directory whose name starts with an underscore.
+	if s.logicalDatabase().topic == p.request.Namespace && !strings.HasPrefix(s.table.topic, "_") {
 		return s.logicalTable().topic
 	}
 	return s.logicalTopic()

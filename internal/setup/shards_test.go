@@ -27,7 +27,7 @@ func TestWhichTablesMerge(t *testing.T) {
 		"one name on two hosts": {servers: "a.t|a.t", tables: "a_t:2"},
 		"a single number":       {servers: "a.oauth2,s3.t", tables: "a_oauth2:1 s3_t:1"},
 		"versions":              {servers: "a.t_v1,a.t_v2,a.u_v2_0,a.u_v2_1", tables: "a_u_v2:2 a_t_v1:1 a_t_v2:1"},
-		"the namespace":         {servers: "lake.t,b.t", tables: "b_t:1 t:1"},
+		"the namespace":         {servers: "lake.t,lake._u,b.t", tables: "b_t:1 lake__u:1 t:1"},
 		"other columns":         {servers: "a.t_0,a.t_1 x", tables: "a_t_0:1 a_t_1:1", finding: `merge=a.t : The tables a.t_0, a.t_1 stay apart, because a.t_1 has the column "x"`},
 		"but alike by host":     {servers: "a.t_0,a.t_1 x|a.t_0,a.t_1 x", tables: "a_t_0:2 a_t_1:2"},
 		"other columns by host": {servers: "a.t|a.t x", tables: "east_a_t:1 west_a_t:1", finding: "merge=a.t"},
@@ -80,7 +80,7 @@ func TestTheRoutersDoWhatThePlanSays(t *testing.T) {
 		})
 	}
 	table := rapid.Custom(func(t *rapid.T) string {
-		return names("lake", "db", "db1").Draw(t, "database") + "." + names("t", "T", "t1", "tx").Draw(t, "table") +
+		return names("lake", "db", "db1").Draw(t, "database") + "." + names("t", "T", "t1", "_tx").Draw(t, "table") +
 			rapid.SampledFrom([]string{"", "", "", " x"}).Draw(t, "column")
 	})
 	rapid.Check(t, func(t *rapid.T) {

@@ -50,7 +50,7 @@ func (r *Records) defineTopics(d *connect.ConfigDef) {
 	name(&r.Prefix, "topic.prefix", "Name of this server in topics and offsets.").Alias("database.server.name").Required()
 	name(&r.Delimiter, "topic.delimiter", "Separator between the parts of a topic's name.").Default(".")
 	d.Bool(&r.EscapeNames, "millrace.topic.escape.names", "In topics, write each character of a database's or table's name "+
-		"other than an ASCII letter, a digit, _ or - as _uXXXX, so that no two tables share a topic.").Default("false")
+		"other than an ASCII letter, a digit, _ or - as _uXXXX, or at its start as uXXXX, so that no two tables share a topic.").Default("false")
 	name(&heartbeatPrefix, "topic.heartbeat.prefix", "Start of the heartbeat topic's name.").
 		Alias("heartbeat.topics.prefix").Default("__debezium-heartbeat")
 	name(&r.HeartbeatTopic, "topic.heartbeat.name", "Whole name of the heartbeat topic.")

@@ -128,9 +128,12 @@ func (f *Format) TopicOf(id tabledef.TableID) string {
 func escapeName(name string) string {
 	var escaped []byte
 	for _, c := range name {
-		if config.IsTopicRune(c) && c != '.' {
+		switch {
+		case config.IsTopicRune(c) && c != '.':
 			escaped = append(escaped, byte(c))
-		} else {
+		case len(escaped) == 0: // Hadoop skips a directory whose name starts with an underscore.
+			escaped = fmt.Appendf(escaped, "u%04x", c)
+		default:
 			escaped = fmt.Appendf(escaped, "_u%04x", c)
 		}
 	}
