@@ -36,9 +36,12 @@ func TestThePrintedStatementsMendAServer(t *testing.T) {
 			}
 			sh.run(t, narrow, "with 1 table in o'd`d_0", "Only the databases that the account may read")
 
+			db.Exec(t, "CREATE DATABASE `o'd``d_1`", "CREATE TABLE `o'd``d_1`.t (id INT PRIMARY KEY)")
+			sh.run(t, narrow, "2 shards")
+
 			fresh := "millrace init fresh --mysql newcomer@" + db.Addr() + offline
 			mend(sh.fail(t, fresh, "refused the login"))
-			sh.run(t, fresh, "with 2 tables")
+			sh.run(t, fresh, "with 3 tables")
 
 			if release == "5.7" {
 				return
@@ -50,7 +53,7 @@ func TestThePrintedStatementsMendAServer(t *testing.T) {
 			} else {
 				db.Exec(t, "SET DEFAULT ROLE capture TO member")
 			}
-			sh.run(t, "millrace init role --mysql member@"+db.Addr()+offline, "with 2 tables")
+			sh.run(t, "millrace init role --mysql member@"+db.Addr()+offline, "with 3 tables")
 		})
 	}
 }

@@ -81,8 +81,8 @@ func (p *Pipeline) sourceConnector(server int, databases []string) consoleapi.Se
 			passwordKey, p.passwordOf(server),
 			"database.ssl.mode", r.TLSMode,
 			"database.ssl.truststore", r.TLSAuthority,
-			"database.include.list", strings.Join(databases, ","),
-			"table.exclude.list", strings.Join(wildcards(r.Exclude), ","),
+			"database.include.list", list(databases),
+			"table.exclude.list", list(wildcards(r.Exclude)),
 		),
 		section(
 			"topic.prefix", s.name,
@@ -114,6 +114,15 @@ func (p *Pipeline) sourceConnector(server int, databases []string) consoleapi.Se
 		))
 	}
 	return connectorOf(s.name, r.SourceSettings, sections...)
+}
+
+// list joins regexes for a setting that is split at commas.
+func list(regexes []string) string {
+	escaped := make([]string, len(regexes))
+	for i, regex := range regexes {
+		escaped[i] = strings.ReplaceAll(regex, ",", `\,`)
+	}
+	return strings.Join(escaped, ",")
 }
 
 // historyLogin repeats the workers' security settings, which the clients of the schema history do not inherit.

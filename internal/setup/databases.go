@@ -14,16 +14,17 @@ func (p *Pipeline) databaseRegexes(s *survey.Server, shards []*shard) []string {
 	if len(p.request.Databases) > 0 || s.ReadsAll {
 		return wildcards(p.request.Databases)
 	}
+	numberedAlike := func(n name) string { return literal(n.stem().text) + n.numberRegex() }
 	isMerged := map[string]bool{}
-	for _, t := range shards {
-		isMerged[t.database.stem().text] = isMerged[t.database.stem().text] || t.mergedDatabase
+	for _, group := range groupBy(shards, func(t *shard) string { return when(t.mergedDatabase, t.database.text) }) {
+		isMerged[numberedAlike(group[0].database)] = true
 	}
 	var regexes []string
 	for _, database := range s.Databases {
 		switch n := newName(database.Name, database.Name); {
 		case !database.Readable:
-		case isMerged[n.stem().text]:
-			regexes = append(regexes, literal(n.stem().text)+n.numberRegex())
+		case isMerged[numberedAlike(n)]:
+			regexes = append(regexes, numberedAlike(n))
 		default:
 			regexes = append(regexes, literal(n.text))
 		}

@@ -22,8 +22,6 @@ var (
 	digits   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9]+`) })
 )
 
-const anyNumber = "[0-9]+"
-
 func newName(text, topic string) name {
 	n := name{text: text, topic: topic}
 	match := numbered().FindStringSubmatch(text)
@@ -39,8 +37,16 @@ func (n name) stem() name {
 	return name{text: strings.TrimSuffix(n.text, n.number), topic: strings.TrimSuffix(n.topic, n.number)}
 }
 
-// numberRegex matches the numbers of the same form, also those of future shards.
-func (n name) numberRegex() string { return digits().ReplaceAllLiteralString(n.number, anyNumber) }
+// numberRegex matches the numbers of the same form, also those of future shards. A long number has a form of its own,
+// because it is often the date of a copy.
+func (n name) numberRegex() string {
+	return digits().ReplaceAllStringFunc(n.number, func(run string) string {
+		if len(run) > 5 {
+			return "[0-9]{6,}"
+		}
+		return "[0-9]{1,5}"
+	})
+}
 
 // literal returns a regex for a list of the source's, which is split at commas and trimmed. Go's regexes read it too.
 func literal(text string) string {

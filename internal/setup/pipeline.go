@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,7 +63,13 @@ func New(request consoleapi.SetupRequest, cluster consoleapi.SetupCluster) (*Pip
 	return p, f
 }
 
-func isName(text string) bool { return regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`).MatchString(text) }
+func isName(text string) bool {
+	return len(text) <= 64 && isHostName(text) && !strings.Contains(text, ".")
+}
+
+func isHostName(text string) bool {
+	return text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.") == ""
+}
 
 // SourceNames returns the name of each server's connector.
 func (p *Pipeline) SourceNames() []string {
@@ -144,6 +149,5 @@ func splitAddress(address string) (host, port string, ok bool) {
 	}
 	number, err := strconv.ParseUint(port, 10, 16)
 	_, notIP := netip.ParseAddr(host)
-	isHost := notIP == nil || regexp.MustCompile(`^[a-z0-9_.-]{1,253}$`).MatchString(host)
-	return host, strconv.FormatUint(number, 10), isHost && err == nil && number > 0
+	return host, strconv.FormatUint(number, 10), (notIP == nil || isHostName(host)) && err == nil && number > 0
 }

@@ -75,7 +75,7 @@ func TestTheListOfAnAccountWithGrantsByDatabase(t *testing.T) {
 	s := server("a_0.t", "a_1.t", "b.t")
 	s.ReadsAll = false
 	s.Databases = append(s.Databases, survey.Database{Name: "hr"})
-	if got := Config(planFor(request{}, s).Connectors[0])["database.include.list"]; got != "a_[0-9]+,b" {
+	if got := Config(planFor(request{}, s).Connectors[0])["database.include.list"]; got != "a_[0-9]{1\\,5},b" {
 		t.Errorf("the list is %s", got)
 	}
 	expectFinding(t, planFor(request{Databases: []string{"b", "c_*"}}, s), "GRANT SELECT ON `c\\_%`.* TO 'cdc'@'%'")

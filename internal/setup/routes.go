@@ -57,7 +57,7 @@ func alias(kind string, i int) string { return kind + when(i > 0, fmt.Sprint(i+1
 
 // byNumberForm puts bare digits first. Otherwise their router could take the 1 off db1, which another has made of db1_0.
 func byNumberForm(shards []*shard, form func(*shard) string) [][]*shard {
-	return groupBy(shards, func(s *shard) string { return when(form(s) == anyNumber, " ") + form(s) })
+	return groupBy(shards, func(s *shard) string { return when(strings.HasPrefix(form(s), "["), " ") + form(s) })
 }
 
 // tablesRegex matches the logical names of some shards' tables, each after the regex of its database.

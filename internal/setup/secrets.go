@@ -1,11 +1,11 @@
 package setup
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/internal/consoleapi"
+	"github.com/millrace-cdc/millrace/internal/table/sqlgen"
 )
 
 // SecretPrefix begins the name of each variable that the configs' placeholders name.
@@ -19,7 +19,7 @@ func OwnPassword(source string) string { return Variable(source + "_PASSWORD") }
 
 // Variable returns the variable for the secret with a name.
 func Variable(name string) string {
-	return SecretPrefix + regexp.MustCompile(`[^A-Z0-9]`).ReplaceAllString(strings.ToUpper(name), "_")
+	return SecretPrefix + strings.ToUpper(sqlgen.PlainName(name))
 }
 
 // Placeholder returns the text that stands for a variable in a config.

@@ -34,6 +34,9 @@ func TestWhichTablesMerge(t *testing.T) {
 		"one odd table":         {servers: "a_0.t,a_0.u,a_1.t,a_1.u x", tables: "a_t:2 a_0_u:1 a_1_u:1", finding: "merge=a.u"},
 		"unrelated databases":   {servers: "a1.log,a1.p,a1.q,a2.log,a2.r", tables: "a1_log:1 a1_p:1 a1_q:1 a2_log:1 a2_r:1", finding: "most of their tables differ"},
 		"copies":                {servers: "a.t,a.t_0101,a.t_0102", tables: "a_t:1 a_t_0101:1 a_t_0102:1", finding: "a.t exists too"},
+		"dated copies":          {servers: "a.t_0,a.t_1,a.t_20240101,a.t_1_0102", tables: "a_t:2 a_t_1_0102:1 a_t_20240101:1", finding: "numbered unlike a.t_0"},
+		"dated shards":          {servers: "a.t_202401,a.t_202402", tables: "a_t:2"},
+		"--merge of two forms":  {request: request{Merge: []string{"a.t"}}, servers: "a.t_0,a.t_1_2", tables: "a_t:2"},
 		"--merge":               {request: request{Merge: []string{"a.t"}}, servers: "a.t,a.t_0,a.t_1 x", tables: "a_t:3"},
 		"--separate":            {request: request{Separate: []string{"a.t"}}, servers: "a.t_0,a.t_1", tables: "a_t_0:1 a_t_1:1"},
 		"--separate with *":     {request: request{Separate: []string{"*"}}, servers: "a_0.t|a_0.t,a_1.t", tables: "a_1_t:1 east_a_0_t:1 west_a_0_t:1"},
@@ -65,7 +68,7 @@ func TestALaterShardJoinsAndALaterLookAlikeDoesNot(t *testing.T) {
 	route := routerOf(t, planFor(request{}, server("a_0.t_0", "a_0.t_1"), server("a_1.t_0")))
 	for topic, want := range map[string]string{
 		"lake-west.a_17.t_204": "a_t", "lake-east.a_0.u_1": "a_u_1", "lake-east.b_1.t_0": "b_1_t_0", "lake-east.a_0.t_1_old": "a_t_1_old",
-		"lake-east": "", "history.lake-east": "", "lake-other.a_0.t_0": "",
+		"lake-east.a_0.t_20240101": "a_t_20240101", "lake-east": "", "history.lake-east": "", "lake-other.a_0.t_0": "",
 	} {
 		if got := route(topic); got != want {
 			t.Errorf("%s lands in %q, want %q", topic, got, want)
@@ -76,7 +79,7 @@ func TestALaterShardJoinsAndALaterLookAlikeDoesNot(t *testing.T) {
 func TestTheRoutersDoWhatThePlanSays(t *testing.T) {
 	names := func(stems ...string) *rapid.Generator[string] {
 		return rapid.Custom(func(t *rapid.T) string {
-			return rapid.SampledFrom(stems).Draw(t, "stem") + rapid.SampledFrom([]string{"", "_0", "_1", "_12", "1", "2", "-1", "_1_2"}).Draw(t, "number")
+			return rapid.SampledFrom(stems).Draw(t, "stem") + rapid.SampledFrom([]string{"", "_0", "_1", "_12", "1", "2", "-1", "_1_2", "_202401"}).Draw(t, "number")
 		})
 	}
 	table := rapid.Custom(func(t *rapid.T) string {
@@ -88,12 +91,16 @@ func TestTheRoutersDoWhatThePlanSays(t *testing.T) {
 		for range rapid.IntRange(1, 3).Draw(t, "servers") {
 			surveys = append(surveys, server(rapid.SliceOfNDistinct(table, 1, 12, func(s string) string { return strings.Fields(s)[0] }).Draw(t, "tables")...))
 		}
-		plan := planFor(request{}, surveys...)
+		r := request{Merge: rapid.SampledFrom([][]string{nil, nil, {"*"}}).Draw(t, "merge")}
+		plan := planFor(r, surveys...)
+		if len(plan.Connectors) == 0 && r.Merge != nil {
+			return // There was nothing to merge.
+		}
 		route, shards, columns := routerOf(t, plan), map[string]int{}, map[string][]string{}
 		for _, s := range surveys {
 			for _, table := range s.Tables {
 				name := route(table.Topic)
-				if shards[name] > 0 && !slices.Equal(columns[name], table.Columns) {
+				if r.Merge == nil && shards[name] > 0 && !slices.Equal(columns[name], table.Columns) {
 					t.Fatalf("%s merges into %s, which has other columns", table.Topic, name)
 				}
 				shards[name], columns[name] = shards[name]+1, table.Columns
@@ -109,7 +116,7 @@ func TestTheRoutersDoWhatThePlanSays(t *testing.T) {
 		for _, s := range surveys {
 			slices.Reverse(s.Tables)
 		}
-		if again := planFor(request{}, surveys...); !reflect.DeepEqual(again, plan) {
+		if again := planFor(r, surveys...); !reflect.DeepEqual(again, plan) {
 			t.Fatalf("the order of the tables changes the plan to %v", again)
 		}
 	})

@@ -18,7 +18,7 @@ func awaitFake(t *testing.T, worker http.HandlerFunc) error {
 	defer server.Close()
 	api, err := restclient.New(server.URL, restclient.DefaultPolicy())
 	if err == nil {
-		_, err = awaitWorker(t.Context(), consoleclient.Client{API: api}, time.Minute, io.Discard)
+		_, err = consoleclient.Client{API: api}.AwaitWorker(t.Context(), time.Minute, io.Discard)
 	}
 	return err
 }

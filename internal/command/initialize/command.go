@@ -59,10 +59,10 @@ func (o *options) declare(command *cobra.Command) {
 	flags.StringArrayVar(&o.servers, "mysql", nil, "a server, as `[NAME=]USER@HOST[:PORT]`; may be repeated")
 	flags.StringVar(&r.TLSMode, "mysql-tls", "", "disabled, preferred (the default), required, verify_ca or verify_identity")
 	flags.StringVar(&r.TLSAuthority, "mysql-ca", "", "a file of the authorities that the servers' certificates must be from")
-	flags.StringArrayVar(&r.Databases, "database", nil, "a database to capture, where * is any text; may be repeated (default all)")
+	flags.StringArrayVar(&r.Databases, "database", nil, "the `NAME` of a database to capture, where * is any text; may be repeated (default all)")
 	flags.StringArrayVar(&r.Exclude, "exclude", nil, "a `DATABASE.TABLE` to leave out, where * is any text; may be repeated")
-	flags.StringArrayVar(&r.Merge, "merge", nil, "merge the shards with this name, although they differ; may be repeated")
-	flags.StringArrayVar(&r.Separate, "separate", nil, "keep the databases or tables with this name apart; may be repeated")
+	flags.StringArrayVar(&r.Merge, "merge", nil, "merge the shards with this `NAME`, although they differ; may be repeated")
+	flags.StringArrayVar(&r.Separate, "separate", nil, "keep the databases or tables with this `NAME` apart; may be repeated")
 
 	flags.StringVar(&r.Iceberg, "iceberg", "", "mirror the tables in this catalog: a REST catalog's URL, thrift://HOST:PORT or glue")
 	flags.StringVar(&r.Warehouse, "warehouse", "", "the mirror's place, such as s3://BUCKET/lake, or its name in a REST catalog")

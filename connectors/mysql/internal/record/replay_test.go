@@ -105,6 +105,15 @@ func offsetWithinKeyChange(h *mysqltest.Replay) {
 	}
 }
 
+func TestEscapedNamesGiveEachTableItsOwnTopic(t *testing.T) {
+	format := record.NewFormat(&config.Config{Records: config.Records{Prefix: "east", Delimiter: ".", EscapeNames: true}}, 0, &server.Facts{})
+	for table, want := range map[string]string{"Items_2-a": "Items_2-a", "a.b c": "a_u002eb_u0020c", "订单": "u8ba2_u5355", "用户": "u7528_u6237"} {
+		if got := format.TopicOf(tabledef.TableID{Database: "café", Name: table}); got != "east.caf_u00e9."+want {
+			t.Errorf("%s has the topic %s", table, got)
+		}
+	}
+}
+
 func TestTopicNames(t *testing.T) {
 	cfg := &config.Config{Records: config.Records{Prefix: "east", Delimiter: "."}}
 	for _, c := range []struct {
