@@ -49,7 +49,7 @@ func (t *task) Run(ctx context.Context, out connect.SourceOutput) error {
 	defer stopEstimates()
 	err := t.run(ctx)
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Stopping closes the connections, and their errors are no failure.
+		return nil // Stopping closes the connections, and their errors are no failure.
 	}
 	return err
 }
