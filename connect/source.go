@@ -51,7 +51,7 @@ type SourceOutput interface {
 	// They start, and their batches reach Kafka, in the order of the calls to Emit.
 	//
 	// If fill fails, its offsets are not committed and no later batch is produced.
-	// A batch with a megabyte or more of output may reach Kafka in parts. Under
+	// A batch with some hundred kilobytes of output may reach Kafka in parts. Under
 	// exactly-once, all its parts are in one transaction.
 	Emit(ctx context.Context, size int, fill func(*SourceBatch) error) error
 	// Sync waits until Kafka has acknowledged every batch emitted so far, and
@@ -74,7 +74,7 @@ type SourceBatch struct {
 // records in a fill function whose output can be far larger than its input. Do not use
 // the batch's earlier records, structs, arrays or maps afterwards.
 func (b *SourceBatch) Spill() {
-	const spillSize, recordSize = 512 << 10, 256
+	const spillSize, recordSize = 128 << 10, 256 // Records of this size are encoded while they are in the CPU's cache.
 	if b.size+recordSize*len(b.Records) >= spillSize && b.Drain != nil {
 		b.Drain()
 		positions := b.Positions

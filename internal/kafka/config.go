@@ -87,12 +87,14 @@ func defineInterceptors(d *connect.ConfigDef) {
 // ProducerConfig is a producer's settings.
 type ProducerConfig struct {
 	Config
-	Acks           string
-	Compression    string
-	Idempotent     bool
-	Linger         time.Duration
-	MaxRequestSize int
-	BufferMemory   int64
+	Acks        string
+	Compression string
+	Idempotent  bool
+	Linger      time.Duration
+	// LingersWhenIdle is false unless the user has set linger.ms.
+	LingersWhenIdle bool
+	MaxRequestSize  int
+	BufferMemory    int64
 	// TransactionalID makes the producer transactional. The worker sets it, never a user.
 	TransactionalID    string
 	TransactionTimeout time.Duration
@@ -104,14 +106,16 @@ type ProducerConfig struct {
 func (c *ProducerConfig) Define(d *connect.ConfigDef) {
 	c.Config.Define(d)
 	connect.Enum(d, &c.Acks, "acks", "Which replicas must have a record before it counts as written.", "all", "-1", "1", "0").Default("all")
+	// Any codec would shut out some reader of Java's records: KafkaJS and kafka-python come only with gzip, which costs too much.
 	connect.Enum(d, &c.Compression, "compression.type", "The codec of record batches.", "none", "gzip", "snappy", "lz4", "zstd").Default("none")
 	d.Bool(&c.Idempotent, "enable.idempotence", "Whether the broker drops a batch that a retry sent twice. Needs acks=all.").Default("true")
-	d.Millis(&c.Linger, "linger.ms", "How long a batch waits for more records.").Default("5").Min(0)
+	d.Millis(&c.Linger, "linger.ms", "How long a batch waits for more records. Unless this is set, a source waits only while it is busy.").Default("5").Min(0)
 	d.Int(&c.MaxRequestSize, "max.request.size", "The largest record, in bytes.").Default("1048576").Min(0)
-	d.Long(&c.BufferMemory, "buffer.memory", "How many bytes may await acknowledgement.").Default("16777216").Min(0)
+	d.Long(&c.BufferMemory, "buffer.memory", "How many bytes may await acknowledgement.").Default("4194304").Min(0)
 	d.Millis(&c.TransactionTimeout, "transaction.timeout.ms", "When the broker aborts an open transaction.").Default("60000").Min(1)
 	// Java accepts values outside the limits of franz-go. Clamping them does not change the records.
 	d.Rule(func() {
+		c.LingersWhenIdle = d.IsSet("linger.ms")
 		c.Linger = min(c.Linger, time.Minute)
 		c.BufferMemory = max(c.BufferMemory, 1)
 		c.MaxRequestSize = min(max(c.MaxRequestSize, smallestBatch), largestBatch)

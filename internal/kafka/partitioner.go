@@ -29,6 +29,9 @@ func (p topicPartitioner) Partition(m *Message, partitions int) int {
 	if m.Partition != connect.NoPartition {
 		return int(m.Partition)
 	}
+	if partitions == 1 { // This saves hashing the key.
+		return 0
+	}
 	return p.byKey.Partition(m, partitions)
 }
 

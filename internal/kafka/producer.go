@@ -147,6 +147,13 @@ func (p *Producer) Flush(ctx context.Context) error {
 	return client.Flush(ctx)
 }
 
+// EndLinger has the queued records sent at once, and does not wait for them.
+func (p *Producer) EndLinger() {
+	ended, end := context.WithCancel(context.Background())
+	end()
+	_ = p.Flush(ended) // A flush ends the linger before it looks at its context.
+}
+
 // RefreshMetadata has the producer look for new partitions at once.
 func (p *Producer) RefreshMetadata() {
 	p.mu.RLock()

@@ -9,6 +9,9 @@ type inFlight struct {
 	backlog backlog
 	batches []*batch
 	memory  int64
+	// hurried counts the oldest batches, whose linger was ended. lingering means that a later one has messages.
+	hurried   int
+	lingering bool
 	// endWait is not nil while the task's status knows of a wait for the oldest batch.
 	endWait func()
 }
@@ -16,6 +19,7 @@ type inFlight struct {
 func (q *inFlight) push(b *batch) {
 	q.batches = append(q.batches, b)
 	q.memory += b.memory()
+	q.lingering = q.lingering || len(b.messages) > 0
 	if len(q.batches) == 1 {
 		q.restartWait()
 	}
@@ -34,11 +38,23 @@ func (q *inFlight) pop() *batch {
 	q.batches[0] = nil
 	q.batches = q.batches[1:]
 	q.memory -= oldest.memory()
+	q.hurried = max(q.hurried-1, 0)
+	q.lingering = q.lingering && len(q.batches) > 0
 	if oldest.refusal == nil { // Otherwise the task ends, and the batch has still not arrived.
 		q.backlog.waitingSince.Store(0)
 	}
 	q.restartWait()
 	return oldest
+}
+
+// hurry reports whether to end the linger, given that no further record is coming for now. It says no while Kafka
+// has yet to acknowledge what was hurried last, so that batches grow with the load and with Kafka's delay.
+func (q *inFlight) hurry() bool {
+	if !q.lingering || q.hurried > 0 {
+		return false
+	}
+	q.hurried, q.lingering = len(q.batches), false
+	return true
 }
 
 // discard forgets all batches, so that none of their offsets is committed.

@@ -107,10 +107,15 @@ func (s *sender) sendAll(ctx context.Context, batches <-chan *batch) error {
 			ticks           = commitTicks.C
 			err             error
 		)
+		isFull := s.inFlight.memory >= s.Spec.Producer.BufferMemory
 		if next == nil {
 			arrivals = batches
-		} else if s.inFlight.memory < s.Spec.Producer.BufferMemory {
+		} else if !isFull {
 			encoded, parts = next.encoded, next.parts
+		}
+		isIdle := next == nil && len(batches) == 0
+		if (isFull || isIdle && !s.Spec.Producer.LingersWhenIdle) && s.inFlight.hurry() {
+			s.producer.EndLinger()
 		}
 		if s.transactional && s.inBatch {
 			ticks = nil

@@ -24,7 +24,7 @@ const (
 	// maxQueuedInput bounds the input of the batches that wait for an encoder.
 	maxQueuedInput = 4 << 20
 	// maxQueuedOutput is divided among the batches that wait for the sender.
-	maxQueuedOutput = 16 << 20
+	maxQueuedOutput = 8 << 20
 	// maxPartSize bounds one batch's share of that.
 	maxPartSize = 2 << 20
 	maxEncoders = 8
