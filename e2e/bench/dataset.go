@@ -40,6 +40,8 @@ type shape struct {
 	oneTransaction, hasLargeValues bool
 	// distinctColumns gives each table column names of its own. Otherwise the tables are shards.
 	distinctColumns bool
+	// mixed has updates and deletes among its rows. unwritten leaves it to the caller to start a source, and then to write them.
+	mixed, unwritten bool
 	// history is the number of further records in the schema history.
 	history int
 }
@@ -83,7 +85,11 @@ func (s *suite) datasetFor(ctx context.Context, wanted shape) (*dataset, error) 
 	if wanted.rowFactor > 0 {
 		d.rows = int(wanted.rowFactor * float64(s.opts.rows))
 	}
-	for _, step := range []func(context.Context, *suite) error{d.createTables, d.markStart, d.padHistory, d.insertRows} {
+	steps := []func(context.Context, *suite) error{d.createTables, d.markStart, d.padHistory, d.insertRows}
+	if wanted.unwritten {
+		steps = steps[:1]
+	}
+	for _, step := range steps {
 		if err := step(ctx, s); err != nil {
 			return nil, errors.Join(err, db.Close())
 		}
@@ -223,6 +229,9 @@ func (d *dataset) padHistory(ctx context.Context, s *suite) error {
 }
 
 func (d *dataset) insertRows(ctx context.Context, _ *suite) error {
+	if d.mixed {
+		return d.writeMix(ctx)
+	}
 	columns, _, err := d.db.Query(ctx, "SELECT * FROM seed.orders LIMIT 0")
 	if err != nil {
 		return err

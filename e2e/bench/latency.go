@@ -20,7 +20,7 @@ const (
 	liveRows       = liveWarmUpRows + 6*liveRowsPerSecond
 )
 
-// latencyTuning holds the extra settings of the tuned case.
+// latencyTuning holds the extra settings of Java's tuned case.
 var latencyTuning = map[bool]map[string]string{true: {"poll.interval.ms": "1", "producer.override.linger.ms": "0"}}
 
 type latencyCase struct {
@@ -52,6 +52,9 @@ func (s *suite) measureLatencyOf(ctx context.Context, r *trial, which side, foun
 	}
 	defer c.finish(&err)
 	for _, tuned := range []bool{false, true} {
+		if tuned && which == millrace {
+			continue
+		}
 		c.connector = s.unique("live")
 		base, err := r.topic.empty(ctx)
 		if err := errors.Join(err, c.create(ctx, r.data.sourceConfig(s.kafka.Addr, unwrapped, latencyTuning[tuned]))); err != nil {

@@ -16,7 +16,7 @@ import (
 )
 
 // limits measures the two ends alone: reading the rows with no decoding, and the floor, which hands ready-made records
-// to a stock producer one by one.
+// one by one to a stock producer. Like Millrace's by default, that does not compress.
 func (s *suite) limits(ctx context.Context, r *trial, sample []*kgo.Record) (reading, floor measurement, err error) {
 	runs := s.opts.runs
 	if !r.hasTargets() {
@@ -81,7 +81,7 @@ func drainBinlog(conn *client.Conn, file string, pos uint32) error {
 }
 
 func produceReadyMade(ctx context.Context, target topic, sample []*kgo.Record, rows int) (measurement, error) {
-	producer, err := kgo.NewClient(kgo.SeedBrokers(target.kafkaAddr), kgo.ProducerBatchCompression(kgo.Lz4Compression()),
+	producer, err := kgo.NewClient(kgo.SeedBrokers(target.kafkaAddr), kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.ProducerLinger(lingerMillis*time.Millisecond), kgo.ProducerBatchMaxBytes(maxRequestBytes),
 		kgo.MaxBufferedRecords(2*maxQueueRows))
 	if err != nil {

@@ -19,7 +19,6 @@ import (
 
 // The parts that are not a source's workloads.
 const (
-	sinkPart    = "sink"
 	latencyPart = "latency"
 	startPart   = "start"
 )
@@ -33,7 +32,10 @@ type options struct {
 }
 
 func partNames() []string {
-	names := []string{sinkPart, latencyPart, startPart}
+	names := []string{latencyPart, startPart, jsonPipelinePart, mirrorPipelinePart}
+	for _, w := range sinkWorkloads {
+		names = append(names, w.name)
+	}
 	for _, w := range workloads {
 		names = append(names, w.name)
 	}

@@ -28,17 +28,32 @@ func TestRateAndCostBetweenSamples(t *testing.T) {
 }
 
 func TestEachMissedTargetIsShown(t *testing.T) {
-	java := measurement{rowsPerSecond: 100, cpuMicrosPerRow: targetCPU}
+	java := measurement{rowsPerSecond: 100, cpuMicrosPerRow: 10}
 	for ours, misses := range map[measurement]bool{
 		{300, 1, targetPeakMiB, 0}:     false,
 		{299, 1, targetPeakMiB, 0}:     true,
 		{300, 1.01, targetPeakMiB, 0}:  true,
 		{300, 1, targetPeakMiB + 1, 0}: true,
 	} {
-		r := sourceResult{workload: workload{rateTarget: 3}, ours: ours, java: &java}
+		r := sourceResult{workload: workload{cpuTarget: 10, rateTarget: 3}, ours: ours, java: &java}
 		shown := r.cpuOutcome().String() + r.rateOutcome().String() + r.peakOutcome().String()
-		if r.missesATarget() != misses || strings.Contains(shown, "missed") != misses {
+		if new(results).missesATarget(r) != misses || strings.Contains(shown, "missed") != misses {
 			t.Errorf("%v gave %s", ours, shown)
+		}
+	}
+}
+
+func TestTheFloorRaisesOnlyACPULimitThatItStandsInTheWayOf(t *testing.T) {
+	for _, c := range []struct {
+		ours, floor float64
+		met         bool
+	}{{1, 0.1, true}, {1.1, 0.7, false}, {1.25, 0.9, true}, {1.26, 0.9, false}} {
+		r := sourceResult{
+			workload: workload{cpuTarget: 10}, java: &measurement{cpuMicrosPerRow: 10},
+			ours: measurement{cpuMicrosPerRow: c.ours}, floor: measurement{cpuMicrosPerRow: c.floor}, reading: measurement{cpuMicrosPerRow: 0.1},
+		}
+		if got := r.cpuOutcome(); got.met != c.met {
+			t.Errorf("%+v gave %s", c, got)
 		}
 	}
 }

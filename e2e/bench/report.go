@@ -12,7 +12,8 @@ import (
 type results struct {
 	machine    string
 	sources    []sourceResult
-	sink       *sinkResult
+	sinks      []sinkResult
+	pipelines  []pipelineResult
 	latency    map[latencyCase]percentiles
 	start      map[side]startResult
 	iceberg    icebergResults
@@ -51,7 +52,8 @@ func (r *results) print(opts options) {
 	fmt.Printf("\n## Machine\n\n%s. %d rows; medians of %d runs.\n", r.machine, opts.rows, opts.runs)
 	r.printAgainstJava()
 	r.printLimits()
-	r.printSink()
+	r.printSinks()
+	r.printPipelines()
 	r.iceberg.print()
 	r.printLatency()
 	r.printStart()
@@ -102,40 +104,45 @@ func (r *results) printLimits() {
 	for _, s := range r.sources {
 		rows = append(rows, []string{
 			s.title, fmt.Sprint(s.rows), fmt.Sprint(s.valueBytes), s.ours.cell(), s.reading.cell(), s.floor.cell(),
-			s.peakOutcome().String(), fmt.Sprintf("%.2f", s.ours.firstSeconds),
+			s.peakOutcome().String(), s.firstOutcome().String(),
 		})
 	}
 	printTable("The source against its limits",
 		[]string{"Work", "Rows", "Bytes a value", "Millrace", "Reading alone", "Floor", "Peak MiB", "First record, s"}, rows)
-	narrow, wide := r.source("unwrapped"), r.source("wide")
-	if narrow == nil {
-		return
+	fmt.Println()
+	for _, s := range r.sources {
+		if tables, ok := r.tablesOutcome(s); ok {
+			fmt.Printf("- %s: a row takes %s.\n", s.title, tables)
+		}
 	}
-	ratio := narrow.ours.cpuMicrosPerRow / narrow.floor.cpuMicrosPerRow
-	fmt.Printf("\n- Unwrapped rows take %s.\n", outcome{fmt.Sprintf("%.2f times the floor's CPU (target: at most %d)", ratio, targetFloor), ratio <= targetFloor})
-	fmt.Printf("- Their peak is %s.\n", outcome{fmt.Sprintf("%.0f MiB (target: at most %d)", narrow.ours.peakMiB, targetPeakMiB), narrow.peakOutcome().met})
-	if wide != nil {
+	if one, two := r.source("one-core"), r.source("two-cores"); one != nil && two != nil {
+		fmt.Printf("- Two cores give %.2f times the rate of one. MySQL and Kafka run on the same %d.\n", two.ours.rowsPerSecond/one.ours.rowsPerSecond, runtime.NumCPU())
+	}
+	if narrow, wide := r.source("unwrapped"), r.source("wide"); narrow != nil && wide != nil {
 		perColumn := (wide.allocationsPerRow - narrow.allocationsPerRow) / float64(wide.columns-narrow.columns)
 		fmt.Printf("- A row takes %.2f allocations, and each further column %s.\n", narrow.allocationsPerRow,
 			outcome{fmt.Sprintf("%.3f (target: no allocation per column)", perColumn), perColumn < targetPerColumn})
 	}
 }
 
-func (r *results) printSink() {
-	if r.sink == nil {
-		return
+func (r *results) printSinks() {
+	columns := []string{"Lands as", "Rows", "Millrace", "Reading alone", "Peak MiB", "Bytes a row", "Less CPU than Java's unwrapped source"}
+	var rows [][]string
+	for i, s := range r.sinks {
+		row := []string{
+			s.title, fmt.Sprint(s.rows), s.ours.cell(), s.reading.cell(), fmt.Sprintf("%.0f", s.ours.peakMiB),
+			fmt.Sprintf("%.1f", float64(s.sizes[millrace])/float64(s.rows)), r.sinkOutcome(s).String(),
+		}
+		if s.sizes[baseline] > 0 {
+			if i == 0 {
+				columns = append(columns, "Baseline", "Its peak MiB", "Objects against its")
+			}
+			growth := atMost(float64(s.sizes[millrace])/float64(s.sizes[baseline]), targetObjectGrowth, "%.3f (target %g)")
+			row = append(row, s.baseline.cell(), fmt.Sprintf("%.0f", s.baseline.peakMiB), growth.String())
+		}
+		rows = append(rows, row)
 	}
-	columns := []string{"Rows", "Millrace", "Reading alone", "Peak MiB"}
-	row := []string{fmt.Sprint(r.sink.rows), r.sink.ours.cell(), r.sink.reading.cell(), fmt.Sprintf("%.0f", r.sink.ours.peakMiB)}
-	if r.sink.baseline != (measurement{}) {
-		columns = append(columns, "Baseline", "Its peak MiB")
-		row = append(row, r.sink.baseline.cell(), fmt.Sprintf("%.0f", r.sink.baseline.peakMiB))
-	}
-	if cpu, rate, ok := r.sinkOutcomes(); ok {
-		columns = append(columns, "Less CPU than Java's unwrapped source", "More rows/s than it")
-		row = append(row, cpu.String(), rate.String())
-	}
-	printTable("The sink", columns, [][]string{row})
+	printTable("The S3 sink", columns, rows)
 }
 
 func (r *results) printLatency() {
@@ -148,14 +155,14 @@ func (r *results) printLatency() {
 		tuned  bool
 		target float64
 	}{{"Defaults", false, targetLatency}, {"`poll.interval.ms=1`, `linger.ms=0`", true, 1}} {
-		ours := r.latency[latencyCase{millrace, settings.tuned}]
+		ours := r.latency[latencyCase{millrace, false}]
 		row := []string{settings.title, fmt.Sprintf("%.1f / %.1f", ours.p50, ours.p99), "-", "-"}
 		if theirs, ok := r.latency[latencyCase{java, settings.tuned}]; ok {
 			row[2], row[3] = fmt.Sprintf("%.1f / %.1f", theirs.p50, theirs.p99), atLeast(theirs.p99/ours.p99, settings.target).String()
 		}
 		rows = append(rows, row)
 	}
-	printTable("Latency", []string{"Settings", "Millrace, p50 / p99 ms", "Java", "Lower p99"}, rows)
+	printTable("Latency", []string{"Java's settings", "Millrace, p50 / p99 ms", "Java", "Lower p99"}, rows)
 }
 
 func (r *results) printStart() {
@@ -179,7 +186,7 @@ func (r *results) printProfiles() {
 		}
 	}
 	for _, s := range r.sources {
-		if s.peakOutcome().met || s.missesASpeedTarget() {
+		if s.peakOutcome().met || r.missesASpeedTarget(s) {
 			show("CPU: "+s.title, s.profile.cpu)
 		}
 		if !s.peakOutcome().met {
@@ -189,7 +196,7 @@ func (r *results) printProfiles() {
 	for _, p := range r.iceberg.profiles {
 		show(p[0], p[1])
 	}
-	if r.sink != nil {
-		show("CPU: the sink", r.sink.profile.cpu)
+	for _, s := range r.sinks {
+		show("CPU: the sink, "+s.title, s.profile.cpu)
 	}
 }

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"hash/maphash"
 	"log"
 	"maps"
 	"strconv"
@@ -13,50 +10,69 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 )
 
 const (
 	objectRows = 20_000
-	bucket     = "bench"
 	// sinkPasses is how many times the source writes its rows for the sink, whose start is timed too.
-	sinkPasses = 3
+	sinkPasses = 2
 )
 
+// sinkWorkload is one way of running the S3 sink.
+type sinkWorkload struct {
+	name, title string
+	config      map[string]string
+	// readsAvro is for a format that needs schemas.
+	readsAvro bool
+	// check returns the size of the objects.
+	check func(context.Context, topic, *s3.Client) (int, error)
+}
+
+var sinkWorkloads = []sinkWorkload{
+	{name: "sink", title: "JSON with gzip", config: map[string]string{"s3.compression.type": "gzip"}, check: checkLines},
+	{
+		name: "sink-parquet", title: "Parquet, from Avro", readsAvro: true, check: checkParquet,
+		config: map[string]string{"format.class": "io.confluent.connect.s3.format.parquet.ParquetFormat"},
+	},
+}
+
 type sinkResult struct {
+	title         string
 	rows          int
 	ours, reading measurement
 	// baseline is zero without -baseline.
 	baseline measurement
-	profile  profiles
+	// sizes has the bytes of each side's objects.
+	sizes   map[side]int
+	profile profiles
 }
 
-// lineSum is a checksum of lines in any order.
-type lineSum struct{ count, sum uint64 }
-
-func (l *lineSum) add(line []byte) {
-	l.count++
-	l.sum += maphash.Bytes(hashSeed, line)
-}
-
-func (s *suite) measureSink(ctx context.Context) (err error) {
+func (s *suite) measureSink(ctx context.Context, w sinkWorkload) (err error) {
 	r, err := s.newTrial(ctx, workload{}, "CreateTime")
 	if err != nil {
 		return err
 	}
-	if err := s.fillTopic(ctx, r); err != nil {
+	converters := jsonConverters(false)
+	if w.readsAvro {
+		registry := srfake.New()
+		defer registry.Close()
+		converters = avroConverters(registry.URL())
+	}
+	if err := s.fillTopic(ctx, r, converters); err != nil {
 		return err
 	}
-	store, err := servers.StartMinIO(ctx)
+	store, client, err := startStore(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	client := servers.S3Client(store.URL)
-	if _, err := client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(bucket)}); err != nil {
-		return err
-	}
+	config := sinkConfig(store.URL)
+	config["topics"] = r.topic.name
+	maps.Copy(config, converters)
+	maps.Copy(config, w.config)
 	c, err := s.startWorker(ctx, millrace, workload{})
 	if err != nil {
 		return err
@@ -74,21 +90,24 @@ func (s *suite) measureSink(ctx context.Context) (err error) {
 		workers = []*benchWorker{other, c}
 	}
 
-	result := sinkResult{rows: sinkPasses * r.data.rows}
+	result := sinkResult{title: w.title, rows: sinkPasses * r.data.rows, sizes: map[side]int{}}
 	runs := map[side][]measurement{}
 	land := func(c *benchWorker) (measurement, error) {
 		if err := emptyBucket(ctx, client); err != nil {
 			return measurement{}, err
 		}
-		return s.land(ctx, c, sinkConfig(r.topic.name, store.URL), result.rows)
+		return s.land(ctx, c, config, result.rows)
 	}
 	for run := range s.opts.runs {
 		for _, c := range workers {
 			m, err := land(c)
+			if err == nil && run == 0 {
+				result.sizes[c.side], err = w.check(ctx, r.topic, client)
+			}
 			if err != nil {
 				return err
 			}
-			log.Printf("sink, %s, run %d: %s", c.side, run+1, m)
+			log.Printf("%s, %s, run %d: %s", w.name, c.side, run+1, m)
 			runs[c.side] = append(runs[c.side], m)
 		}
 	}
@@ -100,26 +119,25 @@ func (s *suite) measureSink(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := checkLanded(ctx, r.topic, client); err != nil {
-		return err
-	}
-	s.results.sink = &result
-	if s.opts.profile || s.results.sinkMissesATarget() {
-		result.profile, err = s.profile(ctx, c, sinkPart, float64(result.rows)/result.ours.rowsPerSecond, func() error {
+	if s.opts.profile || !s.results.sinkOutcome(result).met {
+		result.profile, err = s.profile(ctx, c, w.name, float64(result.rows)/result.ours.rowsPerSecond, func() error {
 			_, err := land(c)
 			return err
 		})
 	}
+	s.results.sinks = append(s.results.sinks, result)
 	return err
 }
 
-func (s *suite) fillTopic(ctx context.Context, r *trial) (err error) {
+func (s *suite) fillTopic(ctx context.Context, r *trial, converters map[string]string) (err error) {
 	c, err := s.startWorker(ctx, millrace, workload{})
 	if err != nil {
 		return err
 	}
 	defer c.finish(&err)
-	if err := c.create(ctx, r.data.sourceConfig(s.kafka.Addr, unwrapped, throughputTuning)); err != nil {
+	config := r.data.sourceConfig(s.kafka.Addr, unwrapped, nil)
+	maps.Copy(config, converters)
+	if err := c.create(ctx, config); err != nil {
 		return err
 	}
 	for pass := range sinkPasses {
@@ -144,11 +162,7 @@ func (s *suite) land(ctx context.Context, c *benchWorker, config map[string]stri
 		return m, err
 	}
 	last, err := c.await(ctx, func(ctx context.Context) (int64, error) {
-		offsets, err := s.admin.FetchOffsets(ctx, "connect-"+c.connector)
-		if errors.Is(err, kerr.GroupIDNotFound) {
-			return 0, nil
-		}
-		return offsets[config["topics"]][0].At, err
+		return s.committed(ctx, c.connector, config["topics"])
 	}, int64(rows))
 	if err != nil {
 		return m, err
@@ -161,36 +175,18 @@ func (s *suite) land(ctx context.Context, c *benchWorker, config map[string]stri
 	return m, errors.Join(err, c.stop(ctx))
 }
 
-// emptyBucket keeps a run from comparing its objects with the last run's, in place of writing them.
-func emptyBucket(ctx context.Context, client *s3.Client) error {
-	keys, err := servers.Keys(ctx, client, bucket)
-	for i := 0; i < len(keys) && err == nil; i++ {
-		_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: new(bucket), Key: &keys[i]})
+// committed returns a sink's offset in a topic of one partition.
+func (s *suite) committed(ctx context.Context, connector, topicName string) (int64, error) {
+	offsets, err := s.admin.FetchOffsets(ctx, "connect-"+connector)
+	if errors.Is(err, kerr.GroupIDNotFound) {
+		return 0, nil
 	}
-	return err
+	return offsets[topicName][0].At, err
 }
 
-func checkLanded(ctx context.Context, source topic, client *s3.Client) error {
-	var sent, landed lineSum
-	if err := source.each(ctx, func(r *kgo.Record) { sent.add(r.Value) }); err != nil {
-		return err
-	}
-	objects, err := servers.Objects(ctx, client, bucket)
-	for _, content := range objects {
-		for line := range bytes.Lines(content) {
-			landed.add(bytes.TrimSuffix(line, []byte("\n")))
-		}
-	}
-	if err == nil && landed != sent {
-		return fmt.Errorf("the bucket's %d lines are not the topic's %d records", landed.count, sent.count)
-	}
-	return err
-}
-
-func sinkConfig(topicName, storeURL string) map[string]string {
+func sinkConfig(storeURL string) map[string]string {
 	config := map[string]string{
 		"connector.class":       "io.confluent.connect.s3.S3SinkConnector",
-		"topics":                topicName,
 		"store.url":             storeURL,
 		"s3.bucket.name":        bucket,
 		"s3.region":             servers.S3Region,

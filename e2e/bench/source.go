@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
 
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 )
@@ -40,19 +41,19 @@ func (s *suite) measureSource(ctx context.Context, w workload) (err error) {
 	if err != nil {
 		return err
 	}
-	config := r.data.sourceConfig(s.kafka.Addr, w.format, throughputTuning)
+	config := r.data.sourceConfig(s.kafka.Addr, w.format, w.connector)
 	if w.format == avro {
 		registry := srfake.New()
 		defer registry.Close()
-		for _, side := range []string{"key", "value"} {
-			config[side+".converter"] = "io.confluent.connect.avro.AvroConverter"
-			config[side+".converter.schema.registry.url"] = registry.URL()
-		}
+		maps.Copy(config, avroConverters(registry.URL()))
 	}
 	var workers []*benchWorker
 	for _, side := range s.sides() {
 		if side == java && !w.hasTargets() {
 			continue
+		}
+		if side == java {
+			maps.Copy(config, javaTuning)
 		}
 		if w.snapshot { // It must not add to the history that the other workloads start from.
 			config["schema.history.internal.kafka.topic"] = s.unique("history")
@@ -71,7 +72,7 @@ func (s *suite) measureSource(ctx context.Context, w workload) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.opts.profile || result.missesATarget() {
+	if s.opts.profile || s.results.missesATarget(result) {
 		seconds := float64(result.rows)/result.ours.rowsPerSecond + result.ours.firstSeconds
 		result.profile, err = s.profile(ctx, workers[0], w.name, seconds, func() error {
 			_, err := r.measurePass(ctx, workers[0])

@@ -52,22 +52,25 @@ func (s *suite) close() error {
 	return errors.Join(s.dropData(), s.dropLake(), s.kafka.Close())
 }
 
-// measure takes the parts that have targets first, in case time runs out.
+// measure takes the parts that are held against Java first, in case time runs out.
 func (s *suite) measure(ctx context.Context) {
-	sources := func(compared bool) {
+	sources := func(wanted func(workload) bool) {
 		for _, w := range workloads {
-			if w.hasTargets() == compared {
+			if wanted(w) {
 				s.part(ctx, w.name, func(ctx context.Context) error { return s.measureSource(ctx, w) })
 			}
 		}
 	}
 	s.part(ctx, startPart, s.measureStart)
 	s.part(ctx, latencyPart, s.measureLatency)
-	sources(true)
-	s.part(ctx, sinkPart, s.measureSink)
+	sources(workload.hasTargets)
+	for _, w := range sinkWorkloads {
+		s.part(ctx, w.name, func(ctx context.Context) error { return s.measureSink(ctx, w) })
+	}
+	sources(func(w workload) bool { return !w.hasTargets() })
+	s.part(ctx, jsonPipelinePart, s.measureJSONPipeline)
+	s.part(ctx, mirrorPipelinePart, s.measureMirrorPipeline)
 	s.measureIceberg(ctx)
-	s.failures = append(s.failures, s.dropLake())
-	sources(false)
 }
 
 // part lets the suite go on after a failure, since a whole run takes long.

@@ -24,11 +24,12 @@ type workload struct {
 	format      format
 	snapshot    bool
 	partitions  int
-	// worker and env are added to Millrace's properties and environment.
-	worker map[string]string
-	env    []string
-	// rateTarget is the least rate as a multiple of Java's. Java runs only the workloads that have one.
-	rateTarget float64
+	// connector, worker and env are added to the connector's config, and to Millrace's properties and environment.
+	connector, worker map[string]string
+	env               []string
+	// cpuTarget and rateTarget say how many times better than Java Millrace must be. Java runs only the workloads that have them.
+	// A snapshot's rate is held against that of reading alone.
+	cpuTarget, rateTarget float64
 	// once times only the first pass.
 	once bool
 	// hasIcebergSink gives Java's worker that plugin in place of Debezium.
@@ -39,39 +40,42 @@ func (w workload) hasTargets() bool { return w.rateTarget > 0 }
 
 // workloads of one shape are neighbours, so that they share a server.
 var workloads = []workload{
-	{name: "single", title: "Unwrapped, one-row transactions", shape: shape{rowFactor: 0.5, transaction: 1}, rateTarget: 3},
-	{name: "schemas", title: "Envelope with schemas", format: envelopeWithSchemas, rateTarget: 3},
-	{name: "envelope", title: "Envelope, schemaless", format: envelope, rateTarget: 3},
-	{name: "unwrapped", title: "Unwrapped", rateTarget: 3},
-	{name: "snapshot", title: "Snapshot, unwrapped", snapshot: true, rateTarget: 2},
+	{name: "single", title: "Unwrapped, one-row transactions", shape: shape{rowFactor: 0.5, transaction: 1}, cpuTarget: 10, rateTarget: 6},
+	{name: "schemas", title: "Envelope with schemas", format: envelopeWithSchemas, cpuTarget: 7, rateTarget: 4},
+	{name: "envelope", title: "Envelope, schemaless", format: envelope, cpuTarget: 10, rateTarget: 6},
+	{name: "unwrapped", title: "Unwrapped", cpuTarget: 10, rateTarget: 6},
+	{name: "snapshot", title: "Snapshot, unwrapped", snapshot: true, cpuTarget: 10, rateTarget: 0.8},
 
+	{name: "one-core", title: "`GOMAXPROCS=1`", env: []string{"GOMAXPROCS=1"}},
+	{name: "two-cores", title: "`GOMAXPROCS=2`", env: []string{"GOMAXPROCS=2"}},
+	{name: "lz4", title: "Compressed with LZ4", connector: map[string]string{"producer.override.compression.type": "lz4"}},
 	{name: "avro", title: "Envelope in Avro", format: avro},
 	{name: "exactly-once", title: "Exactly-once", worker: map[string]string{"exactly.once.source.support": "enabled"}},
 	{name: "memory-limit", title: "`GOMEMLIMIT=24MiB`", env: []string{"GOMEMLIMIT=24MiB"}},
-	{name: "partitions-10", title: "10 partitions", partitions: 10},
 	{name: "partitions-100", title: "100 partitions", partitions: 100},
+	{name: "mix", title: "50% inserts, 40% updates and 10% deletes, with no value repeated", shape: shape{mixed: true}},
 	{name: "wide", title: "100 columns", shape: shape{rowFactor: 0.2, groups: 10}},
 	{name: "large", title: "1 MB values", shape: shape{rowFactor: 0.0005, transaction: 1, hasLargeValues: true}},
 	{name: "transaction", title: "All rows in one transaction", shape: shape{oneTransaction: true}},
 	{name: "history", title: "100,000 history records", shape: shape{history: 100_000}, once: true},
-	{name: "tables-500", title: "500 tables", shape: shape{tables: 500, transaction: 20}},
 	{name: "tables-5000", title: "5,000 tables", shape: shape{tables: 5000, transaction: 20}},
 	{name: "tables-schemas", title: "5,000 tables, envelope with schemas", shape: shape{tables: 5000, transaction: 20}, format: envelopeWithSchemas},
-	{name: "tables-limit", title: "5,000 tables, `GOMEMLIMIT=90MiB`", shape: shape{tables: 5000, transaction: 20}, env: []string{"GOMEMLIMIT=90MiB"}, once: true},
+	{name: "tables-cores", title: "5,000 tables, `GOMAXPROCS=16`", shape: shape{tables: 5000, transaction: 20}, env: []string{"GOMAXPROCS=16"}, once: true},
 	{name: "tables-unlike", title: "5,000 tables, no two alike", shape: shape{tables: 5000, transaction: 20, distinctColumns: true}},
 	{name: "rows", title: "Ten times the rows", shape: shape{rowFactor: 10}, once: true},
 }
 
-// The producer's settings, which the floor shares.
+// Java's tuning.
 const (
 	lingerMillis = 20
 	maxBatchRows = 4096
 	maxQueueRows = 32768
-	// maxRequestBytes is what bounds one of Millrace's batches.
+	// maxRequestBytes is also the default.
 	maxRequestBytes = 1 << 20
 )
 
-var throughputTuning = map[string]string{
+// javaTuning is for Java alone. Millrace runs with no performance setting.
+var javaTuning = map[string]string{
 	"max.batch.size":                     strconv.Itoa(maxBatchRows),
 	"max.queue.size":                     strconv.Itoa(maxQueueRows),
 	"poll.interval.ms":                   "10",
@@ -105,9 +109,9 @@ func (d *dataset) connection(kafkaAddr string) map[string]string {
 // create thousands of topics would hide all else.
 func (d *dataset) topicName() string { return d.name + "." + d.table(0) }
 
-func (d *dataset) sourceConfig(kafkaAddr string, f format, tuning map[string]string) map[string]string {
+func (d *dataset) sourceConfig(kafkaAddr string, f format, extra map[string]string) map[string]string {
 	config := d.connection(kafkaAddr)
-	maps.Copy(config, tuning)
+	maps.Copy(config, extra)
 	maps.Copy(config, jsonConverters(f == envelopeWithSchemas))
 	if f == unwrapped {
 		config["transforms"] = "unwrap"
@@ -128,6 +132,15 @@ func jsonConverters(schemas bool) map[string]string {
 	for _, side := range []string{"key", "value"} {
 		config[side+".converter"] = "org.apache.kafka.connect.json.JsonConverter"
 		config[side+".converter.schemas.enable"] = strconv.FormatBool(schemas)
+	}
+	return config
+}
+
+func avroConverters(registryURL string) map[string]string {
+	config := map[string]string{}
+	for _, side := range []string{"key", "value"} {
+		config[side+".converter"] = "io.confluent.connect.avro.AvroConverter"
+		config[side+".converter.schema.registry.url"] = registryURL
 	}
 	return config
 }
