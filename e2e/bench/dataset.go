@@ -171,7 +171,7 @@ func (d *dataset) markStart(ctx context.Context, s *suite) (err error) {
 		return err
 	}
 	defer c.finish(&err)
-	config := d.connection(s.kafka.Addr)
+	config := d.sourceConfig(s.kafka.Addr, unwrapped, nil) // Other settings would make every table stale.
 	config["snapshot.mode"] = "no_data"
 	config["include.schema.changes"] = "false"
 	config["heartbeat.interval.ms"] = "200"

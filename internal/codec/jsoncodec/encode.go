@@ -138,9 +138,22 @@ func (e *Encoder) structValue(dst []byte, p *plan, s *connect.Struct) (_ []byte,
 	if len(p.fields) == 0 {
 		return append(dst, "{}"...), nil
 	}
+	if p.last != nil {
+		dst, err = e.recurringFields(dst, p, s.Values)
+	} else {
+		dst, err = e.fields(dst, p, s.Values, 0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return append(dst, '}'), nil
+}
+
+// fields writes a struct's values from the index first on. The first field brings the opening brace.
+func (e *Encoder) fields(dst []byte, p *plan, values []connect.Value, first int) (_ []byte, err error) {
 	prefixes := asBytes(p.prefixes.Value())
-	for i, v := range s.Values {
-		field := &p.fields[i]
+	for i := first; i < len(values); i++ {
+		field, v := &p.fields[i], values[i]
 		if size := int(field.end - field.start); size <= paddedPrefix && len(dst)+paddedPrefix <= cap(dst) {
 			padded := [paddedPrefix]byte(prefixes[field.start:])
 			*(*[paddedPrefix]byte)(dst[len(dst):cap(dst)]) = padded
@@ -162,7 +175,7 @@ func (e *Encoder) structValue(dst []byte, p *plan, s *connect.Struct) (_ []byte,
 			}
 		}
 	}
-	return append(dst, '}'), nil
+	return dst, nil
 }
 
 func (e *Encoder) schemaless(dst []byte, v connect.Value) ([]byte, error) {

@@ -29,6 +29,8 @@ type plan struct {
 	keys, values *plan
 	// fieldByName is made when a payload first departs from the schema's order.
 	fieldByName map[string]int
+	// last is nil unless the schema is that of a source block.
+	last *recurring
 	// envelopeStart is an envelope up to its payload, made on first use.
 	envelopeStart []unique.Handle[string]
 }
@@ -49,6 +51,8 @@ type planner struct {
 	plans   connect.PlanCache[*connect.Schema, *plan]
 	// simple shares one plan among equal column schemas, which recur in thousands of tables.
 	simple connect.PlanCache[simpleSchema, *plan]
+	// fieldLists holds a list of fields for each set of prefixes, which shards share.
+	fieldLists connect.PlanCache[unique.Handle[string], []fieldPlan]
 }
 
 // simpleSchema is a schema without parameters, default or nested schemas, as most columns have. It can be a map key.
@@ -125,6 +129,11 @@ func (pl *planner) planFields(p *plan) (err error) {
 		separator = ','
 	}
 	p.prefixes = unique.Make(asText(append(prefixes, make([]byte, paddedPrefix)...)))
+	p.last = recurringOf(p.schema)
+	known, _ := pl.fieldLists.Get(p.prefixes, func(unique.Handle[string]) ([]fieldPlan, error) { return p.fields, nil })
+	if slices.Equal(known, p.fields) {
+		p.fields = known
+	}
 	return nil
 }
 

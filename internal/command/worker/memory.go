@@ -44,8 +44,10 @@ func paceAfterCollection(percent int) {
 	}, percent)
 }
 
-// growthPercent returns the GOGC under which a small heap doubles, and a larger one grows by usualGrowth or by a quarter, whichever is more.
+// growthPercent returns the GOGC under which a heap grows by half. It may grow by leastGrowth unless that more than
+// doubles it, and by no more than usualGrowth unless that is less than a quarter.
 func growthPercent(liveBytes uint64) int {
-	const usualGrowth, leastPercent = 16 << 20, 25
-	return max(int(100*usualGrowth/max(liveBytes, usualGrowth)), leastPercent)
+	const leastGrowth, usualGrowth, leastPercent = 8 << 20, 16 << 20, 25
+	growth := min(max(liveBytes/2, leastGrowth), usualGrowth)
+	return max(int(100*growth/max(liveBytes, growth)), leastPercent)
 }

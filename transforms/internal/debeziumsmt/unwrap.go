@@ -2,6 +2,7 @@ package debeziumsmt
 
 import (
 	"errors"
+	"hash/maphash"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -23,8 +24,11 @@ type unwrap struct {
 	// optionals caches the schemas of added fields, since all tables add the same fields of the source block.
 	optionals connect.PlanCache[*connect.Schema, *connect.Schema]
 	// lastPlan is kept so that the next plan can share its lists of added fields.
-	lastPlan  eventPlan
-	allocator smt.HeaderAllocator
+	lastPlan eventPlan
+	// fieldLists holds the rows' fields by a hash of their names, which names computes.
+	fieldLists connect.PlanCache[uint64, []connect.Field]
+	names      maphash.Hash
+	allocator  smt.HeaderAllocator
 }
 
 // operationSchema describes the operation header of a tombstone.

@@ -68,6 +68,8 @@ func (t *unwrap) planEvent(envelope *connect.Schema) (plan *eventPlan, err error
 	if plan.before.schema.Equal(plan.after.schema) {
 		plan.before.schema = plan.after.schema // so that later steps plan once
 	}
+	plan.before.schema.Fields = t.sharedFields(plan.before.schema.Fields)
+	plan.after.schema.Fields = t.sharedFields(plan.after.schema.Fields)
 	plan.headers, err = t.resolve(envelope, t.headers)
 	if err != nil {
 		return nil, err
@@ -77,6 +79,19 @@ func (t *unwrap) planEvent(envelope *connect.Schema) (plan *eventPlan, err error
 	plan.headers = reuse(t.lastPlan.headers, plan.headers)
 	t.lastPlan = *plan
 	return plan, nil
+}
+
+// sharedFields returns fields, or the equal list of an earlier shard.
+func (t *unwrap) sharedFields(fields []connect.Field) []connect.Field {
+	t.names.Reset()
+	for _, field := range fields {
+		t.names.WriteString(field.Name)
+	}
+	known, _ := t.fieldLists.Get(t.names.Sum64(), func(uint64) ([]connect.Field, error) { return fields, nil })
+	if slices.Equal(known, fields) {
+		return known
+	}
+	return fields
 }
 
 // reuse returns known if fields equals it, so that thousands of tables share one list.
@@ -158,6 +173,7 @@ func (t *unwrap) addedFields(envelope *connect.Schema, deleted string) ([]copied
 
 // resolve finds the referenced fields in an envelope. Like Debezium, it skips a name that the event lacks.
 func (t *unwrap) resolve(envelope *connect.Schema, references []reference) (fields []copiedField, err error) {
+	fields = slices.Grow(fields, len(references))
 	for _, ref := range references {
 		holder, parent := envelope, smt.Absent
 		if ref.parent != "" {

@@ -1,6 +1,9 @@
 package binlog
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // cursor reads an event's fields. Past the end it returns zeros, and err then returns ErrMalformed.
 type cursor struct {
@@ -18,8 +21,13 @@ func (c *cursor) bytes(n int) []byte {
 	return b
 }
 
-// uint reads a little-endian number of n bytes.
+// uint reads a little-endian number of n bytes, which are at most eight.
 func (c *cursor) uint(n int) (v uint64) {
+	if len(c.rest) >= 8 { // One load is quicker than the loop, and small transactions are mostly such numbers.
+		v = binary.LittleEndian.Uint64(c.rest) & (1<<(8*n) - 1)
+		c.rest = c.rest[n:]
+		return v
+	}
 	for i, b := range c.bytes(n) {
 		v |= uint64(b) << (8 * i)
 	}

@@ -55,6 +55,7 @@ func (p *Plan) Bind(columns []byte) (*Layout, error) {
 	if err := p.checkKey(m, l); err != nil {
 		return nil, err
 	}
+	l.cells = p.sharedCells(columns, l.cells)
 	return l, nil
 }
 

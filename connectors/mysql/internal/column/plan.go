@@ -10,6 +10,7 @@ package column
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/tabledef"
@@ -41,6 +42,8 @@ type Plan struct {
 	onFailure failureMode
 	// columns has an entry for each of the table's columns.
 	columns []column
+	// bound is from the latest Bind of this plan, or of a shard's.
+	bound *atomic.Pointer[boundCells]
 }
 
 // noIndex is the position of something that is absent.
@@ -62,6 +65,8 @@ func (c *column) wanted() bool { return c.value != noIndex || c.key != noIndex }
 type Planner struct {
 	*Options
 	codecs connect.PlanCache[codecKey, *codec]
+	// models holds a plan for each list of columns.
+	models map[*tabledef.Column]*Plan
 }
 
 // Plan plans the decoding of a table.
@@ -69,7 +74,7 @@ func (pl *Planner) Plan(source Source) (*Plan, error) {
 	p := &Plan{
 		KeyFields: make([]connect.Field, len(source.Key)),
 		source:    source, table: source.Table.ID.String(), onFailure: pl.onFailure,
-		columns: make([]column, len(source.Table.Columns)),
+		columns: make([]column, len(source.Table.Columns)), bound: new(atomic.Pointer[boundCells]),
 	}
 	for i := range source.Table.Columns {
 		def := &source.Table.Columns[i]
@@ -87,6 +92,7 @@ func (pl *Planner) Plan(source Source) (*Plan, error) {
 	p.ValueFields = slices.Clone(p.ValueFields) // This frees the spare capacity.
 	p.ValueDates = p.dateFields(func(c *column) int { return c.value })
 	p.KeyDates = p.dateFields(func(c *column) int { return c.key })
+	pl.shareWithShards(p)
 	return p, nil
 }
 

@@ -1,6 +1,7 @@
 package incremental
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -28,6 +29,8 @@ type mender struct {
 	definitions int64
 	// rows holds the estimates for the tables whose mends are requested.
 	rows map[connect.TableName]int64
+	// settled is the last state of the journal that requested no mend. While it stays, there is nothing new to show.
+	settled *connect.Gaps
 }
 
 func idOf(name connect.TableName) tabledef.TableID {
@@ -60,6 +63,9 @@ func (m *mender) run(ctx context.Context, shared guardedState, mendEnded <-chan 
 
 func (m *mender) step(ctx context.Context, shared guardedState) error {
 	known := m.source.Gaps.Known()
+	if known == m.settled {
+		return nil
+	}
 	if len(known.Others.Stale) > 0 && (m.captured == nil || known.Definitions != m.definitions) {
 		err := shared.atAnyBoundary(ctx, func(_ *stream.Boundary, st *state) error {
 			m.captured, m.definitions = st.schema.CapturedTables(), known.Definitions
@@ -71,7 +77,7 @@ func (m *mender) step(ctx context.Context, shared guardedState) error {
 	}
 	stale := m.staleTables(known)
 	if !slices.ContainsFunc(stale, func(t mend.Table) bool { return t.Gaps.MendRequested }) {
-		m.rows = nil
+		m.rows, m.settled = nil, known
 		m.show(stale, mend.Plan{})
 		return nil
 	}
@@ -95,7 +101,9 @@ func (m *mender) staleTables(known *connect.Gaps) (stale []mend.Table) {
 			stale = append(stale, mend.Table{Name: name, Gaps: known.Others})
 		}
 	}
-	slices.SortFunc(stale, func(a, b mend.Table) int { return strings.Compare(a.Name.String(), b.Name.String()) })
+	slices.SortFunc(stale, func(a, b mend.Table) int {
+		return cmp.Or(strings.Compare(a.Name.Database, b.Name.Database), strings.Compare(a.Name.Table, b.Name.Table))
+	})
 	return stale
 }
 

@@ -2,7 +2,7 @@
 //
 //	task ─▶ encoders ─▶ sender ─▶ Kafka
 //
-// The task emits batches. Encoders, one for each core, fill them and transform and
+// The task emits batches. Encoders, one for each of a few cores, fill them and transform and
 // convert their records. The sender produces the batches in the order in which they
 // were emitted, and commits an offset once Kafka has acknowledged all records before it.
 package source
@@ -27,7 +27,8 @@ const (
 	maxQueuedOutput = 8 << 20
 	// maxPartSize bounds one batch's share of that.
 	maxPartSize = 2 << 20
-	maxEncoders = 8
+	// maxEncoders keep one producer busy. Each has plans of its own for every table, so more would mostly cost memory.
+	maxEncoders = 4
 )
 
 // Run is one attempt at a source task. It returns nil if the task has nothing more to read.
@@ -66,7 +67,7 @@ func Run(taskCtx context.Context, a *task.Attempt, connector connect.SourceConne
 	return runPipeline(taskCtx, a, sourceTask, encoders, sender)
 }
 
-// newEncoders returns one encoder for each core, or a single one if a transform keeps state.
+// newEncoders returns one encoder for each core up to maxEncoders, or a single one if a transform keeps state.
 // After an error it returns those that it has made, for the caller to close.
 func newEncoders(a *task.Attempt, topics *topicPreparer) ([]*encoder, error) {
 	var encoders []*encoder
