@@ -43,7 +43,7 @@ func Command() *cobra.Command {
 				state := read(ctx, client, names)
 				switch {
 				case watch && ctx.Err() != nil:
-					return nil
+					return nil //nolint:nilerr // Ctrl-C is how a watch ends.
 				case asJSON:
 					err = json.NewEncoder(out).Encode(state)
 				case watch:
