@@ -91,7 +91,7 @@ func typeScriptType(t *testing.T, goType ast.Expr) string {
 		return "string"
 	case "bool":
 		return "boolean"
-	case "int", "int64", "float64":
+	case "int", "int32", "int64", "float64":
 		return "number"
 	default:
 		return name // The TypeScript compiler refuses one that is not the package's own.

@@ -1,7 +1,7 @@
 // Carries out actions, and keeps the questions and failures that the dialog shows.
 import { signal } from "@preact/signals";
 import { address, link } from "../lib/address";
-import { changeFailureText, failureOf, post } from "./client";
+import { type Failure, failureOf, post } from "./client";
 import { refresh } from "./poll";
 import { type Action, ActionPath } from "./types";
 
@@ -11,7 +11,7 @@ export interface Request {
   /** What it will do. A request that has this is confirmed first. */
   effect?: string;
   action: Action;
-  error?: string;
+  failure?: Failure;
 }
 
 /** The dialog shows the first. */
@@ -42,7 +42,7 @@ export async function carryOut(request: Request, action = request.action) {
     const [view, name] = address.value.path;
     if (action.kind === "remove" && view === "connectors" && name === action.connector) location.replace(link());
   } catch (error) {
-    const failed = { ...request, action, error: changeFailureText(failureOf(error)) };
+    const failed = { ...request, action, failure: failureOf(error) };
     const isOpen = waiting.value.includes(request);
     waiting.value = isOpen ? waiting.value.map((r) => (r === request ? failed : r)) : [...waiting.value, failed];
   }

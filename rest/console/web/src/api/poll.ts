@@ -10,6 +10,7 @@ export interface Polled<T> {
   /** The latest answer. It stays when a later request fails, unless the thing is gone. */
   data?: T;
   failure?: Failure;
+  askAgain: () => void;
   /** Whether the answer is still that to an earlier query. */
   loading: boolean;
 }
@@ -33,14 +34,16 @@ function setLapse(poll: object, lapse?: Lapse) {
 
 const wake = new EventTarget();
 
-/** Has every poll ask at once. */
+/** Has every poll that repeats ask at once. */
 export const refresh = () => wake.dispatchEvent(new Event("wake"));
 document.addEventListener("visibilitychange", refresh);
 
-/** Asks again that many seconds after each answer. With Infinity, it asks again only on `refresh`. */
+/** Asks again that many seconds after each answer. With Infinity, it asks again only on `askAgain`. */
 export function usePoll<P extends keyof Replies>(path: P, query: Record<string, string>, seconds: number): Polled<Replies[P]> {
   const key = JSON.stringify(query);
   const state = useSignal<{ data?: Replies[P]; failure?: Failure; key?: string; answeredAt?: number }>({});
+
+  const requests = useSignal(0);
 
   useEffect(() => () => setLapse(state), []);
   useEffect(() => {
@@ -58,7 +61,7 @@ export function usePoll<P extends keyof Replies>(path: P, query: Record<string, 
       cancel();
       const { signal: cancelled } = (request = new AbortController());
       const age = Date.now() - (state.peek().answeredAt ?? Infinity);
-      if (age > seconds * 1000 + patienceMillis && !lapses.peek().has(state)) lapse("Asking the worker again.");
+      if (age > seconds * 1000 + patienceMillis && !document.hidden && !lapses.peek().has(state)) lapse("Asking the worker again.");
       timer = window.setTimeout(lapse, patienceMillis, "The worker does not answer.");
       try {
         const data = await get(path, query, cancelled);
@@ -78,12 +81,12 @@ export function usePoll<P extends keyof Replies>(path: P, query: Record<string, 
       if (seconds < Infinity) timer = window.setTimeout(ask, document.hidden ? 30_000 : seconds * 1000);
     }
     void ask();
-    wake.addEventListener("wake", ask);
+    if (seconds < Infinity) wake.addEventListener("wake", ask);
     return () => {
       cancel();
       wake.removeEventListener("wake", ask);
     };
-  }, [key, seconds]);
+  }, [key, seconds, requests.value]);
 
-  return { data: state.value.data, failure: state.value.failure, loading: state.value.key !== key };
+  return { data: state.value.data, failure: state.value.failure, loading: state.value.key !== key, askAgain: () => requests.value++ };
 }

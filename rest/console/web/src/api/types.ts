@@ -5,7 +5,13 @@ export type Action = {
   version?: string;
   tables?: Array<string>;
   time?: string;
+  offset?: SinkOffset;
   dry_run?: boolean;
+};
+export type SinkOffset = {
+  topic: string;
+  partition: number;
+  offset: number;
 };
 export type ActionKind = "pause" | "resume" | "restart" | "stop" | "remove" | "reload" | "repair" | "acknowledge" | "rewind" | "reset";
 export type Outcome = {
@@ -212,6 +218,7 @@ export type DevServers = {
   store: string;
   catalog: string;
   buckets: Array<string>;
+  buckets_folder: string;
 };
 export type SetupRequest = {
   name: string;
@@ -238,6 +245,7 @@ export type SetupServer = {
   address: string;
   user: string;
   password?: string;
+  own_secret?: boolean;
   name?: string;
 };
 export type SetupPlan = {

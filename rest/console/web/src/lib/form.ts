@@ -11,6 +11,9 @@ export interface Entry {
   problems: string[];
 }
 
+/** The worker lists what every connector has before a connector's own settings, which matter more. */
+const comesLate = /^(transforms|predicates|errors|topic\.creation|(key|value|header)\.converter)\b/;
+
 const normal = (key: string) => key.trim().toLowerCase();
 
 /** Lists every described setting and every other key, group by group. Each problem is at exactly one setting. */
@@ -26,7 +29,8 @@ export function entriesOf({ settings, problems }: Settings, config: Config, othe
     const own = problems.filter((problem) => identity(problem.key) === identity(key));
     return { key, setting, group: setting ? setting.group || "General" : "Other", problems: own.map((problem) => problem.reason) };
   });
-  const place = ({ setting }: Entry) => (setting ? settings.indexOf(setting) : settings.length);
+  const place = ({ setting }: Entry) =>
+    setting ? settings.indexOf(setting) + (comesLate.test(setting.key) ? settings.length : 0) : 2 * settings.length;
   entries.sort((a, b) => place(a) - place(b) || a.key.localeCompare(b.key));
   const groups = entries.map((entry) => entry.group);
   return entries.sort((a, b) => groups.indexOf(a.group) - groups.indexOf(b.group));

@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { carryOut, dismiss, isInFlight, type Request, waiting } from "../api/actions";
-import { failureOf, post } from "../api/client";
+import { changeFailureText, failureOf, post } from "../api/client";
 import { type Action, type ActionKind, ActionPath } from "../api/types";
 import { Button } from "./Button";
 import { Note } from "./parts";
@@ -35,8 +35,12 @@ function Question({ request }: { request: Request }) {
     return () => queueMicrotask(() => opener instanceof HTMLElement && opener.focus({ preventScroll: true }));
   }, []);
 
-  const { kind } = request.action;
-  const action = kind === "rewind" ? rewind.value : request.action;
+  const {
+    failure,
+    action: { kind },
+  } = request;
+  const needsTime = kind === "rewind" && !request.action.offset;
+  const action = needsTime ? rewind.value : request.action;
   const isSent = isInFlight(request.action);
   return (
     <dialog ref={dialog} aria-labelledby="question" onClose={() => dismiss(request)}>
@@ -45,22 +49,25 @@ function Question({ request }: { request: Request }) {
         {request.effect ? "?" : ""}
       </h2>
       {request.effect && <p>{request.effect}</p>}
-      {kind === "rewind" && <RewindTime action={request.action} onReady={(ready) => (rewind.value = ready)} />}
-      {request.error && !isSent && <Note health="failed">{request.error}</Note>}
+      {needsTime && <RewindTime action={request.action} onReady={(ready) => (rewind.value = ready)} />}
+      {failure && !isSent && <Note health="failed">{changeFailureText(failure)}</Note>}
       {isSent && <p class="quiet">The request has been sent. Closing this does not take it back.</p>}
       <div class="buttons">
         <Button name="dismiss" onClick={() => dismiss(request)}>
-          {isSent || request.error ? "Close" : "Cancel"}
+          {isSent || failure ? "Close" : "Cancel"}
         </Button>
-        <Button
-          name="confirm"
-          class={["remove", "stop", "reset"].includes(kind) ? "danger" : "primary"}
-          busy={isSent}
-          disabled={!action}
-          onClick={() => carryOut(request, action)}
-        >
-          {request.error ? "Try again" : verbs[kind]}
-        </Button>
+        {/* After a conflict, the same request would be refused again. */}
+        {failure?.status !== 409 && (
+          <Button
+            name="confirm"
+            class={["remove", "stop", "reset"].includes(kind) ? "danger" : "primary"}
+            busy={isSent}
+            disabled={!action}
+            onClick={() => carryOut(request, action)}
+          >
+            {failure ? "Try again" : verbs[kind]}
+          </Button>
+        )}
       </div>
     </dialog>
   );

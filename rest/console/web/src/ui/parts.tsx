@@ -4,7 +4,7 @@ import { useEffect } from "preact/hooks";
 import type { Polled } from "../api/poll";
 import type { Figure, Health, Problem, Snapshot } from "../api/types";
 import { clock, count, duration, figure } from "../lib/format";
-import { healthLabels } from "../lib/health";
+import { healthLabels, troubles } from "../lib/health";
 import { Button, RemedyButton } from "./Button";
 import { Icon, type IconName } from "./Icon";
 
@@ -32,9 +32,11 @@ export function Value({ of, now, format }: { of?: Figure; now: string; format: (
   );
 }
 
+export const iconOf = (health: Health): IconName => (troubles.includes(health) ? "alert" : "info");
+
 export const Note = ({ health, children, action }: { health: Health; children: ComponentChildren; action?: ComponentChildren }) => (
   <div class={`note ${health}`} role={health === "failed" ? "alert" : undefined}>
-    <Icon name={health === "ok" ? "check" : "alert"} />
+    <Icon name={iconOf(health)} />
     <div class="text">{children}</div>
     {action}
   </div>
@@ -86,8 +88,21 @@ export const Card = ({ title, aside, children }: { title: string; aside?: Compon
 );
 
 /** Stands in for an answer that has not come. */
-export const Pending = ({ polled: { failure } }: { polled: Polled<unknown> }) =>
-  failure ? <Note health="failed">{failure.message}</Note> : <p class="loading">Loading…</p>;
+export const Pending = ({ polled: { failure, askAgain } }: { polled: Polled<unknown> }) =>
+  failure ? (
+    <Note
+      health="failed"
+      action={
+        <Button class="small" onClick={askAgain}>
+          Ask again
+        </Button>
+      }
+    >
+      {failure.message}
+    </Note>
+  ) : (
+    <p class="loading">Loading…</p>
+  );
 
 export function Search({ value, label, onInput }: { value: string; label: string; onInput: (value: string) => void }) {
   return (

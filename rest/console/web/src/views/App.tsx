@@ -1,12 +1,13 @@
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import { toast, unsaved } from "../api/actions";
 import { outOfDate, usePoll } from "../api/poll";
 import { type Overview, OverviewPath } from "../api/types";
 import { address, link } from "../lib/address";
 import { clock } from "../lib/format";
+import { connectorsOf } from "../lib/health";
 import { ActionDialog } from "../ui/ActionDialog";
 import { Icon } from "../ui/Icon";
-import { Empty, Note, Pending, problemTimes } from "../ui/parts";
+import { Empty, iconOf, Note, Pending, problemTimes } from "../ui/parts";
 import { ConnectorView } from "./connector/ConnectorView";
 import { EditConnector, NewConnector } from "./editor/Editor";
 import { OverviewView } from "./overview/OverviewView";
@@ -41,11 +42,18 @@ export function App() {
 }
 
 function View({ path: [section, name, ...below], overview }: { path: string[]; overview: Overview }) {
+  // Without this, a view that cannot be drawn would go on showing its last figures.
+  const [error, forget] = useErrorBoundary((error) => console.error(error));
+  useEffect(() => void (error && forget()), [overview]);
+  if (error)
+    return (
+      <Note health="failed">The console cannot show this view. If the workers have been upgraded, reload the page. {String(error)}</Note>
+    );
   const changes = section === "new-pipeline" || section === "new-connector" || below[0] === "edit";
   if (changes && !overview.caller.may_change) return <Empty title="You may only read">Log in as an admin to make changes.</Empty>;
   if (section === undefined) return <OverviewView overview={overview} />;
   if (section === "workers") return <Workers overview={overview} />;
-  if (section === "new-pipeline") return <NewPipeline />;
+  if (section === "new-pipeline") return <NewPipeline taken={connectorsOf(overview).map((c) => c.name)} />;
   if (section === "new-connector") return <NewConnector />;
   if (section === "connectors" && name !== undefined) {
     return changes ? <EditConnector key={name} name={name} /> : <ConnectorView key={name} name={name} below={below} />;
@@ -113,7 +121,7 @@ function Alerts({ overview }: { overview?: Overview }) {
       ) : (
         problems.slice(0, 2).map((problem, i) => (
           <p class={`alert ${problem.health}`}>
-            <Icon name="alert" />
+            <Icon name={iconOf(problem.health)} />
             <span>
               {problem.text} <span class="when">{problemTimes(problem)}</span>{" "}
               {i === 1 && problems.length > 2 && <a href={link("workers")}>See all {problems.length} problems</a>}

@@ -1,4 +1,4 @@
-import { refresh, usePoll } from "../../api/poll";
+import { usePoll } from "../../api/poll";
 import { type Connector, MaxTables, type Origin, TablePath, TablesPath } from "../../api/types";
 import { connectorLink } from "../../lib/address";
 import { clock, duration, figure } from "../../lib/format";
@@ -81,7 +81,7 @@ function Columns({ connector, table }: Origin) {
   const { columns, history, now } = polled.data;
   const asOf = (
     <span class="title quiet">
-      as of {clock(now)} <Button class="bare" icon="restart" label="Read the columns again" onClick={refresh} />
+      as of {clock(now)} <Button class="bare" icon="restart" label="Read the columns again" onClick={polled.askAgain} />
     </span>
   );
   return (

@@ -60,10 +60,10 @@ export function Tables({ connector: { summary, caller } }: { connector: Connecto
               <tr>
                 <th>Table</th>
                 <th class="state">State</th>
+                {caller.may_change && <th class="mend wide" aria-label="Remedy" />}
                 <th class="number wide">Records/s</th>
                 {isSource && <th class="number wide">Kafka behind</th>}
                 <th class="number wide">Warehouse behind</th>
-                {caller.may_change && <th class="mend wide" aria-label="Remedy" />}
               </tr>
             </thead>
             <tbody>
@@ -77,7 +77,10 @@ export function Tables({ connector: { summary, caller } }: { connector: Connecto
                       </a>
                       <p class="clip quiet">{table?.problem?.text ?? (table?.snapshot && snapshotText(table.snapshot))}</p>
                     </th>
-                    <td>{table ? <TableBadge table={table} /> : <span class="quiet">Not on this page</span>}</td>
+                    <td>{table ? <TableBadge table={table} /> : <span class="quiet">Moved</span>}</td>
+                    {caller.may_change && (
+                      <td class="mend wide">{table?.problem?.remedy && <RemedyButton remedy={table.problem.remedy} />}</td>
+                    )}
                     <td class="number wide">
                       <Value of={table?.rate} now={now} format={figure} />
                     </td>
@@ -89,9 +92,6 @@ export function Tables({ connector: { summary, caller } }: { connector: Connecto
                     <td class="number wide">
                       <Value of={table?.freshness_seconds} now={now} format={duration} />
                     </td>
-                    {caller.may_change && (
-                      <td class="mend wide">{table?.problem?.remedy && <RemedyButton remedy={table.problem.remedy} />}</td>
-                    )}
                   </tr>
                 );
               })}

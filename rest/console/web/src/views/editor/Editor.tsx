@@ -71,6 +71,7 @@ function Editor({ existing, base, isRemoved }: { existing?: string; base: Base; 
 
   let status = draft.isChanged ? "Valid, and not saved yet" : "No changes";
   if (problems.length > 0) status = plural(problems.length, "problem");
+  if (existing === undefined && !draft.isChanged) status = "Choose a class, or paste a config as JSON";
   if (check.error) status = `Not checked: ${check.error}`;
   if (!check.isCurrent) status = "Checking…";
   if (json?.error) status = "The JSON cannot be read";

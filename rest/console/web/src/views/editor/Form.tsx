@@ -10,6 +10,12 @@ import type { Draft } from "./draft";
 
 const mask = "[hidden]";
 
+/** The worker describes no setting but the class until it knows that. */
+const withName = (given: Settings): Settings => {
+  const name = { key: "name", group: given.settings[0]?.group ?? "", type: "STRING", help: "The connector's name.", required: true };
+  return given.settings.some((s) => s.key === "name") ? given : { ...given, settings: [name, ...given.settings] };
+};
+
 export function Form({ draft, settings }: { draft: Draft; settings?: Settings }) {
   const search = useSignal("");
   const scope = useSignal<"set" | "all" | "problems">("set");
@@ -18,7 +24,7 @@ export function Form({ draft, settings }: { draft: Draft; settings?: Settings })
   if (!settings) return <p class="loading">Loading…</p>;
 
   const config = draft.config.value;
-  const entries = entriesOf(settings, config, shown.set).filter(
+  const entries = entriesOf(withName(settings), config, shown.set).filter(
     (e) => e.key !== "name" || draft.existing === undefined || e.problems.length > 0,
   );
   for (const { key, setting, problems } of entries) {
@@ -83,11 +89,13 @@ function Field({ entry: { key, setting, problems }, draft }: { entry: Entry; dra
   const set = (to?: string) => (draft.config.value = withValue(draft.config.value, key, to));
   const id = `setting-${encodeURIComponent(key)}`;
   const choices = setting?.type === "BOOLEAN" ? ["true", "false"] : (setting?.choices ?? []);
+  // An empty form needs no red until the user tries to save it.
+  const errors = value === undefined && setting?.required && draft.existing === undefined && !draft.refusal.value ? [] : problems;
   const blank = value === "" ? "Empty" : setting?.default ? `Default: ${setting.default}` : "";
   const shared = {
     id,
     value: value ?? "",
-    "aria-invalid": problems.length > 0,
+    "aria-invalid": errors.length > 0,
     "aria-describedby": `${id}-help ${id}-problems`,
     onInput: (event: { currentTarget: { value: string } }) => set(event.currentTarget.value || undefined),
   };
@@ -109,7 +117,7 @@ function Field({ entry: { key, setting, problems }, draft }: { entry: Entry; dra
             />
           ) : choices.length > 0 && setting?.type !== "LIST" ? (
             <select {...shared}>
-              <option value="">{blank}</option>
+              <option value="">{blank || (setting?.required ? "Choose…" : "")}</option>
               {[...new Set([...choices, value])].map((choice) => choice && <option value={choice}>{choice}</option>)}
             </select>
           ) : (
@@ -128,7 +136,7 @@ function Field({ entry: { key, setting, problems }, draft }: { entry: Entry; dra
         {value?.includes(mask) && <p>The stored secret is kept.</p>}
         {setting?.type === "LIST" && choices.length > 0 && <p>Any of: {choices.join(", ")}</p>}
         <p id={`${id}-problems`} class="wrong" aria-live="polite">
-          {problems.join("\n")}
+          {errors.join("\n")}
         </p>
       </div>
     </div>

@@ -81,12 +81,11 @@ export function OverviewView({ overview }: { overview: Overview }) {
           </div>
           <Behind held={held} />
           <div id="pipelines" class="live" ref={held.list}>
-            {held.layout.map(({ name, sources, sinks, rows }) => (
-              <section key={name} class="card pipeline" aria-label={`Pipeline ${name}`}>
+            {held.layout.map(({ key, title, detail, rows }) => (
+              <section key={key} class="card pipeline">
                 <header class="line">
                   <h2 class="clip">
-                    {name}{" "}
-                    <small>{[sources && plural(sources, "source"), sinks && plural(sinks, "sink")].filter(Boolean).join(" → ")}</small>
+                    {title} <small>{detail}</small>
                   </h2>
                   <span class="state">State</span>
                   <span class="rate">Records/s</span>

@@ -4,7 +4,7 @@ import { count, duration, figure } from "../../lib/format";
 import type { RowLayout } from "../../lib/layout";
 import { PauseButton, RemedyButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
-import { Badge, problemTimes, SnapshotBar, Unknown, Value } from "../../ui/parts";
+import { Badge, iconOf, problemTimes, SnapshotBar, Unknown, Value } from "../../ui/parts";
 import { Curve, sinceFirstKnown } from "../../ui/Plot";
 
 interface Props {
@@ -45,7 +45,7 @@ export function Row({ layout: { name, hasProblem, hasSnapshot }, connector: c, n
       </div>
       {hasProblem && (
         <div class={`note brief ${problem?.health ?? "stopped"}`}>
-          <Icon name={problem ? "alert" : "check"} />
+          <Icon name={problem ? iconOf(problem.health) : "check"} />
           <a class="text" href={connectorLink(name)} tabIndex={-1}>
             {problem ? problem.text : "The problem is gone."} <span class="when">{problem && problemTimes(problem)}</span>
           </a>

@@ -4,7 +4,7 @@ import { type Answers, type Destination, destinationFields, type FieldName, furt
 import { Button } from "../../ui/Button";
 import { Card, Note, Pending, useTitle } from "../../ui/parts";
 import { Review } from "./Review";
-import { answers, busy, failure, makePlan, planned, setText } from "./state";
+import { answers, busy, clear, failure, makePlan, planned, setText } from "./state";
 
 /** Each field's label, example and help. */
 const wording: Record<FieldName, [string, string, string]> = {
@@ -34,7 +34,8 @@ const destinations: [Destination, string, string][] = [
   ["bucket", "Files in a bucket", "Every change, with views of the latest rows"],
 ];
 
-export function NewPipeline() {
+/** `taken` has the names of the connectors that exist. */
+export function NewPipeline({ taken }: { taken: string[] }) {
   useTitle("New pipeline");
   const cluster = usePoll(SetupClusterPath, {}, Infinity);
   if (!cluster.data) return <Pending polled={cluster} />;
@@ -50,6 +51,11 @@ export function NewPipeline() {
           <h1>New pipeline</h1>
           <p>Millrace looks at your servers, and shows its plan before it creates anything.</p>
         </div>
+        {answers.value && (
+          <Button name="clear" class="small" disabled={!!busy.value} onClick={clear}>
+            Clear the form
+          </Button>
+        )}
       </div>
       <fieldset
         class="stack steps"
@@ -101,7 +107,11 @@ export function NewPipeline() {
                 {planned.value && planned.value.from !== given ? "Your answers have changed since this plan." : "This changes nothing."}
               </span>
             </div>
-            {planned.value ? <Review {...planned.value} given={given} /> : failure.value && <Note health="failed">{failure.value}</Note>}
+            {planned.value ? (
+              <Review {...planned.value} given={given} taken={taken} />
+            ) : (
+              failure.value && <Note health="failed">{failure.value}</Note>
+            )}
           </div>
         </Card>
       </fieldset>

@@ -9,8 +9,9 @@ const healths: Record<SetupSeverity, Health> = { missing: "failed", problem: "fa
 
 const overrulings: Record<string, string> = { merge: "Merge", separate: "Keep apart", exclude: "Leave out", databases: "Capture" };
 
-export function Review({ plan, from, given }: { plan: SetupPlan; from: Answers; given: Answers }) {
+export function Review({ plan, from, given, taken }: { plan: SetupPlan; from: Answers; given: Answers; taken: string[] }) {
   const asked = plan.secrets.filter((secret) => secret.server === undefined);
+  const clash = !busy.value && plan.connectors.find(({ name }) => taken.includes(name) && !created.value.has(name));
   const isCurrent = from === given && busy.value !== "planning";
   return (
     <div class={isCurrent ? "stack" : "stack superseded"} id="plan">
@@ -67,13 +68,14 @@ export function Review({ plan, from, given }: { plan: SetupPlan; from: Answers; 
           ))}
         </div>
       )}
+      {clash && <Note health="failed">A connector named {clash.name} exists. Remove it, or give the pipeline another name.</Note>}
       {plan.connectors.length > 0 && (
         <div class="buttons">
           <Button
             name="create"
             class="primary"
             busy={busy.value === "creating"}
-            disabled={!isCurrent || asked.some((secret) => !secrets.value[secret.placeholder])}
+            disabled={!isCurrent || !!clash || asked.some((secret) => !secrets.value[secret.placeholder])}
             onClick={() => create(plan, from)}
           >
             Create {plural(plan.connectors.length, "connector")}

@@ -21,6 +21,10 @@ export const created = signal(new Map<string, { config: string; version: string 
 export const setText = (given: Answers, field: FieldName, text: string) =>
   (answers.value = { ...given, texts: { ...given.texts, [field]: text } });
 
+export function clear() {
+  [answers.value, planned.value, secrets.value, created.value, failure.value] = [undefined, undefined, {}, new Map(), ""];
+}
+
 export async function makePlan(from: Answers) {
   if (busy.value) return;
   [answers.value, busy.value, failure.value] = [from, "planning", ""];
@@ -47,13 +51,15 @@ export async function create(plan: SetupPlan, from: Answers) {
       created.value = new Map(created.value).set(edit.name, { config, version });
     } catch (error) {
       failure.value = `Creating ${edit.name} has failed. ${changeFailureText(failureOf(error))}`;
+      if (created.value.size > 0)
+        failure.value += `\nAlready created: ${[...created.value.keys()].join(", ")}. Another attempt creates the rest.`;
       if (location.hash !== here) unsaved.value = { text: failure.value, link: here };
       break;
     }
   }
   if (!failure.value) {
     toast.value = { text: `Created ${edits.map((edit) => edit.name).join(", ")}.` };
-    [answers.value, planned.value, secrets.value, created.value] = [undefined, undefined, {}, new Map()];
+    clear();
     if (location.hash === here) location.replace(link());
   }
   busy.value = undefined;
