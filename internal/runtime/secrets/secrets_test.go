@@ -192,7 +192,7 @@ func TestTextLosesSecretsAndNothingElse(t *testing.T) {
 	}
 }
 
-// The status page reads every connector's config every two seconds.
+// The console reads every connector's config every two seconds.
 func BenchmarkMaskingAConfig(b *testing.B) {
 	config := connect.Props{"database.password": "hush"}
 	for i := range 40 {
