@@ -24,9 +24,9 @@ console:
 	go test -count 1 ./rest/console -run TestThePageHasTheTypesOfTheAPI -update
 	cd rest/console/web && npm ci && npm run build
 
-## console-test: run the console in a browser; CASE=regex chooses tests, and SCREENSHOTS=DIR takes pictures
+## console-test: run the console in a browser; CASE=regex chooses cases, and SCREENSHOTS=DIR takes pictures
 console-test:
-	go test -tags servers,long -count 1 -v -timeout 30m ./e2e/console -run '$(or $(value CASE),.)' -screenshots '$(abspath $(SCREENSHOTS))'
+	go test -tags servers,long -count 1 -v -timeout 30m ./e2e/console -run '/$(value CASE)' -screenshots '$(abspath $(SCREENSHOTS))'
 
 ## dist: write an archive for each of PLATFORMS, and their checksums, into DIST
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64

@@ -6,11 +6,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"net/http"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -63,16 +61,9 @@ func startDeployment(t *testing.T) *deployment {
 
 // keepWriting changes rows until stop is called, or the test ends.
 func keepWriting(t *testing.T, orders *shop.Shop) (stop func()) {
-	const limit = 20_000
 	ctx, cancel := context.WithCancel(t.Context())
 	var writer errgroup.Group
-	writer.Go(func() (err error) {
-		for n := 0; n < limit && err == nil && ctx.Err() == nil; n++ {
-			err = orders.Transact()
-			time.Sleep(rand.N(60 * time.Millisecond))
-		}
-		return err
-	})
+	writer.Go(func() error { return orders.KeepTransacting(ctx) })
 	stop = func() { cancel(); check(t, writer.Wait()) }
 	t.Cleanup(stop)
 	return stop

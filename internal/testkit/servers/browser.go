@@ -34,7 +34,7 @@ func StartBrowser(ctx context.Context, width, height int) (*Browser, error) {
 		return nil, err
 	}
 	args := []string{
-		"--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
+		"--headless", "--disable-gpu", "--hide-scrollbars", "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", fmt.Sprintf("--window-size=%d,%d", width, height),
 		"--user-data-dir=" + filepath.Join(b.Dir, "profile"),
 		"--remote-debugging-pipe", // The browser then ends with its driver.

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
 
@@ -105,6 +106,15 @@ func (s *Shop) Transact() error {
 		}
 	}
 	return s.Exec("COMMIT")
+}
+
+// KeepTransacting calls Transact some 30 times a second, until ctx ends or it has done so 20,000 times.
+func (s *Shop) KeepTransacting(ctx context.Context) (err error) {
+	for n := 0; n < 20_000 && err == nil && ctx.Err() == nil; n++ {
+		err = s.Transact()
+		time.Sleep(rand.N(60 * time.Millisecond))
+	}
+	return err
 }
 
 // InsertEverywhere adds one row to each table.

@@ -1,0 +1,79 @@
+//go:build servers && long
+
+package console
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
+)
+
+func setsUpAPipeline(p *page) {
+	c := p.cluster
+	c.store.CreateBucket(p.t, "guided")
+	for i, db := range []*testenv.MySQLServer{c.east, c.west} {
+		db.Exec(p.t, "CREATE DATABASE games", "USE games", "CREATE TABLE scores_0 (id INT PRIMARY KEY)", "CREATE TABLE scores_1 LIKE scores_0",
+			fmt.Sprintf("INSERT INTO scores_1 VALUES (%d)", 7001+i),
+			"CREATE USER guide IDENTIFIED BY 'guide-secret'", "GRANT SELECT ON games.* TO guide")
+	}
+	c.api = c.startWorkers(p.t, 1, nil)[0]
+	defer func() { c.api = c.workers[0] }()
+	p.proxy = startProxy(p.t, c.api)
+	p.open("")
+	p.see("main", "No pipeline yet")
+	p.look("empty")
+	p.click(`.empty [href="#/new-pipeline"]`)
+
+	p.click("[name=add-server]")
+	for field, text := range map[string]string{
+		"name": "games", "databases": "games", "address-0": c.east.Addr(), "user-0": "guide", "password-0": "wrong", "address-1": c.west.Addr(),
+	} {
+		p.fill("[name="+field+"]", text)
+	}
+	p.click("[value=bucket]")
+	p.fill("[name=bucket]", "s3://guided")
+	p.fill("[name=endpoint]", c.store.URL)
+	p.fill("[name=region]", c.store.Region+testenv.KeyEnter)
+	p.see("#plan", "Access denied")
+	p.expectNo("[name=create]")
+
+	// The answers outlast a look at another view.
+	p.click(`nav [href="#/workers"]`)
+	p.open("new-pipeline")
+	p.fill("[name=password-0]", "guide-secret")
+	p.look("guided-form")
+	p.click("[name=plan]")
+	p.see("#plan pre", "GRANT")
+	p.look("guided-findings")
+	for _, db := range []*testenv.MySQLServer{c.east, c.west} {
+		mending := p.evaluate(fmt.Sprintf(`$$("#plan .note").filter((e) => e.textContent.includes(%q)).map((e) => e.querySelector("pre")?.textContent ?? "").join("\n")`, db.Addr()))
+		for statement := range strings.SplitSeq(fmt.Sprint(mending), ";") {
+			if strings.TrimSpace(statement) != "" {
+				db.Exec(p.t, statement)
+			}
+		}
+	}
+	p.click("[name=plan]")
+	p.see("#plan", "4 shards", "Create 3 connectors")
+	p.see("[name=create][aria-disabled=true]")
+	p.fill(`#plan [name*="ACCESS_KEY_ID"]`, c.store.AccessKey)
+	p.fill(`#plan [name*="SECRET"]`, c.store.SecretKey)
+	p.expect(` document.body.textContent.includes("guide-secret")`, false)
+	p.look("guided-plan")
+
+	// A connector gets in the sink's way. The second attempt creates only what is missing.
+	sink := fmt.Sprint(p.evaluate(`$$("#plan summary b").at(-1).textContent`))
+	release := p.proxy.holdChanges(p.t)
+	p.click("[name=create]")
+	c.api.CreateConnector(p.t, sink, fileSource(p.t))
+	release()
+	p.see("#plan", "Creating "+sink+" has failed", "Already created", "A connector named "+sink+" exists")
+	c.api.Call(p.t, http.MethodDelete, pathOf(sink), nil, nil)
+	p.click("[name=create]")
+	p.see("#pipelines", "2 sources → 1 sink")
+	p.proxy.awaitChanges(p.t, 4)
+	p.awaitObject("guided", "scores")
+	p.see("h1", "Everything is running")
+}
