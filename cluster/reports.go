@@ -134,7 +134,8 @@ func (r *Reports) StoredReport(connector string) connect.Report {
 func (r *Reports) Definitions(ctx context.Context, connector, table string) ([]taskreport.Definition, error) {
 	definitions, err := r.host.Definitions(ctx, connector, table)
 	if errors.Is(err, task.ErrNoTable) {
-		err = refuse(NotFound, "%v", err)
+		// The table's name is left out. A mask in it would tell a read-only user that a guess at a secret is right.
+		err = refuse(NotFound, "%s has never captured a table of that name; give it as DATABASE.TABLE", connector)
 	}
 	return definitions, err
 }

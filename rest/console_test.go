@@ -84,7 +84,7 @@ func TestAConnectorNamedWithDotsCanBeReadAndRemoved(t *testing.T) {
 }
 
 func TestAJavaLeaderGetsAnActionOnConnectsRoute(t *testing.T) {
-	a := newAPI(t, nil)
+	a := newAPI(t, loginProps(t))
 	url, requests := javaLeader(t, 500, `{"error_code":500,"message":"cannot use `+secret+`"}`)
 	a.changeErr = &cluster.ElsewhereError{URL: url}
 	a.act(consoleapi.ActionStop, "orders").has(500, "cannot use [hidden]")

@@ -12,7 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/rest/internal/web"
 )
 
-// masker hides the secrets in a reply from every caller but an admin.
+// masker hides the secrets in a reply from every caller but an admin. The console's errors are masked for an admin too.
 type masker struct {
 	spec    *spec.Worker
 	configs Configs
@@ -36,7 +36,7 @@ func (m masker) taskConfig(r *web.Request, config connect.Props, connector state
 
 // text returns what the caller may see of a message or a trace that is about a connector.
 func (m masker) text(r *web.Request, connector, text string) string {
-	if r.Role == web.Admin {
+	if r.Role == web.Admin && !r.IsConsole() {
 		return text
 	}
 	stored := m.configs.LastRead(connector)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -97,6 +98,10 @@ func TestTheConsoleFollowsAMirrorAndRewindsItsSource(t *testing.T) {
 	err := dev.Call(t.Context(), http.MethodGet, consoleapi.TablePath+"?connector=shop&table=shop.counters", nil, &columns)
 	if err != nil || len(columns.History) != 2 || fmt.Sprint(columns.History[0].Changes) != "[renamed label to title]" {
 		t.Errorf("the columns are %+v (%v)", columns, err)
+	}
+	reply, err := dev.Do(t.Context(), http.MethodGet, consoleapi.TablePath+"?connector=shop&table=a-guess", nil)
+	if err != nil || reply.Status != http.StatusNotFound || strings.Contains(string(reply.Body), "a-guess") {
+		t.Errorf("an unknown table gives %d %s (%v)", reply.Status, reply.Body, err)
 	}
 	act(consoleapi.Action{Kind: consoleapi.ActionRewind, Connector: "shop", Time: &before})
 	awaitRecords(210)

@@ -44,7 +44,7 @@ func outdatedChanges(all map[string]map[string]consoleapi.Change, connector stri
 	outdated := slices.Clone(own[min(len(own), changesKept-1):])
 	// A script that repeats one action must not push out all the edits.
 	if len(own) > 0 && isRepeat(all[connector][own[0]], added) {
-		outdated = append(own[:1:1], own[min(len(own), changesKept):]...)
+		outdated = slices.Concat(own[:1], own[min(len(own), changesKept):])
 	}
 	removed := map[string]consoleapi.Change{}
 	for name, changes := range all {

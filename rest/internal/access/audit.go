@@ -16,7 +16,6 @@ import (
 // The line is written at any log level, or a caller could turn the log off before making a change.
 func (g *Guard) Audit(r *web.Request, status int) {
 	isValidation := strings.HasPrefix(r.URL.Path, "/connector-plugins/")
-	isConsole := strings.HasPrefix(r.URL.Path, "/millrace/api/")
 	isUnknownRoute := mux.CurrentRoute(r.Request) == nil
 	level := slog.LevelWarn
 	var message string
@@ -25,7 +24,7 @@ func (g *Guard) Audit(r *web.Request, status int) {
 		message = "a login was refused"
 	case r.FromWorker || r.IsRead() || isValidation || isUnknownRoute:
 		return
-	case isConsole && r.Change == nil && status != http.StatusForbidden: // Some of its POST routes only ask.
+	case r.IsConsole() && r.Change == nil && status != http.StatusForbidden: // Some of its POST routes only ask.
 		return
 	case status >= http.StatusBadRequest:
 		message = "a change was refused or failed"
@@ -35,7 +34,7 @@ func (g *Guard) Audit(r *web.Request, status int) {
 	line := slog.NewRecord(time.Now(), level, message, 0)
 	line.Add("user", g.config.accounts.userOf(r), "address", RemoteAddress(r.Request).String(), "connector", fmt.Sprintf("%.200s", r.Subject()),
 		"action", fmt.Sprintf("%.20s %.500s", r.Method, r.URL.EscapedPath()), "status", status)
-	if isConsole && r.Change != nil {
+	if r.IsConsole() && r.Change != nil {
 		line.Add("change", r.Change.Action)
 	}
 	_ = g.auditLog.Handle(r.Context(), line) // There is nowhere to report that the log fails.

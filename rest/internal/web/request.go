@@ -103,6 +103,9 @@ func (r *Request) Subject() string {
 // IsRead reports whether the method is one that changes nothing.
 func (r *Request) IsRead() bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 
+// IsConsole reports whether the route is one of the console's API.
+func (r *Request) IsConsole() bool { return strings.HasPrefix(r.URL.Path, "/millrace/api/") }
+
 // Task returns the task that the path names.
 func (r *Request) Task() (state.WorkID, error) {
 	task, err := strconv.Atoi(r.Param("task"))
