@@ -142,8 +142,9 @@ func (d *Decoder) object(values *plan) (connect.Value, error) {
 		if err != nil {
 			return err
 		}
-		d.pending = append(d.pending, connect.String(name))
-		return d.push(values)
+		v, err := d.value(values)
+		d.pending = append(d.pending, connect.String(name), v)
+		return err
 	})
 	return connect.Map(d.pop(first)), err
 }

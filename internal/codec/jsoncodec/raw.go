@@ -198,7 +198,10 @@ func canonicalStringEnd(s string, i int) int {
 		case '"':
 			return i + 1
 		case '\\':
-			size = canonicalEscapeSize(s[i:])
+			size = 2
+			if at(s, i+1) != '"' {
+				size = canonicalEscapeSize(s[i:])
+			}
 		default:
 			size = unescapedSize(s, i)
 		}

@@ -1,7 +1,10 @@
 package jsoncodec
 
 import (
+	"encoding/binary"
 	"fmt"
+	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -83,6 +86,12 @@ var errTooDeep = fmt.Errorf("the JSON nests deeper than the limit of %d levels",
 
 // key reads a member's name and its colon.
 func (s *scanner) key() (string, error) {
+	if text, start := s.text, s.pos+1; at(text, start-1) == '"' { // The usual name has no escape, and no space around it.
+		if end := plainEnd(text, start); at(text, end) == '"' && at(text, end+1) == ':' {
+			s.pos = end + 2
+			return text[start:end], nil
+		}
+	}
 	if s.peek() != '"' {
 		return "", s.expected("a quoted name")
 	}
@@ -134,6 +143,11 @@ func (s *scanner) scalar() (connect.Value, error) {
 	case c == 'n' && s.accept("null"):
 		return connect.Value{}, nil
 	}
+	if n, end := plainInteger(s.text, s.pos); end != invalid {
+		literal := s.text[s.pos:end]
+		s.pos = end
+		return connect.Int64(n).WithLiteral(literal), nil
+	}
 	end, whole := numberEnd(s.text, s.pos)
 	if end == invalid {
 		return connect.Value{}, s.expected(fmt.Sprintf("a value (a number may have %d characters)", maxNumberLength))
@@ -150,6 +164,17 @@ func (s *scanner) scalar() (connect.Value, error) {
 	}
 	f, _ := strconv.ParseFloat(literal, 64) // out of range is infinite, and the literal keeps the digits
 	return connect.Float64(f).WithLiteral(literal), nil
+}
+
+// plainInteger reads the usual number in one pass: one of up to 18 digits, with no sign, leading zero, fraction or exponent.
+func plainInteger(s string, start int) (n int64, end int) {
+	for end = start; end < len(s) && s[end]-'0' < 10; end++ {
+		n = n*10 + int64(s[end]-'0')
+	}
+	if next, digits := at(s, end), end-start; digits == 0 || digits > 18 || digits > 1 && s[start] == '0' || next == '.' || next|0x20 == 'e' {
+		return 0, invalid
+	}
+	return n, end
 }
 
 // parseInt64 reads a valid JSON integer. Unlike strconv it allocates no error.
@@ -170,12 +195,18 @@ func parseInt64(literal string) (n int64, ok bool) {
 
 // quoted reads the string at pos. One without escapes shares the text.
 func (s *scanner) quoted() (string, error) {
-	start, escaped := s.pos+1, false
-	for s.pos = plainEnd(s.text, start); at(s.text, s.pos) != '"'; s.pos = plainEnd(s.text, s.pos) {
-		r, size := utf8.DecodeRuneInString(s.text[s.pos:])
+	text, start, escaped := s.text, s.pos+1, false
+	end := plainEnd(text, start)
+	for at(text, end) != '"' {
+		if isEscapedQuote(text, end) {
+			end, escaped = plainEnd(text, end+2), true
+			continue
+		}
+		s.pos = end
+		r, size := utf8.DecodeRuneInString(text[end:])
 		switch {
 		case r == '\\':
-			_, size = readEscape(s.text[s.pos:])
+			_, size = readEscape(text[end:])
 			if size == 0 {
 				return "", s.expected("a valid escape")
 			}
@@ -185,15 +216,17 @@ func (s *scanner) quoted() (string, error) {
 		case size == 1:
 			return "", s.expected("UTF-8")
 		}
-		s.pos += size
+		end = plainEnd(text, end+size)
 	}
-	content := s.text[start:s.pos]
-	s.pos++
+	s.pos = end + 1
 	if escaped {
-		return s.unescape(content), nil
+		return s.unescape(text[start:end]), nil
 	}
-	return content, nil
+	return text[start:end], nil
 }
+
+// isEscapedQuote finds by far the most common escape, since strings often hold JSON.
+func isEscapedQuote(s string, i int) bool { return at(s, i) == '\\' && at(s, i+1) == '"' }
 
 func (s *scanner) unescape(content string) string {
 	var out []byte
@@ -205,15 +238,27 @@ func (s *scanner) unescape(content string) string {
 	return asText(appendUnescaped(out, content))
 }
 
+// appendUnescaped may write to dst's spare capacity beyond its result.
 func appendUnescaped(dst []byte, content string) []byte {
-	for {
-		i := strings.IndexByte(content, '\\')
-		if i < 0 {
-			return append(dst, content...)
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	dst = slices.Grow(dst, len(content))
+	for i := 0; i < len(content); {
+		switch {
+		case isEscapedQuote(content, i):
+			dst, i = append(dst, '"'), i+2
+		case content[i] == '\\':
+			r, size := readEscape(content[i:])
+			dst, i = appendRune(dst, r), i+size
+		case i+8 <= len(content): // Eight bytes are copied at once, and those before the first backslash are kept.
+			word := wordAt(content, i)
+			zeroed := word ^ ones*'\\'
+			plain := bits.TrailingZeros64((zeroed-ones)&^zeroed&highBits) / 8
+			dst, i = binary.LittleEndian.AppendUint64(dst, word)[:len(dst)+plain], i+plain
+		default:
+			dst, i = append(dst, content[i]), i+1
 		}
-		r, size := readEscape(content[i:])
-		dst, content = appendRune(append(dst, content[:i]...), r), content[i+size:]
 	}
+	return dst
 }
 
 // readEscape reads the escape that s starts with. Its size is 0 if it is invalid.
