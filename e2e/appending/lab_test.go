@@ -76,7 +76,7 @@ func (l *lab) awaitRows(t *testing.T, worker *testenv.Worker, connector, table s
 	testenv.Within(t, 3*testenv.Timeout, func() (err error) {
 		worker.RequireNoFailure(t, connector)
 		m, err = l.metadata(t, table)
-		if err == nil && (m.Head() == nil || m.Head().Summary["total-records"] != fmt.Sprint(rows)) {
+		if err == nil && (m.Head() == nil || m.Head().Summary.Get("total-records") != fmt.Sprint(rows)) {
 			err = fmt.Errorf("%s does not have %d rows: %+v", table, rows, m.Head())
 		}
 		return err

@@ -134,7 +134,7 @@ func (k *icebergSink) await(ctx context.Context) (sample, error) {
 		if err != nil || loaded.Metadata.Head() == nil {
 			return 0, err
 		}
-		return strconv.ParseInt(loaded.Metadata.Head().Summary["total-records"], 10, 64)
+		return strconv.ParseInt(loaded.Metadata.Head().Summary.Get("total-records"), 10, 64)
 	}, k.feed.sent)
 }
 

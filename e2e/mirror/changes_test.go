@@ -128,7 +128,7 @@ func gapsAreClosed(t *testing.T, l *lab, reader testenv.IcebergReader) {
 	p.awaitEqual(t, reader, "emptied")
 	p.awaitStatus(t, `"table":"parts"`, `"kind":"blocked"`)
 	p.await(t, "parts", func(m *iceberg.Metadata) error {
-		if summary := m.Head().Summary; summary["millrace.suspect"] != "true" || !strings.Contains(summary["millrace.suspect.cause"], "partition") {
+		if summary := m.Head().Summary; summary.Get("millrace.suspect") != "true" || !strings.Contains(summary.Get("millrace.suspect.cause"), "partition") {
 			return fmt.Errorf("its snapshot says %v", summary)
 		}
 		return nil
@@ -215,7 +215,7 @@ func operatorIntervenes(t *testing.T, l *lab, reader testenv.IcebergReader) {
 	p.exec(t, "DELETE FROM t WHERE id = 1", "UPDATE t SET a = 4")
 	changed := time.Now()
 	complete := p.await(t, "t", func(m *iceberg.Metadata) error {
-		until, err := time.Parse(time.RFC3339, m.Head().Summary["millrace.complete.until"])
+		until, err := time.Parse(time.RFC3339, m.Head().Summary.Get("millrace.complete.until"))
 		if err == nil && until.Before(changed.Add(-time.Second)) {
 			return errors.New("it is complete only until " + until.String())
 		}

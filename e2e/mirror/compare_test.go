@@ -118,8 +118,8 @@ func (p *pipeline) awaitEqual(t *testing.T, reader testenv.IcebergReader, tables
 		var compared int64
 		var last error
 		p.await(t, table, func(m *iceberg.Metadata) error {
-			if summary := m.Head().Summary; summary["millrace.suspect"] != "false" {
-				return fmt.Errorf("%s is suspect: %s", table, summary["millrace.suspect.cause"])
+			if summary := m.Head().Summary; summary.Get("millrace.suspect") != "false" {
+				return fmt.Errorf("%s is suspect: %s", table, summary.Get("millrace.suspect.cause"))
 			}
 			if compared != m.HeadID() {
 				compared, last = m.HeadID(), p.compare(t, reader, table)

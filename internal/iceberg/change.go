@@ -3,6 +3,7 @@ package iceberg
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -67,11 +68,11 @@ func (c *Change) checkAdded(m *Metadata, now time.Time) error {
 		}
 		locations = append(locations, file.FilePath())
 	}
-	attached := attachments(m.Properties)
+	attached := attachments(maps.All(m.Properties))
 	if head := m.Head(); head != nil {
-		attached = append(attached, attachments(head.Summary)...)
+		attached = append(attached, attachments(head.Summary.All())...)
 	}
-	for _, location := range slices.Concat(attachments(c.Properties), attachments(c.Summary)) {
+	for _, location := range slices.Concat(attachments(maps.All(c.Properties)), attachments(maps.All(c.Summary))) {
 		if !slices.Contains(attached, location) {
 			locations = append(locations, location)
 		}

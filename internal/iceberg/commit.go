@@ -143,7 +143,7 @@ func (t *Table) prepare(ctx context.Context, change *Change, m *Metadata, w *sna
 	if err != nil {
 		return nil, nil, err
 	}
-	w.snapshot.SchemaID, w.snapshot.Summary = &w.metadata.CurrentSchemaID, summarize(change, removed, m.Head())
+	w.snapshot.SchemaID, w.snapshot.Summary = &w.metadata.CurrentSchemaID, NewSummary(summarize(change, removed, m.Head()))
 	err = w.write(ctx, parent, change.Add, removed)
 	if err != nil {
 		return nil, nil, err

@@ -61,7 +61,7 @@ func TestACompactionIsCheckedAgainstOtherCommits(t *testing.T) {
 		other.wantError(lateDeletion, iceberg.ErrConflict)
 		f.wantRows(2, 3)
 		summary := f.latest().Head().Summary
-		if summary["operation"] != "replace" || summary["removed-delete-files"] != "1" || summary["deleted-records"] != "2" {
+		if summary.Get("operation") != "replace" || summary.Get("removed-delete-files") != "1" || summary.Get("deleted-records") != "2" {
 			t.Errorf("the summary is %v", summary)
 		}
 	})
@@ -76,7 +76,7 @@ func TestADeleteFileGoesWithItsLastDataFile(t *testing.T) {
 	last := f.deletion(a, 0, 1)
 	last.Remove = []string{b.FilePath()}
 	f.commit(last)
-	if summary := f.latest().Head().Summary; summary["total-delete-files"] != "1" || summary["operation"] != "delete" {
+	if summary := f.latest().Head().Summary; summary.Get("total-delete-files") != "1" || summary.Get("operation") != "delete" {
 		t.Errorf("the summary is %v", summary)
 	}
 }
@@ -89,7 +89,7 @@ func TestRemovingADeleteFileThatAnotherRepeats(t *testing.T) {
 	both := must(f.writeDeletes(map[iceberggo.DataFile][]uint64{a: {0}, b: {0}}))
 	f.commit(&iceberg.Change{Base: f.files(), Add: both, RemoveDeletes: []string{first[0].FilePath()}})
 	f.wantRows(2, 4)
-	if total := f.latest().Head().Summary["total-delete-files"]; total != "1" {
+	if total := f.latest().Head().Summary.Get("total-delete-files"); total != "1" {
 		t.Errorf("the table has %s delete files", total)
 	}
 }

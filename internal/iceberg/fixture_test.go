@@ -213,8 +213,8 @@ func (f *fixture) needs(snapshot *iceberg.Snapshot) []string {
 		}
 	}
 	for _, name := range []string{"total-data-files", "total-records", "total-delete-files", "total-position-deletes"} {
-		if snapshot.Summary[name] != strconv.FormatInt(totals[name], 10) {
-			f.t.Fatalf("the summary has %s=%s, and the manifests %d", name, snapshot.Summary[name], totals[name])
+		if snapshot.Summary.Get(name) != strconv.FormatInt(totals[name], 10) {
+			f.t.Fatalf("the summary has %s=%s, and the manifests %d", name, snapshot.Summary.Get(name), totals[name])
 		}
 	}
 	return locations

@@ -38,13 +38,13 @@ func visitNeeded(ctx context.Context, store FileIO, m *Metadata, candidates iter
 	}
 	// This relies on another engine's clock, so it never leaves out the files of the latest snapshot.
 	predates := func(s *Snapshot) bool { return !s.Ours() && s.ID != m.HeadID() && s.Millis < earliest }
-	for _, location := range attachments(m.Properties) {
+	for _, location := range attachments(maps.All(m.Properties)) {
 		visit(location)
 	}
 	byID, seen := m.snapshotsByID(), map[string]bool{}
 	for _, snapshot := range m.Snapshots {
 		visit(snapshot.ManifestList)
-		for _, location := range attachments(snapshot.Summary) {
+		for _, location := range attachments(snapshot.Summary.All()) {
 			visit(location)
 		}
 		var parent *Snapshot
@@ -93,7 +93,7 @@ func filesOnlyOf(ctx context.Context, store FileIO, m *Metadata, expired []*Snap
 	var latest int64
 	for _, snapshot := range expired {
 		latest = max(latest, snapshot.SequenceNumber)
-		for _, location := range append(attachments(snapshot.Summary), snapshot.ManifestList) {
+		for _, location := range append(attachments(snapshot.Summary.All()), snapshot.ManifestList) {
 			add(location)
 		}
 		list, err := readManifestList(ctx, store, snapshot)

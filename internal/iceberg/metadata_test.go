@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
+	"maps"
 	"path"
 	"reflect"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	iceberggo "github.com/apache/iceberg-go"
+	"pgregory.net/rapid"
 
 	"github.com/millrace-cdc/millrace/internal/iceberg"
 	"github.com/millrace-cdc/millrace/internal/iceberg/icebergtest"
@@ -121,4 +123,20 @@ func TestACompressedMetadataFile(t *testing.T) {
 	if m := must(iceberg.ReadMetadata(t.Context(), store, "s3://lake/t/1.gz.metadata.json")); m.HeadID() != 2 {
 		t.Errorf("the head is %d", m.HeadID())
 	}
+}
+
+func TestASummaryKeepsItsEntries(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		entries := rapid.MapOf(rapid.String(), rapid.String()).Draw(t, "entries")
+		var summary iceberg.Summary
+		must(0, json.Unmarshal(must(json.Marshal(iceberg.NewSummary(entries))), &summary))
+		if got := maps.Collect(summary.All()); !maps.Equal(got, entries) {
+			t.Fatalf("got %q", got)
+		}
+		for name, value := range entries {
+			if summary.Get(name) != value || summary.Get(name+"?") != entries[name+"?"] {
+				t.Fatalf("%q is %q", name, summary.Get(name))
+			}
+		}
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"hash/crc32"
+	"iter"
 	"path"
 	"regexp"
 	"strconv"
@@ -39,7 +40,7 @@ func namedAt(m *Metadata, location string) (_ time.Time, ours bool) {
 }
 
 // attachments returns the locations of our files that the values of properties or of a summary hold.
-func attachments(values map[string]string) []string {
+func attachments(values iter.Seq2[string, string]) []string {
 	var locations []string
 	for name, value := range values {
 		if strings.HasPrefix(name, "millrace.") {

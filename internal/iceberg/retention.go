@@ -75,7 +75,7 @@ func expirable(m *Metadata, now time.Time) (refs []string, snapshots []*Snapshot
 		}
 		if name == MainBranch && ref.MaxSnapshotAgeMillis == 0 && m.Properties[maxAgeProperty] == "" {
 			// Other writers find their own place in the history, so it is never cut short at a change of theirs.
-			for count > defaultMaxSnapshots && (ancestors[count-1].Ours() || ancestors[count-1].Summary["operation"] == "replace") {
+			for count > defaultMaxSnapshots && (ancestors[count-1].Ours() || ancestors[count-1].Summary.Get("operation") == "replace") {
 				count--
 			}
 		}

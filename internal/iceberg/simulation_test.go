@@ -118,8 +118,8 @@ func (s *simulation) run(writer *fixture) {
 	}
 	m := s.latest()
 	for _, snapshot := range m.Snapshots {
-		isThis := snapshot.Summary["millrace.keys"] == change.Summary["millrace.keys"]
-		if snapshot.Summary["millrace.next"] == strconv.Itoa(number+1) && isThis != (err == nil) && !errors.Is(err, iceberg.ErrUnknownOutcome) {
+		isThis := snapshot.Summary.Get("millrace.keys") == change.Summary["millrace.keys"]
+		if snapshot.Summary.Get("millrace.next") == strconv.Itoa(number+1) && isThis != (err == nil) && !errors.Is(err, iceberg.ErrUnknownOutcome) {
 			s.t.Fatalf("step %d: Commit returned %v, and it is %t that the table has its snapshot", number, err, isThis)
 		}
 	}
@@ -147,7 +147,7 @@ func (s *simulation) check() {
 		if s.needed[snapshot.ID] != nil {
 			continue
 		}
-		s.needed[snapshot.ID] = append(s.needs(snapshot), strings.Split(snapshot.Summary["millrace.keys"], `"`)[3])
+		s.needed[snapshot.ID] = append(s.needs(snapshot), strings.Split(snapshot.Summary.Get("millrace.keys"), `"`)[3])
 		reader := s.other(nil)
 		got, want := s.rowsOf(must(reader.table.FilesAt(s.t.Context(), snapshot))), s.script[snapshot.SequenceNumber-1].rows
 		if !slices.Equal(got, want) {

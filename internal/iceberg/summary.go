@@ -64,7 +64,7 @@ func summarize(change *Change, removal removal, parent *Snapshot) map[string]str
 	for _, name := range []string{"data-files", "delete-files", "records", "files-size", "position-deletes", "equality-deletes"} {
 		before := "0"
 		if parent != nil {
-			before = parent.Summary["total-"+name]
+			before = parent.Summary.Get("total-" + name)
 		}
 		if total, err := strconv.ParseInt(before, 10, 64); err == nil { // A total that another engine left out stays unknown.
 			summary["total-"+name] = strconv.FormatInt(total+added[name]-removed[name], 10)

@@ -20,7 +20,7 @@ func (f *fixture) addSnapshots(count int, apart time.Duration, summary map[strin
 	for range count {
 		f.clock.advance(apart)
 		number := parent.SequenceNumber + 1
-		parent = &iceberg.Snapshot{ID: number, ParentID: &parent.ID, SequenceNumber: number, Millis: f.clock.now().UnixMilli(), ManifestList: parent.ManifestList, Summary: summary}
+		parent = &iceberg.Snapshot{ID: number, ParentID: &parent.ID, SequenceNumber: number, Millis: f.clock.now().UnixMilli(), ManifestList: parent.ManifestList, Summary: iceberg.NewSummary(summary)}
 		updates = append(updates, iceberg.Update{Action: iceberg.AddSnapshot, Snapshot: parent}, iceberg.SetRef("main", iceberg.Ref{Type: "branch", SnapshotID: number}))
 	}
 	f.alter(updates...)

@@ -10,6 +10,9 @@ const (
 	fullChunkSize  = 64 << 10
 )
 
+// LargeBuffer is the size from which a buffer takes only chunks that are used again, so that to spill it makes no garbage.
+const LargeBuffer = 1 << 20
+
 // Buffer collects a [Body]. It grows by small chunks, so it holds little more
 // than its content and never copies that. It is for one goroutine at a time.
 type Buffer struct{ Body }
@@ -34,7 +37,7 @@ func (b *Buffer) Write(p []byte) (int, error) {
 
 func (b *Buffer) grow() {
 	var chunk []byte
-	if b.held < fullChunkSize {
+	if b.held < fullChunkSize && b.size < LargeBuffer {
 		chunk = make([]byte, 0, max(b.held, firstChunkSize))
 	} else {
 		chunk = b.pool.fullChunk()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/datafile"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/fileset"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/offsets"
 	"github.com/millrace-cdc/millrace/internal/iceberg"
 )
@@ -93,18 +94,20 @@ func (t *table) prepare(ctx context.Context, from *partition, r *connect.Record)
 	return true, nil
 }
 
-func (t *table) addPrepared() error {
+func (t *table) addPrepared() (err error) {
 	b := t.layout.buffers[string(t.key)]
 	if b == nil {
-		b = newBuffer(t.layout, t.key, t.set.space.Pool)
+		b, err = newBuffer(t.layout, t.key, fileset.Store{Table: t.handle, Space: t.set.space})
+		if err != nil {
+			return tableError(t.handle.Name(), err)
+		}
 		t.layout.buffers[string(t.key)], t.buffers = b, append(t.buffers, b)
 		t.set.buffered.files++
 	}
-	b.count++
 	t.rows++
 	t.set.buffered.bytes += len(t.row)
 	t.source.hasRows = true
-	return connect.Retriable(t.set.space.Write(&b.rows, t.row))
+	return connect.Retriable(b.add(t.row))
 }
 
 func (t *table) addSource(ctx context.Context, from *partition) (_ *source, err error) {
@@ -246,7 +249,7 @@ func (t *table) commit(ctx context.Context) error {
 
 func (t *table) discard() {
 	for _, b := range t.buffers {
-		b.rows.Free()
+		b.free()
 	}
 	if t.layout != nil {
 		clear(t.layout.buffers)

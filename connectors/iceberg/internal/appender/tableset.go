@@ -10,7 +10,6 @@ import (
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/compact"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/config"
-	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/fileset"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/records"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/scratch"
 	"github.com/millrace-cdc/millrace/internal/iceberg"
@@ -150,9 +149,7 @@ func (s *tableSet) commit(ctx context.Context) error {
 	writes.SetLimit(s.config.CommitThreads)
 	for _, t := range s.all {
 		for _, b := range t.buffers {
-			writes.Go(func() error {
-				return tableError(t.handle.Name(), b.write(writeCtx, fileset.Store{Table: t.handle, Space: s.space}))
-			})
+			writes.Go(func() error { return tableError(t.handle.Name(), b.write(writeCtx)) })
 		}
 	}
 	if err := writes.Wait(); err != nil {

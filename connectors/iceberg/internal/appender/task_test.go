@@ -196,3 +196,26 @@ func TestEachTableReportsItsOwnRows(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestLargeBuffersWriteAtOnceAndKeepToTheFileSize(t *testing.T) {
+	const rows = 100
+	var records []string
+	for i := range rows {
+		records = append(records, fmt.Sprintf(`{"id":%d,"text":"%s"}`, i, strings.Repeat("a", 64<<10)))
+	}
+	w := newWorld(t, creating.With(connect.Props{
+		"iceberg.tables.write-props.write.parquet.compression-codec": "uncompressed", "iceberg.tables.write-props.write.parquet.dict-size-bytes": "0",
+		"iceberg.tables.write-props.write.target-file-size-bytes": "2500000",
+	}), records)
+	k := must(w.start(nil))
+	must(0, errors.Join(k.take(0), k.read(rows)))
+	if b := k.task.tables.all[0].buffers[0]; b.out == nil || b.count == 0 {
+		t.Errorf("%d rows wait; want some in a full file, and the others to wait", b.count)
+	}
+	must(0, k.commit())
+	table := k.task.tables.all[0].handle
+	ids, files := w.rows(table.Name().String(), "id"), must(table.Files(t.Context())).Data
+	if len(ids) != rows || len(slices.Compact(ids)) != rows || len(files) != 3 {
+		t.Errorf("got the ids %v in %d files", ids, len(files))
+	}
+}

@@ -30,7 +30,7 @@ type upkeep struct {
 func elect(m *iceberg.Metadata) (elected string) {
 	seen := 0
 	for snapshot := range m.Ancestors(m.HeadID()) {
-		if writer := snapshot.Summary[writerSummary]; writer != "" && seen < electionSnapshots {
+		if writer := snapshot.Summary.Get(writerSummary); writer != "" && seen < electionSnapshots {
 			seen++
 			if elected == "" || writer < elected {
 				elected = writer

@@ -184,6 +184,12 @@ func (c *Compactor) Inline(ctx context.Context, edit *fileset.Edit) (*fileset.Ed
 	if j == nil || err != nil || j.inputBytes() > c.env.MaxInline {
 		return edit, err
 	}
+	weight := min(j.inputBytes(), maxInlining)
+	err = c.env.inlining.Acquire(ctx, weight)
+	if err != nil {
+		return nil, err
+	}
+	defer c.env.inlining.Release(weight)
 	c.wasted = j.wasted
 	j.watcher, j.sorted = c.owner.Watch()
 	defer j.end()

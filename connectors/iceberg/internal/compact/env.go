@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/scratch"
 )
@@ -21,13 +23,17 @@ type Env struct {
 
 	// These limit how many tables are compacted at once, and how many have their old snapshots removed.
 	compacting, expiring chan struct{}
+	// inlining limits the bytes that the jobs within commits read at once.
+	inlining *semaphore.Weighted
 }
+
+const maxInlining = 4 << 20
 
 // NewEnv returns an environment in which one table at a time is compacted.
 func NewEnv(space scratch.Space, logger *slog.Logger) *Env {
 	return &Env{
 		Space: space, Logger: logger, MaxInline: 2 << 20, Now: time.Now,
-		compacting: make(chan struct{}, 1), expiring: make(chan struct{}, 2),
+		compacting: make(chan struct{}, 1), expiring: make(chan struct{}, 2), inlining: semaphore.NewWeighted(maxInlining),
 	}
 }
 

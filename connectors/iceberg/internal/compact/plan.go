@@ -12,7 +12,7 @@ import (
 // Compaction starts a little below both limits, since writing goes on while it runs.
 const (
 	maxBytesRatio = 1.7
-	spareFiles    = 7
+	spareFiles    = 8
 )
 
 const (

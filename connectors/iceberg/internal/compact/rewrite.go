@@ -16,9 +16,9 @@ import (
 
 const (
 	// sharedReadAhead is divided among the files that are read at once.
-	sharedReadAhead = 24 << 20
+	sharedReadAhead = 16 << 20
 	// A rewrite takes about memoryPerByte for each byte of its files, but at most maxMemory.
-	memoryPerByte, maxMemory = 4, 80 << 20
+	memoryPerByte, maxMemory = 4, 64 << 20
 )
 
 // rewrite copies the live rows of some files of one partition into one file.
@@ -81,6 +81,12 @@ func (r *rewrite) run(ctx context.Context, j *job) error {
 		atOnce = len(r.inputs)
 	}
 	for first := 0; first < len(r.inputs); first += atOnce {
+		copied, err := r.copyWhole(ctx, j, first, writer)
+		if err != nil {
+			return err
+		} else if copied {
+			continue
+		}
 		sources := make([]*source, atOnce)
 		for i := range sources {
 			file := &r.inputs[first+i].planned
@@ -90,13 +96,27 @@ func (r *rewrite) run(ctx context.Context, j *job) error {
 			}
 			sources[i] = &source{number: byte(first + i), reader: reader}
 		}
-		err := r.copyRows(ctx, j, sources, writer)
+		err = r.copyRows(ctx, j, sources, writer)
 		if err != nil {
 			return err
 		}
 	}
 	r.output = writer.File
 	return writer.Close(ctx)
+}
+
+// copyWhole copies an input without decoding it, if nobody needs to see its rows and all of them are live.
+func (r *rewrite) copyWhole(ctx context.Context, j *job, number int, writer *fileset.Writer) (copied bool, err error) {
+	file := &r.inputs[number].planned
+	if j.watcher != nil || !file.Dead.IsEmpty() || !writer.Rows.MayCopy(file.Entry.FileSizeBytes()) {
+		return false, nil
+	}
+	copied, err = writer.Copy(ctx, file)
+	origins := bytes.Repeat([]byte{byte(number)}, 4096)
+	for left := file.Entry.Count(); copied && left > 0 && err == nil; left -= int64(len(origins)) {
+		err = j.store.Space.Write(&r.origins, origins[:min(left, int64(len(origins)))])
+	}
+	return copied, err
 }
 
 // copyRows always takes the row with the least key next, so sorted files give a sorted one. Others do no harm.

@@ -1,11 +1,11 @@
 package datafile
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding/rle"
@@ -20,13 +20,16 @@ const dictionaryEncoding = format.PlainDictionary //nolint:staticcheck // Java w
 
 // chunk is a column's part of the open row group.
 type chunk struct {
-	pages                  [][]byte
+	pages                  []stagedPage
 	size, uncompressedSize int
 	totals                 columnTotals
 	dictionary             dictionary
 	// hasPlainPages means that the dictionary has given up.
 	hasPlainPages bool
 }
+
+// stagedPage is a range of the [Stage].
+type stagedPage struct{ start, size int }
 
 func (c *chunk) held() int {
 	return c.size + len(c.dictionary.values) + 8*len(c.dictionary.ends) + 4*len(c.dictionary.slots)
@@ -37,6 +40,10 @@ type pageEncoder struct {
 	codec                     compress.Codec
 	body, encoded, compressed []byte
 	indexes                   []int32
+	page                      []byte
+	stage                     Stage
+	// staged counts the bytes in stage.
+	staged int
 }
 
 func (e *pageEncoder) appendLevels(levels []byte, maxLevel byte) (err error) {
@@ -49,7 +56,13 @@ func (e *pageEncoder) appendLevels(levels []byte, maxLevel byte) (err error) {
 	return err
 }
 
-// compress returns a whole page, and its size with the body uncompressed.
+// appendRun is appendLevels for equal levels.
+func (e *pageEncoder) appendRun(count int, level byte) {
+	e.encoded = append(binary.AppendUvarint(e.encoded[:0], uint64(count)<<1), level)
+	e.body = append(binary.LittleEndian.AppendUint32(e.body, uint32(len(e.encoded))), e.encoded...)
+}
+
+// compress returns a whole page, which is valid until the next call, and its size with the body uncompressed.
 func (e *pageEncoder) compress(header format.PageHeader, body []byte) (page []byte, uncompressedSize int, err error) {
 	e.compressed, err = e.codec.Encode(e.compressed, body)
 	if err != nil {
@@ -58,7 +71,8 @@ func (e *pageEncoder) compress(header format.PageHeader, body []byte) (page []by
 	header.UncompressedPageSize, header.CompressedPageSize = int32(len(body)), int32(len(e.compressed))
 	header.CRC = int32(crc32.ChecksumIEEE(e.compressed))
 	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
-	return bytes.Join([][]byte{encoded, e.compressed}, nil), len(encoded) + len(body), err
+	e.page = append(append(e.page[:0], encoded...), e.compressed...)
+	return e.page, len(encoded) + len(body), err
 }
 
 func (c *column) endPage(e *pageEncoder, dictionarySize int) error {
@@ -67,7 +81,9 @@ func (c *column) endPage(e *pageEncoder, dictionarySize int) error {
 	if err := e.appendLevels(p.repetitions, c.maxRepetition); err != nil {
 		return err
 	}
-	if err := e.appendLevels(p.definitions, c.maxDefinition); err != nil {
+	if p.nulls == 0 && c.maxDefinition > 0 {
+		e.appendRun(p.count, c.maxDefinition)
+	} else if err := e.appendLevels(p.definitions, c.maxDefinition); err != nil {
 		return err
 	}
 	encoding, unseen, err := c.appendValues(e, dictionarySize)
@@ -81,7 +97,11 @@ func (c *column) endPage(e *pageEncoder, dictionarySize int) error {
 		NumValues: int32(totals.entries), Encoding: encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
 		Statistics: format.Statistics{NullCount: totals.nulls},
 	})}, e.body)
-	c.chunk.pages = append(c.chunk.pages, encoded)
+	if err == nil {
+		_, err = e.stage.Write(encoded)
+	}
+	c.chunk.pages = append(c.chunk.pages, stagedPage{e.staged, len(encoded)})
+	e.staged += len(encoded)
 	c.chunk.size += len(encoded)
 	c.chunk.uncompressedSize += uncompressedSize
 	*p = page{definitions: p.definitions[:0], repetitions: p.repetitions[:0], values: p.values[:0]}
@@ -142,7 +162,11 @@ func (c *column) endChunk(out *countingWriter, e *pageEncoder) format.ColumnMeta
 	}
 	metadata.DataPageOffset = out.size
 	for _, page := range c.chunk.pages {
-		out.write(page)
+		e.page = slices.Grow(e.page[:0], page.size)[:page.size]
+		if out.err == nil {
+			_, out.err = e.stage.ReadAt(e.page, int64(page.start))
+		}
+		out.write(e.page)
 	}
 	metadata.TotalCompressedSize = out.size - start
 	c.chunk.totals.size = metadata.TotalCompressedSize

@@ -25,6 +25,7 @@ type column struct {
 
 // page holds the entries that are not encoded yet. An entry is a value or a null.
 type page struct {
+	// definitions is empty until there is a null.
 	definitions, repetitions []byte
 	// values are in Parquet's plain encoding, but a boolean takes a byte.
 	values       []byte
@@ -38,24 +39,33 @@ func newColumn(f *Field, path []string, maxDefinition, maxRepetition byte) *colu
 }
 
 func (c *column) addNull(definition, repetition byte) {
-	c.page.nulls++
-	c.addLevels(definition, repetition)
-}
-
-func (c *column) addLevels(definition, repetition byte) {
-	c.page.definitions = append(c.page.definitions, definition)
+	p := &c.page
+	if p.nulls == 0 {
+		for range p.count {
+			p.definitions = append(p.definitions, c.maxDefinition)
+		}
+	}
+	p.nulls++
+	p.definitions = append(p.definitions, definition)
 	if c.maxRepetition > 0 {
-		c.page.repetitions = append(c.page.repetitions, repetition)
+		p.repetitions = append(p.repetitions, repetition)
 	}
 }
 
 func (c *column) add(cell Cell, repetition byte) (fits bool) {
 	p := &c.page
 	p.count++
-	c.addLevels(c.maxDefinition, repetition)
+	if p.nulls > 0 {
+		p.definitions = append(p.definitions, c.maxDefinition)
+	}
+	if c.maxRepetition > 0 {
+		p.repetitions = append(p.repetitions, repetition)
+	}
 	switch c.physical {
 	case format.ByteArray:
-		p.values = append(binary.LittleEndian.AppendUint32(p.values, uint32(len(cell))), cell...)
+		value := p.extend(4 + len(cell))
+		binary.LittleEndian.PutUint32(value, uint32(len(cell)))
+		copy(value[4:], cell)
 		return true
 	case format.Float:
 		p.values = binary.LittleEndian.AppendUint32(p.values, math.Float32bits(float32(cell.Float())))
@@ -63,9 +73,9 @@ func (c *column) add(cell Cell, repetition byte) (fits bool) {
 	case format.Double:
 		p.values = binary.LittleEndian.AppendUint64(p.values, math.Float64bits(cell.Float()))
 	case format.Int64:
-		p.values = binary.LittleEndian.AppendUint64(p.values, uint64(cell.Int()))
+		binary.LittleEndian.PutUint64(p.extend(8), uint64(cell.Int()))
 	case format.Int32:
-		p.values = binary.LittleEndian.AppendUint32(p.values, uint32(cell.Int()))
+		binary.LittleEndian.PutUint32(p.extend(4), uint32(cell.Int()))
 	case format.Boolean:
 		p.values = append(p.values, cell[0])
 	default:
@@ -76,6 +86,16 @@ func (c *column) add(cell Cell, repetition byte) (fits bool) {
 		p.values = appendSignExtended(p.values, cell, c.width)
 	}
 	return len(cell) <= c.width
+}
+
+// extend adds room for a value. Unless the page must grow it stores no pointer, which is slow while the collector runs.
+func (p *page) extend(size int) []byte {
+	start := len(p.values)
+	if start+size > cap(p.values) {
+		p.values = append(make([]byte, 0, 2*start+size), p.values...)
+	}
+	p.values = p.values[:start+size]
+	return p.values[start:]
 }
 
 func appendSignExtended(dst []byte, number Cell, width int) []byte {

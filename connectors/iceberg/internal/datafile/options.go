@@ -14,7 +14,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/internal/parquet"
 )
 
-// maxRowGroupSize limits the memory of a writer, which holds a row group until it is complete.
+// maxRowGroupSize limits the space of a writer, which holds a row group until it is complete.
 const maxRowGroupSize = 32 << 20
 
 // Options say how a file is laid out. Get them from [ParseOptions].
@@ -25,6 +25,8 @@ type Options struct {
 	RowGroupSize int
 	// FullBounds lists the fields whose bounds are whole in [Stats], whatever the table's properties say.
 	FullBounds []int
+	// Stage is for one writer. If it is nil, the writer keeps its row group in memory.
+	Stage Stage
 
 	codec                              compress.Codec
 	pageSize, pageRows, dictionarySize int

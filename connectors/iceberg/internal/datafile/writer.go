@@ -15,7 +15,10 @@ import (
 // magic begins and ends a Parquet file.
 const magic = "PAR1"
 
-// Writer writes one Parquet file. Its memory grows with the rows, up to a row group and a page of each column.
+// creator begins the name of the program in the footers of our files.
+const creator = "millrace version "
+
+// Writer writes one Parquet file. Besides its [Stage], it holds a page and a dictionary of each column.
 // It is for one goroutine at a time. After an error the file is useless, and every call returns that error.
 type Writer struct {
 	out     countingWriter
@@ -53,7 +56,10 @@ func (w *countingWriter) write(data []byte) {
 
 // NewWriter returns a writer that passes each row group to out once it is complete.
 func NewWriter(out io.Writer, schema *Schema, options Options) *Writer {
-	w := &Writer{out: countingWriter{out: out}, options: options, encoder: pageEncoder{codec: options.codec}}
+	w := &Writer{out: countingWriter{out: out}, options: options, encoder: pageEncoder{codec: options.codec, stage: options.Stage}}
+	if options.Stage == nil {
+		w.encoder.stage = new(memoryStage)
+	}
 	w.out.write([]byte(magic))
 	w.footer.Schema = append(w.footer.Schema, format.SchemaElement{Name: "table", NumChildren: thrift.New(int32(len(schema.Fields)))})
 	w.fields = w.addFields(schema.Fields, nil, 0, 0)
@@ -173,7 +179,8 @@ func (w *Writer) endRowGroup() {
 	}
 	w.footer.RowGroups = append(w.footer.RowGroups, group)
 	w.footer.NumRows += group.NumRows
-	w.groupRows, w.groupBytes = 0, 0
+	w.groupRows, w.groupBytes, w.encoder.staged = 0, 0, 0
+	w.encoder.stage.Free()
 }
 
 // Close writes the rest of the file. A writer that is given up needs no Close.
@@ -181,7 +188,7 @@ func (w *Writer) Close() (Stats, error) {
 	w.endPages()
 	w.endRowGroup()
 	w.footer.Version = 1
-	w.footer.CreatedBy = fmt.Sprintf("millrace version %s (build %s)", buildinfo.Version, buildinfo.Commit)
+	w.footer.CreatedBy = fmt.Sprintf("%s%s (build %s)", creator, buildinfo.Version, buildinfo.Commit)
 	for range w.columns { // without an order, readers ignore a column's bounds
 		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
 	}

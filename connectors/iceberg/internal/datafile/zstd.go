@@ -32,7 +32,8 @@ func (c *zstdCodec) Encode(dst, src []byte) (_ []byte, err error) {
 	encoder, ok := c.encoders.Get().(*zstd.Encoder)
 	if !ok {
 		encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(c.level), zstd.WithWindowSize(zstdWindow),
-			zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true), zstd.WithEncoderCRC(false))
+			zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true), zstd.WithEncoderCRC(false),
+			zstd.WithAllLitEntropyCompression(true)) // Without it, a page of times that never repeat stays as it is.
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	iceberggo "github.com/apache/iceberg-go"
 
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/datafile"
+	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/scratch"
 	"github.com/millrace-cdc/millrace/connectors/internal/spool"
 )
 
@@ -52,6 +53,16 @@ func (s Store) PartitionOf(file *File) (specID int, _ datafile.Partition) {
 	return int(file.Entry.SpecID()), datafile.Partition{Values: file.Entry.Partition(), Path: strings.TrimSuffix(directory, "/")}
 }
 
+// stage is a [datafile.Stage] that spills when memory is short.
+type stage struct {
+	space scratch.Space
+	pages spool.Buffer
+}
+
+func (s *stage) Write(p []byte) (int, error)            { return len(p), s.space.Write(&s.pages, p) }
+func (s *stage) ReadAt(p []byte, at int64) (int, error) { return s.pages.ReadAt(p, at) }
+func (s *stage) Free()                                  { s.pages.Free() }
+
 // Writer writes one data file. It is for one goroutine at a time.
 type Writer struct {
 	// File is empty until Close.
@@ -59,12 +70,23 @@ type Writer struct {
 	// Rows takes the rows.
 	Rows   *datafile.Writer
 	output *output
+	stage  *stage
 }
 
 // NewWriter returns a writer that must be freed.
 func (s Store) NewWriter(schema *datafile.Schema, options datafile.Options, specID int, partition datafile.Partition) *Writer {
-	out := s.newOutput(specID, partition)
-	return &Writer{File: &File{}, Rows: datafile.NewWriter(out, schema, options), output: out}
+	out, pages := s.newOutput(specID, partition), &stage{space: s.Space, pages: s.Space.Pool.NewBuffer()}
+	options.Stage = pages
+	return &Writer{File: &File{}, Rows: datafile.NewWriter(out, schema, options), output: out, stage: pages}
+}
+
+// Copy adds all rows of a file, dead or live, if it can do so without decoding them.
+func (w *Writer) Copy(ctx context.Context, file *File) (copied bool, _ error) {
+	opened, err := w.output.store.open(ctx, file.Entry)
+	if err == nil {
+		copied, err = w.Rows.Copy(opened)
+	}
+	return copied, readError(file.Entry.FilePath(), err)
 }
 
 // Close uploads the file.
@@ -81,4 +103,7 @@ func (w *Writer) Close(ctx context.Context) error {
 }
 
 // Free gives back the writer's space.
-func (w *Writer) Free() { w.output.content.Free() }
+func (w *Writer) Free() {
+	w.output.content.Free()
+	w.stage.Free()
+}

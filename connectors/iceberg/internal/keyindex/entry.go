@@ -65,7 +65,7 @@ func readEntry(b []byte) Entry {
 // Sorted returns a copy of entries in the order of their hashes. Hashes are spread evenly,
 // so one counting pass over their first bits leaves only a few entries to compare.
 func Sorted(entries []Entry) []Entry {
-	width := bits.Len(uint(len(entries) / 4))
+	width := bits.Len(uint(len(entries)))
 	ends := make([]uint32, 1<<width)
 	for _, e := range entries {
 		ends[e.Hash.High>>(64-width)]++
@@ -83,7 +83,9 @@ func Sorted(entries []Entry) []Entry {
 	}
 	var start uint32
 	for _, end := range ends {
-		slices.SortFunc(sorted[start:end], func(a, b Entry) int { return a.Hash.Compare(b.Hash) })
+		if end-start > 1 {
+			slices.SortFunc(sorted[start:end], func(a, b Entry) int { return a.Hash.Compare(b.Hash) })
+		}
 		start = end
 	}
 	return sorted

@@ -34,14 +34,25 @@ func (x *Index) Add(e Entry) error {
 	if len(x.unsorted) < maxUnsorted {
 		return nil
 	}
-	return x.Settle()
+	full := x.unsorted
+	err := x.Settle()
+	if err == nil { // More entries are likely to follow.
+		x.unsorted = full[:0]
+	}
+	return err
 }
+
+// Grow makes room for entries that are about to be added.
+func (x *Index) Grow(entries int) { x.unsorted = slices.Grow(x.unsorted, min(entries, maxUnsorted)) }
 
 // Remove drops the entries of a file. They take space until their run is merged.
 func (x *Index) Remove(file FileID) { delete(x.live, file) }
 
 // Absorb moves all entries of another index, which has other files, into this one.
 func (x *Index) Absorb(other *Index) {
+	if len(x.unsorted) == 0 {
+		x.unsorted, other.unsorted = other.unsorted, nil
+	}
 	x.unsorted, x.runs = append(x.unsorted, other.unsorted...), append(x.runs, other.runs...)
 	maps.Copy(x.live, other.live)
 	*other = *New(other.space)
@@ -76,8 +87,9 @@ func (x *Index) Settle() error {
 		if err != nil {
 			return err
 		}
-		x.runs, x.unsorted = append(x.runs, r), nil
+		x.runs = append(x.runs, r)
 	}
+	x.unsorted = nil
 	slices.SortFunc(x.runs, func(a, b *run) int { return cmp.Compare(b.len(), a.len()) })
 	kept, needed := x.runsToKeep()
 	if !needed {

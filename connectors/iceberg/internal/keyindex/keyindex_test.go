@@ -70,7 +70,7 @@ func TestIndexFindsWhatAListHolds(t *testing.T) {
 }
 
 func TestIndexStaysWithinItsSpace(t *testing.T) {
-	const budget, rows = 1 << 20, 2000
+	const budget, rows = 1 << 20, 4000
 	space := newSpace(budget)
 	defer space.Pool.Close()
 	index := New(space)

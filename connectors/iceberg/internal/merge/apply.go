@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"path"
@@ -71,7 +70,10 @@ func (t *Table) resolve(ctx context.Context, set *changeSet, remembered map[int]
 	var rows []storedRow
 	written := make([]newRow, 0, len(set.hashes))
 	for i, hash := range set.hashes {
-		history.changes, history.remembered = set.byHash[set.starts[i]:set.starts[i+1]], remembered[i]
+		if i%prefetched == 0 {
+			set.prefetchOrders(i)
+		}
+		history.changes, history.remembered = set.appendChanges(history.changes[:0], i), remembered[i]
 		rows = stored.appendRows(rows[:0], i)
 		err = t.readOrders(ctx, &history, rows)
 		if err != nil {
@@ -86,14 +88,15 @@ func (t *Table) resolve(ctx context.Context, set *changeSet, remembered map[int]
 			return err
 		}
 		for _, row := range decided.write {
-			written = append(written, newRow{change: t.withOrder(row), hash: hash, rank: row.change.rank})
+			place := set.placeOf(row, t.layout)
+			written = append(written, newRow{place: place, hash: hash, rank: set.changes[place].rank})
 		}
 		for _, d := range decided.remember {
 			deletes.add(hash, history.changes[0].shard, d)
 		}
 	}
 	t.pending.changed = t.pending.changed || len(written) > 0 || deletes.count > 0
-	err = t.writeRows(ctx, written)
+	err = t.writeRows(ctx, set, written)
 	if err == nil {
 		err = t.remember(ctx, set, &deletes)
 	}
@@ -126,16 +129,6 @@ func (t *Table) readOrders(ctx context.Context, h *keyHistory, rows []storedRow)
 		h.stored = append(h.stored, order)
 	}
 	return nil
-}
-
-func (t *Table) withOrder(row writtenRow) *change {
-	if bytes.Equal(row.order, row.change.order) {
-		return row.change
-	}
-	p, c := newParser(t.layout), *row.change
-	p.parse(c.row)
-	c.row, c.order = p.withOrder(row.order), row.order
-	return &c
 }
 
 // rowLists has a list of rows for each of some keys.

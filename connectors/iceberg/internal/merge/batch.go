@@ -72,10 +72,14 @@ func (l *recordLog) isPartFull() bool {
 
 // eachPart passes the records to visit, a part at a time.
 func (l *recordLog) eachPart(visit func(data []byte, records int) error) error {
-	var start int64
+	var start, largest int64
+	for _, part := range l.parts {
+		largest = max(largest, part.size)
+	}
+	buffer := make([]byte, largest)
 	for _, part := range l.parts {
 		l.space.Pool.Hold(part.memory())
-		data := make([]byte, part.size)
+		data := buffer[:part.size]
 		_, err := l.data.ReadAt(data, start)
 		if err == nil {
 			err = l.space.Trim(&l.data)

@@ -4,25 +4,22 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-
-	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/datafile"
 )
 
 // change is an upsert or a delete that is not below its shard's floor.
 type change struct {
-	row datafile.Row
-	// key is set only for the upserts of a table with a key.
-	key   []byte
 	order []byte
 	shard *shardLimits
-	// rank sorts the rows of a file, and key those of equal rank. It is the start of key, or else the place in the batch.
-	rank     uint64
+	// place is the change's in its [changeSet].
+	place    uint32
 	isDelete bool
 }
 
 // shardLimits are the orders below which a shard's changes are dropped.
 type shardLimits struct {
 	source string
+	// place is the shard's in its [changeSet].
+	place uint32
 	// These are [shardState.Floor] and [shardState.Horizon].
 	floor, horizon string
 	// least is the least order among the changes at hand, and deleted the greatest among the deletes that they apply.

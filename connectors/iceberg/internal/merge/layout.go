@@ -108,6 +108,8 @@ type parser struct {
 	orderAt        int
 	cells          []datafile.Cell
 	shard          Shard
+	// orderEnd is where the order ends in that row.
+	orderEnd int
 }
 
 func newParser(l *Layout) *parser {
@@ -126,7 +128,13 @@ func newParser(l *Layout) *parser {
 
 // parse sets the row that the other methods describe, and p.shard.
 func (p *parser) parse(row datafile.Row) {
-	row.Split(p.cells)
+	rest := row
+	for i := range p.cells {
+		p.cells[i], rest = rest.Next()
+		if i == p.orderAt {
+			p.orderEnd = len(row) - len(rest)
+		}
+	}
 	if len(p.shardAt) == 0 {
 		return
 	}

@@ -250,7 +250,7 @@ func (s *simulation) checkSnapshots() {
 			before, knowsParent = s.checked[*snapshot.ParentID]
 		}
 		at := before
-		if text := snapshot.Summary[offsetsProperty]; text != "" {
+		if text := snapshot.Summary.Get(offsetsProperty); text != "" {
 			at = parseOffsets(text)
 		} else if !knowsParent {
 			continue

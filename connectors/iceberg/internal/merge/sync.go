@@ -52,10 +52,10 @@ func (t *Table) checkWriters(before *iceberg.Metadata) error {
 // lastOwnSnapshot returns the latest snapshot of ours, and the latest one after it that may have changed rows. Either may be nil.
 func lastOwnSnapshot(m *iceberg.Metadata) (own, foreign *iceberg.Snapshot) {
 	for snapshot := range m.Ancestors(m.HeadID()) {
-		if snapshot.Summary[commitEntry] != "" {
+		if snapshot.Summary.Get(commitEntry) != "" {
 			return snapshot, foreign
 		}
-		if foreign == nil && snapshot.Summary["operation"] != "replace" {
+		if foreign == nil && snapshot.Summary.Get("operation") != "replace" {
 			foreign = snapshot
 		}
 	}
@@ -71,7 +71,7 @@ func foreignChange(m *iceberg.Metadata, s *state, rows int64) (id, cause string)
 		return "", ""
 	case foreign != nil:
 		return fmt.Sprintf("snapshot:%d", foreign.ID), fmt.Sprintf("another engine has changed its rows, in the snapshot %d", foreign.ID)
-	case own != nil && own.Summary[commitEntry] != commits:
+	case own != nil && own.Summary.Get(commitEntry) != commits:
 		return "rollback:" + m.UUID + ":" + commits, "it has been rolled back to an earlier snapshot"
 	case rows != s.Rows: // The snapshots that would tell have expired.
 		return "rows:" + m.UUID + ":" + commits, fmt.Sprintf("another engine has changed its rows, from %d to %d", s.Rows, rows)

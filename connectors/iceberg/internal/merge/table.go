@@ -147,7 +147,7 @@ func (o compactionOwner) Sync(ctx context.Context) error { return o.t.sync(ctx) 
 func (o compactionOwner) Prepare(change *iceberg.Change) {
 	change.Check, change.Summary = o.t.checkUnchanged, map[string]string{}
 	if last, _ := lastOwnSnapshot(o.t.files.Metadata); last != nil {
-		for name, value := range last.Summary {
+		for name, value := range last.Summary.All() {
 			if strings.HasPrefix(name, "millrace.") && name != deletesEntry {
 				change.Summary[name] = value
 			}

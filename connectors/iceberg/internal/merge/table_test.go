@@ -285,7 +285,7 @@ func TestWritingGoesOnDuringACompaction(t *testing.T) {
 	l.commit(table, east(2, "c", 3), east(5, "", 3))
 	l.apply(table, east(3, "d", 4))
 	close(release)
-	for l.head().Snapshot.Summary["operation"] != "replace" {
+	for l.head().Snapshot.Summary.Get("operation") != "replace" {
 		check(table.Upkeep(l.ctx))
 		time.Sleep(time.Millisecond)
 	}

@@ -13,15 +13,16 @@ import (
 
 // newRow is a row that is about to be written.
 type newRow struct {
-	change *change
-	hash   keyindex.Hash
+	hash keyindex.Hash
 	// rank is the change's, so that most comparisons need not look there.
 	rank      uint64
 	partition int32
+	// place is that of the row's change in its [changeSet].
+	place uint32
 }
 
 // writeRows adds files of the rows to the edit. A file's rows are in the order of their keys, or else of their arrival.
-func (t *Table) writeRows(ctx context.Context, rows []newRow) error {
+func (t *Table) writeRows(ctx context.Context, set *changeSet, rows []newRow) error {
 	m := t.files.Metadata
 	options, err := datafile.ParseOptions(m.Properties)
 	if err != nil {
@@ -31,19 +32,20 @@ func (t *Table) writeRows(ctx context.Context, rows []newRow) error {
 	if err != nil {
 		return err
 	}
-	partitions, err := sortRows(rows, partitioner)
+	partitions, err := sortRows(set, rows, partitioner)
 	if err != nil {
 		return err
 	}
 	indexer := t.locator.newIndexer(t.layout)
 	defer indexer.End()
+	indexer.index.Grow(len(rows))
 	for len(rows) > 0 {
 		partition, err := partitioner.Describe(datafile.Row(partitions[rows[0].partition]))
 		if err != nil {
 			return err
 		}
 		writer := t.files.Store.NewWriter(t.layout.Schema, options, m.DefaultSpecID, partition)
-		rows, err = fill(writer, indexer, rows, options.TargetFileSize)
+		rows, err = fill(writer, indexer, set, rows, options.TargetFileSize)
 		if err == nil {
 			err = writer.Close(ctx)
 		}
@@ -58,13 +60,16 @@ func (t *Table) writeRows(ctx context.Context, rows []newRow) error {
 }
 
 // fill writes rows until their partition ends or the file is full, and returns the rest.
-func fill(writer *fileset.Writer, indexer *indexer, rows []newRow, targetSize int64) ([]newRow, error) {
+func fill(writer *fileset.Writer, indexer *indexer, set *changeSet, rows []newRow, targetSize int64) ([]newRow, error) {
 	for i, row := range rows {
 		if i > 0 && (row.partition != rows[0].partition || writer.Rows.Size() >= targetSize) {
 			return rows[i:], nil
 		}
-		c := row.change
-		err := cmp.Or(writer.Rows.Write(c.row), indexer.add(writer.File, int64(i), row.hash, c.shard.source, c.order))
+		if i%prefetched == 0 {
+			set.prefetchRows(rows[i:])
+		}
+		c := &set.changes[row.place]
+		err := cmp.Or(writer.Rows.Write(set.bytes(c.row)), indexer.add(writer.File, int64(i), row.hash, set.limits[c.shard].source, set.bytes(c.order)))
 		if err != nil {
 			return nil, err
 		}
@@ -73,12 +78,15 @@ func fill(writer *fileset.Writer, indexer *indexer, rows []newRow, targetSize in
 }
 
 // sortRows sorts rows by partition and key, and returns the keys of the partitions.
-func sortRows(rows []newRow, partitioner *datafile.Partitioner) (partitions []string, err error) {
+func sortRows(set *changeSet, rows []newRow, partitioner *datafile.Partitioner) (partitions []string, err error) {
 	numbers := map[string]int32{}
 	var key datafile.Row
 	for i := range rows {
 		row := &rows[i]
-		key, err = partitioner.AppendKey(key[:0], row.change.row)
+		if i > 0 && len(key) == 0 { // The table has no partitions.
+			break
+		}
+		key, err = partitioner.AppendKey(key[:0], set.bytes(set.changes[row.place].row))
 		if err != nil {
 			return nil, err
 		}
@@ -96,7 +104,7 @@ func sortRows(rows []newRow, partitioner *datafile.Partitioner) (partitions []st
 		case a.rank != b.rank:
 			return cmp.Compare(a.rank, b.rank)
 		}
-		return bytes.Compare(a.change.key, b.change.key)
+		return bytes.Compare(set.bytes(set.changes[a.place].key), set.bytes(set.changes[b.place].key))
 	})
 	return partitions, nil
 }

@@ -31,7 +31,7 @@ func (w *world) createWithRow(name string) *tabletest.Table {
 }
 
 func (w *world) summary(name, entry string) string {
-	return w.open(name).Metadata().Head().Summary["millrace."+entry]
+	return w.open(name).Metadata().Head().Summary.Get("millrace." + entry)
 }
 
 func TestARecordWaitsForTheSwapThatPrecedesIt(t *testing.T) {
@@ -157,7 +157,7 @@ func TestAReloadsFloorWaitsForItsRows(t *testing.T) {
 		w.expect("orders", "id=2 a=2 b=2")
 		var said []string
 		for _, snapshot := range w.open("orders").Metadata().Snapshots {
-			said = append(said, snapshot.Summary["millrace.suspect"])
+			said = append(said, snapshot.Summary.Get("millrace.suspect"))
 		}
 		if got := strings.Join(slices.Compact(said), " "); got != "false true false" {
 			t.Errorf("its snapshots say %s", got)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	iceberggo "github.com/apache/iceberg-go"
 
@@ -79,7 +80,7 @@ type Encoder struct {
 	text  []byte
 }
 
-// column is a field of the table. For a struct, it also holds the record's members while they are put in the table's order.
+// column is a field of the table. For a struct, it also notes where the record has each child.
 type column struct {
 	field    *datafile.Field
 	children []*column
@@ -87,14 +88,8 @@ type column struct {
 	// names and positions remember the last record's members, since the next one usually has the same.
 	names     []string
 	positions []int
-	members   []member
-}
-
-type member struct {
-	schema *connect.Schema
-	value  connect.Value
-	// ordinal is the member's place in the record plus one, or 0 if the record lacks it.
-	ordinal int
+	// ordinals has each child's place in the record plus one, or 0 if the record lacks it.
+	ordinals []int
 }
 
 // NewEncoder takes the table's current schema.
@@ -106,7 +101,7 @@ func NewEncoder(schema *datafile.Schema, rules Rules) *Encoder {
 func newColumn(field *datafile.Field, rules Rules) *column {
 	c := &column{field: field}
 	if field.Kind == datafile.Struct {
-		c.index, c.members = rules.newIndex(), make([]member, len(field.Children))
+		c.index, c.ordinals = rules.newIndex(), make([]int, len(field.Children))
 	}
 	for i, child := range field.Children {
 		c.children = append(c.children, newColumn(child, rules))
@@ -127,36 +122,6 @@ func (e *Encoder) Append(dst datafile.Row, schema *connect.Schema, value connect
 	return e.appendStruct(dst, e.root, schema, value)
 }
 
-func hasMembers(v connect.Value) bool {
-	return v.Type() == connect.TypeStruct || v.Type() == connect.TypeMap
-}
-
-// eachMember visits a struct's fields or a map's entries, until visit returns false.
-func eachMember(schema *connect.Schema, v connect.Value, visit func(name string, schema *connect.Schema, v connect.Value) bool) {
-	if v.Type() == connect.TypeStruct {
-		s := v.Struct()
-		for i, field := range s.Schema.Fields {
-			if !visit(field.Name, field.Schema, s.Values[i]) {
-				return
-			}
-		}
-		return
-	}
-	pairs, values := v.Elements(), valuesOf(schema)
-	for i := 0; i < len(pairs); i += 2 {
-		if !visit(keyText(pairs[i]), values, pairs[i+1]) {
-			return
-		}
-	}
-}
-
-func valuesOf(schema *connect.Schema) *connect.Schema {
-	if schema == nil {
-		return nil
-	}
-	return schema.Values
-}
-
 func (c *column) position(ordinal int, name string) int {
 	if ordinal == len(c.names) {
 		c.names, c.positions = append(c.names, strings.Clone(name)), append(c.positions, c.index.find(name))
@@ -171,30 +136,47 @@ func (c *column) position(ordinal int, name string) int {
 	return c.positions[ordinal]
 }
 
-func (e *Encoder) appendStruct(dst datafile.Row, c *column, schema *connect.Schema, v connect.Value) (_ datafile.Row, err error) {
-	defer clear(c.members)
-	count := 0
-	eachMember(schema, v, func(name string, schema *connect.Schema, v connect.Value) bool {
-		position := c.position(count, name)
-		count++
-		switch {
-		case position < 0 && (e.rules.SkipUnknown || isEmpty(v)):
-		case position < 0:
-			err = fmt.Errorf("it has no column for the record's field %s; add one, or set iceberg.tables.evolve-schema-enabled "+
+// match sets the column's ordinals.
+func (e *Encoder) match(c *column, record *members) error {
+	clear(c.ordinals)
+	for i := range record.count() {
+		name := record.name(i)
+		position := c.position(i, name)
+		if position < 0 {
+			if _, v := record.value(i); e.rules.SkipUnknown || isEmpty(*v) {
+				continue
+			}
+			return fmt.Errorf("it has no column for the record's field %s; add one, or set iceberg.tables.evolve-schema-enabled "+
 				"to true to have the sink add columns, or to false to leave such fields out", join(c.field.Path, name))
-		case c.members[position].ordinal > 0 && c.names[c.members[position].ordinal-1] != name:
-			err = fmt.Errorf("two of the record's fields belong in column %s; rename one with the transform ReplaceField", c.children[position].field.Path)
-		default:
-			c.members[position] = member{schema, v, count}
 		}
-		return err == nil
-	})
-	for i := 0; i < len(c.members) && err == nil; i++ {
-		m, child := &c.members[i], c.children[i]
-		if m.ordinal == 0 && child.field.WriteDefault != nil {
+		if earlier := c.ordinals[position]; earlier > 0 && c.names[earlier-1] != name {
+			return fmt.Errorf("two of the record's fields belong in column %s; rename one with the transform ReplaceField", c.children[position].field.Path)
+		}
+		c.ordinals[position] = i + 1
+	}
+	return nil
+}
+
+func (e *Encoder) appendStruct(dst datafile.Row, c *column, schema *connect.Schema, v connect.Value) (datafile.Row, error) {
+	record := membersOf(schema, v)
+	err := e.match(c, &record)
+	for i := 0; i < len(c.children) && err == nil; i++ {
+		child := c.children[i]
+		switch ordinal := c.ordinals[i]; {
+		case ordinal > 0:
+			schema, v := record.value(ordinal - 1)
+			switch kind := child.field.Kind; { // Most values are of these two kinds.
+			case kind == datafile.Long && v.Type().IsInteger() && !isInstant(schema):
+				dst = dst.AppendInt(v.Int())
+			case kind == datafile.String && v.Type() == connect.TypeString && utf8.ValidString(v.Text()):
+				dst = dst.AppendString(v.Text())
+			default:
+				dst, err = e.appendValue(dst, child, schema, *v)
+			}
+		case child.field.WriteDefault != nil:
 			dst = dst.AppendCell(child.field.WriteDefault)
-		} else {
-			dst, err = e.appendValue(dst, child, m.schema, m.value)
+		default:
+			dst, err = e.appendValue(dst, child, nil, connect.Value{})
 		}
 	}
 	return dst, err
@@ -205,27 +187,6 @@ func join(parent, name string) string {
 		return name
 	}
 	return parent + "." + name
-}
-
-// isEmpty reports whether v holds nothing but nulls, and so gives no type to a column.
-func isEmpty(v connect.Value) bool {
-	empty := v.IsNull()
-	switch {
-	case hasMembers(v):
-		empty = true
-		eachMember(nil, v, func(_ string, _ *connect.Schema, v connect.Value) bool {
-			empty = isEmpty(v)
-			return empty
-		})
-	case v.Type() == connect.TypeArray:
-		for _, element := range v.Elements() {
-			if !isEmpty(element) {
-				return false
-			}
-		}
-		return true
-	}
-	return empty
 }
 
 func (e *Encoder) appendValue(dst datafile.Row, c *column, schema *connect.Schema, v connect.Value) (_ datafile.Row, err error) {

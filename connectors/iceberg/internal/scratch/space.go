@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	// minSpill is the least that is worth a write to disk while a buffer grows.
-	minSpill = 64 << 10
-	// maxInMemory keeps one large buffer from pushing out many small ones.
-	maxInMemory = 16 << 20
+	// A growing buffer is trimmed after each largeStep bytes. One that is not large has a shorter step, since a task may have thousands.
+	smallStep, largeStep = 16 << 10, 64 << 10
+	// Buffers stay in memory while at most this part of the budget is in use. The rest is for work that cannot be spilled, and for
+	// what the budget does not count: the tables' metadata, Kafka's replies, garbage, and the program. A spill file is mostly read from the cache.
+	bufferShare = 16
 )
 
 // Space is the memory and the disk that one task works with. It is safe for concurrent use.
@@ -33,9 +34,9 @@ func (s Space) HasRoom(size int64) bool {
 	return s.Pool.Usage().Disk+size <= s.MaxSpill/2 || s.Budget.Used()+size <= s.Budget.Limit()/4
 }
 
-// Trim moves a buffer to disk if more than half of the budget is in use. The other half is for work that cannot be spilled.
+// Trim moves a buffer to disk if memory is short.
 func (s Space) Trim(b *spool.Buffer) error {
-	if s.Budget.Used() <= s.Budget.Limit()/2 && b.Usage().Memory <= maxInMemory {
+	if s.Budget.Used() <= s.Budget.Limit()/bufferShare {
 		return nil
 	}
 	err := b.Spill()
@@ -48,10 +49,14 @@ func (s Space) Trim(b *spool.Buffer) error {
 // Write appends to a buffer, and trims it now and then.
 func (s Space) Write(b *spool.Buffer, p []byte) error {
 	for len(p) > 0 {
-		n := min(len(p), minSpill-int(b.Len()%minSpill))
+		step := int64(smallStep)
+		if b.Len() >= spool.LargeBuffer {
+			step = largeStep
+		}
+		n := min(len(p), int(step-b.Len()&(step-1)))
 		_, _ = b.Write(p[:n]) // It never fails.
 		p = p[n:]
-		if b.Len()%minSpill == 0 {
+		if b.Len()&(step-1) == 0 {
 			err := s.Trim(b)
 			if err != nil {
 				return err

@@ -33,7 +33,7 @@ func appendPrinted(dst, document []byte) []byte {
 		case c == ',' || c == ':':
 			dst = append(dst, c, ' ')
 		case c-'0' < 10:
-			for end < len(document) && strings.IndexByte("0123456789.e-+", document[end]) >= 0 {
+			for end < len(document) && isOfNumber(document[end]) {
 				end++
 			}
 			dst = appendPrintedNumber(dst, document[i:end])
@@ -45,16 +45,18 @@ func appendPrinted(dst, document []byte) []byte {
 	return dst
 }
 
+func isOfNumber(c byte) bool { return c-'0' < 10 || c == '.' || c == 'e' || c == '-' || c == '+' }
+
 func appendPrintedString(dst, document []byte, start int) (_ []byte, end int) {
-	shift := len(dst) - start
+	shift, escaped := len(dst)-start, false
 	for end = start + 1; end < len(document) && document[end] != '"'; end++ {
 		if document[end] == '\\' {
-			end++
+			end, escaped = end+1, true
 		}
 	}
 	end = min(end+1, len(document))
 	dst = append(dst, document[start:end]...)
-	for i := start; i+5 < end; i++ {
+	for i := start; escaped && i+5 < end; i++ {
 		if document[i] != '\\' {
 			continue
 		}
