@@ -50,6 +50,9 @@ type SinkEnv struct {
 	TopicRouter TopicRouter
 	// Pending is nil outside a worker.
 	Pending PendingReader
+	// Stopping is closed when the task is asked to stop. Its contexts last until the graceful timeout, so that it can commit.
+	// It is nil outside a worker.
+	Stopping <-chan struct{}
 }
 
 // Claim is a partition that a sink task has been given.

@@ -44,6 +44,13 @@ func (t *Task) catchUp(ctx context.Context, m *mirrored, sources []string, inKaf
 	}
 	awaitCtx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	t.env.Go(func() { // A task that stops needs its time to commit the other tables.
+		select {
+		case <-t.env.Stopping:
+			cancel()
+		case <-awaitCtx.Done():
+		}
+	})
 	if err := t.sources.model.Await(awaitCtx, sources, inKafkaBy); err != nil {
 		m.fail(err, time.Now())
 	}

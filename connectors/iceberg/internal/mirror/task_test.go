@@ -45,6 +45,25 @@ func TestARecordWaitsForTheSwapThatPrecedesIt(t *testing.T) {
 	})
 }
 
+func TestAStopEndsTheWaitForASource(t *testing.T) {
+	inWorld(t, func(w *world) {
+		orders := w.createWithRow("orders")
+		w.run(later)
+		w.change(func() { w.sourceHangs = true })
+		w.write(orders, insert, 2, 20, 200)
+		time.AfterFunc(time.Second, func() { close(w.stopping) })
+		w.run(time.Second)
+		if w.stalled != time.Second {
+			t.Errorf("the task waited for %s, and was asked to stop after a second", w.stalled)
+		}
+		w.change(func() { w.sourceHangs = false })
+		w.stopping = nil
+		w.start()
+		w.run(later)
+		w.expect("orders", "id=1 a=10 b=100", "id=2 a=20 b=200")
+	})
+}
+
 func TestEachFailedRequestOnlyDelays(t *testing.T) {
 	for failing, isReached := int32(1), true; isReached; failing++ {
 		fault := []icebergtest.Fault{icebergtest.LostRequest, icebergtest.LostReply}[failing%2]

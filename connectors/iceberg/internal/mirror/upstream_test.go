@@ -105,6 +105,12 @@ func (d database) Tables(ctx context.Context) (copies []*connect.Table, _ error)
 }
 
 func (d database) Gaps(ctx context.Context) (*connect.Gaps, error) {
+	d.world.mu.Lock()
+	hangs := d.world.sourceHangs
+	d.world.mu.Unlock()
+	if hangs {
+		<-ctx.Done()
+	}
 	tables, err := d.Tables(ctx)
 	d.world.mu.Lock()
 	defer d.world.mu.Unlock()

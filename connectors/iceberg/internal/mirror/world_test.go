@@ -35,13 +35,15 @@ type world struct {
 	mu            sync.Mutex
 	fault         func(icebergtest.Request) icebergtest.Fault
 	sourceErr     error
+	sourceHangs   bool
 	gaps          map[connect.TableName]connect.TableGaps
 	topics        map[connect.TopicPartition][]string
 	committed     map[connect.TopicPartition]connect.Commit
 	losses        []table.TopicLoss
 	completeUntil time.Time
 
-	task *Task
+	task     *Task
+	stopping chan struct{}
 	// oldest is where the partitions start, and timestamp is that of every record.
 	oldest, timestamp int64
 	positions         map[connect.TopicPartition]int64
@@ -54,7 +56,7 @@ func inWorld(t *testing.T, run func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{
 			t: t, pipeline: tabletest.New(t, tabletest.Unwrap, nil), warehouse: icebergtest.New(nil), gaps: map[connect.TableName]connect.TableGaps{},
-			topics: map[connect.TopicPartition][]string{}, committed: map[connect.TopicPartition]connect.Commit{},
+			topics: map[connect.TopicPartition][]string{}, committed: map[connect.TopicPartition]connect.Commit{}, stopping: make(chan struct{}),
 		}
 		defer time.Sleep(time.Hour) // The regexes' clock has a goroutine, which ends only after a while.
 		w.start()
@@ -77,7 +79,7 @@ func (w *world) start() {
 	}
 	var c Config
 	w.check(connect.Parse(&c, connect.Props{SourcesSetting: "east", NamespaceSetting: "shop"}))
-	env := &connect.SinkEnv{TaskEnv: connecttest.NewEnv(), Upstream: w, TopicRouter: w, Committer: w, Seeker: w}
+	env := &connect.SinkEnv{TaskEnv: connecttest.NewEnv(), Upstream: w, TopicRouter: w, Committer: w, Seeker: w, Stopping: w.stopping}
 	env.Connector = "mirror"
 	task, err := NewTask(w.t.Context(), env, &c, &config.Config{CommitInterval: testInterval}, w.warehouse.WithFaults(func(r icebergtest.Request) icebergtest.Fault {
 		w.mu.Lock()

@@ -58,6 +58,7 @@ func Run(taskCtx context.Context, a *task.Attempt, connector connect.SinkConnect
 		TaskEnv: a.Env, Committer: s.committer, Rejecter: s.pipeline, Seeker: s.seeker, TopicRouter: task.NewTopicRouter(a.Spec.Chain),
 		Upstream: &upstream{host: a.Host, sink: a.Spec, client: s.client, logs: a.Env.Logs, skips: s.pipeline.skips, taskCtx: taskCtx},
 		Pending:  kafka.PendingReader{Config: *config, Logger: a.Logger},
+		Stopping: a.RunCtx.Done(),
 	}
 	s.task, err = connector.StartTask(taskCtx, env)
 	if err != nil {
