@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"slices"
+
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/datafile"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/scratch"
 	"github.com/millrace-cdc/millrace/connectors/internal/spool"
@@ -77,7 +79,7 @@ func (l *recordLog) eachPart(visit func(data []byte, records int) error) error {
 		largest = max(largest, part.size)
 	}
 	buffer := make([]byte, largest)
-	for _, part := range l.parts {
+	for _, part := range slices.Clone(l.parts) { // visit may add records.
 		l.space.Pool.Hold(part.memory())
 		data := buffer[:part.size]
 		_, err := l.data.ReadAt(data, start)
