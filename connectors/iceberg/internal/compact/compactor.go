@@ -153,7 +153,7 @@ func (c *Compactor) commitJob(ctx context.Context) error {
 			return err
 		}
 	}
-	if len(edit.Added) == 0 || c.set.HasEqualityDeletes {
+	if len(edit.Added) == 0 || c.set.EqualityDeletes != "" {
 		return nil
 	}
 	change := &iceberg.Change{Rewrite: true}

@@ -28,7 +28,7 @@ type job struct {
 func (c *Compactor) planJob(edit *fileset.Edit, allowCostly bool) (*job, error) {
 	set, m := c.set, c.set.Metadata
 	// Rows that an equality delete hides would come back in a new file.
-	if set.HasEqualityDeletes || !m.Properties.GetBool(enabledProperty, true) {
+	if set.EqualityDeletes != "" || !m.Properties.GetBool(enabledProperty, true) {
 		return nil, nil
 	}
 	options, err := datafile.ParseOptions(m.Properties)

@@ -70,8 +70,8 @@ type Set struct {
 	Metadata *iceberg.Metadata
 	// Files are oldest first.
 	Files []*File
-	// HasEqualityDeletes means that more rows may be dead than the files say.
-	HasEqualityDeletes bool
+	// EqualityDeletes is the location of an equality delete file, or "". If there is one, more rows may be dead than the files say.
+	EqualityDeletes string
 
 	base *iceberg.Files
 	// files and deletes also have what has been committed since the last Sync, so that it need not be read.
@@ -116,7 +116,7 @@ func (s *Set) addFile(ctx context.Context, file *File, entries []iceberggo.DataF
 	var sets []*Positions
 	for _, entry := range entries {
 		if entry.ContentType() == iceberggo.EntryContentEqDeletes {
-			s.HasEqualityDeletes = true
+			s.EqualityDeletes = max(s.EqualityDeletes, entry.FilePath())
 			continue
 		}
 		key := keyOf(entry)

@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	iceberggo "github.com/apache/iceberg-go"
+
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/iceberg"
 )
 
@@ -104,5 +107,28 @@ func TestSimulationCatchesPlantedDefects(t *testing.T) {
 			}
 			t.Error("no seed shows it")
 		})
+	}
+}
+
+func TestAReloadRemovesEqualityDeletes(t *testing.T) {
+	l := newLake(t, lakeOptions{})
+	table := l.mustOpen(t)
+	l.commit(table, east(1, "a", 1))
+	entry := must(iceberggo.NewDataFileBuilder(l.head().Metadata.Spec(), iceberggo.EntryContentEqDeletes,
+		l.other.NewDataLocation("", "parquet"), iceberggo.ParquetFile, nil, nil, nil, 1, 100))
+	check(l.other.Commit(l.ctx, &iceberg.Change{Base: l.head(), Add: []iceberggo.DataFile{entry.EqualityFieldIDs([]int{idID}).Build()}}))
+	if err := table.Commit(l.ctx, Commit{}); !connect.IsRetriable(err) {
+		t.Fatalf("a commit that raced with equality deletes: %v", err)
+	}
+	l.commit(l.mustOpen(t), east(2, "b", 2))
+	l.doubts = nil
+	table = l.mustOpen(t) // The other engine's snapshot is not the latest, and its deletes still apply.
+	l.expectDoubt(t, "equality deletes")
+	table.RaiseFloor(shardOf("east"), orderText(3))
+	l.commit(table, east(1, "a", 3), east(2, "b", 4))
+	l.expect(t, l.head(), "1a 2b")
+	l.mustOpen(t)
+	if left := l.head().Snapshot.Summary.Get("total-equality-deletes"); left != "0" || len(l.doubts) > 0 {
+		t.Errorf("%s equality deletes are left, and the doubts are %q", left, l.doubts)
 	}
 }

@@ -3,6 +3,7 @@ package merge
 import (
 	"context"
 	"fmt"
+	"path"
 	"strconv"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -18,6 +19,10 @@ func (t *Table) sync(ctx context.Context) error {
 		return err
 	}
 	err = t.checkWriters(before)
+	// The reload's floor removes the files that they apply to, and so the deletes themselves. Until then nothing is compacted.
+	if location := t.files.EqualityDeletes; err == nil && location != "" {
+		err = t.doubt(ctx, "equality:"+path.Base(location), "another engine has written equality deletes")
+	}
 	if err != nil {
 		return err
 	}
@@ -42,9 +47,6 @@ func (t *Table) checkWriters(before *iceberg.Metadata) error {
 		return connect.Retriable(ErrOtherWriter)
 	case t.pending.altered && m.CurrentSchemaID != before.CurrentSchemaID, !t.pending.altered && !t.layout.isOf(m.Schema()):
 		return connect.Retriable(fmt.Errorf("another engine has changed the columns of %s", name))
-	case t.files.HasEqualityDeletes:
-		return fmt.Errorf("another engine has written equality deletes to %[1]s, which Millrace does not apply; stop that writer, and in Spark run "+
-			"CALL system.rewrite_data_files(table => '%[1]s', options => map('rewrite-all', 'true'))", name)
 	}
 	return nil
 }

@@ -180,19 +180,6 @@ func TestAnotherEnginesChangesAreReported(t *testing.T) {
 	l.expectDoubt(t, "from 2 to 3")
 }
 
-func TestEqualityDeletesAreRefused(t *testing.T) {
-	l := newLake(t, lakeOptions{})
-	table := l.mustOpen(t)
-	l.commit(table, east(1, "a", 1))
-	entry := must(iceberggo.NewDataFileBuilder(l.head().Metadata.Spec(), iceberggo.EntryContentEqDeletes,
-		l.other.NewDataLocation("", "parquet"), iceberggo.ParquetFile, nil, nil, nil, 1, 100))
-	check(l.other.Commit(l.ctx, &iceberg.Change{Base: l.head(), Add: []iceberggo.DataFile{entry.EqualityFieldIDs([]int{idID}).Build()}}))
-	err := table.Commit(l.ctx, Commit{})
-	if err == nil || !strings.Contains(err.Error(), "equality deletes to shop.orders") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestAZombieCannotCommit(t *testing.T) {
 	l := newLake(t, lakeOptions{})
 	zombie, successor := l.mustOpen(t), l.mustOpen(t)

@@ -30,8 +30,8 @@ func newSnapshot(ctx context.Context, t *iceberg.Table, stored *layout.Stored, m
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", t.Name(), err)
 	}
-	if set.HasEqualityDeletes {
-		return nil, fmt.Errorf("another engine has written equality deletes to %s; have it rewrite the table's data files", t.Name())
+	if set.EqualityDeletes != "" {
+		return nil, fmt.Errorf("another engine has written equality deletes to %s; wait until the sink has had the table reloaded", t.Name())
 	}
 	return &snapshot{store: set.Store, files: set.Files, stored: stored, places: places}, nil
 }
