@@ -37,6 +37,11 @@ func startDailyWork(t *testing.T) dailyWork {
 	d := dailyWork{t, shell{t, t.TempDir(), worker.URL}, kafka, worker}
 	check(t, os.Mkdir(d.path("p"), 0o700))
 	write(t, d.path("in"), "one\n")
+	var lines []string
+	for key, value := range props {
+		lines = append(lines, key+"="+value)
+	}
+	write(t, d.path("worker.properties"), strings.Join(lines, "\n"))
 	d.writeSource("")
 	d.writeSink("archive", "out")
 	return d
@@ -134,6 +139,10 @@ func TestStatusAndTheShortCommands(t *testing.T) {
 	sh.expect("resume archive reader", 0)
 	sh.expect("reset reader --yes", 0)
 	testenv.Eventually(t, func() error { return differ("the copies", strings.Count(read(t, d.path("out")), "one"), 2) })
+	const rewind = "rewind archive --worker worker.properties --yes --to "
+	sh.expect(rewind+"other:0:1", 1, "does not read the topic other")
+	sh.expect(rewind+"lines:0:1", 0, "offset 1")
+	testenv.Eventually(t, func() error { return differ("the copies", strings.Count(read(t, d.path("out")), "one"), 3) })
 	sh.expect("reload archive shop.orders", 1, "archive is a sink")
 	check(t, differ("the completions", strings.Fields(sh.expect("__complete pause archive b", 0))[0], "broken"))
 
