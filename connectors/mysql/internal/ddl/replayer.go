@@ -15,6 +15,8 @@ const maxRememberedColumns = 1 << 16
 type Replayer struct {
 	results map[statementKey]result
 	columns int
+	// parser reads the start of each statement.
+	parser parser
 }
 
 // statementKey is what the result of a CREATE TABLE or ALTER TABLE depends on, but for the table's name.
@@ -31,16 +33,24 @@ type statementKey struct {
 // result has no before for a CREATE.
 type result struct{ before, after *tabledef.Table }
 
-// Apply has the effect of [Apply].
+// Apply has the effect of [Apply]. What it keeps shares no memory with sql.
 func (r *Replayer) Apply(cat *tabledef.Catalog, sql string, ctx Context) error {
-	key, id, before, ok := keyOf(cat, sql, ctx)
+	if id, ok := r.parse(sql, ctx).plainDrop(); ok {
+		cat.Remove(id)
+		return nil
+	}
+	key, id, before, ok := r.parse(sql, ctx).statementKey(cat)
 	if known, found := r.results[key]; ok && found && (before == nil || reflect.DeepEqual(withID(known.before, id), withID(before, id))) {
 		if before != nil {
 			id = before.ID // It may differ in letter case.
+		} else {
+			id = tabledef.TableID{Database: strings.Clone(id.Database), Name: strings.Clone(id.Name)}
 		}
 		cat.Put(withID(known.after, id))
 		return nil
 	}
+	sql = strings.Clone(sql)
+	key.head, key.quotes, key.rest = sql[:len(key.head)], strings.Clone(key.quotes), sql[len(sql)-len(key.rest):]
 	changes, err := Apply(cat, sql, ctx)
 	if !ok || len(changes) != 1 {
 		return err
@@ -59,9 +69,24 @@ func (r *Replayer) remember(key statementKey, made result) {
 	r.results[key] = made
 }
 
-// keyOf reports false for a statement that may do more than define one table, or whose result may depend on a table's name.
-func keyOf(cat *tabledef.Catalog, sql string, ctx Context) (key statementKey, id tabledef.TableID, before *tabledef.Table, ok bool) {
-	p := newParser(sql, ctx)
+func (r *Replayer) parse(sql string, ctx Context) *parser {
+	r.parser = parser{lexer: newLexer(sql, ctx), ctx: ctx, tokens: r.parser.tokens[:0]}
+	return &r.parser
+}
+
+// plainDrop reports whether the text drops one table, and says nothing else.
+func (p *parser) plainDrop() (id tabledef.TableID, ok bool) {
+	if !p.accept("DROP", "TABLE") {
+		return id, false
+	}
+	p.accept("IF", "EXISTS")
+	id = p.subjectName()
+	return id, p.peek().kind == tokEnd && p.err == nil
+}
+
+// statementKey reports false for a statement that may do more than define one table, or whose result may depend on a table's name.
+func (p *parser) statementKey(cat *tabledef.Catalog) (key statementKey, id tabledef.TableID, before *tabledef.Table, ok bool) {
+	sql, ctx := p.lexer.sql, p.ctx
 	alters := p.accept("ALTER", "TABLE")
 	if !alters && !p.accept("CREATE", "TABLE") {
 		return key, id, nil, false

@@ -51,6 +51,8 @@ func TestReplayerKnowsWhenTheNameMatters(t *testing.T) {
 	const plain = "CREATE TABLE %s (id INT NOT NULL)"
 	for _, script := range [][]string{
 		{plain, "ALTER TABLE %s RENAME TO a"},
+		{plain, "DROP TABLE IF EXISTS d.%s"},
+		{plain, "DROP TABLE `a", "DROP TABLE a, b"},
 		{"CREATE TABLE b (old INT)", "CREATE TABLE IF NOT EXISTS %s (x INT)"},
 		{plain, "CREATE TABLE c (p INT, FOREIGN KEY (p) REFERENCES b (id) ON DELETE CASCADE)", "ALTER TABLE %s CHANGE id k INT"},
 		{plain, "ALTER TABLE b ADD INDEX (id)", "ALTER TABLE %s ADD x INT"},

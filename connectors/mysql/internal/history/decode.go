@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -14,9 +15,12 @@ import (
 type Decoder struct {
 	json  jsoncodec.Decoder
 	arena connect.Arena
+	// offset is the last position, and members its JSON. All records of a snapshot have the same.
+	offset  connect.SourceOffset
+	members []connect.Value
 }
 
-// decode reports false for anything but a history record. Only the record's position and tables may share the entry's memory.
+// decode reports false for anything but a history record. Clone the record's statement, position or tables before keeping many.
 func (d *Decoder) decode(entry []byte) (r *record, ok bool) {
 	d.arena.Reset()
 	rest, table := withoutTable(entry)
@@ -26,14 +30,14 @@ func (d *Decoder) decode(entry []byte) (r *record, ok bool) {
 		return nil, false
 	}
 	r = &record{
-		Server: text(member(root, "source"), "server"), Position: offsetOf(at), Millis: integer(scalar(member(root, "ts_ms"))),
-		DatabaseName: text(root, "databaseName"), DDL: text(root, "ddl"),
+		Server: sharedText(member(root, "source"), "server"), Position: d.offsetOf(at), Millis: integer(scalar(member(root, "ts_ms"))),
+		DatabaseName: text(root, "databaseName"), DDL: sharedText(root, "ddl"),
 	}
 	if changes := member(root, "tableChanges"); changes.Type() == connect.TypeArray {
 		r.TableChanges = make([]tableChange, len(changes.Elements()))
 		for i, c := range changes.Elements() {
 			change := &r.TableChanges[i]
-			*change = tableChange{Type: text(c, "type"), ID: text(c, "id"), PreviousID: text(c, "previousId"), Comment: text(c, "comment")}
+			*change = tableChange{Type: sharedText(c, "type"), ID: text(c, "id"), PreviousID: text(c, "previousId"), Comment: text(c, "comment")}
 			if stored := member(c, "table"); stored.Type() == connect.TypeBoolean {
 				change.Table = table
 			} else if !stored.IsNull() {
@@ -80,19 +84,26 @@ func member(object connect.Value, name string) (v connect.Value) {
 	return v
 }
 
-func text(object connect.Value, name string) string {
+func text(object connect.Value, name string) string { return strings.Clone(sharedText(object, name)) }
+
+func sharedText(object connect.Value, name string) string {
 	if v := member(object, name); v.Type() == connect.TypeString {
-		return strings.Clone(v.Text())
+		return v.Text()
 	}
 	return ""
 }
 
-func offsetOf(position connect.Value) connect.SourceOffset {
-	offset := connect.SourceOffset{}
-	for pairs := position.Elements(); len(pairs) > 0; pairs = pairs[2:] {
-		offset[pairs[0].Text()] = scalar(pairs[1])
+// offsetOf returns a map that must not be changed.
+func (d *Decoder) offsetOf(position connect.Value) connect.SourceOffset {
+	isSame := func(a, b connect.Value) bool { return a.Type() < connect.TypeArray && a.Equal(b) } // Nested values do not outlive the arena's reset.
+	if d.offset != nil && slices.EqualFunc(d.members, position.Elements(), isSame) {
+		return d.offset
 	}
-	return offset
+	d.offset, d.members = connect.SourceOffset{}, append(d.members[:0], position.Elements()...)
+	for pairs := d.members; len(pairs) > 0; pairs = pairs[2:] {
+		d.offset[pairs[0].Text()] = scalar(pairs[1])
+	}
+	return d.offset
 }
 
 func scalar(v connect.Value) any {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
+	"maps"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -75,6 +76,8 @@ type scanner struct {
 	afterLatest int64
 	// next is the position of the record after latest.
 	next *position
+	// parsed is the stored form of the previous position.
+	parsed connect.SourceOffset
 	// begun means that an entry has been read.
 	begun bool
 }
@@ -113,13 +116,13 @@ func (s *scanner) visit(entry connect.LogRecord) error {
 	if r.Server != s.opts.Server {
 		return nil
 	}
-	at, err := s.opts.parsePosition(r.Position)
+	at, err := s.positionOf(r)
 	if err != nil {
 		return err
 	}
 	s.Records++
 	if !s.selects(entry.Offset, at) {
-		s.next = cmp.Or(s.next, &at)
+		s.next = cmp.Or(s.next, new(at))
 		return nil
 	}
 	s.Applied++
@@ -135,6 +138,15 @@ func (s *scanner) visit(entry connect.LogRecord) error {
 		return err
 	}
 	return s.apply(r)
+}
+
+// positionOf parses a position only once for all records of a snapshot.
+func (s *scanner) positionOf(r *record) (at position, err error) {
+	if s.parsed != nil && maps.Equal(s.parsed, r.Position) {
+		return s.previous, nil
+	}
+	s.parsed = r.Position
+	return s.opts.parsePosition(r.Position)
 }
 
 // keepStatementAtOffset keeps the catalog as it was before a statement that lies at the offset

@@ -34,7 +34,7 @@ func (d *Decoder) Statement(value []byte) (s Statement, ok bool) {
 		return s, false
 	}
 	s = Statement{
-		Server: r.Server, SQL: r.DDL, Pos: integer(r.Position["pos"]),
+		Server: r.Server, SQL: strings.Clone(r.DDL), Pos: integer(r.Position["pos"]),
 		Session:       ddl.Context{Database: r.DatabaseName, SQLMode: r.Millrace.SQLMode, ServerCharset: r.Millrace.ServerCharset},
 		HasDefinition: len(r.TableChanges) > 0 && r.TableChanges[0].Type != typeDrop,
 		inSnapshot:    isInSnapshot(r.Position),
