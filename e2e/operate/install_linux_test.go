@@ -3,11 +3,11 @@
 package operate
 
 import (
-	"errors"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
@@ -45,11 +45,11 @@ func TestTheReadmesCommandsRunThePipeline(t *testing.T) {
 	})
 }
 
-// checkCommands runs commands that start `millrace dev` and the example connectors, and waits for MySQL's rows in its bucket.
+// checkCommands runs commands that start `millrace dev` and a mirror, and then has the mirror compared with MySQL.
 func checkCommands(t *testing.T, dir, commands string) {
 	t.Helper()
 	db := testenv.StartMySQL(t)
-	orders, err := shop.Create(t.Context(), db.Server(), "mysql", 2, 5, 1)
+	_, err := shop.Create(t.Context(), db.Server(), "mysql", 2, 5, 1)
 	check(t, err)
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:3306")
 	check(t, err)
@@ -58,9 +58,9 @@ func checkCommands(t *testing.T, dir, commands string) {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	check(t, err)
 	defer log.Close()
-	shell := exec.CommandContext(t.Context(), "bash", "-e", "-c", commands)
+	shell := exec.CommandContext(t.Context(), "bash", "-e", "-c", commands+"millrace verify shop-mysql shop-mirror\nmillrace status\n")
 	shell.Dir, shell.Stdout, shell.Stderr = dir, log, log
-	shell.Env, shell.SysProcAttr = append(os.Environ(), "TMPDIR="+t.TempDir()), &syscall.SysProcAttr{Setpgid: true}
+	shell.Env, shell.SysProcAttr = append(os.Environ(), "TMPDIR="+t.TempDir(), "MILLRACE_SECRET_MYSQL_PASSWORD="+servers.MySQLPassword), &syscall.SysProcAttr{Setpgid: true}
 	check(t, shell.Start())
 	t.Cleanup(func() {
 		_ = syscall.Kill(-shell.Process.Pid, syscall.SIGKILL) // The group is empty if the worker has failed.
@@ -69,9 +69,7 @@ func checkCommands(t *testing.T, dir, commands string) {
 		}
 	})
 	check(t, shell.Wait())
-	testenv.Eventually(t, func() error {
-		objects, listErr := servers.Objects(t.Context(), servers.S3Client("http://127.0.0.1:9000"), "warehouse")
-		landed, err := shop.ReadObjects(objects)
-		return errors.Join(listErr, err, orders.Verify(landed))
-	})
+	if out := read(t, log.Name()); !regexp.MustCompile(`orders: [1-9]\d* rows in MySQL.* 0 missing, 0 stale, 0 undeleted`).MatchString(out) {
+		t.Error("verify has not compared the orders")
+	}
 }
