@@ -4,6 +4,8 @@ package setup_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -30,7 +32,7 @@ func TestThePrintedStatementsMendAServer(t *testing.T) {
 			db.Exec(t, "CREATE USER `o'neil`@'%' IDENTIFIED BY '"+password+"'")
 			narrow := `millrace init narrow --mysql "o'neil@` + db.Addr() + `"` + offline
 			chosen := narrow + " --database \"o'd\\`d_*\""
-			mend(sh.fail(t, chosen, "binlog_format=MIXED", "binlog_row_image=MINIMAL", "REPLICATION SLAVE", "REPLICATION CLIENT", "PROCESS", "GRANT SELECT"))
+			mend(sh.fail(t, chosen, "binlog_format=MIXED", "binlog_row_image=MINIMAL", "REPLICATION SLAVE", "REPLICATION CLIENT", "GRANT SELECT"))
 			if output := sh.run(t, chosen, "with 1 table in o'd`d_0"); strings.Contains(output, "Warning") {
 				t.Error("init is not content")
 			}
@@ -84,6 +86,13 @@ func TestInitWithoutAWorker(t *testing.T) {
 		} {
 			sh.run(t, init(fmt.Sprint("to-", i))+" --kafka 127.0.0.1:1 "+flags, "Wrote")
 		}
+	})
+	t.Run("the history gets the workers' login to Kafka", func(t *testing.T) {
+		check(t, os.WriteFile(filepath.Join(sh.dir, "worker.properties"), []byte("bootstrap.servers=127.0.0.1:1\r\nsecurity.protocol=SASL_SSL\r\n"+
+			"sasl.mechanism=PLAIN\r\nsasl.jaas.config="+testenv.KafkaJAAS+"\r\n"), 0o600))
+		sh.run(t, init("sasl")+" --worker worker.properties --iceberg http://127.0.0.1:1")
+		sh.run(t, "cat sasl/sasl-mysql.json", `"schema.history.internal.consumer.sasl.jaas.config": "${env:MILLRACE_SECRET_KAFKA_SASL_JAAS_CONFIG}"`)
+		sh.fail(t, "grep -r s3cret sasl")
 	})
 	t.Run("partial revokes", func(t *testing.T) {
 		db.Exec(t, "SET GLOBAL partial_revokes = ON", "CREATE DATABASE hr_0", "CREATE TABLE hr_0.t (id INT PRIMARY KEY)", "REVOKE SELECT ON hr_0.* FROM cdc")

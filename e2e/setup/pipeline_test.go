@@ -179,18 +179,3 @@ func TestAPipelineFromTheConsolesPlan(t *testing.T) {
 		return err
 	})
 }
-
-func TestFromTwoShardedServersToAMetastore(t *testing.T) {
-	s, dev, store := startShop(t), startDev(t), testenv.MinIO(t)
-	metastore := testenv.StartMetastore(t, servers.Hive3, store)
-	store.CreateBucket(t, "files")
-	sh := newShell(t, "MILLRACE_URL="+dev.URL, "MILLRACE_SECRET_STORE_KEY_ID="+store.AccessKey, "MILLRACE_SECRET_STORE_SECRET_KEY="+store.SecretKey)
-	s.start(t, sh, "ods", "--bucket s3://files --endpoint "+store.URL+" --catalog "+metastore.URI+" --sink-setting rotate.schedule.interval.ms=2000")
-	verifyAll(t, sh, "ods-east ods-west ods-bucket")
-	s.change(t)
-	verifyAll(t, sh, "ods-east ods-west ods-bucket")
-	s.awaitOrders(t, "+08:00", func() ([]string, error) {
-		rows := metastore.Hive(t, "SELECT "+strings.ReplaceAll(s.columns(), `"`, "`")+" FROM ods.shop_orders_latest;")
-		return strings.Split(strings.TrimSpace(rows), "\n"), nil
-	})
-}

@@ -17,9 +17,9 @@ import (
 
 const (
 	maxServers = 256
-	// maxPatterns limits each list of names, since each entry is tried on each table.
-	maxPatterns = 1000
-	defaultPort = "3306"
+	// The names in a request's lists are limited, since each is tried on each table.
+	maxNames, maxNameBytes = 1000, 400
+	defaultPort            = "3306"
 )
 
 // Pipeline is a request that has been checked, with its defaults filled in.
@@ -49,8 +49,10 @@ func New(request consoleapi.SetupRequest, cluster consoleapi.SetupCluster) (*Pip
 	}
 	p.sources = sourcesOf(request, &f)
 	p.destination = destinationOf(request, cluster.Dev, &f)
-	if max(len(request.Databases), len(request.Exclude), len(request.Merge), len(request.Separate)) > maxPatterns {
-		f.problem("", fmt.Sprintf("A list may have at most %d names. Write * for the part in which they differ.", maxPatterns))
+	names := slices.Concat(request.Databases, request.Exclude, request.Merge, request.Separate)
+	if len(names) > maxNames || slices.ContainsFunc(names, func(name string) bool { return len(name) > maxNameBytes }) {
+		f.problem("", fmt.Sprintf("The lists may have at most %d names, of up to %d bytes. Write * for the part in which names differ.", maxNames, maxNameBytes))
+		return p, f
 	}
 	for _, name := range request.Exclude {
 		if !strings.Contains(name, ".") {

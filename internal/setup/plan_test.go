@@ -29,6 +29,7 @@ func TestWhatARequestLacks(t *testing.T) {
 		"problem catalog":               {Bucket: "oss://b", Catalog: "glue"},
 		"problem iceberg= : An address": {Iceberg: "https://me:s3cret@catalog"},
 		"problem endpoint":              {Bucket: "s3://b", Endpoint: "http://minio?token=s3cret"},
+		"at most 1000 names":            {Merge: make([]string, 1001)},
 		"problem exclude":               {Exclude: []string{"orders"}},
 		"server 1 must be":              {Servers: at("me:s3cret@east")},
 		"another name":                  {Servers: at("east", "EAST:3306")},
