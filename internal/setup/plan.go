@@ -43,8 +43,8 @@ func (p *Pipeline) Plan(surveys []*survey.Server) consoleapi.SetupPlan {
 	plan.Servers, plan.TableCount = servers, len(tables)
 	plan.Tables = append(plan.Tables, tables[:min(len(tables), consoleapi.MaxTables)]...)
 	if !slices.ContainsFunc(f, Blocks) {
-		plan.Connectors = append(connectors, p.sinkConnector(append(p.routers(shards), renames...), timeZone))
-		plan.Secrets = secretsOf(plan.Connectors)
+		connectors = append(connectors, p.sinkConnector(append(p.routers(shards), renames...), timeZone))
+		plan.Connectors, plan.Secrets = connectors, secretsOf(connectors)
 	}
 	return plan
 }
