@@ -76,6 +76,15 @@ func TestInitWithoutAWorker(t *testing.T) {
 		sh.fail(t, init("a")+offline+" --source-setting column.exclude.lsit=x", "column.exclude.list")
 		sh.fail(t, "ls a")
 	})
+	t.Run("it refuses a server beside its replica", func(t *testing.T) {
+		replica := testenv.StartMySQL(t)
+		replica.Exec(t, fmt.Sprintf("CHANGE REPLICATION SOURCE TO SOURCE_HOST='localhost', SOURCE_PORT=%d, SOURCE_USER='root', SOURCE_AUTO_POSITION=1", db.Port), "START REPLICA")
+		applied := replica.Query(t, "SELECT WAIT_FOR_EXECUTED_GTID_SET('"+db.Query(t, "SELECT @@gtid_executed")[0][0]+"', 90)")
+		if applied[0][0] != "0" {
+			t.Fatal("the replica has not caught up")
+		}
+		sh.fail(t, init("a")+offline+" --mysql cdc@"+replica.Addr(), "replicates the rows that "+db.Addr()+" has")
+	})
 	t.Run("the sinks accept every destination", func(t *testing.T) {
 		for i, flags := range []string{
 			"--bucket s3://lake --region eu-west-1", "--bucket s3://lake/a/b --endpoint http://127.0.0.1:1 --catalog thrift://127.0.0.1:1",

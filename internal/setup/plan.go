@@ -64,7 +64,27 @@ func (p *Pipeline) checkServers(surveys []*survey.Server, f *findings) {
 			f.problem("servers", first+" and "+address+" are one server, whose rows would all appear twice. Leave one out.")
 		}
 		addressOf[s.Identity] = address
+		for j, other := range surveys {
+			if i != j && isCopy(s, other, p.sources[j].address(), j < i) && shareATable(s, other) {
+				f.problem("servers", address+" replicates the rows that "+p.sources[j].address()+" has, so they would appear twice. Leave one out.")
+			}
+		}
 	}
+}
+
+// isCopy reports whether s replicates the other server or, if siblings count, a server that the other replicates too.
+func isCopy(s, other *survey.Server, otherAddress string, siblings bool) bool {
+	return slices.ContainsFunc(s.Primaries, func(p survey.Primary) bool {
+		return p.Address == otherAddress || p.UUID != "" && p.UUID == other.UUID || siblings && slices.Contains(other.Primaries, p)
+	})
+}
+
+func shareATable(a, b *survey.Server) bool {
+	names := map[[2]string]bool{}
+	for _, t := range a.Tables {
+		names[[2]string{t.Database, t.Name}] = true
+	}
+	return slices.ContainsFunc(b.Tables, func(t survey.Table) bool { return names[[2]string{t.Database, t.Name}] })
 }
 
 // checkTables names the tables that cannot be captured, and those that need care.

@@ -87,7 +87,12 @@ func TestTheListOfAnAccountWithGrantsByDatabase(t *testing.T) {
 func TestWhatIsSaidOfServersAndTables(t *testing.T) {
 	inBucket := request{Bucket: "s3://b", Region: "eu-west-1"}
 	for want, change := range map[string]func(east, west *survey.Server){
-		"are one server":                  func(east, west *survey.Server) { east.Identity, west.Identity = "1", "1" },
+		"are one server":                func(east, west *survey.Server) { east.Identity, west.Identity = "1", "1" },
+		"west:3306 replicates the rows": func(_, west *survey.Server) { west.Primaries = []survey.Primary{{Address: "east:3306"}} },
+		"rows that east:3306 has": func(east, west *survey.Server) {
+			east.Primaries = []survey.Primary{{Address: "north:3306", UUID: "n"}}
+			west.Primaries = east.Primaries
+		},
 		"No key: a.t.":                    func(east, west *survey.Server) { east.Tables[0].Key, west.Tables[0].Key = nil, nil },
 		"cascade: a.t.":                   func(east, _ *survey.Server) { east.Tables[0].Cascades = true },
 		"problem exclude=a.t":             func(east, _ *survey.Server) { east.Tables[0].Fault = "broken" },

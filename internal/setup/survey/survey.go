@@ -21,6 +21,9 @@ type Server struct {
 	Version string
 	// Identity is the same for two addresses of one server.
 	Identity string
+	// UUID is the server's own, or "". Primaries are the servers that it replicates.
+	UUID      string
+	Primaries []Primary
 	// TimeZone is the name or the offset of the zone in which the server shows times. It is "" if it has no known name.
 	TimeZone string
 	Faults   []Fault
@@ -36,6 +39,9 @@ type Server struct {
 	// Tables are those that the config captures, in the databases that the account may read.
 	Tables []Table
 }
+
+// Primary is a server as its replica knows it. Address is HOST:PORT, and UUID may be "".
+type Primary struct{ Address, UUID string }
 
 // Fault is a setting or a missing grant that gets in the way of capture.
 type Fault struct {

@@ -38,7 +38,7 @@ func Survey(ctx context.Context, cfg *config.Config) (*survey.Server, error) {
 	}
 	defer conn.Close()
 	s := surveyor{config: cfg, server: srv, conn: conn, found: &survey.Server{
-		Version: versionText(&srv.Facts), Account: srv.Account, Faults: settingFaults(srv),
+		Version: versionText(&srv.Facts), UUID: srv.UUID(), Account: srv.Account, Faults: settingFaults(srv),
 	}}
 	if err := s.identify(); err != nil {
 		return nil, err

@@ -83,7 +83,10 @@ func (f *Facts) Retention() float64 {
 }
 
 // Identity differs between any two servers that could replace each other.
-func (f *Facts) Identity() string { return fmt.Sprintf("%d/%s", f.ID, f.variables["server_uuid"]) }
+func (f *Facts) Identity() string { return fmt.Sprintf("%d/%s", f.ID, f.UUID()) }
+
+// UUID is empty on MariaDB.
+func (f *Facts) UUID() string { return f.variables["server_uuid"] }
 
 // DatesByCommit reports whether source.ts_ms is a transaction's commit time. Otherwise it is when the statement began.
 func (f *Facts) DatesByCommit() bool { return f.GTIDs && !f.MariaDB && f.Version >= 80000 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"fmt"
+	"net"
 	"strconv"
 	"time"
 )
@@ -14,9 +15,14 @@ type Replication struct {
 	Unknown string
 	// Received has an entry for each running channel: the source, and how far the channel has received the source's binlog.
 	Received []string
+	// Sources are the servers of the running channels.
+	Sources []Source
 	// Denied means that the account may not read MariaDB's replication status.
 	Denied bool
 }
+
+// Source is a server that another replicates. Address is HOST:PORT, and MariaDB has no UUID.
+type Source struct{ Address, UUID string }
 
 // Replication asks about every channel, named or not.
 func (s *Server) Replication(conn *Conn) (r Replication, err error) {
@@ -45,11 +51,20 @@ func (s *Server) Replication(conn *Conn) (r Replication, err error) {
 			const port, file, pos = 2, 4, 5                              // columns after the host
 			source := channel[sourceHost:]
 			r.Received = append(r.Received, fmt.Sprintf("%s:%s %s:%s", source[0], source[port], source[file], source[pos]))
+			r.Sources = append(r.Sources, s.sourceOf(net.JoinHostPort(source[0], source[port]), channel))
 		} else {
 			r.Unknown = fmt.Sprintf("replication from %s to run; if this server has been promoted, run %s", channel[sourceHost], reset)
 		}
 	}
 	return r, s.MissingGrant(err, "see a replica's delay", "REPLICATION CLIENT", "*.*")
+}
+
+func (s *Server) sourceOf(address string, channel []string) Source {
+	const uuid = 40 // its column
+	if s.MariaDB || len(channel) <= uuid {
+		return Source{Address: address}
+	}
+	return Source{address, channel[uuid]}
 }
 
 // ReplicaTimeout returns how long a replica waits for data before it treats the connection to its source as lost.
