@@ -155,7 +155,7 @@ func twoEditorsOverwriteNothing(a *page) {
 	a.activate()
 	a.click("[name=save]")
 	a.expectInSight(".bar .note.failed", "changed")
-	a.expectInSight(".bar .note.warning", "Someone else", "theirs")
+	a.expectInSight(".bar .note.warning", "Someone else", "theirs", "database.password")
 	a.look("conflict")
 	c.expectSetting(a.t, "shared", "topic.prefix", "shared")
 	a.click("[name=rebase]")

@@ -36,7 +36,7 @@ func setsUpAPipeline(p *page) {
 	p.fill("[name=bucket]", "s3://guided")
 	p.fill("[name=endpoint]", c.store.URL)
 	p.fill("[name=region]", c.store.Region+testenv.KeyEnter)
-	p.see("#plan", "Access denied")
+	p.see("#plan", "refused the login of guide")
 	p.expectNo("[name=create]")
 
 	// The answers outlast a look at another view.

@@ -148,6 +148,7 @@ func (p *page) awaitObject(bucket, partOfKey string) {
 
 func rewindsASink(p *page) {
 	c := p.cluster
+	c.kafka.CreateTopic(p.t, "rewound", 1)
 	check(p.t, c.kafka.Client(p.t, kgo.RecordDeliveryTimeout(3*time.Hour)).ProduceSync(p.t.Context(), // The timeout counts from a record's time.
 		&kgo.Record{Topic: "rewound", Value: []byte("old"), Timestamp: time.Now().Add(-2 * time.Hour)},
 		&kgo.Record{Topic: "rewound", Value: []byte("recent")}).FirstErr())

@@ -175,12 +175,14 @@ func anotherSiteChangesNothing(p *page) {
 // takePictures makes picture-desktop-light.png, which is the manual's picture.
 func takePictures(p *page) {
 	c := p.cluster
-	c.west.Exec(p.t, "CREATE DATABASE billing", "USE billing", "CREATE TABLE invoices (id INT PRIMARY KEY, paid INT)", "CREATE TABLE payments LIKE invoices",
-		"INSERT INTO invoices VALUES (1, 0)")
+	c.west.Exec(p.t, "CREATE DATABASE billing", "USE billing", "CREATE TABLE invoices (id INT PRIMARY KEY, paid INT)", "INSERT INTO invoices VALUES (1, 0)",
+		"CREATE TABLE payments (id SERIAL PRIMARY KEY)", "CREATE EVENT pay ON SCHEDULE EVERY 1 SECOND ENDS NOW() + INTERVAL 2 MINUTE DO "+
+			"INSERT INTO payments SELECT NULL FROM shop.users WHERE RAND() < 0.3 LIMIT 30")
 	c.add(p.t, "billing", c.source(p.t, c.west, "finance", "billing"))
 	c.kafka.AwaitRecords(p.t, "finance.billing.invoices", 1)
 	c.add(p.t, "finance-lake", c.sink(p.t, config{
-		"millrace.sources": "billing", "topics.regex": `finance\.billing\..*`, "transforms.rename.regex": `\w+\.billing\.(.*)`, "topics.dir": "finance",
+		"millrace.sources": "billing", "millrace.mend": false,
+		"topics.regex": `finance\.billing\..*`, "transforms.rename.regex": `\w+\.billing\.(.*)`, "topics.dir": "finance",
 	}))
 	c.west.Exec(p.t, "SET SESSION binlog_format = STATEMENT", "UPDATE billing.invoices SET paid = 1")
 	p.open("")

@@ -53,9 +53,9 @@ export const ProblemNote = ({ problem, mayChange }: { problem: Problem; mayChang
 
 export function snapshotText(s: Snapshot): string {
   return [
+    s.paused ? "paused" : s.seconds_left !== undefined && `${duration(s.seconds_left)} left`,
     s.tables > 1 && `${count(s.tables_done)} of ${count(s.tables)} tables`,
     s.rows === undefined ? `${figure(s.rows_done)} rows` : `${figure(s.rows_done)} of about ${figure(s.rows)} rows`,
-    s.paused ? "paused" : s.seconds_left !== undefined && `${duration(s.seconds_left)} left`,
   ]
     .filter(Boolean)
     .join(" · ");

@@ -12,7 +12,7 @@ import { Differences } from "../connector/Changes";
 import { type Base, Draft, drafts } from "./draft";
 import { Form } from "./Form";
 
-const baseOf = ({ config, summary }: Connector): Base => ({ config, version: summary.version });
+const baseOf = ({ config, summary, changes }: Connector): Base => ({ config, version: summary.version, changes });
 
 export const NewConnector = () => <Editor base={{ config: {} }} />;
 
@@ -155,7 +155,9 @@ function Editor({ existing, base, isRemoved }: { existing?: string; base: Base; 
 
 function Conflict({ draft, stored }: { draft: Draft; stored: Base }) {
   const seen = draft.base.value.config;
-  const theirs = changedKeys(seen, stored.config);
+  const edits = stored.changes?.filter((c) => c.differences && !draft.base.value.changes?.some((known) => known.at === c.at)) ?? [];
+  // Only the record of an edit tells that a secret has changed.
+  const theirs = [...new Set([...changedKeys(seen, stored.config), ...edits.flatMap((edit) => edit.differences?.map((d) => d.key) ?? [])])];
   const both = changedKeys(seen, draft.config.value).filter((key) => theirs.includes(key));
   return (
     <Note
@@ -166,8 +168,7 @@ function Conflict({ draft, stored }: { draft: Draft; stored: Base }) {
         </Button>
       }
     >
-      Someone else has changed this connector since you opened it.{" "}
-      {theirs.length === 0 && "The change does not show here, as that of a secret does not."}
+      Someone else has changed this connector since you opened it{edits[0]?.user && `, as ${edits[0].user}`}.
       <Differences differences={theirs.map((key) => ({ key, before: valueOf(seen, key), after: valueOf(stored.config, key) }))} />
       {both.length > 0 && `You have changed ${both.join(", ")} too. Your value stays in the editor.`}
     </Note>

@@ -116,7 +116,7 @@ function Field({ entry: { key, setting, problems }, draft }: { entry: Entry; dra
               onFocus={(event) => value === mask && event.currentTarget.select()}
             />
           ) : choices.length > 0 && setting?.type !== "LIST" ? (
-            <select {...shared}>
+            <select {...shared} onChange={shared.onInput}>
               <option value="">{blank || (setting?.required ? "Choose…" : "")}</option>
               {[...new Set([...choices, value])].map((choice) => choice && <option value={choice}>{choice}</option>)}
             </select>

@@ -3,7 +3,7 @@ import { signal } from "@preact/signals";
 import { toast, unsaved } from "../../api/actions";
 import { changeFailureText, failureOf, post } from "../../api/client";
 import { refresh } from "../../api/poll";
-import { SavePath } from "../../api/types";
+import { type Change, SavePath } from "../../api/types";
 import { connectorLink } from "../../lib/address";
 import { changedKeys, type Config, fromJSON, rebase, toJSON } from "../../lib/config";
 
@@ -11,6 +11,7 @@ import { changedKeys, type Config, fromJSON, rebase, toJSON } from "../../lib/co
 export interface Base {
   config: Config;
   version?: string;
+  changes?: Change[];
 }
 
 export class Draft {

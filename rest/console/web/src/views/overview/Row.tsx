@@ -34,7 +34,9 @@ export function Row({ layout: { name, hasProblem, hasSnapshot }, connector: c, n
         </div>
         <div class="state">{c ? <Badge health={c.health} /> : <Badge health="stopped" label="Removed" />}</div>
         <div class="rate" data-label="records/s">
-          {c?.recent_rates && <Curve series={sinceFirstKnown(c.recent_rates, 6)} />}
+          {c?.recent_rates && c.recent_rates.filter((rate) => rate !== null).length > 1 && (
+            <Curve series={sinceFirstKnown(c.recent_rates, 6)} />
+          )}
           <Value of={c?.rate} now={now} format={figure} />
         </div>
         <div class="lag" data-label="behind">

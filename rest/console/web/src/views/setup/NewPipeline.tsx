@@ -147,7 +147,7 @@ function Servers({ given }: { given: Answers }) {
   return (
     <>
       {given.servers.map((server, i) => {
-        const input = (field: keyof SetupServer, label: string, placeholder: string) => (
+        const input = (field: "address" | "user" | "password" | "name", label: string, placeholder: string) => (
           <label class="field">
             <span>{label}</span>
             <input
