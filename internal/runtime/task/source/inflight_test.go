@@ -1,10 +1,13 @@
 package source
 
 import (
+	"context"
 	"testing"
+	"time"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/task"
 	"github.com/millrace-cdc/millrace/internal/runtime/task/tasktest"
 )
 
@@ -38,5 +41,26 @@ func TestAFullBufferEndsTheLinger(t *testing.T) {
 	}
 	p := newPipeline(t, nil, connect.Props{"producer.override.linger.ms": "1000", "producer.override.buffer.memory": "1"}, emitAll(fills...))
 	tasktest.Check(t, p.run())
+	p.expect(t, count)
+}
+
+// If it waited out the linger each time, this would take longer than a test may.
+func TestAnIdleSourceDoesNotLinger(t *testing.T) {
+	t.Parallel()
+	const count = 700
+	var p pipeline
+	p = newPipeline(t, nil, nil, func(ctx context.Context, _ *connect.SourceEnv, out connect.SourceOutput) (err error) {
+		for n := 1; n <= count && err == nil; n++ {
+			err = out.Emit(ctx, 1, numbers(n, n, 0))
+			for ctx.Err() == nil && p.Figures.Records.Load() < int64(n) {
+				time.Sleep(50 * time.Microsecond)
+			}
+		}
+		return err
+	})
+	tasktest.Check(t, p.NewAttempt().Run(func(taskCtx context.Context, a *task.Attempt, connector connect.Configurable) error {
+		a.Spec.Producer.Linger = time.Second // It stands for the default, which is too short to tell.
+		return Run(taskCtx, a, connector.(connect.SourceConnector), &GuessedLimits{})
+	}))
 	p.expect(t, count)
 }
