@@ -70,7 +70,7 @@ func TestInitWithoutAWorker(t *testing.T) {
 		sh.fail(t, "millrace init a --kafka 127.0.0.1:1", "Add --mysql", "Add --iceberg or --bucket")
 		sh.fail(t, init("a")+" --kafka 127.0.0.1:1 --bucket s3://lake", "Add --region")
 		sh.fail(t, "env -u MILLRACE_SECRET_MYSQL_PASSWORD "+init("a")+offline, "variable MILLRACE_SECRET_MYSQL_PASSWORD")
-		sh.fail(t, init("a")+offline+" --mysql-tls disabled", "refused the login")
+		sh.fail(t, init("a")+offline+" --mysql-tls disabled", "refused the login", "set MILLRACE_SECRET_A_MYSQL_PASSWORD")
 		sh.fail(t, init("a")+offline+" --mysql-tls verify_identity", "certificate")
 		sh.fail(t, init("a")+offline+" --mysql cdc@localhost:"+fmt.Sprint(db.Port), "are one server")
 		sh.fail(t, init("a")+offline+" --source-setting column.exclude.lsit=x", "column.exclude.list")

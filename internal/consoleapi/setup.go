@@ -65,6 +65,9 @@ type SetupRequest struct {
 	// SourceSettings and SinkSettings add to the plan's settings, or replace them. An empty value removes one.
 	SourceSettings map[string]string `json:"source_settings,omitempty"`
 	SinkSettings   map[string]string `json:"sink_settings,omitempty"`
+
+	// Earlier has the configs that the pipeline has so far, by connector. Only millrace init gives them.
+	Earlier map[string]map[string]string `json:"-"`
 }
 
 // SetupServer is one MySQL server.
@@ -121,6 +124,8 @@ type SetupFinding struct {
 	Field string `json:"field,omitempty"`
 	// Value, if present, is what to add to that field, which is then a list.
 	Value string `json:"value,omitempty"`
+	// Variable is where millrace init looks first for the password that Server has refused.
+	Variable string `json:"-"`
 }
 
 // SetupServerFacts describes a server that answered.

@@ -9,7 +9,6 @@ import (
 	"github.com/millrace-cdc/millrace/internal/consoleapi"
 	"github.com/millrace-cdc/millrace/internal/java/javaregex"
 	"github.com/millrace-cdc/millrace/internal/setup/survey"
-	"github.com/millrace-cdc/millrace/internal/table/sqlgen"
 )
 
 type request = consoleapi.SetupRequest
@@ -65,34 +64,23 @@ func routerOf(t failer, plan consoleapi.SetupPlan) func(topic string) string {
 		t.Fatalf("there is no connector: %+v", plan.Findings)
 	}
 	sink := Config(plan.Connectors[len(plan.Connectors)-1])
-	compile := func(key string) *javaregex.Regex {
-		re, err := javaregex.CompileRegex(sink[key])
-		if err != nil {
-			t.Fatalf("%s: %v", key, err)
-		}
-		return re
+	subscribed, err := javaregex.CompileRegex(sink["topics.regex"])
+	if err != nil {
+		t.Fatalf("topics.regex: %v", err)
 	}
-	subscribed := compile("topics.regex")
-	var steps []func(string) string
-	for alias := range strings.SplitSeq(sink["transforms"], ",") {
-		re := compile("transforms." + alias + ".regex")
-		replacement, _ := javaregex.ParseReplacement(re, sink["transforms."+alias+".replacement"])
-		steps = append(steps, func(topic string) string {
-			if whole, _ := re.Matches(topic); whole {
-				topic, _ = re.ReplaceFirst(topic, replacement)
-			}
-			return topic
-		})
-	}
+	routers := compileRouters(sink)
 	return func(topic string) string {
-		if reads, _ := subscribed.Matches(topic); !reads {
-			return ""
-		}
-		for _, step := range steps {
-			topic = step(topic)
-		}
-		return sqlgen.PlainName(topic)
+		reads, _ := subscribed.Matches(topic)
+		return when(reads, place(routers, topic).table)
 	}
+}
+
+// servers takes a bar between servers, and a comma between tables.
+func servers(text string) (surveys []*survey.Server) {
+	for tables := range strings.SplitSeq(text, "|") {
+		surveys = append(surveys, server(strings.Split(tables, ",")...))
+	}
+	return surveys
 }
 
 func tablesOf(plan consoleapi.SetupPlan) string {

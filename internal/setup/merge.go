@@ -53,17 +53,21 @@ func findShards(shards []*shard, request *consoleapi.SetupRequest, f *findings) 
 	m := merger{merge: newOverrules(request.Merge), separate: newOverrules(request.Separate)}
 	for _, s := range m.mergeNumbered(shards, level{
 		noun: "databases", name: func(s *shard) name { return s.database }, parent: func(*shard) string { return "" }, objection: fewTwins,
+		wasMerged: func(s *shard) bool { return s.earlier.mergedDatabase },
+		wasApart:  func(s *shard) bool { return !s.earlier.mergedDatabase && !s.earlier.apart }, // The router of a table that stays apart comes first.
 	}) {
 		s.mergedDatabase = true
 	}
 	for _, s := range m.mergeNumbered(shards, level{
 		noun: "tables", name: func(s *shard) name { return s.table }, parent: func(s *shard) string { return s.logicalDatabase().text + "." }, objection: difference,
+		wasMerged: func(s *shard) bool { return s.earlier.mergedTable },
+		wasApart:  func(s *shard) bool { return !s.earlier.mergedTable },
 	}) {
 		s.mergedTable = true
 	}
 	for _, group := range groupBy(shards, (*shard).logicalTopic) {
 		isDecided := slices.ContainsFunc(group, func(s *shard) bool { return s.mergedTable })
-		if len(group) == 1 || isDecided || m.decide(group[0].logicalName(), fmt.Sprintf("The %d tables named %s", len(group), group[0].logicalName()), difference(group)) {
+		if isDecided || m.mergeNamesakes(group) {
 			continue
 		}
 		for _, s := range group {
@@ -74,6 +78,31 @@ func findShards(shards []*shard, request *consoleapi.SetupRequest, f *findings) 
 	m.separate.reportUnused("separate", f)
 	f.addSome(m.merged, "sets of numbered databases or tables merge")
 	f.addSome(m.keptApart, "sets of databases or tables with similar names stay apart")
+}
+
+// mergeNamesakes reports whether the tables with one name, in several databases or on several servers, merge.
+func (m *merger) mergeNamesakes(group []*shard) bool {
+	subject := group[0].logicalName()
+	members := fmt.Sprintf("The %d tables named %s", len(group), subject)
+	wereApart := ownTable(group, func(s *shard) bool { return s.earlier.apart })
+	if len(group) == 1 {
+		return wereApart == "" || m.merge.match(subject)
+	}
+	objection := difference(group)
+	hadOneTable := wereApart == "" && len(groupBy(group, func(s *shard) string { return s.earlier.table })) == 1
+	if hadOneTable && objection != "" && !m.isOverruled(subject) {
+		m.noteMerge(subject, members+" stay merged, although "+objection+".")
+		return true
+	}
+	return m.decide(subject, members, cmp.Or(objection, wereApart))
+}
+
+func (m *merger) isOverruled(subject string) bool {
+	return m.merge.match(subject) || m.separate.match(subject)
+}
+
+func (m *merger) noteMerge(subject, text string) {
+	m.merged.add(finding{Severity: consoleapi.SetupNote, Field: "separate", Value: subject, Text: text})
 }
 
 // decide reports whether some databases or tables merge under a name. objection is the reason against that, or "".
@@ -93,6 +122,8 @@ type level struct {
 	parent func(*shard) string
 	// objection is the reason against merging some shards, or "".
 	objection func([]*shard) string
+	// wasMerged and wasApart say what the earlier configs do at this level.
+	wasMerged, wasApart func(*shard) bool
 }
 
 func (l level) text(s *shard) string { return l.parent(s) + l.name(s).text }
@@ -107,23 +138,27 @@ func (l level) list(shards []*shard) string {
 func (m *merger) mergeNumbered(shards []*shard, l level) (merged []*shard) {
 	existing := texts(shards, l.text)
 	for _, family := range groupBy(shards, func(s *shard) string { return when(l.name(s).number != "", l.stem(s)) }) {
+		stem := l.stem(family[0])
+		forms := groupBy(family, func(s *shard) string { return l.name(s).numberRegex() })
+		kept := slices.Concat(slices.DeleteFunc(slices.Clone(forms), func(form []*shard) bool { return !slices.ContainsFunc(form, l.wasMerged) })...)
+		if len(kept) > 0 && !m.isOverruled(stem) {
+			objection := cmp.Or(namesake(existing, stem), l.objection(kept))
+			m.noteMerge(stem, l.list(kept)+" stay merged as "+stem+when(objection != "", ", although "+objection)+".")
+			merged = append(merged, kept...)
+			continue
+		}
 		if len(texts(family, l.text)) == 1 {
 			continue
 		}
-		stem := l.stem(family[0])
-		forms := groupBy(family, func(s *shard) string { return l.name(s).numberRegex() })
 		slices.SortStableFunc(forms, func(a, b []*shard) int { return len(texts(b, l.text)) - len(texts(a, l.text)) })
 		members, others := forms[0], slices.Concat(forms[1:]...)
 		if len(others) > 0 && m.decide(stem, l.list(others), "they are numbered unlike "+l.text(members[0])+", so they may be copies") {
 			members = family
 		}
-		if len(texts(members, l.text)) == 1 || !m.decide(stem, l.list(members), cmp.Or(namesake(existing, stem), l.objection(members))) {
+		if len(texts(members, l.text)) == 1 || !m.decide(stem, l.list(members), cmp.Or(namesake(existing, stem), l.objection(members), ownTable(members, l.wasApart))) {
 			continue
 		}
-		m.merged.add(finding{
-			Severity: consoleapi.SetupNote, Field: "separate", Value: stem,
-			Text: l.list(members) + " merge as " + stem + ", and so will later ones that are numbered alike.",
-		})
+		m.noteMerge(stem, l.list(members)+" merge as "+stem+", and so will later ones that are numbered alike.")
 		merged = append(merged, members...)
 	}
 	return merged

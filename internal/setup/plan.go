@@ -22,11 +22,13 @@ func (p *Pipeline) Plan(surveys []*survey.Server) consoleapi.SetupPlan {
 		for t := range s.Tables {
 			shards = append(shards, newShard(when(len(surveys) > 1, p.sources[i].label), &s.Tables[t]))
 		}
+		p.recall(i, shards[len(shards)-len(s.Tables):])
 	}
 	slices.SortFunc(shards, func(a, b *shard) int { return strings.Compare(a.definition.Topic, b.definition.Topic) })
 	findShards(shards, &p.request, &f)
 	p.checkTables(shards, &f)
 	tables, renames := p.nameTables(shards, &f)
+	checkMoves(shards, &f)
 	timeZone := p.timeZone(surveys, &f)
 
 	var connectors []consoleapi.SetupConnector
@@ -58,7 +60,7 @@ func (p *Pipeline) checkServers(surveys []*survey.Server, f *findings) {
 			if fault.Tolerable {
 				severity = consoleapi.SetupWarning
 			}
-			f.add(finding{Severity: severity, Server: address, Text: fault.Text, Statements: fault.Statements})
+			f.add(finding{Severity: severity, Server: address, Text: fault.Text, Statements: fault.Statements, Variable: when(fault.IsLogin, OwnPassword(p.sources[i].name))})
 		}
 		if first := addressOf[s.Identity]; first != "" && s.Identity != "" {
 			f.problem("servers", first+" and "+address+" are one server, whose rows would all appear twice. Leave one out.")

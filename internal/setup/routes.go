@@ -15,6 +15,9 @@ import (
 // Shards merge there and not in the source, so each keeps its own topic, and equal keys never meet.
 type router struct{ alias, regex, replacement string }
 
+// A router's alias begins with one of these if it decides about shards.
+const apartAlias, databasesAlias, tablesAlias = "apart", "databases", "tables"
+
 func (p *Pipeline) labelRegex() string {
 	labels := make([]string, len(p.sources))
 	for i, s := range p.sources {
@@ -38,15 +41,15 @@ func (p *Pipeline) routers(shards []*shard) (routers []router) {
 		if len(p.sources) == 1 {
 			regex = prefix + `\.(` + tables + ")$"
 		}
-		routers = append(routers, router{"apart", regex, "$1"})
+		routers = append(routers, router{apartAlias, regex, "$1"})
 	}
 	for i, group := range byNumberForm(shards, func(s *shard) string { return when(s.mergedDatabase, s.database.numberRegex()) }) {
 		stems := anyOf(texts(group, logicalDatabaseTopic))
-		routers = append(routers, router{alias("databases", i), "(" + prefix + `\.` + stems + ")" + group[0].database.numberRegex() + `(\..+)`, "$1$2"})
+		routers = append(routers, router{alias(databasesAlias, i), "(" + prefix + `\.` + stems + ")" + group[0].database.numberRegex() + `(\..+)`, "$1$2"})
 	}
 	for i, group := range byNumberForm(shards, func(s *shard) string { return when(s.mergedTable, s.table.numberRegex()) }) {
 		stems := tablesRegex(group, logicalDatabaseTopic)
-		routers = append(routers, router{alias("tables", i), "(" + prefix + `\.` + stems + ")" + group[0].table.numberRegex() + "$", "$1"})
+		routers = append(routers, router{alias(tablesAlias, i), "(" + prefix + `\.` + stems + ")" + group[0].table.numberRegex() + "$", "$1"})
 	}
 	return append(routers, router{"name", prefix + `\.(?:` + regexp.QuoteMeta(p.request.Namespace) + `\.(?!_))?(.+)`, "$1"})
 }
@@ -98,6 +101,9 @@ func (p *Pipeline) nameTables(shards []*shard, f *findings) (tables []consoleapi
 			free = fmt.Sprint(plain, "_", n)
 		}
 		given[free] = true
+		for _, s := range group {
+			s.landsIn = free
+		}
 		if free != plain {
 			routers = append(routers, router{alias("rename", len(routers)), regexp.QuoteMeta(topic), free})
 			renamed.note("", fmt.Sprintf("%s becomes %s, because another table has the name %s.", group[0], free, plain))

@@ -21,6 +21,9 @@ type shard struct {
 	mergedDatabase, mergedTable bool
 	// apart means that the table stays apart from those with the same name in other databases or on other servers.
 	apart bool
+	// landsIn is the name of its table in the warehouse.
+	landsIn string
+	earlier placement
 }
 
 func newShard(server string, t *survey.Table) *shard {

@@ -16,8 +16,7 @@ import (
 
 func TestWhichTablesMerge(t *testing.T) {
 	for name, c := range map[string]struct {
-		request request
-		// servers has a bar between servers, and a comma between tables.
+		request                  request
 		servers, tables, finding string
 	}{
 		"numbered tables":       {servers: "a.t_0,a.t_1,a.u", tables: "a_t:2 a_u:1", finding: "separate=a.t"},
@@ -45,11 +44,7 @@ func TestWhichTablesMerge(t *testing.T) {
 		"topics that collide":   {servers: "a.b_c,a_b.c", tables: "a_b_c:1 a_b_c_2:1", finding: "problem exclude=a_b.c"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var surveys []*survey.Server
-			for tables := range strings.SplitSeq(c.servers, "|") {
-				surveys = append(surveys, server(strings.Split(tables, ",")...))
-			}
-			plan := planFor(c.request, surveys...)
+			plan := planFor(c.request, servers(c.servers)...)
 			if got := tablesOf(plan); got != c.tables {
 				t.Errorf("the tables are %s, want %s", got, c.tables)
 			}
@@ -118,6 +113,14 @@ func TestTheRoutersDoWhatThePlanSays(t *testing.T) {
 		}
 		if again := planFor(r, surveys...); !reflect.DeepEqual(again, plan) {
 			t.Fatalf("the order of the tables changes the plan to %v", again)
+		}
+		for _, s := range surveys {
+			for i := range s.Tables {
+				s.Tables[i].Columns = rapid.SampledFrom([][]string{{"id"}, {"x", "id"}}).Draw(t, "later columns")
+			}
+		}
+		if later := planFor(request{Earlier: configsOf(plan)}, surveys...); len(plan.Connectors) > 0 && tablesOf(later) != tablesOf(plan) {
+			t.Fatalf("a later run changes the tables from %s to %s", tablesOf(plan), tablesOf(later))
 		}
 	})
 }

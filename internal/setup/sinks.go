@@ -10,10 +10,14 @@ import (
 // devInterval lets someone who tries Millrace out see each change soon.
 const devInterval = "2000"
 
+func (p *Pipeline) sinkName() string {
+	return p.request.Name + cmp.Or(when(p.destination.isMirror(), "-mirror"), "-bucket")
+}
+
 func (p *Pipeline) sinkConnector(routers []router, timeZone string) consoleapi.SetupConnector {
-	name, sections := p.request.Name+"-mirror", p.mirrorSections()
+	sections := p.mirrorSections()
 	if !p.destination.isMirror() {
-		name, sections = p.request.Name+"-bucket", p.bucketSections(timeZone)
+		sections = p.bucketSections(timeZone)
 	}
 	var aliases, pairs []string
 	for _, r := range routers {
@@ -22,7 +26,7 @@ func (p *Pipeline) sinkConnector(routers []router, timeZone string) consoleapi.S
 		pairs = append(pairs, key+".type", "org.apache.kafka.connect.transforms.RegexRouter", key+".regex", r.regex, key+".replacement", r.replacement)
 	}
 	transforms := section(append([]string{"transforms", strings.Join(aliases, ",")}, pairs...)...)
-	return connectorOf(name, p.request.SinkSettings, append(sections, converters(), transforms)...)
+	return connectorOf(p.sinkName(), p.request.SinkSettings, append(sections, converters(), transforms)...)
 }
 
 // keys returns the placeholders of the store's keys. Amazon S3 needs none, since AWS's default chain finds them.

@@ -82,7 +82,9 @@ func typeScriptType(t *testing.T, goType ast.Expr) string {
 	case *ast.StructType:
 		text := "{\n"
 		for _, field := range goType.Fields.List {
-			text += "  " + typeScriptField(t, field) + ";\n"
+			if field.Tag == nil || field.Tag.Value != "`json:\"-\"`" {
+				text += "  " + typeScriptField(t, field) + ";\n"
+			}
 		}
 		return text + "}"
 	}

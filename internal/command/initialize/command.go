@@ -88,6 +88,7 @@ func run(command *cobra.Command, o *options, available workerconfig.Plugins) err
 	if err := o.completeRequest(); err != nil {
 		return err
 	}
+	o.request.Earlier = readConfigs(o.dir)
 	worker, err := localWorker(available)
 	if err != nil {
 		return err
@@ -104,7 +105,7 @@ func run(command *cobra.Command, o *options, available workerconfig.Plugins) err
 	}
 	out.tables(&plan)
 	out.findings(plan.Findings)
-	files, err := writeFolder(o.dir, plan.Connectors, o.overwrite)
+	files, err := writeFolder(o.dir, o.request.Name, plan.Connectors, o.overwrite)
 	if err != nil {
 		return err
 	}

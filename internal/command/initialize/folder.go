@@ -46,7 +46,7 @@ func decide(present, recorded, wanted string, overwrite bool) outcome {
 }
 
 // writeFolder returns the files' paths by their outcome. If it refuses one file, it writes none.
-func writeFolder(dir string, connectors []consoleapi.SetupConnector, overwrite bool) (map[outcome][]string, error) {
+func writeFolder(dir, pipeline string, connectors []consoleapi.SetupConnector, overwrite bool) (map[outcome][]string, error) {
 	recorded, err := readRecord(dir)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func writeFolder(dir string, connectors []consoleapi.SetupConnector, overwrite b
 		o := decide(checksum(present), recorded[name], checksums[name], overwrite)
 		paths[o] = append(paths[o], path)
 	}
-	if err := checkLeftOver(dir, recorded, checksums); err != nil {
+	if err := checkLeftOver(dir, pipeline, recorded, checksums); err != nil {
 		return nil, err
 	}
 	if edited := paths[conflict]; len(edited) > 0 {
@@ -95,8 +95,33 @@ func readRecord(dir string) (checksums map[string]string, _ error) {
 	return checksums, err
 }
 
+// readConfigs returns the text settings of the folder's files, by connector. A file that cannot be read is for writeFolder to refuse.
+func readConfigs(dir string) map[string]map[string]string {
+	configs := map[string]map[string]string{}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		name, isJSON := strings.CutSuffix(entry.Name(), ".json")
+		if !isJSON {
+			continue
+		}
+		content, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
+		var settings map[string]any
+		if json.Unmarshal(bytes.TrimPrefix(content, []byte("\uFEFF")), &settings) != nil {
+			continue
+		}
+		if inner, isWrapped := settings["config"].(map[string]any); isWrapped {
+			settings = inner
+		}
+		configs[name] = map[string]string{}
+		for key, value := range settings {
+			configs[name][key], _ = value.(string)
+		}
+	}
+	return configs
+}
+
 // checkLeftOver refuses to leave an earlier connector beside the new ones. If it is one of them under its old name, rows would appear twice.
-func checkLeftOver(dir string, recorded, wanted map[string]string) error {
+func checkLeftOver(dir, pipeline string, recorded, wanted map[string]string) error {
 	var left []string
 	for _, name := range slices.Sorted(maps.Keys(recorded)) {
 		path := filepath.Join(dir, filepath.Base(name))
@@ -107,8 +132,9 @@ func checkLeftOver(dir string, recorded, wanted map[string]string) error {
 	if len(left) == 0 {
 		return nil
 	}
+	label := strings.TrimPrefix(strings.TrimSuffix(filepath.Base(left[0]), ".json"), pipeline+"-")
 	return fmt.Errorf("no file was written, because this run has no connector for %s. If that is a server which is still in the pipeline, "+
-		"keep its name, or its rows would appear twice: for PIPELINE-NAME.json, write --mysql NAME=USER@HOST. Otherwise delete the file", setup.Some(left))
+		"keep its name, as in --mysql %s=USER@HOST, or its rows would appear twice. Otherwise delete the file, and remove its connector", setup.Some(left), label)
 }
 
 // checksum ignores the layout of JSON, such as line ends and the order of keys. It is "" for an empty or missing file.

@@ -24,7 +24,7 @@ func TestEditsAreNeverLostSilently(t *testing.T) {
 	}
 	expect := func(wanted consoleapi.SetupConnector, overwrite bool, want outcome, wantError, inFile string) {
 		t.Helper()
-		paths, err := writeFolder(dir, []consoleapi.SetupConnector{wanted}, overwrite)
+		paths, err := writeFolder(dir, "shop", []consoleapi.SetupConnector{wanted}, overwrite)
 		text, _ := os.ReadFile(path)
 		if err == nil && (wantError != "" || len(paths[want]) != 1) || err != nil && (wantError == "" || !strings.Contains(err.Error(), wantError)) ||
 			!strings.Contains(string(text), inFile) {
@@ -39,6 +39,10 @@ func TestEditsAreNeverLostSilently(t *testing.T) {
 	expect(connector("a", "second"), false, kept, "", "edited")
 	expect(connector("a", "third"), false, "", "would lose the edits in "+path, "edited")
 	expect(connector("b", "third"), true, "", "no connector for "+path, "edited")
+	expect(connector("b", "third"), true, "", "--mysql a=USER@HOST", "edited")
+	if config := readConfigs(dir)["a"]; config["a"] != "edited" || config["z"] != "second" {
+		t.Errorf("the file is read back as %v", config)
+	}
 	if err := os.Remove(filepath.Join(dir, recordFile)); err != nil {
 		t.Fatal(err)
 	}

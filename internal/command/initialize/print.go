@@ -1,6 +1,7 @@
 package initialize
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/command/terminal"
 	"github.com/millrace-cdc/millrace/internal/consoleapi"
 	"github.com/millrace-cdc/millrace/internal/setup"
+	"github.com/millrace-cdc/millrace/internal/table/sqlgen"
 )
 
 const (
@@ -87,6 +89,8 @@ func (p printer) findings(findings []consoleapi.SetupFinding) {
 // hintFor names the flag that mends or overrules a finding.
 func hintFor(f consoleapi.SetupFinding) string {
 	switch {
+	case f.Variable != "":
+		return "To give this server a password of its own, set " + f.Variable
 	case f.Field == "":
 		return ""
 	case f.Value != "":
@@ -125,6 +129,10 @@ func (p printer) nextSteps(plan *consoleapi.SetupPlan, dev *consoleapi.DevServer
 		}
 		fmt.Fprintf(p.out, "\nOnce files have landed, make a typed view TABLE_latest of each table (for Hive or Spark, change --dialect):\n"+
 			"    millrace hive %s%s%s --dialect duckdb | duckdb %s.db\n", strings.Join(connectors, " "), cluster, p.hiveFlags(plan, dev), o.request.Name)
+	}
+	if dev != nil && setup.Config(plan.Connectors[len(plan.Connectors)-1])["iceberg.catalog.uri"] == dev.Catalog {
+		fmt.Fprintf(p.out, "\nOnce it runs, DuckDB reads the tables as lake.%s.TABLE, after this statement:\n"+
+			"    ATTACH '' AS lake (TYPE iceberg, ENDPOINT '%s', AUTHORIZATION_TYPE 'none');\n", cmp.Or(o.request.Namespace, sqlgen.PlainName(o.request.Name)), dev.Catalog)
 	}
 	fmt.Fprintf(p.out, "\nStart the pipeline with:\n    millrace apply %s%s\n", terminal.Word(o.dir), cluster)
 }

@@ -49,6 +49,8 @@ type Fault struct {
 	Statements []string
 	// Tolerable means that capture works anyway.
 	Tolerable bool
+	// IsLogin means that the server has refused the account or its password.
+	IsLogin bool
 }
 
 // Database is one database of a server.

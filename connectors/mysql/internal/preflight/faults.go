@@ -13,6 +13,7 @@ import (
 func loginFault(user string) survey.Fault {
 	account := server.QuoteAccount(user, "%")
 	return survey.Fault{
+		IsLogin: true,
 		Text: "The server refused the login of " + user + ". Check the password, and that the account may connect from this host. " +
 			"To create the account, run these statements, with a password in quotes in place of <password>.",
 		Statements: []string{
