@@ -116,7 +116,8 @@ func decide(f startFacts) (plan, error) {
 		return decideFromOffset(f)
 	case f.repeatsSnapshot() || f.snapshot.Renews:
 		return plan{first: takeSnapshot, gap: gapWarning{
-			message: "taking a new snapshot; rows deleted since the offset get no delete record",
+			message: "the binlog lacks what follows the offset, as after a purge, which calls for a new snapshot; rows deleted in between get no delete record, " +
+				"so only a sink that names its sources drops them",
 			details: []any{"cause", f.unavailable.Error()},
 		}}, nil
 	}

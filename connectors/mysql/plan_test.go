@@ -69,13 +69,13 @@ func TestDecide(t *testing.T) {
 		{name: "interrupted snapshot", mode: config.Initial, edits: edits{inSnapshot}, want: ownOffset(repeatSnapshot)},
 		{name: "interrupted snapshot under never", mode: config.Never, edits: edits{inSnapshot}, want: ownOffset(noFirstStep)},
 		{name: "interrupted snapshot, purged binlog", mode: config.Initial, edits: edits{inSnapshot, purged},
-			want: plan{first: takeSnapshot}, warning: "taking a new snapshot"},
+			want: plan{first: takeSnapshot}, warning: "calls for a new snapshot"},
 		{name: "interrupted snapshot, empty history", mode: config.Initial, edits: edits{inSnapshot, emptyHistory},
 			want: plan{first: takeSnapshot, watermark: 5000}, warning: "lacks the unfinished snapshot"},
 
 		{name: "purged binlog", mode: config.Initial, edits: edits{purged}, failure: "purged. To snapshot again"},
 		{name: "purged binlog under when_needed", mode: config.WhenNeeded, edits: edits{purged},
-			want: plan{first: takeSnapshot}, warning: "taking a new snapshot"},
+			want: plan{first: takeSnapshot}, warning: "calls for a new snapshot"},
 
 		{name: "empty history", mode: config.WhenNeeded, edits: edits{emptyHistory}, failure: "shop-history holds no definitions for the offset binlog.000002:400"},
 		{name: "truncated history", mode: config.Initial, edits: edits{truncatedHistory}, failure: "has lost its first records"},

@@ -13,11 +13,10 @@ import (
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
-const keepDates = "set time.precision.mode=structured to keep such dates"
-
 var (
 	errZeroDate   = errors.New("zero date")
-	errNoSuchDate = errors.New("the date is not on the calendar, as with 30 February or a month of 0; " + keepDates)
+	errNoSuchDate = errors.New("the date is not on the calendar, as with 30 February or a month of 0; correct the row in MySQL. " +
+		"time.precision.mode=structured keeps such dates in Kafka, but an Iceberg table cannot hold them")
 	// ErrMovedYear is the cause of a [Failure] that is not due to event.converting.failure.handling.mode.
 	ErrMovedYear  = errors.New("a year before 100 is written as another, as enable.time.adjuster=true asks")
 	errNanosRange = errors.New("nanoseconds cover only the years 1677 to 2262; set time.precision.mode=microseconds")

@@ -13,7 +13,7 @@ import (
 var ErrMisfit = errors.New("a value does not fit")
 
 var errZeroDateInKey = errors.New("a zero date is written as null, which this key could not tell from NULL; " +
-	"choose other columns with message.key.columns, or " + keepDates)
+	"choose other columns with message.key.columns, or set time.precision.mode=structured to keep such dates")
 
 // handleFailure decides what is written after a reader returned cause. v is the nearest value that the field can hold, or null.
 func (p *Plan) handleFailure(d *Decoder, c *column, v connect.Value, cause error) (connect.Value, error) {

@@ -25,7 +25,7 @@ func TestAValueThatItsFieldCannotHoldIsAnErrorUnlessASettingAllowsASubstitute(t 
 		// always means that it stops under warn too.
 		always bool
 	}{
-		{column: "DATE", logged: loggedDate, cell: february30, cause: "time.precision.mode=structured"},
+		{column: "DATE", logged: loggedDate, cell: february30, cause: "correct the row in MySQL"},
 		{column: "DATE NOT NULL DEFAULT '1970-01-03'", logged: loggedDate, cell: february30, cause: "calendar"},
 		{column: "DATE DEFAULT '2000-01-01' PRIMARY KEY", logged: loggedDate, cell: february30, cause: "calendar", always: true},
 		{column: "DATE NOT NULL", logged: loggedDate, cell: storedDate(2023, 0, 0), cause: "a month of 0"},
