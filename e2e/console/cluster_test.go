@@ -24,7 +24,6 @@ type cluster struct {
 	kafka      *testenv.KafkaServer
 	east, west *testenv.MySQLServer
 	store      *testenv.S3Server
-	workers    []*testenv.Worker
 	// api is the first worker, which serves the page.
 	api *testenv.Worker
 }
@@ -34,8 +33,7 @@ type config = map[string]any
 func startCluster(t *testing.T) *cluster {
 	c := &cluster{kafka: testenv.StartKafka(t, nil), east: testenv.StartMySQL(t), west: testenv.StartMySQL(t), store: testenv.StartMinIO(t)}
 	c.store.CreateBucket(t, "warehouse")
-	c.workers = c.startWorkers(t, 2, map[string]string{"group.id": "production"})
-	c.api = c.workers[0]
+	c.api = c.startWorkers(t, 2, map[string]string{"group.id": "production"})[0]
 
 	var writers errgroup.Group
 	t.Cleanup(func() { check(t, writers.Wait()) })

@@ -41,6 +41,7 @@ func TestConsole(t *testing.T) {
 		{"rewind", rewindsASink},
 		{"snapshot", showsASnapshot},
 		{"guided", setsUpAPipeline},
+		{"guided dev", setsUpAPipelineUnderDev},
 		{"pictures", takePictures},
 		{"many connectors", leadsToOneFailedAmongMany},
 		{"many tables", listsManyTables},

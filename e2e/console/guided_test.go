@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/millrace-cdc/millrace/internal/testkit/servers"
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
 
@@ -18,9 +19,8 @@ func setsUpAPipeline(p *page) {
 			fmt.Sprintf("INSERT INTO scores_1 VALUES (%d)", 7001+i),
 			"CREATE USER guide IDENTIFIED BY 'guide-secret'", "GRANT SELECT ON games.* TO guide")
 	}
-	c.api = c.startWorkers(p.t, 1, nil)[0]
-	defer func() { c.api = c.workers[0] }()
-	p.proxy = startProxy(p.t, c.api)
+	worker := c.startWorkers(p.t, 1, nil)[0]
+	p.proxy = startProxy(p.t, worker)
 	p.open("")
 	p.see("main", "No pipeline yet")
 	p.look("empty")
@@ -67,13 +67,35 @@ func setsUpAPipeline(p *page) {
 	sink := fmt.Sprint(p.evaluate(`$$("#plan summary b").at(-1).textContent`))
 	release := p.proxy.holdChanges(p.t)
 	p.click("[name=create]")
-	c.api.CreateConnector(p.t, sink, fileSource(p.t))
+	worker.CreateConnector(p.t, sink, fileSource(p.t))
 	release()
 	p.see("#plan", "Creating "+sink+" has failed", "Already created", "A connector named "+sink+" exists")
-	c.api.Call(p.t, http.MethodDelete, pathOf(sink), nil, nil)
+	worker.Call(p.t, http.MethodDelete, pathOf(sink), nil, nil)
 	p.click("[name=create]")
 	p.see("#pipelines", "2 sources → 1 sink")
 	p.proxy.awaitChanges(p.t, 4)
 	p.awaitObject("guided", "scores")
 	p.see("h1", "Everything is running")
+}
+
+// Under millrace dev, a name and a server are all that a new user has to give.
+func setsUpAPipelineUnderDev(p *page) {
+	db := p.cluster.east
+	db.Exec(p.t, "CREATE DATABASE blog", "CREATE TABLE blog.posts (id INT PRIMARY KEY)", "INSERT INTO blog.posts VALUES (1)")
+	dev, err := servers.StartDev(p.t.Context(), testenv.Binary(p.t), "warehouse")
+	check(p.t, err)
+	defer func() { check(p.t, dev.Close()) }()
+	p.browser.Open(p.t, dev.URL+"/millrace")
+	p.click(`.empty [href="#/new-pipeline"]`)
+	for field, text := range map[string]string{"name": "blog", "databases": "blog", "address-0": db.Addr(), "user-0": db.User, "password-0": db.Password} {
+		p.fill("[name="+field+"]", text)
+	}
+	p.look("guided-dev")
+	p.click("[name=plan]")
+	p.click("[name=create]")
+	p.see("#pipelines", "1 source → 1 sink")
+	p.click(".row:last-child a.name")
+	p.click(`.tabs [href$="/tables"]`)
+	p.see("#tables tbody", "posts", "OK")
+	p.see("#tables td:last-child .value")
 }

@@ -54,6 +54,7 @@ func listsManyTables(p *page) {
 	settings := c.source(p.t, c.west, "tenants", "tenants")
 	settings["snapshot.mode"] = "no_data"
 	c.add(p.t, "tenants", settings)
+	c.api.AwaitTasks(p.t, "tenants", "RUNNING")
 	p.open("connectors/tenants/tables")
 	p.see("#pages", "1–100 of 5,000")
 	p.see("#connector .badge", "Running")

@@ -32,7 +32,7 @@ export function Status({ connector: { summary, tasks, errors, related, now, call
           {summary.lag_records && (
             <small>
               {" "}
-              · <Value of={summary.lag_records} now={now} format={figure} /> to read
+              · <Value of={summary.lag_records} now={now} format={figure} /> records to read
             </small>
           )}
         </Plot>

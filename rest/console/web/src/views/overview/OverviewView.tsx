@@ -13,7 +13,7 @@ const filterLabels: [Filter, string][] = [
   ["", "All"],
   ["trouble", "Trouble"],
   ["running", "Running"],
-  ["idle", "Paused"],
+  ["idle", "Idle"],
 ];
 
 function headline(overview: Overview, connectors: Summary[]): [Health, string] {
