@@ -74,8 +74,9 @@ func aDoubleClickSendsOneRequest(p *page) {
 	p.see("#connector .badge", "Running")
 
 	p.click("[name=stop]")
-	p.click("dialog [name=dismiss]")
-	p.click(`[href$="/edit"]`)
+	p.see("dialog", "Stop twice?")
+	p.open("connectors/twice/edit") // That cancels the question.
+	p.expectNo("dialog")
 	p.fill(value("topic"), "edited")
 	p.browser.Point(p.t, "[name=save]")
 	p.browser.ClickInPlace(p.t, 2)

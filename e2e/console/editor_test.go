@@ -44,7 +44,7 @@ func createsAndEdits(p *page) {
 	p.expectInSight(".bar .note", "warehouse", "exists")
 	c.expectSetting(p.t, "warehouse", "s3.bucket.name", "warehouse")
 	p.fill(value("name"), "..")
-	p.see(setting("name")+".wrong", "..")
+	p.see(setting("name")+".wrong", "choose another")
 	p.fill(value("name"), "typed")
 	p.click("[name=save]")
 	p.see("#connector", "typed", "Running")

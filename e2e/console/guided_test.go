@@ -36,7 +36,7 @@ func setsUpAPipeline(p *page) {
 	p.fill("[name=bucket]", "s3://guided")
 	p.fill("[name=endpoint]", c.store.URL)
 	p.fill("[name=region]", c.store.Region+testenv.KeyEnter)
-	p.see("#plan", "refused the login of guide")
+	p.expectInSight("#plan .note", "refused the login of guide")
 	p.expectNo("[name=create]")
 
 	// The answers outlast a look at another view.
@@ -58,8 +58,8 @@ func setsUpAPipeline(p *page) {
 	p.click("[name=plan]")
 	p.see("#plan", "4 shards", "Create 3 connectors")
 	p.see("[name=create][aria-disabled=true]")
-	p.fill(`#plan [name*="ACCESS_KEY_ID"]`, c.store.AccessKey)
-	p.fill(`#plan [name*="SECRET"]`, c.store.SecretKey)
+	p.fill(`#plan [name*="KEY_ID"]`, c.store.AccessKey)
+	p.fill(`#plan [name*="SECRET_KEY"]`, c.store.SecretKey)
 	p.expect(` document.body.textContent.includes("guide-secret")`, false)
 	p.look("guided-plan")
 

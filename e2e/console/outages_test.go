@@ -77,7 +77,7 @@ func saysThatKafkaIsDown(p *page) {
 	p.see("h1", "Kafka is down")
 	p.expectInSight("#alerts .alert", "Kafka")
 	p.expectNo(".badge.ok")
-p.expect(`$$(".lag .value").some((e) => /^[0<]/.test(e.textContent))`, false)
+	p.expect(`$$(".lag .value").some((e) => /^[0<]/.test(e.textContent))`, false)
 	p.expect(`document.body.textContent.includes("rebalanc")`, false)
 	p.look("kafka-down")
 	p.click(row("warehouse") + "[name=pause]")

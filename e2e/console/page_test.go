@@ -109,11 +109,16 @@ func (p *page) lookIn(name, phoneScheme, desktopScheme string) {
 	}{{"phone", phoneScheme, phoneWidth, phoneHeight}, {"desktop", desktopScheme, desktopWidth, desktopHeight}} {
 		p.browser.Emulate(p.t, screen.width, screen.height, screen.scheme)
 		if *screenshots != "" {
-			check(p.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+screen.name+"-"+screen.scheme+".png"), p.browser.Screenshot(p.t), 0o644))
+			p.photograph(name + "-" + screen.name + "-" + screen.scheme)
 		}
 		p.expect(`$$("body *:not(svg *)").filter((e) => e.checkVisibility() && e.getBoundingClientRect().right > innerWidth && !e.closest(".clip, .brief .text"))
 			.map((e) => e.outerHTML.slice(0, 100)).join()`, "")
 	}
+}
+
+func (p *page) photograph(name string) {
+	p.t.Helper()
+	check(p.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), p.browser.Screenshot(p.t), 0o644))
 }
 
 func row(connector string) string { return fmt.Sprintf("[data-connector=%q] ", connector) }

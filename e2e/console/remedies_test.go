@@ -161,7 +161,7 @@ func rewindsASink(p *page) {
 	p.look("rewind")
 	awaitFile(p.t, settings, "old\nrecent\n")
 	p.click("dialog [name=dismiss]")
-	p.useRemedy("[name=rewind]", "Rewind rewound?", "offset")
+	p.useRemedy("[name=rewind]", "Rewind rewound?", "from 2 to 1")
 	awaitFile(p.t, settings, "old\nrecent\nrecent\n")
 }
 

@@ -172,7 +172,7 @@ func anotherSiteChangesNothing(p *page) {
 	p.see("body", "another origin")
 }
 
-// takePictures makes picture-desktop-light.png, which is the manual's picture.
+// takePictures makes console.png, which is the manual's picture.
 func takePictures(p *page) {
 	c := p.cluster
 	c.west.Exec(p.t, "CREATE DATABASE billing", "USE billing", "CREATE TABLE invoices (id INT PRIMARY KEY, paid INT)", "INSERT INTO invoices VALUES (1, 0)",
@@ -181,8 +181,9 @@ func takePictures(p *page) {
 	c.add(p.t, "billing", c.source(p.t, c.west, "finance", "billing"))
 	c.kafka.AwaitRecords(p.t, "finance.billing.invoices", 1)
 	c.add(p.t, "finance-lake", c.sink(p.t, config{
-		"millrace.sources": "billing", "millrace.mend": false,
-		"topics.regex": `finance\.billing\..*`, "transforms.rename.regex": `\w+\.billing\.(.*)`, "topics.dir": "finance",
+		// A sink that knew its source would have the table reloaded at once.
+		"millrace.sources": "",
+		"topics.regex":     `finance\.billing\..*`, "transforms.rename.regex": `\w+\.billing\.(.*)`, "topics.dir": "finance",
 	}))
 	c.west.Exec(p.t, "SET SESSION binlog_format = STATEMENT", "UPDATE billing.invoices SET paid = 1")
 	p.open("")
@@ -192,7 +193,10 @@ func takePictures(p *page) {
 		time.Sleep(time.Minute) // for the plots
 	}
 	p.lookIn("picture", "light", "dark")
-	p.look("picture")
+	if *screenshots != "" {
+		p.browser.Emulate(p.t, desktopWidth, int(p.evaluate(`$("#pipelines").getBoundingClientRect().bottom`).(float64))+32, "light")
+		p.photograph("console")
+	}
 	for name, address := range map[string]string{"source": "shop-east", "sink": "warehouse", "trouble": "billing", "trouble-tables": "billing/tables"} {
 		p.open("connectors/" + address)
 		p.see("main :is(.axes, #tables .badge)")

@@ -83,7 +83,7 @@ func typeScriptType(t *testing.T, goType ast.Expr) string {
 		text := "{\n"
 		for _, field := range goType.Fields.List {
 			if field.Tag == nil || field.Tag.Value != "`json:\"-\"`" {
-				text += "  " + typeScriptField(t, field) + ";\n"
+				text += typeScriptField(t, field)
 			}
 		}
 		return text + "}"
@@ -105,8 +105,11 @@ func typeScriptField(t *testing.T, field *ast.Field) string {
 		t.Fatalf("the field %v %s has no json tag", field.Names, types.ExprString(field.Type))
 	}
 	name, options, _ := strings.Cut(reflect.StructTag(strings.Trim(field.Tag.Value, "`")).Get("json"), ",")
-	if strings.HasPrefix(options, "omit") {
-		return name + "?: " + strings.TrimSuffix(typeScriptType(t, field.Type), " | null")
+	switch {
+	case name == "-":
+		return ""
+	case strings.HasPrefix(options, "omit"):
+		return fmt.Sprintf("  %s?: %s;\n", name, strings.TrimSuffix(typeScriptType(t, field.Type), " | null"))
 	}
-	return name + ": " + typeScriptType(t, field.Type)
+	return fmt.Sprintf("  %s: %s;\n", name, typeScriptType(t, field.Type))
 }

@@ -16,6 +16,9 @@ export interface Request {
 
 /** The dialog shows the first. */
 export const waiting = signal<Request[]>([]);
+// A question belongs to the view that asked it. A failure is told wherever the user is.
+addEventListener("hashchange", () => (waiting.value = waiting.value.filter((request) => request.failure)));
+
 export const inFlight = signal<Action[]>([]);
 export const toast = signal<{ text: string } | undefined>(undefined);
 

@@ -10,6 +10,7 @@ export interface Polled<T> {
   /** The latest answer. It stays when a later request fails, unless the thing is gone. */
   data?: T;
   failure?: Failure;
+  isOutOfDate: boolean;
   askAgain: () => void;
   /** Whether the answer is still that to an earlier query. */
   loading: boolean;
@@ -88,5 +89,11 @@ export function usePoll<P extends keyof Replies>(path: P, query: Record<string, 
     };
   }, [key, seconds, requests.value]);
 
-  return { data: state.value.data, failure: state.value.failure, loading: state.value.key !== key, askAgain: () => requests.value++ };
+  return {
+    data: state.value.data,
+    failure: state.value.failure,
+    loading: state.value.key !== key,
+    isOutOfDate: lapses.value.has(state),
+    askAgain: () => requests.value++,
+  };
 }

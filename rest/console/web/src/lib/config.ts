@@ -8,9 +8,12 @@ const isObject = (value: unknown): value is Record<string, unknown> => typeof va
 
 /** Reads a flat config, or the body of a POST as people keep it in files. */
 export function fromJSON(text: string): Config {
-  // A number keeps its digits, which a double would round.
-  const asWritten = (_: string, value: unknown, context?: { source?: string }) =>
-    typeof value === "number" ? (context?.source ?? value) : value;
+  // A number keeps its digits, which a double would round. Not every browser tells them.
+  function asWritten(key: string, value: unknown, context?: { source?: string }) {
+    if (typeof value !== "number") return value;
+    if (!context?.source && !Number.isSafeInteger(value)) throw new Error(`Put the value of "${key}" in quotes.`);
+    return context?.source ?? value;
+  }
   const body: unknown = JSON.parse(text.replace(/^\uFEFF/, ""), asWritten);
   if (!isObject(body)) throw new Error("The JSON must be an object of settings.");
   let settings = body;

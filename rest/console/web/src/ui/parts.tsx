@@ -46,7 +46,11 @@ export const problemTimes = ({ since, until }: Problem) =>
   [since && `since ${clock(since)}`, until && `until ${clock(until)}`].filter(Boolean).join(", ");
 
 export const ProblemNote = ({ problem, mayChange }: { problem: Problem; mayChange: boolean }) => (
-  <Note health={problem.health} action={mayChange && problem.remedy && <RemedyButton remedy={problem.remedy} />}>
+  // A problem that does no harm is still no success, so it is not green.
+  <Note
+    health={problem.health === "ok" ? "starting" : problem.health}
+    action={mayChange && problem.remedy && <RemedyButton remedy={problem.remedy} />}
+  >
     {problem.text} <span class="when">{problemTimes(problem)}</span>
   </Note>
 );

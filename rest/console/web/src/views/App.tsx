@@ -1,7 +1,7 @@
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import { toast, unsaved } from "../api/actions";
 import { outOfDate, usePoll } from "../api/poll";
-import { type Overview, OverviewPath } from "../api/types";
+import { type Overview, OverviewPath, type Problem } from "../api/types";
 import { address, link } from "../lib/address";
 import { clock } from "../lib/format";
 import { connectorsOf } from "../lib/health";
@@ -34,7 +34,7 @@ export function App() {
       </main>
       <div class="floating">
         <Toast />
-        <Alerts overview={overview} />
+        <Alerts problems={overview && !polled.isOutOfDate ? overview.problems : []} />
       </div>
       <ActionDialog />
     </div>
@@ -98,9 +98,9 @@ function TopBar({ overview, section }: { overview?: Overview; section?: string }
 }
 
 /** They float at the window's edge, where they are always in sight and move no row. */
-function Alerts({ overview }: { overview?: Overview }) {
+function Alerts({ problems }: { problems: Problem[] }) {
   const lapse = outOfDate.value;
-  const problems = overview?.problems ?? [];
+
   return (
     <div id="alerts" role="alert">
       {unsaved.value && (
@@ -111,24 +111,23 @@ function Alerts({ overview }: { overview?: Overview }) {
           </span>
         </p>
       )}
-      {lapse ? (
+      {lapse && (
         <p class="alert unknown">
           <Icon name="alert" />
           <span>
             <b>Out of date since {clock(lapse.since)}.</b> {lapse.reason}
           </span>
         </p>
-      ) : (
-        problems.slice(0, 2).map((problem, i) => (
-          <p class={`alert ${problem.health}`}>
-            <Icon name={iconOf(problem.health)} />
-            <span>
-              {problem.text} <span class="when">{problemTimes(problem)}</span>{" "}
-              {i === 1 && problems.length > 2 && <a href={link("workers")}>See all {problems.length} problems</a>}
-            </span>
-          </p>
-        ))
       )}
+      {problems.slice(0, 2).map((problem, i) => (
+        <p class={`alert ${problem.health}`}>
+          <Icon name={iconOf(problem.health)} />
+          <span>
+            {problem.text} <span class="when">{problemTimes(problem)}</span>{" "}
+            {i === 1 && problems.length > 2 && <a href={link("workers")}>See all {problems.length} problems</a>}
+          </span>
+        </p>
+      ))}
     </div>
   );
 }

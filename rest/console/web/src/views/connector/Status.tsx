@@ -103,7 +103,7 @@ const Tasks = ({ tasks, now }: { tasks: Task[]; now: string }) => (
 
 const Errors = ({ errors }: { errors: TaskError[] }) => (
   <Card title="Recent errors" aside={errors.length > 0 && <span class="quiet">{plural(errors.length, "error")}</span>}>
-    {errors.length === 0 && <p class="body quiet">Its tasks remember no error.</p>}
+    {errors.length === 0 && <p class="body quiet">No recent errors.</p>}
     <ol class="events">
       {errors.map((error) => (
         <li>

@@ -1,3 +1,4 @@
+import { useEffect, useRef } from "preact/hooks";
 import { usePoll } from "../../api/poll";
 import { type DevServers, SetupClusterPath, type SetupServer } from "../../api/types";
 import { type Answers, type Destination, destinationFields, type FieldName, furtherFields } from "../../lib/setup";
@@ -31,12 +32,16 @@ const wording: Record<FieldName, [string, string, string]> = {
 const destinations: [Destination, string, string][] = [
   ["dev", "The built-in catalog", "Iceberg tables inside millrace dev"],
   ["iceberg", "Iceberg tables", "A mirror of each table, in your catalog"],
-  ["bucket", "Files in a bucket", "Every change, with views of the latest rows"],
+  ["bucket", "Files in a bucket", "Every change, and the latest rows"],
 ];
 
 /** `taken` has the names of the connectors that exist. */
 export function NewPipeline({ taken }: { taken: string[] }) {
   useTitle("New pipeline");
+  const outcome = useRef<HTMLDivElement>(null);
+  // The form is taller than most windows, and Enter asks for the plan from anywhere in it.
+  useEffect(() => void (planned.value && outcome.current?.scrollIntoView()), [planned.value]);
+  useEffect(() => void (failure.value && outcome.current?.lastElementChild?.scrollIntoView({ block: "end" })), [failure.value]);
   const cluster = usePoll(SetupClusterPath, {}, Infinity);
   if (!cluster.data) return <Pending polled={cluster} />;
   const { dev } = cluster.data;
@@ -93,7 +98,7 @@ export function NewPipeline({ taken }: { taken: string[] }) {
           </div>
         </Card>
         <Card title="Check the plan">
-          <div class="body stack">
+          <div class="body stack" ref={outcome}>
             <div class="buttons">
               <Button
                 name="plan"
