@@ -131,11 +131,6 @@ func SinkPosition(tp connect.TopicPartition, offset int64) connect.SourcePositio
 	}
 }
 
-// SinkOffset reads the offset of a [SinkPosition].
-func SinkOffset(offset connect.SourceOffset) (_ int64, ok bool) {
-	return wholeNumber(offset[offsetMember], math.MaxInt64)
-}
-
 func (s sinkOffsets) All(ctx context.Context) ([]connect.SourcePosition, error) {
 	commits, err := s.client.Committed(ctx, s.group)
 	var positions []connect.SourcePosition
@@ -157,7 +152,7 @@ func (s sinkOffsets) Write(ctx context.Context, positions []connect.SourcePositi
 		tp := connect.TopicPartition{Topic: topic, Partition: int32(partition)}
 		if position.Offset == nil {
 			deleted = append(deleted, tp)
-		} else if offset, ok := SinkOffset(position.Offset); ok {
+		} else if offset, ok := wholeNumber(position.Offset[offsetMember], math.MaxInt64); ok {
 			commits[tp] = connect.Commit{Offset: offset}
 		} else {
 			return refuse(Invalid, "A sink's offset needs %s, a number from 0, or must itself be null", offsetMember)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/backoff"
 	"github.com/millrace-cdc/millrace/internal/consoleapi"
@@ -23,6 +25,8 @@ const RecentSteps = 30
 type Reports struct {
 	host    *task.Host
 	sampler sampling.Sampler
+	// readingHistory has room for one caller, since each holds all that a source's schema history defines.
+	readingHistory *semaphore.Weighted
 }
 
 // Figures is what one worker knows of one connector. Workers send it to each other as JSON.
@@ -32,6 +36,8 @@ type Figures struct {
 	History sampling.History `json:"history,omitzero"`
 	// Errors are by task, and include those of tasks that have moved away.
 	Errors map[int][]taskreport.Error `json:"errors,omitempty"`
+	// Doubts lists the tables that were stale or suspect when the connector was stopped.
+	Doubts taskreport.Tables `json:"doubts,omitzero"`
 }
 
 // TaskFigures is how a task is doing.
@@ -68,7 +74,7 @@ func (r *Reports) Figures(query FiguresQuery) map[string]*Figures {
 		}
 		all[name] = &Figures{History: r.sampler.History(name, sampling.HourOfSteps), Errors: map[int][]taskreport.Error{}}
 		for id := range max(1, len(stored[name].Tasks)) { // A stopped connector has no tasks, and may have been stopped for its errors.
-			all[name].Errors[id] = slices.Clone(r.host.Errors(state.WorkID{Connector: name, Task: id}))
+			all[name].Errors[id] = r.host.Errors(state.WorkID{Connector: name, Task: id})
 		}
 	}
 	for _, t := range r.host.Tasks() {
@@ -88,7 +94,12 @@ func (r *Reports) Figures(query FiguresQuery) map[string]*Figures {
 		}
 		figures.Tasks = append(figures.Tasks, own)
 	}
-	maps.DeleteFunc(all, func(_ string, f *Figures) bool { return len(f.Tasks)+len(f.History.Points)+len(f.Errors) == 0 })
+	for name, figures := range all {
+		figures.Doubts = r.host.Doubts(name)
+	}
+	maps.DeleteFunc(all, func(_ string, f *Figures) bool {
+		return len(f.Tasks)+len(f.History.Points)+len(f.Errors)+len(f.Doubts.Tables) == 0
+	})
 	return all
 }
 
@@ -101,6 +112,7 @@ func (r *Reports) sample(ctx context.Context) {
 		}
 		stored := r.host.Stores.Configs.Snapshot().Connectors
 		r.sampler.Sample(time.Now(), summaries, func(connector string) int { return len(stored[connector].Tasks) })
+		r.host.ForgetOutdated()
 	}
 }
 
@@ -112,6 +124,8 @@ type Recorded struct {
 	// Missed describes the records that a sink has missed, unless that is acknowledged. The first were found at MissedSince.
 	Missed      string
 	MissedSince time.Time
+	// MissedTopics has the topic of each.
+	MissedTopics []string
 }
 
 // Recorded returns what has been read of the status topic so far.
@@ -121,6 +135,9 @@ func (r *Reports) Recorded(connector string) Recorded {
 	if gaps := store.Gaps(connector); len(gaps) > 0 {
 		recorded.Missed = describeGaps(connector, gaps)
 		recorded.MissedSince = time.UnixMilli(slices.MinFunc(gaps, func(a, b state.Gap) int { return int(a.FoundMs - b.FoundMs) }).FoundMs)
+		for _, gap := range gaps {
+			recorded.MissedTopics = append(recorded.MissedTopics, gap.TopicPartition().Topic)
+		}
 	}
 	return recorded
 }
@@ -132,6 +149,10 @@ func (r *Reports) StoredReport(connector string) connect.Report {
 
 // Definitions returns the versions of a source's table, oldest first. It logs in to the source's server.
 func (r *Reports) Definitions(ctx context.Context, connector, table string) ([]taskreport.Definition, error) {
+	if err := r.readingHistory.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer r.readingHistory.Release(1)
 	definitions, err := r.host.Definitions(ctx, connector, table)
 	if errors.Is(err, task.ErrNoTable) {
 		// The table's name is left out. A mask in it would tell a read-only user that a guess at a secret is right.

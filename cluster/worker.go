@@ -16,6 +16,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/millrace-cdc/millrace/cluster/internal/gossip"
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
@@ -92,7 +94,7 @@ func Open(ctx context.Context, config *Config, identity Identity, toLeader Leade
 	leader := &leaderAccess{group: w.Group, store: store, client: toLeader}
 	w.Configs = &Configs{spec: &config.Spec, store: store, group: w.Group, leader: leader, logger: w.logger}
 	w.Statuses = &Statuses{config: config, workerID: identity.ID, store: w.stores.Statuses, configs: w.Configs, group: w.Group}
-	w.Reports = &Reports{host: w.host}
+	w.Reports = &Reports{host: w.host, readingHistory: semaphore.NewWeighted(1)}
 	w.Fencer = &Fencer{host: w.host, store: store, group: w.Group, leader: leader}
 	w.Offsets = &Offsets{host: w.host, configs: w.Configs, leader: leader, fencer: w.Fencer}
 	w.Control = &Control{store: store, configs: w.Configs, statuses: w.Statuses, group: w.Group, leader: leader, calls: make(chan func(*runners))}

@@ -29,8 +29,6 @@ const (
 	ActionRestart Action = "restart"
 	// ActionReload has a source read tables again. That also brings back a table that is set aside.
 	ActionReload Action = "reload"
-	// ActionRepair compares a sink's tables with their sources, and has the rows that differ sent again.
-	ActionRepair Action = "repair"
 	// ActionRewind stops the connector, moves its offset and resumes it.
 	ActionRewind Action = "rewind"
 	// ActionReset starts the connector again from nothing: it stops it, deletes its offsets and resumes it.

@@ -17,6 +17,7 @@ type Reporter interface {
 // OffsetReporter is a source connector that can tell from a stored offset how far behind it is, while no task reports.
 type OffsetReporter interface {
 	// ReportOffset is called on an instance that has no config, and does no I/O. The gauges that it sets are served in place of the task's.
+	// Its notices are not bounded by [MaxNotices], since no list of tables has the rest.
 	ReportOffset(offset SourceOffset, now time.Time, metrics Metrics) Report
 }
 
@@ -31,8 +32,6 @@ type Report struct {
 	// LagSeconds is how far a source is behind its server. For a sink, the worker sets it to
 	// the age of the oldest record in Kafka that has not landed.
 	LagSeconds *float64 `json:"lag_seconds,omitempty"`
-	// CompleteUntil is a time on the source's server. A source has read, or a sink has landed, every change before it.
-	CompleteUntil time.Time `json:"complete_until,omitzero"`
 	// LogExpires is when the server may delete the part of its log that the source needs next. It is also zero if it never does.
 	LogExpires time.Time `json:"log_expires,omitzero"`
 	// Snapshot is nil unless some tables have yet to be read.
@@ -67,13 +66,11 @@ type TableReport struct {
 	// Topics are the Kafka topics that hold the table's records. A source gives them as it names
 	// them, and the worker applies the transforms.
 	Topics []string `json:"topics,omitempty"`
-	// Destination is where a sink writes the table, such as a name in a catalog or a folder in a bucket.
-	Destination string `json:"destination,omitempty"`
 	// Shards are the tables that feed a sink's table, if the sink knows its sources.
 	Shards []Shard `json:"shards,omitempty"`
 	// Records counts what the task has read. For a sink that gives 0, the worker counts the records of Topics.
 	Records int64 `json:"records"`
-	// CompleteUntil is that of [Report], for this table.
+	// CompleteUntil is a time on the source's server. A source has read, or a sink has landed, every change before it.
 	CompleteUntil time.Time `json:"complete_until,omitzero"`
 	// LandedUntil is set by the worker. A sink has landed every record of Topics that Kafka had at that time.
 	LandedUntil time.Time `json:"landed_until,omitzero"`
@@ -142,6 +139,4 @@ const (
 	NoticeWarning NoticeKind = "warning"
 	// NoticeNoTopics means that a topic which a sink subscribes to does not exist.
 	NoticeNoTopics NoticeKind = "no_topics"
-	// NoticeMissed means that Kafka removed records before a sink read them.
-	NoticeMissed NoticeKind = "missed"
 )

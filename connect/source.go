@@ -1,6 +1,9 @@
 package connect
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // SourceConnector reads another system into Kafka.
 type SourceConnector interface {
@@ -25,6 +28,9 @@ type SourceTask interface {
 type SourceEnv struct {
 	*TaskEnv
 	Offsets OffsetReader
+	// Stalled returns how long Kafka has kept a batch waiting, or 0 while it keeps up. It is for a task's own
+	// metric of lag, and any goroutine may call it at any time. It is nil outside a worker.
+	Stalled func() time.Duration
 }
 
 // SourcePartition names a stream that has its own offset. It is flat: it holds

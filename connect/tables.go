@@ -98,6 +98,8 @@ type SQLType struct {
 	Unsigned bool
 	// Precision and Scale count the digits of a DECIMAL or a BIGINT UNSIGNED. They are 0 for other types.
 	Precision, Scale int
+	// Length is the declared size of a CHAR, VARCHAR, BINARY, VARBINARY or BIT, or a time's digits after the point. Otherwise it is 0.
+	Length int
 }
 
 // BytesEncoding is a way to write bytes as text.

@@ -55,20 +55,46 @@ func (r *Rewinder) planSink(ctx context.Context, sink *spec.Connector, target co
 	}, nil
 }
 
-// PlanOffset shows the move of one partition of a sink back to an offset.
-func (r *Rewinder) PlanOffset(tp connect.TopicPartition, offset int64) Move {
-	fmt.Fprintf(r.Out, "%s will go on from offset %d of %s.\n", r.Connector.Name, offset, tp)
-	to := cluster.SinkPosition(tp, offset)
-	return func(ctx context.Context) error {
-		current, err := r.Connector.Offset(ctx, to.Partition)
-		if err != nil {
-			return err
-		}
-		if committed, known := cluster.SinkOffset(current); known && committed < offset {
-			return fmt.Errorf("%s has committed only up to offset %d of %s, so records would be passed over", r.Connector.Name, committed, tp)
-		}
-		return r.Connector.SetOffsets(ctx, []connect.SourcePosition{to})
+// PlanOffset shows the move of one partition of a sink to an offset.
+func (r *Rewinder) PlanOffset(ctx context.Context, sink *spec.Connector, to connect.RewindOffset) (Move, error) {
+	if sink.Sink == nil {
+		return nil, fmt.Errorf("%s is a source, and only a sink takes TOPIC:PARTITION:OFFSET", sink.Name)
 	}
+	reads, err := sink.Sink.Reads(to.Topic)
+	if err != nil || !reads {
+		return nil, cmp.Or(err, fmt.Errorf("%s does not read the topic %s", sink.Name, to.Topic))
+	}
+	tp := connect.TopicPartition{Topic: to.Topic, Partition: to.Partition}
+	next, err := nextOffset(ctx, sink, tp)
+	if err != nil {
+		return nil, err
+	}
+	if to.Offset > next && !r.Forward {
+		return nil, fmt.Errorf("%s has come only to offset %d of %s, so records would be passed over; if that is meant, use millrace rewind --forward", sink.Name, next, tp)
+	}
+	fmt.Fprintf(r.Out, "%s will go on from offset %d of %s.\n", sink.Name, to.Offset, tp)
+	if to.Offset > next {
+		fmt.Fprintf(r.Out, "  The records from offset %d up to there will NOT land.\n", next)
+	}
+	return func(ctx context.Context) error {
+		return r.Connector.SetOffsets(ctx, []connect.SourcePosition{cluster.SinkPosition(tp, to.Offset)})
+	}, nil
+}
+
+// nextOffset returns the first offset that Kafka still has and the sink has not committed.
+func nextOffset(ctx context.Context, sink *spec.Connector, tp connect.TopicPartition) (int64, error) {
+	client := kafka.NewClient(sink.Admin)
+	defer client.Close()
+	metadata, err := client.Metadata(ctx, []string{tp.Topic})
+	if err != nil {
+		return 0, err
+	}
+	if tp.Partition < 0 || tp.Partition >= metadata.Partitions[tp.Topic] {
+		return 0, fmt.Errorf("Kafka has no partition %s", tp)
+	}
+	committed, commitErr := client.Committed(ctx, sink.Consumer.Group.ID)
+	oldest, err := client.OldestOffsets(ctx, []connect.TopicPartition{tp})
+	return max(committed[tp].Offset, oldest[tp]), errors.Join(commitErr, err)
 }
 
 // partitionMove is a change of one partition's committed offset.

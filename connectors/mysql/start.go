@@ -38,7 +38,7 @@ func startTask(ctx context.Context, env *connect.SourceEnv, cfg *config.Config) 
 		return nil, err
 	}
 	srv.Waiting = env.Waiting
-	t, err := openTask(ctx, capture.NewSource(env.TaskEnv, cfg, srv), offset)
+	t, err := openTask(ctx, capture.NewSource(env, cfg, srv), offset)
 	if err != nil {
 		return nil, err
 	}

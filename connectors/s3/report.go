@@ -21,7 +21,6 @@ type tableList struct {
 	// warehouse is nil unless the task follows the sink's sources.
 	warehouse connect.Reporter
 	router    connect.TopicRouter
-	folder    func(table string) string
 	// topics holds each topic that the task has been given.
 	topics sync.Map
 }
@@ -49,7 +48,6 @@ func (t *taskWithJobs) ReportTables() (tables []connect.TableReport) {
 	}
 	listed := map[string]bool{}
 	for i := range tables {
-		tables[i].Destination = t.tables.folder(tables[i].Name)
 		for _, topic := range tables[i].Topics {
 			listed[topic] = true
 		}
@@ -61,7 +59,7 @@ func (t *taskWithJobs) ReportTables() (tables []connect.TableReport) {
 		}
 		table := connect.TableReport{Name: topic, Topics: []string{topic}}
 		if routed, err := t.tables.router.RoutedTopic(topic); err == nil { // Otherwise the folder depends on each record.
-			table.Name, table.Destination = routed, t.tables.folder(routed)
+			table.Name = routed
 		}
 		tables = append(tables, table)
 	}

@@ -70,7 +70,7 @@ func (c *connector) StartTask(ctx context.Context, env *connect.SinkEnv) (connec
 		env.WarnOnce("New keys keep their spare slashes, as " + example + " has, although Hive cannot read such objects; " +
 			"stop the connector, move its objects to keys without them, and resume it")
 	}
-	tables := &tableList{router: env.TopicRouter, folder: func(table string) string { return c.Address() + "/" + c.sink.Partition.Names.Directory(table) }}
+	tables := &tableList{router: env.TopicRouter}
 	var jobs []job
 	if env.Task == 0 {
 		jobs, err = c.firstTaskJobs(ctx, env, bucket, tables)

@@ -105,6 +105,6 @@ func TestTheConsoleFollowsAMirrorAndRewindsItsSource(t *testing.T) {
 	}
 	act(consoleapi.Action{Kind: consoleapi.ActionRewind, Connector: "shop", Time: &before})
 	awaitRecords(210)
-	act(consoleapi.Action{Kind: consoleapi.ActionRepair, Connector: "shop", Tables: []string{"shop.counters"}})
+	act(consoleapi.Action{Kind: consoleapi.ActionReload, Connector: "shop", Tables: []string{"shop.counters"}})
 	awaitRecords(410)
 }

@@ -8,7 +8,7 @@ type Action struct {
 	Connector string     `json:"connector"`
 	// Version, unless it is empty, must be that of the stored config, or the status is 409.
 	Version string `json:"version,omitempty"`
-	// Tables are for a reload or a repair, as DATABASE.TABLE.
+	// Tables are for a reload, as DATABASE.TABLE.
 	Tables []string `json:"tables,omitempty"`
 	// Time is for a rewind.
 	Time *time.Time `json:"time,omitempty"`
@@ -39,8 +39,6 @@ const (
 	ActionRemove ActionKind = "remove"
 	// ActionReload has a source read tables again. That also brings back a table that is set aside.
 	ActionReload ActionKind = "reload"
-	// ActionRepair mends a source's tables whose rows may be wrong, by reloading them.
-	ActionRepair ActionKind = "repair"
 	// ActionAcknowledge takes a sink's missed records out of its status.
 	ActionAcknowledge ActionKind = "acknowledge"
 	// ActionRewind has the connector deliver everything since a time or an offset again. It never moves forward.

@@ -60,6 +60,8 @@ func typeText(t connect.SQLType) string {
 	text := t.Name
 	if t.Name == "decimal" {
 		text = fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
+	} else if t.Length > 0 {
+		text = fmt.Sprintf("%s(%d)", t.Name, t.Length)
 	}
 	if t.Unsigned {
 		text += " unsigned"
@@ -84,6 +86,11 @@ func changes(before, after []Column) (lines []string) {
 		}
 		if old.Type != c.Type {
 			lines = append(lines, fmt.Sprintf("changed %s from %s to %s", c.Name, old.Type, c.Type))
+		}
+		if old.NotNull && !c.NotNull {
+			lines = append(lines, "allowed NULL in "+c.Name)
+		} else if !old.NotNull && c.NotNull {
+			lines = append(lines, "made "+c.Name+" NOT NULL")
 		}
 	}
 	for _, c := range before {

@@ -37,7 +37,7 @@ func Merge(lists ...Tables) (all Tables) {
 
 func mergeTable(a, b connect.TableReport) connect.TableReport {
 	a.Topics = append(a.Topics, b.Topics...)
-	a.Destination, a.Snapshot = cmp.Or(a.Destination, b.Destination), cmp.Or(a.Snapshot, b.Snapshot)
+	a.Snapshot = cmp.Or(a.Snapshot, b.Snapshot)
 	if len(a.Shards) == 0 {
 		a.Shards = b.Shards
 	}

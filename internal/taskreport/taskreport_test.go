@@ -15,11 +15,11 @@ func TestATableIsOnlyAsFreshAsItsSlowestTask(t *testing.T) {
 		{Name: "b", Topics: []string{"b"}, LandedUntil: late},
 		{Name: "a", Topics: []string{"a2"}, Records: 1, LandedUntil: late, Notices: notices},
 	}}, Tables{At: early, Tables: []connect.TableReport{
-		{Name: "a", Topics: []string{"a1", "a2"}, Destination: "db.a", Records: 2, LandedUntil: early, CompleteUntil: early, Notices: notices},
+		{Name: "a", Topics: []string{"a1", "a2"}, Records: 2, LandedUntil: early, CompleteUntil: early, Notices: notices},
 		{Name: "b", Topics: []string{"b"}},
 	}})
 	want := Tables{At: early, Tables: []connect.TableReport{
-		{Name: "a", Topics: []string{"a1", "a2"}, Destination: "db.a", Records: 3, LandedUntil: early, CompleteUntil: early, Notices: notices},
+		{Name: "a", Topics: []string{"a1", "a2"}, Records: 3, LandedUntil: early, CompleteUntil: early, Notices: notices},
 		{Name: "b", Topics: []string{"b"}},
 	}}
 	if !reflect.DeepEqual(got, want) {

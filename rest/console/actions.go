@@ -33,7 +33,7 @@ func withVersion(path, version string) string {
 
 // startChange refuses a change at once while Kafka is down. It would wait for Kafka, and might be made long after the caller has given up.
 func (c *Console) startChange(r *web.Request, name, version string) (*survey, error) {
-	s := c.startSurvey(r.Context())
+	s := c.startSurvey(r.Context(), name)
 	if s.roster.KafkaDown {
 		return nil, web.Errorf(http.StatusServiceUnavailable, "Kafka does not answer, so nothing was changed.")
 	}
@@ -79,7 +79,7 @@ func (c *Console) carryOut(r *web.Request, s *survey, action consoleapi.Action) 
 		return "The missed records of " + name + " are acknowledged.", connector.API.Call(ctx, http.MethodDelete, "/millrace"+connectapi.Path(name, "/missed"), nil, nil)
 	case consoleapi.ActionRestart:
 		return name + " is restarting.", c.restart(r, s, connector)
-	case consoleapi.ActionReload, consoleapi.ActionRepair:
+	case consoleapi.ActionReload:
 		return name + " is reloading " + tablesText(action.Tables) + ".", c.reload(r, s, connector, action.Tables)
 	case consoleapi.ActionReset:
 		rewinder := &rewind.Rewinder{Connector: connector, Out: io.Discard}
@@ -153,9 +153,9 @@ func (c *Console) planRewind(ctx context.Context, rewinder *rewind.Rewinder, act
 	switch {
 	case err != nil:
 		return nil, err
-	case action.Offset != nil && parsed.Sink != nil:
-		return rewinder.PlanOffset(connect.TopicPartition{Topic: action.Offset.Topic, Partition: action.Offset.Partition}, action.Offset.Offset), nil
-	case action.Offset != nil || action.Time == nil || action.Time.IsZero() || action.Time.After(time.Now()):
+	case action.Offset != nil:
+		return rewinder.PlanOffset(ctx, parsed, connect.RewindOffset(*action.Offset))
+	case action.Time == nil || action.Time.IsZero() || action.Time.After(time.Now()):
 		return nil, errors.New("a rewind needs a time that has passed")
 	}
 	logs := kafka.LogOpener{ClientID: "connector-console-" + action.Connector, Logger: slog.New(slog.DiscardHandler), Limits: c.Spec.Limits()}

@@ -20,24 +20,22 @@ func errNoConnector(name string) error {
 	return web.Errorf(http.StatusNotFound, "Connector %s not found", name)
 }
 
-// surveyOne has the figures of the connector that the request's query names.
-func (c *Console) surveyOne(r *web.Request) (*survey, *facts, error) {
-	s, f, err := c.startSurveyFor(r)
-	if err == nil {
-		c.finishSurvey(r, s, cluster.FiguresQuery{Connectors: []string{f.stored.Name}})
-		c.prepare(f)
-	}
-	return s, f, err
-}
-
 func (c *Console) connector(r *web.Request) (web.Reply, error) {
-	s, f, err := c.surveyOne(r)
+	s, f, err := c.startSurveyFor(r)
 	if err != nil {
 		return web.Reply{}, err
 	}
 	name := f.stored.Name
+	related, query := append([]string{}, s.links()[name]...), cluster.FiguresQuery{Connectors: []string{name}}
+	if f.recorded.Missed != "" {
+		query = cluster.FiguresQuery{Connectors: append(query.Connectors, related...), Tables: true}
+	}
+	c.finishSurvey(r, s, query)
+	c.prepare(f)
+	summary := s.summarize(f)
+	summary.Problems = append(summary.Problems, s.reloadsForMissed(f, related)...)
 	return web.OK(consoleapi.Connector{
-		Now: s.now, Caller: callerOf(r), Summary: s.summarize(f), Related: append([]string{}, s.links()[name]...), Tasks: s.tasksOf(f),
+		Now: s.now, Caller: callerOf(r), Summary: summary, Related: related, Tasks: s.tasksOf(f),
 		Config: c.Spec.Masker().Config(f.stored.Config), Errors: f.latestErrors(), Changes: c.Reports.Changes(name),
 	}), nil
 }
@@ -81,10 +79,11 @@ func (f *facts) latestErrors() []consoleapi.TaskError {
 }
 
 func (c *Console) plots(r *web.Request) (web.Reply, error) {
-	s, f, err := c.surveyOne(r)
+	s, f, err := c.startSurveyFor(r)
 	if err != nil {
 		return web.Reply{}, err
 	}
+	c.finishSurvey(r, s, cluster.FiguresQuery{Connectors: []string{f.stored.Name}})
 	plots := consoleapi.Plots{Now: s.now, StepSeconds: int(sampling.Step.Seconds())}
 	plots.Start, plots.Rate = s.plot(f, sampling.HourOfSteps, sampling.Point.Rate)
 	_, plots.LagSeconds = s.plot(f, sampling.HourOfSteps, sampling.Point.Lag)

@@ -80,6 +80,10 @@ func textsOf(figures *cluster.Figures) (texts []*string) {
 			texts = append(texts, &(*notices)[i].Message)
 		}
 	}
+	figures.Doubts.Tables = slices.Clone(figures.Doubts.Tables)
+	for i := range figures.Doubts.Tables {
+		addNotices(&figures.Doubts.Tables[i].Notices)
+	}
 	for i := range figures.Tasks {
 		task := &figures.Tasks[i]
 		if task.Summary.Failure != nil {

@@ -204,6 +204,12 @@ func (s *survey) judge(f *facts) (consoleapi.Health, []consoleapi.Problem) {
 			problem = consoleapi.Problem{Health: consoleapi.HealthWarning, Text: *status.Trace}
 		}
 		all = append(all, problem)
+		if summary := f.tasks[id].figures.Summary; summary.Skipped > 0 { // It is no trouble, since the config asks for it.
+			all = append(all, consoleapi.Problem{
+				Health: consoleapi.HealthOK,
+				Text:   fmt.Sprintf("Task %d has skipped records since it started, as errors.tolerance=all allows: %d so far.", id, summary.Skipped),
+			})
+		}
 	}
 	if f.recorded.Missed != "" {
 		all = append(all, consoleapi.Problem{
@@ -223,7 +229,7 @@ func (s *survey) judge(f *facts) (consoleapi.Health, []consoleapi.Problem) {
 	})
 }
 
-// reportsOf returns the reports of a connector's tasks, or else what its stored offset tells.
+// reportsOf returns the reports of a connector's tasks, or else what is known without them.
 // A task that runs on a Java worker has neither, since the offset of an idle source grows old although it is not behind.
 func (s *survey) reportsOf(f *facts) (reports []connect.Report) {
 	for id := range f.stored.Tasks {
@@ -232,7 +238,7 @@ func (s *survey) reportsOf(f *facts) (reports []connect.Report) {
 		}
 	}
 	if len(reports) == 0 && (len(f.stored.Tasks) == 0 || s.judgeTask(f, 0).Health != consoleapi.HealthOK) {
-		return []connect.Report{f.fromOffset}
+		return []connect.Report{f.idle}
 	}
 	return reports
 }

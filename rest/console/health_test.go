@@ -29,7 +29,7 @@ func (s *survey) addRunning(name string, kind consoleapi.Kind, topics ...string)
 		tasks: map[int]reportedTask{0: {"w", cluster.TaskFigures{
 			State: state.Running, Rate: new(20.0), Summary: taskreport.Summary{At: noon, CountedSince: noon, Report: connect.Report{LagSeconds: new(1.0)}},
 		}}},
-		fromOffset: connect.Report{LagSeconds: new(90.0)},
+		idle: connect.Report{LagSeconds: new(90.0)},
 	}
 	s.connectors[name] = f
 	return f
@@ -66,7 +66,7 @@ func TestHealthAndItsReason(t *testing.T) {
 		clear(f.tasks)
 		f.stored.Target, f.stored.Tasks = state.TargetStopped, nil
 	}
-	failure := &taskreport.Error{Message: "purged", Remedies: []connect.Remedy{{Action: connect.ActionRepair}, {Action: connect.ActionReset}}}
+	failure := &taskreport.Error{Message: "purged", Remedies: []connect.Remedy{{Action: connect.ActionReload}, {Action: connect.ActionReset}}}
 	running := state.Status{State: state.Running, WorkerID: "w"}
 	gone := unreported(consoleapi.WorkerAnswered, state.Status{State: state.Running, WorkerID: "gone"})
 	for _, c := range []struct {
@@ -86,7 +86,7 @@ func TestHealthAndItsReason(t *testing.T) {
 		{"stopped", "stopped ? 90", stopped},
 		{"stopped until its binlog expires", "warning ? 90 From 2026-03-01T13:00:00Z", func(s *survey, f *facts) {
 			stopped(s, f)
-			f.fromOffset.LogExpires = noon.Add(time.Hour)
+			f.idle.LogExpires = noon.Add(time.Hour)
 		}},
 		{"far behind", "warning 20 700 It is more than", onTask(func(t *task) { t.Summary.Report.LagSeconds = new(700.0) })},
 		{"in a long snapshot", "ok", onTask(func(t *task) {
@@ -94,6 +94,7 @@ func TestHealthAndItsReason(t *testing.T) {
 		})},
 		{"a table set aside", "warning 20 1 aside", notice(connect.Notice{Message: "aside"})},
 		{"a reload on its way", "ok 20 1 soon", notice(connect.Notice{Message: "soon", Passing: true})},
+		{"skipped records", "ok 20 1 Task 0 has skipped", onTask(func(t *task) { t.Summary.Skipped = 3 })},
 		{"missed records", "warning 20 1 acknowledge missed", func(_ *survey, f *facts) { f.recorded.Missed = "missed" }},
 		{"a misspelt key", "warning 20 1 typo", func(_ *survey, f *facts) {
 			f.recorded.Statuses[state.ConnectorItself] = state.Status{State: state.Running, WorkerID: "w", Trace: new("typo")}

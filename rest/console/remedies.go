@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/connect"
@@ -25,14 +26,11 @@ func offer(remedy connect.Remedy) *consoleapi.Remedy {
 		return &consoleapi.Remedy{Label: label, Effect: effect, Action: action}
 	}
 	tables := tablesText(remedy.Tables)
-	reloads := name + " reads all rows of " + tables + " again, while it goes on capturing changes."
 	switch {
 	case remedy.Action == connect.ActionRestart:
 		return as(consoleapi.ActionRestart, "Restart", name+" starts again from its last commit. Mend the cause first.")
 	case remedy.Action == connect.ActionReload && tables != "":
-		return as(consoleapi.ActionReload, "Reload "+tables, reloads)
-	case remedy.Action == connect.ActionRepair && tables != "":
-		return as(consoleapi.ActionRepair, "Repair "+tables, reloads)
+		return as(consoleapi.ActionReload, "Reload "+tables, name+" reads all rows of "+tables+" again, while it goes on capturing changes.")
 	case remedy.Action == connect.ActionRewind && remedy.Offset != nil:
 		to := remedy.Offset
 		return as(consoleapi.ActionRewind, "Rewind", fmt.Sprintf("%s stops, and reads partition %d of %s again from offset %d.", name, to.Partition, to.Topic, to.Offset))
@@ -44,6 +42,28 @@ func offer(remedy connect.Remedy) *consoleapi.Remedy {
 		return as(consoleapi.ActionAcknowledge, "Acknowledge", "This message goes away. That does not bring back the missed records.")
 	}
 	return nil
+}
+
+// reloadsForMissed offers to have each source reload the tables whose records a sink has missed. A source that the sink names does so unasked.
+func (s *survey) reloadsForMissed(sink *facts, sources []string) (problems []consoleapi.Problem) {
+	isMissed := func(topic string) bool { return slices.Contains(sink.recorded.MissedTopics, topic) }
+	for _, source := range sources {
+		reload := connect.Remedy{Action: connect.ActionReload, Connector: source}
+		captured, _ := s.connectors[source].mergedTables()
+		for _, table := range captured.Tables {
+			if slices.ContainsFunc(table.Topics, isMissed) {
+				reload.Tables = append(reload.Tables, table.Name)
+			}
+		}
+		if len(reload.Tables) > 0 && !slices.Contains(namedSources(sink), source) {
+			problems = append(problems, consoleapi.Problem{
+				Health: consoleapi.HealthWarning, Remedy: offer(reload),
+				Text: fmt.Sprintf("A reload by %s brings back the rows of %s that this sink has missed. "+
+					"It does not remove the rows whose deletes were missed; millrace verify --repair does both.", source, tablesText(reload.Tables)),
+			})
+		}
+	}
+	return problems
 }
 
 func tablesText(tables []string) string {

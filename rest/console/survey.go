@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,8 +35,10 @@ type facts struct {
 	tasks   map[int]reportedTask
 	history sampling.Joined
 	errors  map[int][]taskreport.Error
-	// fromOffset is what a source's stored offset tells. It is read only if no task is reported.
-	fromOffset connect.Report
+	// idle stands in for the reports if no task is reported, and idleTables for their lists. They have what
+	// a source's stored offset tells, and the tables that were in doubt when the connector was stopped.
+	idle       connect.Report
+	idleTables taskreport.Tables
 }
 
 type reportedTask struct {
@@ -44,7 +47,8 @@ type reportedTask struct {
 }
 
 // startSurvey reads what this worker has of the group and the state topics. With Kafka down it takes two seconds.
-func (c *Console) startSurvey(ctx context.Context) *survey {
+// It leaves out the other connectors if only names some.
+func (c *Console) startSurvey(ctx context.Context, only ...string) *survey {
 	s := &survey{roster: c.Roster(ctx), connectors: map[string]*facts{}}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -52,6 +56,9 @@ func (c *Console) startSurvey(ctx context.Context) *survey {
 		cancel() // Settle for the configs that have been read.
 	}
 	for name, stored := range c.Configs.Connectors(ctx) {
+		if len(only) > 0 && !slices.Contains(only, name) {
+			continue
+		}
 		s.connectors[name] = &facts{
 			stored: stored, kind: c.kindOf(stored.Config), recorded: c.Reports.Recorded(name),
 			tasks: map[int]reportedTask{}, errors: map[int][]taskreport.Error{},
@@ -93,6 +100,7 @@ func (c *Console) finishSurvey(r *web.Request, s *survey, query cluster.FiguresQ
 
 func (f *facts) add(worker string, figures *cluster.Figures) {
 	f.history = append(f.history, figures.History)
+	f.idleTables.Tables = append(f.idleTables.Tables, figures.Doubts.Tables...)
 	for id, errors := range figures.Errors {
 		f.errors[id] = append(f.errors[id], errors...)
 	}
@@ -116,12 +124,31 @@ func (c *Console) prepare(f *facts) {
 		}
 	}
 	if f.kind == consoleapi.KindSource && len(f.tasks) == 0 {
-		f.fromOffset = c.Reports.StoredReport(f.stored.Name)
-		for i := range f.fromOffset.Notices {
-			texts = append(texts, &f.fromOffset.Notices[i].Message)
+		f.idle = c.Reports.StoredReport(f.stored.Name)
+		for i := range f.idle.Notices {
+			texts = append(texts, &f.idle.Notices[i].Message)
 		}
 	}
 	c.mask(f.stored, texts)
+	if len(f.tasks) == 0 {
+		f.joinIdle()
+	}
+}
+
+// joinIdle gives idle and idleTables each other's notices.
+func (f *facts) joinIdle() {
+	for _, notice := range f.idle.Notices {
+		f.idleTables.Tables = append(f.idleTables.Tables, connect.TableReport{Name: notice.Table, Notices: []connect.Notice{notice}})
+	}
+	f.idleTables = taskreport.Merge(f.idleTables)
+	var notices []connect.Notice
+	for _, table := range f.idleTables.Tables {
+		notices = append(notices, table.Notices...)
+		if slices.ContainsFunc(table.Notices, func(n connect.Notice) bool { return n.Kind != connect.NoticeSetAside }) {
+			f.idle.Tables.Suspect++
+		}
+	}
+	f.idle.Notices = connect.FirstNotices(notices)
 }
 
 func (c *Console) kindOf(config connect.Props) consoleapi.Kind {

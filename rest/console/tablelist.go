@@ -69,6 +69,9 @@ func (s *survey) tablesOf(f *facts, related []string) []consoleapi.Table {
 		}
 	}
 	own, rates := f.mergedTables()
+	if len(f.tasks) == 0 {
+		own = f.idleTables
+	}
 	tables := make([]consoleapi.Table, len(own.Tables))
 	for i, report := range own.Tables {
 		table := stateOfTable(report, own.At)

@@ -36,7 +36,7 @@ func (c *Console) tables(r *web.Request) (web.Reply, error) {
 
 func (s *survey) whyTablesAreMissing(f *facts) string {
 	if f.stored.Target == state.TargetStopped {
-		return "A stopped connector does not list its tables."
+		return "A stopped connector lists only the tables that were in trouble when it stopped. A worker that has restarted since knows only which are set aside."
 	}
 	for id := range f.stored.Tasks {
 		if _, isReported := f.tasks[id]; !isReported {

@@ -97,5 +97,9 @@ func (c *Cluster) StoredConfig(ctx context.Context, name string, shown connect.P
 
 // OpenDatabase logs in to the server that a source captures.
 func (c *Connector) OpenDatabase(ctx context.Context) (connect.Database, error) {
-	return c.Spec.OpenDatabase(ctx, c.logs)
+	database, err := c.Spec.OpenDatabase(ctx, c.logs)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Spec.Name, err)
+	}
+	return database, nil
 }

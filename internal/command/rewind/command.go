@@ -2,19 +2,16 @@
 package rewind
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/cluster/rewind"
-	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/command/pipeline"
 	"github.com/millrace-cdc/millrace/internal/command/terminal"
 	"github.com/millrace-cdc/millrace/internal/command/workerconfig"
 	"github.com/millrace-cdc/millrace/internal/runtime/connectapi"
-	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 )
 
 // Command returns millrace rewind.
@@ -51,7 +48,7 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 			if offset == nil {
 				move, err = r.Plan(ctx, connector.Spec, cluster.Logs(), target)
 			} else {
-				move, err = planOffset(r, connector.Spec, offset)
+				move, err = r.PlanOffset(ctx, connector.Spec, *offset)
 			}
 			if err != nil || move == nil {
 				return err
@@ -74,15 +71,4 @@ func Command(available workerconfig.Plugins) *cobra.Command {
 	flags.BoolVar(&dryRun, "dry-run", false, "only show what would be done")
 	cobra.CheckErr(command.MarkFlagRequired("to"))
 	return command
-}
-
-func planOffset(r *rewind.Rewinder, connector *spec.Connector, to *connect.RewindOffset) (rewind.Move, error) {
-	if connector.Sink == nil {
-		return nil, fmt.Errorf("%s is a source, and only a sink takes TOPIC:PARTITION:OFFSET", connector.Name)
-	}
-	reads, err := connector.Sink.Reads(to.Topic)
-	if err != nil || !reads {
-		return nil, cmp.Or(err, fmt.Errorf("%s does not read the topic %s", connector.Name, to.Topic))
-	}
-	return r.PlanOffset(connect.TopicPartition{Topic: to.Topic, Partition: to.Partition}, to.Offset), nil
 }

@@ -86,9 +86,6 @@ func mend(remedy *consoleapi.Remedy) string {
 		return ""
 	}
 	action := remedy.Action
-	if action.Kind == consoleapi.ActionRepair {
-		action.Kind = consoleapi.ActionReload
-	}
 	words := append([]string{"millrace", string(action.Kind), action.Connector}, action.Tables...)
 	switch to := action.Offset; {
 	case to != nil:

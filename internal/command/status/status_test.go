@@ -79,7 +79,7 @@ func TestWhatCountsAsTrouble(t *testing.T) {
 
 func TestEachRemedyIsACommand(t *testing.T) {
 	for want, action := range map[string]consoleapi.Action{
-		"millrace reload east a.b":                       {Kind: consoleapi.ActionRepair, Tables: []string{"a.b"}},
+		"millrace reload east a.b":                       {Kind: consoleapi.ActionReload, Tables: []string{"a.b"}},
 		"millrace reset east":                            {Kind: consoleapi.ActionReset},
 		"millrace rewind east --to TIME":                 {Kind: consoleapi.ActionRewind},
 		"millrace rewind east --to 2026-03-01T08:00:00Z": {Kind: consoleapi.ActionRewind, Time: &now},

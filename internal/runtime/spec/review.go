@@ -55,6 +55,9 @@ func (c *Connector) typos() []connect.ConfigProblem {
 	for _, part := range c.parts {
 		vocabulary.Add(part.prefix, part.names...)
 	}
+	if vocabulary.AllowsAll(c.config.raw) { // That spares most configs the thousands of Java's names.
+		return nil
+	}
 	for _, part := range c.parts {
 		for _, class := range part.classes {
 			vocabulary.AddPlugin(part.prefix, class)

@@ -46,11 +46,7 @@ func (c *Connector) OpenDatabase(ctx context.Context, logs connect.LogOpener) (c
 	if !ok {
 		return nil, fmt.Errorf("%s is no MySQL or MariaDB source", c.Name)
 	}
-	database, err := source.OpenDatabase(ctx, logs)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Name, err)
-	}
-	return database, nil
+	return source.OpenDatabase(ctx, logs)
 }
 
 // TaskInstance returns the connector's plugin, filled in from a stored task config.

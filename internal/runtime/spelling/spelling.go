@@ -74,6 +74,16 @@ func (v *Vocabulary) Typos(config connect.Props) (typos []connect.ConfigProblem)
 	return typos
 }
 
+// AllowsAll reports whether every key of a config is valid.
+func (v *Vocabulary) AllowsAll(config connect.Props) bool {
+	for key := range config {
+		if !v.allows(strings.ToLower(strings.TrimSpace(key))) {
+			return false
+		}
+	}
+	return true
+}
+
 func (v *Vocabulary) allows(key string) bool {
 	return v.allowed[key] || slices.ContainsFunc(v.families, func(f openEnded) bool { return strings.HasPrefix(key, f.prefix) })
 }

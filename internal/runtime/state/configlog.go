@@ -100,7 +100,7 @@ func (l *configLog) applyConnector(name string, value []byte) error {
 		return err
 	}
 	if connector.Config == nil {
-		l.workOffset = l.offset
+		l.workOffset, connector.Created = l.offset, l.offset
 	}
 	connector.Config = props
 	connector.Revision = l.offset - 1
@@ -147,7 +147,7 @@ func (l *configLog) applyCommit(name string, value []byte) error {
 		connector.TasksConfig = nil
 	}
 	if len(tasks) != len(connector.Tasks) {
-		l.workOffset = l.offset
+		l.workOffset, connector.Resized = l.offset, l.offset
 	}
 	connector.Tasks = tasks
 	connector.TasksRevision = l.offset - 1

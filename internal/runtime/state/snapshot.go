@@ -34,6 +34,9 @@ type Connector struct {
 	// Revision is the offset of Config's record.
 	Revision int64
 	Target   Target
+	// Created follows the record that added the connector, and Resized the last that changed its number of tasks, as a stop does.
+	// After compaction, workers may differ in both.
+	Created, Resized int64
 
 	Tasks []connect.Props
 	// TasksRevision is the offset of the record that committed Tasks.

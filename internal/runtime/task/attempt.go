@@ -74,6 +74,10 @@ func (a *Attempt) configureAndRun(run RunFunc) (err error) {
 	}
 	if addresser, ok := connector.(connect.Addresser); ok {
 		address := addresser.Address()
+		// It may hold a placeholder's value. A mask in a text that is so easy to guess would give the secret away.
+		if a.Host.Spec.MaskText(address, a.Job.ConnectorConfig) != address {
+			address = ""
+		}
 		a.Figures.update(func(f *attemptFigures) { f.address = address })
 	}
 	a.Env = &connect.TaskEnv{

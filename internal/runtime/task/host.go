@@ -42,8 +42,8 @@ type Host struct {
 	Metrics *Metrics
 
 	// tasks holds each [*Task] under its id.
-	tasks  sync.Map
-	errors errorLog
+	tasks sync.Map
+	past  past
 }
 
 // SourceOffsets opens a source connector's offsets. Call release afterwards.

@@ -25,7 +25,25 @@ func (h *Host) Tasks() (all []*Task) {
 }
 
 // Errors returns the latest errors that a task has had on this worker, newest first. They outlast its restarts.
-func (h *Host) Errors(id state.WorkID) []taskreport.Error { return h.errors.newestFirst(id) }
+func (h *Host) Errors(id state.WorkID) []taskreport.Error {
+	return h.past.latestErrors(taskKey{id, h.stored(id.Connector).Created})
+}
+
+// Doubts lists the tables that were stale or suspect when a stopped connector's tasks ended on this worker.
+func (h *Host) Doubts(connector string) taskreport.Tables {
+	return h.past.lastDoubts(stopOf(h.stored(connector)))
+}
+
+// ForgetOutdated frees what is remembered of connectors that have been deleted or resumed.
+func (h *Host) ForgetOutdated() { h.past.forgetOutdated(h.Stores.Configs.Snapshot().Connectors) }
+
+// stored returns the zero Connector on a host without stores.
+func (h *Host) stored(connector string) state.Connector {
+	if h.Stores == nil {
+		return state.Connector{}
+	}
+	return h.Stores.Configs.Snapshot().Connectors[connector]
+}
 
 // StoredReport returns what a source's stored offset tells, for when no task reports. Any worker can answer, with no I/O.
 func (h *Host) StoredReport(connector string) connect.Report {
@@ -33,10 +51,7 @@ func (h *Host) StoredReport(connector string) connect.Report {
 }
 
 func (h *Host) reportOffset(connector string, metrics *MetricSet) (report connect.Report) {
-	if h.Stores == nil {
-		return report
-	}
-	plugin, err := h.Spec.PluginOf(h.Stores.Configs.Snapshot().Connectors[connector].Config)
+	plugin, err := h.Spec.PluginOf(h.stored(connector).Config)
 	if err != nil {
 		return report
 	}
@@ -53,28 +68,15 @@ func (h *Host) reportOffset(connector string, metrics *MetricSet) (report connec
 	return report
 }
 
-// OpenDatabase opens the server of a source, whose stored config is given.
-func (h *Host) OpenDatabase(ctx context.Context, name string, config connect.Props, logs connect.LogOpener) (connect.Database, error) {
-	plugin, err := h.Spec.PluginOf(config)
-	if err != nil {
-		return nil, err
-	}
-	instance := plugin.Instance()
-	source, ok := instance.(connect.TableSource)
-	if !ok {
-		return nil, fmt.Errorf("%s is no MySQL or MariaDB source", name)
-	}
-	if err := h.Spec.Providers.ParseResolved(instance, config); err != nil {
-		return nil, fmt.Errorf("the config of %s: %w", name, err)
-	}
-	return source.OpenDatabase(ctx, logs)
-}
-
 // Definitions returns the versions of a source's table, given as database.table, oldest first. Any worker can
 // answer, whether or not the source runs. It logs in to the source's server and reads its whole schema history.
 func (h *Host) Definitions(ctx context.Context, connector, table string) ([]taskreport.Definition, error) {
 	logs := kafka.LogOpener{ClientID: "connector-console-" + connector, Logger: h.Loggers.Named("millrace.task"), Limits: h.Spec.Limits()}
-	database, err := h.OpenDatabase(ctx, connector, h.Stores.Configs.Snapshot().Connectors[connector].Config, logs)
+	source, err := h.Spec.Parse(h.stored(connector).Config)
+	if err != nil {
+		return nil, fmt.Errorf("the config of %s: %w", connector, err)
+	}
+	database, err := source.OpenDatabase(ctx, logs)
 	if err != nil {
 		return nil, err
 	}

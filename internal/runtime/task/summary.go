@@ -98,6 +98,17 @@ func (t *Task) Tables() taskreport.Tables {
 	return taskreport.Merge(list)
 }
 
+// doubts lists the tables that are stale or suspect, without their figures. The stored offset tells which are set aside.
+func (t *Task) doubts() (list taskreport.Tables) {
+	for _, table := range t.Tables().Tables {
+		notices := slices.DeleteFunc(table.Notices, func(n connect.Notice) bool { return n.Kind != connect.NoticeStale && n.Kind != connect.NoticeSuspect })
+		if len(notices) > 0 {
+			list.Tables = append(list.Tables, connect.TableReport{Name: table.Name, Shards: table.Shards, Notices: notices})
+		}
+	}
+	return list
+}
+
 // guard keeps a panic in a plugin's report from ending the worker.
 func (t *Task) guard(report func()) {
 	err := connect.Guard(func() error {
@@ -124,7 +135,7 @@ func (t *Task) ReportError(next state.State, err error) {
 
 func (t *Task) remember(message string, remedies []connect.Remedy) {
 	message = t.Host.Spec.MaskText(message, t.Job.ConnectorConfig) // The entry outlasts an edit, after which nobody knows the old secret.
-	entry := t.Host.errors.add(t.Job.ID, message, remedies, time.Now())
+	entry := t.Host.past.addError(taskKey{t.Job.ID, t.created}, message, remedies, time.Now())
 	t.Figures.update(func(f *attemptFigures) { f.failure = &entry })
 }
 

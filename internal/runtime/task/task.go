@@ -42,6 +42,8 @@ type Task struct {
 	Figures Figures
 	*Status
 	routes sync.Map
+	// created is [state.Connector.Created].
+	created int64
 
 	// runCtx ends when the task is asked to stop, and graceCtx when its time to finish is over.
 	runCtx, graceCtx context.Context
@@ -50,7 +52,7 @@ type Task struct {
 
 // New prepares a task. Call Close when it has stopped.
 func New(host *Host, job Job) *Task {
-	t := &Task{Host: host, Job: job, Metrics: host.Metrics.Open(job.ID)}
+	t := &Task{Host: host, Job: job, Metrics: host.Metrics.Open(job.ID), created: host.stored(job.ID.Connector).Created}
 	t.Figures.since = time.Now()
 	t.Logger = t.namedLogger("millrace.task")
 	t.graceCtx, t.abandon = context.WithCancel(context.Background())
@@ -80,10 +82,11 @@ func (t *Task) RequestStop() {
 func (t *Task) Close() {
 	t.abandon()
 	t.Host.Metrics.close(t.Job.ID, t.Metrics)
-	t.Host.tasks.CompareAndDelete(t.Job.ID, t)
-	if t.Host.Stores != nil {
-		t.Host.errors.keepOnly(t.Host.Stores.Configs.Snapshot().Connectors)
+	// A stop removes the tasks before it changes the target.
+	if stored := t.Host.stored(t.Job.ID.Connector); stored.Config != nil && len(stored.Tasks) == 0 {
+		t.Host.past.addDoubts(stopOf(stored), t.doubts())
 	}
+	t.Host.tasks.CompareAndDelete(t.Job.ID, t)
 }
 
 // Handle implements [connect.Router].

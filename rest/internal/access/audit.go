@@ -35,7 +35,7 @@ func (g *Guard) Audit(r *web.Request, status int) {
 	line.Add("user", g.config.accounts.userOf(r), "address", RemoteAddress(r.Request).String(), "connector", fmt.Sprintf("%.200s", r.Subject()),
 		"action", fmt.Sprintf("%.20s %.500s", r.Method, r.URL.EscapedPath()), "status", status)
 	if r.IsConsole() && r.Change != nil {
-		line.Add("change", r.Change.Action)
+		line.Add("change", fmt.Sprintf("%.20s", r.Change.Action))
 	}
 	_ = g.auditLog.Handle(r.Context(), line) // There is nowhere to report that the log fails.
 }

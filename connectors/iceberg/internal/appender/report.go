@@ -17,8 +17,7 @@ func (r *tableReports) update(all []*table) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, t := range all[len(r.tables):] {
-		name := t.handle.Name().String()
-		r.tables = append(r.tables, connect.TableReport{Name: name, Destination: name})
+		r.tables = append(r.tables, connect.TableReport{Name: t.handle.Name().String()})
 	}
 	for i, t := range all {
 		r.tables[i].Topics, r.tables[i].Records = t.topics, t.rows

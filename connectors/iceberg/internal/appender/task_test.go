@@ -191,7 +191,7 @@ func TestEachTableReportsItsOwnRows(t *testing.T) {
 	defer k.close()
 	must(0, errors.Join(k.take(0), k.read(3), k.task.Tick(t.Context())))
 	topics := []string{topicPartition(0).Topic}
-	want := []connect.TableReport{{Name: "db.a", Destination: "db.a", Topics: topics, Records: 2}, {Name: "db.b", Destination: "db.b", Topics: topics, Records: 1}}
+	want := []connect.TableReport{{Name: "db.a", Topics: topics, Records: 2}, {Name: "db.b", Topics: topics, Records: 1}}
 	if got := k.task.ReportTables(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}

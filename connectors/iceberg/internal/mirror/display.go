@@ -26,14 +26,14 @@ type display struct {
 	shown    time.Time
 	// isStale means that the model has changed since.
 	isStale bool
-	// own is the one field that other goroutines read.
-	own *atomic.Pointer[ownTables]
+	// completeUntil is by table. It is the one field that other goroutines read.
+	completeUntil *atomic.Pointer[map[string]time.Time]
 }
 
 func newDisplay(env *connect.TaskEnv) display {
 	return display{
-		own:    new(atomic.Pointer[ownTables]),
-		outage: warehouse.Outage{Env: env, What: "some tables to become writable"},
+		completeUntil: new(atomic.Pointer[map[string]time.Time]),
+		outage:        warehouse.Outage{Env: env, What: "some tables to become writable"},
 		complete: env.Metrics.Gauge("millrace_iceberg_mirror_complete_until_seconds",
 			"A time in MySQL before which all of the task's tables have every change. It is 0 while a table has no such time."),
 	}
@@ -49,16 +49,14 @@ func (d *display) show(sources *sourceTables, tables map[string]*mirrored, now t
 	if len(failures) == 0 && sources.model.LandsNothing() {
 		failures = append(failures, errNoTables)
 	}
-	var complete []time.Time
-	own := &ownTables{byName: make(map[string]ownTable, len(tables))}
+	complete := make(map[string]time.Time, len(tables))
 	states := sources.model.Tables()
 	for _, name := range slices.Sorted(maps.Keys(states)) {
 		state, m := states[name], tables[name]
 		err := sources.refusal(state)
 		if err == nil && m != nil {
 			err = m.trouble(now)
-			until := m.completeUntil(now)
-			complete, own.byName[name] = append(complete, until), ownTable{inCatalog: m.inCatalog, completeUntil: until}
+			complete[name] = m.completeUntil(now)
 		}
 		switch {
 		case err != nil && !isGone(state):
@@ -76,10 +74,10 @@ func (d *display) show(sources *sourceTables, tables map[string]*mirrored, now t
 	}
 	d.outage.Set(errors.Join(failures...), now)
 	if len(complete) > 0 {
-		own.completeUntil = slices.MinFunc(complete, time.Time.Compare)
-		d.complete.Set(float64(max(own.completeUntil.Unix(), 0)))
+		earliest := slices.MinFunc(slices.Collect(maps.Values(complete)), time.Time.Compare)
+		d.complete.Set(float64(max(earliest.Unix(), 0)))
 	}
-	d.own.Store(own)
+	d.completeUntil.Store(&complete)
 }
 
 // appendSuspects adds nothing for shards that make no table, since the model lists those.

@@ -21,9 +21,7 @@ import (
 // It is open while it has a writer. After any failure it passes over its records, and once
 // the cause is gone it has its partitions opened again, at the checkpoints that it then has.
 type mirrored struct {
-	name string
-	// inCatalog is the table's name there. It is "" until the table has been opened.
-	inCatalog  string
+	name       string
 	logger     *slog.Logger
 	partitions map[connect.TopicPartition]*partition
 
@@ -76,7 +74,6 @@ const (
 )
 
 func (t *mirrored) open(w *writer.Table, contents writer.Contents, now time.Time) {
-	t.inCatalog = w.Name().String()
 	t.writer, t.draft, t.failure.err = w, draft{previous: contents.Stored}, nil
 	t.sent, t.status, t.complete = contents.Offsets, contents.Status, completeness{until: contents.Status.CompleteUntil}
 	t.committed, t.tended, t.refreshed, t.shownComplete, t.isCommittingShape = now, now, now, contents.Status.CompleteUntil, false

@@ -197,7 +197,7 @@ func TestAnIdleTableSaysOnceThatItIsComplete(t *testing.T) {
 			t.Errorf("after %d snapshots it is complete until %v: %v", snapshots, until, err)
 		}
 		got := w.task.ReportTables()[0]
-		if got.Destination != w.open("orders").Name().String() || time.Since(got.CompleteUntil) > testInterval || got.Shards[0] != (connect.Shard{Source: "east", Table: "shop.orders"}) {
+		if time.Since(got.CompleteUntil) > testInterval || got.Shards[0] != (connect.Shard{Source: "east", Table: "shop.orders"}) {
 			t.Errorf("the report is %+v", got)
 		}
 	})

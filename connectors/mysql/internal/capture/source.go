@@ -29,10 +29,10 @@ type Source struct {
 }
 
 // NewSource registers the task's metrics.
-func NewSource(env *connect.TaskEnv, cfg *config.Config, srv *server.Server) Source {
+func NewSource(env *connect.SourceEnv, cfg *config.Config, srv *server.Server) Source {
 	reporter := report.New(env, string(cfg.Flavor), cfg.Records.Prefix, srv.Retention())
 	reporter.Tables.FoldsNames = srv.LowerCaseTableNames == 1
-	return Source{Env: env, Config: cfg, Server: srv, Report: reporter}
+	return Source{Env: env.TaskEnv, Config: cfg, Server: srv, Report: reporter}
 }
 
 // OpenHistoryLog connects to the schema history's topic. The caller closes it.

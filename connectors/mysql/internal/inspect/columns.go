@@ -11,6 +11,11 @@ import (
 	"github.com/millrace-cdc/millrace/internal/debezium"
 )
 
+// sizedTypes are those whose length limits their values. An integer's is only a display width.
+var sizedTypes = []tabledef.Type{
+	tabledef.Char, tabledef.VarChar, tabledef.Binary, tabledef.VarBinary, tabledef.Bit, tabledef.Time, tabledef.DateTime, tabledef.Timestamp,
+}
+
 func newColumn(table *tabledef.Table, d *tabledef.Column, output column.Output) connect.Column {
 	field := output.Field
 	c := connect.Column{Field: field, SQLName: d.Name, SQLType: connect.SQLType{Name: d.Type.String(), Unsigned: d.Unsigned}}
@@ -19,6 +24,8 @@ func newColumn(table *tabledef.Table, d *tabledef.Column, output column.Output) 
 		c.SQLType.Precision, c.SQLType.Scale = d.Length, max(d.Scale, 0)
 	case d.Type == tabledef.BigInt && d.Unsigned:
 		c.SQLType.Precision = 20
+	case slices.Contains(sizedTypes, d.Type):
+		c.SQLType.Length = max(d.Length, 0)
 	}
 	c.Comment = commentText(d.Comment)
 	c.Masked = isMasked(field.Schema) || isTruncated(field.Schema)

@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/ddl"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/history"
 	"github.com/millrace-cdc/millrace/connectors/mysql/internal/server"
+	"github.com/millrace-cdc/millrace/internal/taskreport"
 )
 
 type growingLog struct{ memoryLog }
@@ -213,5 +214,16 @@ func BenchmarkLongHistory(b *testing.B) {
 				tablesAfter(b, statements, len(statements))
 			}
 		})
+	}
+}
+
+func TestAChangeOfLengthShowsInAColumnsHistory(t *testing.T) {
+	table := tablesAfter(t, []string{
+		"CREATE TABLE t (id INT(11) PRIMARY KEY, name VARCHAR(10) NOT NULL, at DATETIME)",
+		"ALTER TABLE t MODIFY id INT(5), MODIFY name VARCHAR(20), MODIFY at DATETIME(3) NOT NULL",
+	}, 2)[0]
+	got := strings.Join(taskreport.Definitions(table)[1].Changes, "; ")
+	if got != "changed name from varchar(10) to varchar(20); allowed NULL in name; changed at from datetime to datetime(3); made at NOT NULL" {
+		t.Error(got)
 	}
 }

@@ -25,6 +25,8 @@ type series struct {
 	retention float64
 	lastLag   atomic.Pointer[lagSample]
 	ended     atomic.Bool
+	// stalled is [connect.SourceEnv.Stalled].
+	stalled func() time.Duration
 }
 
 // lagSample is how far behind the task was at some time.
@@ -44,12 +46,12 @@ func (c counters) Add(delta float64) { c[0].Add(delta); c[1].Add(delta) }
 
 // New makes the task's series. plugin and prefix label Debezium's, and retention is
 // how many seconds the server keeps its binlog.
-func New(env *connect.TaskEnv, plugin, prefix string, retention float64) *Reporter {
+func New(env *connect.SourceEnv, plugin, prefix string, retention float64) *Reporter {
 	m := env.Metrics
 	r := &Reporter{Log: env.Logger, metrics: m, warnings: map[warningKey]*warning{}, estimatesWanted: make(chan struct{}, 1)}
 	r.SetAside, r.Stale = NewSetAside(r), &StaleTables{reporter: r}
 	r.plugin, r.prefix = plugin, prefix
-	r.retention = retention
+	r.retention, r.stalled = retention, env.Stalled
 	both := func(name, help, context, attribute string) connect.Gauge {
 		return gauges{m.Gauge("millrace_mysql_"+name, help), r.attribute(context, attribute)}
 	}
@@ -104,7 +106,7 @@ func (r *Reporter) Reached(behind time.Duration) {
 }
 
 func lagGauge(m connect.Metrics) connect.Gauge {
-	return m.Gauge("millrace_mysql_lag_seconds", "Age of the place reached in the binlog; 0 when caught up.")
+	return m.Gauge("millrace_mysql_lag_seconds", "How far Kafka is behind the binlog; 0 when caught up.")
 }
 
 func retentionGauge(m connect.Metrics) connect.Gauge {
@@ -127,8 +129,12 @@ func (r *Reporter) readUntil() time.Time {
 
 func (r *Reporter) lag() float64 {
 	last := r.lastLag.Load()
+	lag := last.behind
 	if silence := time.Since(last.at); silence > heartbeatGrace || r.ended.Load() {
-		return (last.behind + silence).Seconds()
+		lag += silence
 	}
-	return last.behind.Seconds()
+	if r.stalled != nil { // While Kafka is down, the task reads on until its queues are full.
+		lag = max(lag, r.stalled())
+	}
+	return lag.Seconds()
 }

@@ -15,7 +15,8 @@ import (
 
 func newReporter() (*report.Reporter, *mysqltest.Metrics, *strings.Builder) {
 	metrics, log := &mysqltest.Metrics{}, &strings.Builder{}
-	return report.New(&connect.TaskEnv{Metrics: metrics, Logger: slog.New(slog.NewTextHandler(log, nil))}, "mysql", "east", 3600), metrics, log
+	env := &connect.SourceEnv{TaskEnv: &connect.TaskEnv{Metrics: metrics, Logger: slog.New(slog.NewTextHandler(log, nil))}}
+	return report.New(env, "mysql", "east", 3600), metrics, log
 }
 
 func TestWarningsAreAllCountedAndLoggedOnceAMinute(t *testing.T) {
@@ -54,6 +55,15 @@ func TestLagGrowsOnceTheServerIsSilent(t *testing.T) {
 		r.Reached(0)
 		expectLag(0)
 	})
+}
+
+func TestLagGrowsWhileKafkaIsDownAlthoughTheBinlogIsRead(t *testing.T) {
+	metrics := &mysqltest.Metrics{}
+	env := &connect.SourceEnv{TaskEnv: &connect.TaskEnv{Metrics: metrics}, Stalled: func() time.Duration { return time.Hour }}
+	report.New(env, "mysql", "east", 3700).Reached(0)
+	if lag, left := metrics.Metric("millrace_mysql_lag_seconds"), metrics.Metric("millrace_mysql_binlog_retention_left_seconds"); lag != 3600 || left != 100 {
+		t.Errorf("the lag is %v s, with %v s of retention left", lag, left)
+	}
 }
 
 func TestScanEstimatesFromThisRunsRate(t *testing.T) {

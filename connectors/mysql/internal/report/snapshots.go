@@ -106,17 +106,16 @@ func (r *Reporter) visitQueued(visit func(id tabledef.TableID, isFirstLoad bool,
 }
 
 // snapshotProgress needs r.mu. It returns nil if the queue is empty.
-func (r *Reporter) snapshotProgress() (_ *connect.SnapshotProgress, hasFirstLoad bool) {
+func (r *Reporter) snapshotProgress() *connect.SnapshotProgress {
 	s := &r.snapshots
 	if s.queue.Tables == nil {
-		return nil, false
+		return nil
 	}
 	all := &connect.SnapshotProgress{State: connect.SnapshotRunning, Tables: s.tablesDone, TablesDone: s.tablesDone, Rows: s.rowsDone}
 	estimate, isEstimated := s.rowsDone, true
-	r.visitQueued(func(_ tabledef.TableID, isFirstLoad bool, p connect.SnapshotProgress) {
+	r.visitQueued(func(_ tabledef.TableID, _ bool, p connect.SnapshotProgress) {
 		all.Tables++
 		all.Rows += p.Rows
-		hasFirstLoad = hasFirstLoad || isFirstLoad
 		if p.EstimatedRows == nil {
 			isEstimated = false
 		} else {
@@ -131,12 +130,12 @@ func (r *Reporter) snapshotProgress() (_ *connect.SnapshotProgress, hasFirstLoad
 		case r.estimatesWanted <- struct{}{}:
 		default:
 		}
-		return all, hasFirstLoad
+		return all
 	}
 	all.EstimatedRows = &estimate
 	// Once the rows have passed the estimate, nothing tells how many are left.
 	if !s.queue.Paused && s.rowsRead > 0 && estimate > all.Rows {
 		all.SecondsLeft = new(s.spent.Seconds() * float64(estimate-all.Rows) / float64(s.rowsRead))
 	}
-	return all, hasFirstLoad
+	return all
 }

@@ -16,7 +16,7 @@ func FromOffset(offset connect.SourceOffset, now time.Time, metrics connect.Metr
 		setAsideGauge(metrics, t.Table).Set(1)
 		report.Notices = append(report.Notices, t.notice())
 	}
-	report.Notices, report.Tables.SetAside = connect.FirstNotices(report.Notices), len(aside)
+	report.Tables.SetAside = len(aside)
 
 	stored, err := position.Parse(offset)
 	eventTime, _ := offset["ts_sec"].(int64)

@@ -19,14 +19,10 @@ func (r *Reporter) Report() connect.Report {
 	report := connect.Report{Tables: connect.TableCounts{Total: r.Tables.countWith(asideNames), SetAside: len(aside), Stale: len(stale)}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var hasFirstLoad bool
-	report.Snapshot, hasFirstLoad = r.snapshotProgress()
+	report.Snapshot = r.snapshotProgress()
 	report.Notices = connect.FirstNotices(slices.Concat(aside, stale, r.recentWarnings()))
 	if until := r.readUntil(); !until.IsZero() {
 		report.LagSeconds, report.LogExpires = new(r.lag()), expiry(until, r.retention)
-		if !hasFirstLoad {
-			report.CompleteUntil = until
-		}
 	}
 	return report
 }

@@ -34,23 +34,23 @@ type upstream struct {
 
 var _ table.Upstream = (*upstream)(nil)
 
-func (u *upstream) source(connector string) (*spec.Connector, connect.Props, error) {
+func (u *upstream) source(connector string) (*spec.Connector, error) {
 	stored, exists := u.host.Stores.Configs.Snapshot().Connectors[connector]
 	if !exists {
-		return nil, nil, fmt.Errorf("the cluster has no connector %s", connector)
+		return nil, fmt.Errorf("the cluster has no connector %s", connector)
 	}
 	source, err := u.host.Spec.Parse(stored.Config)
 	if err != nil {
-		return nil, nil, fmt.Errorf("the config of %s: %w", connector, err)
+		return nil, fmt.Errorf("the config of %s: %w", connector, err)
 	}
 	if source.Source == nil {
-		return nil, nil, fmt.Errorf("%s is no source", connector)
+		return nil, fmt.Errorf("%s is no source", connector)
 	}
-	return source, stored.Config, nil
+	return source, nil
 }
 
 func (u *upstream) SourceOffsets(ctx context.Context, connector string) ([]connect.SourcePosition, error) {
-	source, _, err := u.source(connector)
+	source, err := u.source(connector)
 	if err != nil {
 		return nil, err
 	}
@@ -102,11 +102,11 @@ func (u *upstream) ConfigVersion(connector string) string {
 }
 
 func (u *upstream) OpenSource(ctx context.Context, connector string, layout table.Layout) (*table.Source, error) {
-	source, config, err := u.source(connector)
+	source, err := u.source(connector)
 	if err != nil {
 		return nil, err
 	}
-	database, err := u.host.OpenDatabase(ctx, connector, config, u.logs)
+	database, err := source.OpenDatabase(ctx, u.logs)
 	if err != nil {
 		return nil, err
 	}

@@ -25,16 +25,17 @@ func (b *backlog) stalledSince(now time.Time) time.Time {
 	return time.Time{}
 }
 
+// stalled is [connect.SourceEnv.Stalled].
+func (b *backlog) stalled() time.Duration {
+	if since := b.stalledSince(time.Now()); !since.IsZero() {
+		return time.Since(since)
+	}
+	return 0
+}
+
 func (b *backlog) AddToSummary(s *taskreport.Summary) {
-	since := b.stalledSince(s.At)
-	if since.IsZero() {
-		return
-	}
 	if lag := s.Report.LagSeconds; lag != nil {
-		s.Report.LagSeconds = new(max(*lag, s.At.Sub(since).Seconds()))
-	}
-	if s.Report.CompleteUntil.After(since) {
-		s.Report.CompleteUntil = since
+		s.Report.LagSeconds = new(max(*lag, b.stalled().Seconds()))
 	}
 }
 

@@ -15,10 +15,12 @@ func TestASourceIsBehindWhileKafkaDoesNotAcknowledge(t *testing.T) {
 		q := inFlight{waiting: func(string) func() { return func() {} }}
 		expect := func(want float64) {
 			t.Helper()
-			s := taskreport.Summary{At: time.Now(), Report: connect.Report{LagSeconds: new(0.0), CompleteUntil: time.Now()}}
+			s := taskreport.Summary{At: time.Now(), Report: connect.Report{LagSeconds: new(0.0)}}
+			list := taskreport.Tables{At: time.Now(), Tables: []connect.TableReport{{CompleteUntil: time.Now()}}}
+			q.backlog.AddToTables(&list, nil)
 			q.backlog.AddToSummary(&s)
-			if *s.Report.LagSeconds != want || time.Since(s.Report.CompleteUntil).Seconds() != want {
-				t.Errorf("it is %v s behind, and complete until %v; want %v s", *s.Report.LagSeconds, s.Report.CompleteUntil, want)
+			if *s.Report.LagSeconds != want || time.Since(list.Tables[0].CompleteUntil).Seconds() != want {
+				t.Errorf("it is %v s behind, and complete until %v; want %v s", *s.Report.LagSeconds, list.Tables[0].CompleteUntil, want)
 			}
 		}
 		b := newBatch()

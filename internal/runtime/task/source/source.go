@@ -57,7 +57,7 @@ func Run(taskCtx context.Context, a *task.Attempt, connector connect.SourceConne
 	if err != nil {
 		return err
 	}
-	sourceTask, err := connector.StartTask(taskCtx, &connect.SourceEnv{TaskEnv: a.Env, Offsets: offsets})
+	sourceTask, err := connector.StartTask(taskCtx, &connect.SourceEnv{TaskEnv: a.Env, Offsets: offsets, Stalled: sender.inFlight.backlog.stalled})
 	if err != nil {
 		return err
 	}

@@ -74,9 +74,6 @@ func Load(ctx context.Context, env *Env, topic string, isTopic func(string) bool
 	return t, Contents{Stored: stored, Offsets: entries, Status: readStatus(m.Properties), Updated: time.UnixMilli(m.LastUpdatedMillis)}, nil
 }
 
-// Name is the one that the table has in the catalog, or will have.
-func (t *Table) Name() iceberg.Name { return t.name }
-
 // Close drops whatever has not been committed.
 func (t *Table) Close() {
 	if t.merge != nil {
