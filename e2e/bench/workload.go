@@ -59,8 +59,8 @@ var workloads = []workload{
 	{name: "transaction", title: "All rows in one transaction", shape: shape{oneTransaction: true}},
 	{name: "history", title: "100,000 history records", shape: shape{history: 100_000}, once: true},
 	{name: "tables-5000", title: "5,000 tables", shape: shape{tables: 5000, transaction: 20}},
-	{name: "tables-schemas", title: "5,000 tables, envelope with schemas", shape: shape{tables: 5000, transaction: 20}, format: envelopeWithSchemas},
 	{name: "tables-cores", title: "5,000 tables, `GOMAXPROCS=16`", shape: shape{tables: 5000, transaction: 20}, env: []string{"GOMAXPROCS=16"}, once: true},
+	{name: "tables-schemas", title: "5,000 tables, envelope with schemas", shape: shape{tables: 5000, transaction: 20}, format: envelopeWithSchemas},
 	{name: "tables-unlike", title: "5,000 tables, no two alike", shape: shape{tables: 5000, transaction: 20, distinctColumns: true}},
 	{name: "rows", title: "Ten times the rows", shape: shape{rowFactor: 10}, once: true},
 }

@@ -26,7 +26,7 @@ const (
 	// maxQueuedOutput is divided among the batches that wait for the sender.
 	maxQueuedOutput = 8 << 20
 	// maxPartSize bounds one batch's share of that.
-	maxPartSize = 2 << 20
+	maxPartSize = 1 << 20
 	// maxEncoders keep one producer busy. Each has plans of its own for every table, so more would mostly cost memory.
 	maxEncoders = 4
 )
