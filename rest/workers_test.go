@@ -21,6 +21,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/consoleapi"
 	"github.com/millrace-cdc/millrace/internal/runtime/logging"
 	"github.com/millrace-cdc/millrace/internal/runtime/plugins"
+	"github.com/millrace-cdc/millrace/internal/runtime/spec"
 	"github.com/millrace-cdc/millrace/internal/runtime/task/tasktest"
 )
 
@@ -70,6 +71,8 @@ func startWorker(t *testing.T, broker *kfake.Cluster, props connect.Props) (a *t
 	}
 	config := &cluster.Config{}
 	config.Spec.Plugins = registry
+	config.Spec.Providers, err = spec.ParseProviders(props)
+	must(t, err)
 	must(t, connect.Parse(config, props))
 	a = listen(t, loginProps(t))
 	w, err := cluster.Open(t.Context(), config, a.server.Identity(), a.server.LeaderClient(), logging.New(slog.DiscardHandler, "OFF"))
