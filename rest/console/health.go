@@ -136,7 +136,11 @@ func judgeState(current state.State, target state.Target, failure *taskreport.Er
 	switch {
 	case current == state.Failed, current == state.Restarting && failure != nil:
 		failure = cmp.Or(failure, &taskreport.Error{Message: "It has failed."})
-		return consoleapi.Problem{Health: consoleapi.HealthFailed, Text: failure.Message, Since: optional(failure.First), Remedy: firstRemedy(failure.Remedies)}
+		text := failure.Message
+		if current == state.Restarting {
+			text = "It keeps trying: " + text
+		}
+		return consoleapi.Problem{Health: consoleapi.HealthFailed, Text: text, Since: optional(failure.First), Remedy: firstRemedy(failure.Remedies)}
 	case current == state.Running, target != state.TargetStarted:
 		return consoleapi.Problem{Health: healthOfTarget[target]}
 	}
@@ -168,9 +172,7 @@ const longLag, shortRetention = 10 * time.Minute, 6 * time.Hour
 
 // reportProblems returns what is wrong in a report, although its task may run.
 func (s *survey) reportProblems(f *facts, report connect.Report) (problems []consoleapi.Problem) {
-	for _, notice := range report.Notices {
-		problems = append(problems, problemOf(notice))
-	}
+	problems = noticeProblems(report.Notices)
 	isStarted := f.stored.Target == state.TargetStarted
 	// A sink's lag is mostly its rotation interval, and a source is behind until its snapshot ends.
 	isBehind := f.kind == consoleapi.KindSource && report.Snapshot == nil && report.LagSeconds != nil && *report.LagSeconds > longLag.Seconds()

@@ -77,7 +77,7 @@ func TestHealthAndItsReason(t *testing.T) {
 	}{
 		{"running", "ok 20 1", func(*survey, *facts) {}},
 		{"failed", "failed 20 1 reset purged", onTask(func(t *task) { t.State, t.Summary.Failure = state.Failed, failure })},
-		{"retrying", "failed 20 1 reset purged", onTask(func(t *task) { t.State, t.Summary.Failure = state.Restarting, failure })},
+		{"retrying", "failed 20 1 reset It keeps trying: purged", onTask(func(t *task) { t.State, t.Summary.Failure = state.Restarting, failure })},
 		{"failed before an edit", "starting", onTask(func(t *task) { t.State, t.IsReplaced = state.Failed, true })},
 		{"just resumed", "starting", onTask(func(t *task) { t.State = state.Paused })},
 		{"slow to start", "warning 20 1 It has been starting", onTask(func(t *task) { t.State, t.Summary.CountedSince = "", noon.Add(-time.Hour) })},

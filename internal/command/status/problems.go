@@ -48,13 +48,19 @@ func problemsOf(connector consoleapi.Summary) []consoleapi.Problem {
 		return problems
 	}
 	for _, table := range connector.Tables.Troubled {
-		if table.Problem != nil && !slices.ContainsFunc(problems, func(p consoleapi.Problem) bool { return strings.Contains(p.Text, table.Problem.Text) }) {
+		if table.Problem != nil && !slices.ContainsFunc(problems, func(p consoleapi.Problem) bool { return covers(p, *table.Problem) }) {
 			problem := *table.Problem
 			problem.Text = table.Name + ": " + problem.Text
 			problems = append(problems, problem)
 		}
 	}
 	return problems
+}
+
+// covers reports whether a connector's problem says what a table's does. An overview cuts their texts short at different places.
+func covers(connector, table consoleapi.Problem) bool {
+	const compared = 200
+	return strings.Contains(connector.Text, table.Text[:min(len(table.Text), compared)])
 }
 
 func (p Printer) problem(subject string, problem consoleapi.Problem, now time.Time) string {

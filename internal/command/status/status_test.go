@@ -65,6 +65,15 @@ func TestFigures(t *testing.T) {
 		"1/1 1h02m (2m00s ago) <1 1 table suspect; snapshot: 1 of 4 tables, 50 rows (99%), 1m30s left")
 }
 
+func TestATablesProblemIsGivenOnce(t *testing.T) {
+	cause := strings.Repeat("why ", 100)
+	connector := troubled("east", consoleapi.HealthWarning, ("shop.t: " + cause)[:len(cause)]+"…", nil)
+	connector.Tables = &consoleapi.TableCounts{Troubled: []consoleapi.Table{{Name: "shop.t", Problem: &consoleapi.Problem{Text: cause + "…"}}}}
+	if problems := problemsOf(connector); len(problems) != 1 {
+		t.Errorf("the problems are %v", problems)
+	}
+}
+
 func TestWhatCountsAsTrouble(t *testing.T) {
 	calm := func() state {
 		return clusterOf(consoleapi.Summary{Health: consoleapi.HealthPaused}, consoleapi.Summary{Health: consoleapi.HealthStarting})
