@@ -59,8 +59,8 @@ type VersionStart struct {
 	// A row whose time is before Earliest has an earlier version, and a row from Latest on does not.
 	// Unlike File and Pos, this still holds after a failover. Both are zero if unknown.
 	Earliest, Latest time.Time
-	// Recorded is when the connector read the DDL. It is zero if unknown.
-	Recorded time.Time
+	// Ran is when the server ran the DDL, and Recorded when the connector read it. Each is zero if unknown.
+	Ran, Recorded time.Time
 }
 
 // Column is a column of a [TableVersion]. Its Field is the one in change events.

@@ -36,7 +36,7 @@ func Definitions(table *connect.Table) []Definition {
 	all := make([]Definition, len(table.Versions))
 	for i, version := range table.Versions {
 		d := &all[i]
-		d.Since = version.Start.Earliest
+		d.Since = version.Start.Ran
 		if d.Since.IsZero() {
 			d.Since = version.Start.Recorded
 		}

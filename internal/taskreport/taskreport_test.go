@@ -41,3 +41,11 @@ func TestChangesFollowAColumnThroughItsRename(t *testing.T) {
 		t.Errorf("got %+v", all)
 	}
 }
+
+func TestADefinitionIsDatedWhenItsDDLRan(t *testing.T) {
+	ran := time.Unix(1000, 0)
+	start := connect.VersionStart{Earliest: ran.Add(-time.Minute), Ran: ran, Recorded: ran.Add(time.Hour)}
+	if since := Definitions(&connect.Table{Versions: []*connect.TableVersion{{Start: start}}})[0].Since; !since.Equal(ran) {
+		t.Errorf("it is dated %v, want %v", since, ran)
+	}
+}

@@ -111,7 +111,7 @@ func (d *database) apply(ctx context.Context, catalog *tabledef.Catalog, stateme
 }
 
 func (d *database) startOf(s *history.Statement, epoch uint32) connect.VersionStart {
-	start := connect.VersionStart{File: s.File, Pos: s.Pos, Recorded: s.Recorded}
+	start := connect.VersionStart{File: s.File, Pos: s.Pos, Ran: s.Ran, Recorded: s.Recorded}
 	if epoch != 0 {
 		start.Order = string(position.Order{Epoch: epoch, File: position.FileNumber(s.File), Pos: s.Pos}.Append(nil, 0))
 	}
