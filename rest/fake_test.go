@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/cluster"
 	"github.com/millrace-cdc/millrace/connect"
@@ -36,8 +37,10 @@ type fakeCluster struct {
 	changes []string
 	// recorded is who has changed what, oldest first.
 	recorded []consoleapi.Change
-	roster   cluster.Roster
-	figures  func() map[string]*cluster.Figures
+	// missed has the topics in which each sink has missed records.
+	missed  map[string][]string
+	roster  cluster.Roster
+	figures func() map[string]*cluster.Figures
 }
 
 func (f *fakeCluster) cluster() Cluster {
@@ -213,7 +216,7 @@ func (f *fakeCluster) Figures(cluster.FiguresQuery) map[string]*cluster.Figures 
 func (f *fakeCluster) Recorded(name string) cluster.Recorded {
 	statuses := map[int]state.Status{state.ConnectorItself: f.statuses[name].Connector}
 	maps.Copy(statuses, f.statuses[name].Tasks)
-	return cluster.Recorded{Statuses: statuses}
+	return cluster.Recorded{Statuses: statuses, Topics: f.topics, Missed: strings.Join(f.missed[name], ", "), MissedTopics: f.missed[name]}
 }
 
 func (*fakeCluster) StoredReport(string) connect.Report { return connect.Report{} }

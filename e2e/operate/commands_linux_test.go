@@ -134,6 +134,7 @@ func TestStatusAndTheShortCommands(t *testing.T) {
 
 	sh.expect("stop archive raeder", 1, "no connector raeder; did you mean reader?")
 	check(t, differ("the target", d.connector("archive").Summary.Target, consoleapi.TargetRunning))
+	testenv.Eventually(t, func() error { return differ("the copies", strings.Count(read(t, d.path("out")), "one"), 1) })
 	sh.expect("stop archive reader", 0)
 	sh.eventually("status", 0, "(1 ok, 2 stopped)")
 	sh.expect("resume archive reader", 0)

@@ -1,12 +1,17 @@
 package source
 
 import (
+	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/runtime/task/tasktest"
 	"github.com/millrace-cdc/millrace/internal/taskreport"
 )
 
@@ -33,4 +38,25 @@ func TestASourceIsBehindWhileKafkaDoesNotAcknowledge(t *testing.T) {
 		q.pop()
 		expect(0)
 	})
+}
+
+func TestATaskLearnsThatKafkaKeepsItWaiting(t *testing.T) {
+	t.Parallel()
+	frozen := make(chan struct{})
+	p := newPipeline(t, nil, nil, func(ctx context.Context, env *connect.SourceEnv, out connect.SourceOutput) error {
+		defer close(frozen)
+		err := out.Emit(ctx, 1, numbers(1, 1, 0))
+		for deadline := time.Now().Add(time.Minute); err == nil && env.Stalled() == 0; time.Sleep(50 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				return errors.New("the task sees no wait")
+			}
+		}
+		return err
+	})
+	p.broker.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {
+		p.broker.SleepControl(func() { <-frozen })
+		return nil, nil, false
+	})
+	tasktest.Check(t, p.run())
+	p.expect(t, 1)
 }
