@@ -78,6 +78,7 @@ func saysThatKafkaIsDown(p *page) {
 	p.expectInSight("#alerts .alert", "Kafka")
 	p.expectNo(".badge.ok")
 	p.expect(`$$(".lag .value").some((e) => /^[0<]/.test(e.textContent))`, false)
+	p.expect(`$$(".rate .value").some((e) => parseFloat(e.textContent) > 0)`, false)
 	p.expect(`document.body.textContent.includes("rebalanc")`, false)
 	p.look("kafka-down")
 	p.click(row("warehouse") + "[name=pause]")

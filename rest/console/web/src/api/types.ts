@@ -13,7 +13,7 @@ export type SinkOffset = {
   partition: number;
   offset: number;
 };
-export type ActionKind = "pause" | "resume" | "restart" | "stop" | "remove" | "reload" | "repair" | "acknowledge" | "rewind" | "reset";
+export type ActionKind = "pause" | "resume" | "restart" | "stop" | "remove" | "reload" | "acknowledge" | "rewind" | "reset";
 export type Outcome = {
   text: string;
 };

@@ -13,7 +13,6 @@ const verbs: Record<ActionKind, string> = {
   stop: "Stop",
   remove: "Remove",
   reload: "Reload",
-  repair: "Repair",
   acknowledge: "Acknowledge",
   rewind: "Rewind",
   reset: "Start over",

@@ -13,7 +13,6 @@ const deeds: Record<string, string> = {
   stop: "stopped it",
   remove: "removed it",
   reload: "asked for a reload",
-  repair: "asked for a repair",
   acknowledge: "acknowledged missed records",
   rewind: "rewound it",
   reset: "deleted its offsets",

@@ -56,11 +56,9 @@ export function NewPipeline({ taken }: { taken: string[] }) {
           <h1>New pipeline</h1>
           <p>Millrace looks at your servers, and shows its plan before it creates anything.</p>
         </div>
-        {answers.value && (
-          <Button name="clear" class="small" disabled={!!busy.value} onClick={clear}>
-            Clear the form
-          </Button>
-        )}
+        <Button name="clear" class="small" disabled={!answers.value || !!busy.value} onClick={clear}>
+          Clear the form
+        </Button>
       </div>
       <fieldset
         class="stack steps"
