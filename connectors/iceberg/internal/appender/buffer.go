@@ -9,6 +9,7 @@ import (
 
 	iceberggo "github.com/apache/iceberg-go"
 
+	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/datafile"
 	"github.com/millrace-cdc/millrace/connectors/iceberg/internal/fileset"
 	"github.com/millrace-cdc/millrace/connectors/internal/spool"
@@ -48,7 +49,7 @@ func (b *buffer) add(cell datafile.Row) error {
 	b.count++
 	err := b.store.Space.Write(&b.rows, cell)
 	if err != nil || b.out != nil || b.rows.Len() < largeBuffer {
-		return err
+		return connect.Retriable(err)
 	}
 	return b.startWriting()
 }

@@ -107,7 +107,7 @@ func (t *table) addPrepared() (err error) {
 	t.rows++
 	t.set.buffered.bytes += len(t.row)
 	t.source.hasRows = true
-	return connect.Retriable(b.add(t.row))
+	return tableError(t.handle.Name(), b.add(t.row))
 }
 
 func (t *table) addSource(ctx context.Context, from *partition) (_ *source, err error) {

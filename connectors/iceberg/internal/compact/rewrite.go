@@ -108,7 +108,7 @@ func (r *rewrite) run(ctx context.Context, j *job) error {
 // copyWhole copies an input without decoding it, if nobody needs to see its rows and all of them are live.
 func (r *rewrite) copyWhole(ctx context.Context, j *job, number int, writer *fileset.Writer) (copied bool, err error) {
 	file := &r.inputs[number].planned
-	if j.watcher != nil || !file.Dead.IsEmpty() || !writer.Rows.MayCopy(file.Entry.FileSizeBytes()) {
+	if j.watcher != nil || j.sorted || !file.Dead.IsEmpty() || !writer.Rows.MayCopy(file.Entry.FileSizeBytes()) {
 		return false, nil
 	}
 	copied, err = writer.Copy(ctx, file)
