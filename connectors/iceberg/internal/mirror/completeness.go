@@ -12,7 +12,9 @@ import (
 
 // sample says that the topics, up to these ends, hold every change that each source's server had committed before a time.
 type sample struct {
-	until map[string]time.Time
+	// number counts a task's samples from 1.
+	number int
+	until  map[string]time.Time
 	// ends holds the end of each partition that has records, by topic. Every topic that exists is there.
 	ends map[string]map[int32]int64
 }
@@ -26,6 +28,7 @@ type sampler struct {
 	// latest is nil until a sample has been taken.
 	latest *sample
 	began  time.Time
+	count  int
 	// taking is nil unless a sample is being taken. It gets nil if that fails.
 	taking chan *sample
 }
@@ -37,7 +40,8 @@ func (s *sampler) tick(ctx context.Context, model *warehouse.Model, now time.Tim
 	if s.taking != nil || now.Sub(s.began) < s.interval {
 		return
 	}
-	next, taking := &sample{until: map[string]time.Time{}, ends: map[string]map[int32]int64{}}, make(chan *sample, 1)
+	s.count++
+	next, taking := &sample{number: s.count, until: map[string]time.Time{}, ends: map[string]map[int32]int64{}}, make(chan *sample, 1)
 	for _, source := range s.sources {
 		next.until[source] = model.CompleteUntil(source)
 	}
@@ -74,22 +78,32 @@ func (s *sampler) wait() {
 type completeness struct {
 	until time.Time
 	// target is a sample that the table has not reached. It is kept, or a table that lags would never reach any.
-	target, reached *sample
+	// It has only the ends of topics, since each of many tables may keep another sample.
+	target *sample
+	topics []string
+	// reached is the number of the last sample that the table has reached.
+	reached int
 }
 
 // advance takes the offset that the table has come to in a partition, or -1 if it does not have the partition.
 func (c *completeness) advance(latest *sample, state *warehouse.TableState, next func(connect.TopicPartition) int64) {
+	if !slices.Equal(c.topics, state.Topics) {
+		c.target = nil
+	}
 	for _, s := range [...]*sample{latest, c.target} {
-		if s != nil && s != c.reached && s.isReached(state, next) {
-			c.reached, c.target = s, nil
+		if s != nil && s.number != c.reached && s.isReached(state, next) {
+			c.reached, c.target = s.number, nil
 			if until := s.untilOf(state); until.After(c.until) {
 				c.until = until
 			}
 			break
 		}
 	}
-	if c.target == nil && latest != c.reached {
-		c.target = latest
+	if c.target == nil && latest != nil && latest.number != c.reached {
+		c.target, c.topics = &sample{number: latest.number, until: latest.until, ends: map[string]map[int32]int64{}}, state.Topics
+		for _, topic := range c.topics {
+			c.target.ends[topic] = latest.ends[topic]
+		}
 	}
 }
 

@@ -90,6 +90,7 @@ type Change struct{ Deleted, Added datafile.Row }
 // Convert takes a record's [Lines.Text]. The change is valid until the next call.
 // Besides this package's errors there is [layout.NullError]. Any other is about a value that does not fit.
 func (c *Converter) Convert(line string) (none Change, _ error) {
+	defer c.forgetLine()
 	err := c.split(line)
 	if err != nil || len(c.top) == 0 {
 		return none, err
@@ -122,6 +123,13 @@ func (c *Converter) Convert(line string) (none Change, _ error) {
 		return c.convertEnvelope(shard, at)
 	}
 	return c.convertPlainRow(shard, at)
+}
+
+// forgetLine lets go of the record. It may be part of a reply of Kafka's, and each table would keep one of those in memory.
+func (c *Converter) forgetLine() {
+	clear(c.top[:cap(c.top)])
+	clear(c.source[:cap(c.source)])
+	clear(c.row[:cap(c.row)])
 }
 
 // split leaves top empty for a tombstone. It takes records with and without JsonConverter's wrapper, since schemas.enable may have changed.

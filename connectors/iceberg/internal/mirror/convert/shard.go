@@ -29,7 +29,7 @@ type versionReader struct {
 	names     []string
 	positions map[string]int
 	columns   []columnReader
-	// values holds a row's value of each field, or "".
+	// values holds a row's value of each field, or "". It is empty between rows.
 	values []string
 }
 
@@ -67,7 +67,6 @@ func (r *shardReader) version(index int) *versionReader {
 
 // take fills in values, and reports whether the row has exactly the version's columns.
 func (v *versionReader) take(members []jsoncodec.Member, version *table.Version) bool {
-	clear(v.values)
 	fits := true
 	for i, m := range members {
 		known := i < len(v.names) && v.names[i] == m.Name
@@ -94,11 +93,16 @@ func (r *shardReader) versionOf(members []jsoncodec.Member, at place) *versionRe
 	}
 	for distance := range versions {
 		for _, i := range [...]int{placed - distance, placed + distance} {
-			if i >= 0 && i < len(versions) && r.version(i).take(members, versions[i]) {
+			if i < 0 || i >= len(versions) {
+				continue
+			}
+			if r.version(i).take(members, versions[i]) {
 				return r.versions[i]
 			}
+			clear(r.versions[i].values)
 		}
 	}
+	r.versions[placed].take(members, versions[placed])
 	return r.versions[placed]
 }
 
@@ -108,6 +112,7 @@ const asAdded, asDeleted = false, true
 // appendRow takes an empty row.
 func (r *shardReader) appendRow(row datafile.Row, members []jsoncodec.Member, at place, isDelete bool) (datafile.Row, error) {
 	v, fields := r.versionOf(members, at), r.layout.Stored.Schema.Fields
+	defer clear(v.values)
 	for i := range v.columns {
 		c, start, fits := &v.columns[i], len(row), true
 		switch {

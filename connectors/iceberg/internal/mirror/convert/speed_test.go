@@ -2,7 +2,9 @@ package convert
 
 import (
 	"fmt"
+	"runtime"
 	"testing"
+	"weak"
 
 	"github.com/millrace-cdc/millrace/connect"
 	"github.com/millrace-cdc/millrace/internal/debezium"
@@ -41,5 +43,21 @@ func BenchmarkConvert(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestAConverterLetsGoOfItsRecord(t *testing.T) {
+	for _, source := range []connect.Props{nil, tabletest.Unwrap} {
+		converter, line := typicalRecord(t, source)
+		record := []byte(line)
+		kept := weak.Make(&record[0])
+		if _, err := converter.Convert(asText(record)); err != nil {
+			t.Fatal(err)
+		}
+		runtime.GC()
+		if kept.Value() != nil {
+			t.Errorf("with %v the record stays in memory", source)
+		}
+		runtime.KeepAlive(converter)
 	}
 }
