@@ -57,13 +57,17 @@ func setsUpAPipeline(p *page) {
 	}
 	p.click("[name=plan]")
 	p.see("#plan", "4 shards", "Create 3 connectors")
+	p.click("#plan [name=separate]")
+	p.see("#plan", "2 tables in the warehouse")
+	p.fill("input[name=separate]", testenv.KeyEnter)
+	p.see("#plan", "1 table in the warehouse")
 	p.see("[name=create][aria-disabled=true]")
 	p.fill(`#plan [name*="KEY_ID"]`, c.store.AccessKey)
 	p.fill(`#plan [name*="SECRET_KEY"]`, c.store.SecretKey)
 	p.expect(` document.body.textContent.includes("guide-secret")`, false)
 	p.look("guided-plan")
 
-	// A connector gets in the sink's way. The second attempt creates only what is missing.
+	// A connector gets in the sink's way. The second attempt finishes the job.
 	sink := fmt.Sprint(p.evaluate(`$$("#plan summary b").at(-1).textContent`))
 	release := p.proxy.holdChanges(p.t)
 	p.click("[name=create]")
@@ -73,7 +77,7 @@ func setsUpAPipeline(p *page) {
 	worker.Call(p.t, http.MethodDelete, pathOf(sink), nil, nil)
 	p.click("[name=create]")
 	p.see("#pipelines", "2 sources → 1 sink")
-	p.proxy.awaitChanges(p.t, 4)
+	p.proxy.awaitChanges(p.t, 6)
 	p.awaitObject("guided", "scores")
 	p.see("h1", "Everything is running")
 }

@@ -19,7 +19,7 @@ export function Review({ plan, from, given, taken }: { plan: SetupPlan; from: An
         <Finding finding={finding} given={given} />
       ))}
       {plan.servers.map(({ address, version, tables }) => (
-        <Note health="ok">
+        <Note health="stopped">
           <b>{address}</b> runs {version}, and has {plural(tables, "table")} to capture.
         </Note>
       ))}

@@ -15,8 +15,8 @@ export const planned = signal<{ plan: SetupPlan; from: Answers } | undefined>(un
 export const secrets = signal<Record<string, string>>({});
 export const busy = signal<"planning" | "creating" | undefined>(undefined);
 export const failure = signal("");
-/** The configs that have been stored, by name, so that another attempt creates only the rest. */
-export const created = signal(new Map<string, { config: string; version: string }>());
+/** The versions that have been stored, by name, so that another attempt edits those connectors and creates the rest. */
+export const created = signal(new Map<string, string>());
 
 export const setText = (given: Answers, field: FieldName, text: string) =>
   (answers.value = { ...given, texts: { ...given.texts, [field]: text } });
@@ -44,12 +44,12 @@ export async function create(plan: SetupPlan, from: Answers) {
   const servers = serversOf(from);
   const edits = editsOf(plan, (s) => (s.server === undefined ? secrets.value[s.placeholder] : servers[s.server]?.password) ?? "");
   for (const edit of edits) {
-    const [config, before] = [JSON.stringify(edit.config), created.value.get(edit.name)];
-    if (before?.config === config) continue;
     try {
-      const { version } = await post(SavePath, { ...edit, version: before?.version });
-      created.value = new Map(created.value).set(edit.name, { config, version });
+      const { version } = await post(SavePath, { ...edit, version: created.value.get(edit.name) });
+      created.value = new Map(created.value).set(edit.name, version);
     } catch (error) {
+      // After a conflict, the connector is someone else's, or gone.
+      if (failureOf(error).status === 409) created.value = new Map([...created.value].filter(([name]) => name !== edit.name));
       failure.value = `Creating ${edit.name} has failed. ${changeFailureText(failureOf(error))}`;
       if (created.value.size > 0)
         failure.value += `\nAlready created: ${[...created.value.keys()].join(", ")}. Another attempt creates the rest.`;
