@@ -24,6 +24,7 @@ func TestConsole(t *testing.T) {
 		{"actions", eachActionWorksOrSaysWhyNot},
 		{"double click", aDoubleClickSendsOneRequest},
 		{"pointer", rowsStayUnderThePointer},
+		{"quiet faults", tellsOfQuietFaults},
 		{"keyboard", worksByKeyboard},
 		{"markup", markupStaysText},
 		{"other sites", anotherSiteChangesNothing},

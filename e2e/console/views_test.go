@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/millrace-cdc/millrace/internal/consoleapi"
 	"github.com/millrace-cdc/millrace/internal/testkit/testenv"
 )
@@ -94,6 +96,21 @@ func aReaderSeesNoControl(p *page) {
 		p.see("main", view.text)
 		p.expectNo(controls)
 	}
+}
+
+func tellsOfQuietFaults(p *page) {
+	c := p.cluster
+	unmatched, unreadable, ignored := fileSink(p.t, ""), fileSink(p.t, "unreadable"), fileSource(p.t)
+	delete(unmatched, "topics")
+	unmatched["topics.regex"], unreadable["value.converter"], ignored["value.converter.schemas.enable"] = "nothing.*", "JsonConverter", "false"
+	c.kafka.Produce(p.t, &kgo.Record{Topic: "unreadable", Value: []byte("not JSON")})
+	c.add(p.t, "unmatched", unmatched)
+	c.add(p.t, "unreadable", unreadable)
+	c.add(p.t, "ignored", ignored)
+	p.open("")
+	p.see(row("unmatched")+".brief", "No topic matches topics.regex")
+	p.see(row("unreadable")+".brief", "value")
+	p.see(row("ignored")+".brief", "value.converter.schemas.enable has no effect")
 }
 
 func worksByKeyboard(p *page) {
