@@ -61,7 +61,7 @@ func (b *buffer) isFileFull() bool {
 // startWriting does nothing if the budget has no room, or if the rows might not fit into one file.
 func (b *buffer) startWriting() error {
 	space := b.store.Space
-	if space.Budget.Used()+writerMemory > space.Budget.Limit()/4 || b.rows.Len() > b.layout.options.TargetFileSize {
+	if space.Budget.Used()+writerMemory > space.Budget.Limit()/2 || b.rows.Len() > b.layout.options.TargetFileSize {
 		return nil
 	}
 	b.held = writerMemory

@@ -51,6 +51,7 @@ type partition struct {
 // NewTask leaves the catalog open when it is closed.
 func NewTask(ctx context.Context, env *connect.SinkEnv, settings *config.Config, catalog iceberg.Catalog) (*Task, error) {
 	space := scratch.NewSpace(env.Memory, maxBufferedBytes)
+	space.SpillAbove = env.Memory.Limit() / 3 // Unlike a mirror, the task has no changes to sort in memory.
 	t := &Task{
 		env: env, config: settings, space: space, router: newRouter(&settings.Append, env.TaskEnv), tables: newTableSet(env.TaskEnv, settings, catalog, space),
 		partitions: map[connect.TopicPartition]*partition{}, nextCommit: time.Now().Add(settings.CommitInterval),

@@ -11,7 +11,7 @@ import (
 const (
 	// A growing buffer is trimmed after each largeStep bytes. One that is not large has a shorter step, since a task may have thousands.
 	smallStep, largeStep = 16 << 10, 64 << 10
-	// Buffers stay in memory while at most this part of the budget is in use. The rest is for work that cannot be spilled, and for
+	// By default, buffers stay in memory while at most this part of the budget is in use. The rest is for work that cannot be spilled, and for
 	// what the budget does not count: the tables' metadata, Kafka's replies, garbage, and the program. A spill file is mostly read from the cache.
 	bufferShare = 16
 )
@@ -22,11 +22,13 @@ type Space struct {
 	Pool   *spool.Pool
 	// MaxSpill is how many bytes the pool should have on disk.
 	MaxSpill int64
+	// SpillAbove is how many bytes of the budget may be in use before buffers go to disk.
+	SpillAbove int64
 }
 
 // NewSpace returns a space with a pool of its own, which the caller closes.
 func NewSpace(budget *connect.Budget, maxSpill int64) Space {
-	return Space{Budget: budget, Pool: spool.NewPool(budget), MaxSpill: maxSpill}
+	return Space{Budget: budget, Pool: spool.NewPool(budget), MaxSpill: maxSpill, SpillAbove: budget.Limit() / bufferShare}
 }
 
 // HasRoom reports whether a cache may grow by size bytes. It leaves half of the spill space for work in progress.
@@ -36,7 +38,7 @@ func (s Space) HasRoom(size int64) bool {
 
 // Trim moves a buffer to disk if memory is short.
 func (s Space) Trim(b *spool.Buffer) error {
-	if s.Budget.Used() <= s.Budget.Limit()/bufferShare {
+	if s.Budget.Used() <= s.SpillAbove {
 		return nil
 	}
 	err := b.Spill()
