@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -71,6 +72,8 @@ func Run(ctx context.Context, config *workerconfig.Config) error {
 			Configs: worker.Configs, Statuses: worker.Statuses, Offsets: worker.Offsets, Control: worker.Control,
 			Fencer: worker.Fencer, Group: worker.Group, Reports: worker.Reports, Metrics: worker.Collectors(),
 		}, &config.Cluster.Spec)
+		// Starting and reading the state topics leave garbage, which an idle worker would keep for minutes.
+		debug.FreeOSMemory()
 		err = worker.Run(ctx)
 	case ctx.Err() != nil: // A stop during the start is a clean stop.
 		err = nil
