@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -94,6 +96,17 @@ func run(ctx context.Context, opts options) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, opts.within)
 	defer cancel()
+	// Linux maps the linker's own output in larger pieces than an installed program, which would count 5 MiB more as resident.
+	dir, err := os.MkdirTemp("", "millrace-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	installed := filepath.Join(dir, "millrace")
+	if out, err := exec.CommandContext(ctx, "install", opts.binary, installed).CombinedOutput(); err != nil {
+		return fmt.Errorf("installing %s: %w: %s", opts.binary, err, out)
+	}
+	opts.binary = installed
 	s, err := newSuite(ctx, opts)
 	if err != nil {
 		return err
