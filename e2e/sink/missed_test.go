@@ -63,7 +63,7 @@ func TestMissedRecordsShowUntilTheyAreAcknowledged(t *testing.T) {
 	whileStopped(func() {})
 	w.Restart(t)
 	awaitTrace(t, w, name, "Kafka removed offsets 10 to 16 of "+topic+"-0 before the sink read them")
-	awaitTrace(t, w, name, "DELETE "+route)
+	awaitTrace(t, w, name, "millrace acknowledge "+name)
 	wantMetric(true)
 	w.Call(t, http.MethodDelete, route, nil, nil)
 	awaitTrace(t, w, name, "")
