@@ -43,8 +43,9 @@ dist:
 
 ## test: install what is missing, lint, and run every test on real servers with the race detector
 # The installer and the linters get the tests' flags, so that a new machine compiles each package once.
-# golangci-lint runs in the time that the tests spend waiting.
+# golangci-lint runs in the time that the tests spend waiting. Without GORACE, each program would sleep a second at its end.
 test: export CGO_ENABLED = 1
+test: export GORACE = atexit_sleep_ms=0
 test: export GOFLAGS += -race -gcflags=all=-dwarf=false -ldflags=-w
 test: servers vet
 	nice -n 19 $(MAKE) golangci-lint CGO_ENABLED=1 & linter=$$!; \

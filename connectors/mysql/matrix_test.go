@@ -22,7 +22,7 @@ func TestMatrix(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			db := startServer(t, options...)
-			runScenarios(t, db, allScenarios())
+			runScenarios(t, db, usualScenarios(), rangeScenarios)
 			if db.gtids {
 				t.Run("failover", func(t *testing.T) { failOver(t, options...) })
 			}

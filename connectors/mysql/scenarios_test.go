@@ -38,15 +38,16 @@ func runScenarios(t *testing.T, db server, groups ...[]scenario) {
 	}
 }
 
-func allScenarios() []scenario {
+// usualScenarios leaves rangeScenarios, which take as long as half of these, to TestMatrix.
+func usualScenarios() []scenario {
 	return slices.Concat(captureScenarios, valueScenarios, tableScenarios, snapshotScenarios, offsetScenarios, xaScenarios, faultScenarios, accessScenarios,
-		chunkScenarios, rangeScenarios, signalScenarios, repairScenarios, orderScenarios, definitionScenarios, rollbackScenarios, mariaDBScenarios,
+		chunkScenarios, signalScenarios, repairScenarios, orderScenarios, definitionScenarios, rollbackScenarios, mariaDBScenarios,
 		sessionScenarios, largeScenarios, mendScenarios)
 }
 
 func TestWithGTIDs(t *testing.T) {
 	t.Parallel()
-	runScenarios(t, startServer(t), allScenarios())
+	runScenarios(t, startServer(t), usualScenarios())
 }
 
 func TestWithoutGTIDs(t *testing.T) {
