@@ -39,7 +39,8 @@ func TestThePrintedStatementsMendAServer(t *testing.T) {
 			sh.run(t, narrow, "with 1 table in o'd`d_0", "Only the databases that the account may read")
 
 			db.Exec(t, "CREATE DATABASE `o'd``d_1`", "CREATE TABLE `o'd``d_1`.t (id INT PRIMARY KEY)")
-			sh.run(t, narrow, "2 shards")
+			sh.run(t, narrow, "with 2 tables", "the pipeline already has the table")
+			sh.run(t, strings.Replace(narrow, "narrow", "anew", 1), "2 shards")
 
 			fresh := "millrace init fresh --mysql newcomer@" + db.Addr() + offline
 			mend(sh.fail(t, fresh, "refused the login"))
