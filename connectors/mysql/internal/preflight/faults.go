@@ -65,9 +65,7 @@ func (s *surveyor) checkReplication(ctx context.Context) (filter server.BinlogFi
 	if err != nil {
 		return filter, s.needs("REPLICATION CLIENT", "see the binlog's position.", false, err)
 	}
-	for _, source := range replication.Sources {
-		s.found.Primaries = append(s.found.Primaries, survey.Primary(source))
-	}
+	s.found.Primaries = replication.Sources
 	if replication.Denied && replication.Unknown != "" {
 		s.lacks("SLAVE MONITOR", "see this replica's delay, so no table or hour would ever count as complete.", false)
 	}

@@ -5,6 +5,8 @@ import (
 	"net"
 	"strconv"
 	"time"
+
+	"github.com/millrace-cdc/millrace/internal/setup/survey"
 )
 
 // Replication is the state of a server as a replica.
@@ -16,13 +18,10 @@ type Replication struct {
 	// Received has an entry for each running channel: the source, and how far the channel has received the source's binlog.
 	Received []string
 	// Sources are the servers of the running channels.
-	Sources []Source
+	Sources []survey.Primary
 	// Denied means that the account may not read MariaDB's replication status.
 	Denied bool
 }
-
-// Source is a server that another replicates. Address is HOST:PORT, and MariaDB has no UUID.
-type Source struct{ Address, UUID string }
 
 // Replication asks about every channel, named or not.
 func (s *Server) Replication(conn *Conn) (r Replication, err error) {
@@ -59,12 +58,12 @@ func (s *Server) Replication(conn *Conn) (r Replication, err error) {
 	return r, s.MissingGrant(err, "see a replica's delay", "REPLICATION CLIENT", "*.*")
 }
 
-func (s *Server) sourceOf(address string, channel []string) Source {
+func (s *Server) sourceOf(address string, channel []string) survey.Primary {
 	const uuid = 40 // its column
 	if s.MariaDB || len(channel) <= uuid {
-		return Source{Address: address}
+		return survey.Primary{Address: address}
 	}
-	return Source{address, channel[uuid]}
+	return survey.Primary{Address: address, UUID: channel[uuid]}
 }
 
 // ReplicaTimeout returns how long a replica waits for data before it treats the connection to its source as lost.
